@@ -1,0 +1,158 @@
+// Evaluates definitions to shapes, on demand and once each.
+//
+// A substitution looks forward, at the final value of its path. Where that would be circular it looks back: the
+// definition being evaluated, and every later one of the same field, is hidden. So `a = ${a} [2]` extends the earlier
+// `a`, and a cycle with nothing earlier to fall back on is simply not found.
+import { concatenate } from './concatenate.js';
+import { shorten } from './config-error.js';
+import { type Budget, enforce } from './limits.js';
+import { formatPath } from './path.js';
+import { fieldsOf, mergeShapes, type ObjectShape, type Outcome, type Shape, Slot } from './shape.js';
+import type { Concatenation, Definition, Expression, Space, Substitution } from './syntax.js';
+import { call, run, type Task } from './task.js';
+
+/** Why a lookup found nothing. */
+type Miss = 'undefined' | 'nothing earlier' | 'contains it' | 'cycle';
+
+const CYCLE_LINKS_SHOWN = 8;
+
+export class Evaluator {
+  readonly #root: ObjectShape;
+  readonly #steps: Budget;
+  readonly #known = new Map<Substitution | Concatenation, Shape | undefined>();
+  /** The substitutions being looked up, outermost first. */
+  readonly #chain: Substitution[] = [];
+
+  constructor(root: ObjectShape, steps: Budget) {
+    this.#root = root;
+    this.#steps = steps;
+  }
+
+  /** Undefined if the slot holds nothing but optional substitutions that are not defined. */
+  outcomeOf(slot: Slot): Outcome | undefined {
+    const count = slot.definitions.length;
+    return slot.outcomes[count] ?? run(this.#fold(slot, count));
+  }
+
+  /** Combines a slot's first `count` definitions, newest first: whatever a non-object overrides is never evaluated. */
+  *#fold(slot: Slot, count: number): Task<Outcome | undefined> {
+    if (count in slot.outcomes) return slot.outcomes[count];
+    const { hiddenFrom } = slot;
+    const objects: ObjectShape[] = [];
+    let oldest: Definition | undefined;
+    let other: Outcome | undefined;
+    for (let index = count - 1; index >= 0 && !other; index--) {
+      slot.hiddenFrom = index;
+      const folded = index + 1 in slot.outcomes;
+      const outcome = folded ? slot.outcomes[index + 1] : yield* this.#outcome(slot.definitions[index]!);
+      if (outcome?.shape.type === 'object') {
+        objects.push(outcome.shape);
+        oldest = outcome.definition;
+        if (outcome.shape.sealed) break;
+      } else {
+        other = outcome;
+      }
+      if (folded) break;
+    }
+    slot.hiddenFrom = hiddenFrom;
+    slot.outcomes[count] = oldest ? { shape: mergeShapes(objects.reverse(), !!other), definition: oldest } : other;
+    return slot.outcomes[count];
+  }
+
+  *#outcome(definition: Definition): Task<Outcome | undefined> {
+    this.#steps.spend(1, definition.place);
+    const shape = yield* this.#evaluate(definition.expression);
+    return shape && { shape, definition };
+  }
+
+  *#evaluate(expression: Expression): Task<Shape | undefined> {
+    switch (expression.type) {
+      case 'block':
+        return { type: 'object', parts: [expression], sealed: false };
+      case 'items':
+        return { type: 'list', parts: expression.definitions.map((item) => new Slot(item)) };
+      case 'substitution':
+      case 'concatenation':
+        if (!this.#known.has(expression)) {
+          const task = expression.type === 'substitution' ? this.#substitute(expression) : this.#join(expression);
+          this.#known.set(expression, yield* call(task));
+        }
+        return this.#known.get(expression);
+      default:
+        return expression;
+    }
+  }
+
+  *#join({ parts, place }: Concatenation): Task<Shape | undefined> {
+    const defined: (Shape | Space)[] = [];
+    for (const part of parts) {
+      const shape = part.type === 'space' ? part : yield* this.#evaluate(part);
+      if (shape) defined.push(shape);
+    }
+    return concatenate(defined, this.#steps, place);
+  }
+
+  *#substitute(substitution: Substitution): Task<Shape | undefined> {
+    const { keys, scope, mode, place } = substitution;
+    enforce('chain', this.#chain.push(substitution), place);
+    let found = yield* this.#lookUp([...scope, ...keys], substitution);
+    if (typeof found === 'string' && scope.length > 0) {
+      const atRoot = yield* this.#lookUp(keys, substitution);
+      if (atRoot !== 'undefined') found = atRoot;
+    }
+    if (typeof found === 'string' && mode !== 'append') found = fromEnvironment(keys) ?? found;
+    if (typeof found === 'string' && mode === 'required') throw this.#notFound(substitution, found);
+    this.#chain.pop();
+    return typeof found === 'string' ? undefined : found;
+  }
+
+  *#lookUp(keys: readonly string[], { place }: Substitution): Task<Shape | Miss> {
+    const lineage = place.lineage();
+    let shape: Shape = this.#root;
+    let miss: Miss = 'undefined';
+    let onOwnPath = true;
+    for (const [depth, key] of keys.entries()) {
+      const slot: Slot | undefined = shape.type === 'object' ? fieldsOf(shape, this.#steps, place).get(key) : undefined;
+      if (!slot) return miss;
+      let count = Math.min(slot.definitions.length, slot.hiddenFrom);
+      if (count < slot.definitions.length) miss = 'cycle';
+
+      // `hiddenFrom` alone would miss a self-reference that is evaluated through a copy of its object.
+      const enclosing = lineage[depth];
+      onOwnPath &&= enclosing?.key === key;
+      const circular = onOwnPath && (enclosing === place || depth === keys.length - 1);
+      const index = circular ? slot.indexOf(enclosing!) : undefined;
+      if (index !== undefined) {
+        const { type } = slot.definitions[index]!.expression;
+        if (type === 'block' || type === 'items') return 'contains it';
+        count = Math.min(count, index);
+        miss = 'nothing earlier';
+      }
+
+      const outcome: Outcome | undefined = yield* this.#fold(slot, count);
+      if (!outcome) return miss;
+      shape = outcome.shape;
+    }
+    return shape;
+  }
+
+  #notFound(substitution: Substitution, miss: Miss): Error {
+    const links = this.#chain.slice(-CYCLE_LINKS_SHOWN).map(format);
+    const problem = {
+      undefined: 'is not defined in the configuration or the environment',
+      'nothing earlier': 'refers to the key it defines, which has no earlier value there',
+      'contains it': 'refers to a value that contains it',
+      cycle: `is part of a cycle: ${this.#chain.length > links.length ? '… → ' : ''}${links.join(' → ')}`,
+    }[miss];
+    return substitution.place.error(`${format(substitution)} ${problem}`, substitution.origin);
+  }
+}
+
+function fromEnvironment(keys: readonly string[]): Shape | undefined {
+  const name = keys.join('.');
+  return Object.hasOwn(process.env, name) ? { type: 'string', text: process.env[name]! } : undefined;
+}
+
+function format({ keys, mode }: Substitution): string {
+  return `\${${mode === 'required' ? '' : '?'}${shorten(formatPath(keys), 200)}}`;
+}

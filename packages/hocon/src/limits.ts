@@ -1,0 +1,39 @@
+// Each is a guess at "far above any real configuration, yet reached in about a second". docs/hocon.md lists them.
+const LIMITS = {
+  input: { most: 16 * 1024 * 1024, of: 'bytes of text, included files too' },
+  nesting: { most: 256, of: 'levels of nesting' },
+  values: { most: 1_000_000, of: 'values' },
+  includeDepth: { most: 50, of: 'includes within one another' },
+  includes: { most: 10_000, of: 'includes' },
+  chain: { most: 100_000, of: 'substitutions that wait on one another' },
+  expandedValues: { most: 1_000_000, of: 'values once substitutions are expanded' },
+  expandedText: { most: 64 * 1024 * 1024, of: 'characters once substitutions are expanded' },
+  mergeSteps: { most: 5_000_000, of: 'steps to merge its objects and lists' },
+};
+
+export type Limit = keyof typeof LIMITS;
+
+/** Whatever can say where in the input a problem lies. */
+export interface Culprit {
+  error(problem: string): Error;
+}
+
+export function enforce(limit: Limit, amount: number, culprit: Culprit): void {
+  const { most, of } = LIMITS[limit];
+  if (amount > most) throw culprit.error(`past the limit of ${most.toLocaleString('en-US')} ${of}`);
+}
+
+/** A running total that is held to a limit. */
+export class Budget {
+  readonly #limit: Limit;
+  #spent = 0;
+
+  constructor(limit: Limit) {
+    this.#limit = limit;
+  }
+
+  spend(amount: number, culprit: Culprit): void {
+    this.#spent += amount;
+    enforce(this.#limit, this.#spent, culprit);
+  }
+}

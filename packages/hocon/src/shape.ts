@@ -1,0 +1,113 @@
+// A shape is a value evaluated just far enough to know its type. The fields of an object and the items of a list are
+// still unevaluated, which is what lets an object refer into itself.
+//
+// Joining lists or merging objects only links the parts; they are flattened when the content is needed. A value that is
+// extended n times therefore costs n steps and not n².
+import type { Budget } from './limits.js';
+import type { Block, Definition, Place } from './syntax.js';
+import type { Scalar } from './value.js';
+
+export type Shape = Scalar | ListShape | ObjectShape;
+
+export interface ListShape {
+  readonly type: 'list';
+  readonly parts: readonly (Slot | ListShape)[];
+}
+
+export interface ObjectShape {
+  readonly type: 'object';
+  /** Later parts override earlier ones. */
+  readonly parts: readonly (Block | ObjectShape)[];
+  readonly sealed: boolean;
+  /** Filled in by `fieldsOf`. */
+  fields?: Map<string, Slot>;
+}
+
+/** A shape, and the definition to point at when it is wrong. */
+export interface Outcome {
+  readonly shape: Shape;
+  readonly definition: Definition;
+}
+
+/** A field or a list item, with all its definitions from the oldest to the newest. */
+export class Slot {
+  readonly definitions: Definition[];
+  /** While a definition is being evaluated, its index: it and all later ones are hidden from lookups. */
+  hiddenFrom = Number.POSITIVE_INFINITY;
+  /** What the first n definitions come to, by n. */
+  readonly outcomes: (Outcome | undefined)[] = [];
+  #indices: Map<Place, number> | undefined;
+
+  constructor(first: Definition) {
+    this.definitions = [first];
+  }
+
+  indexOf(place: Place): number | undefined {
+    // Reversed, so that the first occurrence of a repeated definition is the one kept.
+    this.#indices ??= new Map(this.definitions.map(({ place }, index) => [place, index] as const).reverse());
+    return this.#indices.get(place);
+  }
+}
+
+/** Merges objects, given from the lowest priority to the highest. */
+export function mergeShapes(objects: readonly ObjectShape[], sealed = false): ObjectShape {
+  const lastSealed = objects.findLastIndex((object) => object.sealed);
+  const parts = objects.slice(Math.max(lastSealed, 0));
+  if (parts.length === 1 && (lastSealed >= 0 || !sealed)) return parts[0]!;
+  return { type: 'object', parts, sealed: sealed || lastSealed >= 0 };
+}
+
+export function itemsOf(list: ListShape, steps: Budget, place: Place): Slot[] {
+  const items: Slot[] = [];
+  const pending: (Slot | ListShape)[] = [list];
+  for (let part = pending.pop(); part; part = pending.pop()) {
+    if (part instanceof Slot) {
+      items.push(part);
+    } else {
+      steps.spend(part.parts.length, place);
+      for (const inner of part.parts) pending.push(inner);
+    }
+  }
+  return items.reverse();
+}
+
+export function fieldsOf(object: ObjectShape, steps: Budget, place: Place): ReadonlyMap<string, Slot> {
+  if (object.fields) return object.fields;
+
+  // `a = ${a} {…}` merges the old blocks in a second time, so their count could double with each line. But a repeated
+  // block matters only twice: its first occurrence orders its keys and is where it looks back from, its last overrides.
+  const first = distinctBlocks(object, 'first', steps, place);
+  const last = distinctBlocks(object, 'last', steps, place);
+  const blocks = first.every((block, index) => block === last[index]) ? first : [...first, ...last];
+
+  const fields = new Map<string, Slot>();
+  for (const { definitions } of blocks) {
+    steps.spend(definitions.length, place);
+    for (const definition of definitions) {
+      const key = String(definition.place.key);
+      const slot = fields.get(key);
+      if (slot) slot.definitions.push(definition);
+      else fields.set(key, new Slot(definition));
+    }
+  }
+  object.fields = fields;
+  return fields;
+}
+
+/** An object's blocks from the lowest priority to the highest, each at its first or its last occurrence. */
+function distinctBlocks(object: ObjectShape, keep: 'first' | 'last', steps: Budget, place: Place): Block[] {
+  const blocks: Block[] = [];
+  const seen = new Set<Block | ObjectShape>();
+  const pending: (Block | ObjectShape)[] = [object];
+  for (let part = pending.pop(); part; part = pending.pop()) {
+    if (seen.has(part)) continue;
+    seen.add(part);
+    if (part.type === 'block') {
+      blocks.push(part);
+    } else {
+      steps.spend(part.parts.length, place);
+      for (const inner of keep === 'first' ? part.parts.toReversed() : part.parts) pending.push(inner);
+    }
+  }
+  return keep === 'first' ? blocks : blocks.reverse();
+}
