@@ -1,0 +1,40 @@
+import { types } from 'node:util';
+import type { Packet } from './packet.js';
+import { checkAttached, type Transferable } from './transfer.js';
+
+/** What one message sends beside its bytes. It reaches the packet only once nothing can be refused any more. */
+export class Attachments {
+  #first = 0;
+  #indexes: Map<object, number> | undefined;
+
+  begin(packet: Packet): void {
+    this.#first = packet.attachments.length;
+  }
+
+  indexOf(item: object): number | undefined {
+    return this.#indexes?.get(item);
+  }
+
+  /** Shared memory is shared, and anything else is moved. */
+  add(item: Transferable): number {
+    this.#indexes ??= new Map();
+    const index = this.#indexes.get(item) ?? this.#first + this.#indexes.size;
+    this.#indexes.set(item, index);
+    return index;
+  }
+
+  commit(packet: Packet): void {
+    if (this.#indexes === undefined) return;
+    const items = [...this.#indexes.keys()];
+    // A getter may have moved one elsewhere since it was checked.
+    for (const item of items) if (types.isArrayBuffer(item)) checkAttached(item);
+    for (const item of items) {
+      packet.attachments.push(item);
+      if (!types.isSharedArrayBuffer(item)) packet.transfers.push(item as Packet['transfers'][number]);
+    }
+  }
+
+  clear(): void {
+    this.#indexes = undefined;
+  }
+}

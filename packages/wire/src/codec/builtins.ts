@@ -1,0 +1,82 @@
+/** The built-in types that travel. The wire names each by its index in one of these lists. */
+
+type Primitive = string | number | bigint | boolean;
+
+/** A type whose whole state is a few primitives. */
+interface Wrapper {
+  readonly name: string;
+  open(value: object): Primitive[];
+  make(parts: unknown[]): object;
+}
+
+const boxed = (name: string): Wrapper => ({
+  name,
+  open: (value) => [value.valueOf() as Primitive],
+  make: ([primitive]) => Object(primitive),
+});
+
+export const WRAPPERS: readonly Wrapper[] = [
+  { name: 'Date', open: (date: Date) => [date.getTime()], make: ([time]: [number]) => new Date(time) },
+  {
+    name: 'RegExp',
+    open: (pattern: RegExp) => [pattern.source, pattern.flags, Number(pattern.lastIndex)],
+    make: ([source, flags, lastIndex]: [string, string, number]) =>
+      Object.assign(new RegExp(source, flags), { lastIndex }),
+  },
+  { name: 'URL', open: (url: URL) => [url.href], make: ([href]: [string]) => new URL(href) },
+  ...['Number', 'String', 'Boolean', 'BigInt'].map(boxed),
+];
+
+export const VIEWS: readonly string[] = [
+  'Buffer',
+  'DataView',
+  'Uint8Array',
+  'Uint8ClampedArray',
+  'Int8Array',
+  'Uint16Array',
+  'Int16Array',
+  'Uint32Array',
+  'Int32Array',
+  'Float16Array',
+  'Float32Array',
+  'Float64Array',
+  'BigInt64Array',
+  'BigUint64Array',
+];
+export const BUFFER = VIEWS.indexOf('Buffer');
+
+export const ERROR_BASES: readonly string[] = [
+  'Error',
+  'TypeError',
+  'RangeError',
+  'SyntaxError',
+  'ReferenceError',
+  'EvalError',
+  'URIError',
+  'AggregateError',
+  'SuppressedError',
+  'DOMException',
+];
+
+interface ViewConstructor {
+  new (buffer: ArrayBufferLike, byteOffset: number, length: number): ArrayBufferView;
+  readonly BYTES_PER_ELEMENT?: number;
+}
+
+export function viewOn(type: number, buffer: ArrayBufferLike, byteOffset: number, byteLength: number): ArrayBufferView {
+  if (type === BUFFER) return Buffer.from(buffer, byteOffset, byteLength);
+  const View: ViewConstructor = Reflect.get(globalThis, VIEWS[type]!);
+  return new View(buffer, byteOffset, byteLength / (View.BYTES_PER_ELEMENT ?? 1));
+}
+
+/** A view of the given type on a copy of `bytes`. Small Buffers come from Node's pool, as they usually do. */
+export function viewOnCopy(type: number, bytes: Uint8Array): ArrayBufferView {
+  if (type !== BUFFER) return viewOn(type, new Uint8Array(bytes).buffer, 0, bytes.length);
+  const copy = Buffer.allocUnsafe(bytes.length);
+  copy.set(bytes);
+  return copy;
+}
+
+export function bytesOf(view: ArrayBufferView): Uint8Array {
+  return view instanceof Uint8Array ? view : new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
+}

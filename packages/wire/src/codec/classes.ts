@@ -1,0 +1,94 @@
+/** Which classes travel, and how their instances are taken apart and put together. */
+import type { Class, SendingHost } from './host.js';
+import { classOf, isBuiltIn, kindOf } from './kinds.js';
+import { Unsendable } from './unsendable.js';
+
+/** A class that says for itself how its instances travel. */
+type SelfCoding = Class & { encode(instance: object): unknown; decode(data: unknown): unknown };
+
+export interface TravellingClass {
+  readonly type: Class;
+  readonly key: string;
+}
+
+export function isSelfCoding(type: Class): type is SelfCoding {
+  const { encode, decode } = type as Partial<SelfCoding>;
+  return typeof encode === 'function' && typeof decode === 'function';
+}
+
+/** The class of an instance, or a refusal that says what would let it travel. */
+export function travellingClassOf(instance: object, host: SendingHost): TravellingClass {
+  const type = classOf(Object.getPrototypeOf(instance));
+  if (type === undefined) throw new Unsendable('an object that inherits from another object cannot be sent');
+  const key = host.keyOf(type);
+  if (key === undefined) throw new Unsendable(whyNot(type));
+  if (!isSelfCoding(type)) {
+    checkFieldsSuffice(type);
+    if (Object.getOwnPropertyNames(instance).length > Object.keys(instance).length) {
+      throw needsCoding(type, 'has fields that are not enumerable');
+    }
+  }
+  return { type, key };
+}
+
+function whyNot(type: Class): string {
+  if (type.name === 'Promise') return 'a promise cannot be sent; await it first';
+  const refusal = `an instance of ${type.name || 'an anonymous class'} cannot be sent`;
+  return isBuiltIn(type) ? refusal : `${refusal}; send plain data, or give the class its own \`static module\``;
+}
+
+const plainClasses = new WeakSet<Class>();
+
+/** Refuses a class whose instances have state that copying their fields would leave behind. */
+export function checkFieldsSuffice(type: Class): void {
+  if (plainClasses.has(type)) return;
+  if (typeof (type as Partial<SelfCoding>).encode === 'function') throw needsCoding(type, 'has no `static decode`');
+  for (let prototype = type.prototype; prototype !== null; prototype = Object.getPrototypeOf(prototype)) {
+    const ancestor = classOf(prototype);
+    if (ancestor === undefined) continue;
+    if (isBuiltIn(ancestor)) {
+      const { is } = kindOf(Object.create(prototype));
+      if (is === 'record' || is === 'error') break;
+      throw needsCoding(type, `extends ${ancestor.name}`);
+    }
+    if (usesPrivateMembers(Function.prototype.toString.call(ancestor))) throw needsCoding(type, 'has #private members');
+  }
+  plainClasses.add(type);
+}
+
+function needsCoding(type: Class, because: string): Unsendable {
+  return new Unsendable(`${type.name} ${because}, so it needs both \`static encode\` and \`static decode\` to be sent`);
+}
+
+/** What TypeScript, esbuild, Babel and SWC turn `this.#name` into for older targets. */
+const COMPILED_PRIVATE = /(?:private_?(?:field_?|method_?)?get\d*|privateMethod)\)?\(this\b/i;
+const PRIVATE_NAME = /(\.|\bstatic\s*(?:(?:async|get|set|accessor)\s*)?\*?\s*)?(#[\w$\u0080-\uffff]+)/g;
+
+/**
+ * Only a class's source shows its private members. A name counts if it is used after a dot, appears without one and
+ * is not static, which tells it from a colour or an anchor in a string without parsing.
+ */
+function usesPrivateMembers(source: string): boolean {
+  const used = new Set<string>();
+  const declared = new Set<string>();
+  const statics = new Set<string>();
+  for (const [, prefix, name] of source.matchAll(PRIVATE_NAME)) {
+    (prefix === undefined ? declared : prefix === '.' ? used : statics).add(name!);
+  }
+  return [...used].some((name) => declared.has(name) && !statics.has(name)) || COMPILED_PRIVATE.test(source);
+}
+
+export function encodeInstance(type: SelfCoding, instance: object): unknown {
+  try {
+    return type.encode(instance);
+  } catch (error) {
+    throw Unsendable.at([], error, `${type.name}.encode`);
+  }
+}
+
+export function decodeInstance(type: Class, data: unknown): object {
+  const instance = (type as SelfCoding).decode(data);
+  // An inherited `decode` that names its own class would silently drop the subclass.
+  if (instance instanceof type) return instance;
+  throw new TypeError(`${type.name}.decode must return an instance of ${type.name}`);
+}

@@ -1,0 +1,123 @@
+import { Copier, needNoCopy } from './copier.js';
+import { classKeysOf, Decoder, type LoadedClass } from './decoder.js';
+import { Encoder } from './encoder.js';
+import type { CodecHost, CodecLimits } from './host.js';
+import { Loopback } from './loopback.js';
+import { type Packet, Source } from './packet.js';
+import { Thrown } from './thrown.js';
+import { isMarked } from './transfer.js';
+
+/** Values that wait for their classes to load. */
+export class Deferred {
+  /** Rejects if a load or a `static decode` fails, but never as an unhandled rejection. */
+  readonly values: Promise<unknown[]>;
+
+  constructor(values: Promise<unknown[]>) {
+    this.values = values;
+    values.catch(() => {});
+  }
+}
+
+/**
+ * Turns a message's values into bytes and back, or copies them. They arrive equal, or are refused with `Unsendable`.
+ *
+ * A getter or a class's `encode` or `decode` may itself send. So each call takes its worker out of the field that
+ * holds it, and a nested call, finding none, makes its own.
+ */
+export class Codec {
+  readonly #host: CodecHost;
+  readonly #limits: CodecLimits;
+  #encoder: Encoder | undefined;
+  #decoder: Decoder | undefined;
+  #copier: Copier | undefined;
+  #loopback: Loopback | undefined;
+
+  constructor(host: CodecHost, limits: CodecLimits) {
+    this.#host = host;
+    this.#limits = limits;
+  }
+
+  /**
+   * Appends the values at `packet.length`, or throws `Unsendable` and leaves the packet as it was. Detaches nothing,
+   * but has checked that each of `packet.transfers` will move.
+   */
+  encode(values: readonly unknown[], packet: Packet): void {
+    const encoder = this.#encoder ?? new Encoder(this.#host, this.#limits, packet);
+    this.#encoder = undefined;
+    encoder.encode(values, packet, true);
+    this.#encoder = encoder;
+  }
+
+  /** Reads what `encode` wrote. The source may be reused as soon as this returns. Throws if a `static decode` does. */
+  decode(source: Source, offset: number, attachments: readonly unknown[] | undefined): unknown[] | Deferred {
+    const needed = classKeysOf(source, offset);
+    if (needed === undefined) return this.#decode(source, offset, attachments, undefined);
+    const classes = needed.keys.map((key) => this.#host.classFor(key));
+    if (classes.every((type) => type !== undefined)) return this.#decode(source, offset, attachments, classes);
+
+    const copy = new Source(new Uint8Array(source.bytes.subarray(offset, offset + needed.byteLength)).buffer);
+    const loading = Promise.all(needed.keys.map((key, i) => classes[i] ?? this.#load(key)));
+    return new Deferred(loading.then((loaded) => this.#decode(copy, 0, attachments, loaded)));
+  }
+
+  #decode(source: Source, offset: number, attachments?: readonly unknown[], classes?: LoadedClass[]): unknown[] {
+    const decoder = this.#decoder ?? new Decoder(this.#host);
+    this.#decoder = undefined;
+    const values = decoder.decode(source, offset, attachments, classes);
+    this.#decoder = decoder;
+    return values;
+  }
+
+  /** A failure is kept for the decoder, since an error can do without its class. */
+  async #load(key: string): Promise<LoadedClass> {
+    try {
+      await this.#host.load(key);
+      return this.#host.classFor(key) ?? { failure: new Error(`the class ${key} is missing after loading`) };
+    } catch (failure) {
+      return { failure };
+    }
+  }
+
+  /**
+   * For a receiver on this thread: the result and the refusals of `encode` and `decode`. Detaches what is transferred.
+   * Returns `values` itself if they are all primitives.
+   */
+  copy(values: unknown[]): unknown[] {
+    return needNoCopy(values, this.#limits.maxBytes) ? values : this.#copy(values, true);
+  }
+
+  /** `copy` for values that will be copied again, such as spawn arguments. Refuses ports, which can move only once. */
+  keep(values: unknown[]): unknown[] {
+    return needNoCopy(values, this.#limits.maxBytes) ? values : this.#copy(values, false);
+  }
+
+  #copy(values: unknown[], portsMove: boolean): unknown[] {
+    const copier = this.#copier ?? new Copier(this.#host, this.#limits);
+    this.#copier = undefined;
+    const copy = copier.copy(values);
+    this.#copier = copier;
+    if (copy !== undefined) return copy;
+
+    const loopback = this.#loopback ?? new Loopback(this.#host, this.#limits);
+    this.#loopback = undefined;
+    const decoded = loopback.copy(values, portsMove);
+    this.#loopback = loopback;
+    return values.some((value) => Object(value) === value) ? decoded : values;
+  }
+
+  /** Passes values by reference, except those marked by `transfer`: they are copied, so that their buffers can move. */
+  unwrap(values: unknown[]): unknown[] {
+    if (!values.some(isWrapped)) return values;
+    const marked = values.map((value) => (isMarkedObject(value) ? value : undefined));
+    const moved = this.copy(marked);
+    return values.map((value, i) => moved[i] ?? (Thrown.is(value) ? value.value : value));
+  }
+
+  /** Wraps a thrown value so that `encode`, `copy` and `unwrap` never refuse it. The receiver does not see the wrapper. */
+  thrown(error: unknown): unknown {
+    return Thrown.is(error) ? error : new Thrown(error);
+  }
+}
+
+const isMarkedObject = (value: unknown) => typeof value === 'object' && value !== null && isMarked(value);
+const isWrapped = (value: unknown) => isMarkedObject(value) || Thrown.is(value);

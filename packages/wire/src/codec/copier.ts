@@ -1,0 +1,169 @@
+import { types } from 'node:util';
+import { bytesOf, viewOnCopy, WRAPPERS } from './builtins.js';
+import { isSelfCoding, travellingClassOf } from './classes.js';
+import { addField, checkNoFields, checkNoSymbolKeys, type Fields, isDense } from './fields.js';
+import type { CodecHost, CodecLimits } from './host.js';
+import { kindOf } from './kinds.js';
+import { Seen } from './seen.js';
+import { Thrown } from './thrown.js';
+import { isMarked } from './transfer.js';
+
+/** Upper bounds on what the encoder writes: for a value apart from its contents, and for a character of a JSON key. */
+const VALUE_BYTES = 24;
+const KEY_CHAR_BYTES = 6;
+
+/** Thrown to abandon a copy. Not an Error, so that it captures no stack. */
+const NOT_ORDINARY = Symbol('not ordinary');
+
+/**
+ * Clones ordinary data for a receiver on the same thread. It decides nothing: whatever is unusual, might be over a
+ * limit or might be refused, it leaves to the encoder, so that the two cannot disagree about it.
+ */
+export class Copier {
+  readonly #host: CodecHost;
+  readonly #limits: CodecLimits;
+  /** Each object's copy. */
+  readonly #seen = new Seen<object>();
+  /** At most the bytes that the encoder would have left. */
+  #room = 0;
+
+  constructor(host: CodecHost, limits: CodecLimits) {
+    this.#host = host;
+    this.#limits = limits;
+  }
+
+  /** The copy, or undefined if the values need the encoder. */
+  copy(values: readonly unknown[]): unknown[] | undefined {
+    this.#room = this.#limits.maxBytes - VALUE_BYTES;
+    try {
+      return this.#elements(values.slice(), 0);
+    } catch {
+      return undefined;
+    } finally {
+      this.#seen.truncate(0);
+    }
+  }
+
+  #spend(byteLength: number): void {
+    this.#room -= byteLength;
+    if (this.#room < 0) throw NOT_ORDINARY;
+  }
+
+  #value(value: unknown, depth: number): unknown {
+    if (typeof value === 'object' && value !== null) return this.#seen.get(value) ?? this.#object(value, depth + 1);
+    if (typeof value === 'string') this.#spend(value.length * 2);
+    else if (!isSmallPrimitive(value)) throw NOT_ORDINARY;
+    return value;
+  }
+
+  #object(value: object, depth: number): object {
+    if (Thrown.is(value)) throw NOT_ORDINARY;
+    if (this.#host.isRef(value)) return this.#note(value, this.#host.copyRef(value));
+    if (depth > this.#limits.maxDepth || isMarked(value)) throw NOT_ORDINARY;
+    const { is, type } = kindOf(value);
+    switch (is) {
+      case 'record':
+        return this.#record(value, depth);
+      case 'array':
+        if (!isDense(value as unknown[])) throw NOT_ORDINARY;
+        checkNoSymbolKeys(value);
+        return this.#elements(this.#note(value, [...(value as unknown[])]), depth);
+      case 'view':
+        return this.#note(value, this.#view(value as ArrayBufferView, type));
+      case 'wrapper':
+        checkNoFields(value);
+        return this.#note(value, WRAPPERS[type]!.make(this.#elements(WRAPPERS[type]!.open(value), depth)));
+      case 'bare':
+        return this.#fields(value, Object.create(null), depth);
+      case 'map':
+        return this.#map(value as Map<unknown, unknown>, depth);
+      case 'set':
+        return this.#set(value as Set<unknown>, depth);
+      case 'instance': {
+        const { type } = travellingClassOf(value, this.#host);
+        if (isSelfCoding(type)) throw NOT_ORDINARY;
+        return this.#fields(value, Object.create(type.prototype), depth);
+      }
+      default:
+        throw NOT_ORDINARY;
+    }
+  }
+
+  #note<T extends object>(original: object, copy: T): T {
+    this.#seen.add(original, copy);
+    return copy;
+  }
+
+  /** Deepens a shallow copy in place. */
+  #elements(copy: unknown[], depth: number): unknown[] {
+    this.#spend(copy.length * VALUE_BYTES);
+    for (let i = 0; i < copy.length; i++) {
+      const element = copy[i];
+      if (typeof element !== 'number') copy[i] = this.#value(element, depth);
+    }
+    return copy;
+  }
+
+  #record(record: object, depth: number): object {
+    checkNoSymbolKeys(record);
+    // Spreading keeps the hidden class, and V8 reads fields fastest in a for-in loop.
+    const copy: Fields = this.#note(record, { ...record });
+    for (const key in copy) {
+      // biome-ignore lint/suspicious/noPrototypeBuiltins: V8 compiles this form away in a for-in loop
+      if (!Object.prototype.hasOwnProperty.call(copy, key)) continue;
+      this.#spend(VALUE_BYTES + key.length * KEY_CHAR_BYTES);
+      const field = copy[key];
+      const copied = this.#value(field, depth);
+      if (typeof field === 'object') copy[key] = copied;
+    }
+    return copy;
+  }
+
+  #fields(owner: object, copy: object, depth: number): object {
+    checkNoSymbolKeys(owner);
+    this.#note(owner, copy);
+    for (const key of Object.keys(owner)) {
+      this.#spend(VALUE_BYTES + key.length * KEY_CHAR_BYTES);
+      addField(copy, key, this.#value((owner as Fields)[key], depth));
+    }
+    return copy;
+  }
+
+  #map(map: Map<unknown, unknown>, depth: number): object {
+    checkNoFields(map);
+    this.#spend(map.size * 2 * VALUE_BYTES);
+    const copy = this.#note(map, new Map());
+    for (const entry of [...map]) copy.set(this.#value(entry[0], depth), this.#value(entry[1], depth));
+    return copy;
+  }
+
+  #set(set: Set<unknown>, depth: number): object {
+    checkNoFields(set);
+    const copy = this.#note(set, new Set());
+    for (const member of this.#elements([...set], depth)) copy.add(member);
+    return copy;
+  }
+
+  #view(view: ArrayBufferView, type: number): object {
+    // An empty view may be a detached one.
+    if (view.byteLength === 0 || types.isSharedArrayBuffer(view.buffer)) throw NOT_ORDINARY;
+    this.#spend(view.byteLength);
+    return viewOnCopy(type, bytesOf(view));
+  }
+}
+
+/** Whether the values are primitives, which need no copy, and surely within the limit. */
+export function needNoCopy(values: readonly unknown[], maxBytes: number): boolean {
+  let byteLength = (values.length + 1) * VALUE_BYTES;
+  for (let i = 0; i < values.length; i++) {
+    const value = values[i];
+    if (typeof value === 'string') byteLength += value.length * 2;
+    else if (!isSmallPrimitive(value)) return false;
+  }
+  return byteLength <= maxBytes;
+}
+
+function isSmallPrimitive(value: unknown): boolean {
+  if (typeof value === 'number' || typeof value === 'boolean' || value === undefined || value === null) return true;
+  return typeof value === 'bigint' && BigInt.asIntN(64, value) === value;
+}

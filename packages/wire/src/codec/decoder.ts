@@ -1,0 +1,190 @@
+import { decodeInstance } from './classes.js';
+import { ArrivingError } from './errors.js';
+import { addField } from './fields.js';
+import { LAST_PRIMITIVE_TAG, REVISITED, Tag } from './format.js';
+import type { Class, CodecHost, RefForm } from './host.js';
+import { readLeaf } from './leaves.js';
+import type { Source } from './packet.js';
+import { Reader } from './reader.js';
+import type { IncomingShape } from './shapes.js';
+import { UNREADABLE } from './thrown.js';
+
+/** One of a message's classes, or why it did not load. */
+export type LoadedClass = Class | { readonly failure: unknown };
+
+/** The offset of an object that nothing refers to again. */
+const ONCE = -1;
+
+/** Reads one message at a time. */
+export class Decoder {
+  readonly #host: Pick<CodecHost, 'reviveRef'>;
+  readonly #input = new Reader();
+  /** The message's shapes are the first `#shapeCount`. */
+  readonly #shapes: IncomingShape[] = [];
+  #shapeCount = 0;
+  #classes: readonly LoadedClass[] | undefined;
+  #attachments: readonly unknown[] | undefined;
+  /** The objects that the message refers to again, by offset. */
+  #revisited: Map<number, unknown> | undefined;
+  #inThrown = false;
+
+  constructor(host: Pick<CodecHost, 'reviveRef'>) {
+    this.#host = host;
+  }
+
+  decode(source: Source, start: number, attachments?: readonly unknown[], classes?: readonly LoadedClass[]): unknown[] {
+    const input = this.#input;
+    input.begin(source, start);
+    this.#attachments = attachments;
+    this.#classes = classes;
+    this.#shapeCount = 0;
+    try {
+      const count = input.size();
+      // Literals are packed, which keeps spreading them into a call on V8's fast path.
+      if (count === 1) return [this.value()];
+      if (count === 2) return [this.value(), this.value()];
+      return this.#elements([], count);
+    } finally {
+      input.end();
+      this.#attachments = this.#classes = this.#revisited = undefined;
+    }
+  }
+
+  value(): unknown {
+    const tag = this.#input.byte();
+    return tag <= LAST_PRIMITIVE_TAG ? this.#input.primitive(tag) : this.#object(tag);
+  }
+
+  #object(flaggedTag: number): unknown {
+    const input = this.#input;
+    const tag = flaggedTag & ~REVISITED;
+    const offset = tag === flaggedTag ? ONCE : input.offset - 1;
+    switch (tag) {
+      case Tag.Record:
+      case Tag.LikeRecord: {
+        const shape = tag === Tag.Record ? this.#newShape() : this.#shapes[input.size()]!;
+        return offset === ONCE ? shape.build(this) : this.#revisitedRecord(offset, shape);
+      }
+      case Tag.Array:
+        return this.#elements(this.#note(offset, []), input.size());
+      case Tag.Ref:
+        return this.#note(offset, this.#host.reviveRef(input.list() as RefForm));
+      case Tag.Earlier:
+        return this.#revisited!.get(input.uint32());
+      case Tag.Dictionary:
+        return this.#fields(this.#note(offset, {}));
+      case Tag.Bare:
+        return this.#fields(this.#note(offset, Object.create(null)));
+      case Tag.SparseArray:
+        return this.#fields(this.#note(offset, new Array(input.size())));
+      case Tag.Map:
+        return this.#entries(this.#note(offset, new Map()));
+      case Tag.Set:
+        return this.#members(this.#note(offset, new Set()));
+      case Tag.Instance:
+        return this.#instance(offset);
+      case Tag.EncodedInstance:
+        return this.#note(offset, this.#encodedInstance());
+      case Tag.Error:
+        return this.#error(offset);
+      case Tag.Thrown:
+        return this.#thrown();
+      default:
+        return this.#note(offset, readLeaf(input, tag, this.#attachments));
+    }
+  }
+
+  /** A container is noted while still empty, since its contents may refer to it. */
+  #note<T>(offset: number, value: T): T {
+    if (offset === ONCE) return value;
+    this.#revisited ??= new Map();
+    this.#revisited.set(offset, value);
+    return value;
+  }
+
+  #newShape(): IncomingShape {
+    const shape = this.#input.shape();
+    this.#shapes[this.#shapeCount++] = shape;
+    return shape;
+  }
+
+  #revisitedRecord(offset: number, { keys }: IncomingShape): object {
+    const record = this.#note(offset, {});
+    for (let i = 0; i < keys.length; i++) addField(record, keys[i]!, this.value());
+    return record;
+  }
+
+  #elements(array: unknown[], length: number): unknown[] {
+    for (let i = 0; i < length; i++) array.push(this.value());
+    return array;
+  }
+
+  #fields(owner: object): object {
+    for (let left = this.#input.size(); left > 0; left--) addField(owner, this.#input.string(), this.value());
+    return owner;
+  }
+
+  #entries(map: Map<unknown, unknown>): object {
+    for (let left = this.#input.size(); left > 0; left--) map.set(this.value(), this.value());
+    return map;
+  }
+
+  #members(set: Set<unknown>): object {
+    for (let left = this.#input.size(); left > 0; left--) set.add(this.value());
+    return set;
+  }
+
+  #class(): LoadedClass {
+    return this.#classes![this.#input.size()]!;
+  }
+
+  #instance(offset: number): object {
+    const type = this.#class();
+    if (typeof type === 'function') return this.#fields(this.#note(offset, Object.create(type.prototype)));
+    if (!this.#inThrown) throw type.failure;
+    return this.#fields(this.#note(offset, {}));
+  }
+
+  #encodedInstance(): unknown {
+    const type = this.#class();
+    const data = this.value();
+    try {
+      if (typeof type !== 'function') throw type.failure;
+      return decodeInstance(type, data);
+    } catch (error) {
+      if (!this.#inThrown) throw error;
+      return typeof type === 'function' ? `[${type.name}]` : UNREADABLE;
+    }
+  }
+
+  #error(offset: number): object {
+    const input = this.#input;
+    const base = input.byte();
+    const lineage: [Class | undefined, unknown][] = [];
+    for (let left = input.size(); left > 0; left--) {
+      const type = this.#class();
+      lineage.push([typeof type === 'function' ? type : undefined, this.value()]);
+    }
+    const arriving = new ArrivingError(base, lineage, this.value(), this.value());
+    this.#note(offset, arriving.error);
+    for (let left = input.size(); left > 0; left--) arriving.add(input.string(), input.byte() === 1, this.value());
+    return arriving.finish();
+  }
+
+  #thrown(): unknown {
+    this.#inThrown = true;
+    try {
+      return this.value();
+    } finally {
+      this.#inThrown = false;
+    }
+  }
+}
+
+/** The keys of a message's classes and its whole length, or undefined if it has no classes. */
+export function classKeysOf(source: Source, start: number): { keys: string[]; byteLength: number } | undefined {
+  if (source.view.getUint32(start, true) === 0) return undefined;
+  const input = new Reader();
+  input.offset = input.begin(source, start);
+  return { keys: input.list() as string[], byteLength: input.offset };
+}

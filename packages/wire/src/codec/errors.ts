@@ -1,0 +1,104 @@
+/** How an error is taken apart and put together. Unlike other instances, it falls back on its ancestors. */
+import { ERROR_BASES } from './builtins.js';
+import { checkFieldsSuffice, decodeInstance, encodeInstance, isSelfCoding, type TravellingClass } from './classes.js';
+import { defineField } from './fields.js';
+import type { Class, SendingHost } from './host.js';
+import { classOf } from './kinds.js';
+
+/** A class that an error may arrive as, with what its `static encode` gave, if it has one. */
+export interface Ancestor extends TravellingClass {
+  readonly data: unknown;
+}
+
+/** The travelling classes of an error, nearest first. If it was thrown, one that would be refused is passed over. */
+export function lineageOf(error: object, host: SendingHost, thrown: boolean): Ancestor[] {
+  const lineage: Ancestor[] = [];
+  for (let prototype = Object.getPrototypeOf(error); prototype !== null; prototype = Object.getPrototypeOf(prototype)) {
+    const type = classOf(prototype);
+    const key = type && keyOf(type, host);
+    if (type === undefined || key === undefined) continue;
+    try {
+      if (!isSelfCoding(type)) checkFieldsSuffice(type);
+      lineage.push({ type, key, data: isSelfCoding(type) ? encodeInstance(type, error) : undefined });
+    } catch (refusal) {
+      if (!thrown && lineage.length === 0) throw refusal;
+    }
+  }
+  return lineage;
+}
+
+function keyOf(type: Class, host: SendingHost): string | undefined {
+  try {
+    return host.keyOf(type);
+  } catch {
+    return undefined;
+  }
+}
+
+/** These come from the original even when `static decode` has set them. */
+const ALWAYS_KEPT = ['stack', 'message', 'cause'];
+
+/** The own properties that travel. A class that encodes itself answers for the objects that it holds. */
+export function errorKeys(error: object, nearest: Ancestor | undefined): string[] {
+  const keys = Object.getOwnPropertyNames(error);
+  if (!nearest || !isSelfCoding(nearest.type) || nearest.type.prototype !== Object.getPrototypeOf(error)) return keys;
+  return keys.filter((key) => {
+    const value: unknown = Object.getOwnPropertyDescriptor(error, key)?.value;
+    return ALWAYS_KEPT.includes(key) || (value !== undefined && Object(value) !== value && typeof value !== 'symbol');
+  });
+}
+
+/** An error on its way in. It exists before its fields are read, since they may refer to it. */
+export class ArrivingError {
+  readonly error: object;
+  readonly #name: unknown;
+  readonly #message: unknown;
+
+  /** `name` and `message` are what the original inherited, or undefined where it had its own. */
+  constructor(base: number, lineage: [type: Class | undefined, data: unknown][], name: unknown, message: unknown) {
+    this.error = create(ERROR_BASES[base]!, lineage, name, message);
+    this.#name = name;
+    this.#message = message;
+    Reflect.deleteProperty(this.error, 'stack');
+  }
+
+  add(key: string, enumerable: boolean, value: unknown): void {
+    if (!Object.hasOwn(this.error, key) || ALWAYS_KEPT.includes(key)) defineField(this.error, key, value, enumerable);
+  }
+
+  /** Restores what came from a class that stayed behind. Last, because a getter may derive it from the fields. */
+  finish(): object {
+    this.#inherit('name', this.#name);
+    this.#inherit('message', this.#message);
+    return this.error;
+  }
+
+  #inherit(key: string, value: unknown): void {
+    try {
+      if (value === undefined || Reflect.get(this.error, key) === value) return;
+    } catch {
+      // The getter needs something that did not travel, so the value takes its place.
+    }
+    defineField(this.error, key, value, false);
+  }
+}
+
+function create(base: string, lineage: [Class | undefined, unknown][], name: unknown, message: unknown): object {
+  // Only their own constructors give errors the internal slots that mark them as real.
+  const blank = (prototype: object): object =>
+    Object.setPrototypeOf(
+      base === 'DOMException' ? new DOMException(textOf(message), textOf(name)) : new Error(),
+      prototype,
+    );
+  for (const [type, data] of lineage) {
+    if (type === undefined) continue;
+    try {
+      return isSelfCoding(type) ? decodeInstance(type, data) : blank(type.prototype);
+    } catch {
+      // The error being reported matters more than the one in its `decode`: try the next ancestor.
+    }
+  }
+  return blank((Reflect.get(globalThis, base) ?? Error).prototype);
+}
+
+const textOf = (value: unknown) => (typeof value === 'string' ? value : undefined);

@@ -1,0 +1,85 @@
+/**
+ * The bytes of one message. Numbers are little-endian, and offsets count from the message's first byte.
+ *
+ *   message   u32 offset of classes, or 0 │ size │ value × size │ classes
+ *   classes   size │ string × size                 the host's keys; they end the message, and values name them by index
+ *   size      u8 below 255, or 255 │ u32
+ *   value     u8 tag │ what `Tag` lists for it
+ *   fields    size │ (string │ value) × size
+ *   bytes     size │ u8 × size                     from `ALIGNED_FROM_BYTES` on: size │ u8 n │ n zeros │ u8 × size │ 7 − n zeros
+ *
+ * A message depends on no earlier one, so any thread can read it, and a refused or lost message harms no other.
+ */
+export const Tag = {
+  Undefined: 0,
+  Null: 1,
+  False: 2,
+  True: 3,
+  /** i32 */
+  Int32: 4,
+  /** f64 */
+  Float64: 5,
+  /** i64 */
+  BigInt64: 6,
+  /** u8 negative │ string, the magnitude in hexadecimal */
+  BigIntHex: 7,
+  /** size │ u8 × size */
+  Latin1: 8,
+  /** size │ u16 × size. Unlike UTF-8, this keeps lone surrogates. */
+  Utf16: 9,
+
+  /** u32 offset of an object that came earlier, whose tag has `REVISITED` set */
+  Earlier: 10,
+  /** value, in which the reader describes whatever it cannot rebuild */
+  Thrown: 11,
+  /** i32 hash │ u8 n │ i32 × n, the keys as JSON padded with spaces │ value for each key */
+  Record: 12,
+  /** size, which of this message's `Record`s has the same keys │ value for each key */
+  LikeRecord: 13,
+  /** fields */
+  Dictionary: 14,
+  /** fields, of an object that inherits nothing */
+  Bare: 15,
+  /** size │ value × size */
+  Array: 16,
+  /** size, the length │ fields. For an array with holes or named fields. */
+  SparseArray: 17,
+  /** size │ (value │ value) × size */
+  Map: 18,
+  /** size │ value × size */
+  Set: 19,
+  /** size │ (number or string) × size */
+  Ref: 20,
+  /** u8 index in `WRAPPERS` │ size │ primitive × size */
+  Wrapper: 21,
+  /** bytes */
+  ArrayBuffer: 22,
+  /** u8 index in `VIEWS` │ bytes */
+  View: 23,
+  /** size, the index among the attachments */
+  Attachment: 24,
+  /** u8 index in `VIEWS` │ size, the attachment │ number, the byte offset │ number, the byte length */
+  AttachedView: 25,
+  /** size, the class │ fields */
+  Instance: 26,
+  /** size, the class │ value from `static encode` */
+  EncodedInstance: 27,
+  /**
+   * u8 index in `ERROR_BASES` │ size │ (size, a class │ value from `static encode`) × size, nearest class first │
+   * value, the inherited name │ value, the inherited message │ size │ (string │ u8 enumerable │ value) × size
+   */
+  Error: 28,
+} as const;
+
+export const LAST_PRIMITIVE_TAG = Tag.Utf16;
+
+/** Set on an object's tag once the writer meets that object again, so that the reader remembers no other. */
+export const REVISITED = 0x80;
+
+export const LONG_SIZE = 255;
+
+/**
+ * V8 copies to and from shared memory by the word only if both ends are aligned alike, and otherwise by the byte.
+ * The threshold is a guess at where that outweighs eight bytes of padding.
+ */
+export const ALIGNED_FROM_BYTES = 128;

@@ -1,0 +1,30 @@
+export type Class = abstract new (...args: never[]) => object;
+
+/** A ref as the host spells it on the wire. */
+export type RefForm = readonly (number | string)[];
+
+/** What the codec cannot know by itself: which objects are refs, and how another thread finds a class. */
+export interface CodecHost {
+  isRef(value: object): boolean;
+  /** Throws `Unsendable` for a ref that may not travel; the codec adds the path. */
+  flattenRef(ref: object): RefForm;
+  reviveRef(form: RefForm): object;
+  /** The ref as a receiver on the same thread gets it. May throw like `flattenRef`. */
+  copyRef(ref: object): object;
+  /** An opaque key, if instances of exactly this class may travel. May throw `Unsendable` to say why they may not. */
+  keyOf(type: Class): string | undefined;
+  /** The class, if this thread has loaded it. */
+  classFor(key: string): Class | undefined;
+  /** Once this resolves, `classFor` answers. */
+  load(key: string): Promise<void>;
+}
+
+export interface CodecLimits {
+  /** The encoded size of one message. Refs, and memory that is moved or shared, do not count. */
+  maxBytes: number;
+  /** How many objects may lie one inside the other. The codec recurses, and Node's default stack has room for 2000. */
+  maxDepth: number;
+}
+
+/** The part of the host that encoding uses. */
+export type SendingHost = Pick<CodecHost, 'isRef' | 'flattenRef' | 'keyOf'>;

@@ -1,0 +1,5 @@
+export { Codec, Deferred } from './codec.js';
+export type { Class, CodecHost, CodecLimits, RefForm } from './host.js';
+export { Packet, Source } from './packet.js';
+export { type Transferable, transfer } from './transfer.js';
+export { type FieldPath, formatFieldPath, Unsendable } from './unsendable.js';

@@ -1,0 +1,82 @@
+import { MessagePort } from 'node:worker_threads';
+import { ERROR_BASES, VIEWS, WRAPPERS } from './builtins.js';
+import type { Class } from './host.js';
+
+/** How an object travels, which its prototype decides. */
+export interface Kind {
+  readonly is:
+    | 'record'
+    | 'bare'
+    | 'array'
+    | 'map'
+    | 'set'
+    | 'wrapper'
+    | 'view'
+    | 'arrayBuffer'
+    | 'sharedArrayBuffer'
+    | 'port'
+    | 'error'
+    | 'instance';
+  /** For a wrapper, a view or an error: the index of its type in `WRAPPERS`, `VIEWS` or `ERROR_BASES`. */
+  readonly type: number;
+}
+
+const kind = (is: Kind['is'], type = 0): Kind => ({ is, type });
+const RECORD = kind('record');
+const BARE = kind('bare');
+const ARRAY = kind('array');
+const INSTANCE = kind('instance');
+
+/** By name, because each vm context has built-ins of its own. */
+const BUILT_IN = new Map<string, Kind>([
+  ['Object', RECORD],
+  ['Array', ARRAY],
+  ['Map', kind('map')],
+  ['Set', kind('set')],
+  ['ArrayBuffer', kind('arrayBuffer')],
+  ['SharedArrayBuffer', kind('sharedArrayBuffer')],
+  ['MessagePort', kind('port')],
+  ...WRAPPERS.map(({ name }, type) => [name, kind('wrapper', type)] as const),
+  ...VIEWS.map((name, type) => [name, kind('view', type)] as const),
+  ...ERROR_BASES.map((name, type) => [name, kind('error', type)] as const),
+]);
+
+const known = new WeakMap<object, Kind>();
+
+export function kindOf(value: object): Kind {
+  const prototype: object | null = Object.getPrototypeOf(value);
+  if (prototype === Object.prototype) return RECORD;
+  if (prototype === Array.prototype && Array.isArray(value)) return ARRAY;
+  const found = kindFor(prototype);
+  return found === ARRAY && !Array.isArray(value) ? INSTANCE : found;
+}
+
+function kindFor(prototype: object | null): Kind {
+  if (prototype === null) return BARE;
+  let found = known.get(prototype);
+  if (found !== undefined) return found;
+
+  const type = classOf(prototype);
+  found = type && isBuiltIn(type) ? BUILT_IN.get(type.name) : undefined;
+  if (found === undefined) {
+    const inherited = kindFor(Object.getPrototypeOf(prototype));
+    // An empty prototype adds nothing. It may yet be filled, so that answer is not kept.
+    if ((inherited === RECORD || inherited === BARE) && Reflect.ownKeys(prototype).length === 0) return inherited;
+    found = inherited.is === 'error' ? inherited : INSTANCE;
+  }
+  known.set(prototype, found);
+  return found;
+}
+
+/** The class whose instances have exactly this prototype. */
+export function classOf(prototype: object): Class | undefined {
+  const type: unknown = Object.getOwnPropertyDescriptor(prototype, 'constructor')?.value;
+  return typeof type === 'function' && type.prototype === prototype ? (type as Class) : undefined;
+}
+
+export function isBuiltIn(type: Class): boolean {
+  // Node writes these in JavaScript.
+  if ([Buffer, URL, MessagePort].includes(type as never)) return true;
+  if (type.name === 'DOMException') return type === Reflect.get(globalThis, type.name);
+  return /\{\s*\[native code\]\s*\}$/.test(Function.prototype.toString.call(type));
+}

@@ -1,0 +1,61 @@
+import type { MessagePort } from 'node:worker_threads';
+
+/** A guess: room for most messages. */
+const INITIAL_BYTES = 4096;
+/** A guess: large enough that a stream of file-sized chunks does not allocate, small enough to keep on every thread. */
+const RETAINED_BYTES = 2 * 1024 * 1024;
+
+/** A growable private buffer that one frame is encoded into; the link copies it to the ring or posts it on the channel. */
+export class Packet {
+  /** Three views of one whole, unpooled ArrayBuffer whose size is a multiple of 8. Growing replaces them. */
+  bytes: Buffer = Buffer.from(new ArrayBuffer(INITIAL_BYTES));
+  view: DataView = new DataView(this.bytes.buffer);
+  words: Int32Array = new Int32Array(this.bytes.buffer);
+  /** Bytes written so far. */
+  length = 0;
+  /** What must go by `postMessage`: moved ArrayBuffers, SharedArrayBuffers and ports. */
+  attachments: unknown[] = [];
+  /** The transfer list for that `postMessage`. */
+  transfers: (ArrayBuffer | MessagePort)[] = [];
+
+  /** Starts a frame whose first `headerBytes` the caller writes. Whoever holds the old attachments may keep them. */
+  reset(headerBytes: number): void {
+    this.length = headerBytes;
+    if (this.attachments.length > 0) {
+      this.attachments = [];
+      this.transfers = [];
+    }
+    const capacity = this.bytes.length;
+    // A buffer that was itself transferred has no capacity left.
+    if (capacity > RETAINED_BYTES || capacity === 0) this.#allocate(INITIAL_BYTES);
+  }
+
+  /** Makes room for `totalBytes`, keeping what was written. */
+  grow(totalBytes: number): void {
+    const old = this.bytes;
+    if (totalBytes <= old.length) return;
+    // The slack spares a second copy when a few small values follow a huge one.
+    this.#allocate(Math.ceil(Math.max(totalBytes + INITIAL_BYTES, old.length * 2) / 8) * 8);
+    this.bytes.set(old.subarray(0, this.length));
+  }
+
+  #allocate(byteLength: number): void {
+    const buffer = new ArrayBuffer(byteLength);
+    this.bytes = Buffer.from(buffer);
+    this.view = new DataView(buffer);
+    this.words = new Int32Array(buffer);
+  }
+}
+
+/** Memory to decode from: the ring, or a buffer from the channel. No decoded value aliases it. */
+export class Source {
+  readonly buffer: ArrayBufferLike;
+  readonly bytes: Buffer;
+  readonly view: DataView;
+
+  constructor(buffer: ArrayBufferLike) {
+    this.buffer = buffer;
+    this.bytes = Buffer.from(buffer);
+    this.view = new DataView(buffer);
+  }
+}

@@ -1,0 +1,126 @@
+/**
+ * A shape is a record's list of keys. Every message spells its shapes out, but each thread remembers those it has met,
+ * so the writer copies a few ready words and the reader compares them, and neither handles a key as text. These are
+ * only caches: the two threads share no state that could fall out of step.
+ */
+import { addField } from './fields.js';
+
+/** Guesses at where a record ends and a dictionary, whose keys will not recur, begins. The word count is a u8. */
+const MAX_KEYS = 64;
+const MAX_WORDS = 255;
+/** Guesses that bound the caches to a few megabytes. A full cache starts afresh. */
+const MAX_SHAPES = 2048;
+const MAX_SHAPES_PER_KEY = 16;
+/** Compiling a builder was measured to cost about as much as building this many records without one. */
+const COMPILE_AFTER = 200;
+
+export class OutgoingShape {
+  readonly keys: readonly string[];
+  readonly words: Int32Array;
+  readonly hash: number;
+  /** The last message that spelt this shape out, and which of that message's shapes it was. */
+  stamp = -1;
+  index = 0;
+
+  constructor(keys: readonly string[], json: string, wordCount: number) {
+    const bytes = Buffer.allocUnsafe(wordCount * 4).fill(' ');
+    bytes.write(json);
+    this.keys = keys;
+    this.words = new Int32Array(wordCount);
+    let hash = 0x811c9dc5; // FNV-1a, by the word
+    for (let i = 0; i < wordCount; i++) {
+      this.words[i] = bytes.readInt32LE(i * 4);
+      hash = Math.imul(hash ^ this.words[i]!, 0x01000193);
+    }
+    this.hash = hash >> 2; // a small integer on every platform
+  }
+}
+
+const outgoing = new Map<string | undefined, OutgoingShape[]>();
+let outgoingCount = 0;
+
+/** The shape with these keys, or undefined if they are too many or too long for one. */
+export function outgoingShape(keys: readonly string[]): OutgoingShape | undefined {
+  const candidates = outgoing.get(keys.length > 0 ? keys[0] : undefined);
+  if (candidates !== undefined) {
+    for (let i = candidates.length - 1; i >= 0; i--) {
+      if (sameKeys(candidates[i]!.keys, keys)) return candidates[i];
+    }
+  }
+  return learnOutgoing(keys);
+}
+
+function sameKeys(a: readonly string[], b: readonly string[]): boolean {
+  if (a.length !== b.length) return false;
+  for (let i = a.length - 1; i > 0; i--) if (a[i] !== b[i]) return false;
+  return true;
+}
+
+function learnOutgoing(keys: readonly string[]): OutgoingShape | undefined {
+  if (keys.length > MAX_KEYS) return undefined;
+  const json = JSON.stringify(keys);
+  const wordCount = Math.ceil(Buffer.byteLength(json) / 4);
+  if (wordCount > MAX_WORDS) return undefined;
+  if (++outgoingCount > MAX_SHAPES) {
+    outgoing.clear();
+    outgoingCount = 1;
+  }
+  const shape = new OutgoingShape(keys, json, wordCount);
+  const candidates = outgoing.get(keys[0]) ?? [];
+  if (candidates.push(shape) > MAX_SHAPES_PER_KEY) candidates.shift();
+  outgoing.set(keys[0], candidates);
+  return shape;
+}
+
+interface ValueSource {
+  value(): unknown;
+}
+
+export class IncomingShape {
+  readonly keys: readonly string[];
+  readonly words: number[] = [];
+  #uses = 0;
+  /** Makes a record of the next values. */
+  build: (source: ValueSource) => object = this.#buildByKey;
+
+  constructor(bytes: Buffer, offset: number, wordCount: number) {
+    this.keys = JSON.parse(bytes.toString('utf8', offset, offset + wordCount * 4));
+    for (let i = 0; i < wordCount; i++) this.words.push(bytes.readInt32LE(offset + i * 4));
+  }
+
+  #buildByKey(source: ValueSource): object {
+    if (++this.#uses === COMPILE_AFTER) this.#compile();
+    const record = {};
+    for (let i = 0; i < this.keys.length; i++) addField(record, this.keys[i]!, source.value());
+    return record;
+  }
+
+  /** An object literal is allocated in one step, with its final hidden class. Keys enter the code only as JSON strings. */
+  #compile(): void {
+    const fields = this.keys.map((key) => `${key === '__proto__' ? '["__proto__"]' : JSON.stringify(key)}: s.value()`);
+    try {
+      this.build = new Function('s', `return { ${fields.join(', ')} }`) as IncomingShape['build'];
+    } catch {
+      // Code generation is switched off in this process, and building by key goes on.
+    }
+  }
+}
+
+const incoming = new Map<number, IncomingShape>();
+
+/** The shape that is spelt out at `offset`. The hash only finds a candidate; the words decide. */
+export function incomingShape(hash: number, bytes: Buffer, view: DataView, offset: number, wordCount: number) {
+  let shape = incoming.get(hash);
+  if (shape === undefined || !sameWords(shape.words, view, offset, wordCount)) {
+    if (incoming.size >= MAX_SHAPES) incoming.clear();
+    shape = new IncomingShape(bytes, offset, wordCount);
+    incoming.set(hash, shape);
+  }
+  return shape;
+}
+
+function sameWords(words: readonly number[], view: DataView, offset: number, wordCount: number): boolean {
+  if (words.length !== wordCount) return false;
+  for (let i = 0; i < wordCount; i++) if (words[i] !== view.getInt32(offset + i * 4, true)) return false;
+  return true;
+}

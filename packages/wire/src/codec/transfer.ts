@@ -1,0 +1,83 @@
+import { types } from 'node:util';
+import { MessagePort } from 'node:worker_threads';
+import { Unsendable } from './unsendable.js';
+
+/** What `transfer` can move. `ArrayBufferLike` admits `view.buffer`; a shared one is refused at the send. */
+export type Transferable = ArrayBufferLike | MessagePort;
+
+/** Made on first use, so that a program that never transfers never looks a value up. */
+let marks: WeakMap<object, readonly Transferable[]> | undefined;
+
+/**
+ * Marks `value` so that the next send of it moves `buffers` instead of copying them, and returns `value` itself.
+ * The send detaches them, or is refused if one cannot move. Either way it uses the mark up.
+ *
+ * @example
+ * resizer.tell.resize(transfer({ width, pixels }, [pixels.buffer]));
+ */
+export function transfer<T>(value: T, buffers: readonly Transferable[]): T {
+  if (!Array.isArray(buffers)) throw new TypeError('transfer(value, buffers) needs an array of buffers');
+  if (buffers.length === 0) return value;
+  if (Object(value) !== value) throw new TypeError('transfer(value, buffers) needs a value that holds the buffers');
+  marks ??= new WeakMap();
+  marks.set(value as object, [...buffers]);
+  return value;
+}
+
+export function isMarked(value: object): boolean {
+  return marks?.has(value) === true;
+}
+
+/** Uses up the mark on `value`, if it has one, and gives what it moves. Refuses what `postMessage` would not move. */
+export function takeMark(value: object): readonly Transferable[] | undefined {
+  const items = marks?.get(value);
+  if (items === undefined) return undefined;
+  marks?.delete(value);
+  if (new Set(items).size < items.length) throw new Unsendable('transfer() lists one buffer twice; list each once');
+  for (const item of items) checkMovable(item);
+  return items;
+}
+
+function checkMovable(item: unknown): void {
+  if (types.isArrayBuffer(item)) {
+    checkAttached(item);
+    if (wouldMove(item)) return;
+    throw new Unsendable(
+      'transfer() cannot move an ArrayBuffer that has another owner, such as the pool behind small Buffers; ' +
+        'send it without transfer(), or allocate it with Buffer.alloc()',
+    );
+  }
+  if (item instanceof MessagePort) {
+    if (wouldMove(item)) return;
+    throw new Unsendable('transfer() cannot move a port that is closed or has been moved');
+  }
+  if (types.isSharedArrayBuffer(item)) {
+    throw new Unsendable('transfer() cannot move a SharedArrayBuffer; leave it out of the list, and it is shared');
+  }
+  const advice = ArrayBuffer.isView(item) ? "; list the view's .buffer" : '';
+  throw new Unsendable(`transfer() moves only ArrayBuffers and MessagePorts${advice}`);
+}
+
+export function checkAttached(buffer: ArrayBufferLike): void {
+  if (buffer.byteLength > 0) return;
+  try {
+    // Node 20 has no `detached`.
+    new Uint8Array(buffer);
+  } catch {
+    throw new Unsendable('its ArrayBuffer is detached: an earlier transfer moved it');
+  }
+}
+
+/**
+ * Node 20 cannot be asked whether something is transferable, and silently copies what is not. But every version
+ * complains of a duplicate in a transfer list only if it would have moved it. A symbol as the value makes the
+ * clone fail in any case, so nothing is detached.
+ */
+function wouldMove(item: ArrayBuffer | MessagePort): boolean {
+  try {
+    structuredClone(Symbol.iterator, { transfer: [item, item] });
+  } catch (error) {
+    return /duplicate/i.test((error as Error).message);
+  }
+  return false;
+}

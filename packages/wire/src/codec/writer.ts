@@ -1,0 +1,227 @@
+import { ALIGNED_FROM_BYTES, LONG_SIZE, REVISITED, Tag } from './format.js';
+import type { Packet } from './packet.js';
+import type { OutgoingShape } from './shapes.js';
+import { Unsendable } from './unsendable.js';
+
+/** Up to this length a loop was measured to beat a call into Node. */
+const LOOPED_CHARS = 40;
+/** V8 answers this at once for a string that it stores as one byte a character. */
+const BEYOND_LATIN1 = /[\u0100-\uffff]/;
+
+/** Room enough for what does not count towards the limit, and still a small integer to V8. */
+export const UNMETERED = 2 ** 29;
+
+let stamps = 0;
+
+/** Appends the elements of `format.ts` to a packet, within a limit. It knows bytes, and nothing of objects. */
+export class Writer {
+  #packet: Packet;
+  readonly #maxBytes: number;
+  /** Where the message starts in the packet, and the packet length past which it is too large. */
+  #start = 0;
+  #ceiling = 0;
+  #classKeys: string[] | undefined;
+  /** Tells the shapes that this message has spelt out from those of any other. */
+  #stamp = 0;
+  #shapeCount = 0;
+
+  constructor(packet: Packet, maxBytes: number) {
+    this.#packet = packet;
+    this.#maxBytes = maxBytes;
+  }
+
+  begin(packet: Packet, valueCount: number): void {
+    this.#packet = packet;
+    this.#start = packet.length;
+    this.#ceiling = packet.length + this.#maxBytes;
+    this.#classKeys = undefined;
+    this.#stamp = this.#shapeCount = 0;
+    const offset = this.#claim(4);
+    packet.view.setUint32(offset, 0);
+    this.size(valueCount);
+  }
+
+  end(): void {
+    if (this.#classKeys === undefined) return;
+    this.#packet.view.setUint32(this.#start, this.offset, true);
+    this.room = UNMETERED;
+    this.size(this.#classKeys.length);
+    for (const key of this.#classKeys) this.string(key);
+  }
+
+  /** From the start of the message. */
+  get offset(): number {
+    return this.#packet.length - this.#start;
+  }
+
+  /** Bytes left under the limit. To exempt a part from the limit, raise this before it and restore it after. */
+  get room(): number {
+    return this.#ceiling - this.#packet.length;
+  }
+
+  set room(byteLength: number) {
+    this.#ceiling = this.#packet.length + byteLength;
+  }
+
+  get shapeCount(): number {
+    return this.#shapeCount;
+  }
+
+  /** Takes back what was written since `offset` and `shapeCount` had these values. */
+  rewind(offset: number, shapeCount: number): void {
+    this.#packet.length = this.#start + offset;
+    this.#shapeCount = shapeCount;
+    this.#stamp = 0;
+  }
+
+  /** Claims the next bytes and gives their offset in the packet. It may replace the packet's views: read them after. */
+  #claim(byteLength: number): number {
+    const packet = this.#packet;
+    const offset = packet.length;
+    const end = offset + byteLength;
+    if (end > this.#ceiling || end > packet.bytes.length) this.#grow(end);
+    packet.length = end;
+    return offset;
+  }
+
+  #grow(end: number): void {
+    if (end > this.#ceiling) throw new Unsendable(`the message is larger than the limit of ${this.#maxBytes} bytes`);
+    this.#packet.grow(end);
+  }
+
+  byte(byte: number): void {
+    const offset = this.#claim(1);
+    this.#packet.bytes[offset] = byte;
+  }
+
+  size(size: number): void {
+    if (size < LONG_SIZE) this.byte(size);
+    else this.#int32(LONG_SIZE, size);
+  }
+
+  #int32(tag: number, value: number): void {
+    const offset = this.#claim(5);
+    const { view } = this.#packet;
+    view.setUint8(offset, tag);
+    view.setInt32(offset + 1, value, true);
+  }
+
+  /** Writes a primitive, or refuses a function or a symbol. */
+  primitive(value: unknown): void {
+    if (typeof value === 'number') this.number(value);
+    else if (typeof value === 'string') this.string(value);
+    else this.#rarePrimitive(value);
+  }
+
+  #rarePrimitive(value: unknown): void {
+    if (typeof value === 'boolean') this.byte(value ? Tag.True : Tag.False);
+    else if (value === undefined) this.byte(Tag.Undefined);
+    else if (value === null) this.byte(Tag.Null);
+    else if (typeof value === 'bigint') this.#bigint(value);
+    else throw new Unsendable(`a ${typeof value} cannot be sent`);
+  }
+
+  number(value: number): void {
+    if ((value | 0) === value && !Object.is(value, -0)) {
+      this.#int32(Tag.Int32, value);
+      return;
+    }
+    const offset = this.#claim(9);
+    const { view } = this.#packet;
+    view.setUint8(offset, Tag.Float64);
+    view.setFloat64(offset + 1, value, true);
+  }
+
+  #bigint(value: bigint): void {
+    if (BigInt.asIntN(64, value) === value) {
+      this.byte(Tag.BigInt64);
+      const offset = this.#claim(8);
+      this.#packet.view.setBigInt64(offset, value, true);
+    } else {
+      this.byte(Tag.BigIntHex);
+      this.byte(value < 0n ? 1 : 0);
+      this.string((value < 0n ? -value : value).toString(16));
+    }
+  }
+
+  string(text: string): void {
+    const { length } = text;
+    if (length <= LOOPED_CHARS) {
+      const offset = this.#claim(2 + length);
+      const { bytes } = this.#packet;
+      bytes[offset] = Tag.Latin1;
+      bytes[offset + 1] = length;
+      let bits = 0;
+      for (let i = 0; i < length; i++) {
+        const unit = text.charCodeAt(i);
+        bytes[offset + 2 + i] = unit;
+        bits |= unit;
+      }
+      if (bits <= 0xff) return;
+      this.#packet.length = offset;
+    }
+    this.#longOrWideString(text);
+  }
+
+  #longOrWideString(text: string): void {
+    const wide = BEYOND_LATIN1.test(text);
+    const byteLength = wide ? text.length * 2 : text.length;
+    this.byte(wide ? Tag.Utf16 : Tag.Latin1);
+    this.size(text.length);
+    const offset = this.#claim(byteLength);
+    this.#packet.bytes.write(text, offset, byteLength, wide ? 'utf16le' : 'latin1');
+  }
+
+  list(primitives: readonly unknown[]): void {
+    this.size(primitives.length);
+    for (let i = 0; i < primitives.length; i++) this.primitive(primitives[i]);
+  }
+
+  bytes(bytes: Uint8Array): void {
+    const { length } = bytes;
+    const aligned = length >= ALIGNED_FROM_BYTES;
+    this.size(length);
+    let offset = this.#claim(aligned ? length + 8 : length);
+    if (aligned) {
+      const { view } = this.#packet;
+      const padding = ~offset & 7;
+      view.setFloat64(offset + length, 0);
+      view.setFloat64(offset, 0);
+      view.setUint8(offset, padding);
+      offset += 1 + padding;
+    }
+    this.#packet.bytes.set(bytes, offset);
+  }
+
+  /** Refers to the object that was written at `offset`. */
+  earlier(offset: number): void {
+    this.#int32(Tag.Earlier, offset);
+    this.#packet.bytes[this.#start + offset]! |= REVISITED;
+  }
+
+  classKey(key: string): void {
+    this.#classKeys ??= [];
+    const index = this.#classKeys.indexOf(key);
+    this.size(index < 0 ? this.#classKeys.push(key) - 1 : index);
+  }
+
+  /** Opens a record. */
+  shape(shape: OutgoingShape): void {
+    if (shape.stamp === this.#stamp) {
+      this.byte(Tag.LikeRecord);
+      this.size(shape.index);
+      return;
+    }
+    const { words } = shape;
+    const wordCount = words.length;
+    const offset = this.#claim(6 + wordCount * 4);
+    const { view } = this.#packet;
+    view.setUint8(offset, Tag.Record);
+    view.setInt32(offset + 1, shape.hash, true);
+    view.setUint8(offset + 5, wordCount);
+    for (let i = 0; i < wordCount; i++) view.setInt32(offset + 6 + i * 4, words[i]!, true);
+    if (this.#stamp === 0) this.#stamp = ++stamps;
+    shape.stamp = this.#stamp;
+    shape.index = this.#shapeCount++;
+  }
+}
