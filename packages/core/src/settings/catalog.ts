@@ -1,0 +1,133 @@
+import { ConfigError, formatPath } from '@corecast/hocon';
+import { type BlockKind, blocksIn } from './block-kind.js';
+import type { ConfigTree } from './config-tree.js';
+import {
+  BLOCKING_IO_DISPATCHER_ID,
+  DEFAULT_DISPATCHER_ID,
+  type DispatcherSettings,
+  MAIN_ID,
+  type Machine,
+  readDispatcher,
+  readMainDispatcher,
+} from './dispatcher.js';
+import type { Entry } from './entry.js';
+import { DEFAULT_MAILBOX_ID, type MailboxSettings, readMailbox } from './mailbox.js';
+import { printable, quote } from './printable.js';
+import { nearest } from './spelling.js';
+import { text } from './values.js';
+
+/** The id that needs no block, for each kind. Akka too takes `unbounded` for a mailbox's id. */
+const BLOCKLESS_ID = { dispatcher: MAIN_ID, mailbox: 'unbounded' } as const;
+
+/** An actor's address has 19 bits for its dispatcher. */
+const INDEX_LIMIT = 2 ** 19;
+const LONGEST_ALIAS_CHAIN = 100;
+const MOST_IDS_SHOWN = 20;
+
+/** Finds dispatchers and mailboxes by id. A block is read and checked when it is first asked for. */
+export class Catalog {
+  readonly #tree: ConfigTree;
+  readonly #machine: Machine;
+  readonly #main: DispatcherSettings;
+  readonly #dispatchersById = new Map<string, DispatcherSettings>();
+  readonly #dispatchersByIndex = new Map<number, DispatcherSettings>();
+  readonly #mailboxesById = new Map<string, MailboxSettings>();
+  /** A dispatcher's index is its block's place in this list, counted from 1. */
+  readonly #blocks: readonly Entry[];
+  readonly #indexes: ReadonlyMap<string, number>;
+
+  constructor(tree: ConfigTree, machine: Machine) {
+    this.#tree = tree;
+    this.#machine = machine;
+    this.#blocks = [...tree.blocks()];
+    this.#indexes = new Map(this.#blocks.map((block, position) => [formatPath(block.path), position + 1]));
+
+    // Other blocks inherit from these, so a mistake in them is reported as theirs, and they cannot be aliases.
+    this.#dispatcherIn(tree.actor.child(DEFAULT_DISPATCHER_ID));
+    readMailbox(tree.actor.child(DEFAULT_MAILBOX_ID), tree);
+    this.#main = readMainDispatcher(tree);
+    this.#dispatchersByIndex.set(this.#main.index, this.#main);
+    this.dispatcher(BLOCKING_IO_DISPATCHER_ID);
+  }
+
+  /** `reference` is the key that holds the id, if it comes from the config. */
+  dispatcher(id: string, reference?: Entry): DispatcherSettings {
+    return cached(this.#dispatchersById, id, () => {
+      const block = this.#resolve('dispatcher', id, reference);
+      return block ? this.#dispatcherIn(block) : this.#main;
+    });
+  }
+
+  dispatcherAt(index: number): DispatcherSettings {
+    return this.#dispatchersByIndex.get(index) ?? this.#dispatcherIn(this.#blockAt(index));
+  }
+
+  mailbox(id: string, reference?: Entry): MailboxSettings {
+    return cached(this.#mailboxesById, id, () => {
+      const block = this.#resolve('mailbox', id, reference);
+      if (!block) return { id: BLOCKLESS_ID.mailbox, type: 'unbounded' };
+      return cached(this.#mailboxesById, this.#tree.idOf(block), () => readMailbox(block, this.#tree));
+    });
+  }
+
+  #blockAt(index: number): Entry {
+    const block = this.#blocks[index - 1];
+    if (!block) throw new RangeError(`No dispatcher has the index ${index}`);
+    return block;
+  }
+
+  #dispatcherIn(block: Entry): DispatcherSettings {
+    const index = this.#indexes.get(formatPath(block.path));
+    if (index === undefined) throw block.expected('a block in braces');
+    if (index >= INDEX_LIMIT)
+      throw block.error(`a dispatcher must be among a config's first ${INDEX_LIMIT - 1} blocks`);
+    return cached(this.#dispatchersByIndex, index, () => readDispatcher(block, index, this.#tree, this.#machine));
+  }
+
+  /** Follows aliases to a block, or to the id that needs none. */
+  #resolve(
+    kind: BlockKind,
+    id: string,
+    reference: Entry | undefined,
+    trail: readonly string[] = [],
+  ): Entry | undefined {
+    if (id === MAIN_ID && kind === 'dispatcher') return undefined;
+    const entry = this.#tree.find(id);
+    if (!entry && id === BLOCKLESS_ID[kind]) return undefined;
+    if (!entry) throw new ConfigError(`unknown ${kind} ${quote(id)}; ${this.#hint(kind, id)}`, reference?.location);
+    if (entry.isBlock) return entry;
+
+    const expectation = `a ${kind}'s block, or the id of one`;
+    if (entry.type !== 'string') throw entry.expected(expectation);
+    const steps = [...trail, entry.key];
+    if (trail.includes(entry.key)) throw entry.error(`the aliases form a circle: ${printable(steps.join(' -> '))}`);
+    if (steps.length > LONGEST_ALIAS_CHAIN) throw entry.error(`more than ${LONGEST_ALIAS_CHAIN} aliases in a row`);
+    return this.#resolve(kind, text(entry, expectation), entry, steps);
+  }
+
+  #hint(kind: BlockKind, id: string): string {
+    const tree = this.#tree;
+    const blocks = [...tree.root.children(), ...tree.sections().slice(1)]
+      .flatMap((section) => [...blocksIn(section, tree)])
+      .filter((found) => found.kind === kind)
+      .map((found) => found.block);
+    const ids = [...blocks.map((block) => tree.idOf(block)), BLOCKLESS_ID[kind]];
+    // A forgotten prefix is many letters away from the id, but none from its last part.
+    const name = nearest(
+      id.slice(id.lastIndexOf('.') + 1),
+      blocks.map((block) => block.name),
+    );
+    const namesake = blocks.filter((block) => block.name === name).map((block) => tree.idOf(block));
+    const guess = nearest(id, namesake) ?? namesake[0] ?? nearest(id, ids);
+    return printable(guess ? `did you mean ${guess}?` : `expected one of ${ids.slice(0, MOST_IDS_SHOWN).join(', ')}`);
+  }
+}
+
+function cached<K, V>(cache: Map<K, V>, key: K, create: () => V): V {
+  let value = cache.get(key);
+  if (value === undefined) {
+    value = create();
+    cache.set(key, value);
+  }
+  return value;
+}

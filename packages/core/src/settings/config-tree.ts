@@ -1,0 +1,82 @@
+import { type Config, ConfigError, parsePath } from '@corecast/hocon';
+import { type Document, Entry } from './entry.js';
+
+/** The names of the root. Where several set one key, the earliest wins. */
+export const ROOT_NAMES = ['corecast', 'akka', 'pekko'];
+
+/** The user's config over the reference, with the three names of the root joined into one. */
+export class ConfigTree {
+  readonly user: Config;
+  readonly reference: Config;
+  /** The user's whole config, exactly as written. */
+  readonly top: Entry;
+  readonly root: Entry;
+  readonly actor: Entry;
+  /** The reference's root alone, which is also the list of the keys that exist. */
+  readonly defaults: Entry;
+
+  constructor(user: Config, reference: Config, onRead?: (key: string) => void) {
+    const written: Document = { config: user, isReference: false, onRead };
+    const roots = ROOT_NAMES.map((name) => ({ document: written, keys: [name] }));
+    this.user = user;
+    this.reference = reference;
+    this.top = new Entry([], [{ document: written, keys: [] }]);
+    this.defaults = new Entry(
+      ['corecast'],
+      [{ document: { config: reference, isReference: true }, keys: ['corecast'] }],
+    );
+    this.root = new Entry(['corecast'], roots).orElse(this.defaults);
+    this.actor = this.root.child('actor');
+  }
+
+  /** Whether the user chose this value. One that a substitution copied from the reference was not chosen. */
+  isChosen(entry: Entry): boolean {
+    return entry.written.exists && entry.origin?.file !== this.defaults.origin?.file;
+  }
+
+  /** The root, then whatever else the user's config has at its top. */
+  sections(): Entry[] {
+    return [this.root, ...this.top.children().filter((entry) => !ROOT_NAMES.includes(entry.name))];
+  }
+
+  /** What an id names: a path from the top, or else from the root, or else from the root's `actor`. */
+  find(id: string): Entry | undefined {
+    const keys = keysOf(id);
+    if (!keys) return undefined;
+    if (ROOT_NAMES.includes(keys[0]!)) return descend(this.root, keys.slice(1));
+    // The built-in names keep their meaning whatever else the application calls so.
+    if (keys.length === 1 && this.defaults.child('actor').child(id).isBlock) return this.actor.child(id);
+    return descend(this.top, keys) ?? descend(this.root, keys) ?? descend(this.actor, keys);
+  }
+
+  /** The shortest id that names a block: a built-in one's bare name, or else its path as written. */
+  idOf(block: Entry): string {
+    const isBuiltIn = block.path.length === 3 && descend(this.defaults, block.path.slice(1)) !== undefined;
+    return isBuiltIn && block.path[0] === 'corecast' ? block.name : block.key;
+  }
+
+  /** Every block, in an order that is the same on every thread. */
+  *blocks(): Generator<Entry> {
+    for (const section of this.sections()) {
+      for (const entry of [section, ...section.descendants()]) if (entry.isBlock) yield entry;
+    }
+  }
+}
+
+function keysOf(id: string): readonly string[] | undefined {
+  try {
+    return parsePath(id);
+  } catch (error) {
+    if (error instanceof ConfigError) return undefined;
+    throw error;
+  }
+}
+
+function descend(from: Entry, keys: readonly string[]): Entry | undefined {
+  let entry = from;
+  for (const key of keys) {
+    if (!entry.isBlock) return undefined;
+    entry = entry.child(key);
+  }
+  return entry.exists ? entry : undefined;
+}

@@ -1,0 +1,8 @@
+export type { Deployment } from './deployments.js';
+export type { DispatcherSettings } from './dispatcher.js';
+export type { GuardianStrategy } from './guardian-strategy.js';
+export { type ConfigSource, type LoadOptions, loadSettings } from './load.js';
+export type { MailboxSettings } from './mailbox.js';
+export { printable } from './printable.js';
+export { type ConfigReport, describeConfig } from './report.js';
+export { Settings, type SettingsData, settingsFromData } from './settings.js';

@@ -1,0 +1,53 @@
+import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { Config, fromObject, parseFileOver, parseString } from '@corecast/hocon';
+import { ConfigTree, ROOT_NAMES } from './config-tree.js';
+import { availableCores } from './cores.js';
+import { checkRootKeys } from './root-keys.js';
+import { Settings } from './settings.js';
+import { wholeNumber } from './values.js';
+
+/** A file's path or URL, a parsed config, or a plain object. */
+export type ConfigSource = string | URL | Config | object;
+
+export interface LoadOptions {
+  /** Takes the place of the config's `cores`. */
+  readonly cores?: number;
+}
+
+/** The build copies it here from `configs/`. */
+const REFERENCE_URL = new URL('../reference.conf', import.meta.url);
+
+/**
+ * Reads a config and checks corecast's own blocks, the built-in dispatchers and whatever a deployment names.
+ * With no source it reads the file that CORECAST_CONFIG names, if that is set.
+ */
+export function loadSettings(source?: ConfigSource, options?: LoadOptions): Settings {
+  return checkedSettings(loadTree(source), options);
+}
+
+export function loadTree(source: ConfigSource | undefined, onRead?: (key: string) => void): ConfigTree {
+  return new ConfigTree(readSource(source), readReference(), onRead);
+}
+
+export function checkedSettings(tree: ConfigTree, { cores }: LoadOptions = {}): Settings {
+  if (cores !== undefined && !(Number.isSafeInteger(cores) && cores >= 1)) {
+    throw new RangeError(`cores must be a whole number of at least 1, not ${cores}`);
+  }
+  checkRootKeys(tree);
+  const configured = wholeNumber(tree.root.child('cores'), { min: 1, or: { auto: undefined } });
+  return new Settings(tree, { cores: cores ?? configured ?? availableCores(), cwd: process.cwd() });
+}
+
+function readSource(source: ConfigSource = process.env.CORECAST_CONFIG || {}): Config {
+  if (source instanceof Config) return source;
+  if (typeof source !== 'string' && !(source instanceof URL)) return fromObject(source, 'config object');
+  // A substitution may reach into the reference by any name of the root.
+  const synonyms = ROOT_NAMES.slice(1).map((name) => `${name} = \${corecast}`);
+  return parseFileOver(source, readReference(synonyms));
+}
+
+function readReference(extraLines: readonly string[] = []): Config {
+  const lines = [readFileSync(REFERENCE_URL, 'utf8'), ...extraLines];
+  return parseString(lines.join('\n'), { name: fileURLToPath(REFERENCE_URL) });
+}

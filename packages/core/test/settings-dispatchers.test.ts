@@ -1,0 +1,266 @@
+import { loadSettings } from '@corecast/core/settings';
+import { ConfigError, parseString } from '@corecast/hocon';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+
+const load = (text: string, cores = 8) => loadSettings(parseString(text, { name: 'app.conf' }), { cores });
+const dispatcher = (body: string, cores?: number) => load(`d { ${body} }`, cores).dispatcher('d');
+
+describe('threads', () => {
+  test.each([
+    ['', 8],
+    ['fork-join-executor.parallelism-factor = 0.3', 3],
+    ['fork-join-executor { parallelism-min = 12 }', 12],
+    ['fork-join-executor { parallelism-min = 8, parallelism-max = 2 }', 2],
+    ['affinity-pool-executor.parallelism-factor = 2', 16],
+    ['executor = thread-pool-executor', 24],
+    ['thread-pool-executor.fixed-pool-size = 5', 5],
+    ['thread-pool-executor { fixed-pool-size = off, core-pool-size-factor = 0.5 }', 4],
+    ['thread-pool-executor.fixed-pool-size = 5, fork-join-executor.parallelism-max = 2', 2],
+    ['executor = fork-join-executor, thread-pool-executor.fixed-pool-size = 5', 8],
+    ['executor = default-executor, fork-join-executor.parallelism-max = 3', 3],
+    ['executor = virtual-thread-executor, virtual-thread-executor.fallback = thread-pool-executor', 24],
+    ['executor = akka.dispatch.ThreadPoolExecutorConfigurator', 24],
+  ])('{ %s } on 8 cores has %i', (body, threads) => {
+    expect(dispatcher(body).threads).toBe(threads);
+  });
+
+  test('the formula holds in exact arithmetic', () => {
+    const size = fc.integer({ min: 1, max: 256 });
+    const property = fc.property(size, fc.nat(400), size, size, (cores, percent, min, max) => {
+      const keys = `parallelism-factor = ${percent / 100}, parallelism-min = ${min}, parallelism-max = ${max}`;
+      const expected = Math.min(Math.max(Math.ceil((cores * percent) / 100), min), max);
+      expect(dispatcher(`fork-join-executor { ${keys} }`, cores).threads).toBe(expected);
+    });
+    fc.assert(property, { examples: [[50, 110, 1, 256]] });
+  });
+
+  test('a size of your own above max-threads is refused, and a default one is lowered', () => {
+    const settings = load('corecast.max-threads = 4, d.thread-pool-executor.fixed-pool-size = 5');
+    expect(settings.defaultDispatcher.threads).toBe(4);
+    expect(settings.dispatcher('default-blocking-io-dispatcher').threads).toBe(4);
+    expect(() => settings.dispatcher('d')).toThrow(/fixed-pool-size.*5 threads.*max-threads is 4/);
+  });
+});
+
+describe('inheritance', () => {
+  test('a block takes what it leaves out from default-dispatcher, key by key', () => {
+    const settings = load(`
+      akka.actor.default-dispatcher { throughput = 7, max-handler-time = 1m, fork-join-executor.parallelism-max = 6 }
+      d.fork-join-executor.parallelism-factor = 2`);
+    expect(settings.dispatcher('d')).toMatchObject({ threads: 6, throughput: 7, maxHandlerTimeMs: 60_000 });
+  });
+
+  test('a lone executor section chooses the executor of a built-in dispatcher too', () => {
+    const settings = load(`corecast.actor {
+      default-dispatcher.thread-pool-executor.fixed-pool-size = 3
+      default-blocking-io-dispatcher.fork-join-executor.parallelism-max = 2
+    }
+    d {}`);
+    const ids = ['default-dispatcher', 'default-blocking-io-dispatcher', 'd'];
+    expect(ids.map((id) => settings.dispatcher(id).threads)).toEqual([3, 2, 3]);
+  });
+
+  test.each([
+    ['', 1000],
+    ['executor = thread-pool-executor', Infinity],
+    ['type = PinnedDispatcher', Infinity],
+    ['type = PinnedDispatcher, blocked-thread-warning = 3s', 3000],
+    ['blocked-thread-warning = off', Infinity],
+  ])('the blocked-thread warning of { %s } is %d', (body, ms) => {
+    const settings = load(`corecast.actor.default-dispatcher.blocked-thread-warning = 1s, d { ${body} }`);
+    expect(settings.dispatcher('d').blockedThreadWarningMs).toBe(ms);
+  });
+
+  test('main takes turns as the default dispatcher does, but is never limited or killed', () => {
+    const settings = load(`corecast.actor.default-dispatcher {
+      throughput = 9, max-handler-time = 1s, resource-limits.stack-size = 8MiB }`);
+    const main = settings.dispatcher('main');
+    expect(main).toMatchObject({ index: 0, isMain: true, throughput: 9, maxHandlerTimeMs: Infinity });
+    expect(main.resourceLimits).toEqual({});
+    expect(settings.dispatcherAt(0)).toBe(main);
+  });
+});
+
+describe('keys', () => {
+  test.each<[string, object]>([
+    ['throughput = 0', { throughput: 1 }],
+    ['throughput = -3', { throughput: 1 }],
+    ['throughput-deadline-time = 0ms', { throughputDeadlineMs: Infinity }],
+    ['throughput-deadline-time = -1s', { throughputDeadlineMs: Infinity }],
+    ['throughput-deadline-time = 500us', { throughputDeadlineMs: 0.5 }],
+    ['resource-limits.max-old-generation-size = 1GiB', { resourceLimits: { maxOldGenerationSizeMb: 1024 } }],
+    ['resource-limits.stack-size = 512KiB', { resourceLimits: { stackSizeMb: 0.5 } }],
+    ['type = akka.testkit.CallingThreadDispatcherConfigurator', { type: 'CallingThreadDispatcher' }],
+    ['type = PinnedDispatcher, thread-pool-executor.allow-core-timeout = off', { type: 'PinnedDispatcher' }],
+    ['mailbox-type = org.apache.pekko.dispatch.UnboundedMailbox', { mailbox: { type: 'unbounded' } }],
+  ])('%s', (body, expected) => {
+    expect(dispatcher(body)).toMatchObject(expected);
+  });
+
+  test.each([
+    ['fork-join-executor.paralelism-max = 2', 'did you mean parallelism-max?'],
+    ['thread-pool-executor.keep-alive-tme = 2s', 'did you mean keep-alive-time?'],
+    ['fixed-pool-size = 2', 'did you mean d.thread-pool-executor.fixed-pool-size?'],
+    ['fork-join-executor.throughput = 2', 'did you mean d.throughput?'],
+    ['zebra = 1', 'expected one of type, executor'],
+    ['fork-join-executor = 4', 'expected a block'],
+    ['type = PinedDispatcher', 'did you mean PinnedDispatcher?'],
+    ['type = com.acme.Configurator, acme-key = 1', 'JVM class'],
+    ['executor = com.acme.Executor', 'JVM class'],
+    ['thread-pool-executor.fixed-pool-size = 0', 'at least 1 or off'],
+    ['fork-join-executor { parallelism-min = 0, parallelism-factor = 0 }', 'at least 1'],
+    ['fork-join-executor.parallelism-factor = -1', '0 or more'],
+    ['resource-limits.max-old-generation-size = 512', 'at least 16MiB'],
+    ['mailbox-type = bounded', 'not available; expected unbounded'],
+    ['mailbox-requirement = akka.dispatch.BoundedMessageQueueSemantics', 'JVM class'],
+  ])('%s is refused once the dispatcher is used', (body, problem) => {
+    const settings = load(`d { ${body} }`);
+    expect(() => settings.dispatcher('d')).toThrow(ConfigError);
+    expect(() => settings.dispatcher('d')).toThrow(problem);
+    expect(() => settings.dispatcher('d')).toThrow(/app\.conf:1:\d+/);
+  });
+
+  test.each(['default-dispatcher', 'default-blocking-io-dispatcher', 'default-mailbox'])(
+    '%s is checked at once',
+    (id) => {
+      expect(() => load(`pekko.actor.${id}.zebra = 1`)).toThrow(`pekko.actor.${id}.zebra`);
+    },
+  );
+});
+
+describe('ids', () => {
+  test('every spelling and alias of a block is one dispatcher', () => {
+    const settings = load('akka.actor.db { throughput = 1 }, corecast.alias = akka.actor.db, second = alias');
+    const db = settings.dispatcher('akka.actor.db');
+    expect(db.id).toBe('akka.actor.db');
+    for (const id of ['corecast.actor.db', 'pekko."actor".db', 'actor.db', 'db', 'corecast.alias', 'second']) {
+      expect(settings.dispatcher(id)).toBe(db);
+    }
+    expect(settings.dispatcher('akka.actor.default-dispatcher')).toBe(settings.defaultDispatcher);
+    expect(settings.defaultDispatcher.id).toBe('default-dispatcher');
+  });
+
+  test("the built-in ids keep their meaning beside the application's keys", () => {
+    const settings = load('main.class = App, default-dispatcher = 3, ui = main');
+    expect(settings.dispatcher('ui').isMain).toBe(true);
+    expect(settings.dispatcher('default-dispatcher').threads).toBe(8);
+  });
+
+  test('the blocking dispatcher may be an alias, but not the one that others inherit from', () => {
+    const settings = load('akka.actor.default-blocking-io-dispatcher = io, io.throughput = 2');
+    expect(settings.dispatcher('default-blocking-io-dispatcher').id).toBe('io');
+    expect(() => load('akka.actor.default-dispatcher = io, io {}')).toThrow('expected a block');
+  });
+
+  test('__proto__ is an id like any other', () => {
+    expect(load('__proto__.throughput = 2').dispatcher('__proto__').throughput).toBe(2);
+    expect(() => load('').dispatcher('constructor')).toThrow('unknown dispatcher');
+  });
+
+  test.each([
+    ['app.db-dispacher', 'did you mean app.db-dispatcher?'],
+    ['db-dispatcher', 'did you mean app.db-dispatcher?'],
+    ['mian', 'did you mean main?'],
+    ['', 'expected one of default-dispatcher'],
+    ['a..b', 'unknown dispatcher'],
+    ['a', 'circle: a -> b -> a'],
+    ['dangling', /dangling.*unknown dispatcher "nowhere"/],
+    ['count', "expected a dispatcher's block"],
+  ])('the id "%s" is refused', (id, problem) => {
+    const settings = load('app.db-dispatcher.throughput = 1, a = b, b = a, dangling = nowhere, count = 3');
+    expect(() => settings.dispatcher(id)).toThrow(ConfigError);
+    expect(() => settings.dispatcher(id)).toThrow(problem);
+  });
+});
+
+describe('mailboxes', () => {
+  const settings = load(`
+    fast.mailbox-type = akka.dispatch.SingleConsumerOnlyUnboundedMailbox
+    corecast.small-mailbox { mailbox-type = akka.dispatch.BoundedMailbox, mailbox-capacity = 10 }
+    slip.mailbox-typ = unbounded`);
+
+  test.each(['fast', 'default-mailbox', 'akka.actor.default-mailbox', 'unbounded'])('%s is unbounded', (id) => {
+    expect(settings.mailbox(id).type).toBe('unbounded');
+  });
+
+  test.each([
+    ['small-mailbox', 'expected unbounded'],
+    ['slip', 'did you mean mailbox-type?'],
+    ['fsat', 'unknown mailbox "fsat"; did you mean fast?'],
+  ])('%s is refused', (id, problem) => {
+    expect(() => settings.mailbox(id)).toThrow(problem);
+  });
+});
+
+describe('deployment', () => {
+  const deploy = (entries: string) => load(`d {}\nakka.actor.deployment { ${entries} }`);
+
+  test('an entry holds what it sets and nothing else', () => {
+    const settings = deploy(`
+      /pool { router = round-robin-pool, nr-of-instances = 3, dispatcher = akka.actor.default-blocking-io-dispatcher }
+      /plain { mailbox = unbounded, dispatcher = "", router = from-code }
+      /gone = null`);
+    expect(settings.hasDeployments).toBe(true);
+    expect(settings.deployment('/user/pool')).toStrictEqual({
+      dispatcher: 'default-blocking-io-dispatcher',
+      router: 'round-robin',
+      size: 3,
+    });
+    expect(settings.deployment('/user/plain')).toStrictEqual({ mailbox: 'unbounded' });
+    for (const path of ['/user/gone', '/user/pool/a', '/system/pool'])
+      expect(settings.deployment(path)).toBeUndefined();
+  });
+
+  test('entries fall back to `default`, which deploys nothing itself', () => {
+    const settings = deploy('default.dispatcher = d, /a {}');
+    expect(settings.deployment('/user/a')).toEqual({ dispatcher: 'd' });
+    expect(settings.deployment('/user/b')).toBeUndefined();
+  });
+
+  test('a pool may have its dispatcher inline', () => {
+    const settings = deploy('"/a/*".pool-dispatcher.fork-join-executor.parallelism-max = 2');
+    expect(settings.dispatcher(settings.deployment('/user/a/b')!.dispatcher!).threads).toBe(2);
+  });
+
+  test('the most specific match wins, in whatever order they are written', () => {
+    const ranked = ['/a/bcd', '/a/bc*', '/a/b*', '/a/*', '/a*/bcd', '/*/bcd', '/*/*', '/a/**', '/*/**', '/**'];
+    const property = fc.property(fc.shuffledSubarray(ranked, { minLength: 1 }), (patterns) => {
+      const size = (pattern: string) => ranked.indexOf(pattern) + 1;
+      const settings = deploy(patterns.map((pattern) => `"${pattern}".nr-of-instances = ${size(pattern)}`).join());
+      expect(settings.deployment('/user/a/bcd')).toEqual({ size: Math.min(...patterns.map(size)) });
+    });
+    fc.assert(property);
+  });
+
+  test.each([
+    ['/a/*', '/user/a', false],
+    ['/a/*', '/user/a/b/c', false],
+    ['/a/b*', '/user/a/b', true],
+    ['/a/b*', '/user/a/cb', false],
+    ['/a/**', '/user/a', false],
+    ['/a/**', '/user/a/b/c', true],
+    ['/**', '/system/log', false],
+    ['/a.b/', '/user/a.b', true],
+  ])('%s against %s: %s', (pattern, path, matches) => {
+    expect(deploy(`"${pattern}" {}`).deployment(path) !== undefined).toBe(matches);
+  });
+
+  test.each([
+    ['a {}', "an actor's path"],
+    ['"/a//b" {}', "an actor's path"],
+    ['"/**/a" {}', 'last segment'],
+    ['"/*a" {}', 'only end a segment'],
+    ['/a = d', 'expected a block'],
+    ['/a.dispacher = d', 'did you mean dispatcher?'],
+    ['/a.dispatcher = nowhere', 'unknown dispatcher "nowhere"'],
+    ['/a.mailbox = nowhere', 'unknown mailbox "nowhere"'],
+    ['/a.router = random-pool', 'not available; expected round-robin'],
+    ['/a.router = round-robin-group', 'not available'],
+    ['/a.nr-of-instances = 0', 'a whole number'],
+    ['default.router = zebra', 'expected round-robin'],
+  ])('%s is refused at once', (entry, problem) => {
+    expect(() => deploy(entry)).toThrow(problem);
+    expect(() => deploy(entry)).toThrow(/app\.conf:2:\d+/);
+  });
+});

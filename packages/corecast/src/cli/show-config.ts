@@ -1,0 +1,55 @@
+import { type ConfigReport, type Deployment, type DispatcherSettings, describeConfig } from '@corecast/core/settings';
+import type { ConfigCommand } from './command-line.js';
+
+/** The lines that `corecast config` prints. */
+export function showConfig({ file, cores, json }: ConfigCommand): string[] {
+  const report = describeConfig(file, { cores });
+  return json ? JSON.stringify(asJson(report), null, 2).split('\n') : asText(report);
+}
+
+function asJson({ dispatchers, ignored }: ConfigReport) {
+  const entries = dispatchers.map(({ id, type, threads, throughput }) => [id, { type, threads, throughput }]);
+  return { dispatchers: Object.fromEntries(entries), ignored };
+}
+
+function asText({ cores, maxThreads, dispatchers, deployments, ignored, unusable }: ConfigReport): string[] {
+  const pooled = dispatchers.filter(hasPool).reduce((sum, { threads }) => sum + threads, 0);
+  const excess = pooled > maxThreads ? ', so they cannot all be in use together' : '';
+  return [
+    `${count(cores, 'core')}. Threads start when first needed: up to ${pooled} in pools, and max-threads is ${maxThreads}${excess}.`,
+    ...section('Dispatchers', dispatchers.flatMap(dispatcherLines)),
+    ...section('Deployments', [...deployments].flatMap(deploymentLines)),
+    ...section(
+      'Blocks that fail if used',
+      unusable.map(({ message }) => message),
+    ),
+    ...section('Ignored keys', ignored),
+  ];
+}
+
+function dispatcherLines(dispatcher: DispatcherSettings): string[] {
+  const { id, type, threads, throughput, sizing } = dispatcher;
+  const size = type === 'Dispatcher' ? count(threads, 'thread') : type;
+  return [`${id}: ${size}, throughput ${throughput}`, `  ${sizing}`];
+}
+
+function deploymentLines([path, { dispatcher, mailbox, router, size }]: [string, Deployment]): string[] {
+  const choices = Object.entries({ dispatcher, mailbox, router, 'nr-of-instances': size })
+    .filter(([, value]) => value !== undefined)
+    .map(([key, value]) => `${key} = ${value}`);
+  const line = `${path}: ${choices.join(', ') || 'all left to the code'}`;
+  const isDoubled = path.startsWith('/user/user/');
+  return isDoubled ? [line, '  keys are paths below /user: unless an actor is named "user", drop that prefix'] : [line];
+}
+
+function hasPool({ type, isMain }: DispatcherSettings): boolean {
+  return type === 'Dispatcher' && !isMain;
+}
+
+function section(title: string, lines: readonly string[]): string[] {
+  return lines.length > 0 ? ['', title, ...lines.map((line) => `  ${line}`)] : [];
+}
+
+function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
+}
