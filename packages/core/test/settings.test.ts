@@ -97,6 +97,7 @@ describe('loading', () => {
     const there = settingsFromData(structuredClone(here.toData()));
     for (const dispatcher of dispatchers.toReversed()) expect(there.dispatcherAt(dispatcher.index)).toEqual(dispatcher);
     expect(new Set(dispatchers.map(({ index }) => index)).size).toBe(dispatchers.length);
+    expect(() => there.dispatcherAt(10_000)).toThrow(RangeError);
     expect(there.cores).toBe(8);
     expect(there.deployment('/user/x')).toEqual({ dispatcher: 'a' });
     expect(there.config.toJSON()).toEqual(here.config.toJSON());
@@ -220,6 +221,21 @@ describe('keys under the root', () => {
     const { dispatchers, ignored } = describeConfig(parseString(`${id} { throughput = 9 }`));
     expect(dispatchers).toContainEqual(expect.objectContaining({ id, throughput: 9 }));
     expect(ignored).toEqual([]);
+  });
+
+  test.each([
+    'db { type = postgres }',
+    'event-dispatcher { url = x, type = kafka }',
+    'limits { throughput = 10MB, burst = 2 }',
+    'queue { stash-capacity = 5, name = x }',
+  ])("the application's %s is left alone", (block) => {
+    const { dispatchers, ignored, unusable } = describeConfig(parseString(block));
+    expect([dispatchers.length, ignored, unusable]).toEqual([3, [], []]);
+  });
+
+  test("an alias is not among the ignored keys, unless it is the JVM's", () => {
+    const text = 'd.throughput = 1, corecast.ui = main, akka { db = d, loggers-dispatcher = d, stream.dispatcher = d }';
+    expect(describeConfig(parseString(text)).ignored).toEqual(['akka.loggers-dispatcher', 'akka.stream.dispatcher']);
   });
 
   test('a root that is not a block is refused', () => {

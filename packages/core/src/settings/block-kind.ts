@@ -1,10 +1,7 @@
-// Nothing marks a block as a dispatcher or a mailbox until something uses it. To list them, and to tell them from
-// mistakes under the root, they are recognised by what they hold.
-
 import type { ConfigTree } from './config-tree.js';
-import { dispatcherSchema } from './dispatcher.js';
+import { dispatcherSchema, MAIN_ID } from './dispatcher.js';
 import type { Entry } from './entry.js';
-import { keysIn } from './known-keys.js';
+import { keysIn, type Schema } from './known-keys.js';
 import { mailboxSchema } from './mailbox.js';
 import { isMisspelling } from './spelling.js';
 
@@ -12,37 +9,62 @@ export type BlockKind = 'dispatcher' | 'mailbox';
 
 const DISPATCHER_TYPE = /^((Pinned|CallingThread|Balancing)?Dispatcher|[\w.]+Dispatcher\w*Configurator)$/;
 const EXECUTOR = /^(fork-join|thread-pool|affinity-pool|virtual-thread|default)-executor$/;
-/** Keys that many an application's own block has too. */
+/** Keys of a dispatcher that many an application's own block has too. */
 const COMMONPLACE = ['type', 'executor', 'shutdown-timeout', 'resource-limits'];
 
-export function kindOf(entry: Entry, tree: ConfigTree): BlockKind | undefined {
-  if (!entry.isBlock) return undefined;
-  const names = entry.childNames();
-  const says = (name: string, pattern: RegExp) => pattern.test(entry.child(name).peek() ?? '');
-  if (says('type', DISPATCHER_TYPE) || says('executor', EXECUTOR)) return 'dispatcher';
-  if (names.some((name) => EXECUTOR.test(name))) return 'dispatcher';
+/**
+ * Nothing marks a block as a dispatcher or a mailbox until something uses it. To list them, and to tell them from
+ * mistakes under the root, they are recognised by what they hold. A block that is not recognised can still be used.
+ */
+export class BlockKinds {
+  readonly #tree: ConfigTree;
+  readonly #dispatcherKeys: readonly string[];
+  readonly #mailboxKeys: readonly string[];
 
-  const { mailboxKeys, dispatcherKeys } = vocabulary(tree);
-  const telling = names.filter((name) => !COMMONPLACE.includes(name));
-  const isNamedSo = /dispatcher$/i.test(entry.name);
-  if (telling.some((name) => resembles(name, dispatcherKeys) && !resembles(name, mailboxKeys))) {
-    if (isNamedSo || names.every((name) => resembles(name, dispatcherKeys))) return 'dispatcher';
+  constructor(tree: ConfigTree) {
+    this.#tree = tree;
+    this.#dispatcherKeys = allKeys(dispatcherSchema(tree));
+    this.#mailboxKeys = allKeys(mailboxSchema(tree));
   }
-  if (isNamedSo && names.every((name) => resembles(name, dispatcherKeys))) return 'dispatcher';
-  return names.some((name) => resembles(name, mailboxKeys)) ? 'mailbox' : undefined;
+
+  of(entry: Entry): BlockKind | 'alias' | undefined {
+    if (!entry.isBlock) return this.#isAlias(entry) ? 'alias' : undefined;
+    const names = entry.childNames();
+    const says = (name: string, pattern: RegExp) => pattern.test(entry.child(name).peek() ?? '');
+    if (says('type', DISPATCHER_TYPE) || says('executor', EXECUTOR)) return 'dispatcher';
+    if (names.some((name) => EXECUTOR.test(name))) return 'dispatcher';
+
+    // Short of such a sure sign, it takes two of three weaker ones.
+    const own = names.filter((name) => resembles(name, this.#dispatcherKeys));
+    const isNamedSo = /dispatcher$/i.test(entry.name);
+    const hasNoOtherKey = own.length === names.length;
+    const hasTellingKey = own.some((name) => !COMMONPLACE.includes(name) && !resembles(name, this.#mailboxKeys));
+    if ([isNamedSo, hasNoOtherKey, hasTellingKey].filter(Boolean).length >= 2) return 'dispatcher';
+
+    const hasOnlyMailboxKeys = names.length > 0 && names.every((name) => resembles(name, this.#mailboxKeys));
+    return hasOnlyMailboxKeys || names.includes('mailbox-type') ? 'mailbox' : undefined;
+  }
+
+  /** The dispatchers, mailboxes and aliases among `entries` and inside them. */
+  *within(entries: readonly Entry[]): Generator<{ entry: Entry; kind: BlockKind | 'alias' }> {
+    for (const entry of entries) {
+      const kind = this.of(entry);
+      if (kind) yield { entry, kind };
+      else if (entry.isBlock) yield* this.within(entry.children());
+    }
+  }
+
+  #isAlias(entry: Entry): boolean {
+    if (entry.type !== 'string') return false;
+    const id = entry.peek()!;
+    const target = this.#tree.find(id);
+    return id === MAIN_ID || target?.type === 'string' || (target?.isBlock === true && this.of(target) !== undefined);
+  }
 }
 
-/** The dispatcher and mailbox blocks in `entry`, itself included. */
-export function* blocksIn(entry: Entry, tree: ConfigTree): Generator<{ block: Entry; kind: BlockKind }> {
-  const kind = kindOf(entry, tree);
-  if (kind) yield { block: entry, kind };
-  else if (entry.isBlock) for (const child of entry.children()) yield* blocksIn(child, tree);
-}
-
-function vocabulary(tree: ConfigTree): { mailboxKeys: string[]; dispatcherKeys: string[] } {
-  const mailbox = keysIn(mailboxSchema(tree), []);
-  const dispatcher = keysIn(dispatcherSchema(tree), []);
-  return { mailboxKeys: [...mailbox.real, ...mailbox.jvm], dispatcherKeys: [...dispatcher.real, ...dispatcher.jvm] };
+function allKeys(schema: Schema): string[] {
+  const { real, jvm } = keysIn(schema, []);
+  return [...real, ...jvm];
 }
 
 function resembles(name: string, keys: readonly string[]): boolean {

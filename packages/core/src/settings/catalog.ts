@@ -1,5 +1,6 @@
-import { ConfigError, formatPath } from '@corecast/hocon';
-import { type BlockKind, blocksIn } from './block-kind.js';
+import { ConfigError } from '@corecast/hocon';
+import { type BlockKind, BlockKinds } from './block-kind.js';
+import { BlockNumbers } from './block-numbers.js';
 import type { ConfigTree } from './config-tree.js';
 import {
   BLOCKING_IO_DISPATCHER_ID,
@@ -19,7 +20,7 @@ import { text } from './values.js';
 /** The id that needs no block, for each kind. Akka too takes `unbounded` for a mailbox's id. */
 const BLOCKLESS_ID = { dispatcher: MAIN_ID, mailbox: 'unbounded' } as const;
 
-/** An actor's address has 19 bits for its dispatcher. */
+/** The runtime packs a dispatcher's index into 19 bits. */
 const INDEX_LIMIT = 2 ** 19;
 const LONGEST_ALIAS_CHAIN = 100;
 const MOST_IDS_SHOWN = 20;
@@ -32,15 +33,13 @@ export class Catalog {
   readonly #dispatchersById = new Map<string, DispatcherSettings>();
   readonly #dispatchersByIndex = new Map<number, DispatcherSettings>();
   readonly #mailboxesById = new Map<string, MailboxSettings>();
-  /** A dispatcher's index is its block's place in this list, counted from 1. */
-  readonly #blocks: readonly Entry[];
-  readonly #indexes: ReadonlyMap<string, number>;
+  /** A dispatcher's index is its block's number. */
+  readonly #numbers: BlockNumbers;
 
   constructor(tree: ConfigTree, machine: Machine) {
     this.#tree = tree;
     this.#machine = machine;
-    this.#blocks = [...tree.blocks()];
-    this.#indexes = new Map(this.#blocks.map((block, position) => [formatPath(block.path), position + 1]));
+    this.#numbers = new BlockNumbers(tree);
 
     // Other blocks inherit from these, so a mistake in them is reported as theirs, and they cannot be aliases.
     this.#dispatcherIn(tree.actor.child(DEFAULT_DISPATCHER_ID));
@@ -59,7 +58,7 @@ export class Catalog {
   }
 
   dispatcherAt(index: number): DispatcherSettings {
-    return this.#dispatchersByIndex.get(index) ?? this.#dispatcherIn(this.#blockAt(index));
+    return this.#dispatchersByIndex.get(index) ?? this.#dispatcherIn(this.#numbers.blockAt(index));
   }
 
   mailbox(id: string, reference?: Entry): MailboxSettings {
@@ -70,17 +69,10 @@ export class Catalog {
     });
   }
 
-  #blockAt(index: number): Entry {
-    const block = this.#blocks[index - 1];
-    if (!block) throw new RangeError(`No dispatcher has the index ${index}`);
-    return block;
-  }
-
   #dispatcherIn(block: Entry): DispatcherSettings {
-    const index = this.#indexes.get(formatPath(block.path));
-    if (index === undefined) throw block.expected('a block in braces');
-    if (index >= INDEX_LIMIT)
-      throw block.error(`a dispatcher must be among a config's first ${INDEX_LIMIT - 1} blocks`);
+    if (!block.isBlock) throw block.expected('a block in braces');
+    const index = this.#numbers.numberOf(block);
+    if (index >= INDEX_LIMIT) throw block.error(`a dispatcher must be among the first ${INDEX_LIMIT - 1} blocks`);
     return cached(this.#dispatchersByIndex, index, () => readDispatcher(block, index, this.#tree, this.#machine));
   }
 
@@ -107,18 +99,15 @@ export class Catalog {
 
   #hint(kind: BlockKind, id: string): string {
     const tree = this.#tree;
-    const blocks = [...tree.root.children(), ...tree.sections().slice(1)]
-      .flatMap((section) => [...blocksIn(section, tree)])
+    const blocks = [...new BlockKinds(tree).within([...tree.root.children(), ...tree.outsideRoot()])]
       .filter((found) => found.kind === kind)
-      .map((found) => found.block);
+      .map((found) => found.entry);
     const ids = [...blocks.map((block) => tree.idOf(block)), BLOCKLESS_ID[kind]];
-    // A forgotten prefix is many letters away from the id, but none from its last part.
-    const name = nearest(
-      id.slice(id.lastIndexOf('.') + 1),
-      blocks.map((block) => block.name),
-    );
-    const namesake = blocks.filter((block) => block.name === name).map((block) => tree.idOf(block));
-    const guess = nearest(id, namesake) ?? namesake[0] ?? nearest(id, ids);
+    // A forgotten prefix is many letters away from the id, so the last part of each path is tried first.
+    const names = blocks.map((block) => block.name);
+    const name = nearest(id.slice(id.lastIndexOf('.') + 1), names);
+    const namesakes = ids.filter((_, position) => name !== undefined && names[position] === name);
+    const guess = nearest(id, namesakes) ?? namesakes[0] ?? nearest(id, ids);
     return printable(guess ? `did you mean ${guess}?` : `expected one of ${ids.slice(0, MOST_IDS_SHOWN).join(', ')}`);
   }
 }

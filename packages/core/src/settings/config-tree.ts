@@ -34,18 +34,19 @@ export class ConfigTree {
     return entry.written.exists && entry.origin?.file !== this.defaults.origin?.file;
   }
 
-  /** The root, then whatever else the user's config has at its top. */
-  sections(): Entry[] {
-    return [this.root, ...this.top.children().filter((entry) => !ROOT_NAMES.includes(entry.name))];
+  /** What the user's config has at its top besides the root. */
+  outsideRoot(): Entry[] {
+    return this.top.children().filter((entry) => !ROOT_NAMES.includes(entry.name));
   }
 
   /** What an id names: a path from the top, or else from the root, or else from the root's `actor`. */
   find(id: string): Entry | undefined {
-    const keys = keysOf(id);
-    if (!keys) return undefined;
-    if (ROOT_NAMES.includes(keys[0]!)) return descend(this.root, keys.slice(1));
+    const [first, ...rest] = keysOf(id);
+    if (first === undefined) return undefined;
+    if (ROOT_NAMES.includes(first)) return descend(this.root, rest);
     // The built-in names keep their meaning whatever else the application calls so.
-    if (keys.length === 1 && this.defaults.child('actor').child(id).isBlock) return this.actor.child(id);
+    if (rest.length === 0 && this.defaults.child('actor').child(first).isBlock) return this.actor.child(first);
+    const keys = [first, ...rest];
     return descend(this.top, keys) ?? descend(this.root, keys) ?? descend(this.actor, keys);
   }
 
@@ -54,20 +55,14 @@ export class ConfigTree {
     const isBuiltIn = block.path.length === 3 && descend(this.defaults, block.path.slice(1)) !== undefined;
     return isBuiltIn && block.path[0] === 'corecast' ? block.name : block.key;
   }
-
-  /** Every block, in an order that is the same on every thread. */
-  *blocks(): Generator<Entry> {
-    for (const section of this.sections()) {
-      for (const entry of [section, ...section.descendants()]) if (entry.isBlock) yield entry;
-    }
-  }
 }
 
-function keysOf(id: string): readonly string[] | undefined {
+/** None, if the id is not a path. */
+function keysOf(id: string): readonly string[] {
   try {
     return parsePath(id);
   } catch (error) {
-    if (error instanceof ConfigError) return undefined;
+    if (error instanceof ConfigError) return [];
     throw error;
   }
 }

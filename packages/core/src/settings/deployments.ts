@@ -47,7 +47,6 @@ export class Deployments {
       optional: ['pool-dispatcher'],
     };
     checkKeys(fallback, schema);
-    readDeployment(fallback, catalog);
     this.rules = section
       .children()
       // null takes back an entry of an included file.

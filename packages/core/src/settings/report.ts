@@ -1,6 +1,6 @@
 import type { ConfigError } from '@corecast/hocon';
 import { JVM_ROOT_KEYS } from './akka.js';
-import { blocksIn, kindOf } from './block-kind.js';
+import { BlockKinds } from './block-kind.js';
 import { type ConfigTree, ROOT_NAMES } from './config-tree.js';
 import type { Deployment } from './deployments.js';
 import { BLOCKING_IO_DISPATCHER_ID, DEFAULT_DISPATCHER_ID, type DispatcherSettings, MAIN_ID } from './dispatcher.js';
@@ -33,41 +33,51 @@ export function describeConfig(source?: ConfigSource, options?: LoadOptions): Co
   const dispatchers = new Set([DEFAULT_DISPATCHER_ID, BLOCKING_IO_DISPATCHER_ID].map((id) => settings.dispatcher(id)));
   const unusable: ConfigError[] = [];
   const scope = ROOT_NAMES.map((name) => tree.top.child(name));
-  for (const { block, kind } of searchable(tree).flatMap((entry) => [...blocksIn(entry, tree)])) {
+  for (const { entry, kind } of usersBlocks(tree)) {
+    // An alias is there for code to use. It may also be any string that happens to spell an id, so it is not followed.
+    if (kind === 'alias') {
+      read.push(entry.key);
+      continue;
+    }
     const readBefore = read.length;
     try {
-      if (kind === 'dispatcher') dispatchers.add(settings.dispatcher(block.key));
-      else settings.mailbox(block.key);
+      if (kind === 'dispatcher') dispatchers.add(settings.dispatcher(entry.key));
+      else settings.mailbox(entry.key);
     } catch (error) {
       if (!(error instanceof UnavailableError)) throw error;
       unusable.push(error);
+      // What was read before the block failed had no effect either.
       read.length = readBefore;
     }
-    scope.push(block.written);
+    scope.push(entry.written);
   }
   for (const { dispatcher } of deployments.values()) if (dispatcher) dispatchers.add(settings.dispatcher(dispatcher));
   dispatchers.add(settings.dispatcher(MAIN_ID));
 
   const used = new Set(read);
-  const keys = scope.flatMap((block) => [...block.descendants()]).filter((e) => !e.isBlock && tree.isChosen(e));
+  const leaves = scope
+    .flatMap((block) => [...block.descendants()])
+    .filter((entry) => !entry.isBlock && tree.isChosen(entry));
   return {
     cores: settings.cores,
     maxThreads: settings.maxThreads,
     dispatchers: [...dispatchers],
     deployments,
-    ignored: [...new Set(keys.map(({ key }) => key))].filter((key) => !used.has(key)),
+    ignored: [...new Set(leaves.map(({ key }) => key))].filter((key) => !used.has(key)),
     unusable,
   };
 }
 
-/** Where the user's own blocks may be. The JVM's sections have dispatchers too, which nothing here would run on. */
-function searchable(tree: ConfigTree): Entry[] {
-  const isUsers = (entry: Entry) => entry.name !== 'internal-dispatcher' && kindOf(entry, tree) !== undefined;
+/** The user's dispatchers, mailboxes and aliases. The JVM's sections have some too, which nothing here uses. */
+function usersBlocks(tree: ConfigTree) {
+  const kinds = new BlockKinds(tree);
+  const isUsers = (entry: Entry) =>
+    entry.isBlock && entry.name !== 'internal-dispatcher' && kinds.of(entry) !== undefined;
   const inSection = (block: Entry, section: string) =>
     block.children().filter((entry) => !JVM_ROOT_KEYS.get(section)?.includes(entry.name) || isUsers(entry));
-  return [
+  return kinds.within([
     ...inSection(tree.actor, 'actor').filter(({ name }) => name !== 'deployment'),
     ...inSection(tree.root, '').filter(({ name }) => name !== 'actor'),
-    ...tree.sections().slice(1),
-  ];
+    ...tree.outsideRoot(),
+  ]);
 }

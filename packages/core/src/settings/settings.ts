@@ -61,7 +61,7 @@ export class Settings {
     this.#host = host;
     this.cores = host.cores;
     this.maxThreads = wholeNumber(root.child('max-threads'), { min: 1, max: 1024 });
-    this.askTimeoutMs = durationMs(root.child('ask-timeout'), { or: { infinite: Infinity, infinity: Infinity } });
+    this.askTimeoutMs = durationMs(root.child('ask-timeout'), { or: { infinite: Infinity } });
     this.stopTimeoutMs = durationMs(actor.child('stop-timeout'));
     this.shutdown = {
       timeoutMs: durationMs(root.child('shutdown').child('timeout')),

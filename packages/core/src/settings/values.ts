@@ -85,7 +85,7 @@ export function on<T>(meaning: T): Words<T> {
   return { on: meaning, true: meaning, yes: meaning };
 }
 
-const UNADVERTISED_WORDS = ['false', 'no', 'true', 'yes', 'infinity'];
+const UNADVERTISED_WORDS = ['false', 'no', 'true', 'yes'];
 
 function quantity<T>(
   entry: Entry,
