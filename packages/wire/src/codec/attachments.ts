@@ -1,4 +1,4 @@
-import { types } from 'node:util';
+import { isArrayBuffer, isSharedArrayBuffer } from 'node:util/types';
 import type { Packet } from './packet.js';
 import { checkAttached, type Transferable } from './transfer.js';
 
@@ -27,10 +27,10 @@ export class Attachments {
     if (this.#indexes === undefined) return;
     const items = [...this.#indexes.keys()];
     // A getter may have moved one elsewhere since it was checked.
-    for (const item of items) if (types.isArrayBuffer(item)) checkAttached(item);
+    for (const item of items) if (isArrayBuffer(item)) checkAttached(item);
     for (const item of items) {
       packet.attachments.push(item);
-      if (!types.isSharedArrayBuffer(item)) packet.transfers.push(item as Packet['transfers'][number]);
+      if (!isSharedArrayBuffer(item)) packet.transfers.push(item as Packet['transfers'][number]);
     }
   }
 

@@ -71,10 +71,23 @@ export function viewOn(type: number, buffer: ArrayBufferLike, byteOffset: number
 
 /** A view of the given type on a copy of `bytes`. Small Buffers come from Node's pool, as they usually do. */
 export function viewOnCopy(type: number, bytes: Uint8Array): ArrayBufferView {
-  if (type !== BUFFER) return viewOn(type, new Uint8Array(bytes).buffer, 0, bytes.length);
-  const copy = Buffer.allocUnsafe(bytes.length);
-  copy.set(bytes);
-  return copy;
+  if (type === BUFFER) return copyInto(Buffer.allocUnsafe(bytes.length), bytes);
+  return viewOn(type, bufferWith(bytes), 0, bytes.length);
+}
+
+/** An ArrayBuffer of its own, holding a copy of `bytes`. */
+export function bufferWith(bytes: Uint8Array): ArrayBuffer {
+  return copyInto(Buffer.allocUnsafeSlow(bytes.length), bytes).buffer as ArrayBuffer;
+}
+
+/** Where the two were measured to cost the same. */
+const FILLED_FROM_BYTES = 128;
+
+/** From shared memory `set` copies atomically, at worst byte by byte, while `fill` is a call to memcpy. */
+function copyInto(target: Buffer, bytes: Uint8Array): Buffer {
+  if (bytes.length >= FILLED_FROM_BYTES) return target.fill(bytes);
+  target.set(bytes);
+  return target;
 }
 
 export function bytesOf(view: ArrayBufferView): Uint8Array {

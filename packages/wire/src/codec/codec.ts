@@ -42,7 +42,7 @@ export class Codec {
    * but has checked that each of `packet.transfers` will move.
    */
   encode(values: readonly unknown[], packet: Packet): void {
-    const encoder = this.#encoder ?? new Encoder(this.#host, this.#limits, packet);
+    const encoder = this.#encoder ?? new Encoder(this.#host, this.#limits);
     this.#encoder = undefined;
     encoder.encode(values, packet, true);
     this.#encoder = encoder;

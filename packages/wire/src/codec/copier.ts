@@ -1,11 +1,10 @@
-import { types } from 'node:util';
+import { isSharedArrayBuffer } from 'node:util/types';
 import { bytesOf, viewOnCopy, WRAPPERS } from './builtins.js';
 import { isSelfCoding, travellingClassOf } from './classes.js';
 import { addField, checkNoFields, checkNoSymbolKeys, type Fields, isDense } from './fields.js';
 import type { CodecHost, CodecLimits } from './host.js';
 import { kindOf } from './kinds.js';
 import { Seen } from './seen.js';
-import { Thrown } from './thrown.js';
 import { isMarked } from './transfer.js';
 
 /** Upper bounds on what the encoder writes: for a value apart from its contents, and for a character of a JSON key. */
@@ -57,7 +56,6 @@ export class Copier {
   }
 
   #object(value: object, depth: number): object {
-    if (Thrown.is(value)) throw NOT_ORDINARY;
     if (this.#host.isRef(value)) return this.#note(value, this.#host.copyRef(value));
     if (depth > this.#limits.maxDepth || isMarked(value)) throw NOT_ORDINARY;
     const { is, type } = kindOf(value);
@@ -146,7 +144,7 @@ export class Copier {
 
   #view(view: ArrayBufferView, type: number): object {
     // An empty view may be a detached one.
-    if (view.byteLength === 0 || types.isSharedArrayBuffer(view.buffer)) throw NOT_ORDINARY;
+    if (view.byteLength === 0 || isSharedArrayBuffer(view.buffer)) throw NOT_ORDINARY;
     this.#spend(view.byteLength);
     return viewOnCopy(type, bytesOf(view));
   }

@@ -1,4 +1,4 @@
-import { types } from 'node:util';
+import { isArrayBuffer } from 'node:util/types';
 import { Attachments } from './attachments.js';
 import { encodeInstance, isSelfCoding, travellingClassOf } from './classes.js';
 import { errorKeys, lineageOf } from './errors.js';
@@ -10,7 +10,7 @@ import { writeResource, writeView, writeWrapper } from './leaves.js';
 import type { Packet } from './packet.js';
 import { Seen } from './seen.js';
 import { outgoingShape } from './shapes.js';
-import { describe, Thrown, UNREADABLE } from './thrown.js';
+import { describe, type Thrown, UNREADABLE } from './thrown.js';
 import { takeMark } from './transfer.js';
 import { Unsendable } from './unsendable.js';
 import { UNMETERED, Writer } from './writer.js';
@@ -45,29 +45,29 @@ export class Encoder {
   #salvage: Salvage | undefined;
   #portsMove = true;
 
-  constructor(host: SendingHost, limits: CodecLimits, packet: Packet) {
+  constructor(host: SendingHost, limits: CodecLimits) {
     this.#host = host;
     this.#maxDepth = limits.maxDepth;
-    this.#out = new Writer(packet, limits.maxBytes);
+    this.#out = new Writer(limits.maxBytes);
   }
 
   /** Appends the message, or throws `Unsendable` and leaves the packet as it was. */
   encode(values: readonly unknown[], packet: Packet, portsMove: boolean): void {
-    const start = packet.length;
     const { length } = values;
     this.#portsMove = portsMove;
     try {
       this.#attachments.begin(packet);
       this.#out.begin(packet, length);
       for (let i = 0; i < length; i++) this.#value(values[i], i, 0);
-      this.#out.end();
+      const end = this.#out.end();
       this.#attachments.commit(packet);
+      packet.length = end;
     } catch (error) {
-      packet.length = start;
       throw Unsendable.at(this.#trail.splice(0).reverse(), error);
     } finally {
       if (this.#seen.size > 0) this.#seen.truncate(0);
       this.#attachments.clear();
+      this.#out.release();
     }
   }
 
@@ -86,10 +86,14 @@ export class Encoder {
     try {
       return (owner as Fields)[key];
     } catch (error) {
-      if (this.#salvage !== undefined) return UNREADABLE;
-      this.#trail.push(key);
-      throw error;
+      return this.#unreadable(key, error);
     }
+  }
+
+  #unreadable(key: string, error: unknown): string {
+    if (this.#salvage !== undefined) return UNREADABLE;
+    this.#trail.push(key);
+    throw error;
   }
 
   #object(value: object, depth: number): void {
@@ -97,23 +101,27 @@ export class Encoder {
     if (earlier !== undefined) {
       if (this.#unborn.has(value)) throw new Unsendable('the data from `static encode` refers back to the instance');
       this.#out.earlier(earlier);
-    } else if (Thrown.is(value)) {
-      this.#thrown(value.value, depth);
-    } else if (this.#host.isRef(value)) {
-      this.#ref(value);
-    } else {
-      this.#enter(value, depth);
-      const { is, type } = kindOf(value);
-      if (is === 'record') this.#record(value, depth);
-      else if (is === 'array') this.#array(value as unknown[], depth);
-      else if (is === 'view') writeView(this.#out, value as ArrayBufferView, type, this.#attachments);
-      else if (is === 'wrapper') writeWrapper(this.#out, value, type);
-      else if (is === 'bare') this.#fields(Tag.Bare, value, depth);
-      else if (is === 'map' || is === 'set') this.#collection(value as Set<unknown>, is === 'map', depth);
-      else if (is === 'instance') this.#instance(value, depth);
-      else if (is === 'error') this.#error(value, type, depth);
-      else writeResource(this.#out, value, is, this.#attachments);
+      return;
     }
+    if (this.#host.isRef(value)) {
+      this.#ref(value);
+      return;
+    }
+    const { is, type } = kindOf(value);
+    if (is === 'thrown') {
+      this.#thrown((value as Thrown).value, depth);
+      return;
+    }
+    this.#enter(value, depth);
+    if (is === 'record') this.#record(value as Fields, depth);
+    else if (is === 'array') this.#array(value as unknown[], depth);
+    else if (is === 'view') writeView(this.#out, value as ArrayBufferView, type, this.#attachments);
+    else if (is === 'wrapper') writeWrapper(this.#out, value, type);
+    else if (is === 'bare') this.#fields(Tag.Bare, value, depth);
+    else if (is === 'map' || is === 'set') this.#collection(value as Set<unknown>, is === 'map', depth);
+    else if (is === 'instance') this.#instance(value, depth);
+    else if (is === 'error') this.#error(value, type, depth);
+    else writeResource(this.#out, value, is, this.#attachments);
   }
 
   #enter(value: object, depth: number): void {
@@ -123,7 +131,7 @@ export class Encoder {
     this.#seen.add(value, this.#out.offset);
     const moved = this.#salvage === undefined ? takeMark(value) : undefined;
     if (moved === undefined) return;
-    if (!this.#portsMove && !moved.every(types.isArrayBuffer)) {
+    if (!this.#portsMove && !moved.every(isArrayBuffer)) {
       throw new Unsendable('a port can move only once, but a restart needs these values again; send it in a message');
     }
     for (const item of moved) this.#attachments.add(item);
@@ -140,7 +148,7 @@ export class Encoder {
     out.room = room;
   }
 
-  #record(record: object, depth: number): void {
+  #record(record: Fields, depth: number): void {
     const keys = Object.keys(record);
     const shape = outgoingShape(keys);
     if (shape === undefined) {
@@ -149,7 +157,20 @@ export class Encoder {
     }
     if (this.#salvage === undefined) checkNoSymbolKeys(record);
     this.#out.shape(shape);
-    for (let i = 0; i < keys.length; i++) this.#value(this.#read(record, keys[i]!), keys[i], depth);
+    // V8 reads a for-in key by its position rather than by look-up. The loop after it is for when a getter interferes.
+    let i = 0;
+    for (const key in record) {
+      if (i === keys.length || key !== keys[i]) break;
+      let field: unknown;
+      try {
+        field = record[key];
+      } catch (error) {
+        field = this.#unreadable(key, error);
+      }
+      this.#value(field, key, depth);
+      i++;
+    }
+    for (; i < keys.length; i++) this.#value(this.#read(record, keys[i]!), keys[i], depth);
   }
 
   /** Writes the tag, unless the caller has, and then each field with its key. */

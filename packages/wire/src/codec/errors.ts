@@ -38,13 +38,16 @@ function keyOf(type: Class, host: SendingHost): string | undefined {
 /** These come from the original even when `static decode` has set them. */
 const ALWAYS_KEPT = ['stack', 'message', 'cause'];
 
-/** The own properties that travel. A class that encodes itself answers for the objects that it holds. */
+/** The own properties that travel. */
 export function errorKeys(error: object, nearest: Ancestor | undefined): string[] {
-  const keys = Object.getOwnPropertyNames(error);
-  if (!nearest || !isSelfCoding(nearest.type) || nearest.type.prototype !== Object.getPrototypeOf(error)) return keys;
-  return keys.filter((key) => {
-    const value: unknown = Object.getOwnPropertyDescriptor(error, key)?.value;
-    return ALWAYS_KEPT.includes(key) || (value !== undefined && Object(value) !== value && typeof value !== 'symbol');
+  const encoded = nearest && isSelfCoding(nearest.type) && nearest.type.prototype === Object.getPrototypeOf(error);
+  return Object.getOwnPropertyNames(error).filter((key) => {
+    if (ALWAYS_KEPT.includes(key)) return true;
+    const { value, enumerable } = Object.getOwnPropertyDescriptor(error, key) ?? {};
+    // A class that encodes itself answers for the objects that it holds. Primitives still go, for its ancestors.
+    if (encoded) return value !== undefined && Object(value) !== value && typeof value !== 'symbol';
+    // A method is no field: Node gives some errors a `toString` of their own.
+    return typeof value !== 'function' || (enumerable && !(key in Error.prototype));
   });
 }
 

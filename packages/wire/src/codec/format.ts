@@ -6,7 +6,7 @@
  *   size      u8 below 255, or 255 │ u32
  *   value     u8 tag │ what `Tag` lists for it
  *   fields    size │ (string │ value) × size
- *   bytes     size │ u8 × size                     from `ALIGNED_FROM_BYTES` on: size │ u8 n │ n zeros │ u8 × size │ 7 − n zeros
+ *   bytes     size │ u8 × size
  *
  * A message depends on no earlier one, so any thread can read it, and a refused or lost message harms no other.
  */
@@ -32,7 +32,7 @@ export const Tag = {
   Earlier: 10,
   /** value, in which the reader describes whatever it cannot rebuild */
   Thrown: 11,
-  /** i32 hash │ u8 n │ i32 × n, the keys as JSON padded with spaces │ value for each key */
+  /** i32 hash │ u8 n │ 8 × n bytes, the keys as JSON padded with spaces │ value for each key */
   Record: 12,
   /** size, which of this message's `Record`s has the same keys │ value for each key */
   LikeRecord: 13,
@@ -77,9 +77,3 @@ export const LAST_PRIMITIVE_TAG = Tag.Utf16;
 export const REVISITED = 0x80;
 
 export const LONG_SIZE = 255;
-
-/**
- * V8 copies to and from shared memory by the word only if both ends are aligned alike, and otherwise by the byte.
- * The threshold is a guess at where that outweighs eight bytes of padding.
- */
-export const ALIGNED_FROM_BYTES = 128;

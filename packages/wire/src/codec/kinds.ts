@@ -1,6 +1,7 @@
 import { MessagePort } from 'node:worker_threads';
 import { ERROR_BASES, VIEWS, WRAPPERS } from './builtins.js';
 import type { Class } from './host.js';
+import { Thrown } from './thrown.js';
 
 /** How an object travels, which its prototype decides. */
 export interface Kind {
@@ -16,6 +17,7 @@ export interface Kind {
     | 'sharedArrayBuffer'
     | 'port'
     | 'error'
+    | 'thrown'
     | 'instance';
   /** For a wrapper, a view or an error: the index of its type in `WRAPPERS`, `VIEWS` or `ERROR_BASES`. */
   readonly type: number;
@@ -41,7 +43,7 @@ const BUILT_IN = new Map<string, Kind>([
   ...ERROR_BASES.map((name, type) => [name, kind('error', type)] as const),
 ]);
 
-const known = new WeakMap<object, Kind>();
+const known = new WeakMap<object, Kind>([[Thrown.prototype, kind('thrown')]]);
 
 export function kindOf(value: object): Kind {
   const prototype: object | null = Object.getPrototypeOf(value);

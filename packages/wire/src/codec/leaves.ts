@@ -1,7 +1,7 @@
 /** Objects that hold no other value: binary data, ports, and wrappers such as Date. */
-import { types } from 'node:util';
+import { isArrayBuffer, isSharedArrayBuffer } from 'node:util/types';
 import type { Attachments } from './attachments.js';
-import { bytesOf, viewOn, viewOnCopy, WRAPPERS } from './builtins.js';
+import { bufferWith, bytesOf, viewOn, viewOnCopy, WRAPPERS } from './builtins.js';
 import { checkNoFields } from './fields.js';
 import { Tag } from './format.js';
 import type { Kind } from './kinds.js';
@@ -21,7 +21,7 @@ export function writeWrapper(out: Writer, wrapper: object, type: number): void {
 export function writeView(out: Writer, view: ArrayBufferView, type: number, attachments: Attachments): void {
   const { buffer } = view;
   checkAttached(buffer);
-  const index = types.isSharedArrayBuffer(buffer) ? attachments.add(buffer) : attachments.indexOf(buffer);
+  const index = isSharedArrayBuffer(buffer) ? attachments.add(buffer) : attachments.indexOf(buffer);
   out.byte(index === undefined ? Tag.View : Tag.AttachedView);
   out.byte(type);
   if (index === undefined) {
@@ -36,13 +36,13 @@ export function writeView(out: Writer, view: ArrayBufferView, type: number, atta
 /** Writes an ArrayBuffer, a SharedArrayBuffer or a port. */
 export function writeResource(out: Writer, resource: object, is: Kind['is'], attachments: Attachments): void {
   if (is !== 'port') checkNoFields(resource);
-  const index = types.isSharedArrayBuffer(resource) ? attachments.add(resource) : attachments.indexOf(resource);
+  const index = isSharedArrayBuffer(resource) ? attachments.add(resource) : attachments.indexOf(resource);
   if (index !== undefined) {
     out.byte(Tag.Attachment);
     out.size(index);
     return;
   }
-  if (!types.isArrayBuffer(resource)) {
+  if (!isArrayBuffer(resource)) {
     throw new Unsendable(is === 'port' ? 'a port cannot be copied; move it with transfer(value, [port])' : IMITATION);
   }
   checkAttached(resource);
@@ -56,7 +56,7 @@ export function writeResource(out: Writer, resource: object, is: Kind['is'], att
 const IMITATION = 'it has the prototype of a buffer but is not one';
 
 export function readLeaf(input: Reader, tag: number, attachments: readonly unknown[] | undefined): unknown {
-  if (tag === Tag.ArrayBuffer) return new Uint8Array(input.bytes()).buffer;
+  if (tag === Tag.ArrayBuffer) return bufferWith(input.bytes());
   if (tag === Tag.Attachment) return attachments![input.size()];
   const type = input.byte();
   if (tag === Tag.View) return viewOnCopy(type, input.bytes());

@@ -3,7 +3,7 @@ import type { MessagePort } from 'node:worker_threads';
 /** A guess: room for most messages. */
 const INITIAL_BYTES = 4096;
 /** A guess: large enough that a stream of file-sized chunks does not allocate, small enough to keep on every thread. */
-const RETAINED_BYTES = 2 * 1024 * 1024;
+export const RETAINED_BYTES = 2 * 1024 * 1024;
 
 /** A growable private buffer that one frame is encoded into; the link copies it to the ring or posts it on the channel. */
 export class Packet {
@@ -30,13 +30,13 @@ export class Packet {
     if (capacity > RETAINED_BYTES || capacity === 0) this.#allocate(INITIAL_BYTES);
   }
 
-  /** Makes room for `totalBytes`, keeping what was written. */
-  grow(totalBytes: number): void {
+  /** Makes room for `totalBytes`, keeping the first `keptBytes`. */
+  grow(totalBytes: number, keptBytes = this.length): void {
     const old = this.bytes;
     if (totalBytes <= old.length) return;
     // The slack spares a second copy when a few small values follow a huge one.
     this.#allocate(Math.ceil(Math.max(totalBytes + INITIAL_BYTES, old.length * 2) / 8) * 8);
-    this.bytes.set(old.subarray(0, this.length));
+    this.bytes.set(old.subarray(0, keptBytes));
   }
 
   #allocate(byteLength: number): void {

@@ -1,4 +1,4 @@
-import { ALIGNED_FROM_BYTES, LONG_SIZE, Tag } from './format.js';
+import { LONG_SIZE, Tag } from './format.js';
 import { Source } from './packet.js';
 import { type IncomingShape, incomingShape } from './shapes.js';
 
@@ -109,19 +109,13 @@ export class Reader {
   /** The result aliases the source: copy it before the message ends. */
   bytes(): Uint8Array {
     const length = this.size();
-    const { bytes } = this.#source;
-    let at = this.#take(length);
-    if (length >= ALIGNED_FROM_BYTES) {
-      at += 1 + bytes[at]!;
-      this.#offset += 8;
-    }
-    return new Uint8Array(this.#source.buffer, at, length);
+    return new Uint8Array(this.#source.buffer, this.#take(length), length);
   }
 
   shape(): IncomingShape {
     const hash = this.#source.view.getInt32(this.#take(4), true);
     const wordCount = this.byte();
-    return incomingShape(hash, this.#source.bytes, this.#source.view, this.#take(wordCount * 4), wordCount);
+    return incomingShape(hash, this.#source.bytes, this.#source.view, this.#take(wordCount * 8), wordCount);
   }
 }
 

@@ -14,24 +14,31 @@ const MAX_SHAPES_PER_KEY = 16;
 /** Compiling a builder was measured to cost about as much as building this many records without one. */
 const COMPILE_AFTER = 200;
 
+/**
+ * A word is eight bytes of the keys' JSON, held as a double. That loses nothing: JSON in UTF-8 has no zero byte, and
+ * a NaN would need a byte of 0xff, or one of 0xf0 and up before 0x7f.
+ */
+function wordsOf(bytes: Buffer, offset: number, wordCount: number): number[] {
+  const words = [];
+  for (let i = 0; i < wordCount; i++) words.push(bytes.readDoubleLE(offset + i * 8));
+  return words;
+}
+
 export class OutgoingShape {
   readonly keys: readonly string[];
-  readonly words: Int32Array;
+  readonly words: readonly number[];
   readonly hash: number;
   /** The last message that spelt this shape out, and which of that message's shapes it was. */
   stamp = -1;
   index = 0;
 
   constructor(keys: readonly string[], json: string, wordCount: number) {
-    const bytes = Buffer.allocUnsafe(wordCount * 4).fill(' ');
+    const bytes = Buffer.allocUnsafe(wordCount * 8).fill(' ');
     bytes.write(json);
     this.keys = keys;
-    this.words = new Int32Array(wordCount);
-    let hash = 0x811c9dc5; // FNV-1a, by the word
-    for (let i = 0; i < wordCount; i++) {
-      this.words[i] = bytes.readInt32LE(i * 4);
-      hash = Math.imul(hash ^ this.words[i]!, 0x01000193);
-    }
+    this.words = wordsOf(bytes, 0, wordCount);
+    let hash = 0x811c9dc5; // FNV-1a
+    for (let i = 0; i < bytes.length; i++) hash = Math.imul(hash ^ bytes[i]!, 0x01000193);
     this.hash = hash >> 2; // a small integer on every platform
   }
 }
@@ -59,7 +66,7 @@ function sameKeys(a: readonly string[], b: readonly string[]): boolean {
 function learnOutgoing(keys: readonly string[]): OutgoingShape | undefined {
   if (keys.length > MAX_KEYS) return undefined;
   const json = JSON.stringify(keys);
-  const wordCount = Math.ceil(Buffer.byteLength(json) / 4);
+  const wordCount = Math.ceil(Buffer.byteLength(json) / 8);
   if (wordCount > MAX_WORDS) return undefined;
   if (++outgoingCount > MAX_SHAPES) {
     outgoing.clear();
@@ -78,14 +85,14 @@ interface ValueSource {
 
 export class IncomingShape {
   readonly keys: readonly string[];
-  readonly words: number[] = [];
+  readonly words: readonly number[];
   #uses = 0;
   /** Makes a record of the next values. */
   build: (source: ValueSource) => object = this.#buildByKey;
 
   constructor(bytes: Buffer, offset: number, wordCount: number) {
-    this.keys = JSON.parse(bytes.toString('utf8', offset, offset + wordCount * 4));
-    for (let i = 0; i < wordCount; i++) this.words.push(bytes.readInt32LE(offset + i * 4));
+    this.keys = JSON.parse(bytes.toString('utf8', offset, offset + wordCount * 8));
+    this.words = wordsOf(bytes, offset, wordCount);
   }
 
   #buildByKey(source: ValueSource): object {
@@ -121,6 +128,6 @@ export function incomingShape(hash: number, bytes: Buffer, view: DataView, offse
 
 function sameWords(words: readonly number[], view: DataView, offset: number, wordCount: number): boolean {
   if (words.length !== wordCount) return false;
-  for (let i = 0; i < wordCount; i++) if (words[i] !== view.getInt32(offset + i * 4, true)) return false;
+  for (let i = 0; i < wordCount; i++) if (words[i] !== view.getFloat64(offset + i * 8, true)) return false;
   return true;
 }

@@ -1,4 +1,4 @@
-import { types } from 'node:util';
+import { isArrayBuffer, isSharedArrayBuffer } from 'node:util/types';
 import { MessagePort } from 'node:worker_threads';
 import { Unsendable } from './unsendable.js';
 
@@ -10,7 +10,7 @@ let marks: WeakMap<object, readonly Transferable[]> | undefined;
 
 /**
  * Marks `value` so that the next send of it moves `buffers` instead of copying them, and returns `value` itself.
- * The send detaches them, or is refused if one cannot move. Either way it uses the mark up.
+ * That send detaches them and uses the mark up; it is refused if one of them cannot move.
  *
  * @example
  * resizer.tell.resize(transfer({ width, pixels }, [pixels.buffer]));
@@ -39,7 +39,7 @@ export function takeMark(value: object): readonly Transferable[] | undefined {
 }
 
 function checkMovable(item: unknown): void {
-  if (types.isArrayBuffer(item)) {
+  if (isArrayBuffer(item)) {
     checkAttached(item);
     if (wouldMove(item)) return;
     throw new Unsendable(
@@ -51,7 +51,7 @@ function checkMovable(item: unknown): void {
     if (wouldMove(item)) return;
     throw new Unsendable('transfer() cannot move a port that is closed or has been moved');
   }
-  if (types.isSharedArrayBuffer(item)) {
+  if (isSharedArrayBuffer(item)) {
     throw new Unsendable('transfer() cannot move a SharedArrayBuffer; leave it out of the list, and it is shared');
   }
   const advice = ArrayBuffer.isView(item) ? "; list the view's .buffer" : '';

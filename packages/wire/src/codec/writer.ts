@@ -1,5 +1,5 @@
-import { ALIGNED_FROM_BYTES, LONG_SIZE, REVISITED, Tag } from './format.js';
-import type { Packet } from './packet.js';
+import { LONG_SIZE, REVISITED, Tag } from './format.js';
+import { Packet, RETAINED_BYTES } from './packet.js';
 import type { OutgoingShape } from './shapes.js';
 import { Unsendable } from './unsendable.js';
 
@@ -11,56 +11,77 @@ const BEYOND_LATIN1 = /[\u0100-\uffff]/;
 /** Room enough for what does not count towards the limit, and still a small integer to V8. */
 export const UNMETERED = 2 ** 29;
 
+const NO_PACKET = new Packet();
+
 let stamps = 0;
 
 /** Appends the elements of `format.ts` to a packet, within a limit. It knows bytes, and nothing of objects. */
 export class Writer {
-  #packet: Packet;
   readonly #maxBytes: number;
+  /** The packet's state is mirrored here, one load nearer. */
+  #packet = NO_PACKET;
+  #bytes = NO_PACKET.bytes;
+  #view = NO_PACKET.view;
+  #length = 0;
   /** Where the message starts in the packet, and the packet length past which it is too large. */
   #start = 0;
   #ceiling = 0;
+  /** The lesser of the ceiling and the packet's capacity, so that one comparison guards each write. */
+  #guard = 0;
   #classKeys: string[] | undefined;
   /** Tells the shapes that this message has spelt out from those of any other. */
   #stamp = 0;
   #shapeCount = 0;
 
-  constructor(packet: Packet, maxBytes: number) {
-    this.#packet = packet;
+  constructor(maxBytes: number) {
     this.#maxBytes = maxBytes;
   }
 
   begin(packet: Packet, valueCount: number): void {
-    this.#packet = packet;
-    this.#start = packet.length;
-    this.#ceiling = packet.length + this.#maxBytes;
+    if (packet.view !== this.#view) this.#mirror(packet);
+    this.#start = this.#length = packet.length;
+    this.room = this.#maxBytes;
     this.#classKeys = undefined;
     this.#stamp = this.#shapeCount = 0;
     const offset = this.#claim(4);
-    packet.view.setUint32(offset, 0);
+    this.#view.setUint32(offset, 0);
     this.size(valueCount);
   }
 
-  end(): void {
-    if (this.#classKeys === undefined) return;
-    this.#packet.view.setUint32(this.#start, this.offset, true);
-    this.room = UNMETERED;
-    this.size(this.#classKeys.length);
-    for (const key of this.#classKeys) this.string(key);
+  /** Completes the message, and gives the length that the packet has with it. */
+  end(): number {
+    if (this.#classKeys !== undefined) {
+      this.#view.setUint32(this.#start, this.offset, true);
+      this.room = UNMETERED;
+      this.list(this.#classKeys);
+    }
+    return this.#length;
+  }
+
+  /** Lets go of a buffer that the packet will not keep either. */
+  release(): void {
+    if (this.#bytes.length > RETAINED_BYTES) this.#mirror(NO_PACKET);
+  }
+
+  #mirror(packet: Packet): void {
+    this.#packet = packet;
+    this.#bytes = packet.bytes;
+    this.#view = packet.view;
   }
 
   /** From the start of the message. */
   get offset(): number {
-    return this.#packet.length - this.#start;
+    return this.#length - this.#start;
   }
 
   /** Bytes left under the limit. To exempt a part from the limit, raise this before it and restore it after. */
   get room(): number {
-    return this.#ceiling - this.#packet.length;
+    return this.#ceiling - this.#length;
   }
 
   set room(byteLength: number) {
-    this.#ceiling = this.#packet.length + byteLength;
+    this.#ceiling = this.#length + byteLength;
+    this.#guard = Math.min(this.#ceiling, this.#bytes.length);
   }
 
   get shapeCount(): number {
@@ -69,29 +90,30 @@ export class Writer {
 
   /** Takes back what was written since `offset` and `shapeCount` had these values. */
   rewind(offset: number, shapeCount: number): void {
-    this.#packet.length = this.#start + offset;
+    this.#length = this.#start + offset;
     this.#shapeCount = shapeCount;
     this.#stamp = 0;
   }
 
-  /** Claims the next bytes and gives their offset in the packet. It may replace the packet's views: read them after. */
+  /** Claims the next bytes and gives their offset in the packet. It may replace the views: read them after. */
   #claim(byteLength: number): number {
-    const packet = this.#packet;
-    const offset = packet.length;
+    const offset = this.#length;
     const end = offset + byteLength;
-    if (end > this.#ceiling || end > packet.bytes.length) this.#grow(end);
-    packet.length = end;
+    if (end > this.#guard) this.#grow(end);
+    this.#length = end;
     return offset;
   }
 
   #grow(end: number): void {
     if (end > this.#ceiling) throw new Unsendable(`the message is larger than the limit of ${this.#maxBytes} bytes`);
-    this.#packet.grow(end);
+    this.#packet.grow(end, this.#length);
+    this.#mirror(this.#packet);
+    this.#guard = Math.min(this.#ceiling, this.#bytes.length);
   }
 
   byte(byte: number): void {
     const offset = this.#claim(1);
-    this.#packet.bytes[offset] = byte;
+    this.#bytes[offset] = byte;
   }
 
   size(size: number): void {
@@ -101,7 +123,7 @@ export class Writer {
 
   #int32(tag: number, value: number): void {
     const offset = this.#claim(5);
-    const { view } = this.#packet;
+    const view = this.#view;
     view.setUint8(offset, tag);
     view.setInt32(offset + 1, value, true);
   }
@@ -127,7 +149,7 @@ export class Writer {
       return;
     }
     const offset = this.#claim(9);
-    const { view } = this.#packet;
+    const view = this.#view;
     view.setUint8(offset, Tag.Float64);
     view.setFloat64(offset + 1, value, true);
   }
@@ -136,7 +158,7 @@ export class Writer {
     if (BigInt.asIntN(64, value) === value) {
       this.byte(Tag.BigInt64);
       const offset = this.#claim(8);
-      this.#packet.view.setBigInt64(offset, value, true);
+      this.#view.setBigInt64(offset, value, true);
     } else {
       this.byte(Tag.BigIntHex);
       this.byte(value < 0n ? 1 : 0);
@@ -148,7 +170,7 @@ export class Writer {
     const { length } = text;
     if (length <= LOOPED_CHARS) {
       const offset = this.#claim(2 + length);
-      const { bytes } = this.#packet;
+      const bytes = this.#bytes;
       bytes[offset] = Tag.Latin1;
       bytes[offset + 1] = length;
       let bits = 0;
@@ -158,7 +180,7 @@ export class Writer {
         bits |= unit;
       }
       if (bits <= 0xff) return;
-      this.#packet.length = offset;
+      this.#length = offset;
     }
     this.#longOrWideString(text);
   }
@@ -169,7 +191,7 @@ export class Writer {
     this.byte(wide ? Tag.Utf16 : Tag.Latin1);
     this.size(text.length);
     const offset = this.#claim(byteLength);
-    this.#packet.bytes.write(text, offset, byteLength, wide ? 'utf16le' : 'latin1');
+    this.#bytes.write(text, offset, byteLength, wide ? 'utf16le' : 'latin1');
   }
 
   list(primitives: readonly unknown[]): void {
@@ -178,25 +200,15 @@ export class Writer {
   }
 
   bytes(bytes: Uint8Array): void {
-    const { length } = bytes;
-    const aligned = length >= ALIGNED_FROM_BYTES;
-    this.size(length);
-    let offset = this.#claim(aligned ? length + 8 : length);
-    if (aligned) {
-      const { view } = this.#packet;
-      const padding = ~offset & 7;
-      view.setFloat64(offset + length, 0);
-      view.setFloat64(offset, 0);
-      view.setUint8(offset, padding);
-      offset += 1 + padding;
-    }
-    this.#packet.bytes.set(bytes, offset);
+    this.size(bytes.length);
+    const offset = this.#claim(bytes.length);
+    this.#bytes.set(bytes, offset);
   }
 
   /** Refers to the object that was written at `offset`. */
   earlier(offset: number): void {
     this.#int32(Tag.Earlier, offset);
-    this.#packet.bytes[this.#start + offset]! |= REVISITED;
+    this.#bytes[this.#start + offset]! |= REVISITED;
   }
 
   classKey(key: string): void {
@@ -214,12 +226,12 @@ export class Writer {
     }
     const { words } = shape;
     const wordCount = words.length;
-    const offset = this.#claim(6 + wordCount * 4);
-    const { view } = this.#packet;
+    const offset = this.#claim(6 + wordCount * 8);
+    const view = this.#view;
     view.setUint8(offset, Tag.Record);
     view.setInt32(offset + 1, shape.hash, true);
     view.setUint8(offset + 5, wordCount);
-    for (let i = 0; i < wordCount; i++) view.setInt32(offset + 6 + i * 4, words[i]!, true);
+    for (let i = 0; i < wordCount; i++) view.setFloat64(offset + 6 + i * 8, words[i]!, true);
     if (this.#stamp === 0) this.#stamp = ++stamps;
     shape.stamp = this.#stamp;
     shape.index = this.#shapeCount++;

@@ -1,0 +1,122 @@
+/**
+ * How a thread learns that there is something to read, and how it sleeps until then.
+ *
+ *   word 0    WAKE      PARKED or AWAKE                 the owner parks; anyone wakes
+ *   word 1    ALARM     1 if something cannot wait      anyone sets; the owner clears
+ *   word 2…   callers   one bit for each other thread   that thread sets; the owner clears
+ *
+ * The owner polls only the rings of its callers, so silent rings cost nothing. No wake-up is lost, because in each of
+ * these pairs both sides write first and read second, and so one of them sees the other:
+ *
+ *   the caller publishes a frame, then reads its bit  |  the owner clears the bit, then looks at the ring
+ *   the caller sets its bit, then reads WAKE          |  the owner sets WAKE to PARKED, then reads the bits
+ *
+ * While a conversation lasts the bit stays set, and ringing is one load from a cache line that nobody writes.
+ */
+
+const WAKE = 0;
+const ALARM = 1;
+const CALLERS = 2;
+
+const AWAKE = 0;
+const PARKED = 1;
+
+/** Whole pairs of cache lines, so that no two doorbells share one. */
+function doorbellWords(slots: number): number {
+  return (CALLERS + Math.ceil(slots / 32) + 31) & ~31;
+}
+
+/** The doorbells of all threads of a system, in one buffer. */
+export interface Doorbells {
+  readonly buffer: SharedArrayBuffer;
+  readonly slots: number;
+}
+
+export function createDoorbells(slots: number): Doorbells {
+  return { buffer: new SharedArrayBuffer(slots * doorbellWords(slots) * 4), slots };
+}
+
+export class Doorbell {
+  readonly #words: Int32Array;
+  #waiting = false;
+
+  constructor({ buffer, slots }: Doorbells, slot: number) {
+    this.#words = new Int32Array(buffer, slot * doorbellWords(slots) * 4, doorbellWords(slots));
+  }
+
+  // For any thread.
+
+  ring(caller: number): void {
+    const index = CALLERS + (caller >> 5);
+    const bit = 1 << (caller & 31);
+    if ((Atomics.load(this.#words, index) & bit) !== 0) return;
+    Atomics.or(this.#words, index, bit);
+    this.#wake();
+  }
+
+  /** Asks the owner to read its rings before it handles another message. */
+  alarm(): void {
+    Atomics.store(this.#words, ALARM, 1);
+    this.#wake();
+  }
+
+  /** An alarm that does not trust WAKE: a caller may have died between clearing it and notifying. */
+  rouse(): void {
+    this.alarm();
+    Atomics.notify(this.#words, WAKE);
+  }
+
+  #wake(): void {
+    if (Atomics.compareExchange(this.#words, WAKE, PARKED, AWAKE) === PARKED) Atomics.notify(this.#words, WAKE);
+  }
+
+  // For the owner.
+
+  /** A plain load, cheap enough to follow every message. It is only a hint: `park` is what must not miss an alarm. */
+  get alarmed(): boolean {
+    return this.#words[ALARM] !== 0;
+  }
+
+  takeAlarm(): boolean {
+    return this.alarmed && Atomics.exchange(this.#words, ALARM, 0) !== 0;
+  }
+
+  /** The bits of callers `32 × group` to `32 × group + 31`. */
+  callers(group: number): number {
+    return Atomics.load(this.#words, CALLERS + group);
+  }
+
+  dismiss(caller: number): void {
+    Atomics.and(this.#words, CALLERS + (caller >> 5), ~(1 << (caller & 31)));
+  }
+
+  /**
+   * Arranges for `onWake` to be called at the next ring or alarm, and perhaps without one. False means that one has
+   * come already. The event loop runs on meanwhile.
+   */
+  park(groups: number, onWake: () => void): boolean {
+    Atomics.store(this.#words, WAKE, PARKED);
+    let calls = Atomics.load(this.#words, ALARM);
+    for (let group = 0; group < groups; group++) calls |= this.callers(group);
+    if (calls === 0 && this.#wait(onWake)) return true;
+    this.unpark();
+    return false;
+  }
+
+  unpark(): void {
+    Atomics.store(this.#words, WAKE, AWAKE);
+  }
+
+  /** A wait cannot be cancelled, so one that is still pending from an earlier `park` serves again. */
+  #wait(onWake: () => void): boolean {
+    if (this.#waiting) return true;
+    const wait = Atomics.waitAsync(this.#words, WAKE, PARKED);
+    if (!wait.async) return false;
+    this.#waiting = true;
+    void wait.value.then(() => {
+      this.#waiting = false;
+      onWake();
+    });
+    return true;
+  }
+}

@@ -1,0 +1,119 @@
+/**
+ * A queue of frames in shared memory, for one writing and one reading thread.
+ *
+ * The writer copies a frame in and then stores TAIL; the reader loads TAIL and then reads. Atomics are sequentially
+ * consistent, so a reader that sees a position sees every byte before it, and a writer that dies in mid-frame has
+ * published nothing. HEAD hands the room back in the same way. Each side keeps the other's last known position, and
+ * loads the shared one only when that is not enough.
+ *
+ * A full ring never blocks. The writer sets WANTS_SPACE and then looks at HEAD once more; the reader stores HEAD and
+ * then looks at WANTS_SPACE. Whichever comes second sees the other, so the writer either finds room or is told of it.
+ */
+import {
+  copyFrame,
+  FRAMES_OFFSET,
+  HEAD_INDEX,
+  SKIP,
+  strideBytes,
+  TAIL_INDEX,
+  TAKEN_KIB_INDEX,
+  WANTS_SPACE_INDEX,
+} from './layout.js';
+
+/** @param capacityBytes a power of two, at least 64 */
+export function createRing(capacityBytes: number): SharedArrayBuffer {
+  return new SharedArrayBuffer(FRAMES_OFFSET + capacityBytes);
+}
+
+export class RingWriter {
+  /** A frame of up to half the ring fits an empty ring wherever the tail stands. */
+  readonly maxFrameBytes: number;
+  readonly #words: Int32Array;
+  readonly #capacityBytes: number;
+  #tailPosition: number;
+  #knownHeadPosition: number;
+
+  constructor(ring: SharedArrayBuffer) {
+    this.#words = new Int32Array(ring);
+    this.#capacityBytes = ring.byteLength - FRAMES_OFFSET;
+    this.maxFrameBytes = this.#capacityBytes >> 1;
+    this.#tailPosition = Atomics.load(this.#words, TAIL_INDEX);
+    this.#knownHeadPosition = Atomics.load(this.#words, HEAD_INDEX);
+  }
+
+  get takenKib(): number {
+    return Atomics.load(this.#words, TAKEN_KIB_INDEX);
+  }
+
+  /** Publishes the frame at `from[index]`. False means full, and that the reader will report when it has made room. */
+  write(from: Int32Array, index: number): boolean {
+    const words = this.#words;
+    const frameBytes = strideBytes(from[index]!);
+    let offset = this.#tailPosition & (this.#capacityBytes - 1);
+    const bytesToEnd = this.#capacityBytes - offset;
+    const neededBytes = frameBytes <= bytesToEnd ? frameBytes : bytesToEnd + frameBytes;
+    if (!this.#hasRoom(neededBytes) && !this.#findRoom(neededBytes)) return false;
+
+    if (frameBytes > bytesToEnd) {
+      words[(FRAMES_OFFSET + offset) >> 2] = SKIP;
+      offset = 0;
+    }
+    copyFrame(from, index, words, (FRAMES_OFFSET + offset) >> 2);
+    this.#tailPosition = (this.#tailPosition + neededBytes) | 0;
+    Atomics.store(words, TAIL_INDEX, this.#tailPosition);
+    return true;
+  }
+
+  #hasRoom(bytes: number): boolean {
+    return ((this.#tailPosition - this.#knownHeadPosition) | 0) + bytes <= this.#capacityBytes;
+  }
+
+  #findRoom(bytes: number): boolean {
+    if (Atomics.load(this.#words, WANTS_SPACE_INDEX) === 0) Atomics.store(this.#words, WANTS_SPACE_INDEX, 1);
+    this.#knownHeadPosition = Atomics.load(this.#words, HEAD_INDEX);
+    return this.#hasRoom(bytes);
+  }
+}
+
+export class RingReader {
+  readonly #words: Int32Array;
+  readonly #offsetMask: number;
+  #headPosition: number;
+  #knownTailPosition: number;
+
+  constructor(ring: SharedArrayBuffer) {
+    this.#words = new Int32Array(ring);
+    this.#offsetMask = ring.byteLength - FRAMES_OFFSET - 1;
+    this.#headPosition = this.#knownTailPosition = Atomics.load(this.#words, HEAD_INDEX);
+  }
+
+  /** Looks for newly published frames, and says whether any are unread. */
+  look(): boolean {
+    this.#knownTailPosition = Atomics.load(this.#words, TAIL_INDEX);
+    return this.#knownTailPosition !== this.#headPosition;
+  }
+
+  /** The offset of the next frame that `look` saw, or -1. Its bytes stay put until `release`. */
+  next(): number {
+    if (this.#headPosition === this.#knownTailPosition) return -1;
+    let offset = this.#headPosition & this.#offsetMask;
+    if (this.#words[(FRAMES_OFFSET + offset) >> 2] === SKIP) {
+      this.#headPosition = (this.#headPosition + this.#offsetMask + 1 - offset) | 0;
+      offset = 0;
+    }
+    this.#headPosition = (this.#headPosition + strideBytes(this.#words[(FRAMES_OFFSET + offset) >> 2]!)) | 0;
+    return FRAMES_OFFSET + offset;
+  }
+
+  /** Hands back the room of the frames read so far. True means that the writer waits for it and must be told. */
+  release(): boolean {
+    Atomics.store(this.#words, HEAD_INDEX, this.#headPosition);
+    if (Atomics.load(this.#words, WANTS_SPACE_INDEX) === 0) return false;
+    Atomics.store(this.#words, WANTS_SPACE_INDEX, 0);
+    return true;
+  }
+
+  countTaken(kib: number): void {
+    Atomics.add(this.#words, TAKEN_KIB_INDEX, kib);
+  }
+}

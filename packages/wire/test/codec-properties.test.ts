@@ -1,0 +1,126 @@
+import { deepStrictEqual } from 'node:assert';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { Unsendable } from '../src/codec/index.js';
+import { setUp, TestRef } from './codec-fixture.js';
+
+const RUNS = { seed: 20_19, numRuns: 400 };
+
+class Box {
+  static module = 'box';
+  content: unknown;
+
+  constructor(content: unknown) {
+    this.content = content;
+  }
+}
+
+const codeUnits = fc.string({ unit: fc.nat(0xffff).map((unit) => String.fromCharCode(unit)) });
+const key = fc.oneof(fc.constantFrom('a', 'b', '0', '__proto__', 'constructor'), fc.string(), codeUnits);
+
+const sendableLeaf = fc.oneof(
+  fc.constantFrom(undefined, null, true, false),
+  fc.integer(),
+  fc.double(),
+  fc.bigInt(),
+  fc.string({ maxLength: 300, size: 'medium' }),
+  codeUnits,
+  fc.date({ noInvalidDate: true }),
+  fc.uint8Array({ maxLength: 300, size: 'medium' }).map((bytes) => Buffer.from(bytes)),
+  fc.float64Array(),
+  fc.array(fc.oneof(fc.integer(), fc.string())).map((form) => new TestRef(...form)),
+);
+const refusedLeaf = fc.constantFrom(() => {}, Symbol('s'), new WeakSet(), new TestRef('foreign'), { [Symbol()]: 1 });
+
+function messages(leaf: fc.Arbitrary<unknown>) {
+  const { value } = fc.letrec((tie) => {
+    const inner = tie('value');
+    const few = { maxLength: 4 };
+    return {
+      value: fc.oneof(
+        { maxDepth: 4 },
+        { arbitrary: leaf, weight: 4 },
+        { arbitrary: fc.dictionary(key, inner, { maxKeys: 4 }), weight: 3 },
+        { arbitrary: fc.array(inner, few), weight: 2 },
+        fc.sparseArray(inner, few),
+        fc.array(fc.tuple(inner, inner), few).map((entries) => new Map(entries)),
+        fc.array(inner, few).map((members) => new Set(members)),
+        inner.map((content) => new Box(content)),
+        inner.map((cause) => new RangeError('failed', { cause })),
+        inner.map((twice) => [twice, twice]),
+      ),
+    };
+  });
+  return fc.array(value, { maxLength: 3 });
+}
+
+function outcome(send: () => unknown[]) {
+  try {
+    return { values: send() };
+  } catch (error) {
+    if (!(error instanceof Unsendable)) throw error;
+    return { path: error.path, reason: error.reason };
+  }
+}
+
+const limits = fc.record({ maxBytes: fc.integer({ min: 16, max: 1500 }), maxDepth: fc.integer({ min: 1, max: 6 }) });
+const anyMessage = messages(fc.oneof({ arbitrary: sendableLeaf, weight: 15 }, refusedLeaf));
+
+test('a sendable message arrives equal by both routes', () => {
+  const { across, within } = setUp();
+  const property = fc.property(messages(sendableLeaf), (values) => {
+    deepStrictEqual(across(values), values);
+    deepStrictEqual(within(values), values);
+  });
+  fc.assert(property, RUNS);
+});
+
+test('both routes give the same values or the same refusal, under any limits', () => {
+  const property = fc.property(anyMessage, limits, (values, limit) => {
+    const { across, within } = setUp(limit);
+    deepStrictEqual(
+      outcome(() => within(values)),
+      outcome(() => across(values)),
+    );
+  });
+  fc.assert(property, RUNS);
+});
+
+test('both routes draw the size limit at the same byte', () => {
+  const property = fc.property(messages(sendableLeaf), (values) => {
+    const passes = (route: 'across' | 'within', maxBytes: number) =>
+      'values' in outcome(() => setUp({ maxBytes })[route](values));
+    let [refused, passed] = [0, 2 ** 17];
+    while (passed - refused > 1) {
+      const middle = (refused + passed) >> 1;
+      if (passes('across', middle)) passed = middle;
+      else refused = middle;
+    }
+    expect([passes('within', refused), passes('within', passed)]).toEqual([false, true]);
+  });
+  fc.assert(property, { ...RUNS, numRuns: 150 });
+});
+
+test('a thrown value is never refused, and leaves its neighbour whole', () => {
+  const property = fc.property(anyMessage, limits, (parts, limit) => {
+    const { codec, across, within } = setUp({ ...limit, maxBytes: limit.maxBytes + 32 });
+    const values = [codec.thrown(parts), { a: 1 }];
+    const arrived = across(values);
+    deepStrictEqual(arrived[1], { a: 1 });
+    deepStrictEqual(within(values), arrived);
+  });
+  fc.assert(property, RUNS);
+});
+
+test('any graph keeps its edges', () => {
+  const { across, within } = setUp();
+  const property = fc.property(fc.array(fc.array(fc.nat()), { minLength: 1, maxLength: 60, size: 'max' }), (links) => {
+    const edges = links.map((targets) => targets.map((target) => target % links.length));
+    const nodes = edges.map(() => ({ to: [] as object[] }));
+    for (const [i, node] of nodes.entries()) node.to = edges[i]!.map((target) => nodes[target]!);
+    for (const copies of [across(nodes), within(nodes)] as (typeof nodes)[]) {
+      expect(copies.map(({ to }) => to.map((target) => copies.indexOf(target as never)))).toEqual(edges);
+    }
+  });
+  fc.assert(property, { ...RUNS, numRuns: 100 });
+});
