@@ -1,5 +1,5 @@
 import { type Budget, enforce } from './limits.js';
-import { fieldsOf, type ListShape, mergeShapes, type Shape } from './shape.js';
+import { fieldsOf, type ListShape, overlay, type Shape } from './shape.js';
 import type { Place, Space } from './syntax.js';
 import { describe, indexedItems } from './value.js';
 
@@ -14,7 +14,7 @@ export function concatenate(parts: readonly (Shape | Space)[], steps: Budget, pl
     throw place.error(`cannot join ${pair.map(describe).join(' and ')}`);
   };
   if (container.type === 'object') {
-    return mergeShapes(shapes.map((shape) => (shape.type === 'object' ? shape : refuse(shape))));
+    return overlay(shapes.map((shape) => (shape.type === 'object' ? shape : refuse(shape))).reverse());
   }
   return { type: 'list', parts: shapes.map((shape) => asList(shape, steps, place) ?? refuse(shape)) };
 }

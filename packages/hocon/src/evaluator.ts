@@ -7,19 +7,19 @@ import { concatenate } from './concatenate.js';
 import { shorten } from './config-error.js';
 import { type Budget, enforce } from './limits.js';
 import { formatPath } from './path.js';
-import { fieldsOf, mergeShapes, type ObjectShape, type Outcome, type Shape, Slot } from './shape.js';
+import { fieldsOf, hidesEarlier, type ObjectShape, type Outcome, overlay, type Shape, Slot } from './shape.js';
 import type { Concatenation, Definition, Expression, Space, Substitution } from './syntax.js';
 import { call, run, type Task } from './task.js';
 
 /** Why a lookup found nothing. */
-type Miss = 'undefined' | 'nothing earlier' | 'contains it' | 'cycle';
+type Miss = 'absent' | 'nothing earlier' | 'contains it' | 'cycle';
 
 const CYCLE_LINKS_SHOWN = 8;
 
 export class Evaluator {
   readonly #root: ObjectShape;
   readonly #steps: Budget;
-  readonly #known = new Map<Substitution | Concatenation, Shape | undefined>();
+  readonly #known = new Map<Expression, Shape | undefined>();
   /** The substitutions being looked up, outermost first. */
   readonly #chain: Substitution[] = [];
 
@@ -36,26 +36,21 @@ export class Evaluator {
 
   /** Combines a slot's first `count` definitions, newest first: whatever a non-object overrides is never evaluated. */
   *#fold(slot: Slot, count: number): Task<Outcome | undefined> {
-    if (count in slot.outcomes) return slot.outcomes[count];
     const { hiddenFrom } = slot;
-    const objects: ObjectShape[] = [];
-    let oldest: Definition | undefined;
-    let other: Outcome | undefined;
-    for (let index = count - 1; index >= 0 && !other; index--) {
-      slot.hiddenFrom = index;
-      const folded = index + 1 in slot.outcomes;
-      const outcome = folded ? slot.outcomes[index + 1] : yield* this.#outcome(slot.definitions[index]!);
-      if (outcome?.shape.type === 'object') {
-        objects.push(outcome.shape);
-        oldest = outcome.definition;
-        if (outcome.shape.sealed) break;
-      } else {
-        other = outcome;
-      }
-      if (folded) break;
+    const newestFirst: Outcome[] = [];
+    for (let left = count; left > 0; left--) {
+      slot.hiddenFrom = left - 1;
+      const alreadyFolded = left in slot.outcomes;
+      const outcome = alreadyFolded ? slot.outcomes[left] : yield* this.#outcome(slot.definitions[left - 1]!);
+      if (outcome) newestFirst.push(outcome);
+      if (alreadyFolded || (outcome && hidesEarlier(outcome.shape))) break;
     }
     slot.hiddenFrom = hiddenFrom;
-    slot.outcomes[count] = oldest ? { shape: mergeShapes(objects.reverse(), !!other), definition: oldest } : other;
+
+    const shape = overlay(newestFirst.map(({ shape }) => shape));
+    // An object is said to be where it was begun; anything else, where it was last set.
+    const source = newestFirst.findLast((outcome) => outcome.shape.type === shape?.type);
+    slot.outcomes[count] = shape && source && { shape, definition: source.definition };
     return slot.outcomes[count];
   }
 
@@ -66,21 +61,16 @@ export class Evaluator {
   }
 
   *#evaluate(expression: Expression): Task<Shape | undefined> {
-    switch (expression.type) {
-      case 'block':
-        return { type: 'object', parts: [expression], sealed: false };
-      case 'items':
-        return { type: 'list', parts: expression.definitions.map((item) => new Slot(item)) };
-      case 'substitution':
-      case 'concatenation':
-        if (!this.#known.has(expression)) {
-          const task = expression.type === 'substitution' ? this.#substitute(expression) : this.#join(expression);
-          this.#known.set(expression, yield* call(task));
-        }
-        return this.#known.get(expression);
-      default:
-        return expression;
-    }
+    if ('text' in expression) return expression;
+    if (expression.type === 'block') return { type: 'object', parts: [expression], sealed: false };
+    if (this.#known.has(expression)) return this.#known.get(expression);
+
+    const shape: Shape | undefined =
+      expression.type === 'items'
+        ? { type: 'list', parts: expression.definitions.map((item) => new Slot(item)) }
+        : yield* call(expression.type === 'substitution' ? this.#substitute(expression) : this.#join(expression));
+    this.#known.set(expression, shape);
+    return shape;
   }
 
   *#join({ parts, place }: Concatenation): Task<Shape | undefined> {
@@ -98,7 +88,7 @@ export class Evaluator {
     let found = yield* this.#lookUp([...scope, ...keys], substitution);
     if (typeof found === 'string' && scope.length > 0) {
       const atRoot = yield* this.#lookUp(keys, substitution);
-      if (atRoot !== 'undefined') found = atRoot;
+      if (atRoot !== 'absent') found = atRoot;
     }
     if (typeof found === 'string' && mode !== 'append') found = fromEnvironment(keys) ?? found;
     if (typeof found === 'string' && mode === 'required') throw this.#notFound(substitution, found);
@@ -109,7 +99,7 @@ export class Evaluator {
   *#lookUp(keys: readonly string[], { place }: Substitution): Task<Shape | Miss> {
     const lineage = place.lineage();
     let shape: Shape = this.#root;
-    let miss: Miss = 'undefined';
+    let miss: Miss = 'absent';
     let onOwnPath = true;
     for (const [depth, key] of keys.entries()) {
       const slot: Slot | undefined = shape.type === 'object' ? fieldsOf(shape, this.#steps, place).get(key) : undefined;
@@ -117,7 +107,8 @@ export class Evaluator {
       let count = Math.min(slot.definitions.length, slot.hiddenFrom);
       if (count < slot.definitions.length) miss = 'cycle';
 
-      // `hiddenFrom` alone would miss a self-reference that is evaluated through a copy of its object.
+      // A path that runs through the substitution's own field, or ends at one that encloses it, is circular however
+      // the evaluation got here. `hiddenFrom` cannot tell when it came through a copy of the object.
       const enclosing = lineage[depth];
       onOwnPath &&= enclosing?.key === key;
       const circular = onOwnPath && (enclosing === place || depth === keys.length - 1);
@@ -139,7 +130,7 @@ export class Evaluator {
   #notFound(substitution: Substitution, miss: Miss): Error {
     const links = this.#chain.slice(-CYCLE_LINKS_SHOWN).map(format);
     const problem = {
-      undefined: 'is not defined in the configuration or the environment',
+      absent: 'is not defined in the configuration or the environment',
       'nothing earlier': 'refers to the key it defines, which has no earlier value there',
       'contains it': 'refers to a value that contains it',
       cycle: `is part of a cycle: ${this.#chain.length > links.length ? '… → ' : ''}${links.join(' → ')}`,

@@ -13,8 +13,8 @@ const EXTENSIONS = ['.properties', '.json', '.conf'];
 export class Loader {
   readonly #input = new Budget('input');
   readonly #includes = new Budget('includes');
-  /** The files being parsed, outermost first. */
-  readonly #open: string[] = [];
+  /** The files being parsed, outermost first: the name of each, by its absolute path. */
+  readonly #open = new Map<string, string>();
 
   /** Text has no directory of its own, so its includes are relative to the working directory. */
   loadText(text: string, root: Place): Block {
@@ -31,9 +31,10 @@ export class Loader {
 
   #parseFile(text: string, file: string, place: Place): Block {
     if (extname(file) === '.properties') return parseProperties(normalize(text), file, place);
-    this.#open.push(file);
+    const absolute = resolve(file);
+    this.#open.set(absolute, file);
     const block = this.#parseHocon(normalize(text), file, dirname(file), place);
-    this.#open.pop();
+    this.#open.delete(absolute);
     return block;
   }
 
@@ -44,17 +45,18 @@ export class Loader {
   #include({ name, required, adjacent, origin }: Include, directory: string, place: Place): Definition[] {
     const statement = { error: (problem: string) => place.error(problem, origin) };
     this.#includes.spend(1, statement);
-    enforce('includeDepth', this.#open.length, statement);
+    enforce('includeDepth', this.#open.size, statement);
 
     const load = (file: string): Block[] => {
-      if (this.#open.some((open) => resolve(open) === resolve(file))) {
-        throw statement.error(`these files include one another: ${[...this.#open, file].join(' → ')}`);
+      if (this.#open.has(resolve(file))) {
+        throw statement.error(`the includes form a cycle: ${[...this.#open.values(), file].join(' → ')}`);
       }
       const text = readFile(file, this.#input, origin);
       return text === undefined ? [] : [this.#parseFile(text, file, place)];
     };
 
     const path = adjacent && !isAbsolute(name) ? join(directory, name) : name;
+    // A name without a known extension stands for all three formats, or failing those for the file so named.
     const extensions = EXTENSIONS.includes(extname(path)) ? [] : EXTENSIONS;
     const completed = extensions.flatMap((extension) => load(path + extension));
     const blocks = completed.length > 0 ? completed : load(path);

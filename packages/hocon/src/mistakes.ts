@@ -14,6 +14,17 @@ export function expected(what: string, found: Token, place: Place): Error {
   return place.error(`expected ${what}, found ${nameOf(found)}`, found.origin);
 }
 
+/** A list that lacks its `]` swallows the following lines, and only fails at what reads like a key in them. */
+function unclosedListHint(found: Token, place: Place): string {
+  const list = typeof place.key === 'number' ? place.lineage().at(-2) : undefined;
+  const suspect = list && list.origin.line < found.origin.line && found.kind !== 'reserved';
+  return suspect ? `; or the list at line ${list.origin.line} may be missing its ']'` : '';
+}
+
+function orNeedsQuotes(found: Token, place: Place): string {
+  return ` (or, if ${nameOf(found)} is part of the value, it needs double quotes)${unclosedListHint(found, place)}`;
+}
+
 export function missingSeparator(before: Token, place: Place, hint = ''): Error {
   return place.error(`a comma or line break is missing before ${nameOf(before)}${hint}`, before.origin);
 }
@@ -66,9 +77,9 @@ export function brokenValue(parts: readonly Token[], lexer: Lexer, place: Place,
     return place.error(`the value is missing: line ${found.origin.line} starts another key`);
   }
   if (found.kind !== 'reserved' && parts.length > 1 && last?.space && isText(last)) {
-    return missingSeparator(last, place, ` (or, if ${nameOf(found)} is part of the value, it needs double quotes)`);
+    return missingSeparator(last, place, orNeedsQuotes(found, place));
   }
-  const hint = found.text === '$' ? `; a substitution is written \${name}` : '';
+  const hint = found.text === '$' ? `; a substitution is written \${name}` : unclosedListHint(found, place);
   return place.error(`a value that contains ${nameOf(found)} must be in double quotes${hint}`, found.origin);
 }
 
@@ -80,5 +91,5 @@ export function refuseTextBesideBrackets(parts: readonly Token[], next: Token, p
   if (opens(last) && isText(next)) throw missingSeparator(next, place);
   if (!isText(last) || !opens(next)) return;
   if (next.kind === '{' && parts.length > 1) throw missingSeparator(last, place);
-  throw missingSeparator(next, place, ` (or, if ${nameOf(next)} is part of the value, it needs double quotes)`);
+  throw missingSeparator(next, place, orNeedsQuotes(next, place));
 }

@@ -9,6 +9,7 @@ import { type Block, Place } from './syntax.js';
 
 /** Parses and resolves HOCON text. `name` stands for the file in origins and errors. */
 export function parseString(text: string, { name = '<string>' }: { name?: string } = {}): Config {
+  if (typeof text !== 'string') throw new TypeError('parseString takes a string; to read a file, use parseFile');
   return build({ file: name, line: 1, column: 1 }, (root) => new Loader().loadText(text, root));
 }
 

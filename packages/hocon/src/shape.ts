@@ -18,6 +18,7 @@ export interface ObjectShape {
   readonly type: 'object';
   /** Later parts override earlier ones. */
   readonly parts: readonly (Block | ObjectShape)[];
+  /** As in `ObjectValue`. */
   readonly sealed: boolean;
   /** Filled in by `fieldsOf`. */
   fields?: Map<string, Slot>;
@@ -49,12 +50,19 @@ export class Slot {
   }
 }
 
-/** Merges objects, given from the lowest priority to the highest. */
-export function mergeShapes(objects: readonly ObjectShape[], sealed = false): ObjectShape {
-  const lastSealed = objects.findLastIndex((object) => object.sealed);
-  const parts = objects.slice(Math.max(lastSealed, 0));
-  if (parts.length === 1 && (lastSealed >= 0 || !sealed)) return parts[0]!;
-  return { type: 'object', parts, sealed: sealed || lastSealed >= 0 };
+export function hidesEarlier(shape: Shape): boolean {
+  return shape.type !== 'object' || shape.sealed;
+}
+
+/** Lets each shape, given from the highest priority to the lowest, fall back on the next. */
+export function overlay(shapes: readonly Shape[]): Shape | undefined {
+  const parts: ObjectShape[] = [];
+  for (const shape of shapes) {
+    if (shape.type === 'object') parts.push(shape);
+    if (hidesEarlier(shape)) break;
+  }
+  if (shapes.length === 1 || parts.length === 0) return shapes[0];
+  return { type: 'object', parts: parts.reverse(), sealed: shapes.some(hidesEarlier) };
 }
 
 export function itemsOf(list: ListShape, steps: Budget, place: Place): Slot[] {

@@ -1,5 +1,5 @@
 // A resolved configuration. It is plain, immutable data, so that it can be shared and structured-cloned.
-import { type Origin, quote } from './config-error.js';
+import { type Origin, quote, shorten } from './config-error.js';
 
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
 
@@ -73,6 +73,6 @@ export function fieldsToJson({ fields }: ObjectValue): { [key: string]: Json } {
 
 /** Names a value in a message. */
 export function describe(value: Scalar | { readonly type: 'list' | 'object' }): string {
-  if ('text' in value) return value.type === 'string' ? quote(value.text) : value.text;
+  if ('text' in value) return value.type === 'string' ? quote(value.text) : shorten(value.text);
   return value.type === 'list' ? 'a list' : 'an object';
 }
