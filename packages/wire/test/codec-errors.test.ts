@@ -88,7 +88,7 @@ describe.each(ROUTES)('%s threads', (route) => {
       deepStrictEqual(Reflect.get(copy, 'errors'), Reflect.get(error, 'errors'));
       expect(Reflect.get(copy, 'code')).toBe(Reflect.get(error, 'code'));
       expect(String(copy)).toContain(error.message);
-      expect(isNativeError(copy) || copy instanceof DOMException).toBe(true);
+      expect(copy instanceof DOMException || isNativeError(copy)).toBe(true);
     }
   });
 
@@ -147,7 +147,7 @@ describe.each(ROUTES)('%s threads', (route) => {
   });
 
   test('a thrown error survives a huge, a deep and an endless field', () => {
-    const tight = setUp({ maxBytes: 100_000, maxDepth: 2000 });
+    const tight = setUp({ maxBytes: 100_000 });
     const endless = (): object => ({
       get left() {
         return endless();
@@ -171,7 +171,7 @@ describe.each(ROUTES)('%s threads', (route) => {
   });
 
   test('a thrown chain of causes may be longer than the limit', () => {
-    const deep = setUp({ maxDepth: 2000 });
+    const deep = setUp();
     const [copy] = deep[route]([deep.codec.thrown(nest(3000, (cause) => new Error('link', { cause })))]);
     let last = copy;
     while (last instanceof Error) last = last.cause;

@@ -65,10 +65,13 @@ export class TestHost implements CodecHost {
 
 const HEADER_BYTES = 12;
 
+/** The highest limit that `CodecLimits` allows. */
+export const MAX_DEPTH = 500;
+
 /** A codec with the two ways a message can go. */
 export function setUp(limits: Partial<CodecLimits> = {}) {
   const host = new TestHost();
-  const codec = new Codec(host, { maxBytes: 2 ** 28, maxDepth: 1000, ...limits });
+  const codec = new Codec(host, { maxBytes: 2 ** 28, maxDepth: MAX_DEPTH, ...limits });
 
   /** As over a link: through shared memory that is overwritten as soon as it has been read. */
   function post(values: unknown[]): unknown[] | Deferred {

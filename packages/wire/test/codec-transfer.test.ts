@@ -118,6 +118,16 @@ test('unwrap passes by reference, and still moves', () => {
   expect([moved, bytes.length]).toEqual([Uint8Array.of(1), 0]);
 });
 
+test('unwrap moves what is marked further in, and runs no getter to find it', () => {
+  const { codec } = setUp();
+  const bytes = new Uint8Array([1]);
+  const plain = Object.defineProperty({ self: {} }, 'trap', { enumerable: true, get: () => expect.unreachable() });
+  plain.self = plain;
+  const [same, moved] = codec.unwrap([plain, { files: [new Map([['a', transfer(bytes, [bytes.buffer])]])] }]);
+  expect(same === plain).toBe(true);
+  expect([moved, bytes.length]).toEqual([{ files: [new Map([['a', Uint8Array.of(1)]])] }, 0]);
+});
+
 test('a primitive cannot be marked', () => {
   expect(() => transfer(1, [new ArrayBuffer(1)])).toThrow(TypeError);
 });

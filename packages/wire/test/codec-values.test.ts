@@ -1,8 +1,8 @@
-import { deepStrictEqual } from 'node:assert';
+import assert, { deepStrictEqual } from 'node:assert';
 import { runInNewContext } from 'node:vm';
 import { describe, expect, test } from 'vitest';
 import { formatFieldPath, Packet, Source } from '../src/codec/index.js';
-import { nest, ROUTES, refusalOf, setUp, TestRef } from './codec-fixture.js';
+import { MAX_DEPTH, nest, ROUTES, refusalOf, setUp, TestRef } from './codec-fixture.js';
 
 const bare = (fields: object) => Object.assign(Object.create(null), fields);
 const keyed = (count: number) => Object.fromEntries(Array.from({ length: count }, (_, i) => [`key${i}`, i]));
@@ -57,6 +57,10 @@ const REFUSED: [name: string, value: unknown, path: string, reason: RegExp][] = 
   ['a field on a Map', Object.assign(new Map(), { extra: 1 }), '', /extra/],
   ['a field on a Date', Object.assign(new Date(), { zone: 'UTC' }), '', /zone/],
   ['a field on a boxed string', Object.assign(Object('ab'), { extra: 1 }), '', /extra/],
+  ['a field on a short view', Object.assign(Buffer.alloc(2), { mime: 'a' }), '', /"mime".*Buffer/],
+  ['a field on a long view', Object.assign(new Float32Array(9000), { shape: [90, 100] }), '', /"shape"/],
+  ['a symbol key on a long view', Object.assign(Buffer.alloc(9000), { [Symbol('tag')]: 1 }), '', /Symbol\(tag\)/],
+  ['a field on a DataView', Object.assign(new DataView(new ArrayBuffer(2)), { at: 1 }), '', /"at"/],
   ['an imitation of a Date', Object.create(Date.prototype), '', /Date/],
   ['an imitation of an array', Object.create(Array.prototype), '', /Array/],
   ['a detached view', detached, '', /detached/],
@@ -161,17 +165,14 @@ describe.each(ROUTES)('%s threads', (route) => {
     expect(one(value)).toEqual({ first: { first: 1, second: 2, third: 3 }, third: 3 });
   });
 
-  test.each<[string, (inner: unknown) => unknown]>([
-    ['records', (inner) => ({ inner })],
-    ['arrays', (inner) => [inner]],
-    ['sparse arrays', (inner) => Object.assign([], { 1: inner })],
-    ['maps', (inner) => new Map([[1, inner]])],
-    ['sets', (inner) => new Set([inner])],
-    ['errors', (cause) => new Error('link', { cause })],
-  ])('%s nest as deep as the highest limit, and no deeper', (_, wrap) => {
-    const deep = setUp({ maxDepth: 2000 })[route];
-    expect(deep([nest(2000, wrap)])).toHaveLength(1);
-    expect(refusalOf(() => deep([nest(2001, wrap)])).reason).toMatch(/deeper than the limit of 2000/);
+  test.each<[string, unknown]>([
+    ['a deep path', nest(MAX_DEPTH + 1, (inner) => ({ inner }))],
+    ['long keys', nest(100, (inner) => ({ ['k'.repeat(9000)]: inner || Symbol() }))],
+    ['a long symbol key', { [Symbol('s'.repeat(9000))]: 1 }],
+    ['a long added field', Object.assign(new Map(), { ['f'.repeat(9000)]: 1 })],
+    ['a long throw', Object.defineProperty({}, 'x', { enumerable: true, get: () => assert.fail('m'.repeat(9000)) })],
+  ])('the refusal stays short with %s', (_, value) => {
+    expect(refusalOf(() => send([value])).message.length).toBeLessThan(700);
   });
 
   test('the size limit counts neither refs nor shared memory', () => {
@@ -181,6 +182,14 @@ describe.each(ROUTES)('%s threads', (route) => {
       expect(refusalOf(() => small([large]))).toMatchObject({ path: [0], reason: expect.stringMatching(/1000 bytes/) });
     }
   });
+});
+
+test('a long path is spelt by its ends, and kept whole', () => {
+  const { path, message } = refusalOf(() =>
+    setUp().across([{ list: nest(20, (next) => ({ next: next || Symbol() })) }]),
+  );
+  expect(path).toHaveLength(22);
+  expect(message).toBe(`values[0].list${'.next'.repeat(4)}[…10 more…]${'.next'.repeat(6)}: a symbol cannot be sent`);
 });
 
 test('copying primitives gives the very array', () => {

@@ -142,7 +142,7 @@ function readWire(block: Entry): Settings['wire'] {
     ringBytes,
     overflowLimitBytes: bytes(block.child('overflow-limit'), { min: KiB }),
     maxMessageBytes: bytes(block.child('max-message-size'), { min: KiB, max: GiB }),
-    maxMessageDepth: wholeNumber(block.child('max-message-depth'), { min: 1, max: 2000 }),
+    maxMessageDepth: wholeNumber(block.child('max-message-depth'), { min: 1, max: 500 }),
     pollMs: durationMs(block.child('poll-time'), { min: 0, or: off(0) }),
   };
 }

@@ -5,7 +5,7 @@ import type { CodecHost, CodecLimits } from './host.js';
 import { Loopback } from './loopback.js';
 import { type Packet, Source } from './packet.js';
 import { Thrown } from './thrown.js';
-import { isMarked } from './transfer.js';
+import { holdsMark } from './transfer.js';
 
 /** Values that wait for their classes to load. */
 export class Deferred {
@@ -105,10 +105,10 @@ export class Codec {
     return values.some((value) => Object(value) === value) ? decoded : values;
   }
 
-  /** Passes values by reference, except those marked by `transfer`: they are copied, so that their buffers can move. */
+  /** Passes values by reference, except those that hold a `transfer`: they are copied, so that their buffers can move. */
   unwrap(values: unknown[]): unknown[] {
     if (!values.some(isWrapped)) return values;
-    const marked = values.map((value) => (isMarkedObject(value) ? value : undefined));
+    const marked = values.map((value) => (holdsMark(value) ? value : undefined));
     const moved = this.copy(marked);
     return values.map((value, i) => moved[i] ?? (Thrown.is(value) ? value.value : value));
   }
@@ -119,5 +119,4 @@ export class Codec {
   }
 }
 
-const isMarkedObject = (value: unknown) => typeof value === 'object' && value !== null && isMarked(value);
-const isWrapped = (value: unknown) => isMarkedObject(value) || Thrown.is(value);
+const isWrapped = (value: unknown) => holdsMark(value) || Thrown.is(value);

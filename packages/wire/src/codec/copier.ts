@@ -1,7 +1,7 @@
 import { isSharedArrayBuffer } from 'node:util/types';
 import { bytesOf, viewOnCopy, WRAPPERS } from './builtins.js';
 import { isSelfCoding, travellingClassOf } from './classes.js';
-import { addField, checkNoFields, checkNoSymbolKeys, type Fields, isDense } from './fields.js';
+import { addField, checkNoFields, checkNoSymbolKeys, checkViewHasNoFields, type Fields, isDense } from './fields.js';
 import type { CodecHost, CodecLimits } from './host.js';
 import { kindOf } from './kinds.js';
 import { Seen } from './seen.js';
@@ -145,6 +145,7 @@ export class Copier {
   #view(view: ArrayBufferView, type: number): object {
     // An empty view may be a detached one.
     if (view.byteLength === 0 || isSharedArrayBuffer(view.buffer)) throw NOT_ORDINARY;
+    checkViewHasNoFields(view);
     this.#spend(view.byteLength);
     return viewOnCopy(type, bytesOf(view));
   }

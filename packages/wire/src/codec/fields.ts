@@ -1,5 +1,7 @@
 /** An object's fields are its own enumerable properties: what spreading copies and deep equality compares. */
-import { Unsendable } from './unsendable.js';
+import { inspect } from 'node:util';
+import { isTypedArray } from 'node:util/types';
+import { clip, Unsendable } from './unsendable.js';
 
 export type Fields = Record<string, unknown>;
 
@@ -7,7 +9,7 @@ export function checkNoSymbolKeys(value: object): void {
   const symbols = Object.getOwnPropertySymbols(value);
   for (let i = 0; i < symbols.length; i++) {
     if (Object.prototype.propertyIsEnumerable.call(value, symbols[i]!)) {
-      throw new Unsendable(`its key ${String(symbols[i])} is a symbol, which cannot be sent`);
+      throw new Unsendable(`its key ${clip(String(symbols[i]))} is a symbol, which cannot be sent`);
     }
   }
 }
@@ -20,8 +22,28 @@ export function checkNoFields(value: object): void {
   // A boxed string lists its characters first.
   const unboxed = value.valueOf();
   const added = keys[typeof unboxed === 'string' ? (unboxed as string).length : 0];
-  if (added === undefined) return;
-  throw new Unsendable(`the field "${added}" added to this ${value.constructor.name} would be lost; send it beside it`);
+  if (added !== undefined) throw wouldLose(added, value);
+}
+
+/** Up to this length, listing the elements was measured to be cheaper than `inspect`. */
+const LISTED_ELEMENTS = 128;
+const FIELDS_ONLY = { maxArrayLength: 0, depth: 0, customInspect: false, showHidden: false, breakLength: Infinity };
+
+/** `checkNoFields` for a view. Only `inspect` finds a typed array's fields without listing each of its elements. */
+export function checkViewHasNoFields(view: ArrayBufferView): void {
+  const length = isTypedArray(view) ? view.length : 0;
+  if (length > LISTED_ELEMENTS) {
+    const added = /more items, (.+?): /.exec(inspect(view, FIELDS_ONLY))?.[1];
+    if (added !== undefined) throw wouldLose(added, view);
+    return;
+  }
+  checkNoSymbolKeys(view);
+  if (Object.values(view).length > length) throw wouldLose(Object.keys(view)[length]!, view);
+}
+
+function wouldLose(key: string, owner: object): Unsendable {
+  const field = JSON.stringify(clip(key));
+  return new Unsendable(`the field ${field} added to this ${owner.constructor.name} would be lost; send it beside it`);
 }
 
 /** Whether an array has neither holes nor named fields. Listing its keys would make a string of every index. */

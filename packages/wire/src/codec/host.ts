@@ -22,7 +22,10 @@ export interface CodecHost {
 export interface CodecLimits {
   /** The encoded size of one message. Refs, and memory that is moved or shared, do not count. */
   maxBytes: number;
-  /** How many objects may lie one inside the other. The codec recurses, and Node's default stack has room for 2000. */
+  /**
+   * How many objects may lie one inside the other: at most 500. The codec recurses, and that many levels of the
+   * costliest kind were measured to take half of the main thread's stack. A worker's stack is four times as large.
+   */
   maxDepth: number;
 }
 

@@ -2,7 +2,7 @@
 import { isArrayBuffer, isSharedArrayBuffer } from 'node:util/types';
 import type { Attachments } from './attachments.js';
 import { bufferWith, bytesOf, viewOn, viewOnCopy, WRAPPERS } from './builtins.js';
-import { checkNoFields } from './fields.js';
+import { checkNoFields, checkViewHasNoFields } from './fields.js';
 import { Tag } from './format.js';
 import type { Kind } from './kinds.js';
 import type { Reader } from './reader.js';
@@ -21,6 +21,7 @@ export function writeWrapper(out: Writer, wrapper: object, type: number): void {
 export function writeView(out: Writer, view: ArrayBufferView, type: number, attachments: Attachments): void {
   const { buffer } = view;
   checkAttached(buffer);
+  checkViewHasNoFields(view);
   const index = isSharedArrayBuffer(buffer) ? attachments.add(buffer) : attachments.indexOf(buffer);
   out.byte(index === undefined ? Tag.View : Tag.AttachedView);
   out.byte(type);

@@ -1,12 +1,15 @@
-import { isArrayBuffer, isSharedArrayBuffer } from 'node:util/types';
+import { isArrayBuffer, isMap, isProxy, isSet, isSharedArrayBuffer } from 'node:util/types';
 import { MessagePort } from 'node:worker_threads';
+import { kindOf } from './kinds.js';
 import { Unsendable } from './unsendable.js';
 
 /** What `transfer` can move. `ArrayBufferLike` admits `view.buffer`; a shared one is refused at the send. */
 export type Transferable = ArrayBufferLike | MessagePort;
 
-/** Made on first use, so that a program that never transfers never looks a value up. */
-let marks: WeakMap<object, readonly Transferable[]> | undefined;
+const marks = new WeakMap<object, readonly Transferable[]>();
+/** While this is 0, no value is looked up. A mark that is never sent counts until its value is collected. */
+let markCount = 0;
+const unsent = new FinalizationRegistry<void>(() => markCount--);
 
 /**
  * Marks `value` so that the next send of it moves `buffers` instead of copying them, and returns `value` itself.
@@ -19,20 +22,48 @@ export function transfer<T>(value: T, buffers: readonly Transferable[]): T {
   if (!Array.isArray(buffers)) throw new TypeError('transfer(value, buffers) needs an array of buffers');
   if (buffers.length === 0) return value;
   if (Object(value) !== value) throw new TypeError('transfer(value, buffers) needs a value that holds the buffers');
-  marks ??= new WeakMap();
+  if (!marks.has(value as object)) {
+    markCount++;
+    unsent.register(value as object, undefined, value as object);
+  }
   marks.set(value as object, [...buffers]);
   return value;
 }
 
 export function isMarked(value: object): boolean {
-  return marks?.has(value) === true;
+  return markCount > 0 && marks.has(value);
+}
+
+/** Whether a value is marked, or holds one that is in its plain objects, arrays, Maps and Sets. Runs no getter. */
+export function holdsMark(value: unknown): boolean {
+  if (markCount === 0 || !isObject(value)) return false;
+  // A Set's iterator also visits what is added meanwhile.
+  const found = new Set([value]);
+  for (const object of found) {
+    if (isMarked(object)) return true;
+    for (const part of partsOf(object)) if (isObject(part)) found.add(part);
+  }
+  return false;
+}
+
+const isObject = (value: unknown): value is object => typeof value === 'object' && value !== null;
+
+function partsOf(object: object): Iterable<unknown> {
+  if (isProxy(object)) return [];
+  if (isMap(object)) return [...object.keys(), ...object.values()];
+  if (isSet(object)) return object;
+  const { is } = kindOf(object);
+  if (is !== 'record' && is !== 'bare' && is !== 'array') return [];
+  return Object.keys(object).map((key) => Object.getOwnPropertyDescriptor(object, key)!.value);
 }
 
 /** Uses up the mark on `value`, if it has one, and gives what it moves. Refuses what `postMessage` would not move. */
 export function takeMark(value: object): readonly Transferable[] | undefined {
-  const items = marks?.get(value);
+  const items = markCount > 0 ? marks.get(value) : undefined;
   if (items === undefined) return undefined;
-  marks?.delete(value);
+  marks.delete(value);
+  markCount--;
+  unsent.unregister(value);
   if (new Set(items).size < items.length) throw new Unsendable('transfer() lists one buffer twice; list each once');
   for (const item of items) checkMovable(item);
   return items;

@@ -1,6 +1,11 @@
 /** The way from a message's list of values to one part of it. */
 export type FieldPath = readonly (string | number)[];
 
+/** How much of a path, a key and a thrown value an error's message shows. Guesses at what a reader can take in. */
+const END_KEYS = 6;
+const KEY_CHARS = 40;
+const THROWN_CHARS = 200;
+
 /** A value that would not arrive equal. */
 export class Unsendable extends Error {
   override readonly name = 'Unsendable';
@@ -27,7 +32,7 @@ export class Unsendable extends Error {
 
 function summarize(thrown: unknown): string {
   try {
-    return String(thrown);
+    return clip(String(thrown), THROWN_CHARS);
   } catch {
     return 'a value that cannot be shown';
   }
@@ -35,12 +40,21 @@ function summarize(thrown: unknown): string {
 
 const IDENTIFIER = /^[\p{ID_Start}$_][\p{ID_Continue}$]*$/u;
 
-/** Spells a path as code would: `['user', 'tags', 2]` is `.user.tags[2]`. */
+/** Spells a path as code would: `['user', 'tags', 2]` is `.user.tags[2]`. Of a long one it shows the two ends. */
 export function formatFieldPath(path: FieldPath): string {
-  return path
-    .map((key) => {
-      if (typeof key === 'number') return `[${key}]`;
-      return IDENTIFIER.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`;
-    })
-    .join('');
+  const spell = (keys: FieldPath) => keys.map(formatKey).join('');
+  const omitted = path.length - 2 * END_KEYS;
+  if (omitted <= 1) return spell(path);
+  return `${spell(path.slice(0, END_KEYS))}[…${omitted} more…]${spell(path.slice(-END_KEYS))}`;
+}
+
+function formatKey(key: string | number): string {
+  if (typeof key === 'number') return `[${key}]`;
+  const shown = clip(key);
+  return IDENTIFIER.test(shown) ? `.${shown}` : `[${JSON.stringify(shown)}]`;
+}
+
+/** The start of a text that came from the program's data, and so may be of any length. */
+export function clip(text: string, maxChars = KEY_CHARS): string {
+  return text.length > maxChars ? `${text.slice(0, maxChars)}…` : text;
 }
