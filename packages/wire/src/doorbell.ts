@@ -38,7 +38,8 @@ export function createDoorbells(slots: number): Doorbells {
 
 export class Doorbell {
   readonly #words: Int32Array;
-  #waiting = false;
+  /** Set while a wait is pending. */
+  #onWake: (() => void) | undefined;
 
   constructor({ buffer, slots }: Doorbells, slot: number) {
     this.#words = new Int32Array(buffer, slot * doorbellWords(slots) * 4, doorbellWords(slots));
@@ -109,14 +110,18 @@ export class Doorbell {
 
   /** A wait cannot be cancelled, so one that is still pending from an earlier `park` serves again. */
   #wait(onWake: () => void): boolean {
-    if (this.#waiting) return true;
-    const wait = Atomics.waitAsync(this.#words, WAKE, PARKED);
-    if (!wait.async) return false;
-    this.#waiting = true;
-    void wait.value.then(() => {
-      this.#waiting = false;
-      onWake();
-    });
+    if (this.#onWake === undefined) {
+      const wait = Atomics.waitAsync(this.#words, WAKE, PARKED);
+      if (!wait.async) return false;
+      void wait.value.then(() => this.#woken());
+    }
+    this.#onWake = onWake;
     return true;
+  }
+
+  #woken(): void {
+    const onWake = this.#onWake!;
+    this.#onWake = undefined;
+    onWake();
   }
 }

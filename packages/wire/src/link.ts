@@ -10,7 +10,7 @@ import { type Packet, Source } from './codec/index.js';
 import type { Doorbell } from './doorbell.js';
 import { FRAME_HEAD_BYTES, ON_CHANNEL } from './layout.js';
 import { Overflow } from './overflow.js';
-import { createRing, RingReader, RingWriter } from './ring.js';
+import { createRing, maxFrameBytes, RingReader, RingWriter } from './ring.js';
 
 /** What a thread needs to connect a link. It travels by `postMessage`, with `port` in the transfer list. */
 export interface LinkEnd {
@@ -50,20 +50,28 @@ export class Link {
   readonly #ownSlot: number;
   readonly #doorbell: Doorbell;
   readonly #maxFrameBytes: number;
-  readonly #overflow = new Overflow();
+  #overflow = new Overflow();
   #connection: Connection | undefined;
+  /** Outlives the connection, for `reclaim`. */
+  #outbound: SharedArrayBuffer | undefined;
   #unposted: [Parcel, Transferable[]][] = [];
   #postedKib = 0;
+  #readsInProgress = 0;
   #closed = false;
 
   /** @param doorbell the other thread's */
   constructor(ownSlot: number, doorbell: Doorbell, ringBytes: number) {
     this.#ownSlot = ownSlot;
     this.#doorbell = doorbell;
-    this.#maxFrameBytes = ringBytes >> 1;
+    this.#maxFrameBytes = maxFrameBytes(ringBytes);
   }
 
   connect(end: LinkEnd): void {
+    if (this.#closed) {
+      end.port.close();
+      return;
+    }
+    this.#outbound = end.outbound;
     const [writer, reader] = [new RingWriter(end.outbound), new RingReader(end.inbound)];
     this.#connection = { end, writer, reader, source: new Source(end.inbound) };
     for (const [parcel, transfers] of this.#unposted.splice(0)) end.port.postMessage(parcel, transfers);
@@ -74,6 +82,8 @@ export class Link {
   close(): void {
     this.#connection?.end.port.close();
     this.#connection = undefined;
+    this.#unposted = [];
+    this.#postedKib = 0;
     this.#closed = true;
   }
 
@@ -86,14 +96,18 @@ export class Link {
     return this.#overflow.bytes + ((this.#postedKib - (this.#connection?.writer.takenKib ?? 0)) | 0) * 1024;
   }
 
-  /** Whether sending this packet might add to the backlog. */
+  /** Whether this packet would join a backlog or take the channel. If not, it adds at most half a ring to the backlog. */
   bypassesRing(packet: Packet): boolean {
     return this.#overflow.bytes > 0 || this.#needsChannel(packet);
   }
 
   /** Sends the packet as one frame. Its first word is the link's; the rest of the head is the caller's. */
   send(packet: Packet): void {
-    if (this.#closed) return;
+    if (this.#closed) {
+      // The sender loses what it moves, wherever the message ends up.
+      if (packet.transfers.length > 0) structuredClone(undefined, { transfer: packet.transfers });
+      return;
+    }
     const frame = packet.words;
     frame[0] = packet.length;
     if (this.#needsChannel(packet)) {
@@ -121,45 +135,54 @@ export class Link {
     return true;
   }
 
+  /** Unlike `look`, this adds nothing to a `read` that is under way. */
+  get hasUnread(): boolean {
+    return this.#connection?.reader.hasUnread ?? false;
+  }
+
   /** Looks for frames, and says whether there are any to `read`. */
   look(): boolean {
     return this.#connection?.reader.look() ?? false;
   }
 
-  /** Hands over the frames that `look` saw, up to `maxFrames`. */
+  /** Hands over the frames that `look` saw, up to `maxFrames`. The receiver may throw, close the link or read on. */
   read(receiver: FrameReceiver, maxFrames: number): void {
-    if (this.#connection === undefined) return;
-    const { reader, source, end } = this.#connection;
-    for (let count = 0; count < maxFrames; count++) {
-      const offset = reader.next();
-      if (offset < 0) break;
-      if ((source.view.getInt32(offset, true) & ON_CHANNEL) === 0) {
-        receiver.receive(source, offset, undefined);
-      } else {
-        const parcel: Parcel = receiveMessageOnPort(end.port)!.message;
-        reader.countTaken(parcel.kib);
-        receiver.receive(new Source(parcel.frame), 0, parcel.attachments);
+    const connection = this.#connection;
+    if (connection === undefined) return;
+    this.#readsInProgress++;
+    try {
+      for (let count = 0; count < maxFrames && !this.#closed; count++) {
+        const offset = connection.reader.next();
+        if (offset < 0) break;
+        deliver(connection, offset, receiver);
       }
+    } finally {
+      // An outer read still needs its frame's bytes.
+      if (--this.#readsInProgress === 0 && connection.reader.release()) this.#doorbell.ring(this.#ownSlot);
     }
-    if (reader.release()) this.#doorbell.ring(this.#ownSlot);
   }
 
   /**
    * Takes back the frames that the other thread left unread when it ended in good order. Of those that went by the
-   * channel only the head is left, and `whole` is false.
+   * channel only the head is left, and `whole` is false. It works before or after `close`, and gives each frame once.
    */
   reclaim(visit: (source: Source, offset: number, whole: boolean) => void): void {
     const found = (source: Source, offset: number): true => {
-      visit(source, offset, (source.view.getInt32(offset, true) & ON_CHANNEL) === 0);
+      visit(source, offset, isWhole(source, offset));
       return true;
     };
-    if (this.#connection !== undefined) {
-      const { outbound } = this.#connection.end;
-      const [reader, source] = [new RingReader(outbound), new Source(outbound)];
+    // Set aside first, since a send from `visit` would move these frames into the ring.
+    const waiting = this.#overflow;
+    this.#overflow = new Overflow();
+    this.#unposted = [];
+    this.#postedKib = this.#connection?.writer.takenKib ?? 0;
+    if (this.#outbound !== undefined) {
+      const [reader, source] = [new RingReader(this.#outbound), new Source(this.#outbound)];
       reader.look();
       for (let offset = reader.next(); offset >= 0; offset = reader.next()) found(source, offset);
+      reader.release();
     }
-    this.#overflow.moveTo({ write: (words, index) => found(new Source(words.buffer), index << 2) });
+    waiting.moveTo({ write: (words, index) => found(new Source(words.buffer), index << 2) });
   }
 
   #needsChannel(packet: Packet): boolean {
@@ -176,4 +199,19 @@ export class Link {
     else this.#unposted.push(structuredClone([parcel, moved], { transfer: moved }));
     this.#postedKib = (this.#postedKib + parcel.kib) | 0;
   }
+}
+
+function isWhole(source: Source, offset: number): boolean {
+  return (source.view.getInt32(offset, true) & ON_CHANNEL) === 0;
+}
+
+function deliver({ source, reader, end }: Connection, offset: number, receiver: FrameReceiver): void {
+  if (isWhole(source, offset)) {
+    receiver.receive(source, offset, undefined);
+    return;
+  }
+  // It was posted before its head was published, and a port keeps its messages even after the other end is gone.
+  const parcel: Parcel = receiveMessageOnPort(end.port)!.message;
+  reader.countTaken(parcel.kib);
+  receiver.receive(new Source(parcel.frame), 0, parcel.attachments);
 }

@@ -20,14 +20,22 @@ import {
   WANTS_SPACE_INDEX,
 } from './layout.js';
 
-/** @param capacityBytes a power of two, at least 64 */
+/** The least whose half holds a frame's head. */
+const MIN_CAPACITY_BYTES = 64;
+
 export function createRing(capacityBytes: number): SharedArrayBuffer {
+  if (capacityBytes < MIN_CAPACITY_BYTES || !Number.isInteger(Math.log2(capacityBytes))) {
+    throw new RangeError(`a ring's size must be a power of two from ${MIN_CAPACITY_BYTES}, not ${capacityBytes}`);
+  }
   return new SharedArrayBuffer(FRAMES_OFFSET + capacityBytes);
 }
 
+/** A frame of up to half the ring fits an empty ring wherever the tail stands. */
+export function maxFrameBytes(capacityBytes: number): number {
+  return capacityBytes >> 1;
+}
+
 export class RingWriter {
-  /** A frame of up to half the ring fits an empty ring wherever the tail stands. */
-  readonly maxFrameBytes: number;
   readonly #words: Int32Array;
   readonly #capacityBytes: number;
   #tailPosition: number;
@@ -36,7 +44,6 @@ export class RingWriter {
   constructor(ring: SharedArrayBuffer) {
     this.#words = new Int32Array(ring);
     this.#capacityBytes = ring.byteLength - FRAMES_OFFSET;
-    this.maxFrameBytes = this.#capacityBytes >> 1;
     this.#tailPosition = Atomics.load(this.#words, TAIL_INDEX);
     this.#knownHeadPosition = Atomics.load(this.#words, HEAD_INDEX);
   }
@@ -69,7 +76,13 @@ export class RingWriter {
   }
 
   #findRoom(bytes: number): boolean {
+    // The known head runs out once a lap even in an empty ring, and that must not cost a wake-up.
+    if (this.#hasRoomNow(bytes)) return true;
     if (Atomics.load(this.#words, WANTS_SPACE_INDEX) === 0) Atomics.store(this.#words, WANTS_SPACE_INDEX, 1);
+    return this.#hasRoomNow(bytes);
+  }
+
+  #hasRoomNow(bytes: number): boolean {
     this.#knownHeadPosition = Atomics.load(this.#words, HEAD_INDEX);
     return this.#hasRoom(bytes);
   }
@@ -85,6 +98,11 @@ export class RingReader {
     this.#words = new Int32Array(ring);
     this.#offsetMask = ring.byteLength - FRAMES_OFFSET - 1;
     this.#headPosition = this.#knownTailPosition = Atomics.load(this.#words, HEAD_INDEX);
+  }
+
+  /** Unlike `look`, this leaves alone what `next` will give. */
+  get hasUnread(): boolean {
+    return Atomics.load(this.#words, TAIL_INDEX) !== this.#headPosition;
   }
 
   /** Looks for newly published frames, and says whether any are unread. */

@@ -33,17 +33,26 @@ export class Switchboard {
     this.#catchUp = catchUp;
   }
 
-  /** Opens a link that takes frames at once, and sends them when it is connected. */
+  /** Opens a link that takes frames at once, and sends them when it is connected. It replaces any in that slot. */
   open<R extends FrameReceiver>(slot: number, receiverFor: (link: Link) => R): R {
+    this.close(slot);
     const link = new Link(this.#slot, new Doorbell(this.#doorbells, slot), this.#ringBytes);
     const receiver = receiverFor(link);
     this.#lines[slot] = { link, receiver };
     return receiver;
   }
 
+  /** An end that comes after its link was closed is discarded. */
   connect(slot: number, end: LinkEnd): void {
-    this.#lines[slot]!.link.connect(end);
-    // The other thread may have rung before there was a link to look at.
+    const line = this.#lines[slot];
+    if (line === undefined) {
+      end.port.close();
+      return;
+    }
+    line.link.connect(end);
+    // The other thread may have rung before there was a link to look at. If its bit is still set, beyond the groups
+    // that `park` looked at, no ring would wake this thread until it is cleared.
+    this.#doorbell.dismiss(slot);
     this.#doorbell.ring(slot);
   }
 
@@ -62,7 +71,7 @@ export class Switchboard {
 
   /** Whether nothing waits to be read or to be written. */
   get drained(): boolean {
-    return this.#lines.every((line) => line === undefined || (line.link.overflowBytes === 0 && !line.link.look()));
+    return this.#lines.every((line) => line === undefined || (line.link.overflowBytes === 0 && !line.link.hasUnread));
   }
 
   /** Reads from and writes to every link whose other end has rung, and says whether anything moved. */
@@ -96,8 +105,8 @@ export class Switchboard {
         const caller = lowestCaller(group, bits);
         this.#doorbell.dismiss(caller);
         const link = this.#lines[caller]?.link;
-        link?.flush();
-        if (link?.look()) this.#doorbell.ring(caller);
+        // Frames that move here count as work, or an owner that waits to be `drained` would sleep through it.
+        if (link?.flush() || link?.hasUnread) this.#doorbell.ring(caller);
       }
     }
   }

@@ -1,0 +1,194 @@
+import { deepStrictEqual, ok, strictEqual } from 'node:assert';
+import { once } from 'node:events';
+import { MessageChannel, type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { createDoorbells, createLinkEnds, Doorbell, transfer } from '../src/index.js';
+import { HEAD_INDEX, TAIL_INDEX } from '../src/layout.js';
+import { Link } from '../src/link.js';
+import { idAt, type Message, messageAt, Peer, range } from './link-fixture.js';
+
+const RUNS = { seed: 1, numRuns: 200 };
+
+function setUp(ringBytes: number, position = 0) {
+  const doorbells = createDoorbells(2);
+  const ends = createLinkEnds(ringBytes);
+  const words = new Int32Array(ends[0].outbound);
+  words[TAIL_INDEX] = words[HEAD_INDEX] = position;
+  const sender = new Peer(new Link(0, new Doorbell(doorbells, 1), ringBytes));
+  const receiver = new Peer(new Link(1, new Doorbell(doorbells, 0), ringBytes));
+  receiver.link.connect(ends[1]);
+
+  function drain(): void {
+    do receiver.read();
+    while (sender.link.flush());
+  }
+
+  return { sender, receiver, ends, drain, connect: () => sender.link.connect(ends[0]) };
+}
+
+function connected(ringBytes: number) {
+  const pair = setUp(ringBytes);
+  pair.connect();
+  return pair;
+}
+
+type Step = { copy: number } | { move: number } | { read: number } | 'flush';
+
+const schedule = fc.record({
+  ringBytes: fc.constantFrom(64, 128, 256, 1024),
+  position: fc.tuple(fc.constantFrom(0, 2 ** 31), fc.nat(127)).map(([wrap, steps]) => wrap - steps * 8),
+  connectAt: fc.nat(70),
+  steps: fc.array<Step>(
+    fc.oneof(
+      { arbitrary: fc.record({ copy: fc.nat(40) }), weight: 5 },
+      fc.record({ copy: fc.nat(3000) }),
+      fc.record({ move: fc.integer({ min: 1, max: 3000 }) }),
+      { arbitrary: fc.record({ read: fc.nat(4) }), weight: 2 },
+      fc.constant('flush' as const),
+    ),
+    { maxLength: 80, size: 'max' },
+  ),
+});
+
+function play({ ringBytes, position, connectAt, steps }: typeof schedule extends fc.Arbitrary<infer T> ? T : never) {
+  const pair = setUp(ringBytes, position);
+  const sent: Message[] = [];
+  const byChannel = new Set<number>();
+  for (const [id, step] of steps.entries()) {
+    if (id === connectAt) pair.connect();
+    if (step === 'flush') pair.sender.link.flush();
+    else if ('read' in step) pair.receiver.read(step.read);
+    else {
+      const bytes = new Uint8Array('copy' in step ? step.copy : step.move).fill(id);
+      sent.push({ id, values: [bytes.slice()] });
+      const packet = pair.sender.pack(id, 'move' in step ? transfer(bytes, [bytes.buffer]) : bytes);
+      if ('move' in step || packet.length > ringBytes / 2) byChannel.add(id);
+      pair.sender.link.send(packet);
+      if ('move' in step) strictEqual(bytes.length, 0);
+    }
+  }
+  return { ...pair, sent, byChannel, isConnected: connectAt < steps.length };
+}
+
+test('under any schedule, small, large and moved payloads arrive in order and leave no backlog', () => {
+  const property = fc.property(schedule, (plan) => {
+    const { sender, receiver, sent, isConnected, connect, drain } = play(plan);
+    if (!isConnected) connect();
+    drain();
+    deepStrictEqual(receiver.received, sent);
+    strictEqual(sender.link.backlogBytes, 0);
+    sender.link.close();
+  });
+  fc.assert(property, RUNS);
+});
+
+test('each frame is either read or reclaimed, once and in order, before or after the close', () => {
+  const property = fc.property(schedule, fc.boolean(), (plan, closeFirst) => {
+    const { sender, receiver, sent, byChannel } = play(plan);
+    receiver.link.close();
+    if (closeFirst) sender.link.close();
+    const reclaimed: unknown[] = [];
+    for (let round = 0; round < 2; round++) {
+      sender.link.reclaim((source, at, whole) => reclaimed.push(whole ? messageAt(source, at) : idAt(source, at)));
+    }
+    const unread = sent.slice(receiver.received.length);
+    deepStrictEqual(
+      reclaimed,
+      unread.map((message) => (byChannel.has(message.id) ? message.id : message)),
+    );
+    strictEqual(sender.link.backlogBytes, 0);
+    sender.link.close();
+  });
+  fc.assert(property, RUNS);
+});
+
+test('a send from inside reclaim neither repeats nor loses a frame', () => {
+  const { sender } = connected(64);
+  for (const id of range(5)) sender.send(id);
+  const ids: number[] = [];
+  sender.link.reclaim((source, offset) => sender.send(ids.push(idAt(source, offset)) + 4));
+  sender.link.reclaim((source, offset) => ids.push(idAt(source, offset)));
+  expect(ids).toEqual(range(10));
+});
+
+test('ports and shared memory that are sent before the link connects still work', () => {
+  const { sender, receiver, connect, drain } = setUp(256);
+  const { port1, port2 } = new MessageChannel();
+  const shared = new Int32Array(new SharedArrayBuffer(4));
+  sender.send(0, transfer(port2, [port2]), shared);
+  port1.postMessage('hello');
+  connect();
+  drain();
+  shared[0] = 7;
+  const [port, view] = receiver.received[0]!.values as [MessagePort, Int32Array];
+  expect([receiveMessageOnPort(port)?.message, view[0]]).toEqual(['hello', 7]);
+});
+
+test('the backlog counts the overflow and the channel, but not the ring', () => {
+  const { sender, receiver, drain } = connected(64);
+  const { link } = sender;
+  expect([link.bypassesRing(sender.pack(0)), link.bypassesRing(sender.pack(0, 'x'.repeat(9)))]).toEqual([false, true]);
+  sender.send(0, Buffer.alloc(10_000));
+  sender.send(1);
+  expect([link.overflowBytes, link.backlogBytes]).toEqual([0, 10 * 1024]);
+  sender.send(2);
+  expect([link.overflowBytes, link.backlogBytes, link.bypassesRing(sender.pack(0))]).toEqual([
+    32,
+    10 * 1024 + 32,
+    true,
+  ]);
+  receiver.read(1);
+  expect(link.backlogBytes).toBe(32);
+  drain();
+  expect(link.backlogBytes).toBe(0);
+});
+
+test('a receiver that throws loses only that frame, and its room is handed back', () => {
+  const { sender, receiver, drain } = connected(64);
+  for (const id of range(4)) sender.send(id);
+  const keep = receiver.onMessage;
+  receiver.onMessage = (message) => {
+    ok(message.id !== 1, 'refused');
+    keep(message);
+  };
+  expect(() => receiver.read()).toThrow('refused');
+  drain();
+  expect(receiver.ids).toEqual([0, 2, 3]);
+});
+
+test('a receiver that closes the link gets no further frame', () => {
+  const { sender, receiver } = connected(256);
+  sender.send(0);
+  sender.send(1, Buffer.alloc(1000));
+  const keep = receiver.onMessage;
+  receiver.onMessage = (message) => [keep(message), receiver.link.close()];
+  receiver.read();
+  expect(receiver.ids).toEqual([0]);
+});
+
+test('a frame keeps its bytes while its receiver reads on', () => {
+  const { sender, receiver } = connected(64);
+  for (const id of range(4)) sender.send(id);
+  const ids: number[] = [];
+  const receive: Peer['receive'] = (source, offset) => {
+    receiver.read();
+    sender.link.flush();
+    ids.push(idAt(source, offset));
+  };
+  receiver.link.look();
+  receiver.link.read({ receive }, 1);
+  expect([ids, receiver.ids]).toEqual([[0], [1]]);
+});
+
+test('a closed link drops what is sent, still detaches what is moved, and cannot be connected', async () => {
+  const { sender, receiver, ends, connect, drain } = setUp(256);
+  sender.send(0);
+  sender.link.close();
+  const bytes = new Uint8Array(8);
+  sender.send(1, transfer(bytes, [bytes.buffer]));
+  connect();
+  drain();
+  expect([receiver.ids, bytes.length]).toEqual([[], 0]);
+  await once(ends[0].port, 'close');
+});

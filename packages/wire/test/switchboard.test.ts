@@ -1,0 +1,195 @@
+import { deepStrictEqual, ok } from 'node:assert';
+import { once } from 'node:events';
+import fc from 'fast-check';
+import { expect, onTestFinished, test } from 'vitest';
+import { createDoorbells, createLinkEnds, Doorbell, Switchboard } from '../src/index.js';
+import { Peer, range } from './link-fixture.js';
+
+const SLOTS = 100;
+
+function setUp(ringBytes = 256) {
+  const doorbells = createDoorbells(SLOTS);
+  const boardAt = (slot: number, catchUp = () => {}) => ({
+    slot,
+    board: new Switchboard(slot, doorbells, ringBytes, catchUp),
+  });
+  type Side = ReturnType<typeof boardAt>;
+
+  function join(own: Side, other: Side, end: ReturnType<typeof createLinkEnds>[0]): Peer {
+    const peer = own.board.open(other.slot, (link) => new Peer(link));
+    own.board.connect(other.slot, end);
+    return peer;
+  }
+
+  function link(a: Side, b: Side): [Peer, Peer] {
+    const ends = createLinkEnds(ringBytes);
+    return [join(a, b, ends[0]), join(b, a, ends[1])];
+  }
+
+  return { doorbells, boardAt, join, link };
+}
+
+/** Parks, and resolves at the wake-up. */
+function sleep(board: Switchboard): Promise<void> {
+  // A pending `waitAsync` does not keep the event loop running.
+  const keepAlive = setInterval(() => {}, 60_000);
+  onTestFinished(() => clearInterval(keepAlive));
+  let wake = () => {};
+  const woken = new Promise<void>((resolve) => {
+    wake = resolve;
+  });
+  ok(board.park(wake));
+  return woken;
+}
+
+test('threads that work only when their doorbell says so still deliver everything', () => {
+  const slots = [0, 31, 32, 99];
+  const side = fc.nat(slots.length - 1);
+  const step = fc.oneof(
+    { arbitrary: fc.record({ from: side, to: side, bytes: fc.nat(60) }), weight: 4 },
+    fc.record({ poll: side }),
+    fc.record({ dismiss: side }),
+  );
+  const property = fc.property(fc.array(step, { maxLength: 150, size: 'max' }), (steps) => {
+    const { boardAt, link } = setUp(128);
+    const sides = slots.map((slot) => boardAt(slot));
+    const peers = sides.map((): Peer[] => []);
+    const expected = sides.map(() => sides.map((): number[] => []));
+    for (const a of sides.keys()) for (const b of range(a)) [peers[a]![b], peers[b]![a]] = link(sides[a]!, sides[b]!);
+
+    for (const [id, step] of steps.entries()) {
+      if ('poll' in step) sides[step.poll]!.board.poll();
+      else if ('dismiss' in step) sides[step.dismiss]!.board.dismissSilent();
+      else if (step.from !== step.to) {
+        peers[step.from]![step.to]!.send(id, 'x'.repeat(step.bytes));
+        expected[step.to]![step.from]!.push(id);
+      }
+    }
+    while (sides.some(({ board }) => board.poll())) for (const { board } of sides) board.dismissSilent();
+
+    deepStrictEqual(
+      peers.map((row) => range(sides.length).map((from) => row[from]?.ids ?? [])),
+      expected,
+    );
+    for (const { board } of sides) {
+      ok(board.drained && board.backlogBytes === 0);
+      for (const slot of slots) board.close(slot);
+    }
+  });
+  fc.assert(property, { seed: 1, numRuns: 100 });
+});
+
+test('a frame wakes a parked thread, and one that is unread keeps it from parking', async () => {
+  const { boardAt, link } = setUp();
+  const [a, b] = [boardAt(0), boardAt(1)];
+  const [sender, receiver] = link(a, b);
+  const woken = sleep(b.board);
+  sender.send(0);
+  await woken;
+  expect([b.board.drained, b.board.park(() => {})]).toEqual([false, false]);
+  expect([b.board.poll(), b.board.poll(), receiver.ids]).toEqual([true, false, [0]]);
+});
+
+test('room in the ring wakes a parked sender', async () => {
+  const { boardAt, link } = setUp(64);
+  const [a, b] = [boardAt(0), boardAt(1)];
+  const [sender] = link(a, b);
+  for (const id of range(3)) sender.send(id);
+  const woken = sleep(a.board);
+  b.board.poll();
+  await woken;
+  expect([a.board.drained, a.board.poll(), a.board.drained]).toEqual([false, true, true]);
+});
+
+test('a thread does not park over having just written its overflow', () => {
+  const { boardAt, link } = setUp(64);
+  const [a, b] = [boardAt(0), boardAt(1)];
+  const [sender] = link(a, b);
+  for (const id of range(3)) sender.send(id);
+  b.board.poll();
+  expect([a.board.drained, a.board.park(() => {}), a.board.drained]).toEqual([false, false, true]);
+});
+
+test.each([1, 40])('connecting wakes a thread that slot %i rang before it had a link', async (slot) => {
+  const { boardAt, join } = setUp();
+  const [early, late] = [boardAt(slot), boardAt(0)];
+  const ends = createLinkEnds(256);
+  join(early, late, ends[0]).send(0);
+  const woken = sleep(late.board);
+  const receiver = join(late, early, ends[1]);
+  await woken;
+  late.board.poll();
+  expect(receiver.ids).toEqual([0]);
+});
+
+test('a wake-up goes to the latest park', async () => {
+  const { boardAt, link } = setUp();
+  const [a, b] = [boardAt(0), boardAt(1)];
+  const [sender] = link(a, b);
+  void sleep(b.board);
+  b.board.unpark();
+  const woken = sleep(b.board);
+  sender.send(0);
+  await woken;
+});
+
+test('rouse wakes a thread whose caller died between clearing the wake word and notifying', async () => {
+  const { doorbells, boardAt } = setUp();
+  const { board } = boardAt(0);
+  const woken = sleep(board);
+  const doorbell = new Doorbell(doorbells, 0);
+  doorbell.unpark();
+  doorbell.rouse();
+  await woken;
+  expect(board.alarmed).toBe(true);
+});
+
+test('a poll takes a batch, but after an alarm everything', () => {
+  const { boardAt, link } = setUp(2 ** 16);
+  const [a, b] = [boardAt(0), boardAt(1)];
+  const [sender, receiver] = link(a, b);
+  for (const id of range(1000)) sender.send(id);
+  b.board.poll();
+  expect(receiver.ids.length).toBeLessThan(500);
+  sender.link.hurry();
+  expect(b.board.alarmed).toBe(true);
+  b.board.poll();
+  expect([receiver.ids, b.board.alarmed]).toEqual([range(1000), false]);
+});
+
+test('no frame is read before a catch-up that began after it was sent', () => {
+  const { boardAt, link } = setUp();
+  const events: unknown[] = [];
+  const [a, b] = [boardAt(0), boardAt(1, () => events.push('catch up'))];
+  const [sender, receiver] = link(a, b);
+  receiver.onMessage = ({ id }) => {
+    if (id === 0) sender.send(1);
+    events.push([id, b.board.drained]);
+  };
+  sender.send(0);
+  while (b.board.poll());
+  expect(events).toEqual(['catch up', [0, false], 'catch up', [1, true]]);
+});
+
+test('a catch-up may replace the link whose frames were seen', () => {
+  const { boardAt, link } = setUp();
+  let replacement: [Peer, Peer] | undefined;
+  const b = boardAt(1, () => {
+    replacement ??= link(boardAt(0), b);
+  });
+  const [oldSender, oldReceiver] = link(boardAt(0), b);
+  oldSender.send(0);
+  b.board.poll();
+  replacement![0].send(1);
+  b.board.poll();
+  expect([oldReceiver.ids, replacement![1].ids]).toEqual([[], [1]]);
+});
+
+test('an end that comes after its link was closed is discarded', async () => {
+  const { board } = setUp().boardAt(0);
+  board.open(1, (link) => new Peer(link));
+  board.close(1);
+  const [end] = createLinkEnds(256);
+  board.connect(1, end);
+  await once(end.port, 'close');
+});

@@ -1,0 +1,56 @@
+import { expect, test } from 'vitest';
+import { createDoorbells, createLinkEnds } from '../src/index.js';
+import { type Seat, sit, tally } from './threads-fixture.js';
+import { onThread } from './worker-fixture.js';
+
+function seats(ringBytes: number): [Seat, Seat] {
+  const doorbells = createDoorbells(2);
+  const ends = createLinkEnds(ringBytes);
+  return [
+    { slot: 0, doorbells, ringBytes, end: ends[0] },
+    { slot: 1, doorbells, ringBytes, end: ends[1] },
+  ];
+}
+
+function start(name: string, seat: Seat, ...args: number[]) {
+  return onThread<number>('threads-fixture.ts', name, [seat, ...args], [seat.end.port]);
+}
+
+test('no wake-up is lost between two threads that park after every message', async () => {
+  const results = seats(64).map((seat) => start('rally', seat, 20_000).result);
+  expect(await Promise.all(results)).toEqual([20_000, 20_000]);
+});
+
+test.each([
+  { ringBytes: 128, count: 10_000, burst: 10_000 },
+  { ringBytes: 128, count: 10_000, burst: 3 },
+  { ringBytes: 1024, count: 50_000, burst: 100 },
+])('two threads flood each other through $ringBytes-byte rings in bursts of $burst', async (plan) => {
+  const results = seats(plan.ringBytes).map((seat) => start('flood', seat, plan.count, plan.burst).result);
+  expect(await Promise.all(results)).toEqual([plan.count, plan.count]);
+});
+
+test('what a thread sent is still there after it has ended, on the channel too', async () => {
+  const [here, there] = seats(2 ** 16);
+  const { board, peer } = sit(here);
+  const seen = tally(peer);
+  const { result, exited } = start('sendAndEnd', there, 500);
+  await Promise.all([result, exited]);
+  while (board.poll()) await new Promise(setImmediate);
+  expect(seen.count).toBe(500);
+});
+
+test('a sender that never yields is heard, and killing it leaves only whole frames', async () => {
+  const [here, there] = seats(1024);
+  const { board, peer, runUntil } = sit(here);
+  const seen = tally(peer);
+  const { worker, result } = start('sendForEver', there);
+  await Promise.race([result, runUntil(() => seen.count > 2000)]);
+  void worker.terminate();
+  while (worker.threadId !== -1) {
+    board.poll();
+    await new Promise(setImmediate);
+  }
+  while (board.poll());
+  expect(board.drained).toBe(true);
+});
