@@ -35,5 +35,11 @@ export function shorten(text: string, length = 60): string {
 }
 
 export function quote(text: string): string {
-  return JSON.stringify(shorten(text));
+  return literal(shorten(text));
+}
+
+/** A quoted string that shows what is invisible, such as a zero-width space that was pasted from a web page. */
+export function literal(text: string): string {
+  const escaped = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return JSON.stringify(text).replace(/\p{Cf}|[^\S ]/gu, (char) => char.split('').map(escaped).join(''));
 }

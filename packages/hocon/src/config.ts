@@ -111,7 +111,7 @@ export class Config {
     return new Config({ root, sources });
   }
 
-  /** This configuration merged over `other`, as if it had been written after it. */
+  /** This configuration merged over `other`. Substitutions are already resolved, so neither side sees the other's keys. */
   withFallback(other: Config): Config {
     const [over, under] = [this.#data, other.#data];
     return new Config({ root: merge(over.root, under.root), sources: [...over.sources, ...under.sources] });

@@ -7,7 +7,8 @@ export interface Conversion<T> {
   read(text: string, refuse: (explanation: string) => never): T | undefined;
 }
 
-const QUANTITY = /^([+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?)\s*(\p{L}*)$/u;
+// The unit is bounded because an endless run of non-ASCII letters overflows the regex stack.
+const QUANTITY = /^([+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?)\s*(\p{L}{0,32})$/u;
 
 const BOOLEANS = table([true, 'true yes on'], [false, 'false no off']);
 

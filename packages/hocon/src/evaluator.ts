@@ -98,6 +98,7 @@ export class Evaluator {
 
   *#lookUp(keys: readonly string[], { place }: Substitution): Task<Shape | Miss> {
     const lineage = place.lineage();
+    this.#steps.spend(lineage.length + keys.length, place);
     let shape: Shape = this.#root;
     let miss: Miss = 'absent';
     let onOwnPath = true;

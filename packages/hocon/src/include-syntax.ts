@@ -1,4 +1,4 @@
-import type { Origin } from './config-error.js';
+import { type Origin, quote } from './config-error.js';
 import type { Lexer } from './lexer.js';
 import { expected } from './mistakes.js';
 import type { Place } from './syntax.js';
@@ -36,8 +36,9 @@ export function readInclude(lexer: Lexer, place: Place): Include {
 
   const [, required, source] = OPENING.exec(opening)!;
   if (source === 'classpath' || source === 'url' || URL_SCHEME.test(name)) {
-    const kind = source === 'classpath' ? 'classpath' : 'URL';
+    const kind = source === 'classpath' || /^classpath:/i.test(name) ? 'classpath' : 'URL';
     throw place.error(`${kind} includes are not supported; include a local file by its path`, origin);
   }
+  if (name === '' || name.includes('\0')) throw place.error(`${quote(name)} is not a file name`, origin);
   return { name, required: required !== undefined, adjacent: source === undefined, origin };
 }

@@ -8,7 +8,7 @@ const LIMITS = {
   chain: { most: 100_000, of: 'substitutions that wait on one another' },
   expandedValues: { most: 1_000_000, of: 'values once substitutions are expanded' },
   expandedText: { most: 64 * 1024 * 1024, of: 'characters once substitutions are expanded' },
-  mergeSteps: { most: 5_000_000, of: 'steps to merge its objects and lists' },
+  mergeSteps: { most: 5_000_000, of: 'steps to merge objects and look up substitutions' },
 };
 
 export type Limit = keyof typeof LIMITS;

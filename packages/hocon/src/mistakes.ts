@@ -76,11 +76,23 @@ export function brokenValue(parts: readonly Token[], lexer: Lexer, place: Place,
   if (found.kind !== 'reserved' && parts.length === 1 && onNextLine) {
     return place.error(`the value is missing: line ${found.origin.line} starts another key`);
   }
-  if (found.kind !== 'reserved' && parts.length > 1 && last?.space && isText(last)) {
-    return missingSeparator(last, place, orNeedsQuotes(found, place));
-  }
-  const hint = found.text === '$' ? `; a substitution is written \${name}` : unclosedListHint(found, place);
-  return place.error(`a value that contains ${nameOf(found)} must be in double quotes${hint}`, found.origin);
+  const key = found.kind === 'reserved' ? undefined : trailingKey(parts);
+  if (key) return missingSeparator(key, place, orNeedsQuotes(found, place));
+  const problem = `a value that contains ${nameOf(found)} must be in double quotes`;
+  return place.error(problem + brokenValueHint(last, found, place), found.origin);
+}
+
+function brokenValueHint(last: Token | undefined, found: Token, place: Place): string {
+  if (found.text === '$') return `; a substitution is written \${name}`;
+  // Lines that were joined without a space fuse a value with the next key: `a = 1b = 2`.
+  const fused = last && isText(last) && found.kind !== 'reserved' && typeof place.key === 'string';
+  return fused ? '; or a comma or line break is missing before a key' : unclosedListHint(found, place);
+}
+
+/** Where the next key would start, if the text at the end of a value is really that. */
+function trailingKey(parts: readonly Token[]): Token | undefined {
+  const text = parts.slice(Math.max(parts.findLastIndex((part) => !isText(part)) + 1, 1));
+  return text.findLast((part) => part.space) ?? text[0];
 }
 
 /** Text never joins an object or a list, so where one follows the other, the text is most likely the next key. */
@@ -90,6 +102,7 @@ export function refuseTextBesideBrackets(parts: readonly Token[], next: Token, p
   if (!last) return;
   if (opens(last) && isText(next)) throw missingSeparator(next, place);
   if (!isText(last) || !opens(next)) return;
-  if (next.kind === '{' && parts.length > 1) throw missingSeparator(last, place);
+  const key = next.kind === '{' && trailingKey(parts);
+  if (key) throw missingSeparator(key, place);
   throw missingSeparator(next, place, orNeedsQuotes(next, place));
 }

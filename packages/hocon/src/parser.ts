@@ -86,7 +86,7 @@ class Parser {
     const lexer = this.#lexer;
     const first = lexer.peek();
     mistakes.refuseCurlyQuote(first, parent);
-    const keys = readPath(lexer);
+    const keys = this.#path(parent);
     if (!keys) throw mistakes.expected('a key', first, parent);
 
     return define(parent, keys, first.origin, (place) => {
@@ -101,10 +101,16 @@ class Parser {
     });
   }
 
+  #path(place: Place): string[] | undefined {
+    const { origin } = this.#lexer.peek();
+    return readPath(this.#lexer, () => place.countParts(1, origin));
+  }
+
   /** `a += b` is `a = ${?a} [b]`. */
   #append(place: Place): Expression {
     const keys = place.path();
     if (!keys) throw place.error("'+=' cannot be used inside a list");
+    place.countParts(keys.length - 1);
     const parts: Expression[] = [
       { type: 'substitution', keys, scope: [], mode: 'append', place, origin: place.origin },
       { type: 'items', definitions: [this.#item(place, 0)] },
@@ -124,7 +130,7 @@ class Parser {
       if (starts.length > 0 && next.space) parts.push({ type: 'space', text: next.space });
       parts.push(part);
       starts.push(next);
-      if (starts.length > 1) place.countPart();
+      if (starts.length > 1) place.countParts(1);
     }
     const [first] = parts;
     if (!first || first.type === 'space') throw mistakes.expected('a value', lexer.peek(), place);
@@ -151,7 +157,7 @@ class Parser {
   }
 
   #substitution(place: Place, { kind, origin }: Token): Expression {
-    const keys = readPath(this.#lexer);
+    const keys = this.#path(place);
     if (!keys) throw mistakes.expected(`a path after '${kind}'`, this.#lexer.peek(), place);
     if (!this.#lexer.takeIf('}')) throw mistakes.brokenSubstitution(this.#lexer.peek(), place);
     const mode = kind === '${?' ? 'optional' : 'required';

@@ -1,14 +1,15 @@
-import { ConfigError, quote } from './config-error.js';
+import { ConfigError, literal, quote } from './config-error.js';
 import { isText, Lexer } from './lexer.js';
+import { enforce } from './limits.js';
 
 /** A path expression such as `a."b.c"`, or the keys it stands for. */
 export type Path = string | readonly string[];
 
-const PLAIN_KEY = /^[\p{L}\p{N}_-]+$/u;
+const NEEDS_QUOTES = /^$|[^\p{L}\p{N}_-]/u;
 
 /** The path expression for `keys`, with quotes around the keys that need them. */
 export function formatPath(keys: readonly string[]): string {
-  return keys.map((key) => (PLAIN_KEY.test(key) ? key : JSON.stringify(key))).join('.');
+  return keys.map((key) => (NEEDS_QUOTES.test(key) ? literal(key) : key)).join('.');
 }
 
 /** The keys of a path expression. */
@@ -29,11 +30,12 @@ export function tryParsePath(text: string): string[] | undefined {
   }
 }
 
-/** Reads a path expression. Returns undefined if none comes next. */
-export function readPath(lexer: Lexer): string[] | undefined {
+/** Reads a path expression. Returns undefined if none comes next. `onPart` hears of each token after the first. */
+export function readPath(lexer: Lexer, onPart?: () => void): string[] | undefined {
   const first = lexer.peek();
   if (!isText(first)) return undefined;
 
+  const error = (problem: string) => new ConfigError(problem, { origin: first.origin });
   const keys: string[] = [];
   // Undefined until something is read, which tells the key `""` from a stray dot.
   let key: string | undefined;
@@ -41,16 +43,17 @@ export function readPath(lexer: Lexer): string[] | undefined {
     key = (key ?? '') + text;
   };
   const endKey = () => {
-    if (key === undefined) {
-      throw new ConfigError('a path cannot start or end with a dot, or have two in a row; quote the key', first);
-    }
-    keys.push(key);
+    if (key === undefined) throw error('a path cannot start or end with a dot, or have two in a row; quote the key');
+    enforce('nesting', keys.push(key), { error });
     key = undefined;
   };
 
   while (isText(lexer.peek())) {
     const token = lexer.take();
-    if (token !== first && token.space) extendKey(token.space);
+    if (token !== first) {
+      onPart?.();
+      if (token.space) extendKey(token.space);
+    }
     if (token.kind === 'quoted') {
       extendKey(token.text);
       continue;

@@ -1,19 +1,21 @@
 import { isUtf8 } from 'node:buffer';
 import { closeSync, openSync, readSync } from 'node:fs';
-import { ConfigError, type Origin } from './config-error.js';
+import { ConfigError, type Origin, shorten } from './config-error.js';
 import type { Budget } from './limits.js';
 
 const CHUNK_BYTES = 64 * 1024;
 const REASONS: Record<string, string> = {
   EISDIR: 'it is a directory',
   EACCES: 'permission is denied',
+  ELOOP: 'its symbolic links form a cycle',
+  ENAMETOOLONG: 'its name is too long',
 };
 
 /** The text of a file, or undefined if there is no such file. `includedAt` takes the blame if it cannot be read. */
 export function readFile(file: string, input: Budget, includedAt?: Origin): string | undefined {
   const error = (reason: string, cause?: unknown) =>
     includedAt
-      ? new ConfigError(`cannot include ${file}: ${reason}`, { origin: includedAt, cause })
+      ? new ConfigError(`cannot include ${shorten(file, 500)}: ${reason}`, { origin: includedAt, cause })
       : new ConfigError(`cannot read this file: ${reason}`, { origin: { file, line: 0, column: 0 }, cause });
 
   let bytes: Buffer;

@@ -1,6 +1,6 @@
 import { Evaluator } from './evaluator.js';
 import { Budget, enforce } from './limits.js';
-import { fieldsOf, itemsOf, type ObjectShape, type Shape, type Slot } from './shape.js';
+import { blocksOf, fieldsOf, itemsOf, type ListShape, type ObjectShape, type Slot } from './shape.js';
 import { type Block, define, type Expression, Place } from './syntax.js';
 import type { ObjectValue, Value } from './value.js';
 
@@ -21,7 +21,8 @@ class Expansion {
   readonly #steps: Budget;
   readonly #values = new Budget('expandedValues');
   readonly #text = new Budget('expandedText');
-  readonly #ancestors = new Set<Shape>();
+  /** What each enclosing value is made of. Its shape would not reveal a cycle, since every merge makes a new one. */
+  readonly #ancestors: (readonly (Block | ListShape)[])[] = [];
 
   constructor(evaluator: Evaluator, steps: Budget) {
     this.#evaluator = evaluator;
@@ -48,17 +49,18 @@ class Expansion {
     const { place, expression } = outcome.definition;
     const copies = expression.type === 'substitution' || expression.type === 'concatenation';
     const copier = outerCopier ?? (copies ? place : undefined);
-    enforce('nesting', this.#ancestors.size + 1, copier ?? place);
+    enforce('nesting', this.#ancestors.length + 1, copier ?? place);
     if ('text' in shape) {
       this.#text.spend(shape.text.length, copier ?? place);
       return { type: shape.type, text: shape.text, origin: place.origin };
     }
 
-    if (this.#ancestors.has(shape)) {
+    const makeup = shape.type === 'object' ? blocksOf(shape, this.#steps, copier ?? place) : [shape];
+    if (this.#ancestors.some((outer) => sameItems(outer, makeup))) {
       if (expression.type === 'substitution' && expression.mode === 'optional') return undefined;
       throw place.error('a cycle of substitutions makes this value contain itself');
     }
-    this.#ancestors.add(shape);
+    this.#ancestors.push(makeup);
     const value: Value =
       shape.type === 'object'
         ? this.object(shape, place, copier)
@@ -67,13 +69,17 @@ class Expansion {
             items: this.#items(itemsOf(shape, this.#steps, copier ?? place), copier),
             origin: place.origin,
           };
-    this.#ancestors.delete(shape);
+    this.#ancestors.pop();
     return value;
   }
 
   #items(slots: readonly Slot[], copier: Place | undefined): Value[] {
     return slots.map((slot) => this.#slot(slot, copier)).filter((item) => item !== undefined);
   }
+}
+
+function sameItems<T>(a: readonly T[], b: readonly T[]): boolean {
+  return a.length === b.length && a.every((item, index) => item === b[index]);
 }
 
 function asBlock({ fields }: ObjectValue, place: Place): Block {

@@ -20,6 +20,8 @@ export interface ObjectShape {
   readonly parts: readonly (Block | ObjectShape)[];
   /** As in `ObjectValue`. */
   readonly sealed: boolean;
+  /** Filled in by `blocksOf`. */
+  blocks?: readonly Block[];
   /** Filled in by `fieldsOf`. */
   fields?: Map<string, Slot>;
 }
@@ -81,15 +83,8 @@ export function itemsOf(list: ListShape, steps: Budget, place: Place): Slot[] {
 
 export function fieldsOf(object: ObjectShape, steps: Budget, place: Place): ReadonlyMap<string, Slot> {
   if (object.fields) return object.fields;
-
-  // `a = ${a} {…}` merges the old blocks in a second time, so their count could double with each line. But a repeated
-  // block matters only twice: its first occurrence orders its keys and is where it looks back from, its last overrides.
-  const first = distinctBlocks(object, 'first', steps, place);
-  const last = distinctBlocks(object, 'last', steps, place);
-  const blocks = first.every((block, index) => block === last[index]) ? first : [...first, ...last];
-
   const fields = new Map<string, Slot>();
-  for (const { definitions } of blocks) {
+  for (const { definitions } of blocksOf(object, steps, place)) {
     steps.spend(definitions.length, place);
     for (const definition of definitions) {
       const key = String(definition.place.key);
@@ -100,6 +95,18 @@ export function fieldsOf(object: ObjectShape, steps: Budget, place: Place): Read
   }
   object.fields = fields;
   return fields;
+}
+
+/** What an object is made of, from the lowest priority to the highest. Objects made of the same blocks are equal. */
+export function blocksOf(object: ObjectShape, steps: Budget, place: Place): readonly Block[] {
+  if (object.blocks) return object.blocks;
+
+  // `a = ${a} {…}` merges the old blocks in a second time, so their count could double with each line. But a repeated
+  // block matters only twice: its first occurrence orders its keys and is where it looks back from, its last overrides.
+  const first = distinctBlocks(object, 'first', steps, place);
+  const last = distinctBlocks(object, 'last', steps, place);
+  object.blocks = first.every((block, index) => block === last[index]) ? first : [...first, ...last];
+  return object.blocks;
 }
 
 /** An object's blocks from the lowest priority to the highest, each at its first or its last occurrence. */

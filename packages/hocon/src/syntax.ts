@@ -75,9 +75,9 @@ export class Place {
     return place;
   }
 
-  /** Each further part of a concatenation costs as much to keep as a value. */
-  countPart(): void {
-    this.#values.spend(1, this);
+  /** Each further part of a path or a concatenation costs as much to keep as a value. */
+  countParts(count: number, origin = this.origin): void {
+    this.#values.spend(count, { error: (problem) => this.error(problem, origin) });
   }
 
   /** The places that lead from the root to this one, without the root. */
