@@ -1,1 +1,42 @@
-export {};
+export { ConfigError } from '@corecast/hocon';
+export { transfer } from '@corecast/wire';
+export { Actor, type Message } from './actor/actor.js';
+export type { AskOptions } from './actor/asks.js';
+export type { ActorContext, ActorScope, PoolOptions, SpawnOptions, StopOptions } from './actor/context.js';
+export type {
+  Activity,
+  DeadLetter,
+  EventStream,
+  Failure,
+  ThreadBlocked,
+  ThreadLost,
+  Topics,
+  UncaughtError,
+} from './actor/events.js';
+export type { Log, Logger } from './actor/log.js';
+export type { Detached, Ref } from './actor/ref.js';
+export { type Resource, type ResourceDefinition, resource } from './actor/resource.js';
+export { type ActorAt, actorAt } from './actor/spawnable.js';
+export {
+  allForOne,
+  type Backoff,
+  type Directive,
+  oneForOne,
+  restForOne,
+  type StrategyOptions,
+  type SupervisorStrategy,
+} from './actor/strategy.js';
+export { ActorSystem, type SystemStats, type TerminateOptions } from './actor-system.js';
+export {
+  ActorInitError,
+  ActorStoppedError,
+  AskTimeoutError,
+  CorecastError,
+  OverloadedError,
+  Rejection,
+  type RejectionOptions,
+  SerializationError,
+  ThreadLostError,
+} from './errors.js';
+export type { SystemOptions, ThreadStats } from './system/engine.js';
+export type { ShutdownPhase } from './system/shutdown.js';

@@ -17,7 +17,7 @@ export interface Deployment {
 
 const FROM_CODE = 'from-code';
 /** Far above any useful pool, and low enough that a slip of the finger does not exhaust memory. */
-const LARGEST_POOL = 1_000_000;
+export const LARGEST_POOL = 1_000_000;
 
 const ROUTERS: Choices<NonNullable<Deployment['router']> | typeof FROM_CODE> = {
   names: ['round-robin', FROM_CODE],

@@ -1,0 +1,107 @@
+import type { Config } from '@corecast/hocon';
+import type { ActorScope, OptionsWithArgs, PoolOptions, SpawnOptions, StopOptions } from './actor/context.js';
+import type { EventStream } from './actor/events.js';
+import type { Ref } from './actor/ref.js';
+import type { SpawnArgs, Spawnable, SpawnedBy } from './actor/spawnable.js';
+import { checkMilliseconds, checkOptions } from './options.js';
+import type { Listener } from './stage/event-bus.js';
+import type { Order } from './stage/spawner.js';
+import { Engine, type SystemOptions, type ThreadStats } from './system/engine.js';
+import type { ShutdownPhase } from './system/shutdown.js';
+import { WorkerRuntime } from './threads/worker-runtime.js';
+
+export interface TerminateOptions {
+  /** Milliseconds. The default is `corecast.shutdown.timeout`. */
+  readonly timeout?: number | undefined;
+}
+
+export interface SystemStats {
+  /** The main thread, and then each worker that is running. */
+  readonly threads: readonly ThreadStats[];
+}
+
+/** For the test kit, which brings an engine of its own. */
+export let systemOf: (engine: Engine) => ActorSystem;
+
+/** A tree of actors and the threads that run them. It keeps the process alive until it is terminated. */
+export class ActorSystem implements ActorScope, AsyncDisposable {
+  readonly name: string;
+  readonly events: EventStream;
+  /** Resolves when the system has ended, and rejects if a failure that reached the root ended it. */
+  readonly whenTerminated: Promise<void>;
+  readonly #engine: Engine;
+
+  static {
+    systemOf = (engine) => new ActorSystem(engine);
+  }
+
+  static async start(options: SystemOptions = {}): Promise<ActorSystem> {
+    return new ActorSystem(await Engine.start(options, (commons) => new WorkerRuntime(commons)));
+  }
+
+  private constructor(engine: Engine) {
+    if (!(engine instanceof Engine)) throw new TypeError('Start a system with `await ActorSystem.start()`');
+    const { events } = engine.stage;
+    this.#engine = engine;
+    this.name = engine.name;
+    this.whenTerminated = engine.whenTerminated;
+    this.events = {
+      subscribe: (topic, listener) => events.subscribe(topic, listener as Listener),
+      publish: (topic, value) => events.publish(topic, value),
+    };
+  }
+
+  /** The program's config over the defaults. */
+  get config(): Config {
+    return this.#engine.stage.settings.config;
+  }
+
+  spawn<C extends Spawnable>(type: C, ...options: OptionsWithArgs<SpawnOptions, SpawnArgs<C>>): Ref<SpawnedBy<C>>;
+  spawn(type: unknown, order?: Order): unknown {
+    return this.#engine.scope.spawn(type, order);
+  }
+
+  pool<C extends Spawnable>(type: C, ...options: OptionsWithArgs<PoolOptions, SpawnArgs<C>>): Ref<SpawnedBy<C>>;
+  pool(type: unknown, order?: Order): unknown {
+    return this.#engine.scope.pool(type, order);
+  }
+
+  expose<P extends object>(object: P, options?: Pick<SpawnOptions, 'name'>): Ref<P>;
+  expose(object: object, options?: Order): unknown {
+    return this.#engine.scope.expose(object, options);
+  }
+
+  ready(ref: Ref): Promise<void> {
+    return this.#engine.scope.ready(ref);
+  }
+
+  resolve<P = unknown>(path: string): Promise<Ref<P> | undefined>;
+  resolve(path: string): Promise<unknown> {
+    return this.#engine.scope.resolve(path);
+  }
+
+  stop(ref: Ref, options?: StopOptions): Promise<void> {
+    return this.#engine.scope.stop(ref, options);
+  }
+
+  /** How busy each thread has been. It asks no thread, so a stuck one does not hold it up. */
+  async stats(): Promise<SystemStats> {
+    return { threads: this.#engine.threadStats() };
+  }
+
+  /** Adds a task to a phase of the shutdown. The tasks of one phase run together. Returns the function that removes it. */
+  onShutdown(phase: ShutdownPhase, task: () => unknown): () => void {
+    return this.#engine.shutdown.add(phase, task);
+  }
+
+  /** Runs the shutdown phases, lets the actors finish, stops them and ends the threads. Later calls join the first. */
+  async terminate(options: TerminateOptions = {}): Promise<void> {
+    checkOptions('terminate', options, ['timeout']);
+    checkMilliseconds('timeout', options.timeout);
+    await this.#engine.terminate(options.timeout);
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.terminate();
+  }
+}

@@ -1,0 +1,50 @@
+/**
+ * A *slot* is a place for a thread; it outlasts the threads that fill it. A *thread id* names one of those threads:
+ * its slot and its generation, in one small integer.
+ */
+export type ThreadId = number;
+
+export const MAIN_SLOT = 0;
+export const SLOT_BITS = 12;
+
+export function threadId(slot: number, generation: number): ThreadId {
+  return ((generation << SLOT_BITS) | slot) & 0x7fffffff;
+}
+
+export function slotOf(thread: ThreadId): number {
+  return thread & ((1 << SLOT_BITS) - 1);
+}
+
+/**
+ * Where an actor lives and who made it. The creator is the thread of the actor's parent, and it numbers what it
+ * creates, so `creator` and `serial` identify an actor for good: a later one with the same path has another serial.
+ * An address names a slot, not a thread, so that it still works after the thread has been replaced.
+ */
+export class Address {
+  readonly slot: number;
+  readonly creator: ThreadId;
+  readonly serial: number;
+  readonly path: string;
+
+  constructor(slot: number, creator: ThreadId, serial: number, path: string) {
+    this.slot = slot;
+    this.creator = creator;
+    this.serial = serial;
+    this.path = path;
+  }
+
+  get id(): string {
+    return actorId(this.creator, this.serial);
+  }
+
+  is(creator: ThreadId, serial: number): boolean {
+    return this.serial === serial && this.creator === creator;
+  }
+}
+
+export function actorId(creator: ThreadId, serial: number): string {
+  return `${creator}.${serial}`;
+}
+
+/** The first actor that the main thread makes. */
+export const ROOT = new Address(MAIN_SLOT, threadId(MAIN_SLOT, 0), 1, '/');

@@ -1,0 +1,175 @@
+import type { Cancel, Clock } from '../clock.js';
+import { ActorStoppedError, AskTimeoutError } from '../errors.js';
+import type { Address } from './address.js';
+import type { Method } from './method.js';
+import { isWithin } from './path.js';
+import type { Peers } from './protocol.js';
+
+export interface AskOptions {
+  /** Milliseconds from the send, or `Infinity`. The default is `corecast.ask-timeout`. */
+  readonly timeout?: number | undefined;
+  /** Rejects the ask with the signal's reason. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+/** The actor on whose behalf an ask is made, when that is known. */
+export interface Asker {
+  readonly address: Address;
+  /** The path of the topmost ancestor that waits for this actor to stop. */
+  readonly barredBy: string | undefined;
+}
+
+interface Pending {
+  readonly to: Address;
+  readonly method: Method;
+  readonly asker: Asker | undefined;
+  readonly resolve: (value: unknown) => void;
+  readonly reject: (error: unknown) => void;
+  /** Infinity unless the ask has the default timeout. */
+  readonly deadline: number;
+  release: Cancel | undefined;
+  answered: boolean;
+}
+
+const MAX_ASK_ID = 2 ** 30;
+
+/**
+ * The asks that this thread has made and that have not settled. Those with the default timeout expire in the order
+ * they were made, which is the map's order, so one timer serves them all.
+ */
+export class Asks {
+  readonly #pending = new Map<number, Pending>();
+  readonly #bySignal = new Map<AbortSignal, { readonly ids: Set<number>; readonly onAbort: () => void }>();
+  readonly #peers: Peers;
+  readonly #clock: Clock;
+  readonly #defaultTimeoutMs: number;
+  #lastId = 0;
+  #sweeping = false;
+
+  constructor(peers: Peers, clock: Clock, defaultTimeoutMs: number) {
+    this.#peers = peers;
+    this.#clock = clock;
+    this.#defaultTimeoutMs = defaultTimeoutMs;
+  }
+
+  get size(): number {
+    return this.#pending.size;
+  }
+
+  send(to: Address, method: Method, args: unknown[], options?: AskOptions, asker?: Asker): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      options?.signal?.throwIfAborted();
+      if (isBarred(asker, to)) throw barredError(to, method);
+
+      const id = this.#nextId();
+      const deadline = options?.timeout === undefined ? this.#clock.now() + this.#defaultTimeoutMs : Infinity;
+      const pending: Pending = { to, method, asker, resolve, reject, deadline, release: undefined, answered: false };
+      this.#pending.set(id, pending);
+      if (options !== undefined) pending.release = this.#limit(id, options);
+      if (!this.#sweeping && deadline !== Infinity) this.#sweepAt(deadline);
+      try {
+        this.#peers.at(to.slot).deliver(to, method, args, id);
+      } catch (error) {
+        this.take(id)?.reject(error);
+      }
+    });
+  }
+
+  /** Claims an ask in order to settle it. A late answer finds nothing. */
+  take(id: number): Pick<Pending, 'to' | 'method' | 'resolve' | 'reject'> | undefined {
+    const pending = this.#pending.get(id);
+    if (pending === undefined) return undefined;
+    this.#pending.delete(id);
+    pending.release?.();
+    return pending;
+  }
+
+  /** The answer is here, and waits for a class to load. What becomes of its sender no longer matters. */
+  markAnswered(id: number): void {
+    const pending = this.#pending.get(id);
+    if (pending !== undefined) pending.answered = true;
+  }
+
+  /** Rejects the unanswered asks for which `errorFor` has an error. */
+  rejectWhere(errorFor: (to: Address, method: Method) => Error | undefined): void {
+    for (const [id, { to, method, answered }] of this.#pending) {
+      const error = answered ? undefined : errorFor(to, method);
+      if (error !== undefined) this.take(id)?.reject(error);
+    }
+  }
+
+  rejectBarred(): void {
+    for (const [id, { asker, to, method }] of this.#pending) {
+      if (isBarred(asker, to)) this.#giveUp(id, barredError(to, method));
+    }
+  }
+
+  #nextId(): number {
+    do this.#lastId = (this.#lastId % MAX_ASK_ID) + 1;
+    while (this.#pending.has(this.#lastId));
+    return this.#lastId;
+  }
+
+  #limit(id: number, { timeout, signal }: AskOptions): Cancel {
+    const cancelTimer = timeout === undefined ? undefined : this.#clock.after(timeout, () => this.#expire(id, timeout));
+    const stopListening = signal && this.#listen(signal, id);
+    return () => {
+      cancelTimer?.();
+      stopListening?.();
+    };
+  }
+
+  /** One listener for each signal: Node warns of a leak from the eleventh, and searches them all to remove one. */
+  #listen(signal: AbortSignal, id: number): Cancel {
+    let listener = this.#bySignal.get(signal);
+    if (listener === undefined) {
+      const ids = new Set<number>();
+      const onAbort = (): void => {
+        for (const each of ids) this.#giveUp(each, signal.reason);
+      };
+      listener = { ids, onAbort };
+      this.#bySignal.set(signal, listener);
+      signal.addEventListener('abort', onAbort);
+    }
+    const { ids, onAbort } = listener;
+    ids.add(id);
+    return () => {
+      ids.delete(id);
+      if (ids.size > 0) return;
+      this.#bySignal.delete(signal);
+      signal.removeEventListener('abort', onAbort);
+    };
+  }
+
+  #sweepAt(deadline: number): void {
+    this.#sweeping = true;
+    this.#clock.after(deadline - this.#clock.now(), () => {
+      this.#sweeping = false;
+      const now = this.#clock.now();
+      for (const [id, pending] of this.#pending) {
+        if (pending.deadline <= now) this.#expire(id, this.#defaultTimeoutMs);
+        else if (pending.deadline !== Infinity) return this.#sweepAt(pending.deadline);
+      }
+    });
+  }
+
+  #expire(id: number, timeoutMs: number): void {
+    const { to, method } = this.#pending.get(id)!;
+    this.#giveUp(id, new AskTimeoutError(`${to.path} did not answer ${method.name}() within ${timeoutMs} ms`));
+  }
+
+  #giveUp(id: number, reason: unknown): void {
+    const pending = this.take(id)!;
+    pending.reject(reason);
+    this.#peers.at(pending.to.slot).cancel(id);
+  }
+}
+
+function isBarred(asker: Asker | undefined, to: Address): boolean {
+  if (asker?.barredBy === undefined || to.path === asker.address.path) return false;
+  return isWithin(asker.address.path, to.path) && isWithin(to.path, asker.barredBy);
+}
+
+function barredError(to: Address, method: Method): Error {
+  return new ActorStoppedError(`${to.path} cannot answer ${method.name}(): it waits for the asking actor to stop`);
+}

@@ -1,0 +1,41 @@
+import { CorecastError } from '../errors.js';
+import { Actor } from './actor.js';
+import { RESERVED_NAMES } from './ref.js';
+
+export type Handler = (...args: unknown[]) => unknown;
+export type Handlers = ReadonlyMap<string, Handler>;
+
+const NEVER_MESSAGES = new Set<string>([...RESERVED_NAMES, ...Object.getOwnPropertyNames(Object.prototype)]);
+
+const byPrototype = new WeakMap<object, Handlers>();
+
+/** The methods that an object and its prototypes declare, short of corecast's and JavaScript's own. No getter is run. */
+export function handlersOf(object: object): Handlers {
+  let handlers = byPrototype.get(object);
+  if (handlers === undefined) {
+    handlers = new Map(declaredMethods(object));
+    byPrototype.set(object, handlers);
+  }
+  return handlers;
+}
+
+function* declaredMethods(object: object): Generator<[string, Handler]> {
+  const seen = new Set(NEVER_MESSAGES);
+  for (let level = object; isProgramLevel(level); level = Object.getPrototypeOf(level)) {
+    for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(level))) {
+      if (!seen.has(name) && typeof value === 'function') yield [name, value];
+      seen.add(name);
+    }
+  }
+}
+
+function isProgramLevel(level: object | null): boolean {
+  return level !== null && level !== Actor.prototype && level !== Object.prototype && level !== Function.prototype;
+}
+
+export function unknownMethod(path: string, instance: object, name: string): Error {
+  const isField =
+    !NEVER_MESSAGES.has(name) && typeof Object.getOwnPropertyDescriptor(instance, name)?.value === 'function';
+  const hint = isField ? ': it is a field, and only methods are messages' : '';
+  return new CorecastError('UNKNOWN_METHOD', `${path} has no message ${JSON.stringify(name)}${hint}`);
+}

@@ -1,0 +1,358 @@
+import { Deferred } from '@corecast/wire';
+import { settlesWithin } from '../clock.js';
+import { ActorStoppedError, messageOf, Rejection } from '../errors.js';
+import { Actor, cast, type Hooks, isActorClass, type Message, type Role } from './actor.js';
+import { ActorRef } from './actor-ref.js';
+import type { Asker } from './asks.js';
+import type { ActorContext } from './context.js';
+import type { Envelope } from './envelope.js';
+import { type Handler, type Handlers, handlersOf, unknownMethod } from './handlers.js';
+import { DECIDING, type Method, POST_STOP, PRE_RESTART, STARTING, TERMINATED } from './method.js';
+import { isWithin } from './path.js';
+import type { Blueprint, Cause } from './protocol.js';
+import { Detached } from './ref.js';
+import { DEFAULT_STRATEGY, SupervisorStrategy } from './strategy.js';
+import type { Venue } from './venue.js';
+
+export interface OwnedContext extends ActorContext {
+  /** Ends what lasts only as long as the instance. */
+  close(): void;
+}
+
+/** The cell, as its current instance sees it. */
+export interface Owner extends Asker {
+  readonly venue: Venue;
+  contextFor(incarnation: Incarnation): OwnedContext;
+  started(): void;
+  startFailed(cause: unknown): void;
+  handlerFailed(error: unknown, message: Message): void;
+  /** An asynchronous handler has settled. */
+  handlerSettled(): void;
+  detached(envelope: Envelope, promise: PromiseLike<unknown>): void;
+  stopChildrenForRestart(): Promise<void>;
+}
+
+/** A method or hook that has returned a promise. */
+interface Work {
+  readonly method: Method;
+  readonly beaconToken: number;
+  readonly settled: Promise<void>;
+}
+
+const NO_ARGS: unknown[] = [];
+
+/**
+ * One instance of an actor, from its construction to its stop or restart. All of the program's actor code is called
+ * from here, one piece at a time.
+ */
+export class Incarnation implements Role {
+  /** `dropped`: it overran `stop-timeout`, and whatever it does from now on is ignored. */
+  status: 'starting' | 'started' | 'broken' | 'ended' | 'dropped' = 'starting';
+  /** The message being handled. */
+  envelope: Envelope | undefined;
+  readonly #owner: Owner;
+  #instance: object | undefined;
+  #handlers: Handlers | undefined;
+  #work: Work | undefined;
+  #context: OwnedContext | undefined;
+  #ending: AbortController | 'begun' | undefined;
+  #stepDown: { readonly childrenStopped: Promise<void>; readonly done: Promise<void> } | undefined;
+
+  constructor(owner: Owner) {
+    this.#owner = owner;
+  }
+
+  get context(): ActorContext {
+    if (this.status === 'dropped') throw this.goneError();
+    this.#context ??= this.#owner.contextFor(this);
+    return this.#context;
+  }
+
+  get busy(): boolean {
+    return this.envelope !== undefined || this.#work !== undefined;
+  }
+
+  /** Whether it can decide about a failed child. */
+  get supervises(): boolean {
+    return this.#instance !== undefined && (this.status === 'starting' || this.status === 'started');
+  }
+
+  get signal(): AbortSignal {
+    if (this.#ending === 'begun') return AbortSignal.abort();
+    this.#ending ??= new AbortController();
+    return this.#ending.signal;
+  }
+
+  goneError(): Error {
+    const how = this.status === 'dropped' ? 'was dropped for overrunning stop-timeout' : 'has been stopped or replaced';
+    return new ActorStoppedError(`This instance of ${this.#owner.address.path} ${how}`);
+  }
+
+  /** Loads the class, builds the instance and runs its start hook. The owner hears how that went. */
+  start(blueprint: Blueprint, restart: Cause | undefined): void {
+    const { source, args } = blueprint;
+    const { catalog } = this.#owner.venue;
+    const type = typeof source === 'string' ? catalog.loaded(source) : source;
+    const build = (): unknown => {
+      if (type !== undefined && !(args instanceof Deferred)) return this.#build(type, args, restart);
+      const loading = Promise.all([
+        type ?? catalog.load(source as string),
+        args instanceof Deferred ? args.values : args,
+      ]);
+      return loading.then(([loadedType, values]) =>
+        this.#call(STARTING, this.#build, this, [loadedType, values, restart]),
+      );
+    };
+    const finish = (status: 'started' | 'broken', cause?: unknown): void => {
+      this.status = status;
+      if (status === 'started') this.#owner.started();
+      else this.#owner.startFailed(cause);
+    };
+    this.#run(
+      STARTING,
+      build,
+      () => finish('started'),
+      (cause) => finish('broken', cause),
+    );
+  }
+
+  #build(type: unknown, kept: unknown[], restart: Cause | undefined): unknown {
+    if (this.status === 'dropped') return undefined;
+    if (typeof type === 'object' && type !== null && 'exposed' in type) {
+      this.#instance = type.exposed as object;
+      this.#handlers = handlersOf(this.#instance);
+      return undefined;
+    }
+    if (!isActorClass(type)) throw new TypeError("Its class does not extend Actor from the system's copy of corecast");
+
+    const args = kept.length === 0 ? kept : this.#owner.venue.codec.copy(kept).map((arg) => this.#claim(arg));
+    this.#instance = cast(type, args, this);
+    this.#handlers = handlersOf(type.prototype);
+    const hooks = this.#instance as Hooks;
+    return restart === undefined ? hooks.preStart() : hooks.postRestart(restart.error);
+  }
+
+  /** Marks a ref to an ancestor as this actor's, as `ctx.parent` is. */
+  #claim(arg: unknown): unknown {
+    return arg instanceof ActorRef && isWithin(this.#owner.address.path, arg.path) ? arg.heldBy(this.#owner) : arg;
+  }
+
+  handle(envelope: Envelope, args: unknown[]): void {
+    const { method } = envelope;
+    const instance = this.#instance!;
+    const handler =
+      method === TERMINATED ? ((instance as Hooks).onTerminated as Handler) : this.#handlers!.get(method.name);
+    if (handler === undefined) {
+      const error = unknownMethod(envelope.to.path, instance, method.name);
+      this.#owner.venue.reports.deadLetter(envelope, 'unknown-method', error);
+      return;
+    }
+    envelope.status = 'taken';
+    this.envelope = envelope;
+    let result: unknown;
+    try {
+      result = this.#call(method, handler, instance, args);
+      if (isThenable(result)) {
+        this.#awaitHandler(envelope, args, result);
+        return;
+      }
+    } catch (error) {
+      this.#threw(envelope, args, error);
+      return;
+    }
+    this.#returned(envelope, result);
+  }
+
+  #awaitHandler(envelope: Envelope, args: unknown[], result: PromiseLike<unknown>): void {
+    const onValue = (value: unknown): void => {
+      this.#returned(envelope, value);
+      this.#owner.handlerSettled();
+    };
+    const onError = (error: unknown): void => {
+      this.#threw(envelope, args, error);
+      this.#owner.handlerSettled();
+    };
+    this.#await(envelope.method, result, onValue, onError);
+  }
+
+  #returned(envelope: Envelope, result: unknown): void {
+    this.envelope = undefined;
+    if (result instanceof Detached) this.#owner.detached(envelope, Detached.promiseOf(result));
+    else envelope.resolve(result);
+  }
+
+  #threw(envelope: Envelope, args: unknown[], error: unknown): void {
+    this.envelope = undefined;
+    // The parent is told first, so that a parent that asked cannot retry before it has decided.
+    if (!(error instanceof Rejection)) this.#owner.handlerFailed(error, { method: envelope.method.name, args });
+    envelope.reject(error);
+  }
+
+  /** Runs `decide` with the instance's strategy. */
+  consult<T>(decide: (strategy: SupervisorStrategy) => T): T {
+    const consult = (): T => {
+      const strategy = this.#hooks?.supervisorStrategy ?? DEFAULT_STRATEGY;
+      if (strategy instanceof SupervisorStrategy) return decide(strategy);
+      throw new TypeError('supervisorStrategy must be made by oneForOne, allForOne or restForOne');
+    };
+    return this.#call(DECIDING, consult, undefined, NO_ARGS);
+  }
+
+  /** Aborts `ctx.signal`, and waits for the handler or start hook that is in progress. */
+  async windDown(): Promise<void> {
+    this.#abort();
+    if (this.#work !== undefined) await this.#outwait();
+  }
+
+  async preRestart(error: unknown, message: Message | undefined): Promise<void> {
+    const preRestart = async (): Promise<void> => {
+      try {
+        await this.#hooks?.preRestart(error, message);
+      } finally {
+        // The hook may have called `super.preRestart()` without awaiting it.
+        await this.#stepDown?.done;
+      }
+    };
+    this.#runHook(PRE_RESTART, preRestart);
+    await this.#outwait();
+  }
+
+  stepDown(): Promise<void> {
+    if (this.#stepDown === undefined) {
+      const childrenStopped = this.#owner.stopChildrenForRestart();
+      const done = childrenStopped
+        .then(() =>
+          this.status === 'started' ? this.#call(POST_STOP, this.#hooks!.postStop, this.#instance, NO_ARGS) : undefined,
+        )
+        .then(
+          () => {},
+          (error) => this.#logHookFailure(POST_STOP, error),
+        );
+      this.#stepDown = { childrenStopped, done };
+    }
+    return this.#stepDown.done;
+  }
+
+  async postStop(): Promise<void> {
+    this.#runHook(POST_STOP, () => this.#hooks?.postStop());
+    if (this.#work !== undefined) await this.#outwait();
+  }
+
+  end(): void {
+    if (this.status !== 'dropped') this.status = 'ended';
+    this.#context?.close();
+  }
+
+  /** Gives up on whatever is in progress. */
+  drop(): void {
+    this.status = 'dropped';
+    this.#context?.close();
+    this.#endWork();
+  }
+
+  /** An exposed object has no hooks. */
+  get #hooks(): Hooks | undefined {
+    return this.#instance instanceof Actor ? (this.#instance as object as Hooks) : undefined;
+  }
+
+  #abort(): void {
+    if (this.#ending instanceof AbortController) this.#ending.abort();
+    else this.#ending = 'begun';
+  }
+
+  /** Waits for the work in progress, for up to `stop-timeout`. Children have their own timeouts, and do not use this up. */
+  async #outwait(): Promise<void> {
+    const { clock, settings, reports } = this.#owner.venue;
+    const { method, settled } = this.#work!;
+    if (await settlesWithin(clock, settings.stopTimeoutMs, settled)) return;
+    if (method === PRE_RESTART && this.#stepDown !== undefined) {
+      await this.#stepDown.childrenStopped;
+      if (await settlesWithin(clock, settings.stopTimeoutMs, settled)) return;
+    }
+    if (this.#work === undefined) return;
+
+    this.drop();
+    const actor = this.#owner.address.path;
+    const what = `${actor} was dropped: ${method.name}() overran stop-timeout (${settings.stopTimeoutMs} ms)`;
+    reports.log('warn', { actor, method: method.name }, what);
+    this.envelope?.reject(new ActorStoppedError(what));
+    this.envelope?.abortSignal();
+    this.envelope = undefined;
+  }
+
+  #runHook(hook: Method, body: () => unknown): void {
+    this.#run(
+      hook,
+      body,
+      () => {},
+      (error) => this.#logHookFailure(hook, error),
+    );
+  }
+
+  #logHookFailure(hook: Method, err: unknown): void {
+    const actor = this.#owner.address.path;
+    this.#owner.venue.reports.log('error', { actor, err }, `${actor} threw in ${hook.name}(): ${messageOf(err)}`);
+  }
+
+  /** Calls back at once if `body` is synchronous. */
+  #run(method: Method, body: () => unknown, onDone: () => void, onError: (error: unknown) => void): void {
+    try {
+      const result = this.#call(method, body, undefined, NO_ARGS);
+      if (isThenable(result)) {
+        this.#await(method, result, onDone, onError);
+        return;
+      }
+    } catch (error) {
+      onError(error);
+      return;
+    }
+    onDone();
+  }
+
+  #call<T>(method: Method, body: (...args: never[]) => T, receiver: unknown, args: unknown[]): T {
+    const owner = this.#owner;
+    const { venue } = owner;
+    const outer = venue.running;
+    const shown = venue.beacon.enter(owner.address, method);
+    venue.running = owner;
+    try {
+      return Reflect.apply(body, receiver, args);
+    } finally {
+      venue.running = outer;
+      venue.beacon.leave(shown);
+    }
+  }
+
+  #await(
+    method: Method,
+    result: PromiseLike<unknown>,
+    onValue: (value: unknown) => void,
+    onError: (error: unknown) => void,
+  ): void {
+    const { venue, address } = this.#owner;
+    const settled = Promise.resolve(result).then(
+      (value) => {
+        if (this.#endWork()) onValue(value);
+      },
+      (error) => {
+        if (this.#endWork()) onError(error);
+      },
+    );
+    this.#work = { method, settled, beaconToken: venue.beacon.begin(address, method) };
+    venue.queue.begin();
+  }
+
+  /** False means that the work was dropped. */
+  #endWork(): boolean {
+    if (this.#work === undefined) return false;
+    const { beacon, queue } = this.#owner.venue;
+    beacon.end(this.#work.beaconToken);
+    this.#work = undefined;
+    queue.end();
+    return true;
+  }
+}
+
+function isThenable(value: unknown): value is PromiseLike<unknown> {
+  return typeof value === 'object' && value !== null && typeof (value as PromiseLike<unknown>).then === 'function';
+}

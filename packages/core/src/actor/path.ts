@@ -1,0 +1,39 @@
+import { CorecastError } from '../errors.js';
+
+const MAX_NAME_LENGTH = 1024;
+
+/** Akka's rule, widened to the letters and digits of every script. A leading `$` is kept for generated names. */
+const NAME = /^(?!\$|\.\.?$)(?:[\p{L}\p{M}\p{N}\-_.*$+:@&=,!~';]|%[0-9a-fA-F]{2})+$/u;
+
+const RESERVED_PATH = '/user/entities';
+
+export function childPath(parentPath: string, name: string): string {
+  return parentPath === '/' ? `/${name}` : `${parentPath}/${name}`;
+}
+
+/** Whether `path` is `ancestorPath` or lies below it. */
+export function isWithin(path: string, ancestorPath: string): boolean {
+  if (ancestorPath === '/') return true;
+  return path.startsWith(ancestorPath) && (path.length === ancestorPath.length || path[ancestorPath.length] === '/');
+}
+
+/** `/user/a/b` gives `/user` and `/user/a`. */
+export function* ancestorPaths(path: string): Generator<string> {
+  for (let end = path.indexOf('/', 1); end > 0; end = path.indexOf('/', end + 1)) yield path.slice(0, end);
+}
+
+export function checkName(parentPath: string, name: string): void {
+  if (typeof name !== 'string' || name.length > MAX_NAME_LENGTH) {
+    throw new CorecastError('INVALID_NAME', `An actor's name is a string of at most ${MAX_NAME_LENGTH} characters`);
+  }
+  if (!NAME.test(name)) {
+    throw new CorecastError(
+      'INVALID_NAME',
+      `${JSON.stringify(name)} cannot name an actor. Use letters, digits and -_.*$+:@&=,!~'; with no $ in front, ` +
+        'and percent-encode anything else',
+    );
+  }
+  if (childPath(parentPath, name) === RESERVED_PATH) {
+    throw new CorecastError('INVALID_NAME', `${RESERVED_PATH} is reserved; choose another name`);
+  }
+}

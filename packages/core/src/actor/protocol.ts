@@ -1,0 +1,68 @@
+/** Everything that one thread's actors say to another's, apart from messages and their answers. */
+import type { Deferred } from '@corecast/wire';
+import type { DispatcherSettings } from '../settings/index.js';
+import type { Address, ThreadId } from './address.js';
+import type { Method } from './method.js';
+
+/** To an actor. It acts on arrival, whatever the mailbox holds. An error travels beside it, as the payload. */
+export type Signal =
+  | { kind: 'stop' }
+  | { kind: 'restart'; delayMs: number }
+  | { kind: 'resume' }
+  /** The parent has passed the actor's failure on to its own parent. */
+  | { kind: 'escalated' }
+  /** An ancestor has failed, or has recovered. */
+  | { kind: 'hold'; held: boolean }
+  /** The ancestor at `path` waits for this actor to stop, so this actor must not wait for it. */
+  | { kind: 'bar'; path: string }
+  /** The sending thread wants a `terminated` note. */
+  | { kind: 'watch' };
+
+/** To a thread. An error, an event or a log record's fields travel beside it, as the payload. */
+export type Note =
+  | { kind: 'terminated'; creator: ThreadId; serial: number }
+  /** To the parent's thread. `restarts` counts the restart signals that the child has seen. */
+  | { kind: 'failed'; creator: ThreadId; serial: number; restarts: number }
+  /** To a creator: there is mail here for this actor, but no actor. It answers only if the actor is `gone`. */
+  | { kind: 'locate'; serial: number }
+  | { kind: 'gone'; creator: ThreadId; serial: number }
+  | { kind: 'event'; topic: string }
+  | { kind: 'log'; level: LogLevel; message: string }
+  /** To main: the thread table asks for a thread to be started or ended. */
+  | { kind: 'reconcile' };
+
+export type LogLevel = 'trace' | 'debug' | 'info' | 'warn' | 'error' | 'fatal';
+
+export type Constructor = new (...args: never[]) => object;
+
+/** Wraps the error, since `undefined` can be thrown too. */
+export interface Cause {
+  readonly error: unknown;
+}
+
+/** What an actor is built from, at first and at every restart. */
+export interface Blueprint {
+  /** A catalog key; or, if the actor stays on the spawning thread, its class or an exposed object. */
+  readonly source: string | Constructor | { readonly exposed: object };
+  readonly args: unknown[] | Deferred;
+  readonly dispatcher: DispatcherSettings;
+}
+
+/** Another thread, or this one. What one thread gives a peer arrives in the order given. */
+export interface Peer {
+  readonly slot: number;
+  /** @throws SerializationError, OverloadedError */
+  deliver(to: Address, method: Method, args: unknown[], askId: number): void;
+  cancel(askId: number): void;
+  /** With `reborn`, the actor was lost with a thread, and starts as after a restart. */
+  create(address: Address, parent: Address, blueprint: Blueprint, reborn?: Cause): void;
+  signal(to: Address, signal: Signal, payload?: unknown): void;
+  note(note: Note, payload?: unknown): void;
+}
+
+export interface Peers {
+  /** For a slot with no thread, this thread: it finds no actor, and so makes the dead letter. */
+  at(slot: number): Peer;
+  /** Dropped if the slot has no thread. */
+  note(slot: number, note: Note, payload?: unknown): void;
+}

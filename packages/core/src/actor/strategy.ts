@@ -1,0 +1,82 @@
+import { ActorInitError } from '../errors.js';
+import { checkMilliseconds, checkOptions } from '../options.js';
+import type { Ref } from './ref.js';
+
+export const DIRECTIVES = ['resume', 'restart', 'stop', 'escalate'] as const;
+
+export type Directive = (typeof DIRECTIVES)[number];
+
+export interface Backoff {
+  /** Milliseconds before the first restart. Each further one waits twice as long. */
+  readonly min: number;
+  /** The longest wait. A child that then runs this long without failing starts again from `min`. */
+  readonly max: number;
+  /** Lengthens each wait by a random share of itself, up to this one: 0 to 1, and 0.2 if left out. */
+  readonly jitter?: number;
+}
+
+export interface StrategyOptions {
+  /** Left out, it stops a child that could not start and restarts any other. */
+  decide?(error: unknown, child: Ref): Directive;
+  /** Restarts allowed for each child within `within`. One failure more stops it. */
+  readonly maxRestarts?: number;
+  /** Milliseconds. Left out, `maxRestarts` counts over the child's whole life. */
+  readonly within?: number;
+  readonly backoff?: Backoff;
+}
+
+/** How a parent treats a failed child. Made by `oneForOne`, `allForOne` or `restForOne`. */
+export class SupervisorStrategy {
+  readonly scope: 'oneForOne' | 'allForOne' | 'restForOne';
+  readonly decide: (error: unknown, child: Ref) => Directive;
+  readonly maxRestarts: number;
+  readonly within: number;
+  readonly backoff: Backoff | undefined;
+
+  /** @internal */
+  constructor(scope: SupervisorStrategy['scope'], options: StrategyOptions) {
+    checkOptions(scope, options, ['decide', 'maxRestarts', 'within', 'backoff']);
+    const { decide = decideByDefault, maxRestarts = Infinity, within = Infinity, backoff } = options;
+    if (typeof decide !== 'function') throw new TypeError('decide must be a function');
+    if (!(maxRestarts >= 0 && Math.floor(maxRestarts) === maxRestarts)) {
+      throw new RangeError(`maxRestarts must be a whole number, zero or more, not ${maxRestarts}`);
+    }
+    checkMilliseconds('within', within);
+    if (backoff !== undefined) checkBackoff(backoff);
+    this.scope = scope;
+    this.decide = decide;
+    this.maxRestarts = maxRestarts;
+    this.within = within;
+    this.backoff = backoff;
+  }
+}
+
+function decideByDefault(error: unknown): Directive {
+  return error instanceof ActorInitError ? 'stop' : 'restart';
+}
+
+function checkBackoff(backoff: Backoff): void {
+  checkOptions('backoff', backoff, ['min', 'max', 'jitter']);
+  const { min, max, jitter = 0 } = backoff;
+  if (!(Number.isFinite(min) && Number.isFinite(max) && min > 0 && min <= max)) {
+    throw new RangeError(`backoff needs milliseconds with 0 < min <= max, not min ${min} and max ${max}`);
+  }
+  if (!(jitter >= 0 && jitter <= 1)) throw new RangeError(`jitter must be from 0 to 1, not ${jitter}`);
+}
+
+/** Restarts or stops only the child that failed. */
+export function oneForOne(options: StrategyOptions = {}): SupervisorStrategy {
+  return new SupervisorStrategy('oneForOne', options);
+}
+
+/** Restarts or stops all children when one fails. */
+export function allForOne(options: StrategyOptions = {}): SupervisorStrategy {
+  return new SupervisorStrategy('allForOne', options);
+}
+
+/** Restarts or stops the child that failed and those spawned after it. */
+export function restForOne(options: StrategyOptions = {}): SupervisorStrategy {
+  return new SupervisorStrategy('restForOne', options);
+}
+
+export const DEFAULT_STRATEGY = oneForOne();

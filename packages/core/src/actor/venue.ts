@@ -1,0 +1,66 @@
+import type { Codec } from '@corecast/wire';
+import type { Clock } from '../clock.js';
+import type { RunQueue } from '../dispatch/run-queue.js';
+import type { Settings } from '../settings/index.js';
+import type { ActorRef } from './actor-ref.js';
+import type { Address } from './address.js';
+import type { Asker, Asks } from './asks.js';
+import type { Envelope } from './envelope.js';
+import type { Method } from './method.js';
+import type { LogLevel, Peers } from './protocol.js';
+
+export type DeadLetterReason = 'stopped' | 'unknown-method' | 'asker-gave-up' | 'undecodable';
+
+/** Where actors' troubles go: the log and the event stream. */
+export interface Reports {
+  log(level: LogLevel, fields: object, message: string): void;
+  /** Also rejects the ask, with `error`. */
+  deadLetter(envelope: Envelope, reason: DeadLetterReason, error?: unknown): void;
+  /** A dead letter for an actor that has stopped, for the given cause if it failed. */
+  undeliverable(envelope: Envelope, cause: unknown): void;
+  failure(actor: Address, error: unknown, method?: string): void;
+}
+
+/** Finds modules' exports by a key that any thread understands. */
+export interface Catalog {
+  /** @throws if no other thread could load the class; the message says what to change */
+  classKey(type: abstract new (...args: never[]) => object): string;
+  /** @throws likewise */
+  exportKey(module: string, exportName: string): string;
+  /** What `load` has found. */
+  loaded(key: string): unknown;
+  /** What `load` has found, or else the class that `classKey` was given. */
+  known(key: string): unknown;
+  load(key: string): Promise<unknown>;
+}
+
+/** Shows other threads what this one is running, so that they can name it when the thread hangs or dies. */
+export interface Beacon {
+  /** Returns what was shown before, for `leave`. */
+  enter(actor: Address, method: Method): number;
+  leave(previous: number): void;
+  /** Lists work that awaits. Returns a token for `end`. */
+  begin(actor: Address, method: Method): number;
+  end(token: number): void;
+}
+
+/** What every actor needs of the thread it runs on, real or simulated. */
+export interface Venue {
+  readonly settings: Settings;
+  readonly clock: Clock;
+  readonly queue: RunQueue;
+  readonly codec: Codec;
+  readonly catalog: Catalog;
+  readonly beacon: Beacon;
+  readonly peers: Peers;
+  readonly asks: Asks;
+  readonly reports: Reports;
+  /** The actor whose code is on the stack. It is unknown after an `await`. */
+  running: Asker | undefined;
+  refTo(address: Address): ActorRef;
+  /** From 0 to 1. */
+  random(): number;
+}
+
+/** For a thread that nobody watches. */
+export const NO_BEACON: Beacon = { enter: () => 0, leave() {}, begin: () => 0, end() {} };

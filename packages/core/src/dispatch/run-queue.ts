@@ -1,0 +1,100 @@
+import Denque from 'denque';
+import type { Clock } from '../clock.js';
+import type { DispatcherSettings } from '../settings/index.js';
+
+export interface Runnable {
+  /** Owned by the run queue: true from being scheduled until the turn ends. */
+  scheduled: boolean;
+  readonly runnable: boolean;
+  readonly dispatcher: DispatcherSettings;
+  /** Handles one message. */
+  step(): void;
+}
+
+/**
+ * Decides what one thread does next: system tasks first, then actors in turns. It moves one message at a time, so that
+ * whoever drives it can stop between any two, and a turn outlasts such a pause.
+ */
+export class RunQueue {
+  readonly #tasks = new Denque<() => void>();
+  readonly #waiting = new Denque<Runnable>();
+  readonly #clock: Clock;
+  readonly #driver: { wake(): void };
+  #turn: Runnable | undefined;
+  #messagesLeft = 0;
+  #turnDeadline = Infinity;
+  #inProgress = 0;
+
+  constructor(clock: Clock, driver: { wake(): void }) {
+    this.#clock = clock;
+    this.#driver = driver;
+  }
+
+  /** Tells the driver that there is something to do or to look at. */
+  wake(): void {
+    this.#driver.wake();
+  }
+
+  /** Whether nothing can run, and nothing that has begun is still awaiting. */
+  get idle(): boolean {
+    return this.#inProgress === 0 && this.empty;
+  }
+
+  get empty(): boolean {
+    return this.#turn === undefined && this.#tasks.isEmpty() && this.#waiting.isEmpty();
+  }
+
+  schedule(actor: Runnable): void {
+    if (actor.scheduled || !actor.runnable) return;
+    actor.scheduled = true;
+    this.#waiting.push(actor);
+    this.wake();
+  }
+
+  /** Runs the task before the next message, on a stack of its own. The task must not throw. */
+  defer(task: () => void): void {
+    this.#tasks.push(task);
+    this.wake();
+  }
+
+  /** Marks the start of asynchronous work, which keeps the thread from being `idle` until `end`. */
+  begin(): void {
+    this.#inProgress++;
+  }
+
+  end(): void {
+    if (--this.#inProgress === 0) this.wake();
+  }
+
+  /** Runs one task or one message. False means that there was none. */
+  step(): boolean {
+    const task = this.#tasks.shift();
+    if (task !== undefined) {
+      task();
+      return true;
+    }
+    const actor = this.#turn ?? this.#beginTurn();
+    if (actor === undefined) return false;
+    if (actor.runnable) actor.step();
+    if (--this.#messagesLeft === 0 || !actor.runnable || this.#pastDeadline()) {
+      this.#turn = undefined;
+      actor.scheduled = false;
+      this.schedule(actor);
+    }
+    return true;
+  }
+
+  #beginTurn(): Runnable | undefined {
+    const actor = this.#waiting.shift();
+    if (actor === undefined) return undefined;
+    const { throughput, throughputDeadlineMs } = actor.dispatcher;
+    this.#turn = actor;
+    this.#messagesLeft = throughput;
+    this.#turnDeadline = throughputDeadlineMs === Infinity ? Infinity : this.#clock.now() + throughputDeadlineMs;
+    return actor;
+  }
+
+  #pastDeadline(): boolean {
+    return this.#turnDeadline !== Infinity && this.#clock.now() >= this.#turnDeadline;
+  }
+}

@@ -1,0 +1,98 @@
+/** The base of corecast's errors. Messages may be reworded; `code` never changes. */
+export class CorecastError extends Error {
+  override name = 'CorecastError';
+  readonly code: string;
+
+  constructor(code: string, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+export interface RejectionOptions<Details> extends ErrorOptions {
+  code?: string;
+  details?: Details;
+}
+
+/** A business answer such as "insufficient funds". It rejects the ask, and the actor has not failed. */
+export class Rejection<Details = unknown> extends CorecastError {
+  override name = 'Rejection';
+  readonly details: Details | undefined;
+
+  constructor(message: string, options: RejectionOptions<Details> = {}) {
+    super(options.code ?? 'REJECTED', message, options);
+    this.details = options.details;
+  }
+}
+
+export class AskTimeoutError extends CorecastError {
+  override name = 'AskTimeoutError';
+
+  constructor(message: string, options?: ErrorOptions) {
+    super('ASK_TIMEOUT', message, options);
+  }
+}
+
+/** The actor, or its whole system, has stopped. If a failure stopped it, that is the `cause`. */
+export class ActorStoppedError extends CorecastError {
+  override name = 'ActorStoppedError';
+
+  constructor(message: string, options?: ErrorOptions) {
+    super('ACTOR_STOPPED', message, options);
+  }
+}
+
+/** The actor could not be loaded, constructed or started. What went wrong is the `cause`. */
+export class ActorInitError extends CorecastError {
+  override name = 'ActorInitError';
+
+  constructor(message: string, options?: ErrorOptions) {
+    super('ACTOR_INIT', message, options);
+  }
+}
+
+/** The actor's thread died. A message that was on its way may or may not have been handled. */
+export class ThreadLostError extends CorecastError {
+  override name = 'ThreadLostError';
+
+  constructor(message: string, options?: ErrorOptions) {
+    super('THREAD_LOST', message, options);
+  }
+}
+
+/** A configured limit, on threads or on unsent messages, has been reached. */
+export class OverloadedError extends CorecastError {
+  override name = 'OverloadedError';
+
+  constructor(message: string, options?: ErrorOptions) {
+    super('OVERLOADED', message, options);
+  }
+}
+
+/** A value cannot travel between actors. */
+export class SerializationError extends CorecastError {
+  override name = 'SerializationError';
+
+  constructor(message: string, options?: ErrorOptions) {
+    super('SERIALIZATION', message, options);
+  }
+}
+
+/** What a thrown value says, for use in another error's message. Anything can be thrown, so this never throws. */
+export function messageOf(thrown: unknown): string {
+  try {
+    return String(thrown instanceof Error ? thrown.message : thrown);
+  } catch {
+    return 'a value that cannot be printed';
+  }
+}
+
+export function stoppedError(path: string, method: string, cause: unknown): ActorStoppedError {
+  const what = `${path} has stopped, and cannot answer ${method}()`;
+  if (cause === undefined) return new ActorStoppedError(what);
+  return new ActorStoppedError(`${what}: ${messageOf(cause)}`, { cause });
+}
+
+export function startFailure(path: string, cause: unknown): ActorInitError {
+  return new ActorInitError(`${path} could not start: ${messageOf(cause)}`, { cause });
+}

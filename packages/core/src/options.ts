@@ -1,0 +1,15 @@
+/** Refuses a misspelt option, which would otherwise do nothing and say nothing. */
+export function checkOptions(what: string, options: object, known: readonly string[]): void {
+  if (typeof options !== 'object' || options === null) {
+    throw new TypeError(`${what} takes an object of options: { ${known.join(', ')} }`);
+  }
+  for (const key in options) {
+    if (known.includes(key)) continue;
+    throw new TypeError(`${what} has no option ${JSON.stringify(key)}; its options are ${known.join(', ')}`);
+  }
+}
+
+export function checkMilliseconds(what: string, value: number | undefined): void {
+  if (value === undefined || (typeof value === 'number' && value >= 0)) return;
+  throw new RangeError(`${what} must be a number of milliseconds, zero or more, not ${String(value)}`);
+}

@@ -1,0 +1,12 @@
+/** What corecast's other packages build on. None of it is exported to programs. */
+export { ActorRef } from './actor/actor-ref.js';
+export { MAIN_SLOT, slotOf } from './actor/address.js';
+export { Resource } from './actor/resource.js';
+export type { Beacon, Catalog } from './actor/venue.js';
+export { systemOf } from './actor-system.js';
+export type { Cancel, Clock } from './clock.js';
+export type { Bulletin } from './stage/bulletin.js';
+export type { Commons, Driver, Facilities, Workload } from './stage/facilities.js';
+export { Stage } from './stage/stage.js';
+export { Engine } from './system/engine.js';
+export type { Exit, Launch, Runtime, Sighting, ThreadHandle, Usage } from './system/runtime.js';

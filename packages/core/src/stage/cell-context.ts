@@ -1,0 +1,144 @@
+import type { Config } from '@corecast/hocon';
+import type { ActorRef } from '../actor/actor-ref.js';
+import type { Cell } from '../actor/cell.js';
+import type { StopOptions } from '../actor/context.js';
+import type { Incarnation } from '../actor/incarnation.js';
+import { createLog, type Log } from '../actor/log.js';
+import { Detached } from '../actor/ref.js';
+import type { Resource } from '../actor/resource.js';
+import type { EventBus, Listener } from './event-bus.js';
+import type { Reporter } from './reporter.js';
+import type { Resources } from './resources.js';
+import { Scope, type ScopeVenue } from './scope.js';
+import type { Order } from './spawner.js';
+
+export interface ContextVenue extends ScopeVenue {
+  readonly reports: Reporter;
+  readonly events: EventBus;
+  readonly resources: Resources;
+}
+
+type Events = Pick<EventBus, 'subscribe' | 'publish'>;
+
+/** `this.ctx`, without its generic types. It belongs to one instance, and cannot act once that has been replaced. */
+export class CellContext {
+  readonly #venue: ContextVenue;
+  readonly #cell: Cell;
+  readonly #incarnation: Incarnation;
+  #self: ActorRef | undefined;
+  #parent: ActorRef | undefined;
+  #log: Log | undefined;
+  #unsubscribes: Set<() => void> | undefined;
+
+  constructor(venue: ContextVenue, cell: Cell, incarnation: Incarnation) {
+    this.#venue = venue;
+    this.#cell = cell;
+    this.#incarnation = incarnation;
+  }
+
+  get self(): ActorRef {
+    this.#self ??= this.#venue.refTo(this.#cell.address);
+    return this.#self;
+  }
+
+  get parent(): ActorRef {
+    this.#parent ??= this.#venue.refTo(this.#cell.parent ?? this.#cell.address).heldBy(this.#cell);
+    return this.#parent;
+  }
+
+  get children(): ActorRef[] {
+    return Array.from(this.#cell.children, (child) => child.ref);
+  }
+
+  get config(): Config {
+    return this.#venue.settings.config;
+  }
+
+  get log(): Log {
+    const { reports } = this.#venue;
+    this.#log ??= createLog(this.#cell.address.path, reports.wants.bind(reports), reports.log.bind(reports));
+    return this.#log;
+  }
+
+  get signal(): AbortSignal {
+    return this.#incarnation.signal;
+  }
+
+  get messageSignal(): AbortSignal {
+    return this.#incarnation.envelope?.signal ?? new AbortController().signal;
+  }
+
+  get events(): Events {
+    return {
+      subscribe: (topic, listener) => this.#subscribe(topic, listener),
+      publish: (topic, value) => this.#acting().events.publish(topic, value),
+    };
+  }
+
+  spawn(type: unknown, order?: Order): ActorRef {
+    return this.#scope().spawn(type, order);
+  }
+
+  pool(type: unknown, order?: Order): ActorRef {
+    return this.#scope().pool(type, order);
+  }
+
+  expose(object: object, options?: Order): ActorRef {
+    return this.#scope().expose(object, options);
+  }
+
+  ready(ref: unknown): Promise<void> {
+    return this.#scope().ready(ref);
+  }
+
+  resolve(path: string): Promise<ActorRef | undefined> {
+    return this.#scope().resolve(path);
+  }
+
+  stop(ref?: unknown, options?: StopOptions): Promise<void> {
+    return this.#scope().stop(ref === undefined ? this.self : ref, options);
+  }
+
+  use(resource: Resource<unknown>): Promise<unknown> {
+    return this.#acting().resources.use(resource);
+  }
+
+  watch(ref: unknown): unknown {
+    const { address } = this.#acting().own(ref, 'watch');
+    if (address.id !== this.#cell.address.id) this.#cell.ties.watch(address);
+    return ref;
+  }
+
+  unwatch(ref: unknown): void {
+    this.#cell.ties.unwatch(this.#acting().own(ref, 'unwatch').address);
+  }
+
+  detach(promise: PromiseLike<unknown>): Detached<unknown> {
+    return new Detached(promise);
+  }
+
+  close(): void {
+    for (const unsubscribe of this.#unsubscribes ?? []) unsubscribe();
+  }
+
+  #subscribe(topic: string, listener: Listener): () => void {
+    const leave = this.#acting().events.subscribe(topic, listener);
+    const unsubscribe = (): void => {
+      this.#unsubscribes?.delete(unsubscribe);
+      leave();
+    };
+    this.#unsubscribes ??= new Set();
+    this.#unsubscribes.add(unsubscribe);
+    return unsubscribe;
+  }
+
+  #scope(): Scope {
+    return new Scope(this.#acting(), this.#cell);
+  }
+
+  #acting(): ContextVenue {
+    const { status } = this.#incarnation;
+    if (status === 'ended' || status === 'dropped') throw this.#incarnation.goneError();
+    return this.#venue;
+  }
+}

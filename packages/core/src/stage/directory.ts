@@ -1,0 +1,159 @@
+/**
+ * The actors on one thread, and what becomes of mail for one that is not here.
+ *
+ * A ref can outrun its actor, since the create frame and a third thread's message come by different rings; and a lost
+ * actor may be built anew. So mail for an absent actor waits, unless the actor is known to be gone. It is gone if its
+ * creator has died, or if its serial lies among those that the creator has sent here, for they come in order. In any
+ * other case the creator is asked, and answers with `gone` if, or when, that is so.
+ */
+import { type Address, actorId, slotOf, type ThreadId } from '../actor/address.js';
+import { Cell, type CellVenue } from '../actor/cell.js';
+import { Envelope } from '../actor/envelope.js';
+import { AWAIT_ORPHANS } from '../actor/method.js';
+import type { Blueprint, Cause, Signal } from '../actor/protocol.js';
+import type { RecentMap } from '../recent-map.js';
+
+export interface DirectoryVenue extends CellVenue {
+  readonly slot: number;
+  /** The failures that stopped actors lately, by actor id. */
+  readonly graves: RecentMap<string, unknown>;
+  readonly orphans: { answer(request: Envelope): void };
+  isAlive(thread: ThreadId): boolean;
+}
+
+interface Signalled {
+  readonly to: Address;
+  readonly signal: Signal;
+  readonly payload: unknown;
+  readonly fromSlot: number;
+}
+
+type Mail = Envelope | Signalled;
+
+/** What one creator has placed here, all by serial. */
+class Brood {
+  readonly cells = new Map<number, Cell>();
+  readonly waiting = new Map<number, Mail[]>();
+  firstSerial = Infinity;
+  lastSerial = 0;
+}
+
+export class Directory {
+  readonly #venue: DirectoryVenue;
+  readonly #broods = new Map<ThreadId, Brood>();
+
+  constructor(venue: DirectoryVenue) {
+    this.#venue = venue;
+  }
+
+  /** The actors that are here or awaited. */
+  get size(): number {
+    return [...this.#broods.values()].reduce((sum, { cells, waiting }) => sum + cells.size + waiting.size, 0);
+  }
+
+  find({ creator, serial }: Address): Cell | undefined {
+    return this.#broods.get(creator)?.cells.get(serial);
+  }
+
+  deliver(envelope: Envelope): Cell | undefined {
+    const cell = this.find(envelope.to);
+    if (cell !== undefined) cell.deliver(envelope);
+    else if (envelope.method === AWAIT_ORPHANS) this.#venue.orphans.answer(envelope);
+    else this.#hold(envelope);
+    return cell;
+  }
+
+  signal(to: Address, signal: Signal, payload: unknown, fromSlot: number): void {
+    const cell = this.find(to);
+    if (cell !== undefined) cell.signal(signal, payload, fromSlot);
+    else this.#hold({ to, signal, payload, fromSlot });
+  }
+
+  create(address: Address, parent: Address | undefined, blueprint: Blueprint, reborn?: Cause): Cell {
+    const { creator, serial } = address;
+    const cell = new Cell(this.#venue, address, parent, blueprint, reborn);
+    const brood = this.#broodOf(creator);
+    brood.cells.set(serial, cell);
+    if (reborn === undefined) {
+      brood.firstSerial = Math.min(brood.firstSerial, serial);
+      brood.lastSerial = serial;
+    }
+    this.#venue.queue.schedule(cell);
+    for (const mail of takeWaiting(brood, serial)) {
+      if (mail instanceof Envelope) cell.deliver(mail);
+      else cell.signal(mail.signal, mail.payload, mail.fromSlot);
+    }
+    return cell;
+  }
+
+  remove({ creator, serial }: Address): void {
+    const brood = this.#broods.get(creator);
+    brood?.cells.delete(serial);
+    if (brood?.cells.size === 0 && !this.#venue.isAlive(creator)) this.#broods.delete(creator);
+  }
+
+  gone(creator: ThreadId, serial: number, cause: unknown): void {
+    const brood = this.#broods.get(creator);
+    for (const mail of brood === undefined ? [] : takeWaiting(brood, serial)) this.#refuse(mail, cause);
+  }
+
+  /** Gives up on the actors that dead creators had yet to send. Returns those that the given one leaves behind. */
+  outlive(creator: ThreadId | undefined, cause: unknown): Cell[] {
+    for (const [each, brood] of this.#broods) {
+      if (this.#venue.isAlive(each)) continue;
+      for (const serial of brood.waiting.keys()) this.gone(each, serial, cause);
+      if (brood.cells.size === 0) this.#broods.delete(each);
+    }
+    return creator === undefined ? [] : [...(this.#broods.get(creator)?.cells.values() ?? [])];
+  }
+
+  /** Drops every actor, without its hooks. */
+  close(): void {
+    for (const { cells } of this.#broods.values()) {
+      for (const cell of cells.values()) cell.abandon();
+    }
+    this.#broods.clear();
+  }
+
+  #hold(mail: Mail): void {
+    const { slot, creator, serial } = mail.to;
+    const brood = slot === this.#venue.slot && this.#venue.isAlive(creator) ? this.#broodOf(creator) : undefined;
+    if (brood === undefined || (serial >= brood.firstSerial && serial <= brood.lastSerial)) {
+      this.#refuse(mail, undefined);
+    } else if (brood.waiting.has(serial)) {
+      brood.waiting.get(serial)!.push(mail);
+    } else {
+      brood.waiting.set(serial, [mail]);
+      this.#venue.peers.note(slotOf(creator), { kind: 'locate', serial });
+    }
+  }
+
+  #refuse(mail: Mail, knownCause: unknown): void {
+    const venue = this.#venue;
+    const { creator, serial, path } = mail.to;
+    const cause = knownCause ?? venue.graves.get(actorId(creator, serial));
+    if (mail instanceof Envelope) {
+      venue.reports.undeliverable(mail, cause);
+    } else if (mail.signal.kind === 'watch') {
+      // An actor that died with its thread has not stopped until its descendants elsewhere have.
+      void venue.orphansStopped(path).then(() => {
+        venue.peers.note(mail.fromSlot, { kind: 'terminated', creator, serial }, cause);
+      });
+    }
+  }
+
+  #broodOf(creator: ThreadId): Brood {
+    let brood = this.#broods.get(creator);
+    if (brood === undefined) {
+      brood = new Brood();
+      this.#broods.set(creator, brood);
+    }
+    return brood;
+  }
+}
+
+function takeWaiting({ waiting }: Brood, serial: number): readonly Mail[] {
+  const mail = waiting.get(serial);
+  if (mail !== undefined) waiting.delete(serial);
+  return mail ?? [];
+}

@@ -1,0 +1,60 @@
+/** What a stage is given by the thread under it. Worker threads supply one set, and the simulator another. */
+import type { Doorbells } from '@corecast/wire';
+import type { ThreadId } from '../actor/address.js';
+import type { Logger } from '../actor/log.js';
+import type { LogLevel } from '../actor/protocol.js';
+import type { Resource } from '../actor/resource.js';
+import type { Beacon, Catalog } from '../actor/venue.js';
+import type { Clock } from '../clock.js';
+import type { ThreadTable } from '../dispatch/thread-table.js';
+import type { Settings } from '../settings/index.js';
+import type { Bulletin } from './bulletin.js';
+
+/** A stage, as whatever runs it sees it. */
+export interface Workload {
+  /** Reads what other threads have sent. False means that nothing moved. */
+  poll(): boolean;
+  /** Handles one message. False means that there was none. */
+  step(): boolean;
+  /** Whether `poll` should come before the next `step`. */
+  readonly alarmed: boolean;
+  /** Call when out of work. `onWake` follows when another thread has some; false means that one has already. */
+  park(onWake: () => void): boolean;
+  unpark(): void;
+}
+
+export interface Driver {
+  /** There is work. Never runs it on the caller's stack. */
+  wake(): void;
+  /** No other thread will call again. */
+  close(): void;
+}
+
+export interface Facilities {
+  readonly clock: Clock;
+  readonly catalog: Catalog;
+  readonly beacon: Beacon;
+  /** From 0 to 1. */
+  random(): number;
+  drive(workload: Workload): Driver;
+}
+
+/** What all threads of one system have in common. */
+export interface Commons {
+  readonly settings: Settings;
+  readonly table: ThreadTable;
+  readonly doorbells: Doorbells;
+  readonly logLevel: LogLevel | 'off';
+  /** By `resourceName`: the resource to use instead, or its catalog key. */
+  readonly substitutes: ReadonlyMap<string, Resource<unknown> | string>;
+}
+
+/** One thread's place in its system. */
+export interface Post {
+  readonly thread: ThreadId;
+  /** The table's count of bulletins before the first one for this thread. */
+  readonly bulletinsBefore: number;
+  nextBulletin(): Bulletin;
+  /** What only the main thread can do. */
+  readonly main?: { readonly logger: Logger; reconcile(): void };
+}

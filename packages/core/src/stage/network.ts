@@ -1,0 +1,157 @@
+import { Codec, type CodecHost, type Packet, Switchboard } from '@corecast/wire';
+import { type Address, slotOf, type ThreadId } from '../actor/address.js';
+import type { Note, Peer, Peers } from '../actor/protocol.js';
+import { OverloadedError } from '../errors.js';
+import type { Bulletin, Loss } from './bulletin.js';
+import type { Commons, Post } from './facilities.js';
+import { decode, Inbound } from './inbound.js';
+import type { Inbox } from './inbox.js';
+import { LocalPeer } from './local-peer.js';
+import { OpenAsks } from './open-asks.js';
+import { Outbound, Sender } from './outbound.js';
+
+export interface Resident extends Inbox {
+  /** Called once all that the thread had sent has been read. */
+  threadLost(loss: Loss): void;
+  threadEnded(slot: number): void;
+}
+
+/** Adding up the backlog visits every link, so it is done once in this many bytes. A round guess. */
+const AUDIT_BYTES = 16 * 1024;
+
+/** One thread's view of the others: a peer for each slot, kept in step with the main thread's bulletins. */
+export class Network implements Peers {
+  readonly switchboard: Switchboard;
+  readonly local: LocalPeer;
+  readonly #resident: Resident;
+  readonly #commons: Commons;
+  readonly #post: Post;
+  readonly #sender: Sender;
+  readonly #peers: (Peer | undefined)[] = [];
+  readonly #inbounds = new Map<number, Inbound>();
+  readonly #threads: (ThreadId | undefined)[] = [];
+  #bulletinsRead: number;
+  #catchingUp = false;
+  #bytesToAudit = 0;
+  #closed = false;
+
+  constructor(resident: Resident, commons: Commons, post: Post, values: CodecHost) {
+    const { slot, codec, settings } = resident;
+    this.#resident = resident;
+    this.#commons = commons;
+    this.#post = post;
+    this.#bulletinsRead = post.bulletinsBefore;
+    this.switchboard = new Switchboard(slot, commons.doorbells, settings.wire.ringBytes, () => this.catchUp());
+    this.local = new LocalPeer(resident);
+    this.#peers[slot] = this.local;
+    this.#threads[slot] = post.thread;
+    const recordCodec = new Codec(values, { maxBytes: 2 ** 30, maxDepth: 2 });
+    this.#sender = new Sender(codec, recordCodec, (packet, to) => this.#admit(packet, to));
+  }
+
+  at(slot: number): Peer {
+    return this.#peers[slot] ?? (this.#closed || !this.#commons.table.isOccupied(slot) ? this.local : this.#open(slot));
+  }
+
+  note(slot: number, note: Note, payload?: unknown): void {
+    const peer = this.at(slot);
+    if (peer.slot === slot) peer.note(note, payload);
+  }
+
+  isAlive(thread: ThreadId): boolean {
+    return !this.#closed && this.#threads[slotOf(thread)] === thread;
+  }
+
+  /** Changes whenever a frame or a bulletin is read. */
+  get activity(): string {
+    return [this.#bulletinsRead, ...[...this.#inbounds.values()].map((inbound) => inbound.received)].join();
+  }
+
+  get openAsks(): number {
+    return [...this.#inbounds.values()].reduce(
+      (sum, { outbound }) => sum + outbound.openAsks.size,
+      this.local.openAsks.size,
+    );
+  }
+
+  catchUp(): void {
+    if (this.#catchingUp || this.#closed) return;
+    while (this.#bulletinsRead !== this.#commons.table.bulletins) {
+      this.#catchingUp = true;
+      this.#bulletinsRead = (this.#bulletinsRead + 1) | 0;
+      this.#apply(this.#post.nextBulletin());
+      this.#catchingUp = false;
+    }
+  }
+
+  /** From now on this thread is alone. */
+  close(): void {
+    this.#closed = true;
+    for (const slot of this.#inbounds.keys()) this.#disconnect(slot);
+  }
+
+  #apply(bulletin: Bulletin): void {
+    if (bulletin.kind === 'linked') {
+      for (const { thread, end } of bulletin.links) {
+        const slot = slotOf(thread);
+        if (this.#peers[slot] === undefined) this.#open(slot);
+        this.#threads[slot] = thread;
+        this.switchboard.connect(slot, end);
+      }
+    } else if (bulletin.kind === 'lost') {
+      const slot = slotOf(bulletin.loss.thread);
+      const outbound = this.#readToEnd(slot);
+      this.#disconnect(slot);
+      outbound?.openAsks.cancelAll();
+      this.#resident.threadLost(bulletin.loss);
+    } else {
+      this.#end(bulletin.slot);
+    }
+  }
+
+  /** Whatever the thread left unread is delivered here, where it finds no actor and becomes a dead letter. */
+  #end(slot: number): void {
+    const unread: Parameters<LocalPeer['deliverAsIs']>[] = [];
+    this.#readToEnd(slot)?.reclaim((to, method, askId, args) => {
+      unread.push([to, method, args === undefined ? [] : decode(this.#resident.codec, ...args), askId]);
+    });
+    this.#disconnect(slot);
+    for (const message of unread) this.local.deliverAsIs(...message);
+    this.#resident.threadEnded(slot);
+  }
+
+  #open(slot: number): Outbound {
+    const inbound = this.switchboard.open(slot, (link) => {
+      return new Inbound(this.#resident, new Outbound(slot, link, this.#sender, new OpenAsks(this.#resident)));
+    });
+    this.#inbounds.set(slot, inbound);
+    this.#peers[slot] = inbound.outbound;
+    return inbound.outbound;
+  }
+
+  #readToEnd(slot: number): Outbound | undefined {
+    const inbound = this.#inbounds.get(slot);
+    this.switchboard.pollOne(slot, Infinity);
+    inbound?.lane.flush();
+    return inbound?.outbound;
+  }
+
+  #disconnect(slot: number): void {
+    this.switchboard.close(slot);
+    this.#inbounds.delete(slot);
+    this.#peers[slot] = this.#threads[slot] = undefined;
+  }
+
+  #admit(packet: Packet, to: Address): void {
+    this.#bytesToAudit -= packet.attachments.length > 0 ? AUDIT_BYTES : packet.length;
+    if (this.#bytesToAudit > 0) return;
+    const limit = this.#commons.settings.wire.overflowLimitBytes;
+    const room = limit - this.switchboard.backlogBytes;
+    this.#bytesToAudit = Math.min(AUDIT_BYTES, room);
+    if (room >= 0) return;
+    throw new OverloadedError(
+      `Cannot send to ${to.path}: this thread holds over ${limit} bytes that other threads have yet to take. ` +
+        'Send more slowly, or raise corecast.wire.overflow-limit',
+    );
+  }
+}

@@ -1,0 +1,71 @@
+import { Address } from '../actor/address.js';
+import type { Cell } from '../actor/cell.js';
+import type { Envelope } from '../actor/envelope.js';
+import { AWAIT_ORPHANS } from '../actor/method.js';
+import { isWithin } from '../actor/path.js';
+import type { Venue } from '../actor/venue.js';
+import type { Watches } from '../actor/watches.js';
+import type { ThreadTable } from '../dispatch/thread-table.js';
+
+interface OrphanVenue extends Venue {
+  readonly slot: number;
+  readonly table: ThreadTable;
+  readonly watches: Watches;
+  catchUp(): void;
+}
+
+/**
+ * Actors whose parent died with its thread. Each thread stops its own. Nobody is left who knows where they all are, so
+ * the table marks the threads that have any, and whoever must wait for them asks those.
+ */
+export class Orphans {
+  readonly #venue: OrphanVenue;
+  readonly #stopping = new Map<Address, Promise<void>>();
+
+  constructor(venue: OrphanVenue) {
+    this.#venue = venue;
+  }
+
+  get size(): number {
+    return this.#stopping.size;
+  }
+
+  async stop(orphans: readonly Cell[], error: Error): Promise<void> {
+    const { watches, table, slot } = this.#venue;
+    const stops = orphans.map((orphan) => {
+      const { address } = orphan;
+      const stopped = watches.whenStopped(address).then(() => void this.#stopping.delete(address));
+      this.#stopping.set(address, stopped);
+      orphan.signal({ kind: 'bar', path: '/' }, undefined, slot);
+      orphan.signal({ kind: 'stop' }, error, slot);
+      return stopped;
+    });
+    await Promise.all(stops);
+    table.addOrphanages(slot, -1);
+  }
+
+  answer(request: Envelope): void {
+    const [path] = request.args as [string];
+    const below = [...this.#stopping].filter(([address]) => address.path !== path && isWithin(address.path, path));
+    void Promise.all(below.map(([, stopped]) => stopped)).then(() => request.resolve(undefined));
+  }
+
+  /** Resolves once no thread has an orphan below `path`. A further death meanwhile makes further orphans. */
+  async whenStopped(path: string): Promise<void> {
+    const { table, asks, queue } = this.#venue;
+    queue.begin();
+    for (let bulletins: number | undefined; bulletins !== table.bulletins; ) {
+      bulletins = table.bulletins;
+      // Off the caller's stack, where it is safe to read bulletins.
+      await undefined;
+      this.#venue.catchUp();
+      const answers: Promise<unknown>[] = [];
+      for (let slot = 0; slot <= table.topSlot; slot++) {
+        if (!table.hasOrphans(slot)) continue;
+        answers.push(asks.send(new Address(slot, 0, 0, '/'), AWAIT_ORPHANS, [path], { timeout: Infinity }));
+      }
+      await Promise.allSettled(answers);
+    }
+    queue.end();
+  }
+}

@@ -1,0 +1,170 @@
+import { type Codec, FRAME_HEAD_BYTES, type Link, Packet, type Source } from '@corecast/wire';
+import { Address } from '../actor/address.js';
+import { type Envelope, NO_ASK, type ReturnPath } from '../actor/envelope.js';
+import { isSystemMethod, type Method, SYSTEM_METHODS } from '../actor/method.js';
+import type { Blueprint, Cause, Note, Peer, Signal } from '../actor/protocol.js';
+import * as frames from './frames.js';
+import type { OpenAsks } from './open-asks.js';
+import { messageRefusal, replyRefusal } from './values.js';
+
+/** What all of a thread's outbound links share. */
+export class Sender {
+  readonly codec: Codec;
+  /** For the runtime's own records, which the limits on messages must not refuse. */
+  readonly recordCodec: Codec;
+  readonly recordPacket = new Packet();
+  /** Taken while in use, since a getter may send while a value is being encoded. */
+  packet: Packet | undefined;
+  /** Throws `OverloadedError` if the thread holds too much that is unsent. */
+  readonly admit: (packet: Packet, to: Address) => void;
+
+  constructor(codec: Codec, recordCodec: Codec, admit: Sender['admit']) {
+    this.codec = codec;
+    this.recordCodec = recordCodec;
+    this.admit = admit;
+  }
+}
+
+const NOBODY = new Address(0, 0, 0, '');
+
+/** Another thread, as a recipient: writes the frames that `Inbound` reads. */
+export class Outbound implements Peer, ReturnPath {
+  readonly slot: number;
+  readonly openAsks: OpenAsks;
+  readonly #link: Link;
+  readonly #sender: Sender;
+  readonly #names: (Method | undefined)[] = [undefined, ...SYSTEM_METHODS];
+  readonly #paths: Address[] = new Array(frames.PATH_TABLE_SIZE).fill(NOBODY);
+
+  constructor(slot: number, link: Link, sender: Sender, openAsks: OpenAsks) {
+    this.slot = slot;
+    this.openAsks = openAsks;
+    this.#link = link;
+    this.#sender = sender;
+  }
+
+  deliver(to: Address, method: Method, args: unknown[], askId: number): void {
+    let packet: Packet;
+    try {
+      packet = this.#encode(args);
+    } catch (error) {
+      throw messageRefusal(to, method.name, error);
+    }
+    if (this.#link.bypassesRing(packet) && !isSystemMethod(method)) this.#sender.admit(packet, to);
+    if (this.#names[method.id] !== method) {
+      this.#names[method.id] = method;
+      this.#sendRecord(frames.NAME | (method.id << frames.KIND_BITS), NOBODY, [method.name]);
+    }
+    this.#announce(to);
+    this.#send(packet, frames.MESSAGE | (method.id << frames.KIND_BITS), to, askId);
+  }
+
+  cancel(askId: number): void {
+    this.#send(this.#encode([]), frames.CANCEL, NOBODY, askId);
+    this.#link.hurry();
+  }
+
+  create(address: Address, parent: Address, { source, args, dispatcher }: Blueprint, reborn?: Cause): void {
+    const values = args as unknown[];
+    if (values.length > 0) this.#send(this.#encode(values), frames.ARGS, NOBODY, NO_ASK);
+    const { creator, serial, path } = parent;
+    const record: frames.CreateRecord = [
+      creator,
+      serial,
+      path,
+      source as string,
+      dispatcher.index,
+      reborn !== undefined,
+    ];
+    this.#sendControl(frames.CREATE, address, record, reborn?.error);
+  }
+
+  signal(to: Address, signal: Signal, payload?: unknown): void {
+    this.#sendControl(frames.SIGNAL, to, [signal], payload);
+    if (signal.kind !== 'watch') this.#link.hurry();
+  }
+
+  note(note: Note, payload?: unknown): void {
+    this.#sendControl(frames.NOTE, NOBODY, [note], payload);
+    if (note.kind === 'failed') this.#link.hurry();
+  }
+
+  resolve(envelope: Envelope, value: unknown): void {
+    let packet: Packet;
+    try {
+      packet = this.#encode([value]);
+    } catch (error) {
+      this.reject(envelope, replyRefusal(envelope.to, envelope.method.name, error));
+      return;
+    }
+    this.openAsks.delete(envelope.askId);
+    this.#send(packet, frames.RESOLVE, NOBODY, envelope.askId);
+  }
+
+  reject({ askId }: Envelope, error: unknown): void {
+    this.openAsks.delete(askId);
+    this.#send(this.#encode([this.#sender.codec.thrown(error)]), frames.REJECT, NOBODY, askId);
+  }
+
+  /** Visits the messages that the other thread left unread. Of one that went by the channel, the arguments are lost. */
+  reclaim(visit: (to: Address, method: Method, askId: number, args: [Source, number] | undefined) => void): void {
+    this.#link.reclaim((source, offset, whole) => {
+      const { view } = source;
+      const kind = view.getInt32(offset + frames.KIND_OFFSET, true);
+      if ((kind & 0xff) !== frames.MESSAGE) return;
+      const creator = view.getInt32(offset + frames.CREATOR_OFFSET, true);
+      const serial = view.getFloat64(offset + frames.SERIAL_OFFSET, true);
+      const known = this.#paths[frames.pathIndex(creator, serial)]!;
+      const to = known.is(creator, serial) ? known : new Address(this.slot, creator, serial, '/deadLetters');
+      const method = this.#names[kind >>> frames.KIND_BITS]!;
+      const askId = view.getInt32(offset + frames.ASK_ID_OFFSET, true);
+      visit(to, method, askId, whole ? [source, offset + FRAME_HEAD_BYTES] : undefined);
+    });
+  }
+
+  #announce(to: Address): void {
+    const index = frames.pathIndex(to.creator, to.serial);
+    if (this.#paths[index]!.is(to.creator, to.serial)) return;
+    this.#paths[index] = to;
+    this.#sendRecord(frames.PATH, to, [to.path]);
+  }
+
+  #sendControl(kind: number, to: Address, record: unknown[], payload: unknown): void {
+    if (payload !== undefined) {
+      this.#send(this.#encode([this.#sender.codec.thrown(payload)]), frames.PAYLOAD, NOBODY, NO_ASK);
+    }
+    if (to !== NOBODY) this.#announce(to);
+    this.#sendRecord(kind, to, record);
+  }
+
+  #sendRecord(kind: number, to: Address, record: unknown[]): void {
+    const { recordCodec, recordPacket } = this.#sender;
+    recordPacket.reset(FRAME_HEAD_BYTES);
+    recordCodec.encode(record, recordPacket);
+    this.#write(recordPacket, kind, to, NO_ASK);
+  }
+
+  #encode(values: unknown[]): Packet {
+    const sender = this.#sender;
+    const packet = sender.packet ?? new Packet();
+    sender.packet = undefined;
+    packet.length = FRAME_HEAD_BYTES;
+    sender.codec.encode(values, packet);
+    return packet;
+  }
+
+  #send(packet: Packet, kind: number, to: Address, askId: number): void {
+    this.#write(packet, kind, to, askId);
+    packet.reset(FRAME_HEAD_BYTES);
+    this.#sender.packet = packet;
+  }
+
+  #write(packet: Packet, kind: number, to: Address, askId: number): void {
+    const { view } = packet;
+    view.setInt32(frames.KIND_OFFSET, kind, true);
+    view.setInt32(frames.CREATOR_OFFSET, to.creator, true);
+    view.setInt32(frames.ASK_ID_OFFSET, askId, true);
+    view.setFloat64(frames.SERIAL_OFFSET, to.serial, true);
+    this.#link.send(packet);
+  }
+}

@@ -1,0 +1,94 @@
+import { Deferred } from '@corecast/wire';
+import { type Address, MAIN_SLOT } from '../actor/address.js';
+import type { Envelope } from '../actor/envelope.js';
+import type { DeadLetter, Failure } from '../actor/events.js';
+import { LOG_LEVELS, type Logger } from '../actor/log.js';
+import { isSystemMethod, READY } from '../actor/method.js';
+import type { LogLevel } from '../actor/protocol.js';
+import type { DeadLetterReason, Reports, Venue } from '../actor/venue.js';
+import type { ThreadTable } from '../dispatch/thread-table.js';
+import { ActorInitError, messageOf, stoppedError } from '../errors.js';
+import type { EventBus } from './event-bus.js';
+
+interface ReporterVenue extends Venue {
+  readonly table: ThreadTable;
+  readonly events: EventBus;
+}
+
+/** Logs and publishes. Records go to the main thread through the rings, so they outlive the thread that wrote them. */
+export class Reporter implements Reports {
+  readonly #venue: ReporterVenue;
+  readonly #levels: readonly LogLevel[];
+  readonly #logger: Logger | undefined;
+
+  /** @param logger given on the main thread only */
+  constructor(venue: ReporterVenue, lowestLevel: LogLevel | 'off', logger: Logger | undefined) {
+    this.#venue = venue;
+    this.#levels = lowestLevel === 'off' ? [] : LOG_LEVELS.slice(LOG_LEVELS.indexOf(lowestLevel));
+    this.#logger = logger;
+  }
+
+  wants(level: LogLevel): boolean {
+    return this.#levels.includes(level);
+  }
+
+  log(level: LogLevel, fields: object, message: string): void {
+    if (!this.wants(level)) return;
+    if (this.#logger === undefined) this.#venue.peers.note(MAIN_SLOT, { kind: 'log', level, message }, fields);
+    else write(this.#logger, level, fields, message);
+  }
+
+  failure(address: Address, error: unknown, method?: string): void {
+    const actor = address.path;
+    const where = method === undefined ? '' : ` in ${method}()`;
+    const ownStart = method === undefined && error instanceof ActorInitError;
+    const message = ownStart ? error.message : `${actor} failed${where}: ${messageOf(error)}`;
+    this.log('error', method === undefined ? { actor, err: error } : { actor, method, err: error }, message);
+    this.#venue.events.announce('failure', { actor: this.#venue.refTo(address), error, method } satisfies Failure);
+  }
+
+  undeliverable(envelope: Envelope, cause: unknown): void {
+    const { to, method, awaited } = envelope;
+    const neverStarted = method === READY && cause instanceof ActorInitError;
+    // An error costs a stack trace, and a tell has no use for one.
+    this.deadLetter(envelope, 'stopped', neverStarted ? cause : awaited && stoppedError(to.path, method.name, cause));
+  }
+
+  deadLetter(envelope: Envelope, reason: DeadLetterReason, error?: unknown): void {
+    if (envelope.status === 'dead') return;
+    envelope.status = 'dead';
+    // First, so that an asker who hears of it finds the event published.
+    if (!isSystemMethod(envelope.method)) this.#publishDeadLetter(envelope, envelope.args, reason);
+    envelope.reject(error);
+  }
+
+  #publishDeadLetter(envelope: Envelope, args: unknown[] | Deferred, reason: DeadLetterReason): void {
+    const { events, queue, table, settings } = this.#venue;
+    if (args instanceof Deferred) {
+      queue.begin();
+      void args.values
+        .catch(() => [])
+        .then((values) => this.#publishDeadLetter(envelope, values, reason))
+        .finally(() => queue.end());
+      return;
+    }
+    const [recipient, method] = [this.#venue.refTo(envelope.to), envelope.method.name];
+    events.announce('deadLetter', { recipient, method, args, reason } satisfies DeadLetter);
+    const number = table.countDeadLetter(settings.logDeadLetters);
+    if (number === 0) return;
+    const last = number === settings.logDeadLetters ? '. No more are logged; see corecast.log-dead-letters' : '';
+    this.log(
+      'info',
+      { actor: recipient.path, method, reason },
+      `Dead letter: ${method}() to ${recipient.path} (${reason})${last}`,
+    );
+  }
+}
+
+function write(logger: Logger, level: LogLevel, fields: object, message: string): void {
+  try {
+    (logger[level] ?? (level === 'trace' ? logger.debug : logger.error)).call(logger, fields, message);
+  } catch (error) {
+    process.emitWarning(`corecast's logger threw on ${JSON.stringify(message)}: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,183 @@
+import { isActorClass } from '../actor/actor.js';
+import { ActorRef, type Courier, type Router } from '../actor/actor-ref.js';
+import { Address, type ThreadId } from '../actor/address.js';
+import type { Cell } from '../actor/cell.js';
+import { Child } from '../actor/child.js';
+import type { PoolOptions } from '../actor/context.js';
+import { checkName, childPath } from '../actor/path.js';
+import type { Blueprint } from '../actor/protocol.js';
+import { ActorAt } from '../actor/spawnable.js';
+import type { Venue } from '../actor/venue.js';
+import type { Placement } from '../dispatch/placement.js';
+import { ActorStoppedError, CorecastError, startFailure } from '../errors.js';
+import { checkOptions } from '../options.js';
+import { Pool } from '../routing/pool.js';
+import { RoundRobin, routeeAddress, routeeName } from '../routing/round-robin.js';
+import { type Deployment, type DispatcherSettings, LARGEST_POOL } from '../settings/index.js';
+import type { Offspring } from './offspring.js';
+import { refusal } from './values.js';
+
+export interface SpawnerVenue extends Venue, Courier {
+  readonly thread: ThreadId;
+  readonly slot: number;
+  readonly placement: Placement;
+  readonly offspring: Offspring;
+  readonly directory: { find(address: Address): Cell | undefined };
+  catchUp(): void;
+  own(ref: unknown, use: string): ActorRef;
+}
+
+export interface Order extends PoolOptions {
+  readonly args?: readonly unknown[] | undefined;
+}
+
+const SPAWN_OPTIONS = ['name', 'args', 'dispatcher', 'mailbox', 'near'];
+const POOL_OPTIONS = [...SPAWN_OPTIONS, 'size', 'router'];
+const NO_ARGS: unknown[] = [];
+
+/** Makes the children of one thread's actors. All that can be refused is checked before anything is taken. */
+export class Spawner {
+  readonly #venue: SpawnerVenue;
+  #lastSerial = 0;
+  #lastName = 0;
+
+  constructor(venue: SpawnerVenue) {
+    this.#venue = venue;
+  }
+
+  nextAddress(slot: number, path: string): Address {
+    return new Address(slot, this.#venue.thread, ++this.#lastSerial, path);
+  }
+
+  spawn(parent: Cell, type: unknown, order: Order, verb: 'spawn' | 'pool'): ActorRef {
+    checkOptions(verb, order, verb === 'pool' ? POOL_OPTIONS : SPAWN_OPTIONS);
+    const { settings, placement } = this.#venue;
+    const name = this.#name(parent, order.name);
+    const path = childPath(parent.address.path, name);
+    const deployment = settings.hasDeployments ? settings.deployment(path) : undefined;
+    const pooled = verb === 'pool' || deployment?.router !== undefined;
+    const deployed: Deployment = { ...(pooled && settings.deployment(childPath(path, routeeName(0)))), ...deployment };
+
+    const near = order.near === undefined ? undefined : this.#venue.own(order.near, 'near');
+    const dispatcher = this.#dispatcher(path, deployed.dispatcher ?? order.dispatcher, near);
+    const mailbox = deployed.mailbox ?? order.mailbox;
+    if (mailbox !== undefined) settings.mailbox(mailbox);
+    const size = pooled ? poolSize(order, deployment?.size, dispatcher) : 1;
+    const blueprint = { source: this.#source(path, type, dispatcher), args: this.#keep(path, order.args), dispatcher };
+    this.#checkVacancy(parent, name);
+
+    if (!pooled) {
+      const slot = near === undefined ? placement.place(dispatcher) : placement.placeAt(near.address.slot);
+      return this.#launch(parent, name, this.nextAddress(slot, path), blueprint);
+    }
+    const slots =
+      near === undefined
+        ? placement.placeApart(dispatcher, size)
+        : Array.from({ length: size }, () => placement.placeAt(near.address.slot));
+    return this.#launchPool(parent, name, slots, blueprint);
+  }
+
+  expose(parent: Cell, exposed: object, options: Pick<Order, 'name'>): ActorRef {
+    checkOptions('expose', options, ['name']);
+    if (typeof exposed !== 'object' || exposed === null) throw new TypeError('expose takes an object with methods');
+    const name = this.#name(parent, options.name);
+    this.#checkVacancy(parent, name);
+    return this.launchHere(parent, name, { exposed });
+  }
+
+  /** Spawns on this thread what no other could build. */
+  launchHere(parent: Cell, name: string, source: Blueprint['source'], route?: (address: Address) => Router): ActorRef {
+    const { placement, slot } = this.#venue;
+    const address = this.nextAddress(placement.placeAt(slot), childPath(parent.address.path, name));
+    const blueprint = { source, args: NO_ARGS, dispatcher: placement.dispatcherOf(slot) };
+    return this.#launch(parent, name, address, blueprint, route?.(address));
+  }
+
+  #launchPool(parent: Cell, name: string, slots: number[], blueprint: Blueprint): ActorRef {
+    const ref = this.launchHere(parent, name, Pool, (address) => {
+      this.#lastSerial += slots.length;
+      return new RoundRobin(slots.map((slot, index) => routeeAddress(address, index, slot)));
+    });
+    const pool = this.#venue.directory.find(ref.address)!;
+    for (const [index, address] of ref.router!.routees.entries())
+      this.#launch(pool, routeeName(index), address, blueprint);
+    return ref;
+  }
+
+  #launch(parent: Cell, name: string, address: Address, blueprint: Blueprint, router?: Router): ActorRef {
+    // The slot may have had another thread, whose link must be closed before anything is sent.
+    this.#venue.catchUp();
+    const ref = new ActorRef(this.#venue, address, router);
+    const child = new Child(ref, name, parent.children, blueprint);
+    parent.children.add(child);
+    this.#venue.offspring.add(child);
+    child.launch();
+    return ref;
+  }
+
+  #name(parent: Cell, name: string | undefined): string {
+    if (name === undefined) return `$${(++this.#lastName).toString(36)}`;
+    checkName(parent.address.path, name);
+    return name;
+  }
+
+  #checkVacancy(parent: Cell, name: string): void {
+    const { path } = parent.address;
+    if (!parent.spawns) throw new ActorStoppedError(`${path} is stopping or has stopped, and cannot spawn`);
+    if (parent.children.get(name) === undefined) return;
+    throw new CorecastError(
+      'DUPLICATE_NAME',
+      `${childPath(path, name)} exists already. Await its stop, or choose another name`,
+    );
+  }
+
+  #dispatcher(path: string, id: string | undefined, near: ActorRef | undefined): DispatcherSettings {
+    const { settings, placement } = this.#venue;
+    const named = id === undefined ? undefined : settings.dispatcher(id);
+    if (near === undefined) return named ?? settings.defaultDispatcher;
+
+    const conflict = (why: string): Error =>
+      new CorecastError('PLACEMENT', `${path} cannot be near ${near.path}: ${why}`);
+    if (near.router !== undefined) throw conflict('that is a pool, which has no one thread');
+    if (placement.isPinned(near.address.slot)) throw conflict('that actor has a pinned thread to itself');
+    const theirs = placement.dispatcherOf(near.address.slot);
+    if (named === undefined || named === theirs) return theirs;
+    throw conflict(`that actor runs on ${theirs.id}, and this one is to run on ${named.id}`);
+  }
+
+  #source(path: string, type: unknown, dispatcher: DispatcherSettings): Blueprint['source'] {
+    const { catalog, placement, slot } = this.#venue;
+    if (!(type instanceof ActorAt || isActorClass(type))) {
+      throw new TypeError(`Cannot spawn ${path}: it takes a class that extends Actor, or actorAt(url, exportName)`);
+    }
+    const staysHere =
+      dispatcher.type === 'CallingThreadDispatcher' || (dispatcher.isMain && placement.dispatcherOf(slot).isMain);
+    try {
+      if (type instanceof ActorAt) return catalog.exportKey(type.module, type.exportName);
+      return staysHere ? type : catalog.classKey(type);
+    } catch (error) {
+      throw startFailure(path, error);
+    }
+  }
+
+  #keep(path: string, args: readonly unknown[] | undefined): unknown[] {
+    if (args === undefined) return NO_ARGS;
+    if (!Array.isArray(args))
+      throw new TypeError(`Cannot spawn ${path}: args must be an array of constructor arguments`);
+    try {
+      return this.#venue.codec.keep([...args]);
+    } catch (error) {
+      throw refusal(`Cannot spawn ${path}`, 'args', error);
+    }
+  }
+}
+
+function poolSize({ size, router }: Order, deployed: number | undefined, dispatcher: DispatcherSettings): number {
+  if (router !== undefined && router !== 'round-robin') {
+    throw new RangeError(`router must be "round-robin", not ${JSON.stringify(router)}`);
+  }
+  if (size !== undefined && !(Number.isInteger(size) && size >= 1 && size <= LARGEST_POOL)) {
+    throw new RangeError(`A pool's size must be a whole number from 1 to ${LARGEST_POOL}, not ${size}`);
+  }
+  return deployed ?? size ?? dispatcher.threads;
+}

@@ -1,0 +1,294 @@
+import { Codec, Doorbell } from '@corecast/wire';
+import { ActorRef, type RefOptions } from '../actor/actor-ref.js';
+import { type Address, MAIN_SLOT, slotOf, type ThreadId } from '../actor/address.js';
+import { type Asker, Asks } from '../actor/asks.js';
+import type { Cell } from '../actor/cell.js';
+import type { Child } from '../actor/child.js';
+import { NO_ASK } from '../actor/envelope.js';
+import type { Incarnation, OwnedContext } from '../actor/incarnation.js';
+import type { Method } from '../actor/method.js';
+import type { Note } from '../actor/protocol.js';
+import type { Beacon, Catalog } from '../actor/venue.js';
+import { Watches } from '../actor/watches.js';
+import type { Clock } from '../clock.js';
+import { Placement } from '../dispatch/placement.js';
+import { RunQueue } from '../dispatch/run-queue.js';
+import type { ThreadTable } from '../dispatch/thread-table.js';
+import { ActorStoppedError, CorecastError, ThreadLostError } from '../errors.js';
+import { RecentMap } from '../recent-map.js';
+import type { Settings } from '../settings/index.js';
+import type { Loss } from './bulletin.js';
+import { CellContext } from './cell-context.js';
+import { Directory, type DirectoryVenue } from './directory.js';
+import { EventBus } from './event-bus.js';
+import type { Commons, Driver, Facilities, Post, Workload } from './facilities.js';
+import { Network, type Resident } from './network.js';
+import { Offspring } from './offspring.js';
+import { Orphans } from './orphans.js';
+import { Reporter } from './reporter.js';
+import { Resources } from './resources.js';
+import { Spawner, type SpawnerVenue } from './spawner.js';
+import { Values } from './values.js';
+
+/** A guess: enough that a caller who comes a moment late still learns why an actor stopped. */
+const REMEMBERED_FAILURES = 256;
+
+/**
+ * The actor layer of one thread. It puts the parts together and passes news between them; each part declares the
+ * little that it needs of the others. It knows no thread and no clock but those that it is given.
+ */
+export class Stage implements DirectoryVenue, SpawnerVenue, Resident, Workload {
+  readonly thread: ThreadId;
+  readonly slot: number;
+  readonly settings: Settings;
+  readonly table: ThreadTable;
+  readonly clock: Clock;
+  readonly catalog: Catalog;
+  readonly beacon: Beacon;
+  readonly random: () => number;
+  readonly queue: RunQueue;
+  readonly codec: Codec;
+  readonly peers: Network;
+  readonly asks: Asks;
+  readonly watches: Watches;
+  readonly placement: Placement;
+  readonly reports: Reporter;
+  readonly resources: Resources;
+  readonly directory: Directory = new Directory(this);
+  readonly offspring: Offspring = new Offspring(this);
+  readonly orphans: Orphans = new Orphans(this);
+  readonly spawner: Spawner = new Spawner(this);
+  readonly events: EventBus = new EventBus(this);
+  readonly graves = new RecentMap<string, unknown>(REMEMBERED_FAILURES);
+  running: Asker | undefined;
+  readonly #driver: Driver;
+  readonly #doorbell: Doorbell;
+  readonly #reconcile: () => void;
+  /** Each is called whenever the thread is idle, until it returns true. */
+  #idlers: (() => boolean)[] = [];
+
+  constructor(commons: Commons, post: Post, facilities: Facilities) {
+    const { settings, table } = commons;
+    const values = new Values(this, facilities.catalog);
+    this.thread = post.thread;
+    this.slot = slotOf(post.thread);
+    this.settings = settings;
+    this.table = table;
+    this.clock = facilities.clock;
+    this.catalog = facilities.catalog;
+    this.beacon = facilities.beacon;
+    this.random = () => facilities.random();
+    this.#doorbell = new Doorbell(commons.doorbells, this.slot);
+    this.#driver = facilities.drive(this);
+    this.#reconcile = () => (post.main ? post.main.reconcile() : this.peers.note(MAIN_SLOT, { kind: 'reconcile' }));
+    this.queue = new RunQueue(this.clock, this.#driver);
+    this.codec = new Codec(values, {
+      maxBytes: settings.wire.maxMessageBytes,
+      maxDepth: settings.wire.maxMessageDepth,
+    });
+    this.peers = new Network(this, commons, post, values);
+    this.asks = new Asks(this.peers, this.clock, settings.askTimeoutMs);
+    this.watches = new Watches(this.peers);
+    this.placement = new Placement(this.slot, settings, table, this.#reconcile);
+    this.reports = new Reporter(this, commons.logLevel, post.main?.logger);
+    this.resources = new Resources(this, commons.substitutes);
+    this.queue.wake();
+  }
+
+  // For refs.
+
+  get system(): object {
+    return this.table;
+  }
+
+  tell(to: Address, method: Method, args: unknown[]): void {
+    this.peers.at(to.slot).deliver(to, method, args, NO_ASK);
+  }
+
+  ask(to: Address, method: Method, args: unknown[], options: RefOptions | undefined): Promise<unknown> {
+    if (this.running?.address.is(to.creator, to.serial)) {
+      const why = `${to.path} cannot ask itself ${method.name}(): it would wait for its own handler. Call the method, or tell`;
+      return Promise.reject(new CorecastError('SELF_ASK', why));
+    }
+    // The answer is likely to come soon, and is found sooner by polling than by a wake-up.
+    this.queue.wake();
+    return this.asks.send(to, method, args, options, options?.holder ?? this.running);
+  }
+
+  refTo(address: Address): ActorRef {
+    return new ActorRef(this, address);
+  }
+
+  own(ref: unknown, use: string): ActorRef {
+    if (ref instanceof ActorRef && ref.courier.system === this.system) return ref;
+    throw new TypeError(`${use} takes a ref to an actor of the same system`);
+  }
+
+  // For cells.
+
+  contextFor(cell: Cell, incarnation: Incarnation): OwnedContext {
+    return new CellContext(this, cell, incarnation) as object as OwnedContext;
+  }
+
+  forget({ address }: Cell, cause: unknown): void {
+    this.directory.remove(address);
+    if (cause !== undefined) this.graves.set(address.id, cause);
+  }
+
+  orphansStopped(path: string): Promise<void> {
+    return this.orphans.whenStopped(path);
+  }
+
+  pronounceGone({ address: { slot, creator, serial } }: Child, cause: unknown): void {
+    this.note({ kind: 'terminated', creator, serial }, cause, this.slot);
+    this.peers.note(slot, { kind: 'gone', creator, serial }, cause);
+  }
+
+  // News from other threads.
+
+  note(note: Note, payload: unknown, fromSlot: number): void {
+    switch (note.kind) {
+      case 'terminated': {
+        // First, so that the name is free by the time a watcher hears.
+        const child = this.offspring.find(note.creator, note.serial);
+        if (child !== undefined) this.offspring.ended(child, payload);
+        this.watches.terminated(note.creator, note.serial, payload);
+        break;
+      }
+      case 'failed':
+        this.offspring.find(note.creator, note.serial)?.reportFailure(payload, note.restarts);
+        break;
+      case 'locate':
+        this.offspring.locate(note.serial, fromSlot);
+        break;
+      case 'gone':
+        this.directory.gone(note.creator, note.serial, payload);
+        break;
+      case 'event':
+        this.events.receive(note.topic, payload);
+        break;
+      case 'log':
+        this.reports.log(note.level, typeof payload === 'object' ? { ...payload } : { fields: payload }, note.message);
+        break;
+      case 'reconcile':
+        this.#reconcile();
+    }
+  }
+
+  threadLost(loss: Loss): void {
+    const slot = slotOf(loss.thread);
+    const error = new ThreadLostError(loss.message);
+    this.asks.rejectWhere((to, { name }) => {
+      return to.slot === slot ? new ThreadLostError(`${to.path} did not answer ${name}(). ${loss.message}`) : undefined;
+    });
+    const orphans = this.directory.outlive(loss.thread, error);
+    if (loss.orphanHosts.includes(this.slot)) void this.orphans.stop(orphans, error);
+    this.offspring.lose(loss, error);
+    this.watches.blame(loss.thread, error);
+    this.watches.renew(slot);
+  }
+
+  threadEnded(slot: number): void {
+    this.directory.outlive(undefined, undefined);
+    this.watches.renew(slot);
+  }
+
+  isAlive(thread: ThreadId): boolean {
+    return this.peers.isAlive(thread);
+  }
+
+  catchUp(): void {
+    this.peers.catchUp();
+  }
+
+  // For the driver.
+
+  poll(): boolean {
+    return this.peers.switchboard.poll();
+  }
+
+  step(): boolean {
+    return this.queue.step();
+  }
+
+  get alarmed(): boolean {
+    return this.peers.switchboard.alarmed;
+  }
+
+  park(onWake: () => void): boolean {
+    const { switchboard } = this.peers;
+    if (!switchboard.park(onWake)) return false;
+    if (this.#idlers.length > 0 && this.queue.idle && switchboard.drained) {
+      this.#idlers = this.#idlers.filter((idler) => !idler());
+    }
+    return true;
+  }
+
+  unpark(): void {
+    this.peers.switchboard.unpark();
+  }
+
+  // For whoever ends the thread.
+
+  /** Resolves when nothing runs, awaits or is unsent. Two equal results mean that nothing arrived between them. */
+  whenIdle(): Promise<string> {
+    return this.#atIdle(
+      () => true,
+      () => this.peers.activity,
+    );
+  }
+
+  /** Disposes of the resources once the last actor has stopped. */
+  async disposeWhenEmpty(): Promise<void> {
+    await this.#atIdle(this.#isEmpty, () => {});
+    await this.resources.dispose();
+  }
+
+  /** Closes at a moment when all is done, so that whatever was not handled is still in its sender's ring. */
+  async retire(): Promise<void> {
+    await this.disposeWhenEmpty();
+    await this.#atIdle(this.#isEmpty, () => this.close());
+  }
+
+  /** Cuts the thread off. Its refs go on working, and make dead letters. */
+  close(): void {
+    this.peers.close();
+    this.directory.close();
+    this.offspring.close();
+    this.clock.close();
+    this.#driver.close();
+    this.asks.rejectWhere(
+      (to, { name }) => new ActorStoppedError(`${to.path} did not answer ${name}(): the system has ended`),
+    );
+    this.watches.close();
+    // A pending wait would keep the whole system in memory.
+    this.#doorbell.rouse();
+  }
+
+  /** The sizes of the tables that must shrink again as actors stop. */
+  census(): Record<string, number> {
+    return {
+      actors: this.directory.size,
+      children: this.offspring.size,
+      orphans: this.orphans.size,
+      watches: this.watches.size,
+      asks: this.asks.size,
+      openAsks: this.peers.openAsks,
+      topics: this.events.size,
+      load: this.table.load(this.slot),
+    };
+  }
+
+  readonly #isEmpty = (): boolean => this.directory.size === 0;
+
+  #atIdle<T>(condition: () => boolean, act: () => T): Promise<T> {
+    return new Promise((resolve) => {
+      this.#idlers.push(() => {
+        if (!condition()) return false;
+        resolve(act());
+        return true;
+      });
+      this.queue.wake();
+    });
+  }
+}

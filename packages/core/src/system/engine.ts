@@ -1,0 +1,183 @@
+import { createDoorbells } from '@corecast/wire';
+import { ROOT, slotOf } from '../actor/address.js';
+import type { ThreadBlocked, ThreadEvent, ThreadLost } from '../actor/events.js';
+import type { Logger } from '../actor/log.js';
+import { Resource, resourceName } from '../actor/resource.js';
+import type { SupervisorStrategy } from '../actor/strategy.js';
+import { ThreadTable } from '../dispatch/thread-table.js';
+import { messageOf, ThreadLostError } from '../errors.js';
+import { checkOptions } from '../options.js';
+import { type ConfigSource, loadSettings } from '../settings/index.js';
+import type { Commons } from '../stage/facilities.js';
+import { Scope } from '../stage/scope.js';
+import { Stage } from '../stage/stage.js';
+import { consoleLogger } from './console-logger.js';
+import { Fleet, type FleetObserver } from './fleet.js';
+import { createGuardians, loadGuardianStrategy } from './guardians.js';
+import {
+  describeSightings,
+  type Exit,
+  type Runtime,
+  type RuntimeFactory,
+  type Sighting,
+  type Usage,
+} from './runtime.js';
+import { Shutdown } from './shutdown.js';
+
+export interface SystemOptions {
+  /** Appears in the built-in logger's lines. */
+  readonly name?: string | undefined;
+  /** A HOCON file's path or URL, a `Config`, or a plain object. Left out, the file that `CORECAST_CONFIG` names, if any. */
+  readonly config?: ConfigSource | undefined;
+  /** Gets the records of every thread. Left out, they go to standard error. */
+  readonly logger?: Logger | undefined;
+  /** Pairs of a resource and the one to use in its place. */
+  readonly provide?: readonly (readonly [Resource<unknown>, Resource<unknown>])[] | undefined;
+}
+
+export interface ThreadStats extends ThreadEvent, Usage {
+  /** How many actors live on the thread. */
+  readonly actors: number;
+}
+
+/** A running system, as its main thread holds it. `ActorSystem` is its public face. */
+export class Engine implements FleetObserver {
+  readonly name: string;
+  readonly stage: Stage;
+  readonly scope: Scope;
+  readonly fleet: Fleet;
+  readonly shutdown: Shutdown;
+  readonly whenTerminated: Promise<void>;
+  readonly #runtime: Runtime;
+  readonly #onSignal = (): void => void this.terminate();
+  #finish!: (termination: Promise<void>) => void;
+  #termination: Promise<void> | undefined;
+  #fatal: { readonly error: unknown } | undefined;
+
+  static async start(options: SystemOptions, createRuntime: RuntimeFactory): Promise<Engine> {
+    checkOptions('start', options, ['name', 'config', 'logger', 'provide']);
+    const { name = 'corecast', config, logger, provide = [] } = options;
+    if (logger !== undefined) checkLogger(logger);
+    const settings = loadSettings(config);
+    const table = new ThreadTable(settings.maxThreads);
+    const logLevel = settings.logLevel !== 'auto' ? settings.logLevel : logger === undefined ? 'info' : 'trace';
+    const commons = {
+      settings,
+      table,
+      doorbells: createDoorbells(table.slots),
+      logLevel,
+      substitutes: substitutesOf(provide),
+    } as const;
+    const runtime = createRuntime(commons);
+    try {
+      const strategy = await loadGuardianStrategy(settings.guardianStrategy, runtime.facilities.catalog);
+      return new Engine(name, commons, runtime, logger ?? consoleLogger(name), strategy);
+    } catch (error) {
+      runtime.close();
+      throw error;
+    }
+  }
+
+  private constructor(name: string, commons: Commons, runtime: Runtime, logger: Logger, strategy: SupervisorStrategy) {
+    const fleet = new Fleet(commons, runtime, this);
+    const main = { logger, reconcile: () => fleet.reconcile() };
+    const post = { thread: ROOT.creator, bulletinsBefore: 0, nextBulletin: () => fleet.bulletins.shift()!, main };
+    this.name = name;
+    this.#runtime = runtime;
+    this.fleet = fleet;
+    this.stage = new Stage(commons, post, runtime.facilities);
+    const user = createGuardians(this.stage, strategy, (error) => this.#fail(error));
+    this.scope = new Scope(this.stage, user);
+    this.shutdown = new Shutdown(this.stage, fleet, user.address);
+    this.whenTerminated = new Promise((resolve) => {
+      this.#finish = resolve;
+    });
+    // It is logged, so a program that does not look is not brought down as well.
+    this.whenTerminated.catch(() => {});
+    void this.stage.watches.whenStopped(user.address).then(() => this.terminate());
+    for (const signal of commons.settings.shutdown.signals) process.once(signal, this.#onSignal);
+  }
+
+  terminate(timeoutMs = this.stage.settings.shutdown.timeoutMs): Promise<void> {
+    if (this.#termination === undefined) {
+      // A task may call this again, so the first must not run before it is recorded.
+      this.#termination = Promise.resolve().then(() => this.#end(timeoutMs));
+      this.#finish(this.#termination.then(() => this.#fatal && Promise.reject(this.#fatal.error)));
+    }
+    return this.#termination;
+  }
+
+  threadStats(): ThreadStats[] {
+    const { table, slot } = this.stage;
+    const guardians = 2;
+    const main = {
+      thread: 'main',
+      dispatcher: 'main',
+      actors: Math.max(0, table.load(slot) - guardians),
+      ...this.#runtime.usage(),
+    };
+    const workers = this.fleet.members.map(({ thread, label, handle }) => {
+      return { ...label, actors: table.load(slotOf(thread)), ...handle.usage() };
+    });
+    return [main, ...workers.sort((a, b) => a.thread.localeCompare(b.thread, 'en', { numeric: true }))];
+  }
+
+  lost(label: ThreadEvent, { reason, cause, sightings }: Exit, message: string): void {
+    const error = new ThreadLostError(message, cause === undefined ? undefined : { cause });
+    this.stage.reports.log('error', cause === undefined ? { ...label } : { ...label, err: cause }, message);
+    this.stage.catchUp();
+    this.stage.events.announce('threadLost', {
+      ...label,
+      reason,
+      error,
+      handlers: activities(sightings),
+    } satisfies ThreadLost);
+  }
+
+  blocked(label: ThreadEvent, blockedMs: number, sightings: readonly Sighting[]): void {
+    const event = { ...label, blockedMs, handlers: activities(sightings) } satisfies ThreadBlocked;
+    this.stage.reports.log(
+      'warn',
+      event,
+      `Thread ${label.thread} has been held for ${blockedMs} ms${describeSightings(sightings)}`,
+    );
+    this.stage.events.announce('threadBlocked', event);
+  }
+
+  #fail(error: unknown): void {
+    this.#fatal ??= { error };
+    this.stage.reports.log(
+      'fatal',
+      { err: error },
+      `A failure has reached the root, and the system ends: ${messageOf(error)}`,
+    );
+  }
+
+  async #end(timeoutMs: number): Promise<void> {
+    await this.shutdown.run(timeoutMs);
+    for (const signal of this.stage.settings.shutdown.signals) process.off(signal, this.#onSignal);
+    this.fleet.close();
+    this.stage.close();
+    this.#runtime.close();
+  }
+}
+
+function activities(sightings: readonly Sighting[]): ThreadLost['handlers'] {
+  return sightings.map(({ actor, method }) => ({ actor, method }));
+}
+
+function checkLogger(logger: Logger): void {
+  const missing = (['debug', 'info', 'warn', 'error'] as const).filter(
+    (level) => typeof logger?.[level] !== 'function',
+  );
+  if (missing.length > 0)
+    throw new TypeError(`A logger needs pino's level methods, and this one lacks ${missing.join(', ')}`);
+}
+
+function substitutesOf(provide: NonNullable<SystemOptions['provide']>): Map<string, Resource<unknown>> {
+  const isPair = (pair: unknown): boolean =>
+    Array.isArray(pair) && pair[0] instanceof Resource && pair[1] instanceof Resource;
+  if (Array.isArray(provide) && provide.every(isPair))
+    return new Map(provide.map(([from, to]) => [resourceName(from), to]));
+  throw new TypeError('provide takes pairs of resources, as in [[database, testDatabase]]');
+}

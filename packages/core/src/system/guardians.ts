@@ -1,0 +1,56 @@
+import { Actor } from '../actor/actor.js';
+import { ROOT } from '../actor/address.js';
+import type { Cell } from '../actor/cell.js';
+import { oneForOne, SupervisorStrategy } from '../actor/strategy.js';
+import type { Catalog } from '../actor/venue.js';
+import { ActorInitError, messageOf } from '../errors.js';
+import type { GuardianStrategy } from '../settings/index.js';
+import type { Stage } from '../stage/stage.js';
+
+export async function loadGuardianStrategy(
+  configured: GuardianStrategy,
+  catalog: Catalog,
+): Promise<SupervisorStrategy> {
+  if ('directive' in configured) {
+    const { directive } = configured;
+    // To resume or restart an actor that cannot start would be to try for ever.
+    return oneForOne({
+      decide: (error) => (error instanceof ActorInitError && directive !== 'escalate' ? 'stop' : directive),
+    });
+  }
+  let strategy: unknown;
+  try {
+    strategy = await catalog.load(catalog.exportKey(configured.module, configured.exportName));
+  } catch (error) {
+    throw configured.fail(`cannot load the strategy: ${messageOf(error)}`, error);
+  }
+  if (strategy instanceof SupervisorStrategy) return strategy;
+  throw configured.fail(`${configured.exportName} must be made by oneForOne, allForOne or restForOne`);
+}
+
+/** Makes `/`, `/user` and `/system`, and returns `/user`. */
+export function createGuardians(
+  stage: Stage,
+  userStrategy: SupervisorStrategy,
+  onFatal: (error: unknown) => void,
+): Cell {
+  const rootStrategy = oneForOne({
+    decide(error) {
+      onFatal(error);
+      return 'stop';
+    },
+  });
+  const blueprint = { source: guardian(rootStrategy), args: [], dispatcher: stage.placement.dispatcherOf(stage.slot) };
+  const root = stage.directory.create(stage.spawner.nextAddress(ROOT.slot, ROOT.path), undefined, blueprint);
+  const [user, system] = Object.entries({ user: userStrategy, system: oneForOne() }).map(([name, strategy]) => {
+    return stage.directory.find(stage.spawner.launchHere(root, name, guardian(strategy)).address)!;
+  });
+  for (const cell of [root, user, system]) cell!.runNow();
+  return user!;
+}
+
+function guardian(strategy: SupervisorStrategy): new () => Actor {
+  return class Guardian extends Actor {
+    protected override supervisorStrategy = strategy;
+  };
+}

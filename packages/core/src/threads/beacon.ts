@@ -1,0 +1,125 @@
+/**
+ * What a worker is running, in shared memory, so that the main thread can name it when the worker hangs or has died.
+ *
+ *   word 0    BEAT      changes as long as the thread gets on; 0 until it has started
+ *   word 1    CURRENT   the label whose code is on the stack, or 0
+ *   word 2    LOADING   how many modules are being imported
+ *   labels    IN_PROGRESS word, STARTING word, text length word, then "actor id\npath\nmethod"
+ *
+ * The worker writes all of it, with plain stores: the reader looks only when nothing has changed for a long time.
+ * Labels are cached, so a message to an actor that ran lately costs two stores.
+ */
+import type { Address } from '../actor/address.js';
+
+import { type Method, STARTING } from '../actor/method.js';
+import type { Beacon } from '../actor/venue.js';
+import type { Sighting } from '../system/runtime.js';
+
+const BEAT = 0;
+const CURRENT = 1;
+const LOADING = 2;
+
+const IN_PROGRESS = 0;
+const IS_START = 1;
+const TEXT_BYTES = 2;
+const TEXT_OFFSET = 12;
+const LABEL_WORDS = 128;
+
+/** Guesses. Label 0 is the header. Work past the second number goes unlisted. */
+const CACHED_LABELS = 128;
+const AWAITING_LABELS = 64;
+const LABELS = 1 + CACHED_LABELS + AWAITING_LABELS;
+
+export function createBeaconBuffer(): SharedArrayBuffer {
+  return new SharedArrayBuffer(LABELS * LABEL_WORDS * 4);
+}
+
+export class BeaconWriter implements Beacon {
+  readonly #words: Int32Array;
+  readonly #bytes: Buffer;
+  readonly #actors: (Address | undefined)[] = new Array(LABELS).fill(undefined);
+  readonly #methods: (Method | undefined)[] = new Array(LABELS).fill(undefined);
+  readonly #free = Array.from({ length: AWAITING_LABELS }, (_, index) => LABELS - 1 - index);
+
+  constructor(buffer: SharedArrayBuffer) {
+    this.#words = new Int32Array(buffer);
+    this.#bytes = Buffer.from(buffer);
+  }
+
+  beat(): void {
+    this.#words[BEAT] = (this.#words[BEAT]! + 2) | 1;
+  }
+
+  countLoading(change: 1 | -1): void {
+    this.#words[LOADING]! += change;
+    this.beat();
+  }
+
+  enter(actor: Address, method: Method): number {
+    const label = 1 + ((actor.serial * 7 + actor.creator + method.id * 31) & (CACHED_LABELS - 1));
+    if (this.#actors[label] !== actor || this.#methods[label] !== method) this.#write(label, actor, method);
+    const previous = this.#words[CURRENT]!;
+    this.#words[CURRENT] = label;
+    this.beat();
+    return previous;
+  }
+
+  leave(previous: number): void {
+    this.#words[CURRENT] = previous;
+  }
+
+  begin(actor: Address, method: Method): number {
+    const label = this.#free.pop();
+    if (label === undefined) return 0;
+    if (this.#actors[label] !== actor || this.#methods[label] !== method) this.#write(label, actor, method);
+    this.#words[label * LABEL_WORDS + IN_PROGRESS] = 1;
+    return label;
+  }
+
+  end(label: number): void {
+    if (label === 0) return;
+    this.#words[label * LABEL_WORDS + IN_PROGRESS] = 0;
+    this.#free.push(label);
+  }
+
+  #write(label: number, actor: Address, method: Method): void {
+    const index = label * LABEL_WORDS;
+    const text = `${actor.id}\n${actor.path}\n${method.name}`;
+    this.#actors[label] = actor;
+    this.#methods[label] = method;
+    this.#words[index + IS_START] = Number(method === STARTING);
+    this.#words[index + TEXT_BYTES] = this.#bytes.write(text, index * 4 + TEXT_OFFSET, LABEL_WORDS * 4 - TEXT_OFFSET);
+  }
+}
+
+export class BeaconReader {
+  readonly #words: Int32Array;
+
+  constructor(buffer: SharedArrayBuffer) {
+    this.#words = new Int32Array(buffer);
+  }
+
+  get beat(): number {
+    return Atomics.load(this.#words, BEAT);
+  }
+
+  get loading(): boolean {
+    return Atomics.load(this.#words, LOADING) > 0;
+  }
+
+  /** The code on the stack; or, if that is not known, the work that awaits. */
+  sightings(): Sighting[] {
+    const current = Atomics.load(this.#words, CURRENT);
+    if (current !== 0) return [this.#read(current)];
+    return Array.from({ length: AWAITING_LABELS }, (_, index) => 1 + CACHED_LABELS + index)
+      .filter((label) => Atomics.load(this.#words, label * LABEL_WORDS + IN_PROGRESS) === 1)
+      .map((label) => this.#read(label));
+  }
+
+  #read(label: number): Sighting {
+    const index = label * LABEL_WORDS;
+    const text = Buffer.from(this.#words.buffer, index * 4 + TEXT_OFFSET, this.#words[index + TEXT_BYTES]).toString();
+    const [id = '', actor = '', method = '…'] = text.split('\n');
+    return { id, actor, method, starting: this.#words[index + IS_START] === 1 };
+  }
+}

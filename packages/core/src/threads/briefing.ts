@@ -1,0 +1,34 @@
+import { availableParallelism } from 'node:os';
+import type { MessagePort } from 'node:worker_threads';
+import type { Doorbells } from '@corecast/wire';
+import type { ThreadId } from '../actor/address.js';
+import type { ThreadEvent } from '../actor/events.js';
+import type { SettingsData } from '../settings/index.js';
+import type { Commons } from '../stage/facilities.js';
+import type { LoopOptions } from './loop.js';
+
+/** What a worker starts with, as `workerData.corecast`. */
+export interface Briefing {
+  readonly thread: ThreadId;
+  readonly label: ThreadEvent;
+  readonly settings: SettingsData;
+  readonly table: SharedArrayBuffer;
+  readonly doorbells: Doorbells;
+  readonly beacon: SharedArrayBuffer;
+  readonly logLevel: Commons['logLevel'];
+  readonly substitutes: ReadonlyMap<string, string>;
+  readonly entryUrl: string | undefined;
+  readonly bulletinsBefore: number;
+  readonly bulletins: MessagePort;
+  readonly control: MessagePort;
+}
+
+/** What the main thread can call on a worker. */
+export interface Control {
+  whenIdle(): Promise<string>;
+  retire(): Promise<void>;
+}
+
+export function pollingOf({ settings, table }: Commons): Pick<LoopOptions, 'table' | 'pollMs' | 'cores'> {
+  return { table, pollMs: settings.wire.pollMs, cores: Math.min(settings.cores, availableParallelism()) };
+}

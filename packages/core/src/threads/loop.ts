@@ -1,0 +1,152 @@
+/**
+ * Runs a stage on a real thread, inside Node's event loop.
+ *
+ * A *pass* reads the rings and handles a few messages. Passes follow one another as microtasks, so that whatever awaits
+ * an answer goes on at once; after each *slice* of time the event loop gets a turn, so that timers and I/O never starve.
+ * Out of work, the thread polls a little longer if that has been paying, and then parks.
+ */
+import { setImmediate } from 'node:timers';
+import type { ThreadTable } from '../dispatch/thread-table.js';
+import type { Driver, Workload } from '../stage/facilities.js';
+import { now } from './real-clock.js';
+
+/** A turn of the event loop costs a few microseconds, about 1% of this. */
+const SLICE_MS = 0.5;
+/** Reading the clock costs about 80 ns, as much as a short message does, so a pass handles up to this many. */
+const MAX_STRIDE = 32;
+/** After a pass this long the messages are not short, and the clock is read after each. A guess. */
+const LONG_PASS_MS = 0.1;
+/** How many polls in a row may find nothing before polling stops. A guess. */
+const MAX_CREDIT = 4;
+
+const settled = Promise.resolve();
+
+export interface LoopOptions {
+  readonly slot: number;
+  readonly table: ThreadTable;
+  readonly pollMs: number;
+  readonly cores: number;
+  /** Shows the watchdog that the thread is not stuck. */
+  beat(): void;
+  /** The runtime itself has thrown, and the thread's state cannot be trusted. */
+  crash(error: unknown): void;
+}
+
+export class Loop implements Driver {
+  readonly #workload: Workload;
+  readonly #options: LoopOptions;
+  #parked = true;
+  #closed = false;
+  #sliceEnd = 0;
+  #passStart = 0;
+  #stride = 1;
+  /** Whether the last poll brought messages that are still being handled. */
+  #backlog = false;
+  #idleSince: number | undefined;
+  #credit = MAX_CREDIT;
+
+  constructor(workload: Workload, options: LoopOptions) {
+    this.#workload = workload;
+    this.#options = options;
+  }
+
+  wake(): void {
+    if (!this.#parked) return;
+    this.#unpark();
+    this.#idleSince = undefined;
+    this.#passStart = now();
+    this.#scheduleNextPass();
+  }
+
+  close(): void {
+    this.#closed = true;
+  }
+
+  readonly #onDoorbell = (): void => {
+    if (!this.#parked) return;
+    this.#unpark();
+    // Twice the time, since the other thread may have been slow only because it had parked too.
+    if (now() - (this.#idleSince ?? 0) < 2 * this.#options.pollMs) this.#earnCredit();
+    this.#idleSince = undefined;
+    this.#beginSlice();
+  };
+
+  readonly #beginSlice = (): void => {
+    this.#options.beat();
+    this.#passStart = now();
+    this.#sliceEnd = this.#passStart + SLICE_MS;
+    this.#backlog = false;
+    this.#pass();
+  };
+
+  readonly #pass = (): void => {
+    try {
+      this.#passEnded(this.#work());
+    } catch (error) {
+      this.#options.crash(error);
+    }
+  };
+
+  #work(): boolean {
+    const workload = this.#workload;
+    let worked = false;
+    if (!this.#backlog || workload.alarmed) worked = this.#backlog = workload.poll();
+    for (let left = this.#stride; left > 0; left--) {
+      if (!workload.step()) {
+        // A poll was skipped, or may have left frames behind.
+        worked ||= this.#backlog;
+        this.#backlog = false;
+        break;
+      }
+      worked = true;
+      if (workload.alarmed) break;
+    }
+    return worked;
+  }
+
+  #passEnded(worked: boolean): void {
+    const time = now();
+    this.#stride = time - this.#passStart > LONG_PASS_MS ? 1 : Math.min(MAX_STRIDE, this.#stride * 2);
+    this.#passStart = time;
+    if (worked) {
+      if (this.#idleSince !== undefined) this.#earnCredit();
+      this.#idleSince = undefined;
+    } else {
+      this.#idleSince ??= time;
+      if (!this.#keepsPolling(time - this.#idleSince) && this.#park()) return;
+    }
+    this.#scheduleNextPass();
+  }
+
+  #scheduleNextPass(): void {
+    if (this.#passStart < this.#sliceEnd) void settled.then(this.#pass);
+    else setImmediate(this.#beginSlice);
+  }
+
+  #keepsPolling(idleMs: number): boolean {
+    const { table, cores, pollMs } = this.#options;
+    // With more threads awake than cores, polling takes its time from one that has work.
+    if (this.#credit === 0 || this.#closed || cores === 1 || table.awakeThreads > cores) return false;
+    if (idleMs < pollMs) return true;
+    this.#credit--;
+    return false;
+  }
+
+  #earnCredit(): void {
+    if (this.#credit < MAX_CREDIT) this.#credit++;
+  }
+
+  #park(): boolean {
+    if (!this.#closed && !this.#workload.park(this.#onDoorbell)) return false;
+    this.#parked = true;
+    this.#options.table.setAwake(this.#options.slot, false);
+    return true;
+  }
+
+  #unpark(): void {
+    this.#parked = false;
+    if (this.#closed) return;
+    this.#workload.unpark();
+    this.#options.table.setAwake(this.#options.slot, true);
+  }
+}

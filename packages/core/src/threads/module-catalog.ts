@@ -1,0 +1,126 @@
+import { basename, isAbsolute } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import type { Catalog } from '../actor/venue.js';
+import { importModule } from './import-module.js';
+
+type Class = abstract new (...args: never[]) => object;
+type Exports = Record<string, unknown>;
+
+const TEST_FILE = /\.(test|spec)\.[cm]?[jt]sx?$/;
+/** The names that Node gives a program from `--eval`, standard input or the REPL. */
+const NO_FILE = /\/(\[|%5B)(eval\d*|stdin)(\]|%5D)$/;
+
+/**
+ * Finds classes and other exports by importing their modules. A key is `class <url> <class name>` or
+ * `export <url> <export name>`; a class is found under any export name.
+ */
+export class ModuleCatalog implements Catalog {
+  readonly #entryUrl: string | undefined;
+  readonly #onLoading: (change: 1 | -1) => void;
+  readonly #keys = new Map<Class, string>();
+  readonly #given = new Map<string, Class>();
+  readonly #loaded = new Map<string, unknown>();
+  readonly #loading = new Map<string, Promise<unknown>>();
+
+  constructor(entryUrl: string | undefined, onLoading: (change: 1 | -1) => void = () => {}) {
+    this.#entryUrl = entryUrl;
+    this.#onLoading = onLoading;
+  }
+
+  classKey(type: Class): string {
+    let key = this.#keys.get(type);
+    if (key === undefined) {
+      const what = type.name || 'An anonymous class';
+      if (!Object.hasOwn(type, 'module')) {
+        throw new Error(
+          `${what} has no \`module\` of its own, so no other thread can load it. ` +
+            'Add `static module = import.meta.url` to it (in CommonJS, `static module = __filename`)',
+        );
+      }
+      key = `class ${this.#urlOf((type as { module?: unknown }).module, what)} ${type.name}`;
+      this.#keys.set(type, key);
+      this.#given.set(key, type);
+    }
+    return key;
+  }
+
+  exportKey(module: string, exportName: string): string {
+    return `export ${this.#urlOf(module, exportName)} ${exportName}`;
+  }
+
+  loaded(key: string): unknown {
+    return this.#loaded.get(key);
+  }
+
+  /** Under a test runner a module exists twice, and the program expects the class that it knows. */
+  known(key: string): unknown {
+    return this.#given.get(key) ?? this.#loaded.get(key);
+  }
+
+  load(key: string): Promise<unknown> {
+    let loading = this.#loading.get(key);
+    if (loading === undefined) {
+      loading = this.#import(key);
+      this.#loading.set(key, loading);
+      loading.catch(() => this.#loading.delete(key));
+    }
+    return loading;
+  }
+
+  async #import(key: string): Promise<unknown> {
+    const [, kind, url, name] = /^(\w+) (\S+) (.*)$/s.exec(key) as unknown as [string, string, string, string];
+    this.#onLoading(1);
+    const namespace = await importModule(url).finally(() => this.#onLoading(-1));
+    // A CommonJS module's exports are its default export.
+    const exports: Exports = { ...(Object(namespace.default) as Exports), ...namespace };
+    const found = kind === 'class' ? findClass(exports, name, url) : findExport(exports, name, url);
+    this.#loaded.set(key, found);
+    return found;
+  }
+
+  #urlOf(module: unknown, what: string): string {
+    const text = module instanceof URL ? module.href : module;
+    if (typeof text !== 'string' || !(isAbsolute(text) || URL.canParse(text))) {
+      throw new Error(
+        `The module of ${what} must be a URL or an absolute path, such as import.meta.url, not ${String(module)}`,
+      );
+    }
+    const url = (isAbsolute(text) ? pathToFileURL(text) : new URL(text)).href.replaceAll(' ', '%20');
+    const advice = 'Move it to a file of its own, and export it from there';
+    if (url === this.#entryUrl || NO_FILE.test(url)) {
+      throw new Error(
+        `${what} is in the entry file, ${basename(url)}, and each thread that loaded it would run the program again. ${advice}`,
+      );
+    }
+    if (TEST_FILE.test(url)) {
+      throw new Error(
+        `${what} is in a test file, ${basename(url)}, which no other thread can load. ${advice}, or use corecast/testkit`,
+      );
+    }
+    return url;
+  }
+}
+
+function findClass(exports: Exports, name: string, url: string): unknown {
+  const candidates = [...Object.values(exports), (exports.default as Exports | undefined)?.default];
+  const found = new Set(
+    candidates.filter((each) => typeof each === 'function' && each.name === name && Object.hasOwn(each, 'module')),
+  );
+  if (found.size === 1) return [...found][0];
+  if (found.size > 1)
+    throw new Error(`${shown(url)} exports ${found.size} classes named "${name}". Give each its own name`);
+  throw new Error(
+    `${name || 'The anonymous class'} is not exported from ${shown(url)}. Export it, so that other threads can find it`,
+  );
+}
+
+function findExport(exports: Exports, name: string, url: string): unknown {
+  if (Object.hasOwn(exports, name)) return exports[name];
+  throw new Error(
+    `${shown(url)} has no export named ${name}; it exports ${Object.keys(exports).join(', ') || 'nothing'}`,
+  );
+}
+
+function shown(url: string): string {
+  return url.startsWith('file:') ? fileURLToPath(url) : url;
+}

@@ -1,0 +1,43 @@
+// Imported rather than global, so that a test's fake timers leave the runtime alone.
+import { performance } from 'node:perf_hooks';
+import { clearTimeout, setTimeout } from 'node:timers';
+import type { Cancel, Clock } from '../clock.js';
+
+/** Node fires a longer timer at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export const now: () => number = performance.now.bind(performance);
+
+export class RealClock implements Clock {
+  readonly now = now;
+  readonly #cancels = new Set<Cancel>();
+  #closed = false;
+
+  after(ms: number, callback: () => void): Cancel {
+    if (ms === Infinity || this.#closed) return () => {};
+    const due = now() + ms;
+    const arm = (leftMs: number): NodeJS.Timeout => setTimeout(fire, Math.min(Math.ceil(leftMs), LONGEST_TIMER_MS));
+    // Node counts from the start of the event loop's turn, so its timers can be early.
+    const fire = (): void => {
+      const leftMs = due - now();
+      if (leftMs > 0) {
+        timer = arm(leftMs);
+      } else {
+        this.#cancels.delete(cancel);
+        callback();
+      }
+    };
+    const cancel = (): void => {
+      this.#cancels.delete(cancel);
+      clearTimeout(timer);
+    };
+    let timer = arm(Math.max(ms, 0));
+    this.#cancels.add(cancel);
+    return cancel;
+  }
+
+  close(): void {
+    this.#closed = true;
+    for (const cancel of this.#cancels) cancel();
+  }
+}

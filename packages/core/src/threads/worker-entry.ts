@@ -1,0 +1,82 @@
+/** What each of corecast's worker threads runs. */
+import { createRequire, Module } from 'node:module';
+import { receiveMessageOnPort, workerData } from 'node:worker_threads';
+import * as hocon from '@corecast/hocon';
+import { type Endpoint, expose } from 'comlink';
+import { slotOf } from '../actor/address.js';
+import type { UncaughtError } from '../actor/events.js';
+import { ThreadTable } from '../dispatch/thread-table.js';
+import { messageOf } from '../errors.js';
+import * as core from '../index.js';
+import { settingsFromData } from '../settings/index.js';
+import type { Commons } from '../stage/facilities.js';
+import { Stage } from '../stage/stage.js';
+import { BeaconWriter } from './beacon.js';
+import { type Briefing, type Control, pollingOf } from './briefing.js';
+import { Loop } from './loop.js';
+import { ModuleCatalog } from './module-catalog.js';
+import { RealClock } from './real-clock.js';
+
+const briefing: Briefing = workerData.corecast;
+const { thread, label, doorbells, logLevel, substitutes, bulletinsBefore } = briefing;
+const settings = settingsFromData(briefing.settings);
+const table = new ThreadTable(settings.maxThreads, briefing.table);
+const commons: Commons = { settings, table, doorbells, logLevel, substitutes };
+const beacon = new BeaconWriter(briefing.beacon);
+
+const stage = new Stage(
+  commons,
+  { thread, bulletinsBefore, nextBulletin: () => receiveMessageOnPort(briefing.bulletins)!.message },
+  {
+    clock: new RealClock(),
+    catalog: new ModuleCatalog(briefing.entryUrl, (change) => beacon.countLoading(change)),
+    beacon,
+    random: Math.random,
+    drive: (workload) =>
+      new Loop(workload, { ...pollingOf(commons), slot: slotOf(thread), beat: () => beacon.beat(), crash }),
+  },
+);
+
+const control: Control = {
+  whenIdle: () => stage.whenIdle(),
+  async retire() {
+    await stage.retire();
+    // A worker's output goes through the main thread, and what has not arrived there ends with the worker.
+    await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
+  },
+};
+// Its port also keeps the thread alive.
+expose(control, briefing.control as object as Endpoint);
+
+process.on('uncaughtException', reportStray).on('unhandledRejection', reportStray);
+shareWithRequire('@corecast/hocon', hocon);
+shareWithRequire('../index.js', core);
+
+let lastStray: { readonly error: unknown } | undefined;
+
+function reportStray(error: unknown): void {
+  // Node 24 can report one throw twice.
+  if (lastStray !== undefined && error instanceof Object && lastStray.error === error) return;
+  lastStray = { error };
+  queueMicrotask(() => {
+    lastStray = undefined;
+  });
+  stage.reports.log('error', { ...label, err: error }, `Uncaught error on thread ${label.thread}: ${messageOf(error)}`);
+  stage.events.announce('uncaughtError', { ...label, error } satisfies UncaughtError);
+  if (settings.onUncaughtError === 'restart-thread') crash(error);
+}
+
+/** Ends the thread with an `error` event, so that the main thread learns the cause. */
+function crash(error: unknown): void {
+  process.removeAllListeners('uncaughtException');
+  process.nextTick(() => {
+    throw error;
+  });
+}
+
+/** Under tsx, `require` would compile a second copy of corecast, whose `Actor` is not the one that runs here. */
+function shareWithRequire(specifier: string, exports: object): void {
+  const require = createRequire(import.meta.url);
+  const filename = require.resolve(specifier);
+  require.cache[filename] ??= Object.assign(new Module(filename), { filename, exports, loaded: true });
+}

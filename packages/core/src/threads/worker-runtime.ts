@@ -1,0 +1,74 @@
+import { createRequire } from 'node:module';
+import { performance } from 'node:perf_hooks';
+import { pathToFileURL } from 'node:url';
+import { MessageChannel, workerData } from 'node:worker_threads';
+import { MAIN_SLOT } from '../actor/address.js';
+import { NO_BEACON } from '../actor/venue.js';
+import { CorecastError } from '../errors.js';
+import type { Commons, Facilities } from '../stage/facilities.js';
+import type { Launch, Runtime, ThreadHandle, Usage } from '../system/runtime.js';
+import { pollingOf } from './briefing.js';
+import { Loop } from './loop.js';
+import { ModuleCatalog } from './module-catalog.js';
+import { RealClock } from './real-clock.js';
+import { type SharedBriefing, WorkerThread } from './worker-thread.js';
+
+/** Runs a system on the calling thread and on Node's worker threads. */
+export class WorkerRuntime implements Runtime {
+  readonly facilities: Facilities;
+  readonly #briefing: SharedBriefing;
+  /** A pending `waitAsync` keeps no thread alive, and a referenced port does. */
+  readonly #anchor = new MessageChannel().port1;
+  readonly #usageAtStart = performance.eventLoopUtilization();
+
+  constructor(commons: Commons) {
+    if (workerData?.corecast !== undefined) {
+      throw new CorecastError(
+        'NESTED_SYSTEM',
+        "A system cannot start on one of corecast's own threads. If an actor's module imports the file that starts " +
+          'the system, move what they share to a third file',
+      );
+    }
+    const { settings, table, doorbells, logLevel } = commons;
+    const entryUrl = findEntry();
+    const catalog = new ModuleCatalog(entryUrl);
+    const substitutes = new Map<string, string>();
+    for (const [name, other] of commons.substitutes) {
+      substitutes.set(name, typeof other === 'string' ? other : catalog.exportKey(other.module, other.exportName));
+    }
+    this.#briefing = { settings: settings.toData(), table: table.buffer, doorbells, logLevel, substitutes, entryUrl };
+    const crash = (error: unknown): never => {
+      throw error;
+    };
+    this.facilities = {
+      clock: new RealClock(),
+      catalog,
+      beacon: NO_BEACON,
+      random: Math.random,
+      drive: (workload) => new Loop(workload, { ...pollingOf(commons), slot: MAIN_SLOT, beat() {}, crash }),
+    };
+    this.#anchor.ref();
+  }
+
+  usage(): Usage {
+    const { active, utilization } = performance.eventLoopUtilization(this.#usageAtStart);
+    return { busyMs: active, utilization: utilization || 0 };
+  }
+
+  launch(launch: Launch): ThreadHandle {
+    return new WorkerThread(this.#briefing, launch);
+  }
+
+  close(): void {
+    this.#anchor.close();
+  }
+}
+
+/** The program's main file, as Node resolved it: through links, and with its extension. */
+function findEntry(): string | undefined {
+  try {
+    return pathToFileURL(createRequire(import.meta.url).resolve(process.argv[1]!)).href;
+  } catch {
+    return undefined;
+  }
+}

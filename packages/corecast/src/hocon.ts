@@ -1,0 +1,1 @@
+export { Config, ConfigError, type Json, type Origin, parseFile, parseString } from '@corecast/hocon';
