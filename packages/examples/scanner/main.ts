@@ -1,0 +1,56 @@
+/**
+ * Finds the duplicates in a directory, and how well it compresses, on every core.
+ *
+ *   walk ─ paths ─▶ readers (blocking IO) ─ chunks ─▶ hashers (CPU) ─ digests ─▶ gatherer
+ *
+ * Every step awaits the next, so the slowest sets the pace and no mailbox grows.
+ */
+import { availableParallelism } from 'node:os';
+import { ActorSystem } from 'corecast';
+import { readCommandLine } from './command-line.js';
+import { Gatherer } from './gatherer.js';
+import { Hasher } from './hasher.js';
+import { Reader } from './reader.js';
+import { printable, summarize } from './report.js';
+import { walk } from './walk.js';
+
+/** Enough that a hasher finds its next chunk waiting. */
+const FILES_AT_ONCE = 8 * availableParallelism();
+/** A large file, or a slow reader of the output, may take any time. */
+const PATIENTLY = { timeout: Infinity };
+
+// A reader of the output that has seen enough, such as `head`, ends the scan.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') console.error(`scanner: ${error.message}`);
+  process.exit(error.code === 'EPIPE' ? 0 : 2);
+});
+
+try {
+  const { directory, config, json } = readCommandLine();
+  await using system = await ActorSystem.start({ name: 'scanner', config });
+
+  // A deployment in the config overrides these dispatchers and sizes: see scanner.conf.
+  const gatherer = system.spawn(Gatherer, { name: 'gatherer', dispatcher: 'main', args: [json] }).with(PATIENTLY);
+  const hashers = system.pool(Hasher, { name: 'hashers' });
+  const readers = system
+    .pool(Reader, { name: 'readers', dispatcher: 'default-blocking-io-dispatcher', size: 2, args: [hashers, gatherer] })
+    .with(PATIENTLY);
+  await Promise.all([gatherer, hashers, readers].map((ref) => system.ready(ref)));
+
+  const entries = walk(Buffer.from(directory));
+  const takeEntries = async () => {
+    for await (const { path, isFile, error } of entries) {
+      if (error) await gatherer.ask.fail(path, error);
+      else if (!isFile) await gatherer.ask.skip();
+      else await readers.ask.read(path).catch((error: Error) => gatherer.ask.fail(path, error));
+    }
+  };
+  await Promise.all(Array.from({ length: FILES_AT_ONCE }, takeEntries));
+
+  const findings = await gatherer.ask.finish();
+  (json ? process.stderr : process.stdout).write(summarize(findings, await system.stats()));
+  if (findings.unreadable > 0) process.exitCode = 1;
+} catch (error) {
+  console.error(`scanner: ${printable((error as Error).message)}`);
+  process.exitCode = 2;
+}

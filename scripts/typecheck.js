@@ -1,0 +1,3 @@
+import { turbo } from './tools.js';
+
+turbo(['typecheck', 'typecheck:examples']);
