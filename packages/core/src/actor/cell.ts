@@ -356,6 +356,8 @@ export class Cell implements Runnable, Owner, Supervisor {
     }
     if (incarnation.status === 'started') await incarnation.postStop();
     incarnation.end();
+    // Abandoned meanwhile.
+    if (this.#phase !== 'stopping') return;
 
     this.#phase = 'stopped';
     const cause = this.#trouble?.cause?.error;

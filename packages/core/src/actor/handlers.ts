@@ -3,7 +3,7 @@ import { Actor } from './actor.js';
 import { RESERVED_NAMES } from './ref.js';
 
 export type Handler = (...args: unknown[]) => unknown;
-export type Handlers = ReadonlyMap<string, Handler>;
+export type Handlers = Pick<ReadonlyMap<string, Handler>, 'get'>;
 
 const NEVER_MESSAGES = new Set<string>([...RESERVED_NAMES, ...Object.getOwnPropertyNames(Object.prototype)]);
 
@@ -17,6 +17,11 @@ export function handlersOf(object: object): Handlers {
     byPrototype.set(object, handlers);
   }
   return handlers;
+}
+
+/** Has an actor class take messages of any name, as a test's probe does. */
+export function handleAnyMethod(type: { readonly prototype: object }, handlerFor: (name: string) => Handler): void {
+  byPrototype.set(type.prototype, { get: (name) => (NEVER_MESSAGES.has(name) ? undefined : handlerFor(name)) });
 }
 
 function* declaredMethods(object: object): Generator<[string, Handler]> {

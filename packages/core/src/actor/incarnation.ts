@@ -104,6 +104,7 @@ export class Incarnation implements Role {
       );
     };
     const finish = (status: 'started' | 'broken', cause?: unknown): void => {
+      if (this.status === 'dropped') return;
       this.status = status;
       if (status === 'started') this.#owner.started();
       else this.#owner.startFailed(cause);

@@ -62,6 +62,10 @@ export class Network implements Peers {
     return !this.#closed && this.#threads[slotOf(thread)] === thread;
   }
 
+  get bulletinsRead(): number {
+    return this.#bulletinsRead;
+  }
+
   /** Changes whenever a frame or a bulletin is read. */
   get activity(): string {
     return [this.#bulletinsRead, ...[...this.#inbounds.values()].map((inbound) => inbound.received)].join();

@@ -25,7 +25,8 @@ export class Sender {
   }
 }
 
-const NOBODY = new Address(0, 0, 0, '');
+/** It fills the table of paths, so nothing may be sent to its serial. Serial 0 stands for a thread itself. */
+const NOBODY = new Address(0, 0, -1, '');
 
 /** Another thread, as a recipient: writes the frames that `Inbound` reads. */
 export class Outbound implements Peer, ReturnPath {

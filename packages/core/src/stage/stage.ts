@@ -250,19 +250,24 @@ export class Stage implements DirectoryVenue, SpawnerVenue, Resident, Workload {
     await this.#atIdle(this.#isEmpty, () => this.close());
   }
 
-  /** Cuts the thread off. Its refs go on working, and make dead letters. */
-  close(): void {
+  /** Cuts the thread off and drops its actors. Nothing that they wait for settles, as when a thread is killed. */
+  halt(): void {
     this.peers.close();
     this.directory.close();
     this.offspring.close();
     this.clock.close();
     this.#driver.close();
+    // A pending wait would keep the whole system in memory.
+    this.#doorbell.rouse();
+  }
+
+  /** Halts, and answers whoever waits. The thread's refs go on working, and make dead letters. */
+  close(): void {
+    this.halt();
     this.asks.rejectWhere(
       (to, { name }) => new ActorStoppedError(`${to.path} did not answer ${name}(): the system has ended`),
     );
     this.watches.close();
-    // A pending wait would keep the whole system in memory.
-    this.#doorbell.rouse();
   }
 
   /** The sizes of the tables that must shrink again as actors stop. */

@@ -13,7 +13,7 @@ import { Scope } from '../stage/scope.js';
 import { Stage } from '../stage/stage.js';
 import { consoleLogger } from './console-logger.js';
 import { Fleet, type FleetObserver } from './fleet.js';
-import { createGuardians, loadGuardianStrategy } from './guardians.js';
+import { createGuardians, type Guardians, loadGuardianStrategy } from './guardians.js';
 import {
   describeSightings,
   type Exit,
@@ -44,6 +44,7 @@ export interface ThreadStats extends ThreadEvent, Usage {
 export class Engine implements FleetObserver {
   readonly name: string;
   readonly stage: Stage;
+  readonly guardians: Guardians;
   readonly scope: Scope;
   readonly fleet: Fleet;
   readonly shutdown: Shutdown;
@@ -54,11 +55,15 @@ export class Engine implements FleetObserver {
   #termination: Promise<void> | undefined;
   #fatal: { readonly error: unknown } | undefined;
 
-  static async start(options: SystemOptions, createRuntime: RuntimeFactory): Promise<Engine> {
+  /** @param autoCores what `cores = auto` stands for, if not this machine's cores */
+  static async start(options: SystemOptions, createRuntime: RuntimeFactory, autoCores?: number): Promise<Engine> {
     checkOptions('start', options, ['name', 'config', 'logger', 'provide']);
     const { name = 'corecast', config, logger, provide = [] } = options;
     if (logger !== undefined) checkLogger(logger);
-    const settings = loadSettings(config);
+    let settings = loadSettings(config);
+    if (autoCores !== undefined && settings.config.getString('corecast.cores') === 'auto') {
+      settings = loadSettings(config, { cores: autoCores });
+    }
     const table = new ThreadTable(settings.maxThreads);
     const logLevel = settings.logLevel !== 'auto' ? settings.logLevel : logger === undefined ? 'info' : 'trace';
     const commons = {
@@ -86,7 +91,8 @@ export class Engine implements FleetObserver {
     this.#runtime = runtime;
     this.fleet = fleet;
     this.stage = new Stage(commons, post, runtime.facilities);
-    const user = createGuardians(this.stage, strategy, (error) => this.#fail(error));
+    this.guardians = createGuardians(this.stage, strategy, (error) => this.#fail(error));
+    const { user } = this.guardians;
     this.scope = new Scope(this.stage, user);
     this.shutdown = new Shutdown(this.stage, fleet, user.address);
     this.whenTerminated = new Promise((resolve) => {

@@ -28,12 +28,17 @@ export async function loadGuardianStrategy(
   throw configured.fail(`${configured.exportName} must be made by oneForOne, allForOne or restForOne`);
 }
 
-/** Makes `/`, `/user` and `/system`, and returns `/user`. */
+export interface Guardians {
+  readonly user: Cell;
+  readonly system: Cell;
+}
+
+/** Makes `/`, `/user` and `/system`. */
 export function createGuardians(
   stage: Stage,
   userStrategy: SupervisorStrategy,
   onFatal: (error: unknown) => void,
-): Cell {
+): Guardians {
   const rootStrategy = oneForOne({
     decide(error) {
       onFatal(error);
@@ -46,7 +51,7 @@ export function createGuardians(
     return stage.directory.find(stage.spawner.launchHere(root, name, guardian(strategy)).address)!;
   });
   for (const cell of [root, user, system]) cell!.runNow();
-  return user!;
+  return { user: user!, system: system! };
 }
 
 function guardian(strategy: SupervisorStrategy): new () => Actor {

@@ -1,0 +1,121 @@
+import { inspect } from 'node:util';
+import { Actor, type Ref } from '@corecast/core';
+import { type ActorRef, checkMilliseconds, type Engine, handleAnyMethod } from '@corecast/core/seams';
+import type { Probe, Received } from './probe.js';
+import { withinRealTime } from './real-time.js';
+import type { Scheduler } from './scheduler.js';
+
+/** As in Akka's test kit. */
+const DEFAULT_WAIT_MS = 3000;
+
+export interface Simulation {
+  readonly engine: Engine;
+  readonly scheduler: Scheduler;
+  /** Whether some handler or hook awaits. */
+  awaiting(): boolean;
+}
+
+/** A probe is an actor under `/system`, so that it outlives the program's actors and no config for `/user` touches it. */
+export class RecordingProbe implements Probe {
+  readonly ref: ActorRef;
+  readonly #simulation: Simulation;
+  readonly #messages: Received[] = [];
+  /** The causes, by actor id. */
+  readonly #terminated = new Map<string, unknown>();
+  readonly #listeners = new Set<() => void>();
+
+  constructor(simulation: Simulation, name: string) {
+    const { stage, guardians } = simulation.engine;
+    const probe = this;
+    class Recorder extends Actor {
+      record(method: string, args: unknown[]): unknown {
+        return this.ctx.detach(probe.#record(method, args));
+      }
+
+      protected override onTerminated(ref: Ref, cause: unknown): void {
+        probe.#terminated.set(ref.id, cause);
+        probe.#notify();
+      }
+    }
+    handleAnyMethod(Recorder, (method) => {
+      return function (this: Recorder, ...args) {
+        return this.record(method, args);
+      };
+    });
+    if (!guardians.system.spawns) throw simulation.scheduler.failure('The system has ended, and takes no new probe');
+    this.#simulation = simulation;
+    this.ref = stage.spawner.launchHere(guardians.system, name, Recorder);
+  }
+
+  async expect<Name extends string>(method?: Name, ms = DEFAULT_WAIT_MS): Promise<Received<unknown, Name>> {
+    if (method !== undefined && typeof method !== 'string') throw new TypeError("expect takes a method's name first");
+    const expected = method === undefined ? 'a message' : `${method}()`;
+    const message = await this.#await(ms, () => this.#messages.shift(), true);
+    if (message === undefined) throw this.#failure(`${expected}, but none came within ${ms} ms`);
+    if (method !== undefined && message.method !== method) throw this.#failure(`${expected}, but got ${show(message)}`);
+    return message as Received<unknown, Name>;
+  }
+
+  async expectNone(ms = DEFAULT_WAIT_MS): Promise<void> {
+    const message = await this.#await(ms, () => this.#messages.shift(), false);
+    if (message !== undefined) throw this.#failure(`no message for ${ms} ms, but got ${show(message)}`);
+  }
+
+  async expectTerminated(ref: Ref, ms = DEFAULT_WAIT_MS): Promise<unknown> {
+    const { stage } = this.#simulation.engine;
+    const { address, id } = stage.own(ref, 'expectTerminated');
+    const cell = stage.directory.find(this.ref.address);
+    // A probe ends last, with its system.
+    if (cell === undefined && !stage.isAlive(stage.thread)) return this.#terminated.get(id);
+    cell?.ties.watch(address);
+    if (await this.#await(ms, () => this.#terminated.has(id) || undefined, true)) return this.#terminated.get(id);
+    throw this.#failure(`${ref.path} to stop, but it did not within ${ms} ms`);
+  }
+
+  #record(method: string, args: unknown[]): Promise<unknown> {
+    return new Promise((reply, reject) => {
+      const answers = { reply: { value: reply }, reject: { value: reject } };
+      this.#messages.push(Object.defineProperties({ method, args }, answers) as Received);
+      this.#notify();
+    });
+  }
+
+  #notify(): void {
+    for (const listener of this.#listeners) listener();
+  }
+
+  /** @param patient whether to wait as long again in real time, if an actor awaits what may be real I/O */
+  async #await<T>(ms: number, take: () => T | undefined, patient: boolean): Promise<T | undefined> {
+    checkMilliseconds('The wait', ms);
+    if (ms === Infinity) throw new RangeError('A probe cannot wait for ever');
+    let found = take();
+    if (found !== undefined) return found;
+
+    const wait = this.#simulation.scheduler.wait(ms);
+    let listener!: () => void;
+    const arrival = new Promise<void>((resolve) => {
+      listener = () => {
+        found ??= take();
+        if (found === undefined) return;
+        wait.cancel();
+        resolve();
+      };
+    });
+    this.#listeners.add(listener);
+    try {
+      await wait.over;
+      if (found === undefined && patient && this.#simulation.awaiting()) await withinRealTime(ms, arrival);
+    } finally {
+      this.#listeners.delete(listener);
+    }
+    return found;
+  }
+
+  #failure(expectation: string): Error {
+    return this.#simulation.scheduler.failure(`${this.ref.path} expected ${expectation}`);
+  }
+}
+
+function show({ method, args }: Received): string {
+  return `${method}(${args.map((arg) => inspect(arg, { breakLength: Infinity })).join(', ')})`;
+}

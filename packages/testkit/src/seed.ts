@@ -1,0 +1,43 @@
+/** Where a run's seed comes from, and how it reaches whoever reads a failure. */
+import { randomInt } from 'node:crypto';
+
+/** One for all kits of a process, so that one number replays a whole file. */
+let drawn: number | undefined;
+
+/** The seed that the last kit ran with. */
+let latest: number | undefined;
+
+export function chooseSeed(given: number | undefined): number {
+  const text = process.env.CORECAST_SEED;
+  if (given !== undefined) return checked('seed', given, given);
+  if (text) return checked('CORECAST_SEED', Number(text), JSON.stringify(text));
+  drawn ??= randomInt(2 ** 31);
+  return drawn;
+}
+
+function checked(what: string, seed: number, shown: unknown): number {
+  if (Number.isSafeInteger(seed)) return seed;
+  throw new RangeError(`${what} must be a whole number, not ${String(shown)}`);
+}
+
+export function replayHint(seed: number): string {
+  return `seed ${seed}; replay with CORECAST_SEED=${seed}`;
+}
+
+/** A kit cannot see an assertion fail. Vitest says when a test has, and any other runner by the exit code. */
+export async function printOnFailure(seed: number): Promise<void> {
+  if (latest === undefined) process.once('exit', (code) => code !== 0 && print(latest!));
+  latest = seed;
+  if (!process.env.VITEST) return;
+  try {
+    const runner = 'vitest';
+    const { onTestFailed } = (await import(runner)) as { onTestFailed(listener: () => void): void };
+    onTestFailed(() => print(seed));
+  } catch {
+    // Outside a test, as in `beforeAll` or a child process, there is no test to listen to.
+  }
+}
+
+function print(seed: number): void {
+  console.error(`corecast/testkit ran with ${replayHint(seed)}`);
+}

@@ -1,0 +1,103 @@
+import {
+  type Bulletin,
+  type Commons,
+  type Launch,
+  MAIN_SLOT,
+  type Runtime,
+  Stage,
+  slotOf,
+  type ThreadHandle,
+  type Usage,
+} from '@corecast/core/seams';
+import { Library } from './catalog.js';
+import { nextTurn } from './real-time.js';
+import type { Scheduler } from './scheduler.js';
+import { SimulatedThread } from './simulated-thread.js';
+
+/** Work takes no virtual time. */
+const NO_USAGE: Usage = { busyMs: 0, utilization: 0 };
+
+/** Code that was awaiting when its thread was killed cannot be kept from going on, but nobody hears or answers it. */
+class MortalStage extends Stage {
+  killed = false;
+
+  override tell(...message: Parameters<Stage['tell']>): void {
+    if (!this.killed) super.tell(...message);
+  }
+
+  override ask(...message: Parameters<Stage['ask']>): Promise<unknown> {
+    return this.killed ? new Promise(() => {}) : super.ask(...message);
+  }
+}
+
+interface Worker {
+  readonly thread: SimulatedThread;
+  kill(): void;
+}
+
+/** Runs every thread of a system on the calling one. */
+export class SimulatedRuntime implements Runtime {
+  readonly facilities: SimulatedThread;
+  readonly #commons: Commons;
+  readonly #scheduler: Scheduler;
+  readonly #library = new Library();
+  /** The living ones, by slot. */
+  readonly #workers = new Map<number, Worker>();
+
+  constructor(commons: Commons, scheduler: Scheduler) {
+    this.#commons = commons;
+    this.#scheduler = scheduler;
+    this.facilities = new SimulatedThread(MAIN_SLOT, commons, scheduler, this.#library);
+  }
+
+  /** Of the living threads. */
+  get stages(): Stage[] {
+    return [this.facilities.stage, ...Array.from(this.#workers.values(), ({ thread }) => thread.stage)];
+  }
+
+  /** False means that the slot has no thread now. */
+  kill(slot: number): boolean {
+    const worker = this.#workers.get(slot);
+    worker?.kill();
+    return worker !== undefined;
+  }
+
+  launch({ thread: id, bulletinsBefore, onExit }: Launch): ThreadHandle {
+    const main = this.facilities;
+    const slot = slotOf(id);
+    const thread = new SimulatedThread(slot, this.#commons, this.#scheduler, this.#library);
+    const bulletins: Bulletin[] = [];
+    const post = { thread: id, bulletinsBefore, nextBulletin: () => bulletins.shift()! };
+    const stage = new MortalStage(this.#commons, post, thread);
+
+    const kill = (): void => {
+      if (thread.dead) return;
+      const sightings = thread.beacon.sightings();
+      this.#workers.delete(slot);
+      stage.killed = true;
+      thread.die();
+      // Its promise chains run out before its death can be noticed.
+      this.#scheduler.holdFor(nextTurn());
+      main.enqueue(() => onExit({ reason: 'exit', how: 'was killed by the test', sightings }));
+    };
+    const call = <T>(request: () => Promise<T>): Promise<T> =>
+      new Promise((resolve) => {
+        thread.enqueue(() => void request().then((value) => main.enqueue(() => resolve(value))));
+      });
+    this.#workers.set(slot, { thread, kill });
+    return {
+      post: (bulletin) => void bulletins.push(bulletin),
+      whenIdle: () => call(() => stage.whenIdle()),
+      retire: () => call(() => stage.retire()),
+      kill,
+      sightings: () => thread.beacon.sightings(),
+      usage: () => NO_USAGE,
+    };
+  }
+
+  usage(): Usage {
+    return NO_USAGE;
+  }
+
+  close(): void {}
+}

@@ -1,0 +1,132 @@
+import { type ActorSystem, type Ref, resource, type SystemOptions } from '@corecast/core';
+import { checkMilliseconds, checkOptions, Engine, MAIN_SLOT, Resource, systemOf } from '@corecast/core/seams';
+import type { Probe } from './probe.js';
+import { withinRealTime } from './real-time.js';
+import { RecordingProbe } from './recording-probe.js';
+import { Scheduler } from './scheduler.js';
+import { chooseSeed, printOnFailure } from './seed.js';
+import { SimulatedRuntime } from './simulated-runtime.js';
+
+export interface TestKitOptions extends Pick<SystemOptions, 'config' | 'logger'> {
+  /** Picks the interleaving. Left out, it is `CORECAST_SEED`, or else random. */
+  readonly seed?: number | undefined;
+  /** Pairs of a resource and what `ctx.use` gives in its place: another resource, or any value. */
+  readonly provide?: readonly (readonly [Resource<unknown>, unknown])[] | undefined;
+}
+
+/** What `cores = auto` stands for, so that a seed means the same on every machine. */
+const CORES = 4;
+/** The real time that disposal leaves to hooks which do real I/O, before it moves virtual time. A guess. */
+const GRACE_MS = 500;
+/** The real time that it then leaves for each step of virtual time, to actors that never pause. A guess. */
+const STEP_MS = 100;
+
+/** An actor system whose threads and time are simulated on the test's own thread. */
+export class TestKit implements AsyncDisposable {
+  readonly system: ActorSystem;
+  readonly seed: number;
+  readonly #engine: Engine;
+  readonly #runtime: SimulatedRuntime;
+  readonly #scheduler: Scheduler;
+  #probes = 0;
+
+  static async start(options: TestKitOptions = {}): Promise<TestKit> {
+    checkOptions('TestKit.start', options, ['config', 'seed', 'provide', 'logger']);
+    const { config, logger, provide = [] } = options;
+    const scheduler = new Scheduler(chooseSeed(options.seed));
+    await printOnFailure(scheduler.seed);
+    let runtime!: SimulatedRuntime;
+    const engine = await Engine.start(
+      { config, logger, provide: asResources(provide) },
+      (commons) => {
+        runtime = new SimulatedRuntime(commons, scheduler);
+        return runtime;
+      },
+      CORES,
+    );
+    const kit = new TestKit(engine, runtime, scheduler);
+    // Every run begins at rest, however long the test takes to make its first move.
+    await kit.settle();
+    return kit;
+  }
+
+  private constructor(engine: Engine, runtime: SimulatedRuntime, scheduler: Scheduler) {
+    if (!(engine instanceof Engine)) throw new TypeError('Start a kit with `await TestKit.start()`');
+    this.system = systemOf(engine);
+    this.seed = scheduler.seed;
+    this.#engine = engine;
+    this.#runtime = runtime;
+    this.#scheduler = scheduler;
+  }
+
+  /** Makes an actor that takes any message of `P`, for the test to check and to answer. */
+  probe<P = unknown>(): Probe<P> {
+    const awaiting = (): boolean => this.#runtime.stages.some((stage) => !stage.queue.idle);
+    const simulation = { engine: this.#engine, scheduler: this.#scheduler, awaiting };
+    return new RecordingProbe(simulation, `probe-${++this.#probes}`) as Probe as Probe<P>;
+  }
+
+  /** Resolves once no thread has anything left to do at the present virtual time. */
+  settle(): Promise<void> {
+    return this.advance(0);
+  }
+
+  /** Moves virtual time on. Each timer fires at its own time, and the actors settle after each. */
+  async advance(ms: number): Promise<void> {
+    checkMilliseconds('The time to advance by', ms);
+    if (!Number.isFinite(ms)) throw new RangeError(`advance takes a finite number of milliseconds, not ${ms}`);
+    await this.#scheduler.wait(ms).over;
+  }
+
+  /** Settles, restarts the actor as its supervisor would but without consulting it, and settles again. */
+  async restart(ref: Ref): Promise<void> {
+    const { creator, serial, path } = this.#engine.stage.own(ref, 'restart').address;
+    await this.settle();
+    const child = this.#runtime.stages.map((stage) => stage.offspring.find(creator, serial)).find(Boolean);
+    if (child === undefined || child.state === 'stopping') {
+      throw this.#scheduler.failure(`${path} cannot be restarted: it is stopping or has stopped`);
+    }
+    child.restart(new Error(`${path} was restarted by the test`), 0);
+    await this.settle();
+  }
+
+  /** Kills the actor's thread at once, with all that is on it, and then settles. */
+  async killThreadOf(ref: Ref): Promise<void> {
+    const { address, router } = this.#engine.stage.own(ref, 'killThreadOf');
+    const refusal = (why: string): Error => this.#scheduler.failure(`Cannot kill the thread of ${ref.path}: ${why}`);
+    if (router !== undefined) throw refusal('it is a pool, which has no one thread. Name one of its routees');
+    if (address.slot === MAIN_SLOT) throw refusal('it runs on the main thread');
+    if (!this.#runtime.kill(address.slot)) {
+      // The thread may be about to start.
+      await this.settle();
+      if (!this.#runtime.kill(address.slot))
+        throw refusal('it has ended, or its replacement waits for time to advance');
+    }
+    await this.settle();
+  }
+
+  /** Terminates the system, and moves virtual time as far as that takes. */
+  async [Symbol.asyncDispose](): Promise<void> {
+    let ended = false;
+    const termination = this.system.terminate().finally(() => {
+      ended = true;
+    });
+    await withinRealTime(GRACE_MS, termination);
+    while (!ended) {
+      this.#scheduler.skipToNextTimer();
+      await withinRealTime(STEP_MS, Promise.race([termination, this.settle()]));
+    }
+    await termination;
+  }
+}
+
+function asResources(provide: NonNullable<TestKitOptions['provide']>): SystemOptions['provide'] {
+  const isPair = (pair: unknown): boolean => Array.isArray(pair) && pair.length === 2 && pair[0] instanceof Resource;
+  if (!(Array.isArray(provide) && provide.every(isPair))) {
+    throw new TypeError('provide takes pairs of a resource and its fake, as in [[database, fakeDatabase]]');
+  }
+  return provide.map(([real, fake]) => [
+    real,
+    fake instanceof Resource ? fake : resource(real.module, real.exportName, { create: () => fake }),
+  ]);
+}
