@@ -1,28 +1,84 @@
+import { createRequire, Module } from 'node:module';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import { isMainThread } from 'node:worker_threads';
+import { messageOf } from '../errors.js';
 
-const TYPESCRIPT = /\.[cm]?tsx?(\?|$)/;
-const UNDER_TSX = process.execArgv.some((arg) => /(^|[\\/=])tsx([\\/]|$)/.test(arg));
+type Namespace = Record<string, unknown>;
 
-let registration: Promise<void> | undefined;
+const TYPESCRIPT = /\.[cm]?tsx?([?#]|$)/;
+const INSTALL_TSX = 'Run `npm install tsx`, or compile them first';
+/** How Node's own type stripping fails on what tsx can load: enums, `./x.js` for `x.ts`, JSX, and packages. */
+const BEYOND_STRIPPING = /^ERR_(UNSUPPORTED_\w*TYPE\w*|UNKNOWN_FILE_EXTENSION|MODULE_NOT_FOUND)$/;
+
+/** The option by which tsx runs this program, if it does: `tsx`, or a file of the package. */
+const TSX_OPTION = [...process.execArgv, ...(process.env.NODE_OPTIONS?.split(' ') ?? [])]
+  .map((option) => option.replace(/^--[\w-]+=/, ''))
+  .find((option) => /^tsx(\/\w+)?$|^[^\n]*[\\/]tsx[\\/]dist[\\/][\w/\\]+\.[cm]js$/.test(option));
+
+let hasTsx: Promise<boolean> | undefined;
 
 /** Imports one of the program's modules. A worker does not inherit its parent's way of loading TypeScript. */
-export async function importModule(url: string): Promise<Record<string, unknown>> {
-  if (UNDER_TSX ? !isMainThread : TYPESCRIPT.test(url)) {
-    registration ??= registerTsx();
-    await registration;
+export async function importModule(url: string): Promise<Namespace> {
+  const typed = TYPESCRIPT.test(url);
+  if (typed || TSX_OPTION !== undefined) hasTsx ??= useTsx(url);
+  const stripped = !(await hasTsx) && typed;
+  if (stripped && !(process.features as { typescript?: unknown }).typescript) {
+    throw new Error(`Actors in TypeScript files need tsx. ${INSTALL_TSX}`);
   }
-  return import(url);
+  try {
+    return await import(url);
+  } catch (error) {
+    throw explained(error, url, stripped);
+  }
 }
 
-async function registerTsx(): Promise<void> {
-  try {
-    const [esm, cjs] = await Promise.all([import('tsx/esm/api'), import('tsx/cjs/api')]);
-    esm.register();
-    cjs.register();
-  } catch (cause) {
-    if (!/MODULE_NOT_FOUND$/.test((cause as NodeJS.ErrnoException).code ?? '')) throw cause;
-    // Node's own type stripping serves for much code, and its errors say what it cannot do.
-    if ((process.features as { typescript?: unknown }).typescript) return;
-    throw new Error('Actors in TypeScript files need tsx. Run `npm install tsx`, or compile them first', { cause });
+export function shown(url: string): string {
+  return url.startsWith('file:') ? fileURLToPath(url) : url;
+}
+
+/** Resolves with whether tsx now serves this thread. */
+async function useTsx(url: string): Promise<boolean> {
+  await shareWithRequire();
+  if (TSX_OPTION !== undefined && isMainThread) return true;
+  // The tsx that runs the program may be a global one, and a linked corecast does not see the project's.
+  const manifest = [TSX_OPTION, url, import.meta.url].map(findTsx).find((found) => found !== undefined);
+  if (manifest === undefined) return false;
+  for (const api of ['esm', 'cjs']) {
+    const { register } = await import(new URL(`dist/${api}/api/index.mjs`, pathToFileURL(manifest)).href);
+    register();
   }
+  return true;
+}
+
+function findTsx(from: string | undefined): string | undefined {
+  try {
+    return from && createRequire(from).resolve('tsx/package.json');
+  } catch {
+    return undefined;
+  }
+}
+
+/** Under tsx, `require` would compile a second copy of corecast, whose `Actor` is not the one that runs here. */
+async function shareWithRequire(): Promise<void> {
+  const require = createRequire(import.meta.url);
+  for (const specifier of ['@corecast/hocon', '../index.js']) {
+    const filename = require.resolve(specifier);
+    if (require.cache[filename] !== undefined) continue;
+    const exports = await import(specifier);
+    require.cache[filename] ??= Object.assign(new Module(filename), { filename, exports, loaded: true });
+  }
+}
+
+/** The error itself, unless it leaves out the file or the remedy. */
+function explained(cause: unknown, url: string, stripped: boolean): unknown {
+  const { code = '' } = Object(cause) as NodeJS.ErrnoException;
+  const message = messageOf(cause);
+  if (stripped && BEYOND_STRIPPING.test(code)) {
+    return new Error(`${message}. Actors in TypeScript that Node cannot strip need tsx. ${INSTALL_TSX}`, { cause });
+  }
+  if (code === 'ERR_UNKNOWN_FILE_EXTENSION' && /"\.[cm]?tsx?"/.test(message)) {
+    return new Error(`${message}. Make ${shown(url)} a TypeScript file too, or run the program with tsx`, { cause });
+  }
+  if (cause instanceof SyntaxError) return new SyntaxError(`${message}, while loading ${shown(url)}`, { cause });
+  return cause;
 }

@@ -1,14 +1,16 @@
 import { basename, isAbsolute } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
+import { pathToFileURL } from 'node:url';
 import type { Catalog } from '../actor/venue.js';
-import { importModule } from './import-module.js';
+import { importModule, shown } from './import-module.js';
 
 type Class = abstract new (...args: never[]) => object;
 type Exports = Record<string, unknown>;
 
 const TEST_FILE = /\.(test|spec)\.[cm]?[jt]sx?$/;
 /** The names that Node gives a program from `--eval`, standard input or the REPL. */
-const NO_FILE = /\/(\[|%5B)(eval\d*|stdin)(\]|%5D)$/;
+const NO_FILE = /(^|\/)(\[|%5B)(eval\d*|stdin)(\]|%5D)$/;
+/** An anonymous default export has the name that its compiler made up, which differs between vitest and a worker. */
+const MADE_UP_NAME = /^(\w*_)?default\d*_*$/;
 
 /**
  * Finds classes and other exports by importing their modules. A key is `class <url> <class name>` or
@@ -71,8 +73,7 @@ export class ModuleCatalog implements Catalog {
     const [, kind, url, name] = /^(\w+) (\S+) (.*)$/s.exec(key) as unknown as [string, string, string, string];
     this.#onLoading(1);
     const namespace = await importModule(url).finally(() => this.#onLoading(-1));
-    // A CommonJS module's exports are its default export.
-    const exports: Exports = { ...(Object(namespace.default) as Exports), ...namespace };
+    const exports = exportsOf(namespace);
     const found = kind === 'class' ? findClass(exports, name, url) : findExport(exports, name, url);
     this.#loaded.set(key, found);
     return found;
@@ -80,35 +81,50 @@ export class ModuleCatalog implements Catalog {
 
   #urlOf(module: unknown, what: string): string {
     const text = module instanceof URL ? module.href : module;
-    if (typeof text !== 'string' || !(isAbsolute(text) || URL.canParse(text))) {
+    const advice = 'Move it to a file of its own, and export it from there';
+    const inEntry = (file: string): Error =>
+      new Error(
+        `${what} is in the entry file, ${basename(file)}, and each thread that loaded it would run the program again. ${advice}`,
+      );
+    if (typeof text === 'string' && NO_FILE.test(text)) throw inEntry(text);
+    const url = typeof text === 'string' ? toUrl(text) : undefined;
+    if (url === undefined) {
       throw new Error(
         `The module of ${what} must be a URL or an absolute path, such as import.meta.url, not ${String(module)}`,
       );
     }
-    const url = (isAbsolute(text) ? pathToFileURL(text) : new URL(text)).href.replaceAll(' ', '%20');
-    const advice = 'Move it to a file of its own, and export it from there';
-    if (url === this.#entryUrl || NO_FILE.test(url)) {
-      throw new Error(
-        `${what} is in the entry file, ${basename(url)}, and each thread that loaded it would run the program again. ${advice}`,
-      );
-    }
+    if (url === this.#entryUrl) throw inEntry(shown(url));
     if (TEST_FILE.test(url)) {
       throw new Error(
-        `${what} is in a test file, ${basename(url)}, which no other thread can load. ${advice}, or use corecast/testkit`,
+        `${what} is in a test file, ${basename(shown(url))}, which no other thread can load. ${advice}, or use corecast/testkit`,
       );
     }
     return url;
   }
 }
 
+function toUrl(module: string): string | undefined {
+  if (isAbsolute(module)) return pathToFileURL(module).href;
+  return URL.canParse(module) ? new URL(module).href.replaceAll(' ', '%20') : undefined;
+}
+
+/** A CommonJS module's exports are its default export, and if it was compiled from ESM they hold the real default. */
+function exportsOf(namespace: Exports): Exports {
+  const { 'module.exports': _, ...named } = namespace;
+  const common = Object(namespace.default) as Exports;
+  return common.__esModule ? { ...named, ...common } : { ...common, ...named };
+}
+
 function findClass(exports: Exports, name: string, url: string): unknown {
-  const candidates = [...Object.values(exports), (exports.default as Exports | undefined)?.default];
-  const found = new Set(
-    candidates.filter((each) => typeof each === 'function' && each.name === name && Object.hasOwn(each, 'module')),
-  );
-  if (found.size === 1) return [...found][0];
-  if (found.size > 1)
-    throw new Error(`${shown(url)} exports ${found.size} classes named "${name}". Give each its own name`);
+  const isLoadable = (each: unknown): each is Class & { module: unknown } =>
+    typeof each === 'function' && Object.hasOwn(each, 'module');
+  const namesakes = [...new Set(Object.values(exports))].filter(isLoadable).filter((each) => each.name === name);
+  const declaredHere = namesakes.filter((each) => toUrl(String(each.module)) === url);
+  const found = declaredHere.length > 0 ? declaredHere : namesakes;
+  if (found.length === 1) return found[0];
+  if (found.length === 0 && MADE_UP_NAME.test(name) && isLoadable(exports.default)) return exports.default;
+  if (found.length > 1)
+    throw new Error(`${shown(url)} exports ${found.length} classes named "${name}". Give each its own name`);
   throw new Error(
     `${name || 'The anonymous class'} is not exported from ${shown(url)}. Export it, so that other threads can find it`,
   );
@@ -119,8 +135,4 @@ function findExport(exports: Exports, name: string, url: string): unknown {
   throw new Error(
     `${shown(url)} has no export named ${name}; it exports ${Object.keys(exports).join(', ') || 'nothing'}`,
   );
-}
-
-function shown(url: string): string {
-  return url.startsWith('file:') ? fileURLToPath(url) : url;
 }

@@ -1,13 +1,10 @@
 /** What each of corecast's worker threads runs. */
-import { createRequire, Module } from 'node:module';
 import { receiveMessageOnPort, workerData } from 'node:worker_threads';
-import * as hocon from '@corecast/hocon';
 import { type Endpoint, expose } from 'comlink';
 import { slotOf } from '../actor/address.js';
 import type { UncaughtError } from '../actor/events.js';
 import { ThreadTable } from '../dispatch/thread-table.js';
 import { messageOf } from '../errors.js';
-import * as core from '../index.js';
 import { settingsFromData } from '../settings/index.js';
 import type { Commons } from '../stage/facilities.js';
 import { Stage } from '../stage/stage.js';
@@ -49,8 +46,6 @@ const control: Control = {
 expose(control, briefing.control as object as Endpoint);
 
 process.on('uncaughtException', reportStray).on('unhandledRejection', reportStray);
-shareWithRequire('@corecast/hocon', hocon);
-shareWithRequire('../index.js', core);
 
 let lastStray: { readonly error: unknown } | undefined;
 
@@ -72,11 +67,4 @@ function crash(error: unknown): void {
   process.nextTick(() => {
     throw error;
   });
-}
-
-/** Under tsx, `require` would compile a second copy of corecast, whose `Actor` is not the one that runs here. */
-function shareWithRequire(specifier: string, exports: object): void {
-  const require = createRequire(import.meta.url);
-  const filename = require.resolve(specifier);
-  require.cache[filename] ??= Object.assign(new Module(filename), { filename, exports, loaded: true });
 }

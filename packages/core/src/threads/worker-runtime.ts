@@ -66,6 +66,8 @@ export class WorkerRuntime implements Runtime {
 
 /** The program's main file, as Node resolved it: through links, and with its extension. */
 function findEntry(): string | undefined {
+  // A program given on the command line has no file, and argv[1] is its first argument.
+  if (process.execArgv.some((option) => /^(-e|-p|-pe|--eval|--print)(=|$)/.test(option))) return undefined;
   try {
     return pathToFileURL(createRequire(import.meta.url).resolve(process.argv[1]!)).href;
   } catch {
