@@ -13,7 +13,6 @@ export class SimulatedThread implements Facilities, Driver, Player {
   readonly clock: VirtualClock;
   readonly catalog: SimulatedCatalog;
   readonly beacon = new SimulatedBeacon();
-  readonly #slot: number;
   readonly #commons: Commons;
   readonly #scheduler: Scheduler;
   readonly #doorbell: Doorbell;
@@ -25,7 +24,6 @@ export class SimulatedThread implements Facilities, Driver, Player {
   #dead = false;
 
   constructor(slot: number, commons: Commons, scheduler: Scheduler, library: Library) {
-    this.#slot = slot;
     this.#commons = commons;
     this.#scheduler = scheduler;
     this.#doorbell = new Doorbell(commons.doorbells, slot);

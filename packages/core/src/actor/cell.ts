@@ -46,6 +46,8 @@ interface Trouble {
   message?: Message | undefined;
   /** The child whose failure this is. */
   escalatedBy?: Child | undefined;
+  /** Whether the parent has escalated this failure. */
+  escalated?: true;
   retired?: Promise<void>;
   cancelBackoff?: Cancel;
 }
@@ -83,7 +85,7 @@ export class Cell implements Runnable, Owner, Supervisor {
   }
 
   get children(): Children {
-    this.#children ??= new Children(this);
+    this.#children ??= new Children(this, this.#blueprint.lineage);
     return this.#children;
   }
 
@@ -168,6 +170,7 @@ export class Cell implements Runnable, Owner, Supervisor {
         this.#resume();
         break;
       case 'escalated':
+        if (this.#phase === 'failed') this.#trouble!.escalated = true;
         this.#refuseReady();
         break;
       case 'hold':
@@ -227,6 +230,7 @@ export class Cell implements Runnable, Owner, Supervisor {
   #answerReady(envelope: Envelope): void {
     if (this.#incarnation?.status === 'started') envelope.resolve(undefined);
     else this.ties.awaitReady(envelope);
+    if (this.#trouble?.escalated) this.#refuseReady();
   }
 
   /** Waits for the parent's decision, so that the name is free by then if the decision is to stop. */

@@ -1,4 +1,5 @@
 import type { Cancel } from '../clock.js';
+import { ActorInitError, startFailure } from '../errors.js';
 import type { ActorRef } from './actor-ref.js';
 import type { Address } from './address.js';
 import type { Blueprint, Signal } from './protocol.js';
@@ -81,6 +82,11 @@ export class Child {
       this.#bury();
       return;
     }
+    // An ancestor was lost with the same thread. The failure is that one's, and all below it stop.
+    if (this.#blueprint.lineage.includes(this.address.slot)) {
+      this.stop(error);
+      return;
+    }
     this.family.venue.reports.failure(this.address, error);
     this.state = 'active';
     this.reportFailure(error, this.#restarts);
@@ -108,7 +114,10 @@ export class Child {
 
   escalate(): void {
     this.state = 'escalated';
-    this.#signal({ kind: 'escalated' });
+    const { address, error } = this;
+    // For a lost child its thread's directory answers `ready`, and needs the error to do so with.
+    const refusal = this.live ? undefined : error instanceof ActorInitError ? error : startFailure(address.path, error);
+    this.family.venue.peers.at(address.slot).signal(address, { kind: 'escalated' }, refusal);
   }
 
   stop(cause?: unknown): void {

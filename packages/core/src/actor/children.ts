@@ -27,6 +27,8 @@ interface Waiter {
 }
 
 export class Children implements Family {
+  /** For the children's blueprints. */
+  readonly lineage: readonly number[];
   readonly #supervisor: Supervisor;
   /** In the order of spawning. */
   readonly #byName = new Map<string, Child>();
@@ -34,7 +36,9 @@ export class Children implements Family {
   #escalations: Child[] = [];
   #waiters: Waiter[] = [];
 
-  constructor(supervisor: Supervisor) {
+  constructor(supervisor: Supervisor, ownLineage: readonly number[]) {
+    const { slot } = supervisor.address;
+    this.lineage = ownLineage.includes(slot) ? ownLineage : [...ownLineage, slot];
     this.#supervisor = supervisor;
   }
 
@@ -104,7 +108,8 @@ export class Children implements Family {
   }
 
   failed(child: Child): void {
-    if (this.#undecided.push(child) === 1) this.decideSoon();
+    this.#undecided.push(child);
+    this.decideSoon();
   }
 
   /** On a stack of its own, and after all the children that were lost with one thread have been marked. */

@@ -9,7 +9,7 @@ export type Signal =
   | { kind: 'stop' }
   | { kind: 'restart'; delayMs: number }
   | { kind: 'resume' }
-  /** The parent has passed the actor's failure on to its own parent. */
+  /** The parent will pass the actor's failure on once its own handler settles, which may be awaiting `ready`. */
   | { kind: 'escalated' }
   /** An ancestor has failed, or has recovered. */
   | { kind: 'hold'; held: boolean }
@@ -46,6 +46,8 @@ export interface Blueprint {
   readonly source: string | Constructor | { readonly exposed: object };
   readonly args: unknown[] | Deferred;
   readonly dispatcher: DispatcherSettings;
+  /** The slots of the actor's ancestors, each once. */
+  readonly lineage: readonly number[];
 }
 
 /** Another thread, or this one. What one thread gives a peer arrives in the order given. */

@@ -9,7 +9,7 @@
 import { type Address, actorId, slotOf, type ThreadId } from '../actor/address.js';
 import { Cell, type CellVenue } from '../actor/cell.js';
 import { Envelope } from '../actor/envelope.js';
-import { AWAIT_ORPHANS } from '../actor/method.js';
+import { AWAIT_ORPHANS, READY } from '../actor/method.js';
 import type { Blueprint, Cause, Signal } from '../actor/protocol.js';
 import type { RecentMap } from '../recent-map.js';
 
@@ -121,11 +121,19 @@ export class Directory {
     if (brood === undefined || (serial >= brood.firstSerial && serial <= brood.lastSerial)) {
       this.#refuse(mail, undefined);
     } else if (brood.waiting.has(serial)) {
-      brood.waiting.get(serial)!.push(mail);
+      const waiting = brood.waiting.get(serial)!;
+      waiting.push(mail);
+      if (isReady(mail) || isEscalation(mail)) this.#refuseReady(waiting);
     } else {
       brood.waiting.set(serial, [mail]);
       this.#venue.peers.note(slotOf(creator), { kind: 'locate', serial });
     }
+  }
+
+  /** A lost actor whose failure is escalated is not built anew before its parent's handler settles. */
+  #refuseReady(waiting: readonly Mail[]): void {
+    const escalation = waiting.find(isEscalation);
+    if (escalation !== undefined) for (const mail of waiting.filter(isReady)) this.#refuse(mail, escalation.payload);
   }
 
   #refuse(mail: Mail, knownCause: unknown): void {
@@ -150,6 +158,14 @@ export class Directory {
     }
     return brood;
   }
+}
+
+function isReady(mail: Mail): boolean {
+  return mail instanceof Envelope && mail.method === READY;
+}
+
+function isEscalation(mail: Mail): mail is Signalled {
+  return !(mail instanceof Envelope) && mail.signal.kind === 'escalated';
 }
 
 function takeWaiting({ waiting }: Brood, serial: number): readonly Mail[] {

@@ -34,12 +34,12 @@ export const PATH = 5;
 export const ARGS = 6;
 /** Likewise the payload of the `CREATE`, `SIGNAL` or `NOTE` that follows. */
 export const PAYLOAD = 7;
-/** The parent's creator, serial and path; the class's key; the dispatcher's index; and whether the actor is reborn. */
+/** The parent's creator, serial and path; the class's key; the dispatcher's index; if reborn; and the lineage. */
 export const CREATE = 8;
 export const SIGNAL = 9;
 export const NOTE = 10;
 
-export type CreateRecord = [ThreadId, number, string, string, number, boolean];
+export type CreateRecord = [ThreadId, number, string, string, number, boolean, ...number[]];
 
 /** A guess at how many actors one thread talks to at a time on another. A miss costs one more frame. */
 export const PATH_TABLE_SIZE = 256;

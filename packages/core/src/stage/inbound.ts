@@ -122,8 +122,8 @@ export class Inbound implements FrameReceiver {
     this.lane.add(pending, (payload) => {
       if (kind === frames.NOTE) return inbox.note(record[0] as Note, payload, fromSlot);
       if (kind === frames.SIGNAL) return inbox.directory.signal(to, record[0] as Signal, payload, fromSlot);
-      const [creator, serial, path, source, dispatcherIndex, reborn] = record as frames.CreateRecord;
-      const blueprint = { source, args, dispatcher: inbox.settings.dispatcherAt(dispatcherIndex) };
+      const [creator, serial, path, source, dispatcherIndex, reborn, ...lineage] = record as frames.CreateRecord;
+      const blueprint = { source, args, dispatcher: inbox.settings.dispatcherAt(dispatcherIndex), lineage };
       const parent = new Address(fromSlot, creator, serial, path);
       inbox.directory.create(to, parent, blueprint, reborn ? { error: payload } : undefined);
     });

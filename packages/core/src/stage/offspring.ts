@@ -54,7 +54,12 @@ export class Offspring {
   lose({ thread, stillborn, suspects, certain }: Loss, error: Error): void {
     for (const child of this.#bySerial.values()) {
       const { slot, id, path } = child.address;
-      if (slot !== slotOf(thread) || !child.live) continue;
+      if (slot !== slotOf(thread)) continue;
+      if (!child.live) {
+        // What the dead thread was told, its replacement must hear again.
+        if (child.state === 'escalated') child.escalate();
+        continue;
+      }
       const suspicions = suspects.includes(id) ? (this.#suspicions.get(child) ?? 0) + 1 : 0;
       this.#suspicions.set(child, suspicions);
       const failedToStart = stillborn || suspicions >= (certain ? 1 : DEATHS_TO_BLAME);

@@ -65,7 +65,7 @@ export class Outbound implements Peer, ReturnPath {
     this.#link.hurry();
   }
 
-  create(address: Address, parent: Address, { source, args, dispatcher }: Blueprint, reborn?: Cause): void {
+  create(address: Address, parent: Address, { source, args, dispatcher, lineage }: Blueprint, reborn?: Cause): void {
     const values = args as unknown[];
     if (values.length > 0) this.#send(this.#encode(values), frames.ARGS, NOBODY, NO_ASK);
     const { creator, serial, path } = parent;
@@ -76,6 +76,7 @@ export class Outbound implements Peer, ReturnPath {
       source as string,
       dispatcher.index,
       reborn !== undefined,
+      ...lineage,
     ];
     this.#sendControl(frames.CREATE, address, record, reborn?.error);
   }

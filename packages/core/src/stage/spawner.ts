@@ -63,7 +63,8 @@ export class Spawner {
     const mailbox = deployed.mailbox ?? order.mailbox;
     if (mailbox !== undefined) settings.mailbox(mailbox);
     const size = pooled ? poolSize(order, deployment?.size, dispatcher) : 1;
-    const blueprint = { source: this.#source(path, type, dispatcher), args: this.#keep(path, order.args), dispatcher };
+    const [source, args] = [this.#source(path, type, dispatcher), this.#keep(path, order.args)];
+    const blueprint = { source, args, dispatcher, lineage: parent.children.lineage };
     this.#checkVacancy(parent, name);
 
     if (!pooled) {
@@ -89,7 +90,12 @@ export class Spawner {
   launchHere(parent: Cell, name: string, source: Blueprint['source'], route?: (address: Address) => Router): ActorRef {
     const { placement, slot } = this.#venue;
     const address = this.nextAddress(placement.placeAt(slot), childPath(parent.address.path, name));
-    const blueprint = { source, args: NO_ARGS, dispatcher: placement.dispatcherOf(slot) };
+    const blueprint = {
+      source,
+      args: NO_ARGS,
+      dispatcher: placement.dispatcherOf(slot),
+      lineage: parent.children.lineage,
+    };
     return this.#launch(parent, name, address, blueprint, route?.(address));
   }
 

@@ -45,7 +45,8 @@ export function createGuardians(
       return 'stop';
     },
   });
-  const blueprint = { source: guardian(rootStrategy), args: [], dispatcher: stage.placement.dispatcherOf(stage.slot) };
+  const dispatcher = stage.placement.dispatcherOf(stage.slot);
+  const blueprint = { source: guardian(rootStrategy), args: [], dispatcher, lineage: [] };
   const root = stage.directory.create(stage.spawner.nextAddress(ROOT.slot, ROOT.path), undefined, blueprint);
   const [user, system] = Object.entries({ user: userStrategy, system: oneForOne() }).map(([name, strategy]) => {
     return stage.directory.find(stage.spawner.launchHere(root, name, guardian(strategy)).address)!;
