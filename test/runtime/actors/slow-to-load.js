@@ -6,4 +6,5 @@ if (!isMainThread && globalThis.loadingBoard !== undefined) await until(globalTh
 
 export class SlowToLoad {
   static module = import.meta.url;
+  weight = 1;
 }

@@ -22,9 +22,10 @@ class Unexported extends Declined {
 /** Leaves its sender, and cannot be rebuilt by any receiver. */
 export class Brittle {
   static module = import.meta.url;
+  cracks = 1;
 
-  static encode() {
-    return 0;
+  static encode({ cracks }) {
+    return cracks;
   }
 
   static decode() {

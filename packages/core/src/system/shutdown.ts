@@ -24,6 +24,8 @@ export const SHUTDOWN_PHASES = [
 export type ShutdownPhase = (typeof SHUTDOWN_PHASES)[number];
 
 const LAST_PHASE = 'actor-system-terminate';
+/** `/`, `/user` and `/system`. */
+const GUARDIANS = 3;
 
 /**
  * Ends a system by a deadline. No step can use up the time that the later ones need: tasks stop being awaited when only
@@ -119,7 +121,10 @@ export class Shutdown {
   /** The main thread goes last, since the others' logs pass through it. */
   #endThreads(): Promise<boolean> {
     const [stage, fleet] = [this.#stage, this.#fleet];
-    const ending = Promise.all([fleet.retire(), stage.disposeWhenEmpty()]).then(() => stage.whenIdle());
+    // The guardians wait for a stuck thread for ever, and use no resources.
+    const onlyGuardiansLeft = stage.directory.size <= GUARDIANS;
+    const disposal = onlyGuardiansLeft ? stage.resources.dispose() : stage.disposeWhenEmpty();
+    const ending = Promise.all([fleet.retire(), disposal]).then(() => stage.whenIdle());
     return settlesWithin(stage.clock, this.#leftMs, ending);
   }
 

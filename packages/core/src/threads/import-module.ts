@@ -26,6 +26,8 @@ export async function importModule(url: string): Promise<Namespace> {
     throw new Error(`Actors in TypeScript files need tsx. ${INSTALL_TSX}`);
   }
   try {
+    // Imported through a loader, a CommonJS module gets a `require` that fails on corecast under Node 20.
+    if (!stripped && url.endsWith('.cts')) return { default: createRequire(url)(fileURLToPath(url)) };
     return await import(url);
   } catch (error) {
     throw explained(error, url, stripped);
