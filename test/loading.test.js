@@ -134,14 +134,17 @@ describe('mixed projects', () => {
   });
 
   test('under tsx, actorAt reaches an actor in the other module format', async () => {
-    const { node, directory } = project({
+    const main = `${ESM_HEAD} ${attempts({ named: `hello(actorAt(process.argv[2], 'Named'))` })}`;
+    const files = {
       'named.cts': `${ESM_HEAD} export ${actor('Named', `'named'`, '__filename')}`,
       'named.mts': typed,
-      'main.mts': `${ESM_HEAD} ${attempts({ named: `hello(actorAt(process.argv[2], 'Named'))` })}`,
-      'main.cts': `${ESM_HEAD} ${attempts({ named: `hello(actorAt(process.argv[2], 'Named'))` })}`,
-    });
+      'main.mts': main,
+      // Not main.cts: under tsx on Node 20, such an entry cannot require any ES package that imports another.
+      'main.ts': main,
+    };
+    const { node, directory } = project(files, { type: 'commonjs' });
     expect(await node([TSX, 'main.mts', join(directory, 'named.cts')])).toEqual(loaded);
-    expect(await node([TSX, 'main.cts', join(directory, 'named.mts')])).toEqual(loaded);
+    expect(await node([TSX, 'main.ts', join(directory, 'named.mts')])).toEqual(loaded);
   });
 
   test('a JavaScript actor imports TypeScript, with tsx in NODE_OPTIONS', async () => {
