@@ -1,0 +1,59 @@
+import { FAULTS } from './ledger.js';
+
+const MIB = 2 ** 20;
+/** Growth that still counts as flat. A thread's rings alone, kept for each kill, would be well above it. */
+const ALLOWED_GROWTH = { 'resident set': 24 * MIB, 'main heap': MIB, 'steady heap': MIB };
+/** In a shorter run, warming up cannot be told from a leak. */
+const KILLS_TO_JUDGE_MEMORY = 100;
+
+const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
+const quantile = (numbers, share) => numbers.toSorted((a, b) => a - b)[Math.ceil(numbers.length * share) - 1];
+
+/** Prints the figures, and returns what went wrong. */
+export function report({ kills, deaths, samples, ledger, seconds }) {
+  console.log(`${kills.length} kills in ${seconds.toFixed(0)} s, on Node ${process.versions.node}`);
+  if (deaths > kills.length) console.log(`${deaths - kills.length} more threads died unasked`);
+  console.log(`${sum(ledger.handled)} messages checked, ${sum(ledger.answered)} asks answered`);
+  printRecovery(kills);
+  const grown = judgeMemory(samples, kills.length >= KILLS_TO_JUDGE_MEMORY);
+  console.log('\nFaults');
+  for (const [index, kind] of FAULTS.entries()) printRow(kind, [ledger.faults[index]]);
+  return [...FAULTS.filter((_, index) => ledger.faults[index] > 0), ...grown];
+}
+
+function printRecovery(kills) {
+  console.log('\nFrom a kill to the next answered ask, in ms (the aim is under 250)');
+  printRow('', ['kills', 'median', 'p95', 'max']);
+  for (const label of [...new Set(kills.map((kill) => kill.label)), 'all']) {
+    const times = kills.filter((kill) => label === 'all' || kill.label === label).map((kill) => kill.recoveryMs);
+    printRow(label, [times.length, ...[0.5, 0.95, 1].map((share) => quantile(times, share).toFixed(0))]);
+  }
+}
+
+/** The first quarter of the run is left out as warm-up. */
+function judgeMemory(samples, judged) {
+  console.log(
+    `\nMemory after a collection, in MiB: the median of each quarter${judged ? '' : ' (too short to judge)'}`,
+  );
+  return Object.entries(ALLOWED_GROWTH).flatMap(([name, allowed]) => {
+    const medians = [0, 1, 2, 3].map((quarter) => {
+      const part = samples.slice(
+        Math.floor((quarter * samples.length) / 4),
+        Math.ceil(((quarter + 1) * samples.length) / 4),
+      );
+      return quantile(
+        part.map((sample) => sample[name]),
+        0.5,
+      );
+    });
+    printRow(
+      name,
+      medians.map((bytes) => (bytes / MIB).toFixed(1)),
+    );
+    return judged && medians[3] - medians[1] > allowed ? [`the ${name} grew`] : [];
+  });
+}
+
+function printRow(label, cells) {
+  console.log(`  ${label.padEnd(28)}${cells.map((cell) => String(cell).padStart(8)).join('')}`);
+}

@@ -1,0 +1,116 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
+import { Actor, AskTimeoutError, ThreadLostError } from 'corecast';
+import { FAULTS, streamOf } from './ledger.js';
+import { payloadOf } from './payload.js';
+
+const BURST = 10;
+/** Leaves a small machine the time to start threads, which is what the run measures. */
+const PAUSE_MS = 10;
+
+/** Sends numbered messages to every other talker, checks those that it gets, and takes its thread down on request. */
+export class Talker extends Actor {
+  static module = import.meta.url;
+  #index;
+  #ledger;
+  #roster;
+  #life;
+  #talking = true;
+  #conversations;
+  /** By sender: which of its lives the last message came from. */
+  #heardFrom = [];
+
+  constructor(index, ledger, roster) {
+    super();
+    this.#index = index;
+    this.#ledger = ledger;
+    this.#roster = roster;
+    this.#life = Atomics.add(ledger.lives, index, 1);
+  }
+
+  preStart() {
+    this.#conversations = this.#roster.ask.talkers().then((talkers) => {
+      return Promise.all(talkers.map((peer, to) => to !== this.#index && this.#talkTo(peer, to)));
+    });
+  }
+
+  take(from, life, number, payload) {
+    const { received, handled } = this.#ledger;
+    const stream = streamOf(from, this.#index);
+    const last = Atomics.exchange(received, stream, number);
+    const what = `message ${number} from talker ${from}, after ${last}`;
+    if (number <= last) this.#fault('duplicated or reordered', what);
+    // A gap needs a death, of the sender or of this talker, since the last message.
+    else if (number > last + 1 && this.#heardFrom[from] === life) this.#fault('lost without a death', what);
+    if (!isDeepStrictEqual(payload, payloadOf(number))) this.#fault('corrupt', what);
+    this.#heardFrom[from] = life;
+    Atomics.add(handled, stream, 1);
+    return payload;
+  }
+
+  ping() {}
+
+  /** With a `peer`, the thread dies while it writes to that talker. */
+  die(how, peer, to) {
+    const breathe = () => Atomics.store(this.#ledger.lastBreath, 0, process.hrtime.bigint());
+    const write = () => peer && this.#send(peer.tell, to);
+    if (how === 'exit') {
+      const exit = () => {
+        breathe();
+        process.exit(1);
+      };
+      if (peer === undefined) exit();
+      for (let count = 0; count < 10 * BURST; count++) write();
+      // The encoder reads the getter when it has written the first part of the message.
+      this.#send(peer.tell, to, Object.defineProperty({ text: 'half' }, 'rest', { enumerable: true, get: exit }));
+    }
+    // Both the heap limit and the watchdog end a thread at whatever instruction it has reached.
+    for (const hoard = []; ; ) {
+      breathe();
+      write();
+      if (how === 'out-of-memory') hoard.push(new Array(2000).fill(hoard.length));
+    }
+  }
+
+  /** The bytes in this thread's heap that are still in use. */
+  liveHeap() {
+    setFlagsFromString('--expose-gc');
+    runInNewContext('gc')();
+    return process.memoryUsage().heapUsed;
+  }
+
+  /** Answers once each of this talker's own asks has settled. */
+  fallSilent() {
+    this.#talking = false;
+    return this.ctx.detach(this.#conversations.then(() => {}));
+  }
+
+  async #talkTo(peer, to) {
+    const stream = streamOf(this.#index, to);
+    while (this.#talking && !this.ctx.signal.aborted) {
+      try {
+        for (let count = 1; count < BURST; count++) this.#send(peer.tell, to);
+        const reply = this.#send(peer.ask, to);
+        const number = Atomics.load(this.#ledger.sent, stream);
+        if (!isDeepStrictEqual(await reply, payloadOf(number))) this.#fault('corrupt', `the reply to ${number}`);
+        Atomics.add(this.#ledger.answered, stream, 1);
+      } catch (error) {
+        if (error instanceof AskTimeoutError) this.#fault('hung asks', error.message);
+        else if (!(error instanceof ThreadLostError)) this.#fault('other errors', error.stack);
+      }
+      await sleep(PAUSE_MS);
+    }
+  }
+
+  #send(verb, to, payload) {
+    const number = Atomics.add(this.#ledger.sent, streamOf(this.#index, to), 1) + 1;
+    return verb.take(this.#index, this.#life, number, payload ?? payloadOf(number));
+  }
+
+  #fault(kind, details) {
+    Atomics.add(this.#ledger.faults, FAULTS.indexOf(kind), 1);
+    this.ctx.log.error({ fault: kind }, details);
+  }
+}
