@@ -133,7 +133,7 @@ export class Cell implements Runnable, Owner, Supervisor {
   #take(envelope: Envelope): void {
     if (envelope.status === 'dead') return;
     if (envelope.method === TERMINATED && !this.ties.takeNotice(envelope)) return;
-    if (envelope.method === STOP_IN_TURN) this.#stop(undefined);
+    if (envelope.method === STOP_IN_TURN) this.#stop(undefined, false);
     else this.#incarnation!.handle(envelope, envelope.args as unknown[]);
   }
 
@@ -160,7 +160,7 @@ export class Cell implements Runnable, Owner, Supervisor {
   signal(signal: Signal, payload: unknown, fromSlot: number): void {
     switch (signal.kind) {
       case 'stop':
-        this.#stop(payload === undefined ? undefined : { error: payload });
+        this.#stop(payload === undefined ? undefined : { error: payload }, fromSlot === this.parent?.slot);
         break;
       case 'restart':
         this.#restartSignals++;
@@ -333,8 +333,10 @@ export class Cell implements Runnable, Owner, Supervisor {
 
   // Stopping.
 
-  #stop(cause: Cause | undefined): void {
+  #stop(cause: Cause | undefined, parentKnows: boolean): void {
     if (this.#phase === 'stopping' || this.#phase === 'stopped') return;
+    const { creator, serial } = this.address;
+    if (!parentKnows && this.parent) this.venue.peers.note(this.parent.slot, { kind: 'stopping', creator, serial });
     const before = this.#trouble;
     const unborn = this.#incarnation === undefined;
     before?.cancelBackoff?.();

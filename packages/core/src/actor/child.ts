@@ -75,6 +75,10 @@ export class Child {
     this.family.failed(this);
   }
 
+  reportStopping(): void {
+    this.state = 'stopping';
+  }
+
   /** The child's thread has died. */
   lose(error: unknown): void {
     this.#presence = 'lost';

@@ -178,7 +178,12 @@ export class Children implements Family {
   }
 }
 
-function checkDirective(directive: Directive): Directive {
+function checkDirective(directive: Directive | Promise<unknown>): Directive {
+  if (directive instanceof Promise) {
+    // Left floating, its rejection would end the process.
+    directive.catch(() => {});
+    throw new TypeError('decide cannot be async: it must return a directive at once');
+  }
   if (DIRECTIVES.includes(directive)) return directive;
   throw new TypeError(`decide must return one of ${DIRECTIVES.join(', ')}, not ${String(directive)}`);
 }

@@ -150,6 +150,7 @@ export class Incarnation implements Role {
     }
     envelope.status = 'taken';
     this.envelope = envelope;
+    for (let i = 0; i < args.length; i++) if (typeof args[i] === 'object') args[i] = this.#claim(args[i]);
     let result: unknown;
     try {
       result = this.#call(method, handler, instance, args);

@@ -23,6 +23,8 @@ export type Note =
   | { kind: 'terminated'; creator: ThreadId; serial: number }
   /** To the parent's thread. `restarts` counts the restart signals that the child has seen. */
   | { kind: 'failed'; creator: ThreadId; serial: number; restarts: number }
+  /** To the parent's thread: another has stopped the child, which must not be built anew if its thread dies now. */
+  | { kind: 'stopping'; creator: ThreadId; serial: number }
   /** To a creator: there is mail here for this actor, but no actor. It answers only if the actor is `gone`. */
   | { kind: 'locate'; serial: number }
   | { kind: 'gone'; creator: ThreadId; serial: number }

@@ -117,8 +117,10 @@ export class Directory {
 
   #hold(mail: Mail): void {
     const { slot, creator, serial } = mail.to;
-    const brood = slot === this.#venue.slot && this.#venue.isAlive(creator) ? this.#broodOf(creator) : undefined;
-    if (brood === undefined || (serial >= brood.firstSerial && serial <= brood.lastSerial)) {
+    const here = slot === this.#venue.slot;
+    // Once a pinned thread has ended, only the creator can tell a watcher why.
+    const brood = (here || isWatch(mail)) && this.#venue.isAlive(creator) ? this.#broodOf(creator) : undefined;
+    if (brood === undefined || (here && serial >= brood.firstSerial && serial <= brood.lastSerial)) {
       this.#refuse(mail, undefined);
     } else if (brood.waiting.has(serial)) {
       const waiting = brood.waiting.get(serial)!;
@@ -162,6 +164,10 @@ export class Directory {
 
 function isReady(mail: Mail): boolean {
   return mail instanceof Envelope && mail.method === READY;
+}
+
+function isWatch(mail: Mail): boolean {
+  return !(mail instanceof Envelope) && mail.signal.kind === 'watch';
 }
 
 function isEscalation(mail: Mail): mail is Signalled {

@@ -71,7 +71,8 @@ export class Scope {
       if (error instanceof ActorStoppedError) return undefined;
       throw error;
     }
-    return ref;
+    // Marked as this actor's, as `ctx.parent` is.
+    return ref !== undefined && isWithin(own.path, target) ? ref.heldBy(this.#cell) : ref;
   }
 
   async stop(ref: unknown, options: StopOptions = {}): Promise<void> {

@@ -158,6 +158,9 @@ export class Stage implements DirectoryVenue, SpawnerVenue, Resident, Workload {
       case 'failed':
         this.offspring.find(note.creator, note.serial)?.reportFailure(payload, note.restarts);
         break;
+      case 'stopping':
+        this.offspring.find(note.creator, note.serial)?.reportStopping();
+        break;
       case 'locate':
         this.offspring.locate(note.serial, fromSlot);
         break;
