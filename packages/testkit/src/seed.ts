@@ -7,6 +7,15 @@ let drawn: number | undefined;
 /** The seed that the last kit ran with. */
 let latest: number | undefined;
 
+let kitsStarted = 0;
+
+/** For each failed test, the number of the kit whose seed was printed. */
+const printedFor = new WeakMap<object, number>();
+
+interface Vitest {
+  onTestFailed(listener: (context: { readonly task?: object }) => void): void;
+}
+
 export function chooseSeed(given: number | undefined): number {
   const text = process.env.CORECAST_SEED;
   if (given !== undefined) return checked('seed', given, given);
@@ -28,11 +37,18 @@ export function replayHint(seed: number): string {
 export async function printOnFailure(seed: number): Promise<void> {
   if (latest === undefined) process.once('exit', (code) => code !== 0 && print(latest!));
   latest = seed;
+  const kit = ++kitsStarted;
   if (!process.env.VITEST) return;
   try {
     const runner = 'vitest';
-    const { onTestFailed } = (await import(runner)) as { onTestFailed(listener: () => void): void };
-    onTestFailed(() => print(seed));
+    const { onTestFailed } = (await import(runner)) as Vitest;
+    // A test that loops over seeds has failed with the last, whose listener vitest calls first.
+    onTestFailed((context) => {
+      const test = context.task ?? context;
+      if ((printedFor.get(test) ?? 0) > kit) return;
+      printedFor.set(test, kit);
+      print(seed);
+    });
   } catch {
     // Outside a test, as in `beforeAll` or a child process, there is no test to listen to.
   }
