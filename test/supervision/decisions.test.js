@@ -1,0 +1,207 @@
+import { ActorInitError, actorAt, allForOne, oneForOne, Rejection } from 'corecast';
+import { describe, expect } from 'vitest';
+import { outcomeOf, raise, restartOf, scenario } from './scene.js';
+
+const always = (directive) => oneForOne({ decide: () => directive });
+
+describe('a failure', () => {
+  scenario('suspends the actor and its descendants, and no sibling, until it is decided', async (scene) => {
+    const { spawn, run, fail, gate, news, kit } = scene;
+    const top = await spawn(undefined, 'top', { strategy: always('resume') });
+    const parent = await spawn(top, 'parent', { strategy: always('escalate') });
+    const [actor, sibling] = [await spawn(parent, 'actor'), await spawn(parent, 'sibling')];
+    const child = await spawn(actor, 'child');
+    const grandchild = await spawn(child, 'grandchild');
+    const busy = gate();
+    void run(parent, () => busy);
+    await kit.settle();
+    news();
+    await fail(actor);
+    for (const ref of [actor, sibling, child, grandchild]) ref.tell.say('works');
+    await kit.settle();
+    expect(news()).toEqual(['sibling works']);
+    await busy.open();
+    expect(news().sort()).toEqual(['actor works', 'child works', 'grandchild works']);
+  });
+
+  scenario('that is escalated fails each ancestor with the same error, and is reported once', async (scene) => {
+    const { spawn, run, logs, failures, kit } = scene;
+    const seen = [];
+    const noting = (directive) => oneForOne({ decide: (error, child) => seen.push([child.path, error]) && directive });
+    const top = await spawn(undefined, 'top', { strategy: noting('resume') });
+    const leaf = await spawn(await spawn(top, 'middle', { strategy: noting('escalate') }), 'leaf');
+    await leaf.ask.count();
+    const error = Object.assign(new RangeError('boom'), { code: 'E_BOOM' });
+    await expect(run(leaf, () => Promise.reject(error))).rejects.toEqual(error);
+    expect(await leaf.ask.count()).toBe(2);
+    await kit.settle();
+    expect(seen).toEqual([
+      ['/user/top/middle/leaf', error],
+      ['/user/top/middle', error],
+    ]);
+    expect(failures).toMatchObject([{ actor: leaf, method: 'run', error }]);
+    expect(logs).toEqual(['error /user/top/middle/leaf failed in run(): boom']);
+  });
+
+  scenario('that is escalated by two children is resumed for both', async ({ spawn }) => {
+    const top = await spawn(undefined, 'top', { strategy: always('resume') });
+    const parent = await spawn(top, 'parent', { strategy: always('escalate') });
+    const children = [await spawn(parent, 'a'), await spawn(parent, 'b')];
+    for (const child of children) child.tell.fail('boom');
+    expect(await Promise.all(children.map((child) => child.ask.count()))).toEqual([1, 1]);
+  });
+
+  scenario('that stops the actor is the cause of later rejections', async ({ spawn, fail }) => {
+    const child = await spawn(await spawn(undefined, 'parent', { strategy: always('stop') }), 'child');
+    await fail(child);
+    await expect(child.ask.count()).rejects.toMatchObject({ code: 'ACTOR_STOPPED', cause: { message: 'boom' } });
+  });
+
+  for (const thrown of [undefined, null, 'text']) {
+    scenario(`may be a thrown ${thrown}`, async ({ spawn, run, news, failures, kit }) => {
+      const actor = await spawn(undefined, 'actor');
+      news();
+      await expect(run(actor, () => Promise.reject(thrown))).rejects.toBe(thrown);
+      await kit.settle();
+      expect([news(), failures.map(({ error }) => error)]).toEqual([restartOf('actor'), [thrown]]);
+    });
+  }
+
+  scenario('is never a Rejection', async ({ spawn, run, failures }) => {
+    const actor = await spawn(await spawn(undefined, 'parent', { strategy: always('stop') }), 'actor');
+    await expect(run(actor, () => Promise.reject(new Rejection('no')))).rejects.toThrow(Rejection);
+    expect([await actor.ask.count(), failures]).toEqual([1, []]);
+  });
+
+  scenario('of two siblings at once under allForOne restarts each once', async ({ spawn, run, news, gate, kit }) => {
+    const parent = await spawn(undefined, 'parent', { strategy: allForOne() });
+    const [children, pause] = [[await spawn(parent, 'a'), await spawn(parent, 'b')], gate()];
+    for (const child of children) outcomeOf(run(child, () => pause.then(() => raise('boom'))));
+    await kit.settle();
+    news();
+    await pause.open();
+    expect(news().sort()).toEqual([...restartOf('a'), ...restartOf('b')].sort());
+  });
+});
+
+describe('a parent whose handler awaits', () => {
+  scenario('decides all the same', async ({ spawn, run, fail, gate, kit }) => {
+    const [parent, busy] = [await spawn(undefined, 'parent'), gate()];
+    const child = await spawn(parent, 'child');
+    void run(parent, () => busy);
+    await kit.settle();
+    await fail(child);
+    expect(await child.ask.count()).toBe(1);
+  });
+
+  scenario("learns of a child's end, and runs onTerminated only afterwards", async ({ spawn, run, news, kit }) => {
+    const parent = await spawn(undefined, 'parent');
+    await spawn(parent, 'child');
+    news();
+    await run(parent, async (me) => {
+      await me.ctx.stop(me.ctx.watch(me.ctx.children[0]));
+      me.say(`has ${me.ctx.children.length} children`);
+    });
+    await kit.settle();
+    expect(news()).toEqual(['child postStop', 'parent has 0 children', 'parent told of child']);
+  });
+
+  scenario(
+    'escalates once the handler settles, ahead of its mailbox',
+    async ({ spawn, run, fail, gate, news, kit }) => {
+      const [parent, busy] = [await spawn(undefined, 'parent', { strategy: always('escalate') }), gate()];
+      const child = await spawn(parent, 'child');
+      const answer = run(parent, () => busy.then(() => 'done'));
+      parent.tell.say('queued');
+      await kit.settle();
+      news();
+      await fail(child);
+      expect(news()).toEqual([]);
+      await busy.open();
+      expect(await answer).toBe('done');
+      expect(news()).toEqual([...restartOf('parent').toSpliced(1, 0, 'child postStop'), 'parent queued']);
+    },
+  );
+
+  scenario('in preStart decides too', async ({ system, cast }) => {
+    const preStart = ({ ctx }) => {
+      const child = cast(ctx, 'child');
+      child.tell.fail('boom');
+      return child.ask.count();
+    };
+    await expect(system.ready(cast(system, 'parent', { preStart }))).resolves.toBeUndefined();
+  });
+
+  scenario('the start of a child whose failure it escalates is not left waiting', async ({ spawn, run, cast }) => {
+    const parent = await spawn(undefined, 'parent', { strategy: always('escalate') });
+    const start = run(parent, ({ ctx }) => ctx.ready(cast(ctx, 'child', { preStart: () => raise('no') })));
+    await expect(start).rejects.toThrow(ActorInitError);
+  });
+});
+
+describe('a parent fails itself', () => {
+  for (const [title, strategy, message] of [
+    ['if decide throws', oneForOne({ decide: () => raise('undecided') }), /undecided/],
+    ['if decide returns no directive', always('retry'), /decide must return one of .* not retry/],
+    ['if its strategy is not one', { decide: () => 'resume' }, /must be made by oneForOne/],
+  ]) {
+    scenario(title, async ({ spawn, fail, news, failures }) => {
+      const parent = await spawn(undefined, 'parent', { strategy });
+      await fail(await spawn(parent, 'child'));
+      expect(failures.find(({ method }) => method === 'decide').error.message).toMatch(message);
+      expect(news().slice(-6)).toEqual(restartOf('parent').toSpliced(1, 0, 'child postStop'));
+    });
+  }
+
+  scenario('if decide is async, and its rejection does not float', async ({ spawn, fail, failures }) => {
+    const strategy = oneForOne({ decide: async () => raise('undecided') });
+    await fail(await spawn(await spawn(undefined, 'parent', { strategy }), 'child'));
+    expect(failures.find(({ method }) => method === 'decide').error.message).toMatch(/cannot be async/);
+  });
+});
+
+describe('a failure to start', () => {
+  for (const [where, part] of [
+    ['the constructor', { construct: () => raise('no') }],
+    ['preStart', { preStart: () => raise('no') }],
+    ['preStart, after an await', { preStart: async () => raise(await 'no') }],
+  ]) {
+    scenario(`in ${where} stops the actor without postStop, and is reported once`, async (scene) => {
+      const { spawn, news, logs, failures } = scene;
+      const child = await spawn(await spawn(undefined, 'parent'), 'child', part);
+      expect(news().filter((line) => /child (new|postStop)/.test(line))).toEqual(['child new']);
+      expect(logs).toEqual(['error /user/parent/child could not start: no']);
+      expect(failures).toMatchObject([{ actor: child, error: { code: 'ACTOR_INIT', cause: { message: 'no' } } }]);
+      await expect(child.ask.count()).rejects.toMatchObject({ code: 'ACTOR_STOPPED', cause: { code: 'ACTOR_INIT' } });
+    });
+  }
+
+  scenario('in loading the class stops the actor', async ({ system, failures, kit }) => {
+    const actor = system.spawn(actorAt(new URL('./absent.js', import.meta.url).href, 'Absent'));
+    await expect(system.ready(actor)).rejects.toThrow(ActorInitError);
+    await kit.probe().expectTerminated(actor);
+    expect(failures).toMatchObject([{ error: { cause: { message: expect.stringContaining('absent.js') } } }]);
+  });
+
+  scenario('stops the children that were already spawned', async ({ spawn, cast, news }) => {
+    await spawn(undefined, 'parent', { preStart: ({ ctx }) => cast(ctx, 'child') && raise('no') });
+    expect(news().at(-1)).toBe('child postStop');
+  });
+
+  for (const directive of ['restart', 'resume']) {
+    scenario(`is tried again on ${directive}, with the mailbox kept`, async ({ spawn, run, cast }) => {
+      let attempts = 0;
+      const parent = await spawn(undefined, 'parent', { strategy: always(directive) });
+      const part = { preStart: () => ++attempts < 3 && raise('not yet') };
+      expect([await run(parent, ({ ctx }) => cast(ctx, 'child', part).ask.count()), attempts]).toEqual([1, 3]);
+    });
+  }
+});
+
+scenario('the default goes by the error, so an ActorInitError that a handler lets through stops it', async (scene) => {
+  const { spawn, run, cast, kit } = scene;
+  const parent = await spawn(undefined, 'parent');
+  const start = run(parent, ({ ctx }) => ctx.ready(cast(ctx, 'child', { preStart: () => raise('no') })));
+  await expect(start).rejects.toThrow(ActorInitError);
+  expect(await kit.probe().expectTerminated(parent)).toBeInstanceOf(ActorInitError);
+});

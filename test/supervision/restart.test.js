@@ -1,0 +1,156 @@
+import { describe, expect } from 'vitest';
+import { outcomeOf, raise, restartOf, scenario } from './scene.js';
+
+const keepChildren = () => {};
+
+describe('a restart', () => {
+  scenario('keeps the ref and the mailbox, and does not retry the message', async ({ spawn, news, failures, kit }) => {
+    const actor = await spawn(undefined, 'actor');
+    news();
+    actor.tell.say('before');
+    actor.tell.fail('boom');
+    actor.tell.say('first');
+    actor.tell.say('second');
+    await kit.settle();
+    expect(news()).toEqual(['actor before', ...restartOf('actor'), 'actor first', 'actor second']);
+    expect(failures).toHaveLength(1);
+  });
+
+  scenario('gives the hooks the error and the message', async ({ spawn, fail }) => {
+    const given = [];
+    const record = (_, ...args) => void given.push(args);
+    await fail(await spawn(undefined, 'actor', { preRestart: record, postRestart: record }));
+    expect(given).toEqual([[new Error('boom'), { method: 'fail', args: ['boom'] }], [new Error('boom')]]);
+  });
+
+  scenario('stops the children first, so that preStart can use their names', async ({ spawn, cast, fail, news }) => {
+    const parent = await spawn(undefined, 'parent', { preStart: ({ ctx }) => cast(ctx, 'child') });
+    news();
+    await fail(parent);
+    expect(news()).toEqual([...restartOf('parent').toSpliced(1, 0, 'child postStop'), 'child new', 'child preStart']);
+  });
+
+  scenario('awaits each hook, and only then resumes the mailbox', async ({ spawn, fail, gate, news }) => {
+    const [leaving, arriving] = [gate(), gate()];
+    const actor = await spawn(undefined, 'actor', { preRestart: () => leaving, postRestart: () => arriving });
+    news();
+    await fail(actor);
+    actor.tell.say('queued');
+    expect(news()).toEqual(['actor preRestart']);
+    await leaving.open();
+    expect(news()).toEqual(['actor new', 'actor postRestart']);
+    await arriving.open();
+    expect(news()).toEqual(['actor queued']);
+  });
+
+  scenario('restarts surviving children after postRestart, before they hear from anyone', async (scene) => {
+    const { spawn, fail, run, gate, news, kit } = scene;
+    const arriving = gate();
+    const parent = await spawn(undefined, 'parent', { preRestart: keepChildren, postRestart: () => arriving });
+    const child = await spawn(parent, 'child');
+    news();
+    await fail(parent);
+    child.tell.say('from outside');
+    const relayed = run(parent, ({ ctx }) => ctx.children[0].ask.say('from its parent'));
+    await kit.settle();
+    expect(news()).toEqual(['parent preRestart', 'parent new', 'parent postRestart']);
+    await arriving.open();
+    await relayed;
+    expect(news()).toEqual([...restartOf('child'), 'child from outside', 'child from its parent']);
+  });
+
+  scenario('leaves alone a child that the new instance has spawned', async ({ spawn, cast, fail, news }) => {
+    const part = { preRestart: keepChildren, postRestart: ({ ctx }) => cast(ctx, 'fresh') };
+    await fail(await spawn(undefined, 'parent', part));
+    expect(news().filter((line) => line.startsWith('fresh'))).toEqual(['fresh new', 'fresh preStart']);
+  });
+
+  scenario('waits for a child that preRestart stops without awaiting', async ({ spawn, fail, gate, news }) => {
+    const slow = gate();
+    const parent = await spawn(undefined, 'parent', { preRestart: ({ ctx }) => void ctx.stop(ctx.children[0]) });
+    await spawn(parent, 'child', { postStop: () => slow });
+    news();
+    await fail(parent);
+    expect(news()).toEqual(['parent preRestart', 'child postStop']);
+    await slow.open();
+    expect(news()).toEqual(['parent new', 'parent postRestart', 'parent preStart']);
+  });
+
+  scenario('ends the power of the old ctx', async ({ spawn, run, fail, cast }) => {
+    const actor = await spawn(undefined, 'actor');
+    let old;
+    await run(actor, ({ ctx }) => {
+      old = ctx;
+    });
+    await fail(actor);
+    expect(() => old.stop()).toThrow(/replaced/);
+    expect(() => cast(old, 'child')).toThrow(/replaced/);
+    expect(await actor.ask.count()).toBe(1);
+  });
+
+  scenario('still answers an ask that the old instance detached', async ({ spawn, run, fail, gate }) => {
+    const [actor, work] = [await spawn(undefined, 'actor'), gate()];
+    const answer = run(actor, ({ ctx }) => ctx.detach(work.then(() => 'done')));
+    await fail(actor);
+    await work.open();
+    expect(await answer).toBe('done');
+  });
+
+  scenario('whose postRestart throws is a failure to start', async ({ spawn, fail, failures }) => {
+    const actor = await spawn(undefined, 'actor', { postRestart: () => raise('again') });
+    await fail(actor);
+    expect(failures[1].error).toMatchObject({ code: 'ACTOR_INIT', cause: { message: 'again' } });
+    await expect(actor.ask.count()).rejects.toMatchObject({ code: 'ACTOR_STOPPED' });
+  });
+});
+
+describe('a restarting actor rejects the ask of a descendant that it stops', () => {
+  async function restartDuring({ spawn, fail, news, logs }, arrange) {
+    const top = await spawn(undefined, 'top');
+    await arrange(top, (me, ref) => ref.ask.count().catch((error) => me.say(error.code)));
+    await fail(top);
+    expect(news()).toEqual(expect.arrayContaining(['asker ACTOR_STOPPED', 'top postRestart']));
+    expect(logs.filter((line) => line.startsWith('warn'))).toEqual([]);
+  }
+
+  scenario('from postStop', (scene) =>
+    restartDuring(scene, (top, ask) => scene.spawn(top, 'asker', { postStop: (me) => ask(me, me.ctx.parent) })),
+  );
+
+  scenario('from a grandchild, after an await, by a ref from its arguments', (scene) =>
+    restartDuring(scene, async (top, ask) => {
+      const part = {
+        construct: (me, ref) => Object.assign(me, { ref }),
+        postStop: (me) => Promise.resolve().then(() => ask(me, me.ref)),
+      };
+      await scene.run(await scene.spawn(top, 'middle'), ({ ctx }, ref) => scene.cast(ctx, 'asker', part, [ref]), top);
+    }),
+  );
+
+  scenario('after an await, by a ref that it resolved', (scene) =>
+    restartDuring(scene, (top, ask) =>
+      scene.spawn(top, 'asker', { postStop: async (me) => ask(me, await me.ctx.resolve('/user/top')) }),
+    ),
+  );
+
+  scenario('after an await, by a ref from a message', (scene) =>
+    restartDuring(scene, async (top, ask) => {
+      const asker = await scene.spawn(top, 'asker', {
+        postStop: (me) => Promise.resolve().then(() => ask(me, me.ref)),
+      });
+      await scene.run(asker, (me, ref) => void Object.assign(me, { ref }), top);
+    }),
+  );
+
+  scenario('that was queued before the failure', async ({ spawn, run, gate, kit }) => {
+    const [parent, pause] = [await spawn(undefined, 'parent'), gate()];
+    const child = await spawn(parent, 'child');
+    outcomeOf(run(parent, () => pause.then(() => raise('boom'))));
+    await kit.settle();
+    const answer = outcomeOf(run(child, ({ ctx }) => ctx.parent.ask.count().catch((error) => error.code)));
+    await kit.settle();
+    await pause.open();
+    expect(answer.value).toBe('ACTOR_STOPPED');
+    expect(await parent.ask.count()).toBe(1);
+  });
+});
