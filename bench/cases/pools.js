@@ -1,0 +1,50 @@
+import { CORES } from '../harness/machine.js';
+import { callers, count, from, inGroup, LEVEL, POOLS } from './define.js';
+
+const evenPools = { ...callers('evenTasks', POOLS), 'one-thread': from('workloads/calls.js', 'evenTasksOnOneThread') };
+const tasksOf = (job) => `${job.threads} threads share ${count(job.tasksPerThread * job.threads)} tasks`;
+const aboutEven = (job) => `${tasksOf(job)} of equal work, with ${job.inFlight} submitted at a time.`;
+
+export const POOLING = inGroup('Pools', [
+  {
+    name: 'pool-10ms',
+    title: 'Pool of 10 ms tasks',
+    about: aboutEven,
+    // With a second task at hand, a peer's thread does not wait for the main thread between two.
+    size: { taskMs: 10, tasksPerThread: 25, threads: CORES, inFlight: 8 * CORES, depth: 2 },
+    quick: { tasksPerThread: 10 },
+    metric: 'rate',
+    contenders: evenPools,
+    goals: [
+      { versus: ['one-thread'], atLeast: 0.95 * CORES },
+      { versus: ['piscina'], atLeast: LEVEL },
+    ],
+    roundSeconds: 6,
+  },
+  {
+    name: 'pool-20us',
+    title: 'Pool of 20 µs tasks',
+    about: aboutEven,
+    size: { taskMs: 0.02, tasksPerThread: 2500, threads: CORES, inFlight: 128 * CORES, depth: 128 },
+    quick: { tasksPerThread: 1000 },
+    metric: 'rate',
+    contenders: evenPools,
+    goals: [{ versus: ['piscina'], atLeast: 1.5 }],
+  },
+  {
+    name: 'uneven',
+    title: 'Uneven tasks',
+    about: (job) =>
+      `${tasksOf(job)} of 1 to 100 ms, submitted at once; corecast uses the balancing router. ` +
+      'The time is that of the whole set. The ideal is calculated: the total divided by the threads.',
+    size: { tasksPerThread: 30, threads: CORES, depth: 1, router: 'balancing' },
+    quick: { tasksPerThread: 8 },
+    metric: 'time',
+    contenders: { ...callers('unevenTasks', ['piscina']), ideal: from('workloads/calls.js', 'idealMakespan') },
+    goals: [
+      { versus: ['ideal'], atMost: 1.05 },
+      { versus: ['piscina'], atLeast: LEVEL },
+    ],
+    roundSeconds: 4,
+  },
+]);

@@ -1,0 +1,136 @@
+/** Very many actors, and very many queued messages. */
+import { freemem } from 'node:os';
+import { Actor, ActorSystem } from 'corecast';
+import { Absent } from '../harness/absent.js';
+import { CORES } from '../harness/machine.js';
+import { check, repeat, stopwatch, sum, sumBelow, times } from '../harness/measure.js';
+import { liveBytes } from '../harness/memory.js';
+import { callMany } from '../workloads/calls.js';
+import { seeded } from '../workloads/random.js';
+import { UNTIMED, withSystem } from './system.js';
+import { Adder } from './tell.js';
+
+/** The sender lets the workers catch up this often, so that the backlog between threads stays small. */
+const CHUNK = 10_000;
+/** How many actors are kept hold of, to be asked. Few enough that their refs weigh nothing in the total. */
+const ASKED = 1000;
+
+let startedHere = 0;
+
+export class Idler extends Actor {
+  static module = import.meta.url;
+
+  preStart() {
+    startedHere++;
+  }
+
+  echo(value) {
+    return value;
+  }
+}
+
+/** Reports on the thread that it lives on. */
+export class Gauge extends Actor {
+  static module = import.meta.url;
+
+  started() {
+    return startedHere;
+  }
+
+  bytes() {
+    return liveBytes();
+  }
+}
+
+export class GatedAdder extends Adder {
+  static module = import.meta.url;
+
+  async waitFor(gate) {
+    await gate.with(UNTIMED).ask.opened();
+  }
+}
+
+/** Swapping, or the kernel's killer, would take the machine down with the case. */
+function needMemory(bytes) {
+  if (freemem() < bytes) throw new Absent(`needs ${Math.ceil(bytes / 1e9)} GB of free memory`);
+}
+
+/** Puts a gauge on each worker. The result adds up their readings; for memory, the main thread's too. */
+function gaugesOn(system) {
+  const gauges = times(CORES, () => system.spawn(Gauge).with(UNTIMED));
+  const total = async (read) => sum(await Promise.all(gauges.map(read)));
+  return {
+    started: () => total((gauge) => gauge.ask.started()),
+    bytes: async () => (await total((gauge) => gauge.ask.bytes())) + liveBytes(),
+  };
+}
+
+async function populate(system, actors) {
+  const gauges = gaugesOn(system);
+  const before = await gauges.bytes();
+  const random = seeded(0);
+  const kept = [];
+  const read = stopwatch();
+  for (let spawned = 1; spawned <= actors; spawned++) {
+    const ref = system.spawn(Idler);
+    if (spawned === 1 || random(actors) < ASKED) kept.push(ref);
+    if (spawned % CHUNK === 0 || spawned === actors) while ((await gauges.started()) < spawned);
+  }
+  const spent = read();
+  check(await gauges.started(), actors);
+  return { kept, spent, bytesEach: ((await gauges.bytes()) - before) / actors };
+}
+
+/** The system is left to end with the process: stopping millions of actors takes as long as the rest of the case. */
+async function withPopulation({ actors }, measure) {
+  needMemory(actors * 1200);
+  return measure(await populate(await ActorSystem.start(), actors));
+}
+
+export function idleActors(job) {
+  return withPopulation(job, ({ spent, bytesEach }) => ({ operations: job.actors, ...spent, bytesEach }));
+}
+
+export function manyActors(job) {
+  return withPopulation(job, async ({ kept, spent, bytesEach }) => {
+    const askAll = () => callMany(CHUNK, 256, (index) => kept[index % kept.length].ask.echo(index));
+    const sample = await repeat(job, { operations: CHUNK, answer: sumBelow(CHUNK) }, askAll);
+    return { ...sample, bytesEach, spawnMs: spent.wallMs / job.actors };
+  });
+}
+
+/** Fills the mailbox of an actor that is waiting, and lets it go. The clock stops while memory is read. */
+async function fillAndDrain(system, gauges, messages) {
+  const adder = system.spawn(GatedAdder, { args: ['number'] });
+  await system.ready(adder);
+  const before = await gauges.bytes();
+  let open;
+  const opened = new Promise((resolve) => {
+    open = resolve;
+  });
+  adder.tell.waitFor(system.expose({ opened: () => opened }));
+
+  const readFill = stopwatch();
+  for (let sent = 1; sent <= messages; sent++) {
+    adder.tell.add(sent - 1);
+    if (sent % CHUNK === 0 || sent === messages) await gauges.started();
+  }
+  const fill = readFill();
+  const bytesEach = ((await gauges.bytes()) - before) / messages;
+
+  const readDrain = stopwatch();
+  open();
+  check(await adder.with(UNTIMED).ask.collect(), sumBelow(messages));
+  const drain = readDrain();
+  return { operations: messages, wallMs: fill.wallMs + drain.wallMs, cpuMs: fill.cpuMs + drain.cpuMs, bytesEach };
+}
+
+export function longQueue({ messages }) {
+  needMemory(messages * 300);
+  return withSystem(async (system) => {
+    const gauges = gaugesOn(system);
+    // Or the shortest queue would be timed on cold code, and flatter the others.
+    await fillAndDrain(system, gauges, Math.min(messages, 10 * CHUNK));
+    return fillAndDrain(system, gauges, messages);
+  });
+}

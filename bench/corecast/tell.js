@@ -1,0 +1,33 @@
+import { Actor } from 'corecast';
+import { flood, PAYLOADS } from '../workloads/payloads.js';
+import { withSystem } from './system.js';
+
+export class Adder extends Actor {
+  static module = import.meta.url;
+  #read;
+  #total = 0;
+
+  constructor(payload) {
+    super();
+    this.#read = PAYLOADS[payload].read;
+  }
+
+  add(value) {
+    this.#total += this.#read(value);
+  }
+
+  collect() {
+    const total = this.#total;
+    this.#total = 0;
+    return total;
+  }
+}
+
+export function tell(job) {
+  return withSystem(async (system) => {
+    const adder = system.spawn(Adder, { args: [job.payload] });
+    await system.ready(adder);
+    const send = (value) => adder.tell.add(value);
+    return flood(job, send, () => adder.ask.collect());
+  });
+}

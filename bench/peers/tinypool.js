@@ -1,0 +1,9 @@
+import { Tinypool } from 'tinypool';
+
+const filename = new URL('../workloads/tasks.js', import.meta.url).href;
+
+export function open({ task, threads, depth }) {
+  const size = { minThreads: threads, maxThreads: threads, concurrentTasksPerWorker: depth };
+  const pool = new Tinypool({ filename, name: task, useAtomics: true, ...size });
+  return { call: (value) => pool.run(value), close: () => pool.destroy() };
+}

@@ -1,0 +1,47 @@
+import { METRICS } from './metrics.js';
+import { figureOf, lead, ratioText } from './verdicts.js';
+
+function troubleOf({ failed, absent }) {
+  if (failed) return `failed: ${failed}`;
+  return absent && `absent: ${absent}`;
+}
+
+/** A case's result as rows of text, the heading first, for the terminal and the docs alike. */
+export function caseTable({ metric, also, contenders }) {
+  const others = [...new Set([...also, 'cpu', 'load'])].filter((each) => each !== metric);
+  const [subject] = contenders;
+  const own = figureOf(subject, metric);
+  const labels = others.map((each) => METRICS[each].label);
+  const heading = ['', METRICS[metric].label, 'Spread', ...labels, 'Runs', `Lead of ${subject.name}`];
+
+  const rows = contenders.map((contender) => {
+    const figure = figureOf(contender, metric);
+    if (figure === undefined) return heading.map((_, column) => [contender.name, statusOf(contender)][column] ?? '');
+    return [
+      contender.name,
+      medianText(contender, metric),
+      figure.spread === undefined ? '' : `±${Math.round(figure.spread * 100)}%`,
+      ...others.map((each) => medianText(contender, each)),
+      String(contender.samples.length),
+      own && contender !== subject ? ratioText(lead(metric, own.median, figure.median)) : '',
+    ];
+  });
+  return [heading, ...rows];
+}
+
+export function statusOf({ absent }) {
+  return absent ? 'absent' : 'failed';
+}
+
+function medianText(contender, metric) {
+  const figure = figureOf(contender, metric);
+  return figure === undefined ? '' : METRICS[metric].format(figure.median);
+}
+
+/** The versions that peers outside package.json reported, and why a contender has no figure. */
+export function notesOf({ contenders }) {
+  return contenders.flatMap((contender) => {
+    const note = troubleOf(contender) ?? contender.samples[0]?.version;
+    return note ? [`${contender.name} ${note}`] : [];
+  });
+}

@@ -1,0 +1,58 @@
+import { styleText } from 'node:util';
+import { caseTable, notesOf } from './case-table.js';
+import { verdictsOf, verdictText } from './verdicts.js';
+
+const WIDTH = 110;
+const inColour = process.stdout.isTTY && process.stdout.hasColors();
+const paint = (style, text) => (inColour ? styleText(style, text) : text);
+const paintVerdict = ({ met }, text) => paint(met === undefined ? 'yellow' : met ? 'green' : 'red', text);
+
+/** The first `textColumns` are set to the left, and the figures to the right. */
+function aligned(rows, textColumns) {
+  const widths = rows[0].map((_, column) => Math.max(...rows.map((row) => row[column].length)));
+  const pad = (cell, column) => (column < textColumns ? cell.padEnd(widths[column]) : cell.padStart(widths[column]));
+  return rows.map((row) => `  ${row.map(pad).join('   ')}`.trimEnd());
+}
+
+function wrapped(text) {
+  return text.match(new RegExp(`\\S.{0,${WIDTH}}(?=\\s|$)`, 'g')).map((line) => `  ${line}`);
+}
+
+export function showProgress(text) {
+  if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${text}`);
+}
+
+export function caseText(result) {
+  const [heading, ...rows] = aligned(caseTable(result), 1);
+  return [
+    `${paint('bold', result.title)} (${result.name})`,
+    ...[...wrapped(result.about), heading].map((line) => paint('dim', line)),
+    ...rows,
+    ...notesOf(result).map((note) => `  ${note}`),
+    ...verdictsOf(result).map((each) => paintVerdict(each, `  ${each.what}: ${verdictText(each)} (${each.target})`)),
+    '',
+  ].join('\n');
+}
+
+export function summaryText(results, seconds) {
+  const verdicts = results.flatMap((result) => verdictsOf(result).map((each) => ({ ...each, name: result.name })));
+  const cells = verdicts.map((each) => [each.name, each.what, each.target, verdictText(each)]);
+  const [heading, ...rows] = aligned([['Case', '', 'Target', 'Measured'], ...cells], 2);
+  const table = [paint('bold', heading), ...rows.map((row, index) => paintVerdict(verdicts[index], row)), ''];
+  const failures = results.flatMap(({ name, contenders }) =>
+    contenders
+      .filter(({ failed }) => failed)
+      .map((each) => paint('red', `${name}: ${each.name} failed: ${each.failed}`)),
+  );
+  const met = verdicts.filter((each) => each.met).length;
+  return [
+    ...(verdicts.length > 0 ? table : []),
+    ...failures,
+    `${met} of ${verdicts.length} targets met, in ${Math.round(seconds)} s.`,
+  ].join('\n');
+}
+
+export function listText(cases) {
+  const rows = cases.map(({ name, title, contenders }) => [name, title, Object.keys(contenders).join(', ')]);
+  return aligned(rows, 3).join('\n');
+}
