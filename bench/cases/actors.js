@@ -107,6 +107,5 @@ export const ACTORS = inGroup('Actor workloads', [
     contenders: runtimes('skynet', { nact: false }),
     goals: [{ versus: ['Erlang'], atLeast: 1.5 }],
     roundSeconds: 12,
-    limitSeconds: 45,
   },
 ]);

@@ -6,13 +6,19 @@ function atThreeSizes(name, key) {
   return { '10M': shrunk(1), '1M': shrunk(10), '100k': shrunk(100) };
 }
 
-const sizesOf = ({ most }) => `${count(most)}, ${count(most / 10)} or ${count(most / 100)}`;
+const MOST = 10_000_000;
+
+function sizesOf({ most }) {
+  const sizes = `${count(most)}, ${count(most / 10)} or ${count(most / 100)}`;
+  return most === MOST ? sizes : `The rows are named for a full run. Here ${sizes}`;
+}
 
 const HUGE = {
-  size: { most: 10_000_000 },
+  size: { most: MOST },
   quick: { most: 100_000 },
   metric: 'time',
   long: true,
+  limitSeconds: 60,
   // Ten million of anything may pass Node's default limit for a heap.
   nodeFlags: ['--max-old-space-size=12288'],
 };
@@ -27,7 +33,6 @@ export const SCALE = inGroup('Scale and flow control', [
       'with 256 in flight.',
     also: ['bytes', 'spawn'],
     contenders: atThreeSizes('manyActors', 'actors'),
-    limitSeconds: 90,
   },
   {
     ...HUGE,
@@ -55,6 +60,6 @@ export const SCALE = inGroup('Scale and flow control', [
     // Flat, give or take the collector: under half of what one pointer for each message would take.
     goals: ['push', 'stream'].map((of) => ({ of, atMost: 32e6 })),
     long: true,
-    limitSeconds: 60,
+    limitSeconds: 45,
   },
 ]);

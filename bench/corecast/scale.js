@@ -83,7 +83,7 @@ async function populate(system, actors) {
 
 /** The system is left to end with the process: stopping millions of actors takes as long as the rest of the case. */
 async function withPopulation({ actors }, measure) {
-  needMemory(actors * 1200);
+  needMemory(actors * 1300);
   return measure(await populate(await ActorSystem.start(), actors));
 }
 
@@ -99,38 +99,37 @@ export function manyActors(job) {
   });
 }
 
-/** Fills the mailbox of an actor that is waiting, and lets it go. The clock stops while memory is read. */
-async function fillAndDrain(system, gauges, messages) {
+/** Fills the mailbox of an actor that is waiting. Returns the function that lets it go and resolves with its total. */
+async function fill(system, gauges, messages) {
   const adder = system.spawn(GatedAdder, { args: ['number'] });
-  await system.ready(adder);
-  const before = await gauges.bytes();
   let open;
   const opened = new Promise((resolve) => {
     open = resolve;
   });
   adder.tell.waitFor(system.expose({ opened: () => opened }));
-
-  const readFill = stopwatch();
   for (let sent = 1; sent <= messages; sent++) {
     adder.tell.add(sent - 1);
     if (sent % CHUNK === 0 || sent === messages) await gauges.started();
   }
-  const fill = readFill();
-  const bytesEach = ((await gauges.bytes()) - before) / messages;
-
-  const readDrain = stopwatch();
-  open();
-  check(await adder.with(UNTIMED).ask.collect(), sumBelow(messages));
-  const drain = readDrain();
-  return { operations: messages, wallMs: fill.wallMs + drain.wallMs, cpuMs: fill.cpuMs + drain.cpuMs, bytesEach };
+  return () => {
+    open();
+    return adder.with(UNTIMED).ask.collect();
+  };
 }
 
-export function longQueue({ messages }) {
+export function longQueue(job) {
+  const { messages } = job;
+  const batch = { operations: messages, answer: sumBelow(messages) };
   needMemory(messages * 300);
   return withSystem(async (system) => {
     const gauges = gaugesOn(system);
-    // Or the shortest queue would be timed on cold code, and flatter the others.
-    await fillAndDrain(system, gauges, Math.min(messages, 10 * CHUNK));
-    return fillAndDrain(system, gauges, messages);
+    const before = await gauges.bytes();
+    // The pass that is weighed is not timed, since it forces a collection. For a long queue it is warm-up enough.
+    const drain = await fill(system, gauges, messages);
+    const bytesEach = ((await gauges.bytes()) - before) / messages;
+    check(await drain(), batch.answer);
+    const warmUpMs = messages > 10 * CHUNK ? 0 : job.warmUpMs;
+    const sample = await repeat({ ...job, warmUpMs }, batch, async () => (await fill(system, gauges, messages))());
+    return { ...sample, bytesEach };
   });
 }

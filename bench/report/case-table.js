@@ -1,9 +1,10 @@
 import { METRICS } from './metrics.js';
 import { figureOf, lead, ratioText } from './verdicts.js';
 
-function troubleOf({ failed, absent }) {
-  if (failed) return `failed: ${failed}`;
-  return absent && `absent: ${absent}`;
+function noteOf({ name, failed, absent, samples }) {
+  if (failed) return `${name} failed: ${failed}`;
+  if (absent) return `${name} is absent: ${absent}`;
+  return samples[0].version && `${name} is ${samples[0].version}`;
 }
 
 /** A case's result as rows of text, the heading first, for the terminal and the docs alike. */
@@ -40,8 +41,5 @@ function medianText(contender, metric) {
 
 /** The versions that peers outside package.json reported, and why a contender has no figure. */
 export function notesOf({ contenders }) {
-  return contenders.flatMap((contender) => {
-    const note = troubleOf(contender) ?? contender.samples[0]?.version;
-    return note ? [`${contender.name} ${note}`] : [];
-  });
+  return contenders.map(noteOf).filter(Boolean);
 }

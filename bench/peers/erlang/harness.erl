@@ -53,8 +53,18 @@ repeat(Batch, End) ->
     end.
 
 stopwatch() ->
-    {Cpu, _} = statistics(runtime),
+    Cpu = cpu_ms(),
     Start = now_ms(),
-    fun() -> [{wallMs, now_ms() - Start}, {cpuMs, element(1, statistics(runtime)) - Cpu}] end.
+    fun() -> Wall = now_ms() - Start, [{wallMs, Wall}, {cpuMs, cpu_ms() - Cpu}] end.
+
+%% The runtime's own figure leaves out time in the kernel, which Node's includes. Linux tells both, in 10 ms ticks.
+cpu_ms() ->
+    case file:read_file("/proc/self/stat") of
+        {ok, Stat} ->
+            [User, System] = lists:sublist(string:lexemes(Stat, " "), 14, 2),
+            10 * (binary_to_integer(User) + binary_to_integer(System));
+        {error, _} ->
+            element(1, statistics(runtime))
+    end.
 
 now_ms() -> erlang:monotonic_time(microsecond) / 1000.
