@@ -41,6 +41,8 @@ export class Scheduler implements Timeline {
   readonly seed: number;
   readonly dice: Dice;
   now = 0;
+  /** Called between turns, while the simulation is not at rest. */
+  onActivity: (() => void) | undefined;
   readonly #speeds = new Map<Player, number>();
   readonly #waiters = new Set<Waiter>();
   readonly #holds: Promise<unknown>[] = [];
@@ -105,6 +107,7 @@ export class Scheduler implements Timeline {
   async #run(): Promise<void> {
     for (;;) {
       await nextTurn();
+      this.onActivity?.();
       if (this.#holds.length > 0) {
         await Promise.all(this.#holds.splice(0));
       } else if (this.#giveTurn()) {

@@ -13,6 +13,7 @@ let kitsStarted = 0;
 const printedFor = new WeakMap<object, number>();
 
 interface Vitest {
+  readonly expect: { getState(): { readonly currentTestName?: string } };
   onTestFailed(listener: (context: { readonly task?: object }) => void): void;
 }
 
@@ -33,25 +34,40 @@ export function replayHint(seed: number): string {
   return `seed ${seed}; replay with CORECAST_SEED=${seed}`;
 }
 
-/** A kit cannot see an assertion fail. Vitest says when a test has, and any other runner by the exit code. */
-export async function printOnFailure(seed: number): Promise<void> {
+/**
+ * A kit cannot see an assertion fail. Vitest says when a test has, and any other runner by the exit code.
+ *
+ * @returns for a kit that starts outside a test, as in `beforeAll`, what to call whenever a test may be using it
+ */
+export async function printOnFailure(seed: number): Promise<(() => void) | undefined> {
   if (latest === undefined) process.once('exit', (code) => code !== 0 && print(latest!));
   latest = seed;
   const kit = ++kitsStarted;
-  if (!process.env.VITEST) return;
-  try {
-    const runner = 'vitest';
-    const { onTestFailed } = (await import(runner)) as Vitest;
-    // A test that loops over seeds has failed with the last, whose listener vitest calls first.
-    onTestFailed((context) => {
-      const test = context.task ?? context;
-      if ((printedFor.get(test) ?? 0) > kit) return;
-      printedFor.set(test, kit);
-      print(seed);
-    });
-  } catch {
-    // Outside a test, as in `beforeAll` or a child process, there is no test to listen to.
-  }
+  const runner = 'vitest';
+  const vitest = process.env.VITEST ? ((await import(runner).catch(() => {})) as Vitest | undefined) : undefined;
+  if (vitest === undefined) return undefined;
+
+  const listen = (): boolean => {
+    try {
+      // A test that loops over seeds has failed with the last, whose listener vitest calls first.
+      vitest.onTestFailed((context) => {
+        const test = context.task ?? context;
+        if ((printedFor.get(test) ?? 0) >= kit) return;
+        printedFor.set(test, kit);
+        print(seed);
+      });
+      return true;
+    } catch {
+      // No test is running.
+      return false;
+    }
+  };
+  if (listen()) return undefined;
+  let listensTo: string | undefined;
+  return () => {
+    const { currentTestName } = vitest.expect.getState();
+    if (currentTestName !== listensTo && listen()) listensTo = currentTestName;
+  };
 }
 
 function print(seed: number): void {

@@ -34,7 +34,7 @@ export class TestKit implements AsyncDisposable {
     checkOptions('TestKit.start', options, ['config', 'seed', 'provide', 'logger']);
     const { config, logger, provide = [] } = options;
     const scheduler = new Scheduler(chooseSeed(options.seed));
-    await printOnFailure(scheduler.seed);
+    scheduler.onActivity = await printOnFailure(scheduler.seed);
     let runtime!: SimulatedRuntime;
     const engine = await Engine.start(
       { config, logger, provide: asResources(provide) },

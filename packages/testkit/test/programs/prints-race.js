@@ -1,0 +1,3 @@
+import { race } from './race.js';
+
+console.log(JSON.stringify(await race()));

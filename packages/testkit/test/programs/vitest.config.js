@@ -1,0 +1,3 @@
+export default {
+  test: { include: ['vitest-runner.js'], server: { deps: { external: [/\/dist\//] } } },
+};
