@@ -108,6 +108,17 @@ describe('a watcher', () => {
     expect(notices(news())).toEqual([]);
   });
 
+  scenario('is not told of the children that are stopped because its start failed', async (scene) => {
+    const { spawn, cast, news } = scene;
+    let attempts = 0;
+    const top = await spawn(undefined, 'top', { strategy: oneForOne({ decide: () => 'restart' }) });
+    await spawn(top, 'parent', {
+      preStart: ({ ctx }) => ctx.watch(cast(ctx, 'child')) && ++attempts < 2 && raise('no'),
+    });
+    const story = news();
+    expect([story.includes('child postStop'), notices(story)]).toEqual([true, []]);
+  });
+
   scenario('that has stopped leaves no dead letter', async (scene) => {
     for (const ref of await pair(scene)) await scene.system.stop(ref);
     await scene.kit.settle();
