@@ -123,6 +123,18 @@ describe('a parent whose handler awaits', () => {
     },
   );
 
+  scenario('a retry to a child whose failure it escalates times out, and then fails', async (scene) => {
+    const { spawn, run, news, kit } = scene;
+    const parent = await spawn(undefined, 'parent', { strategy: always('escalate') });
+    await spawn(parent, 'child');
+    const retry = ({ ctx: { children } }) =>
+      children[0].ask.fail('boom').catch(() => children[0].with({ timeout: 100 }).ask.count());
+    const answer = outcomeOf(run(parent, retry));
+    await kit.advance(100);
+    expect(answer.code).toBe('ASK_TIMEOUT');
+    expect(news().filter((line) => line === 'parent postRestart')).toHaveLength(1);
+  });
+
   scenario('in preStart decides too', async ({ system, cast }) => {
     const preStart = ({ ctx }) => {
       const child = cast(ctx, 'child');

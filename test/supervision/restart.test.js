@@ -142,6 +142,14 @@ describe('a restarting actor rejects the ask of a descendant that it stops', () 
     }),
   );
 
+  scenario('but not a later ask by a ref that the descendant left behind', async ({ spawn, run, fail }) => {
+    const parent = await spawn(undefined, 'parent', { on: 'main' });
+    const kept = [];
+    await run(await spawn(parent, 'child', { on: 'main' }), (_, ref) => kept.push(ref), parent);
+    await fail(parent);
+    expect(await kept[0].ask.count()).toBe(1);
+  });
+
   scenario('that was queued before the failure', async ({ spawn, run, gate, kit }) => {
     const [parent, pause] = [await spawn(undefined, 'parent'), gate()];
     const child = await spawn(parent, 'child');

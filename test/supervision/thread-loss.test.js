@@ -136,6 +136,24 @@ describe('when a thread dies', () => {
     });
   }
 
+  for (const [names, deaths] of [
+    [['a'], 1],
+    [['a', 'b'], 3],
+  ]) {
+    placedScenario(`during ${names.length} starts, death number ${deaths} is blamed on them`, async (scene) => {
+      const { spawn, gate, failures, kit } = scene;
+      const [bystander, slow] = [await spawn(undefined, 'bystander', { on: 't1' }), gate()];
+      for (const name of names) await spawn(undefined, name, { on: 't1', preStart: () => slow });
+      for (let death = 0; death < deaths; death++) {
+        await kit.killThreadOf(bystander);
+        await kit.advance(1000);
+      }
+      const codes = failures.filter(({ actor }) => actor.path === '/user/a').map(({ error }) => error.code);
+      expect(codes).toEqual([...Array(deaths - 1).fill('THREAD_LOST'), 'ACTOR_INIT']);
+      expect(await bystander.ask.count()).toBe(1);
+    });
+  }
+
   placedScenario("an orphan's ask to its lost parent is rejected", async ({ spawn, news, kit }) => {
     const parent = await spawn(undefined, 'parent', { on: 't1' });
     const postStop = (me) => me.ctx.parent.ask.count().catch((error) => me.say(error.code));

@@ -366,6 +366,8 @@ export class Cell implements Runnable, Owner, Supervisor {
     if (this.#phase !== 'stopping') return;
 
     this.#phase = 'stopped';
+    // Others may go on using the refs that it held.
+    this.barredBy = undefined;
     const cause = this.#trouble?.cause?.error;
     const { creator, serial } = this.address;
     const note = { kind: 'terminated', creator, serial } as const;
