@@ -145,7 +145,7 @@ describe('stored results', () => {
     const { docs, read, store } = docsWith();
     store.write(node24, [first(20)]);
     store.write(node20, [second, first(10)]);
-    const page = read('performance.md');
+    const page = read('performance.md').replace(/ +/g, ' ');
     expect(page).toMatch(/^Before\n<!-- results:start -->\n.*First case.*Second case.*<!-- results:end -->\nAfter\n$/s);
     expect(page).not.toContain('stale');
     expect(page).toContain('| 24.2.0 | A <fast> chip |');

@@ -1,6 +1,7 @@
 /** The generated part of docs/performance.md. A *run* is what is stored for one major version of Node. */
 import { caseTable, notesOf } from './case-table.js';
 import { chart } from './chart.js';
+import { padded } from './columns.js';
 import { verdictsOf, verdictText } from './verdicts.js';
 
 export const majorOf = ({ node }) => Number.parseInt(node, 10);
@@ -11,8 +12,10 @@ const slugOf = (words) =>
     .replace(/[^\p{L}\d -]/gu, '')
     .replaceAll(' ', '-');
 
-function table([heading, ...rows], textColumns) {
-  const rule = heading.map((_, column) => (column < textColumns ? '---' : '---:'));
+/** Laid out as the formatter would, so that the page passes the lint as it is written. */
+function table(cells, textColumns) {
+  const [heading, ...rows] = padded(cells, textColumns);
+  const rule = heading.map(({ length }, column) => (column < textColumns ? '-' : ':').padStart(length, '-'));
   return [heading, rule, ...rows].map((row) => `| ${row.join(' | ')} |`).join('\n');
 }
 

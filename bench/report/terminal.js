@@ -1,5 +1,6 @@
 import { styleText } from 'node:util';
 import { caseTable, notesOf } from './case-table.js';
+import { padded } from './columns.js';
 import { verdictsOf, verdictText } from './verdicts.js';
 
 const WIDTH = 110;
@@ -7,11 +8,8 @@ const inColour = process.stdout.isTTY && process.stdout.hasColors();
 const paint = (style, text) => (inColour ? styleText(style, text) : text);
 const paintVerdict = ({ met }, text) => paint(met === undefined ? 'yellow' : met ? 'green' : 'red', text);
 
-/** The first `textColumns` are set to the left, and the figures to the right. */
 function aligned(rows, textColumns) {
-  const widths = rows[0].map((_, column) => Math.max(...rows.map((row) => row[column].length)));
-  const pad = (cell, column) => (column < textColumns ? cell.padEnd(widths[column]) : cell.padStart(widths[column]));
-  return rows.map((row) => `  ${row.map(pad).join('   ')}`.trimEnd());
+  return padded(rows, textColumns).map((row) => `  ${row.join('   ')}`.trimEnd());
 }
 
 function wrapped(text) {
