@@ -6,11 +6,13 @@ import { parseString } from 'corecast/hocon';
 import { createLedger, FAULTS, streamOf, TALKERS } from './ledger.js';
 import { RING_BYTES } from './payload.js';
 import { report } from './report.js';
+import { isThreadLoss } from './strategy.js';
 import { Talker } from './talker.js';
 
 const CONFIG = `
   corecast {
     wire.ring-size = ${RING_BYTES}
+    actor.guardian-supervisor-strategy = ${JSON.stringify(`${new URL('strategy.js', import.meta.url)}#strategy`)}
     # By default, threads that die this often would wait for seconds.
     thread-restart-backoff { min = 10ms, max = 10ms }
   }
@@ -40,9 +42,12 @@ system.events.subscribe('threadLost', ({ dispatcher, reason, error }) => {
   deaths++;
   if (reason !== dispatcher) unexpected(error);
 });
-system.events.subscribe('failure', ({ error }) => error instanceof ThreadLostError || unexpected(error));
+system.events.subscribe('failure', ({ error }) => isThreadLoss(error) || unexpected(error));
 system.events.subscribe('uncaughtError', ({ error }) => unexpected(error));
-system.events.subscribe('deadLetter', ({ method, reason }) => unexpected(`Dead letter: ${method}() (${reason})`));
+system.events.subscribe('deadLetter', ({ method, reason }) => {
+  // The asks of a dead thread are withdrawn. One that times out is counted by its asker.
+  if (reason !== 'asker-gave-up') unexpected(`Dead letter: ${method}() (${reason})`);
+});
 
 const roster = system.expose({ talkers: () => talkers });
 const talkers = TALKERS.map((name, index) => {

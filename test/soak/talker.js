@@ -21,6 +21,8 @@ export class Talker extends Actor {
   #conversations;
   /** By sender: which of its lives the last message came from. */
   #heardFrom = [];
+  /** By receiver: the number of the last ask. */
+  #asked = [];
 
   constructor(index, ledger, roster) {
     super();
@@ -36,14 +38,16 @@ export class Talker extends Actor {
     });
   }
 
-  take(from, life, number, payload) {
+  take(from, life, number, lastAsk, payload) {
     const { received, handled } = this.#ledger;
     const stream = streamOf(from, this.#index);
     const last = Atomics.exchange(received, stream, number);
     const what = `message ${number} from talker ${from}, after ${last}`;
+    // An ask that is still queued when its sender dies is a dead letter, and the tells behind it are handled.
+    const latestAllowed = lastAsk === last + 1 ? last + 2 : last + 1;
     if (number <= last) this.#fault('duplicated or reordered', what);
-    // A gap needs a death, of the sender or of this talker, since the last message.
-    else if (number > last + 1 && this.#heardFrom[from] === life) this.#fault('lost without a death', what);
+    // Any other gap needs a death, of the sender or of this talker, since the last message.
+    else if (number > latestAllowed && this.#heardFrom[from] === life) this.#fault('lost without a death', what);
     if (!isDeepStrictEqual(payload, payloadOf(number))) this.#fault('corrupt', what);
     this.#heardFrom[from] = life;
     Atomics.add(handled, stream, 1);
@@ -94,6 +98,7 @@ export class Talker extends Actor {
         for (let count = 1; count < BURST; count++) this.#send(peer.tell, to);
         const reply = this.#send(peer.ask, to);
         const number = Atomics.load(this.#ledger.sent, stream);
+        this.#asked[to] = number;
         if (!isDeepStrictEqual(await reply, payloadOf(number))) this.#fault('corrupt', `the reply to ${number}`);
         Atomics.add(this.#ledger.answered, stream, 1);
       } catch (error) {
@@ -106,7 +111,7 @@ export class Talker extends Actor {
 
   #send(verb, to, payload) {
     const number = Atomics.add(this.#ledger.sent, streamOf(this.#index, to), 1) + 1;
-    return verb.take(this.#index, this.#life, number, payload ?? payloadOf(number));
+    return verb.take(this.#index, this.#life, number, this.#asked[to], payload ?? payloadOf(number));
   }
 
   #fault(kind, details) {
