@@ -1,7 +1,16 @@
 import type { Config } from '@corecast/hocon';
-import type { ActorScope, OptionsWithArgs, PoolOptions, SpawnOptions, StopOptions } from './actor/context.js';
+import type {
+  ActorScope,
+  GroupOptions,
+  OptionsWithArgs,
+  PoolOptions,
+  SpawnOptions,
+  StopOptions,
+  TasksOptions,
+} from './actor/context.js';
 import type { EventStream } from './actor/events.js';
 import type { Ref } from './actor/ref.js';
+import type { Receptionist, ServiceKey } from './actor/service-key.js';
 import type { SpawnArgs, Spawnable, SpawnedBy } from './actor/spawnable.js';
 import { checkMilliseconds, checkOptions } from './options.js';
 import type { Listener } from './stage/event-bus.js';
@@ -27,6 +36,7 @@ export let systemOf: (engine: Engine) => ActorSystem;
 export class ActorSystem implements ActorScope, AsyncDisposable {
   readonly name: string;
   readonly events: EventStream;
+  readonly receptionist: Receptionist;
   /** Resolves when the system has ended, and rejects if a failure that reached the root ended it. */
   readonly whenTerminated: Promise<void>;
   readonly #engine: Engine;
@@ -41,13 +51,19 @@ export class ActorSystem implements ActorScope, AsyncDisposable {
 
   private constructor(engine: Engine) {
     if (!(engine instanceof Engine)) throw new TypeError('Start a system with `await ActorSystem.start()`');
-    const { events } = engine.stage;
+    const { events, listings } = engine.stage;
     this.#engine = engine;
     this.name = engine.name;
     this.whenTerminated = engine.whenTerminated;
     this.events = {
       subscribe: (topic, listener) => events.subscribe(topic, listener as Listener),
       publish: (topic, value) => events.publish(topic, value),
+    };
+    this.receptionist = {
+      register: (key, ref) => listings.register(key, ref),
+      deregister: (key, ref) => listings.deregister(key, ref),
+      find: (key) => listings.find(key) as Promise<never[]>,
+      subscribe: (key, listener) => listings.subscribe(key, listener as Listener),
     };
   }
 
@@ -64,6 +80,16 @@ export class ActorSystem implements ActorScope, AsyncDisposable {
   pool<C extends Spawnable>(type: C, ...options: OptionsWithArgs<PoolOptions, SpawnArgs<C>>): Ref<SpawnedBy<C>>;
   pool(type: unknown, order?: Order): unknown {
     return this.#engine.scope.pool(type, order);
+  }
+
+  group<P>(routees: readonly Ref<P>[] | ServiceKey<P>, options?: GroupOptions): Ref<P>;
+  group(routees: unknown, options?: GroupOptions): unknown {
+    return this.#engine.scope.group(routees, options);
+  }
+
+  tasks<Module>(module: string | URL, options?: TasksOptions): Ref<Module>;
+  tasks(module: unknown, options?: TasksOptions): unknown {
+    return this.#engine.scope.tasks(module, options);
   }
 
   expose<P extends object>(object: P, options?: Pick<SpawnOptions, 'name'>): Ref<P>;

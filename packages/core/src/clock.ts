@@ -2,7 +2,7 @@ export type Cancel = () => void;
 
 /** The only time that the actor layer knows. Threads give it the real one, the simulator a virtual one. */
 export interface Clock {
-  /** Milliseconds since some fixed moment. */
+  /** Milliseconds since some fixed moment, which is the same for all threads of a system. */
   now(): number;
   /** Calls back no earlier than `ms` from now; after `Infinity`, never. */
   after(ms: number, callback: () => void): Cancel;

@@ -60,6 +60,15 @@ export class ThreadLostError extends CorecastError {
   }
 }
 
+/** A mailbox, a stash or a pool's queue had no room for the message. */
+export class MailboxFullError extends CorecastError {
+  override name = 'MailboxFullError';
+
+  constructor(message: string, options?: ErrorOptions) {
+    super('MAILBOX_FULL', message, options);
+  }
+}
+
 /** A configured limit, on threads or on unsent messages, has been reached. */
 export class OverloadedError extends CorecastError {
   override name = 'OverloadedError';
@@ -95,4 +104,15 @@ export function stoppedError(path: string, method: string, cause: unknown): Acto
 
 export function startFailure(path: string, cause: unknown): ActorInitError {
   return new ActorInitError(`${path} could not start: ${messageOf(cause)}`, { cause });
+}
+
+export function decodeFailure(what: string, cause: unknown): SerializationError {
+  return new SerializationError(`${what} could not be decoded: ${messageOf(cause)}`, { cause });
+}
+
+export function backlogError(path: string, limitBytes: number): OverloadedError {
+  return new OverloadedError(
+    `Cannot send to ${path}: this thread holds over ${limitBytes} bytes that other threads have yet to take. ` +
+      'Send with push, or raise corecast.wire.overflow-limit',
+  );
 }

@@ -1,13 +1,23 @@
 export { ConfigError } from '@corecast/hocon';
 export { transfer } from '@corecast/wire';
 export { Actor, type Message } from './actor/actor.js';
-export type { AskOptions } from './actor/asks.js';
-export type { ActorContext, ActorScope, PoolOptions, SpawnOptions, StopOptions } from './actor/context.js';
+export type {
+  ActorContext,
+  ActorScope,
+  GroupOptions,
+  Overlay,
+  PoolOptions,
+  SpawnOptions,
+  StopOptions,
+  TasksOptions,
+  Timers,
+} from './actor/context.js';
 export type {
   Activity,
   DeadLetter,
   EventStream,
   Failure,
+  MailboxHighWater,
   ThreadBlocked,
   ThreadLost,
   Topics,
@@ -16,6 +26,8 @@ export type {
 export type { Log, Logger } from './actor/log.js';
 export type { Detached, Ref } from './actor/ref.js';
 export { type Resource, type ResourceDefinition, resource } from './actor/resource.js';
+export type { SendOptions } from './actor/send-options.js';
+export { type Receptionist, type ServiceKey, serviceKey } from './actor/service-key.js';
 export { type ActorAt, actorAt } from './actor/spawnable.js';
 export {
   allForOne,
@@ -32,6 +44,7 @@ export {
   ActorStoppedError,
   AskTimeoutError,
   CorecastError,
+  MailboxFullError,
   OverloadedError,
   Rejection,
   type RejectionOptions,

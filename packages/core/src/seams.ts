@@ -1,6 +1,6 @@
 /** What corecast's other packages build on. None of it is exported to programs. */
 export { Doorbell } from '@corecast/wire';
-export { ActorRef } from './actor/actor-ref.js';
+export { ActorRef, type Courier } from './actor/actor-ref.js';
 export { type Address, MAIN_SLOT, slotOf, type ThreadId } from './actor/address.js';
 export { handleAnyMethod } from './actor/handlers.js';
 export { type Method, STARTING } from './actor/method.js';

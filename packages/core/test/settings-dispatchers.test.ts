@@ -93,7 +93,9 @@ describe('keys', () => {
     ['resource-limits.stack-size = 512KiB', { resourceLimits: { stackSizeMb: 0.5 } }],
     ['type = akka.testkit.CallingThreadDispatcherConfigurator', { type: 'CallingThreadDispatcher' }],
     ['type = PinnedDispatcher, thread-pool-executor.allow-core-timeout = off', { type: 'PinnedDispatcher' }],
-    ['mailbox-type = org.apache.pekko.dispatch.UnboundedMailbox', { mailbox: { type: 'unbounded' } }],
+    ['mailbox-type = org.apache.pekko.dispatch.UnboundedMailbox', { mailbox: { capacity: Infinity } }],
+    ['mailbox-type = bounded, mailbox-capacity = 7', { mailbox: { capacity: 7, pushLimit: 7 } }],
+    ['mailbox-requirement = akka.dispatch.BoundedMessageQueueSemantics', { mailbox: { capacity: 1000 } }],
   ])('%s', (body, expected) => {
     expect(dispatcher(body)).toMatchObject(expected);
   });
@@ -112,8 +114,8 @@ describe('keys', () => {
     ['fork-join-executor { parallelism-min = 0, parallelism-factor = 0 }', 'at least 1'],
     ['fork-join-executor.parallelism-factor = -1', '0 or more'],
     ['resource-limits.max-old-generation-size = 512', 'at least 16MiB'],
-    ['mailbox-type = bounded', 'not available; expected unbounded'],
-    ['mailbox-requirement = akka.dispatch.BoundedMessageQueueSemantics', 'JVM class'],
+    ['mailbox-type = bounded, mailbox-capacity = 0', 'at least 1'],
+    ['mailbox-requirement = com.acme.Semantics', 'JVM class'],
   ])('%s is refused once the dispatcher is used', (body, problem) => {
     const settings = load(`d { ${body} }`);
     expect(() => settings.dispatcher('d')).toThrow(ConfigError);
@@ -181,11 +183,14 @@ describe('mailboxes', () => {
     slip.mailbox-typ = unbounded`);
 
   test.each(['fast', 'default-mailbox', 'akka.actor.default-mailbox', 'unbounded'])('%s is unbounded', (id) => {
-    expect(settings.mailbox(id).type).toBe('unbounded');
+    expect(settings.mailbox(id).capacity).toBe(Infinity);
+  });
+
+  test("Akka's bounded mailbox keeps its capacity", () => {
+    expect(settings.mailbox('small-mailbox')).toMatchObject({ capacity: 10, overflow: 'drop-new', prioritized: false });
   });
 
   test.each([
-    ['small-mailbox', 'expected unbounded'],
     ['slip', 'did you mean mailbox-type?'],
     ['fsat', 'unknown mailbox "fsat"; did you mean fast?'],
   ])('%s is refused', (id, problem) => {
@@ -255,10 +260,10 @@ describe('deployment', () => {
     ['/a.dispacher = d', 'did you mean dispatcher?'],
     ['/a.dispatcher = nowhere', 'unknown dispatcher "nowhere"'],
     ['/a.mailbox = nowhere', 'unknown mailbox "nowhere"'],
-    ['/a.router = random-pool', 'not available; expected round-robin'],
-    ['/a.router = round-robin-group', 'not available'],
+    ['/a.router = scatter-gather-pool', 'not available; expected balancing'],
+    ['/a.router = balancing-group', 'not available'],
     ['/a.nr-of-instances = 0', 'a whole number'],
-    ['default.router = zebra, /a {}', 'expected round-robin'],
+    ['default.router = zebra, /a {}', 'expected balancing, round-robin'],
   ])('%s is refused at once', (entry, problem) => {
     expect(() => deploy(entry)).toThrow(problem);
     expect(() => deploy(entry)).toThrow(/app\.conf:2:\d+/);

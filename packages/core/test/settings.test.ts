@@ -107,8 +107,10 @@ describe('loading', () => {
   test.each(readdirSync(configs))('every key in configs/%s has an effect, on any machine', (name) => {
     for (const cores of [1, 512]) {
       const { ignored } = describeConfig(new URL(name, configs), { cores });
-      // The reference also describes the executors that are not the default, and the keys of a deployment.
-      const unexplained = ignored.filter((key) => name !== 'reference.conf' || !/-executor\.|\.default\./.test(key));
+      // The reference also describes the executors and mailboxes that are not the default, and the keys of a deployment.
+      const unexplained = ignored.filter(
+        (key) => name !== 'reference.conf' || !/-executor\.|\.default\.|-mailbox\./.test(key),
+      );
       expect(unexplained).toEqual([]);
     }
   });

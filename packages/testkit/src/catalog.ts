@@ -25,6 +25,7 @@ export class Library {
 
 /** One simulated thread's catalog. As on a real thread, the first use of a class has to wait for it. */
 export class SimulatedCatalog implements Catalog {
+  readonly entryUrl = undefined;
   readonly #library: Library;
   readonly #inOwnTurn: <T>(work: Promise<T>) => Promise<T>;
   readonly #given = new Map<string, Class>();
@@ -34,6 +35,10 @@ export class SimulatedCatalog implements Catalog {
   constructor(library: Library, inOwnTurn: <T>(work: Promise<T>) => Promise<T>) {
     this.#library = library;
     this.#inOwnTurn = inOwnTurn;
+  }
+
+  urlOf(module: unknown, what: string): string {
+    return this.#library.modules.urlOf(module, what);
   }
 
   classKey(type: Class): string {

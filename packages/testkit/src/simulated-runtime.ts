@@ -1,6 +1,7 @@
 import {
   type Bulletin,
   type Commons,
+  type Courier,
   type Launch,
   MAIN_SLOT,
   type Runtime,
@@ -21,12 +22,17 @@ const NO_USAGE: Usage = { busyMs: 0, utilization: 0 };
 class MortalStage extends Stage {
   killed = false;
 
-  override tell(...message: Parameters<Stage['tell']>): void {
-    if (!this.killed) super.tell(...message);
-  }
-
-  override ask(...message: Parameters<Stage['ask']>): Promise<unknown> {
-    return this.killed ? new Promise(() => {}) : super.ask(...message);
+  protected override createCourier(): Courier {
+    const living = super.createCourier();
+    const never = (): Promise<never> => new Promise(() => {});
+    const silence = { [Symbol.asyncIterator]: () => ({ next: never }) };
+    return {
+      system: living.system,
+      tell: (...message) => (this.killed ? undefined : living.tell(...message)),
+      ask: (...message) => (this.killed ? never() : living.ask(...message)),
+      push: (...message) => (this.killed ? never() : living.push(...message)),
+      stream: (...message) => (this.killed ? silence : living.stream(...message)),
+    };
   }
 }
 

@@ -39,7 +39,10 @@ const LOOP_COPY_WORDS = 64;
 
 /** Copies the frame that starts at `from[fromIndex]`. */
 export function copyFrame(from: Int32Array, fromIndex: number, to: Int32Array, toIndex: number): void {
-  const count = strideBytes(from[fromIndex]!) >> 2;
+  copyWords(from, fromIndex, to, toIndex, strideBytes(from[fromIndex]!) >> 2);
+}
+
+export function copyWords(from: Int32Array, fromIndex: number, to: Int32Array, toIndex: number, count: number): void {
   if (count > LOOP_COPY_WORDS) to.set(from.subarray(fromIndex, fromIndex + count), toIndex);
   else for (let i = 0; i < count; i++) to[toIndex + i] = from[fromIndex + i]!;
 }

@@ -74,8 +74,11 @@ export class Switchboard {
     return this.#lines.every((line) => line === undefined || (line.link.overflowBytes === 0 && !line.link.hasUnread));
   }
 
-  /** Reads from and writes to every link whose other end has rung, and says whether anything moved. */
-  poll(): boolean {
+  /**
+   * Reads from and writes to every link whose other end has rung, and says whether anything moved.
+   * @param onAlarm looks at whatever else the alarm may have been raised for
+   */
+  poll(onAlarm?: () => void): boolean {
     const alarmed = this.#doorbell.takeAlarm();
     if (alarmed) this.#catchUp();
     let moved = false;
@@ -84,6 +87,7 @@ export class Switchboard {
         if (this.pollOne(lowestCaller(group, bits), alarmed ? Infinity : BATCH_FRAMES)) moved = true;
       }
     }
+    if (alarmed) onAlarm?.();
     return moved;
   }
 

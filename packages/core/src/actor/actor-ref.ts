@@ -1,96 +1,86 @@
 import { inspect } from 'node:util';
-import { checkMilliseconds, checkOptions } from '../options.js';
 import type { Address } from './address.js';
-import type { Asker, AskOptions } from './asks.js';
-import { type Method, methodNamed, UNNUMBERED } from './method.js';
+import type { Asker } from './asks.js';
+import type { Method } from './method.js';
+import type { Route } from './protocol.js';
 import type { Ref } from './ref.js';
+import { checkSendOptions, type SendOptions } from './send-options.js';
+import { verbClass } from './verb.js';
 
 /** Carries the messages of one thread's refs. */
 export interface Courier {
   /** The same object for all refs of one system that can meet on a thread. */
   readonly system: object;
-  tell(to: Address, method: Method, args: unknown[]): void;
+  tell(to: Address, method: Method, args: unknown[], options: RefOptions | undefined): void;
   ask(to: Address, method: Method, args: unknown[], options: RefOptions | undefined): Promise<unknown>;
+  push(to: Address, method: Method, args: unknown[], options: RefOptions | undefined): Promise<unknown>;
+  stream(to: Address, method: Method, args: unknown[], options: RefOptions | undefined): AsyncIterable<unknown>;
 }
 
-/** Picks a routee at the sender, so that a pool adds no hop. */
-export interface Router {
+/** Picks a routee at the sender, so that a pool or a group adds no hop. */
+export interface Router extends Route {
+  /** What another thread needs to build its own. It travels with the ref. */
+  readonly plan: object;
+  /** The actors that must have started for it to be ready. */
   readonly routees: readonly Address[];
-  next(): Address;
+  /** In place of `ask-timeout`. */
+  readonly timeout?: number;
+  /** Resolves once all that this thread has sent it so far has been handled. */
+  flush(): Promise<unknown>;
+  /** It is being stopped. Returns the actors to stop with it. */
+  close(): readonly Address[];
 }
 
-export interface RefOptions extends AskOptions {
+export interface RefOptions extends SendOptions {
+  readonly router?: Router | undefined;
   /** The actor that this ref was made for. After an `await`, nothing else tells who is asking. */
-  readonly holder?: Asker;
-}
-
-const REF = Symbol('ref');
-
-interface Verb {
-  readonly [REF]: ActorRef;
-}
-
-/**
- * Makes the class behind `ref.tell` or `ref.ask`. The first use of a name falls through to a Proxy at the end of the
- * prototype chain, which puts a getter for that name on the shared prototype; no later use meets the Proxy. The getter
- * returns a bound stub, so `items.forEach(ref.tell.add)` works, and V8 removes the closure where it is called at once.
- */
-function verbClass(stubFor: (ref: ActorRef, method: Method) => unknown): new (ref: ActorRef) => Verb {
-  class Stubs implements Verb {
-    readonly [REF]: ActorRef;
-
-    constructor(ref: ActorRef) {
-      this[REF] = ref;
-    }
-  }
-  const firstUse: ProxyHandler<object> = {
-    get(_, name, verb: Verb): unknown {
-      if (typeof name === 'symbol' || name === 'then') return undefined;
-      const method = methodNamed(name);
-      function get(this: Verb): unknown {
-        return stubFor(this[REF], method);
-      }
-      if (method.id !== UNNUMBERED) Object.defineProperty(Stubs.prototype, name, { get });
-      return get.call(verb);
-    },
-  };
-  Reflect.deleteProperty(Stubs.prototype, 'constructor');
-  Object.setPrototypeOf(Stubs.prototype, new Proxy(Object.create(null), firstUse));
-  return Stubs;
+  readonly holder?: Asker | undefined;
 }
 
 export class ActorRef implements Ref {
-  static readonly #Tell = verbClass((ref, method) => {
-    return (...args: unknown[]) => ref.#courier.tell(ref.#recipient(), method, args);
+  static readonly #Tell = verbClass((ref: ActorRef, method) => {
+    return (...args: unknown[]) => ref.#courier.tell(ref.address, method, args, ref.#options);
   });
 
-  static readonly #Ask = verbClass((ref, method) => {
-    return (...args: unknown[]) => ref.#courier.ask(ref.#recipient(), method, args, ref.#options);
+  static readonly #Ask = verbClass((ref: ActorRef, method) => {
+    return (...args: unknown[]) => ref.#courier.ask(ref.address, method, args, ref.#options);
+  });
+
+  static readonly #Push = verbClass((ref: ActorRef, method) => {
+    return (...args: unknown[]) => ref.#courier.push(ref.address, method, args, ref.#options);
+  });
+
+  static readonly #Stream = verbClass((ref: ActorRef, method) => {
+    return (...args: unknown[]) => ref.#courier.stream(ref.address, method, args, ref.#options);
   });
 
   /** The one enumerable field, so that a test's deep equality compares actors. */
   readonly address: Address;
   readonly #courier: Courier;
-  readonly #router: Router | undefined;
   readonly #options: RefOptions | undefined;
-  #tell: Verb | undefined;
-  #ask: Verb | undefined;
 
-  constructor(courier: Courier, address: Address, router?: Router, options?: RefOptions) {
+  constructor(courier: Courier, address: Address, options?: RefOptions) {
     this.address = address;
     this.#courier = courier;
-    this.#router = router;
     this.#options = options;
   }
 
-  get tell(): Verb {
-    this.#tell ??= new ActorRef.#Tell(this);
-    return this.#tell;
+  // A verb is made at each use and not kept: V8 removes it where it is used at once, and a ref stays three words.
+
+  get tell(): object {
+    return new ActorRef.#Tell(this);
   }
 
-  get ask(): Verb {
-    this.#ask ??= new ActorRef.#Ask(this);
-    return this.#ask;
+  get ask(): object {
+    return new ActorRef.#Ask(this);
+  }
+
+  get push(): object {
+    return new ActorRef.#Push(this);
+  }
+
+  get stream(): object {
+    return new ActorRef.#Stream(this);
   }
 
   get path(): string {
@@ -106,25 +96,22 @@ export class ActorRef implements Ref {
   }
 
   get router(): Router | undefined {
-    return this.#router;
+    return this.#options?.router;
   }
 
-  with(options: AskOptions): ActorRef {
-    checkOptions('ref.with', options, ['timeout', 'signal']);
-    checkMilliseconds('timeout', options.timeout);
-    if (options.signal !== undefined && !(options.signal instanceof AbortSignal)) {
-      throw new TypeError('signal must be an AbortSignal');
-    }
-    return new ActorRef(this.#courier, this.address, this.#router, { ...this.#options, ...options });
+  with(options: SendOptions): ActorRef {
+    checkSendOptions(options);
+    return new ActorRef(this.#courier, this.address, { ...this.#options, ...options });
   }
 
   heldBy(holder: Asker): ActorRef {
-    return new ActorRef(this.#courier, this.address, this.#router, { holder });
+    return new ActorRef(this.#courier, this.address, { router: this.router, holder });
   }
 
   /** This ref as it would arrive on another thread. */
   withoutOptions(): ActorRef {
-    return this.#options === undefined ? this : new ActorRef(this.#courier, this.address, this.#router);
+    const { router } = this;
+    return this.#options === undefined ? this : new ActorRef(this.#courier, this.address, router && { router });
   }
 
   toJSON(): string {
@@ -137,9 +124,5 @@ export class ActorRef implements Ref {
 
   [inspect.custom](): string {
     return `Ref(${this.path})`;
-  }
-
-  #recipient(): Address {
-    return this.#router === undefined ? this.address : this.#router.next();
   }
 }

@@ -73,6 +73,11 @@ export abstract class Actor<Self = unknown> {
   protected onTerminated(ref: Ref, cause: unknown): unknown {
     throw new CorecastError('DEATH_PACT', `${ref.path} has stopped, and its watcher has no onTerminated`, { cause });
   }
+
+  /** Runs, in turn with the messages, when none has come for the time given to `ctx.setReceiveTimeout`. */
+  protected onReceiveTimeout(): unknown {
+    throw new CorecastError('RECEIVE_TIMEOUT', 'A receive timeout has passed, and the actor has no onReceiveTimeout');
+  }
 }
 
 /** The hooks, as the runtime calls them. */
@@ -83,6 +88,7 @@ export interface Hooks {
   preRestart(error: unknown, message: Message | undefined): unknown;
   postRestart(error: unknown): unknown;
   onTerminated(ref: Ref, cause: unknown): unknown;
+  onReceiveTimeout(): unknown;
 }
 
 export function isActorClass(value: unknown): value is new (...args: unknown[]) => object {

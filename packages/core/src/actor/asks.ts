@@ -1,15 +1,27 @@
+import type { Deferred } from '@corecast/wire';
 import type { Cancel, Clock } from '../clock.js';
 import { ActorStoppedError, AskTimeoutError } from '../errors.js';
-import type { Address } from './address.js';
+import type { Address, ThreadId } from './address.js';
+import type { Terms } from './envelope.js';
 import type { Method } from './method.js';
 import { isWithin } from './path.js';
-import type { Peers } from './protocol.js';
+import type { Peers, Route } from './protocol.js';
 
+/** Takes the items of a stream. */
+export interface Sink {
+  /** Set when the stream is asked for. */
+  askId: number;
+  receive(item: unknown[] | Deferred): void;
+}
+
+/** How an ask differs from the plain one. */
 export interface AskOptions {
-  /** Milliseconds from the send, or `Infinity`. The default is `corecast.ask-timeout`. */
   readonly timeout?: number | undefined;
-  /** Rejects the ask with the signal's reason. */
   readonly signal?: AbortSignal | undefined;
+  /** What takes it, if not the recipient's thread. */
+  readonly route?: Route | undefined;
+  readonly terms?: Terms | undefined;
+  readonly sink?: Sink | undefined;
 }
 
 /** The actor on whose behalf an ask is made, when that is known. */
@@ -20,7 +32,11 @@ export interface Asker {
 }
 
 interface Pending {
-  readonly to: Address;
+  to: Address;
+  route: Route | undefined;
+  /** The thread that has taken it from a pool's queue. */
+  taker: ThreadId | undefined;
+  readonly sink: Sink | undefined;
   readonly method: Method;
   readonly asker: Asker | undefined;
   readonly resolve: (value: unknown) => void;
@@ -63,12 +79,26 @@ export class Asks {
 
       const id = this.#nextId();
       const deadline = options?.timeout === undefined ? this.#clock.now() + this.#defaultTimeoutMs : Infinity;
-      const pending: Pending = { to, method, asker, resolve, reject, deadline, release: undefined, answered: false };
+      const [route, sink] = [options?.route, options?.sink];
+      const pending: Pending = {
+        to,
+        route,
+        taker: undefined,
+        sink,
+        method,
+        asker,
+        resolve,
+        reject,
+        deadline,
+        release: undefined,
+        answered: false,
+      };
       this.#pending.set(id, pending);
+      if (sink !== undefined) sink.askId = id;
       if (options !== undefined) pending.release = this.#limit(id, options);
       if (!this.#sweeping && deadline !== Infinity) this.#sweepAt(deadline);
       try {
-        this.#peers.at(to.slot).deliver(to, method, args, id);
+        this.#routeOf(pending).deliver(to, method, args, id, options?.terms);
       } catch (error) {
         this.take(id)?.reject(error);
       }
@@ -84,6 +114,41 @@ export class Asks {
     return pending;
   }
 
+  /** A router has passed the ask on. */
+  redirect(id: number, to: Address, route: Route | undefined): void {
+    const pending = this.#pending.get(id);
+    if (pending === undefined) return;
+    pending.to = to;
+    pending.route = route;
+  }
+
+  taken(id: number, taker: ThreadId): void {
+    const pending = this.#pending.get(id);
+    if (pending !== undefined) pending.taker = taker;
+  }
+
+  takerOf(id: number): ThreadId | undefined {
+    return this.#pending.get(id)?.taker;
+  }
+
+  receiveItem(id: number, item: unknown[] | Deferred): void {
+    this.#pending.get(id)?.sink?.receive(item);
+  }
+
+  credit(id: number, items: number): void {
+    const pending = this.#pending.get(id);
+    if (pending !== undefined) this.#routeOf(pending).credit(id, items);
+  }
+
+  giveUp(id: number, reason: unknown): void {
+    const pending = this.#pending.get(id);
+    if (pending === undefined) return;
+    pending.reject(reason);
+    // While it is still pending, since a pool's queue notes here who has taken it.
+    this.#routeOf(pending).cancel(id);
+    this.take(id);
+  }
+
   /** The answer is here, and waits for a class to load. What becomes of its sender no longer matters. */
   markAnswered(id: number): void {
     const pending = this.#pending.get(id);
@@ -91,16 +156,16 @@ export class Asks {
   }
 
   /** Rejects the unanswered asks for which `errorFor` has an error. */
-  rejectWhere(errorFor: (to: Address, method: Method) => Error | undefined): void {
-    for (const [id, { to, method, answered }] of this.#pending) {
-      const error = answered ? undefined : errorFor(to, method);
+  rejectWhere(errorFor: (to: Address, method: Method, taker: ThreadId | undefined) => Error | undefined): void {
+    for (const [id, { to, method, taker, answered }] of this.#pending) {
+      const error = answered ? undefined : errorFor(to, method, taker);
       if (error !== undefined) this.take(id)?.reject(error);
     }
   }
 
   rejectBarred(): void {
     for (const [id, { asker, to, method }] of this.#pending) {
-      if (isBarred(asker, to)) this.#giveUp(id, barredError(to, method));
+      if (isBarred(asker, to)) this.giveUp(id, barredError(to, method));
     }
   }
 
@@ -110,7 +175,8 @@ export class Asks {
     return this.#lastId;
   }
 
-  #limit(id: number, { timeout, signal }: AskOptions): Cancel {
+  #limit(id: number, { timeout, signal }: AskOptions): Cancel | undefined {
+    if (signal === undefined && (timeout === undefined || timeout === Infinity)) return undefined;
     const cancelTimer = timeout === undefined ? undefined : this.#clock.after(timeout, () => this.#expire(id, timeout));
     const stopListening = signal && this.#listen(signal, id);
     return () => {
@@ -125,7 +191,7 @@ export class Asks {
     if (listener === undefined) {
       const ids = new Set<number>();
       const onAbort = (): void => {
-        for (const each of ids) this.#giveUp(each, signal.reason);
+        for (const each of ids) this.giveUp(each, signal.reason);
       };
       listener = { ids, onAbort };
       this.#bySignal.set(signal, listener);
@@ -155,13 +221,11 @@ export class Asks {
 
   #expire(id: number, timeoutMs: number): void {
     const { to, method } = this.#pending.get(id)!;
-    this.#giveUp(id, new AskTimeoutError(`${to.path} did not answer ${method.name}() within ${timeoutMs} ms`));
+    this.giveUp(id, new AskTimeoutError(`${to.path} did not answer ${method.name}() within ${timeoutMs} ms`));
   }
 
-  #giveUp(id: number, reason: unknown): void {
-    const pending = this.take(id)!;
-    pending.reject(reason);
-    this.#peers.at(pending.to.slot).cancel(id);
+  #routeOf({ route, to }: Pending): Route {
+    return route ?? this.#peers.at(to.slot);
   }
 }
 

@@ -16,15 +16,15 @@
 import type { Cancel } from '../clock.js';
 import type { Runnable } from '../dispatch/run-queue.js';
 import { startFailure } from '../errors.js';
-import type { DispatcherSettings } from '../settings/index.js';
+import { Mailbox } from '../mailbox/mailbox.js';
+import type { DispatcherSettings, MailboxSettings } from '../settings/index.js';
 import type { Message } from './actor.js';
 import type { Address } from './address.js';
 import type { Child, FamilyVenue } from './child.js';
 import { Children, type Supervisor } from './children.js';
 import { Envelope, NO_ASK } from './envelope.js';
 import { Incarnation, type OwnedContext, type Owner } from './incarnation.js';
-import { Mailbox } from './mailbox.js';
-import { FIND_CHILD, READY, STOP_IN_TURN, TERMINATED } from './method.js';
+import { FIND_CHILD, FLUSH, READY, STOP_IN_TURN, TERMINATED } from './method.js';
 import { isWithin } from './path.js';
 import type { Blueprint, Cause, Signal } from './protocol.js';
 import { Ties } from './ties.js';
@@ -35,6 +35,13 @@ export interface CellVenue extends FamilyVenue {
   contextFor(cell: Cell, incarnation: Incarnation): OwnedContext;
   /** Takes a stopped cell out of the thread's directory. */
   forget(cell: Cell, cause: unknown): void;
+}
+
+/** What gives a routee the messages of its pool's queue. */
+export interface Feeder {
+  offer(routee: Cell): void;
+  begins(routee: Cell, envelope: Envelope): void;
+  remove(routee: Cell): void;
 }
 
 type Phase = 'new' | 'starting' | 'running' | 'failed' | 'restarting' | 'stopping' | 'stopped';
@@ -61,6 +68,7 @@ export class Cell implements Runnable, Owner, Supervisor {
   barredBy: string | undefined;
   /** False once the children are being stopped for good. */
   spawns = true;
+  feeder: Feeder | undefined;
   readonly #blueprint: Blueprint;
   #phase: Phase = 'new';
   /** Whether an ancestor has failed. */
@@ -82,6 +90,15 @@ export class Cell implements Runnable, Owner, Supervisor {
 
   get dispatcher(): DispatcherSettings {
     return this.#blueprint.dispatcher;
+  }
+
+  get mailboxSettings(): MailboxSettings {
+    return this.#blueprint.mailbox;
+  }
+
+  get mailbox(): Mailbox {
+    this.#mailbox ??= new Mailbox(this);
+    return this.#mailbox;
   }
 
   get children(): Children {
@@ -109,11 +126,10 @@ export class Cell implements Runnable, Owner, Supervisor {
       envelope.resolve(this.#children?.get((envelope.args as [string])[0])?.ref);
     } else if (envelope.method === READY) {
       this.#answerReady(envelope);
-    } else if (this.#phase === 'stopping') {
+    } else if (this.#phase === 'stopping' || this.#phase === 'stopped') {
       this.venue.reports.undeliverable(envelope, this.#trouble?.cause?.error);
     } else {
-      this.#mailbox ??= new Mailbox();
-      this.#mailbox.push(envelope);
+      this.mailbox.push(envelope);
       this.venue.queue.schedule(this);
     }
   }
@@ -124,6 +140,17 @@ export class Cell implements Runnable, Owner, Supervisor {
     return this.#children?.hasEscalation === true || (!this.#held && this.#mailbox?.hasNext === true);
   }
 
+  /** Whether it could take a message at once, and has none. */
+  get free(): boolean {
+    return (
+      this.#phase === 'running' && !this.#held && !this.#incarnation!.busy && !this.#mailbox?.length && !this.runnable
+    );
+  }
+
+  rest(): void {
+    this.feeder?.offer(this);
+  }
+
   step(): void {
     if (this.#phase === 'new') this.#start(this.#trouble?.cause);
     else if (this.#children?.hasEscalation) this.#takeEscalation();
@@ -131,9 +158,11 @@ export class Cell implements Runnable, Owner, Supervisor {
   }
 
   #take(envelope: Envelope): void {
-    if (envelope.status === 'dead') return;
+    this.feeder?.begins(this, envelope);
+    if (!this.#mailbox!.passes(envelope, this.#incarnation!)) return;
     if (envelope.method === TERMINATED && !this.ties.takeNotice(envelope)) return;
     if (envelope.method === STOP_IN_TURN) this.#stop(undefined, false);
+    else if (envelope.method === FLUSH) envelope.resolve(undefined);
     else this.#incarnation!.handle(envelope, envelope.args as unknown[]);
   }
 
@@ -143,7 +172,7 @@ export class Cell implements Runnable, Owner, Supervisor {
     for (let left = this.#mailbox?.length ?? 0; left > 0 && this.runnable; left--) this.step();
   }
 
-  handlerSettled(): void {
+  reconsider(): void {
     this.venue.queue.schedule(this);
   }
 
@@ -208,6 +237,7 @@ export class Cell implements Runnable, Owner, Supervisor {
 
   #start(restart: Cause | undefined): void {
     if (this.#phase === 'new') this.#phase = 'starting';
+    this.#mailbox?.hold();
     this.#incarnation = new Incarnation(this);
     this.#incarnation.start(this.#blueprint, restart);
   }
@@ -342,9 +372,8 @@ export class Cell implements Runnable, Owner, Supervisor {
     before?.cancelBackoff?.();
     this.#trouble = { cause: this.#phase === 'failed' ? before!.cause : cause };
     this.#phase = 'stopping';
-    for (let envelope = this.#mailbox?.shift(); envelope !== undefined; envelope = this.#mailbox?.shift()) {
-      this.venue.reports.undeliverable(envelope, this.#trouble.cause?.error);
-    }
+    this.feeder?.remove(this);
+    for (const envelope of this.#mailbox?.empty() ?? []) this.deliver(envelope);
     void this.#sequence(async () => {
       // An actor that is stopped right after its spawn still starts, so that its hooks do not depend on timing.
       if (unborn) this.#start(before?.cause);

@@ -2,7 +2,7 @@ import type { Cancel } from '../clock.js';
 import { ActorInitError, startFailure } from '../errors.js';
 import type { ActorRef } from './actor-ref.js';
 import type { Address } from './address.js';
-import type { Blueprint, Signal } from './protocol.js';
+import type { Blueprint, Rebirth, Signal } from './protocol.js';
 import { RestartHistory } from './restart-history.js';
 import type { Venue } from './venue.js';
 
@@ -12,6 +12,8 @@ export interface Family {
   readonly venue: FamilyVenue;
   failed(child: Child): void;
   ended(child: Child): void;
+  /** For a pool: says whether another routee will take the place of one that has stopped. */
+  replaces: ((child: Child, cause: unknown) => boolean) | undefined;
 }
 
 export interface FamilyVenue extends Venue {
@@ -109,11 +111,18 @@ export class Child {
     if (this.state === 'stopping') return;
     this.#settle();
     if (this.#presence === 'lost') {
-      void this.#rebuild(error, delayMs);
+      void this.#rebuild({ error }, delayMs);
     } else if (this.live) {
       this.#restarts++;
       this.#signal({ kind: 'restart', delayMs }, error);
     }
+  }
+
+  /** Starts another actor at the address of this one, which has stopped. */
+  replace(delayMs: number, onLaunch: () => void): void {
+    this.#settle();
+    this.#history = undefined;
+    void this.#rebuild('afresh', delayMs, onLaunch);
   }
 
   escalate(): void {
@@ -151,17 +160,22 @@ export class Child {
     if (this.live) this.family.venue.peers.at(this.address.slot).signal(this.address, signal, payload);
   }
 
-  async #rebuild(error: unknown, delayMs: number): Promise<void> {
+  async #rebuild(rebirth: Rebirth, delayMs: number, onLaunch?: () => void): Promise<void> {
     const { venue, parent } = this.family;
     this.#presence = 'rebuilding';
     const rebuild = (): void => {
       this.#presence = 'live';
       this.#restarts = 0;
-      venue.peers.at(this.address.slot).create(this.address, parent, this.#blueprint, { error });
+      venue.peers.at(this.address.slot).create(this.address, parent, this.#blueprint, rebirth);
       if (this.#held) this.#signal({ kind: 'hold', held: true });
+      onLaunch?.();
+    };
+    let cancelled = false;
+    this.#cancelRebuild = () => {
+      cancelled = true;
     };
     await venue.orphansStopped(this.address.path);
-    if (this.state === 'stopping') return;
+    if (cancelled) return;
     if (delayMs > 0) this.#cancelRebuild = venue.clock.after(delayMs, rebuild);
     else rebuild();
   }

@@ -29,6 +29,7 @@ interface Waiter {
 export class Children implements Family {
   /** For the children's blueprints. */
   readonly lineage: readonly number[];
+  replaces: Family['replaces'];
   readonly #supervisor: Supervisor;
   /** In the order of spawning. */
   readonly #byName = new Map<string, Child>();

@@ -1,9 +1,11 @@
 /** The API that an actor and a system share, and what an actor has besides. */
 import type { Config } from '@corecast/hocon';
+import type { RouterName } from '../settings/index.js';
 import type { EventStream } from './events.js';
 import type { Log } from './log.js';
-import type { Detached, Ref, SendableArgs } from './ref.js';
+import type { Detached, MessageName, Ref, SendableArgs, Tell } from './ref.js';
 import type { Resource } from './resource.js';
+import type { Receptionist, ServiceKey } from './service-key.js';
 import type { SpawnArgs, Spawnable, SpawnedBy } from './spawnable.js';
 
 export interface SpawnOptions {
@@ -20,8 +22,43 @@ export interface SpawnOptions {
 export interface PoolOptions extends SpawnOptions {
   /** The number of routees. Left out, the dispatcher's number of threads. */
   readonly size?: number | undefined;
-  /** How messages are shared out. Name it if the program depends on which routee gets which. */
-  readonly router?: 'round-robin' | undefined;
+  /** How messages are shared out. Left out, `balancing`: each goes to the first routee that is free. */
+  readonly router?: RouterName | undefined;
+  /** With this many messages waiting, an ask rejects with `MailboxFullError`, a tell is dropped and a push waits. */
+  readonly maxQueue?: number | undefined;
+}
+
+export interface GroupOptions extends Pick<SpawnOptions, 'name'> {
+  /** Left out, `round-robin`. */
+  readonly router?: Exclude<RouterName, 'balancing'> | undefined;
+}
+
+export interface TasksOptions extends Pick<SpawnOptions, 'name'> {
+  /** The dispatcher whose block says how many threads the tasks get. They do not share its threads. */
+  readonly dispatcher?: string | undefined;
+  /** With this many tasks waiting for a thread, an ask rejects with `MailboxFullError`. */
+  readonly maxQueue?: number | undefined;
+}
+
+/** For each method, what is to happen in its place. */
+export type Overlay<Self> = unknown extends Self
+  ? Readonly<Record<string, 'stash' | 'reject' | ((...args: never[]) => unknown)>>
+  : { readonly [K in keyof Self as MessageName<Self, K>]?: 'stash' | 'reject' | Replacement<Self[K]> };
+
+type Replacement<Method> = Method extends (...args: infer Args) => infer Result
+  ? (...args: Args) => Awaited<Result> | PromiseLike<Awaited<Result>>
+  : never;
+
+export type TimerKey = string | number | symbol;
+
+/** Setting a key again replaces its timer. All timers end when the actor stops or restarts. */
+export interface Timers<Self> {
+  /** `once('retry', 500).connect()` sends the message once, after that many milliseconds. */
+  once(key: TimerKey, ms: number): Tell<Self>;
+  /** Counts from the end of the last tick's handling; or, with `fixedRate`, from the start, skipping missed ticks. */
+  every(key: TimerKey, ms: number, options?: { readonly fixedRate?: boolean | undefined }): Tell<Self>;
+  /** No tick is handled after this, even one that is queued. */
+  cancel(key: TimerKey): void;
 }
 
 export interface StopOptions {
@@ -39,6 +76,10 @@ export interface ActorScope {
   spawn<C extends Spawnable>(type: C, ...options: OptionsWithArgs<SpawnOptions, SpawnArgs<C>>): Ref<SpawnedBy<C>>;
   /** Creates several actors of one class, spread over the dispatcher's threads, behind one ref. */
   pool<C extends Spawnable>(type: C, ...options: OptionsWithArgs<PoolOptions, SpawnArgs<C>>): Ref<SpawnedBy<C>>;
+  /** One ref for actors that exist already: the given ones, or those that are registered under a key at the time. */
+  group<P>(routees: readonly Ref<P>[] | ServiceKey<P>, options?: GroupOptions): Ref<P>;
+  /** Runs a module's exported functions on threads of their own, where a signal or a timeout can kill one. */
+  tasks<Module>(module: string | URL, options?: TasksOptions): Ref<Module>;
   /** Makes an object that cannot move, closures and sockets included, an actor on the calling thread. */
   expose<P extends object>(object: P, options?: Pick<SpawnOptions, 'name'>): Ref<P>;
   /** Resolves once the actor, or every routee, has started. Rejects with `ActorInitError` if one could not. */
@@ -48,6 +89,7 @@ export interface ActorScope {
   /** Resolves once the actor and its descendants have stopped. */
   stop(ref: Ref, options?: StopOptions): Promise<void>;
   readonly events: EventStream;
+  readonly receptionist: Receptionist;
   readonly config: Config;
 }
 
@@ -71,4 +113,11 @@ export interface ActorContext<Self = unknown> extends ActorScope {
   unwatch(ref: Ref): void;
   /** Return this from a method to free the mailbox now, and to answer the asker when the promise settles. */
   detach<T>(promise: PromiseLike<T>): Detached<T>;
+  /** Runs a callback, in turn with the messages, when the promise settles. With no `onError`, a rejection is a failure. */
+  pipe<T>(promise: PromiseLike<T>, onValue: (value: T) => unknown, onError?: (error: unknown) => unknown): void;
+  /** Overlays the class's methods until the next `become`. `become({})` removes the overlay. */
+  become(overlay: Overlay<Self>): void;
+  readonly timers: Timers<Self>;
+  /** Has `onReceiveTimeout` run whenever no message has come for this long. `Infinity` turns that off. */
+  setReceiveTimeout(ms: number): void;
 }

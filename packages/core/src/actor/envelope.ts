@@ -6,6 +6,50 @@ import type { Method } from './method.js';
 export interface ReturnPath {
   resolve(envelope: Envelope, value: unknown): void;
   reject(envelope: Envelope, error: unknown): void;
+  /** Sends one item of a stream, or throws `SerializationError`. */
+  emit?(envelope: Envelope, item: unknown): void;
+}
+
+/** Work that an actor has set itself, such as a timer's tick. No mailbox is too full for it. */
+export interface Errand {
+  /** The instance that set it. No other does it. */
+  readonly owner: object;
+  /** Runs in place of the method. */
+  readonly run?: (...args: unknown[]) => unknown;
+  /** Whether it is a message to the program, and so a dead letter if it is not handled. */
+  readonly accounted: boolean;
+}
+
+/** How a message is to be treated, where that is not the plain way. */
+export class Terms {
+  priority = 0;
+  /** By the system's clock. */
+  expiresAt = Infinity;
+  /** Answer when the mailbox has taken it. */
+  push = false;
+  /** For a stream: how many items the reader can take at first. */
+  window = 0;
+  /** Whether it counts towards its pool's `maxQueue` until a routee begins on it. */
+  counted = false;
+  /** This stays on the sender's thread. */
+  hashKey: string | undefined;
+  // These stay on the recipient's thread.
+  errand: Errand | undefined;
+  onCredit: ((items: number) => void) | undefined;
+
+  static ofErrand(errand: Errand): Terms {
+    const terms = new Terms();
+    terms.errand = errand;
+    return terms;
+  }
+
+  static fromList([priority, expiresAt, push, window, counted]: readonly unknown[]): Terms {
+    return Object.assign(new Terms(), { priority, expiresAt, push, window, counted });
+  }
+
+  toList(): unknown[] {
+    return [this.priority, this.expiresAt, this.push, this.window, this.counted];
+  }
 }
 
 /** The ask id of a `tell`. */
@@ -18,16 +62,27 @@ export class Envelope {
   readonly askId: number;
   /** Deferred while the classes of the arguments load. */
   args: unknown[] | Deferred;
-  /** A dead letter stays in the mailbox until it reaches the front, since taking it out would mean a search. */
+  readonly terms: Terms | undefined;
+  /** A dead letter may stay in the mailbox until it reaches the front, since taking it out would mean a search. */
   status: 'queued' | 'dead' | 'taken' = 'queued';
+  /** Owned by the line that it waits in. */
+  next: Envelope | undefined;
   #returnPath: ReturnPath | undefined;
   #interest: AbortController | undefined;
 
-  constructor(to: Address, method: Method, args: unknown[] | Deferred, askId: number, returnPath?: ReturnPath) {
+  constructor(
+    to: Address,
+    method: Method,
+    args: unknown[] | Deferred,
+    askId: number,
+    returnPath?: ReturnPath,
+    terms?: Terms,
+  ) {
     this.to = to;
     this.method = method;
     this.args = args;
     this.askId = askId;
+    this.terms = terms;
     this.#returnPath = returnPath;
   }
 
@@ -45,8 +100,13 @@ export class Envelope {
     this.#takeReturnPath()?.reject(this, error);
   }
 
+  emit(item: unknown): void {
+    this.#returnPath?.emit?.(this, item);
+  }
+
+  /** Whether an asker waits for the answer. */
   get awaited(): boolean {
-    return this.#returnPath !== undefined;
+    return this.#returnPath !== undefined && this.askId !== NO_ASK;
   }
 
   /** The asker has given up: no answer is sent. */

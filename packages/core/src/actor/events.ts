@@ -5,7 +5,10 @@ export interface DeadLetter {
   readonly recipient: Ref;
   readonly method: string;
   readonly args: readonly unknown[];
-  /** `stopped`, `unknown-method`, `asker-gave-up` or `undecodable`. Later releases may add more. */
+  /**
+   * `stopped`, `restarted`, `unknown-method`, `asker-gave-up`, `undecodable`, `mailbox-full`, `stash-full`, `expired`,
+   * `rejected` or `no-routee`. Later releases may add more.
+   */
   readonly reason: string;
 }
 
@@ -14,6 +17,13 @@ export interface Failure {
   readonly error: unknown;
   /** The method that threw, unless the actor failed to start or lost its thread. */
   readonly method: string | undefined;
+}
+
+/** A bounded mailbox, or a pool's queue, has filled to 70%. */
+export interface MailboxHighWater {
+  readonly actor: Ref;
+  readonly size: number;
+  readonly capacity: number;
 }
 
 export interface ThreadEvent {
@@ -50,6 +60,7 @@ export interface UncaughtError extends ThreadEvent {
 export interface Topics {
   deadLetter: DeadLetter;
   failure: Failure;
+  mailboxHighWater: MailboxHighWater;
   threadLost: ThreadLost;
   threadBlocked: ThreadBlocked;
   uncaughtError: UncaughtError;

@@ -1,9 +1,12 @@
-import { CorecastError } from '../errors.js';
+import { CorecastError, Rejection } from '../errors.js';
 import { Actor } from './actor.js';
 import { RESERVED_NAMES } from './ref.js';
 
 export type Handler = (...args: unknown[]) => unknown;
-export type Handlers = Pick<ReadonlyMap<string, Handler>, 'get'>;
+
+export interface Handlers {
+  get(name: string): Handler | 'rejected' | undefined;
+}
 
 const NEVER_MESSAGES = new Set<string>([...RESERVED_NAMES, ...Object.getOwnPropertyNames(Object.prototype)]);
 
@@ -38,7 +41,9 @@ function isProgramLevel(level: object | null): boolean {
   return level !== null && level !== Actor.prototype && level !== Object.prototype && level !== Function.prototype;
 }
 
-export function unknownMethod(path: string, instance: object, name: string): Error {
+/** Why a message has no handler. */
+export function refusal(path: string, instance: object, name: string, found: 'rejected' | undefined): Error {
+  if (found === 'rejected') return new Rejection(`${path} does not take ${name}() now`, { details: { method: name } });
   const isField =
     !NEVER_MESSAGES.has(name) && typeof Object.getOwnPropertyDescriptor(instance, name)?.value === 'function';
   const hint = isField ? ': it is a field, and only methods are messages' : '';

@@ -1,18 +1,21 @@
 import { Deferred } from '@corecast/wire';
 import { settlesWithin } from '../clock.js';
 import { ActorStoppedError, messageOf, Rejection } from '../errors.js';
+import type { Mailbox } from '../mailbox/mailbox.js';
 import { Actor, cast, type Hooks, isActorClass, type Message, type Role } from './actor.js';
 import { ActorRef } from './actor-ref.js';
+import { Agenda } from './agenda.js';
 import type { Asker } from './asks.js';
 import type { ActorContext } from './context.js';
+import { Desk, type Recipient } from './desk.js';
 import type { Envelope } from './envelope.js';
-import { type Handler, type Handlers, handlersOf, unknownMethod } from './handlers.js';
+import { type Handler, type Handlers, handlersOf, refusal } from './handlers.js';
 import { DECIDING, type Method, POST_STOP, PRE_RESTART, STARTING, TERMINATED } from './method.js';
+import { Overlay } from './overlay.js';
 import { isWithin } from './path.js';
 import type { Blueprint, Cause } from './protocol.js';
 import { Detached } from './ref.js';
 import { DEFAULT_STRATEGY, SupervisorStrategy } from './strategy.js';
-import type { Venue } from './venue.js';
 
 export interface OwnedContext extends ActorContext {
   /** Ends what lasts only as long as the instance. */
@@ -20,14 +23,14 @@ export interface OwnedContext extends ActorContext {
 }
 
 /** The cell, as its current instance sees it. */
-export interface Owner extends Asker {
-  readonly venue: Venue;
+export interface Owner extends Asker, Recipient {
+  readonly mailbox: Mailbox;
   contextFor(incarnation: Incarnation): OwnedContext;
   started(): void;
   startFailed(cause: unknown): void;
   handlerFailed(error: unknown, message: Message): void;
-  /** An asynchronous handler has settled. */
-  handlerSettled(): void;
+  /** It may be able to take a message that it could not take before. */
+  reconsider(): void;
   detached(envelope: Envelope, promise: PromiseLike<unknown>): void;
   stopChildrenForRestart(): Promise<void>;
 }
@@ -55,6 +58,7 @@ export class Incarnation implements Role {
   #handlers: Handlers | undefined;
   #work: Work | undefined;
   #context: OwnedContext | undefined;
+  #agenda: Agenda | undefined;
   #ending: AbortController | 'begun' | undefined;
   #stepDown: { readonly childrenStopped: Promise<void>; readonly done: Promise<void> } | undefined;
 
@@ -66,6 +70,21 @@ export class Incarnation implements Role {
     if (this.status === 'dropped') throw this.goneError();
     this.#context ??= this.#owner.contextFor(this);
     return this.#context;
+  }
+
+  get agenda(): Agenda {
+    if (this.#agenda === undefined) {
+      this.#agenda = new Agenda(new Desk(this.#owner, this), () => this.#hooks!.onReceiveTimeout());
+      if (this.#ending === 'begun' || this.#ending?.signal.aborted) this.#agenda.close();
+    }
+    return this.#agenda;
+  }
+
+  become(entries: object): void {
+    const overlay = new Overlay(this.#owner.address.path, this.#handlers!, entries);
+    this.#handlers = overlay;
+    this.#owner.mailbox.hold(overlay.stashed);
+    this.#owner.reconsider();
   }
 
   get busy(): boolean {
@@ -127,8 +146,8 @@ export class Incarnation implements Role {
     if (!isActorClass(type)) throw new TypeError("Its class does not extend Actor from the system's copy of corecast");
 
     const args = kept.length === 0 ? kept : this.#owner.venue.codec.copy(kept).map((arg) => this.#claim(arg));
-    this.#instance = cast(type, args, this);
     this.#handlers = handlersOf(type.prototype);
+    this.#instance = cast(type, args, this);
     const hooks = this.#instance as Hooks;
     return restart === undefined ? hooks.preStart() : hooks.postRestart(restart.error);
   }
@@ -142,10 +161,11 @@ export class Incarnation implements Role {
     const { method } = envelope;
     const instance = this.#instance!;
     const handler =
-      method === TERMINATED ? ((instance as Hooks).onTerminated as Handler) : this.#handlers!.get(method.name);
-    if (handler === undefined) {
-      const error = unknownMethod(envelope.to.path, instance, method.name);
-      this.#owner.venue.reports.deadLetter(envelope, 'unknown-method', error);
+      envelope.terms?.errand?.run ??
+      (method === TERMINATED ? ((instance as Hooks).onTerminated as Handler) : this.#handlers!.get(method.name));
+    if (typeof handler !== 'function') {
+      const error = refusal(envelope.to.path, instance, method.name, handler);
+      this.#owner.venue.reports.deadLetter(envelope, handler ?? 'unknown-method', error);
       return;
     }
     envelope.status = 'taken';
@@ -168,23 +188,26 @@ export class Incarnation implements Role {
   #awaitHandler(envelope: Envelope, args: unknown[], result: PromiseLike<unknown>): void {
     const onValue = (value: unknown): void => {
       this.#returned(envelope, value);
-      this.#owner.handlerSettled();
+      this.#owner.reconsider();
     };
     const onError = (error: unknown): void => {
       this.#threw(envelope, args, error);
-      this.#owner.handlerSettled();
+      this.#owner.reconsider();
     };
     this.#await(envelope.method, result, onValue, onError);
   }
 
   #returned(envelope: Envelope, result: unknown): void {
     this.envelope = undefined;
-    if (result instanceof Detached) this.#owner.detached(envelope, Detached.promiseOf(result));
+    this.#agenda?.handled();
+    if (envelope.terms?.window) this.agenda.stream(envelope, result);
+    else if (result instanceof Detached) this.#owner.detached(envelope, Detached.promiseOf(result));
     else envelope.resolve(result);
   }
 
   #threw(envelope: Envelope, args: unknown[], error: unknown): void {
     this.envelope = undefined;
+    this.#agenda?.handled();
     // The parent is told first, so that a parent that asked cannot retry before it has decided.
     if (!(error instanceof Rejection)) this.#owner.handlerFailed(error, { method: envelope.method.name, args });
     envelope.reject(error);
@@ -200,9 +223,13 @@ export class Incarnation implements Role {
     return this.#call(DECIDING, consult, undefined, NO_ARGS);
   }
 
-  /** Aborts `ctx.signal`, and waits for the handler or start hook that is in progress. */
+  /** Aborts `ctx.signal`, waits for the handler or start hook that is in progress, and ends the streams. */
   async windDown(): Promise<void> {
     this.#abort();
+    const finishStreams = this.#agenda?.close();
+    if (this.#work !== undefined) await this.#outwait();
+    if (finishStreams === undefined || this.status === 'dropped') return;
+    this.#runHook(POST_STOP, finishStreams);
     if (this.#work !== undefined) await this.#outwait();
   }
 
@@ -249,6 +276,7 @@ export class Incarnation implements Role {
   drop(): void {
     this.status = 'dropped';
     this.#context?.close();
+    this.#agenda?.close();
     this.#endWork();
   }
 

@@ -22,6 +22,9 @@ export const STARTING: Method = { id: 6, name: 'preStart' };
 export const PRE_RESTART: Method = { id: 7, name: 'preRestart' };
 export const POST_STOP: Method = { id: 8, name: 'postStop' };
 export const DECIDING: Method = { id: 9, name: 'decide' };
+export const RECEIVE_TIMEOUT: Method = { id: 10, name: 'onReceiveTimeout' };
+/** Answer when the messages ahead of this one have been handled. */
+export const FLUSH: Method = { id: 11, name: 'stop' };
 
 /** These have the same id on every thread, and no name that a program can write leads to them. */
 export const SYSTEM_METHODS: readonly Method[] = [
@@ -34,6 +37,8 @@ export const SYSTEM_METHODS: readonly Method[] = [
   PRE_RESTART,
   POST_STOP,
   DECIDING,
+  RECEIVE_TIMEOUT,
+  FLUSH,
 ];
 
 export function isSystemMethod({ id }: Method): boolean {

@@ -1,7 +1,8 @@
 /** Everything that one thread's actors say to another's, apart from messages and their answers. */
 import type { Deferred } from '@corecast/wire';
-import type { DispatcherSettings } from '../settings/index.js';
+import type { DispatcherSettings, MailboxSettings } from '../settings/index.js';
 import type { Address, ThreadId } from './address.js';
+import type { Terms } from './envelope.js';
 import type { Method } from './method.js';
 
 /** To an actor. It acts on arrival, whatever the mailbox holds. An error travels beside it, as the payload. */
@@ -21,6 +22,8 @@ export type Signal =
 /** To a thread. An error, an event or a log record's fields travel beside it, as the payload. */
 export type Note =
   | { kind: 'terminated'; creator: ThreadId; serial: number }
+  /** The answer to a watch that found no actor. It says nothing of a routee that has taken the address since. */
+  | { kind: 'absent'; creator: ThreadId; serial: number }
   /** To the parent's thread. `restarts` counts the restart signals that the child has seen. */
   | { kind: 'failed'; creator: ThreadId; serial: number; restarts: number }
   /** To the parent's thread: another has stopped the child, which must not be built anew if its thread dies now. */
@@ -42,6 +45,9 @@ export interface Cause {
   readonly error: unknown;
 }
 
+/** An address has had an actor before. After a lost thread the new one starts as after a restart; a routee, afresh. */
+export type Rebirth = Cause | 'afresh';
+
 /** What an actor is built from, at first and at every restart. */
 export interface Blueprint {
   /** A catalog key; or, if the actor stays on the spawning thread, its class or an exposed object. */
@@ -50,16 +56,24 @@ export interface Blueprint {
   readonly dispatcher: DispatcherSettings;
   /** The slots of the actor's ancestors, each once. */
   readonly lineage: readonly number[];
+  readonly mailbox: MailboxSettings;
+  /** For a routee: its pool's queue, if that has one. */
+  readonly queue: SharedArrayBuffer | undefined;
+}
+
+/** Takes a message on its way. */
+export interface Route {
+  /** @throws SerializationError, OverloadedError */
+  deliver(to: Address, method: Method, args: unknown[], askId: number, terms?: Terms): void;
+  cancel(askId: number): void;
+  /** Lets a stream send that many more items. */
+  credit(askId: number, items: number): void;
 }
 
 /** Another thread, or this one. What one thread gives a peer arrives in the order given. */
-export interface Peer {
+export interface Peer extends Route {
   readonly slot: number;
-  /** @throws SerializationError, OverloadedError */
-  deliver(to: Address, method: Method, args: unknown[], askId: number): void;
-  cancel(askId: number): void;
-  /** With `reborn`, the actor was lost with a thread, and starts as after a restart. */
-  create(address: Address, parent: Address, blueprint: Blueprint, reborn?: Cause): void;
+  create(address: Address, parent: Address, blueprint: Blueprint, reborn?: Rebirth): void;
   signal(to: Address, signal: Signal, payload?: unknown): void;
   note(note: Note, payload?: unknown): void;
 }

@@ -1,5 +1,5 @@
 /** The type of a ref, worked out from the methods of a class or an interface. */
-import type { AskOptions } from './asks.js';
+import type { SendOptions } from './send-options.js';
 
 /** Names that are never messages. */
 export const RESERVED_NAMES = [
@@ -17,7 +17,7 @@ export const RESERVED_NAMES = [
 type ReservedName = (typeof RESERVED_NAMES)[number] | keyof typeof Object.prototype;
 type AnyFunction = (...args: never[]) => unknown;
 
-type MessageName<P, K extends keyof P> = K extends ReservedName | symbol
+export type MessageName<P, K extends keyof P> = K extends ReservedName | symbol
   ? never
   : NonNullable<P[K]> extends AnyFunction
     ? K
@@ -65,16 +65,38 @@ export type Ask<P> = {
     : never;
 };
 
-/** A handle on an actor or a pool. It works on any thread of its system, and can be sent in a message. */
+export type Push<P> = {
+  readonly [K in keyof P as MessageName<P, K>]-?: NonNullable<P[K]> extends (...args: infer Args) => unknown
+    ? (...args: SendableArgs<Args>) => Promise<void>
+    : never;
+};
+
+type Streaming = (...args: never[]) => AsyncIterable<unknown> | PromiseLike<AsyncIterable<unknown>>;
+
+type ItemOf<Result> = Result extends AsyncIterable<infer Item> ? Item : never;
+
+export type Stream<P> = {
+  readonly [K in keyof P as NonNullable<P[K]> extends Streaming ? MessageName<P, K> : never]-?: NonNullable<
+    P[K]
+  > extends (...args: infer Args) => infer Result
+    ? (...args: SendableArgs<Args>) => AsyncGenerator<ItemOf<Awaited<Result>>, void, undefined>
+    : never;
+};
+
+/** A handle on an actor, a pool or a group. It works on any thread of its system, and can be sent in a message. */
 export interface Ref<P = unknown> {
   /** Sends a message, and does not wait. */
   readonly tell: Tell<P>;
   /** Sends a message, and resolves with what the method returns. */
   readonly ask: Ask<P>;
+  /** Sends a message, and resolves once the mailbox has had room for it. */
+  readonly push: Push<P>;
+  /** Iterates over what an async generator method yields. */
+  readonly stream: Stream<P>;
   /** Such as `/user/importer/parser`. */
   readonly path: string;
   /** Equal for all refs to one actor, and for no other. */
   readonly id: string;
-  /** A ref to the same actor whose asks use these options. The options stay behind if the ref is sent. */
-  with(options: AskOptions): Ref<P>;
+  /** A ref to the same actor whose messages use these options. The options stay behind if the ref is sent. */
+  with(options: SendOptions): Ref<P>;
 }

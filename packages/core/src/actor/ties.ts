@@ -1,6 +1,6 @@
 import { messageOf, Rejection, stoppedError } from '../errors.js';
 import type { Address } from './address.js';
-import type { Envelope } from './envelope.js';
+import { type Envelope, NO_ASK } from './envelope.js';
 import type { Note } from './protocol.js';
 import type { Ref } from './ref.js';
 import type { Venue } from './venue.js';
@@ -70,7 +70,7 @@ export class Ties {
       envelope.resolve(value);
     };
     const onError = (err: unknown): void => {
-      if (detached.delete(envelope) && !envelope.awaited && !(err instanceof Rejection)) {
+      if (detached.delete(envelope) && envelope.askId === NO_ASK && !(err instanceof Rejection)) {
         const [actor, method] = [envelope.to.path, envelope.method.name];
         const what = `${actor} failed in work detached from ${method}(): ${messageOf(err)}`;
         this.#actor.venue.reports.log('error', { actor, method, err }, what);

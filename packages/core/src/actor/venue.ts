@@ -9,7 +9,17 @@ import type { Envelope } from './envelope.js';
 import type { Method } from './method.js';
 import type { LogLevel, Peers } from './protocol.js';
 
-export type DeadLetterReason = 'stopped' | 'unknown-method' | 'asker-gave-up' | 'undecodable';
+export type DeadLetterReason =
+  | 'stopped'
+  | 'unknown-method'
+  | 'asker-gave-up'
+  | 'undecodable'
+  | 'mailbox-full'
+  | 'stash-full'
+  | 'expired'
+  | 'rejected'
+  | 'restarted'
+  | 'no-routee';
 
 /** Where actors' troubles go: the log and the event stream. */
 export interface Reports {
@@ -18,11 +28,16 @@ export interface Reports {
   deadLetter(envelope: Envelope, reason: DeadLetterReason, error?: unknown): void;
   /** A dead letter for an actor that has stopped, for the given cause if it failed. */
   undeliverable(envelope: Envelope, cause: unknown): void;
+  highWater(actor: Address, size: number, capacity: number): void;
   failure(actor: Address, error: unknown, method?: string): void;
 }
 
 /** Finds modules' exports by a key that any thread understands. */
 export interface Catalog {
+  /** The program's main file, which no other thread may load. */
+  readonly entryUrl: string | undefined;
+  /** @throws if no other thread could load the module; the message says what to change about `what` */
+  urlOf(module: unknown, what: string): string;
   /** @throws if no other thread could load the class; the message says what to change */
   classKey(type: abstract new (...args: never[]) => object): string;
   /** @throws likewise */
@@ -57,6 +72,8 @@ export interface Venue {
   readonly reports: Reports;
   /** The actor whose code is on the stack. It is unknown after an `await`. */
   running: Asker | undefined;
+  /** True once the shutdown has cancelled all timers. */
+  readonly timersOff: boolean;
   refTo(address: Address): ActorRef;
   /** From 0 to 1. */
   random(): number;

@@ -9,6 +9,8 @@ export interface Runnable {
   readonly dispatcher: DispatcherSettings;
   /** Handles one message. */
   step(): void;
+  /** It was to be scheduled, and has nothing to do. */
+  rest(): void;
 }
 
 /**
@@ -45,10 +47,14 @@ export class RunQueue {
   }
 
   schedule(actor: Runnable): void {
-    if (actor.scheduled || !actor.runnable) return;
-    actor.scheduled = true;
-    this.#waiting.push(actor);
-    this.wake();
+    if (actor.scheduled) return;
+    if (actor.runnable) {
+      actor.scheduled = true;
+      this.#waiting.push(actor);
+      this.wake();
+    } else {
+      actor.rest();
+    }
   }
 
   /** Runs the task before the next message, on a stack of its own. The task must not throw. */

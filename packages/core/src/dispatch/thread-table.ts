@@ -13,6 +13,7 @@ const THREADS = 0; // claimed and not released; written by claimers and releaser
 const BULLETINS = 1; // how many main has posted; written by main
 const DEAD_LETTERS = 2; // how many were logged; written by anyone
 const TOP_SLOT = 3; // the highest ever claimed; written by claimers
+const TIMERS_OFF = 4; // 1 once the shutdown has cancelled the actors' timers; written by main
 const AWAKE = 32; // threads that are not parked; written by each, and so kept off the others' cache lines
 const ROWS = 64;
 
@@ -177,6 +178,14 @@ export class ThreadTable {
   setAwake(slot: number, awake: boolean): void {
     const before = Atomics.exchange(this.#words, this.#at(slot, IS_AWAKE), Number(awake));
     Atomics.add(this.#words, AWAKE, Number(awake) - before);
+  }
+
+  get timersOff(): boolean {
+    return Atomics.load(this.#words, TIMERS_OFF) === 1;
+  }
+
+  turnTimersOff(): void {
+    Atomics.store(this.#words, TIMERS_OFF, 1);
   }
 
   get bulletins(): number {

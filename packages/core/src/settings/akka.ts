@@ -36,14 +36,10 @@ export const JVM_ROOT_KEYS: JvmKeys = new Map([
   ],
 ]);
 
-// An unbounded mailbox makes no use of a capacity or a push timeout, in Akka as here.
-const MAILBOX_KEYS = names('mailbox-capacity mailbox-push-timeout-time stash-capacity');
 const VIRTUAL_THREAD_KEYS = names('virtualize virtual-thread-start-number');
 
-export const JVM_MAILBOX_KEYS: JvmKeys = new Map([['', MAILBOX_KEYS]]);
-
 export const JVM_DISPATCHER_KEYS: JvmKeys = new Map([
-  ['', [...names('attempt-teamwork mailbox-requirement shutdown-timeout'), ...MAILBOX_KEYS]],
+  ['', names('attempt-teamwork mailbox-requirement shutdown-timeout')],
   [
     'fork-join-executor',
     [...names('maximum-pool-size maximum-spare-threads minimum-runnable task-peeking-mode'), ...VIRTUAL_THREAD_KEYS],
@@ -68,7 +64,7 @@ export const JVM_DEPLOYMENT_KEYS: JvmKeys = new Map([
   [
     '',
     names(`
-      cluster metrics-selector optimal-size-exploring-resizer remote resizer routees tail-chopping-router target
+      cluster metrics-selector optimal-size-exploring-resizer remote resizer tail-chopping-router target
       virtual-nodes-factor within`),
   ],
 ]);

@@ -12,7 +12,7 @@ import {
   readMainDispatcher,
 } from './dispatcher.js';
 import type { Entry } from './entry.js';
-import { DEFAULT_MAILBOX_ID, type MailboxSettings, readMailbox } from './mailbox.js';
+import { DEFAULT_MAILBOX_ID, type MailboxSettings, plainMailbox, readMailbox } from './mailbox.js';
 import { printable, quote } from './printable.js';
 import { nearest } from './spelling.js';
 import { text } from './values.js';
@@ -64,7 +64,7 @@ export class Catalog {
   mailbox(id: string, reference?: Entry): MailboxSettings {
     return cached(this.#mailboxesById, id, () => {
       const block = this.#resolve('mailbox', id, reference);
-      if (!block) return { id: BLOCKLESS_ID.mailbox, type: 'unbounded' };
+      if (!block) return plainMailbox(BLOCKLESS_ID.mailbox, this.#tree);
       return cached(this.#mailboxesById, this.#tree.idOf(block), () => readMailbox(block, this.#tree));
     });
   }

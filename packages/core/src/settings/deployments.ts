@@ -6,23 +6,34 @@ import { checkKeys, type Schema } from './known-keys.js';
 import { PathPattern } from './path-pattern.js';
 import { type Choices, oneOf, text, wholeNumber } from './values.js';
 
+export const ROUTER_NAMES = ['balancing', 'round-robin', 'random', 'consistent-hashing', 'broadcast'] as const;
+
+export type RouterName = (typeof ROUTER_NAMES)[number];
+
 /** What the config says about the actors at a path. What it leaves out is up to the code. */
 export interface Deployment {
   readonly dispatcher?: string;
   readonly mailbox?: string;
-  readonly router?: 'round-robin';
+  readonly router?: RouterName;
   /** `nr-of-instances` */
   readonly size?: number;
+  readonly maxQueue?: number;
+  /** `routees.paths` */
+  readonly paths?: readonly string[];
 }
 
 const FROM_CODE = 'from-code';
 /** Far above any useful pool, and low enough that a slip of the finger does not exhaust memory. */
 export const LARGEST_POOL = 1_000_000;
 
-const ROUTERS: Choices<NonNullable<Deployment['router']> | typeof FROM_CODE> = {
-  names: ['round-robin', FROM_CODE],
-  synonyms: { 'round-robin-pool': 'round-robin' },
-  unavailable: /^(balancing|random|broadcast|consistent-hashing|smallest-mailbox|scatter-gather|tail-chopping)|-group$/,
+const ROUTERS: Choices<RouterName | typeof FROM_CODE> = {
+  names: [...ROUTER_NAMES, FROM_CODE],
+  synonyms: {
+    ...Object.fromEntries(ROUTER_NAMES.map((name) => [`${name}-pool`, name])),
+    ...Object.fromEntries(ROUTER_NAMES.slice(1).map((name) => [`${name}-group`, name])),
+    'smallest-mailbox-pool': 'balancing',
+  },
+  unavailable: /^(scatter-gather|tail-chopping)|^(balancing|smallest-mailbox)-group$/,
 };
 
 interface Rule {
@@ -84,10 +95,20 @@ function readDeployment(block: Entry, catalog: Catalog): Deployment {
     max: LARGEST_POOL,
     or: { [FROM_CODE]: undefined },
   });
+  const maxQueue = wholeNumber(block.child('max-queue'), { min: 1, or: { [FROM_CODE]: undefined } });
+  const paths = readPaths(block.child('routees').child('paths'));
   return {
+    ...(maxQueue !== undefined && { maxQueue }),
+    ...(paths.length > 0 && { paths }),
     ...(dispatcher !== '' && { dispatcher: catalog.dispatcher(dispatcher, dispatcherEntry).id }),
     ...(mailbox !== '' && { mailbox: catalog.mailbox(mailbox, block.child('mailbox')).id }),
     ...(router !== FROM_CODE && { router }),
     ...(size !== undefined && { size }),
   };
+}
+
+function readPaths(entry: Entry): string[] {
+  const paths = entry.type === 'list' ? entry.read((config, keys) => config.getList(keys)) : [undefined];
+  if (paths.every((path): path is string => typeof path === 'string' && path.startsWith('/'))) return paths as string[];
+  throw entry.expected('a list of paths, such as ["/user/a", "/user/b"]');
 }

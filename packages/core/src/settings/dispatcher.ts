@@ -24,8 +24,8 @@ export interface DispatcherSettings {
   readonly blockedThreadWarningMs: number;
   readonly maxHandlerTimeMs: number;
   readonly resourceLimits: ResourceLimits;
-  /** Set if the dispatcher's block names a mailbox type. */
-  readonly mailbox: MailboxSettings | undefined;
+  /** For its actors that name none. */
+  readonly mailbox: MailboxSettings;
 }
 
 /** What a dispatcher's size depends on besides its block. */

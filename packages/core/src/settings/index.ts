@@ -1,4 +1,4 @@
-export { type Deployment, LARGEST_POOL } from './deployments.js';
+export { type Deployment, LARGEST_POOL, ROUTER_NAMES, type RouterName } from './deployments.js';
 export type { DispatcherSettings } from './dispatcher.js';
 export type { GuardianStrategy } from './guardian-strategy.js';
 export { type ConfigSource, type LoadOptions, loadSettings } from './load.js';

@@ -1,43 +1,66 @@
-import { akkaClasses, JVM_MAILBOX_KEYS } from './akka.js';
+import { akkaClasses } from './akka.js';
 import type { ConfigTree } from './config-tree.js';
 import type { Entry } from './entry.js';
 import { checkKeys, type Schema } from './known-keys.js';
-import { type Choices, oneOf } from './values.js';
+import { type Choices, durationMs, oneOf, wholeNumber } from './values.js';
 
 export interface MailboxSettings {
   /** `default-mailbox`, or the config path. */
   readonly id: string;
-  readonly type: 'unbounded';
+  readonly prioritized: boolean;
+  /** Infinity if unbounded. */
+  readonly capacity: number;
+  readonly overflow: 'drop-new' | 'drop-oldest';
+  /** A push waits while this many messages do. */
+  readonly pushLimit: number;
+  readonly pushTimeoutMs: number;
+  readonly stashCapacity: number;
 }
 
 export const DEFAULT_MAILBOX_ID = 'default-mailbox';
 
-const MAILBOX_TYPES: Choices<MailboxSettings['type']> = {
-  names: ['unbounded'],
+/** `priority` is bounded or not as its block says; Akka's classes say so by their names. */
+type MailboxType = 'unbounded' | 'bounded' | 'priority' | 'unbounded-priority' | 'bounded-priority';
+
+const MAILBOX_TYPES: Choices<MailboxType> = {
+  names: ['unbounded', 'bounded', 'priority'],
   synonyms: akkaClasses({
     'dispatch.UnboundedMailbox': 'unbounded',
     'dispatch.SingleConsumerOnlyUnboundedMailbox': 'unbounded',
     'dispatch.UnboundedDequeBasedMailbox': 'unbounded',
+    'dispatch.BoundedMailbox': 'bounded',
+    'dispatch.NonBlockingBoundedMailbox': 'bounded',
+    'dispatch.BoundedDequeBasedMailbox': 'bounded',
+    'dispatch.UnboundedControlAwareMailbox': 'unbounded-priority',
+    'dispatch.UnboundedPriorityMailbox': 'unbounded-priority',
+    'dispatch.UnboundedStablePriorityMailbox': 'unbounded-priority',
+    'dispatch.BoundedControlAwareMailbox': 'bounded-priority',
+    'dispatch.BoundedPriorityMailbox': 'bounded-priority',
+    'dispatch.BoundedStablePriorityMailbox': 'bounded-priority',
   }),
-  unavailable: /^(bounded|priority)$/,
 };
 
-/** What a dispatcher's `mailbox-requirement` may ask for. */
-const REQUIREMENTS: Choices<MailboxSettings['type']> = {
-  names: ['unbounded'],
+/** The mailbox that a dispatcher's `mailbox-requirement` stands for, if it asks for anything. */
+const REQUIREMENTS: Choices<MailboxType | ''> = {
+  names: ['unbounded', 'bounded', 'priority'],
   synonyms: {
-    '': 'unbounded',
+    '': '',
     ...akkaClasses({
+      'dispatch.DequeBasedMessageQueueSemantics': '',
+      'dispatch.MultipleConsumerSemantics': '',
       'dispatch.UnboundedMessageQueueSemantics': 'unbounded',
-      'dispatch.DequeBasedMessageQueueSemantics': 'unbounded',
       'dispatch.UnboundedDequeBasedMessageQueueSemantics': 'unbounded',
-      'dispatch.MultipleConsumerSemantics': 'unbounded',
+      'dispatch.BoundedMessageQueueSemantics': 'bounded',
+      'dispatch.BoundedDequeBasedMessageQueueSemantics': 'bounded',
+      'dispatch.ControlAwareMessageQueueSemantics': 'unbounded-priority',
+      'dispatch.UnboundedControlAwareMessageQueueSemantics': 'unbounded-priority',
+      'dispatch.BoundedControlAwareMessageQueueSemantics': 'bounded-priority',
     }),
   },
 };
 
 export function mailboxSchema(tree: ConfigTree): Schema {
-  return { defaults: tree.defaults.child('actor').child(DEFAULT_MAILBOX_ID), jvmKeys: JVM_MAILBOX_KEYS };
+  return { defaults: defaultsIn(tree), jvmKeys: new Map() };
 }
 
 export function readMailbox(own: Entry, tree: ConfigTree): MailboxSettings {
@@ -47,14 +70,47 @@ export function readMailbox(own: Entry, tree: ConfigTree): MailboxSettings {
   return mailbox;
 }
 
-/** The mailbox that a dispatcher's block gives its actors, if it does. */
-export function readDispatcherMailbox(block: Entry, tree: ConfigTree): MailboxSettings | undefined {
+/** The mailbox that a dispatcher's block gives its actors. */
+export function readDispatcherMailbox(block: Entry, tree: ConfigTree): MailboxSettings {
   const requirement = block.child('mailbox-requirement');
-  if (requirement.exists) oneOf(requirement, REQUIREMENTS);
-  return block.child('mailbox-type').exists ? settingsIn(block, tree) : undefined;
+  const required = requirement.exists ? oneOf(requirement, REQUIREMENTS) : '';
+  return settingsIn(block, tree, required === '' || block.child('mailbox-type').exists ? undefined : required);
 }
 
-function settingsIn(own: Entry, tree: ConfigTree): MailboxSettings {
+/** The default mailbox, but unbounded and first in, first out, whatever the config makes of it. */
+export function plainMailbox(id: string, tree: ConfigTree): MailboxSettings {
+  return { ...settingsIn(tree.actor.child(DEFAULT_MAILBOX_ID), tree, 'unbounded'), id };
+}
+
+function defaultsIn(tree: ConfigTree): Entry {
+  return tree.defaults.child('actor').child(DEFAULT_MAILBOX_ID);
+}
+
+function settingsIn(own: Entry, tree: ConfigTree, given?: MailboxType): MailboxSettings {
   const block = own.orElse(tree.actor.child(DEFAULT_MAILBOX_ID));
-  return { id: tree.idOf(own), type: oneOf(block.child('mailbox-type'), MAILBOX_TYPES) };
+  const type = given ?? oneOf(block.child('mailbox-type'), MAILBOX_TYPES);
+  const bounded = type.startsWith('bounded') || (type === 'priority' && own.child('mailbox-capacity').written.exists);
+  const limit = wholeNumber(block.child(bounded ? 'mailbox-capacity' : 'push-window'), { min: 1 });
+  // In Akka these mean no limit. A stash always has one.
+  const unlimitedStash = Object.fromEntries(['-1', '0'].map((word) => [word, undefined]));
+  return {
+    id: tree.idOf(own),
+    prioritized: type.endsWith('priority'),
+    capacity: bounded ? limit : Infinity,
+    overflow: bounded ? oneOf(block.child('overflow'), { names: ['drop-new', 'drop-oldest'] }) : 'drop-new',
+    pushLimit: limit,
+    pushTimeoutMs: readPushTimeout(block.child('mailbox-push-timeout-time')),
+    stashCapacity:
+      wholeNumber(block.child('stash-capacity'), { min: 1, or: unlimitedStash }) ??
+      wholeNumber(defaultsIn(tree).child('stash-capacity'), {}),
+  };
+}
+
+/** Akka spells "for ever" as any negative duration. */
+function readPushTimeout(entry: Entry): number {
+  const ms = durationMs(entry, {
+    min: entry.peek()?.trim().startsWith('-') ? -Infinity : 0,
+    or: { infinite: Infinity },
+  });
+  return ms < 0 ? Infinity : ms;
 }

@@ -5,7 +5,7 @@ import { type Deployment, Deployments } from './deployments.js';
 import { DEFAULT_DISPATCHER_ID, type DispatcherSettings } from './dispatcher.js';
 import type { Entry } from './entry.js';
 import { type GuardianStrategy, readGuardianStrategy } from './guardian-strategy.js';
-import type { MailboxSettings } from './mailbox.js';
+import { DEFAULT_MAILBOX_ID, type MailboxSettings, plainMailbox } from './mailbox.js';
 import { mergedConfig } from './merged-config.js';
 import { readSignals } from './signals.js';
 import { bytes, durationMs, flag, GiB, KiB, MiB, off, on, oneOf, wholeNumber } from './values.js';
@@ -38,6 +38,8 @@ export class Settings {
   readonly logDeadLetters: number;
   readonly onUncaughtError: 'log' | 'restart-thread';
   readonly threadBackoff: { readonly minMs: number; readonly maxMs: number };
+  readonly routeeBackoff: { readonly minMs: number; readonly maxMs: number };
+  readonly streamWindow: number;
   readonly guardianStrategy: GuardianStrategy;
   readonly wire: {
     readonly ringBytes: number;
@@ -47,6 +49,8 @@ export class Settings {
     readonly pollMs: number;
   };
   readonly defaultDispatcher: DispatcherSettings;
+  /** Unbounded and first in, first out, whatever the config says. */
+  readonly plainMailbox: MailboxSettings;
   readonly hasDeployments: boolean;
 
   readonly #tree: ConfigTree;
@@ -72,12 +76,15 @@ export class Settings {
     this.logDeadLetters = wholeNumber(root.child('log-dead-letters'), { min: 0, or: { ...on(Infinity), ...off(0) } });
     this.onUncaughtError = oneOf(root.child('on-uncaught-error'), { names: ['log', 'restart-thread'] });
     this.threadBackoff = readBackoff(root.child('thread-restart-backoff'));
+    this.routeeBackoff = readBackoff(actor.child('routee-restart-backoff'));
+    this.streamWindow = wholeNumber(actor.child('stream-window'), { min: 1, max: 1_000_000 });
     this.guardianStrategy = readGuardianStrategy(actor.child('guardian-supervisor-strategy'), host.cwd);
     this.wire = readWire(root.child('wire'));
 
     this.#catalog = new Catalog(tree, { cores: this.cores, maxThreads: this.maxThreads });
     this.#deployments = new Deployments(tree, this.#catalog);
     this.defaultDispatcher = this.dispatcher(DEFAULT_DISPATCHER_ID);
+    this.plainMailbox = plainMailbox(DEFAULT_MAILBOX_ID, tree);
     this.hasDeployments = this.#deployments.rules.length > 0;
   }
 

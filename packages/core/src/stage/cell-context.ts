@@ -1,20 +1,24 @@
 import type { Config } from '@corecast/hocon';
 import type { ActorRef } from '../actor/actor-ref.js';
 import type { Cell } from '../actor/cell.js';
-import type { StopOptions } from '../actor/context.js';
+import type { GroupOptions, StopOptions, TasksOptions } from '../actor/context.js';
 import type { Incarnation } from '../actor/incarnation.js';
 import { createLog, type Log } from '../actor/log.js';
 import { Detached } from '../actor/ref.js';
 import type { Resource } from '../actor/resource.js';
+import { checkMilliseconds } from '../options.js';
 import type { EventBus, Listener } from './event-bus.js';
+import type { Listings } from './listings.js';
 import type { Reporter } from './reporter.js';
 import type { Resources } from './resources.js';
 import { Scope, type ScopeVenue } from './scope.js';
 import type { Order } from './spawner.js';
+import { timersOf } from './timer-verbs.js';
 
 export interface ContextVenue extends ScopeVenue {
   readonly reports: Reporter;
   readonly events: EventBus;
+  readonly listings: Listings;
   readonly resources: Resources;
 }
 
@@ -70,9 +74,22 @@ export class CellContext {
 
   get events(): Events {
     return {
-      subscribe: (topic, listener) => this.#subscribe(topic, listener),
+      subscribe: (topic, listener) => this.#own(this.#acting().events.subscribe(topic, listener)),
       publish: (topic, value) => this.#acting().events.publish(topic, value),
     };
+  }
+
+  get receptionist(): Pick<Listings, 'register' | 'deregister' | 'find' | 'subscribe'> {
+    return {
+      register: (key, ref) => this.#acting().listings.register(key, ref),
+      deregister: (key, ref) => this.#acting().listings.deregister(key, ref),
+      find: (key) => this.#acting().listings.find(key),
+      subscribe: (key, listener) => this.#own(this.#acting().listings.subscribe(key, listener)),
+    };
+  }
+
+  get timers(): object {
+    return timersOf(this.#cell.address, this.#acting().codec, this.#incarnation.agenda);
   }
 
   spawn(type: unknown, order?: Order): ActorRef {
@@ -81,6 +98,14 @@ export class CellContext {
 
   pool(type: unknown, order?: Order): ActorRef {
     return this.#scope().pool(type, order);
+  }
+
+  group(routees: unknown, options?: GroupOptions): ActorRef {
+    return this.#scope().group(routees, options);
+  }
+
+  tasks(module: unknown, options?: TasksOptions): ActorRef {
+    return this.#scope().tasks(module, options);
   }
 
   expose(object: object, options?: Order): ActorRef {
@@ -117,12 +142,30 @@ export class CellContext {
     return new Detached(promise);
   }
 
+  pipe(promise: PromiseLike<unknown>, onValue: Listener, onError: Listener = rethrow): void {
+    if (typeof onValue !== 'function' || typeof onError !== 'function')
+      throw new TypeError('pipe takes a promise and callbacks');
+    this.#acting();
+    this.#incarnation.agenda.pipe(promise, onValue, onError);
+  }
+
+  become(overlay: object): void {
+    this.#acting();
+    this.#incarnation.become(overlay);
+  }
+
+  setReceiveTimeout(ms = Infinity): void {
+    checkMilliseconds('A receive timeout', ms);
+    this.#acting();
+    this.#incarnation.agenda.setReceiveTimeout(ms);
+  }
+
   close(): void {
     for (const unsubscribe of this.#unsubscribes ?? []) unsubscribe();
   }
 
-  #subscribe(topic: string, listener: Listener): () => void {
-    const leave = this.#acting().events.subscribe(topic, listener);
+  /** Has a subscription end with the instance. */
+  #own(leave: () => void): () => void {
     const unsubscribe = (): void => {
       this.#unsubscribes?.delete(unsubscribe);
       leave();
@@ -141,4 +184,8 @@ export class CellContext {
     if (status === 'ended' || status === 'dropped') throw this.#incarnation.goneError();
     return this.#venue;
   }
+}
+
+function rethrow(error: unknown): never {
+  throw error;
 }

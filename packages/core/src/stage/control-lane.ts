@@ -1,7 +1,7 @@
 import { Deferred } from '@corecast/wire';
 import Denque from 'denque';
 import type { RunQueue } from '../dispatch/run-queue.js';
-import { decodeFailure } from './values.js';
+import { decodeFailure } from '../errors.js';
 
 type Act = (payload: unknown) => void;
 

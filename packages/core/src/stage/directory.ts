@@ -10,7 +10,7 @@ import { type Address, actorId, slotOf, type ThreadId } from '../actor/address.j
 import { Cell, type CellVenue } from '../actor/cell.js';
 import { Envelope } from '../actor/envelope.js';
 import { AWAIT_ORPHANS, READY } from '../actor/method.js';
-import type { Blueprint, Cause, Signal } from '../actor/protocol.js';
+import type { Blueprint, Rebirth, Signal } from '../actor/protocol.js';
 import type { RecentMap } from '../recent-map.js';
 
 export interface DirectoryVenue extends CellVenue {
@@ -18,6 +18,7 @@ export interface DirectoryVenue extends CellVenue {
   /** The failures that stopped actors lately, by actor id. */
   readonly graves: RecentMap<string, unknown>;
   readonly orphans: { answer(request: Envelope): void };
+  readonly routers: { feed(routee: Cell, queue: SharedArrayBuffer): void };
   isAlive(thread: ThreadId): boolean;
 }
 
@@ -69,9 +70,10 @@ export class Directory {
     else this.#hold({ to, signal, payload, fromSlot });
   }
 
-  create(address: Address, parent: Address | undefined, blueprint: Blueprint, reborn?: Cause): Cell {
+  create(address: Address, parent: Address | undefined, blueprint: Blueprint, reborn?: Rebirth): Cell {
     const { creator, serial } = address;
-    const cell = new Cell(this.#venue, address, parent, blueprint, reborn);
+    const cell = new Cell(this.#venue, address, parent, blueprint, reborn === 'afresh' ? undefined : reborn);
+    if (blueprint.queue !== undefined) this.#venue.routers.feed(cell, blueprint.queue);
     const brood = this.#broodOf(creator);
     brood.cells.set(serial, cell);
     if (reborn === undefined) {
@@ -147,7 +149,7 @@ export class Directory {
     } else if (mail.signal.kind === 'watch') {
       // An actor that died with its thread has not stopped until its descendants elsewhere have.
       void venue.orphansStopped(path).then(() => {
-        venue.peers.note(mail.fromSlot, { kind: 'terminated', creator, serial }, cause);
+        venue.peers.note(mail.fromSlot, { kind: 'absent', creator, serial }, cause);
       });
     }
   }

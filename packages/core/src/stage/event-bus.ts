@@ -1,7 +1,7 @@
 import type { Venue } from '../actor/venue.js';
 import type { ThreadTable } from '../dispatch/thread-table.js';
 import { messageOf } from '../errors.js';
-import { refusal } from './values.js';
+import { refusal } from '../refusals.js';
 
 interface BusVenue extends Venue {
   readonly slot: number;
@@ -70,12 +70,13 @@ export class EventBus {
     for (const subscription of subscriptions) {
       const own = subscriptions.size === 1 ? event : codec.copy([codec.thrown(event)])[0];
       queue.defer(() => {
-        if (subscriptions.has(subscription)) void this.#call(subscription.listener, topic, own);
+        if (subscriptions.has(subscription)) void this.call(subscription.listener, topic, own);
       });
     }
   }
 
-  async #call(listener: Listener, topic: string, event: unknown): Promise<void> {
+  /** Logs what the listener throws. */
+  async call(listener: Listener, topic: string, event: unknown): Promise<void> {
     try {
       await listener(event);
     } catch (err) {

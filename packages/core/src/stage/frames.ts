@@ -34,12 +34,30 @@ export const PATH = 5;
 export const ARGS = 6;
 /** Likewise the payload of the `CREATE`, `SIGNAL` or `NOTE` that follows. */
 export const PAYLOAD = 7;
-/** The parent's creator, serial and path; the class's key; the dispatcher's index; if reborn; and the lineage. */
+/** A `CreateRecord`. */
 export const CREATE = 8;
 export const SIGNAL = 9;
 export const NOTE = 10;
 
-export type CreateRecord = [ThreadId, number, string, string, number, boolean, ...number[]];
+/** The terms of the `MESSAGE` that follows. */
+export const TERMS = 11;
+/** One item of a stream. */
+export const ITEM = 12;
+/** How many more items a stream may send. */
+export const CREDIT = 13;
+
+export type CreateRecord = [
+  parentCreator: ThreadId,
+  parentSerial: number,
+  parentPath: string,
+  classKey: string,
+  dispatcherIndex: number,
+  /** Undefined for the dispatcher's. */
+  mailboxId: string | undefined,
+  queue: SharedArrayBuffer | undefined,
+  reborn: boolean | 'afresh',
+  ...lineage: number[],
+];
 
 /** A guess at how many actors one thread talks to at a time on another. A miss costs one more frame. */
 export const PATH_TABLE_SIZE = 256;

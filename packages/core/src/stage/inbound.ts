@@ -1,24 +1,16 @@
-import { type Codec, Deferred, FRAME_HEAD_BYTES, type FrameReceiver, type Source } from '@corecast/wire';
+import { Deferred, FRAME_HEAD_BYTES, type FrameReceiver, type Source } from '@corecast/wire';
 import { Address } from '../actor/address.js';
-import { Envelope, NO_ASK } from '../actor/envelope.js';
+import { Terms } from '../actor/envelope.js';
 import { type Method, methodNamed, SYSTEM_METHODS } from '../actor/method.js';
 import type { Note, Signal } from '../actor/protocol.js';
+import { decodeFailure } from '../errors.js';
+import { decode } from '../refusals.js';
 import { ControlLane } from './control-lane.js';
 import * as frames from './frames.js';
 import type { Inbox } from './inbox.js';
 import type { Outbound } from './outbound.js';
-import { decodeFailure } from './values.js';
 
 type Decoded = unknown[] | Deferred;
-
-/** A failure comes back as a `Deferred` that rejects, so that it has one path with a class that fails to load. */
-export function decode(codec: Codec, source: Source, offset: number, attachments?: readonly unknown[]): Decoded {
-  try {
-    return codec.decode(source, offset, attachments);
-  } catch (error) {
-    return new Deferred(Promise.reject(error));
-  }
-}
 
 /** Reads the frames of one other thread. */
 export class Inbound implements FrameReceiver {
@@ -32,6 +24,7 @@ export class Inbound implements FrameReceiver {
   readonly #addresses: (Address | undefined)[] = new Array(frames.PATH_TABLE_SIZE).fill(undefined);
   #args: Decoded | undefined;
   #payload: Decoded | undefined;
+  #terms: Terms | undefined;
 
   constructor(inbox: Inbox, outbound: Outbound) {
     this.outbound = outbound;
@@ -54,6 +47,12 @@ export class Inbound implements FrameReceiver {
       this.#message(this.#addresses[pathIndex]!, this.#methods[word >>> frames.KIND_BITS]!, values, askId);
     } else if (kind === frames.RESOLVE || kind === frames.REJECT) {
       this.#answer(askId, kind === frames.RESOLVE, values);
+    } else if (kind === frames.TERMS) {
+      this.#terms = Terms.fromList(values as unknown[]);
+    } else if (kind === frames.ITEM) {
+      this.#inbox.asks.receiveItem(askId, values);
+    } else if (kind === frames.CREDIT) {
+      this.outbound.openAsks.credit(askId, (values as [number])[0]);
     } else if (kind === frames.CANCEL) {
       this.outbound.openAsks.cancel(askId);
     } else if (kind === frames.NAME) {
@@ -70,25 +69,9 @@ export class Inbound implements FrameReceiver {
   }
 
   #message(to: Address, method: Method, args: Decoded, askId: number): void {
-    const envelope = new Envelope(to, method, args, askId, askId === NO_ASK ? undefined : this.outbound);
-    if (askId !== NO_ASK) this.outbound.openAsks.set(askId, envelope);
-    if (args instanceof Deferred) void this.#awaitArgs(envelope, args);
+    const envelope = this.outbound.openAsks.open(to, method, args, askId, this.#terms);
+    this.#terms = undefined;
     this.#inbox.directory.deliver(envelope);
-  }
-
-  async #awaitArgs(envelope: Envelope, { values }: Deferred): Promise<void> {
-    const { queue, reports, directory } = this.#inbox;
-    queue.begin();
-    try {
-      envelope.args = await values;
-    } catch (cause) {
-      envelope.args = [];
-      const what = `The arguments of ${envelope.method.name}() to ${envelope.to.path}`;
-      reports.deadLetter(envelope, 'undecodable', decodeFailure(what, cause));
-    }
-    const recipient = directory.find(envelope.to);
-    if (recipient !== undefined) queue.schedule(recipient);
-    queue.end();
   }
 
   #answer(askId: number, resolves: boolean, values: Decoded): void {
@@ -122,10 +105,13 @@ export class Inbound implements FrameReceiver {
     this.lane.add(pending, (payload) => {
       if (kind === frames.NOTE) return inbox.note(record[0] as Note, payload, fromSlot);
       if (kind === frames.SIGNAL) return inbox.directory.signal(to, record[0] as Signal, payload, fromSlot);
-      const [creator, serial, path, source, dispatcherIndex, reborn, ...lineage] = record as frames.CreateRecord;
-      const blueprint = { source, args, dispatcher: inbox.settings.dispatcherAt(dispatcherIndex), lineage };
+      const [creator, serial, path, source, dispatcherIndex, mailboxId, queue, reborn, ...lineage] =
+        record as frames.CreateRecord;
+      const dispatcher = inbox.settings.dispatcherAt(dispatcherIndex);
+      const mailbox = mailboxId === undefined ? dispatcher.mailbox : inbox.settings.mailbox(mailboxId);
+      const blueprint = { source, args, dispatcher, mailbox, queue, lineage };
       const parent = new Address(fromSlot, creator, serial, path);
-      inbox.directory.create(to, parent, blueprint, reborn ? { error: payload } : undefined);
+      inbox.directory.create(to, parent, blueprint, reborn === true ? { error: payload } : reborn || undefined);
     });
   }
 }

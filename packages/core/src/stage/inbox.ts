@@ -1,7 +1,7 @@
 import type { Address } from '../actor/address.js';
 import type { Cell } from '../actor/cell.js';
 import type { Envelope } from '../actor/envelope.js';
-import type { Blueprint, Cause, Note, Signal } from '../actor/protocol.js';
+import type { Blueprint, Note, Rebirth, Signal } from '../actor/protocol.js';
 import type { Venue } from '../actor/venue.js';
 
 /** A thread, as what arrives on it sees it. */
@@ -11,7 +11,7 @@ export interface Inbox extends Venue {
     find(address: Address): Cell | undefined;
     /** Returns the recipient, if it is there. */
     deliver(envelope: Envelope): Cell | undefined;
-    create(address: Address, parent: Address, blueprint: Blueprint, reborn: Cause | undefined): void;
+    create(address: Address, parent: Address, blueprint: Blueprint, reborn: Rebirth | undefined): void;
     signal(to: Address, signal: Signal, payload: unknown, fromSlot: number): void;
   };
   note(note: Note, payload: unknown, fromSlot: number): void;

@@ -1,11 +1,11 @@
 import type { Deferred } from '@corecast/wire';
 import type { Address } from '../actor/address.js';
-import { Envelope, NO_ASK, type ReturnPath } from '../actor/envelope.js';
+import type { Envelope, ReturnPath, Terms } from '../actor/envelope.js';
 import type { Method } from '../actor/method.js';
-import type { Blueprint, Cause, Note, Peer, Signal } from '../actor/protocol.js';
+import type { Blueprint, Note, Peer, Rebirth, Signal } from '../actor/protocol.js';
+import { messageRefusal, replyRefusal } from '../refusals.js';
 import type { Inbox } from './inbox.js';
 import { OpenAsks } from './open-asks.js';
-import { messageRefusal, replyRefusal } from './values.js';
 
 /** This thread, as a recipient. Values are copied as if they had crossed to another, so placement changes nothing. */
 export class LocalPeer implements Peer, ReturnPath {
@@ -16,25 +16,26 @@ export class LocalPeer implements Peer, ReturnPath {
 
   constructor(inbox: Inbox) {
     this.slot = inbox.slot;
-    this.openAsks = new OpenAsks(inbox);
+    this.openAsks = new OpenAsks(inbox, this);
     this.#inbox = inbox;
     this.#copies = inbox.settings.serializeMessages;
   }
 
-  deliver(to: Address, method: Method, args: unknown[], askId: number): void {
-    let copy: unknown[];
+  deliver(to: Address, method: Method, args: unknown[], askId: number, terms?: Terms): void {
+    this.deliverAsIs(to, method, this.copyArgs(to, method, args), askId, terms);
+  }
+
+  /** @throws SerializationError */
+  copyArgs(to: Address, method: Method, args: unknown[]): unknown[] {
     try {
-      copy = this.#copy(args);
+      return this.#copy(args);
     } catch (error) {
       throw messageRefusal(to, method.name, error);
     }
-    this.deliverAsIs(to, method, copy, askId);
   }
 
-  deliverAsIs(to: Address, method: Method, args: unknown[] | Deferred, askId: number): void {
-    const envelope = new Envelope(to, method, args, askId, askId === NO_ASK ? undefined : this);
-    if (askId !== NO_ASK) this.openAsks.set(askId, envelope);
-    const recipient = this.#inbox.directory.deliver(envelope);
+  deliverAsIs(to: Address, method: Method, args: unknown[] | Deferred, askId: number, terms?: Terms): void {
+    const recipient = this.#inbox.directory.deliver(this.openAsks.open(to, method, args, askId, terms));
     if (recipient?.dispatcher.type === 'CallingThreadDispatcher') recipient.runNow();
   }
 
@@ -42,7 +43,11 @@ export class LocalPeer implements Peer, ReturnPath {
     this.openAsks.cancel(askId);
   }
 
-  create(address: Address, parent: Address, blueprint: Blueprint, reborn?: Cause): void {
+  credit(askId: number, items: number): void {
+    this.openAsks.credit(askId, items);
+  }
+
+  create(address: Address, parent: Address, blueprint: Blueprint, reborn?: Rebirth): void {
     this.#inbox.directory.create(address, parent, blueprint, reborn);
   }
 
@@ -64,6 +69,14 @@ export class LocalPeer implements Peer, ReturnPath {
     }
     this.openAsks.delete(envelope.askId);
     this.#inbox.asks.take(envelope.askId)?.resolve(copy);
+  }
+
+  emit({ to, method, askId }: Envelope, item: unknown): void {
+    try {
+      this.#inbox.asks.receiveItem(askId, this.#copy([item]));
+    } catch (error) {
+      throw replyRefusal(to, method.name, error);
+    }
   }
 
   reject({ askId }: Envelope, error: unknown): void {

@@ -1,13 +1,14 @@
 import { Codec, type CodecHost, type Packet, Switchboard } from '@corecast/wire';
 import { type Address, slotOf, type ThreadId } from '../actor/address.js';
 import type { Note, Peer, Peers } from '../actor/protocol.js';
-import { OverloadedError } from '../errors.js';
+import { backlogError } from '../errors.js';
+import { decode } from '../refusals.js';
 import type { Bulletin, Loss } from './bulletin.js';
 import type { Commons, Post } from './facilities.js';
-import { decode, Inbound } from './inbound.js';
+import { Inbound } from './inbound.js';
 import type { Inbox } from './inbox.js';
 import { LocalPeer } from './local-peer.js';
-import { OpenAsks } from './open-asks.js';
+import type { OpenAsks } from './open-asks.js';
 import { Outbound, Sender } from './outbound.js';
 
 export interface Resident extends Inbox {
@@ -60,6 +61,12 @@ export class Network implements Peers {
 
   isAlive(thread: ThreadId): boolean {
     return !this.#closed && this.#threads[slotOf(thread)] === thread;
+  }
+
+  /** Undefined if the thread has gone. */
+  asksOf(thread: ThreadId): OpenAsks | undefined {
+    if (!this.isAlive(thread)) return undefined;
+    return this.#inbounds.get(slotOf(thread))?.outbound.openAsks ?? this.local.openAsks;
   }
 
   get bulletinsRead(): number {
@@ -116,17 +123,19 @@ export class Network implements Peers {
   /** Whatever the thread left unread is delivered here, where it finds no actor and becomes a dead letter. */
   #end(slot: number): void {
     const unread: Parameters<LocalPeer['deliverAsIs']>[] = [];
-    this.#readToEnd(slot)?.reclaim((to, method, askId, args) => {
+    const outbound = this.#readToEnd(slot);
+    outbound?.reclaim((to, method, askId, args) => {
       unread.push([to, method, args === undefined ? [] : decode(this.#resident.codec, ...args), askId]);
     });
     this.#disconnect(slot);
+    outbound?.openAsks.cancelStreams();
     for (const message of unread) this.local.deliverAsIs(...message);
     this.#resident.threadEnded(slot);
   }
 
   #open(slot: number): Outbound {
     const inbound = this.switchboard.open(slot, (link) => {
-      return new Inbound(this.#resident, new Outbound(slot, link, this.#sender, new OpenAsks(this.#resident)));
+      return new Inbound(this.#resident, new Outbound(slot, link, this.#sender, this.#resident));
     });
     this.#inbounds.set(slot, inbound);
     this.#peers[slot] = inbound.outbound;
@@ -152,10 +161,6 @@ export class Network implements Peers {
     const limit = this.#commons.settings.wire.overflowLimitBytes;
     const room = limit - this.switchboard.backlogBytes;
     this.#bytesToAudit = Math.min(AUDIT_BYTES, room);
-    if (room >= 0) return;
-    throw new OverloadedError(
-      `Cannot send to ${to.path}: this thread holds over ${limit} bytes that other threads have yet to take. ` +
-        'Send more slowly, or raise corecast.wire.overflow-limit',
-    );
+    if (room < 0) throw backlogError(to.path, limit);
   }
 }

@@ -39,8 +39,10 @@ export class Offspring {
 
   ended(child: Child, cause: unknown): void {
     const { address } = child;
-    if (!this.#bySerial.delete(address.serial)) return;
+    if (!this.#bySerial.has(address.serial)) return;
     if (cause !== undefined) this.#venue.graves.set(address.id, cause);
+    if (child.family.replaces?.(child, cause)) return;
+    this.#bySerial.delete(address.serial);
     child.family.ended(child);
     this.#venue.placement.vacate(address.slot);
   }

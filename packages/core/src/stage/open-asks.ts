@@ -1,25 +1,67 @@
-import type { Envelope } from '../actor/envelope.js';
-import type { Venue } from '../actor/venue.js';
+import { Deferred } from '@corecast/wire';
+import type { Address } from '../actor/address.js';
+import { Envelope, NO_ASK, type ReturnPath, type Terms } from '../actor/envelope.js';
+import type { Method } from '../actor/method.js';
+import { decodeFailure } from '../errors.js';
+import type { Inbox } from './inbox.js';
 
 /** One thread's asks that this thread has yet to answer, by their id, so that the asker can take them back. */
 export class OpenAsks extends Map<number, Envelope> {
-  readonly #venue: Venue;
+  readonly #inbox: Inbox;
+  readonly #returnPath: ReturnPath;
 
-  constructor(venue: Venue) {
+  constructor(inbox: Inbox, returnPath: ReturnPath) {
     super();
-    this.#venue = venue;
+    this.#inbox = inbox;
+    this.#returnPath = returnPath;
+  }
+
+  /** Makes the envelope for a message from that thread. */
+  open(to: Address, method: Method, args: unknown[] | Deferred, askId: number, terms: Terms | undefined): Envelope {
+    const envelope = new Envelope(to, method, args, askId, askId === NO_ASK ? undefined : this.#returnPath, terms);
+    if (askId !== NO_ASK) this.set(askId, envelope);
+    if (args instanceof Deferred) void this.#awaitArgs(envelope, args);
+    return envelope;
+  }
+
+  credit(askId: number, items: number): void {
+    this.get(askId)?.terms?.onCredit?.(items);
   }
 
   cancel(askId: number): void {
     const envelope = this.get(askId);
     if (envelope === undefined) return;
+    const { reports, directory, queue } = this.#inbox;
     this.delete(askId);
     envelope.abandon();
-    if (envelope.status === 'queued') this.#venue.reports.deadLetter(envelope, 'asker-gave-up');
-    else this.#venue.queue.defer(() => envelope.abortSignal());
+    if (envelope.status === 'queued') {
+      reports.deadLetter(envelope, 'asker-gave-up');
+      directory.find(envelope.to)?.mailbox.withdraw(envelope);
+    } else {
+      queue.defer(() => envelope.abortSignal());
+    }
   }
 
   cancelAll(): void {
     for (const askId of this.keys()) this.cancel(askId);
+  }
+
+  /** The reader's thread has ended in good order. Its asks are still handled, but a stream would wait for ever. */
+  cancelStreams(): void {
+    for (const [askId, { terms }] of this) if (terms?.window) this.cancel(askId);
+  }
+
+  async #awaitArgs(envelope: Envelope, { values }: Deferred): Promise<void> {
+    const { queue, reports, directory } = this.#inbox;
+    queue.begin();
+    try {
+      envelope.args = await values;
+    } catch (cause) {
+      envelope.args = [];
+      const what = `The arguments of ${envelope.method.name}() to ${envelope.to.path}`;
+      reports.deadLetter(envelope, 'undecodable', decodeFailure(what, cause));
+    }
+    directory.find(envelope.to)?.reconsider();
+    queue.end();
   }
 }

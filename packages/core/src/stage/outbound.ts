@@ -1,11 +1,12 @@
 import { type Codec, FRAME_HEAD_BYTES, type Link, Packet, type Source } from '@corecast/wire';
 import { Address } from '../actor/address.js';
-import { type Envelope, NO_ASK, type ReturnPath } from '../actor/envelope.js';
+import { type Envelope, NO_ASK, type ReturnPath, type Terms } from '../actor/envelope.js';
 import { isSystemMethod, type Method, SYSTEM_METHODS } from '../actor/method.js';
-import type { Blueprint, Cause, Note, Peer, Signal } from '../actor/protocol.js';
+import type { Blueprint, Note, Peer, Rebirth, Signal } from '../actor/protocol.js';
+import { messageRefusal, replyRefusal } from '../refusals.js';
 import * as frames from './frames.js';
-import type { OpenAsks } from './open-asks.js';
-import { messageRefusal, replyRefusal } from './values.js';
+import type { Inbox } from './inbox.js';
+import { OpenAsks } from './open-asks.js';
 
 /** What all of a thread's outbound links share. */
 export class Sender {
@@ -37,14 +38,14 @@ export class Outbound implements Peer, ReturnPath {
   readonly #names: (Method | undefined)[] = [undefined, ...SYSTEM_METHODS];
   readonly #paths: Address[] = new Array(frames.PATH_TABLE_SIZE).fill(NOBODY);
 
-  constructor(slot: number, link: Link, sender: Sender, openAsks: OpenAsks) {
+  constructor(slot: number, link: Link, sender: Sender, inbox: Inbox) {
     this.slot = slot;
-    this.openAsks = openAsks;
+    this.openAsks = new OpenAsks(inbox, this);
     this.#link = link;
     this.#sender = sender;
   }
 
-  deliver(to: Address, method: Method, args: unknown[], askId: number): void {
+  deliver(to: Address, method: Method, args: unknown[], askId: number, terms?: Terms): void {
     let packet: Packet;
     try {
       packet = this.#encode(args);
@@ -57,6 +58,7 @@ export class Outbound implements Peer, ReturnPath {
       this.#sendRecord(frames.NAME | (method.id << frames.KIND_BITS), NOBODY, [method.name]);
     }
     this.#announce(to);
+    if (terms !== undefined) this.#sendRecord(frames.TERMS, NOBODY, terms.toList());
     this.#send(packet, frames.MESSAGE | (method.id << frames.KIND_BITS), to, askId);
   }
 
@@ -65,20 +67,26 @@ export class Outbound implements Peer, ReturnPath {
     this.#link.hurry();
   }
 
-  create(address: Address, parent: Address, { source, args, dispatcher, lineage }: Blueprint, reborn?: Cause): void {
+  credit(askId: number, items: number): void {
+    this.#send(this.#encode([items]), frames.CREDIT, NOBODY, askId);
+  }
+
+  create(address: Address, parent: Address, blueprint: Blueprint, reborn?: Rebirth): void {
+    const { source, args, dispatcher, mailbox, queue, lineage } = blueprint;
     const values = args as unknown[];
     if (values.length > 0) this.#send(this.#encode(values), frames.ARGS, NOBODY, NO_ASK);
-    const { creator, serial, path } = parent;
     const record: frames.CreateRecord = [
-      creator,
-      serial,
-      path,
+      parent.creator,
+      parent.serial,
+      parent.path,
       source as string,
       dispatcher.index,
-      reborn !== undefined,
+      mailbox === dispatcher.mailbox ? undefined : mailbox.id,
+      queue,
+      reborn === 'afresh' ? reborn : reborn !== undefined,
       ...lineage,
     ];
-    this.#sendControl(frames.CREATE, address, record, reborn?.error);
+    this.#sendControl(frames.CREATE, address, record, reborn === 'afresh' ? undefined : reborn?.error);
   }
 
   signal(to: Address, signal: Signal, payload?: unknown): void {
@@ -101,6 +109,14 @@ export class Outbound implements Peer, ReturnPath {
     }
     this.openAsks.delete(envelope.askId);
     this.#send(packet, frames.RESOLVE, NOBODY, envelope.askId);
+  }
+
+  emit({ to, method, askId }: Envelope, item: unknown): void {
+    try {
+      this.#send(this.#encode([item]), frames.ITEM, NOBODY, askId);
+    } catch (error) {
+      throw replyRefusal(to, method.name, error);
+    }
   }
 
   reject({ askId }: Envelope, error: unknown): void {

@@ -1,7 +1,7 @@
 import { Deferred } from '@corecast/wire';
 import { type Address, MAIN_SLOT } from '../actor/address.js';
 import type { Envelope } from '../actor/envelope.js';
-import type { DeadLetter, Failure } from '../actor/events.js';
+import type { DeadLetter, Failure, MailboxHighWater } from '../actor/events.js';
 import { LOG_LEVELS, type Logger } from '../actor/log.js';
 import { isSystemMethod, READY } from '../actor/method.js';
 import type { LogLevel } from '../actor/protocol.js';
@@ -47,6 +47,11 @@ export class Reporter implements Reports {
     this.#venue.events.announce('failure', { actor: this.#venue.refTo(address), error, method } satisfies Failure);
   }
 
+  highWater(address: Address, size: number, capacity: number): void {
+    const actor = this.#venue.refTo(address);
+    this.#venue.events.announce('mailboxHighWater', { actor, size, capacity } satisfies MailboxHighWater);
+  }
+
   undeliverable(envelope: Envelope, cause: unknown): void {
     const { to, method, awaited } = envelope;
     const neverStarted = method === READY && cause instanceof ActorInitError;
@@ -58,7 +63,8 @@ export class Reporter implements Reports {
     if (envelope.status === 'dead') return;
     envelope.status = 'dead';
     // First, so that an asker who hears of it finds the event published.
-    if (!isSystemMethod(envelope.method)) this.#publishDeadLetter(envelope, envelope.args, reason);
+    const accounted = envelope.terms?.errand?.accounted ?? !isSystemMethod(envelope.method);
+    if (accounted) this.#publishDeadLetter(envelope, envelope.args, reason);
     envelope.reject(error);
   }
 

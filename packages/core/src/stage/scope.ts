@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
-import type { ActorRef } from '../actor/actor-ref.js';
+import type { ActorRef, Router } from '../actor/actor-ref.js';
 import { type Address, ROOT } from '../actor/address.js';
 import type { Cell } from '../actor/cell.js';
-import type { StopOptions } from '../actor/context.js';
+import type { GroupOptions, StopOptions, TasksOptions } from '../actor/context.js';
 import { FIND_CHILD, READY } from '../actor/method.js';
 import { isWithin } from '../actor/path.js';
 import type { Venue } from '../actor/venue.js';
@@ -37,6 +37,14 @@ export class Scope {
     return this.#venue.spawner.spawn(this.#cell, type, order, 'pool');
   }
 
+  group(routees: unknown, options: GroupOptions = {}): ActorRef {
+    return this.#venue.spawner.group(this.#cell, routees, options);
+  }
+
+  tasks(module: unknown, options: TasksOptions = {}): ActorRef {
+    return this.#venue.spawner.tasks(this.#cell, module, options);
+  }
+
   expose(object: object, options: Pick<Order, 'name'> = {}): ActorRef {
     return this.#venue.spawner.expose(this.#cell, object, options);
   }
@@ -60,30 +68,26 @@ export class Scope {
   async resolve(path: string): Promise<ActorRef | undefined> {
     if (typeof path !== 'string') throw new TypeError('resolve takes a path, such as "/user/a/b"');
     const own = this.#cell.address;
-    const target = posix.resolve(own.path, path);
-    const start = isWithin(target, own.path) ? own : ROOT;
-    let ref: ActorRef | undefined = this.#venue.refTo(start);
-    try {
-      for (const name of target.slice(start.path.length).split('/').filter(Boolean)) {
-        ref = ref && ((await this.#venue.asks.send(ref.address, FIND_CHILD, [name])) as ActorRef | undefined);
-      }
-    } catch (error) {
-      if (error instanceof ActorStoppedError) return undefined;
-      throw error;
-    }
+    const ref = await findActor(this.#venue, own, path);
     // Marked as this actor's, as `ctx.parent` is.
-    return ref !== undefined && isWithin(own.path, target) ? ref.heldBy(this.#cell) : ref;
+    return ref !== undefined && isWithin(own.path, ref.path) ? ref.heldBy(this.#cell) : ref;
   }
 
   async stop(ref: unknown, options: StopOptions = {}): Promise<void> {
     checkOptions('stop', options, ['drain']);
     const { address, router } = this.#venue.own(ref, 'stop');
-    const when = options.drain ? 'in-turn' : 'now';
-    // A pool's messages wait with its routees.
-    const routees = Promise.all(router?.routees.map((routee) => this.#stop(routee, when)) ?? []);
     const stopped =
-      router && options.drain ? routees.then(() => this.#stop(address, 'now')) : this.#stop(address, when);
+      router === undefined
+        ? this.#stop(address, options.drain ? 'in-turn' : 'now')
+        : this.#stopRouter(address, router, options);
     if (!isWithin(this.#cell.address.path, address.path)) await stopped;
+  }
+
+  /** Its messages wait with its routees, so those are drained or stopped from here. */
+  async #stopRouter(address: Address, router: Router, { drain }: StopOptions): Promise<void> {
+    if (drain) await router.flush();
+    for (const routee of router.close()) void this.#stop(routee, 'now');
+    await this.#stop(address, 'now');
   }
 
   #stop(address: Address, when: 'now' | 'in-turn'): Promise<void> {
@@ -93,4 +97,20 @@ export class Scope {
     child.stop();
     return watches.whenStopped(address);
   }
+}
+
+/** Walks down the tree, from the given actor if the path lies below it. */
+export async function findActor(venue: Venue, from: Address, path: string): Promise<ActorRef | undefined> {
+  const target = posix.resolve(from.path, path);
+  const start = isWithin(target, from.path) ? from : ROOT;
+  let ref: ActorRef | undefined = venue.refTo(start);
+  try {
+    for (const name of target.slice(start.path.length).split('/').filter(Boolean)) {
+      ref = ref && ((await venue.asks.send(ref.address, FIND_CHILD, [name])) as ActorRef | undefined);
+    }
+  } catch (error) {
+    if (error instanceof ActorStoppedError) return undefined;
+    throw error;
+  }
+  return ref;
 }

@@ -1,9 +1,9 @@
 import { isActorClass } from '../actor/actor.js';
-import { ActorRef, type Courier, type Router } from '../actor/actor-ref.js';
+import type { ActorRef } from '../actor/actor-ref.js';
 import { Address, type ThreadId } from '../actor/address.js';
 import type { Cell } from '../actor/cell.js';
 import { Child } from '../actor/child.js';
-import type { PoolOptions } from '../actor/context.js';
+import type { GroupOptions, PoolOptions, TasksOptions } from '../actor/context.js';
 import { checkName, childPath } from '../actor/path.js';
 import type { Blueprint } from '../actor/protocol.js';
 import { ActorAt } from '../actor/spawnable.js';
@@ -11,18 +11,22 @@ import type { Venue } from '../actor/venue.js';
 import type { Placement } from '../dispatch/placement.js';
 import { ActorStoppedError, CorecastError, startFailure } from '../errors.js';
 import { checkOptions } from '../options.js';
-import { Pool } from '../routing/pool.js';
-import { RoundRobin, routeeAddress, routeeName } from '../routing/round-robin.js';
-import { type Deployment, type DispatcherSettings, LARGEST_POOL } from '../settings/index.js';
+import { refusal } from '../refusals.js';
+import { type Plan, type PoolPlan, routeeName } from '../routing/plan.js';
+import { checkCount, groupPlan, poolPlan, poolShape } from '../routing/planning.js';
+import type { PoolRouter } from '../routing/pool-router.js';
+import { Group, Pool, Roster } from '../routing/roster.js';
+import type { Deployment, DispatcherSettings } from '../settings/index.js';
+import { taskRunner } from '../tasks/task-runner.js';
 import type { Offspring } from './offspring.js';
-import { refusal } from './values.js';
 
-export interface SpawnerVenue extends Venue, Courier {
+export interface SpawnerVenue extends Venue {
   readonly thread: ThreadId;
   readonly slot: number;
   readonly placement: Placement;
   readonly offspring: Offspring;
   readonly directory: { find(address: Address): Cell | undefined };
+  refTo(address: Address, plan?: Plan): ActorRef;
   catchUp(): void;
   own(ref: unknown, use: string): ActorRef;
 }
@@ -32,7 +36,7 @@ export interface Order extends PoolOptions {
 }
 
 const SPAWN_OPTIONS = ['name', 'args', 'dispatcher', 'mailbox', 'near'];
-const POOL_OPTIONS = [...SPAWN_OPTIONS, 'size', 'router'];
+const POOL_OPTIONS = [...SPAWN_OPTIONS, 'size', 'router', 'maxQueue'];
 const NO_ARGS: unknown[] = [];
 
 /** Makes the children of one thread's actors. All that can be refused is checked before anything is taken. */
@@ -60,22 +64,48 @@ export class Spawner {
 
     const near = order.near === undefined ? undefined : this.#venue.own(order.near, 'near');
     const dispatcher = this.#dispatcher(path, deployed.dispatcher ?? order.dispatcher, near);
-    const mailbox = deployed.mailbox ?? order.mailbox;
-    if (mailbox !== undefined) settings.mailbox(mailbox);
-    const size = pooled ? poolSize(order, deployment?.size, dispatcher) : 1;
+    const mailboxId = deployed.mailbox ?? order.mailbox;
+    const mailbox = mailboxId === undefined ? dispatcher.mailbox : settings.mailbox(mailboxId);
+    const shape = pooled ? poolShape(order, deployment ?? {}, mailbox, dispatcher.threads) : undefined;
     const [source, args] = [this.#source(path, type, dispatcher), this.#keep(path, order.args)];
-    const blueprint = { source, args, dispatcher, lineage: parent.children.lineage };
+    const blueprint = { source, args, dispatcher, mailbox, queue: undefined, lineage: parent.children.lineage };
     this.#checkVacancy(parent, name);
 
-    if (!pooled) {
+    if (shape === undefined) {
       const slot = near === undefined ? placement.place(dispatcher) : placement.placeAt(near.address.slot);
       return this.#launch(parent, name, this.nextAddress(slot, path), blueprint);
     }
     const slots =
       near === undefined
-        ? placement.placeApart(dispatcher, size)
-        : Array.from({ length: size }, () => placement.placeAt(near.address.slot));
-    return this.#launchPool(parent, name, slots, blueprint);
+        ? placement.placeApart(dispatcher, shape.size)
+        : Array.from({ length: shape.size }, () => placement.placeAt(near.address.slot));
+    return this.#launchPool(parent, name, poolPlan(shape, slots, settings.wire.ringBytes), blueprint);
+  }
+
+  group(parent: Cell, routees: unknown, options: GroupOptions): ActorRef {
+    checkOptions('group', options, ['name', 'router']);
+    const name = this.#name(parent, options.name);
+    const plan = groupPlan(routees, options, this.#deployment(parent, name), (ref) => this.#venue.own(ref, 'group'));
+    this.#checkVacancy(parent, name);
+    return this.launchHere(parent, name, Group, plan);
+  }
+
+  tasks(parent: Cell, moduleUrl: unknown, options: TasksOptions): ActorRef {
+    checkOptions('tasks', options, ['name', 'dispatcher', 'maxQueue']);
+    checkCount('maxQueue', options.maxQueue, Infinity);
+    const name = this.#name(parent, options.name);
+    const path = childPath(parent.address.path, name);
+    const deployed = this.#deployment(parent, name);
+    const dispatcher = this.#dispatcher(path, deployed.dispatcher ?? options.dispatcher, undefined);
+    const maxQueue = deployed.maxQueue ?? options.maxQueue ?? Infinity;
+    let module: string;
+    try {
+      module = this.#venue.catalog.urlOf(moduleUrl, 'a task');
+    } catch (error) {
+      throw startFailure(path, error);
+    }
+    this.#checkVacancy(parent, name);
+    return this.launchHere(parent, name, taskRunner(this.#venue, { module, dispatcher, maxQueue }), { kind: 'tasks' });
   }
 
   expose(parent: Cell, exposed: object, options: Pick<Order, 'name'>): ActorRef {
@@ -87,38 +117,47 @@ export class Spawner {
   }
 
   /** Spawns on this thread what no other could build. */
-  launchHere(parent: Cell, name: string, source: Blueprint['source'], route?: (address: Address) => Router): ActorRef {
-    const { placement, slot } = this.#venue;
+  launchHere(parent: Cell, name: string, source: Blueprint['source'], plan?: Plan): ActorRef {
+    const { placement, slot, settings } = this.#venue;
     const address = this.nextAddress(placement.placeAt(slot), childPath(parent.address.path, name));
+    const dispatcher = placement.dispatcherOf(slot);
+    // No config may bound the mailboxes of corecast's own actors.
+    const mailbox = typeof source === 'object' ? dispatcher.mailbox : settings.plainMailbox;
     const blueprint = {
       source,
       args: NO_ARGS,
-      dispatcher: placement.dispatcherOf(slot),
+      dispatcher,
+      mailbox,
+      queue: undefined,
       lineage: parent.children.lineage,
     };
-    return this.#launch(parent, name, address, blueprint, route?.(address));
+    return this.#launch(parent, name, address, blueprint, plan);
   }
 
-  #launchPool(parent: Cell, name: string, slots: number[], blueprint: Blueprint): ActorRef {
-    const ref = this.launchHere(parent, name, Pool, (address) => {
-      this.#lastSerial += slots.length;
-      return new RoundRobin(slots.map((slot, index) => routeeAddress(address, index, slot)));
-    });
-    const pool = this.#venue.directory.find(ref.address)!;
-    for (const [index, address] of ref.router!.routees.entries())
-      this.#launch(pool, routeeName(index), address, blueprint);
+  #launchPool(parent: Cell, name: string, plan: PoolPlan, blueprint: Blueprint): ActorRef {
+    const ref = this.launchHere(parent, name, Pool, plan);
+    const [pool, router] = [this.#venue.directory.find(ref.address)!, ref.router as PoolRouter];
+    const routeeBlueprint = { ...blueprint, queue: plan.queue, lineage: pool.children.lineage };
+    this.#lastSerial += plan.slots.length;
+    pool.children.replaces = new Roster(pool, router).replaces;
+    for (const [index, address] of router.routees.entries())
+      this.#launch(pool, routeeName(index), address, routeeBlueprint);
     return ref;
   }
 
-  #launch(parent: Cell, name: string, address: Address, blueprint: Blueprint, router?: Router): ActorRef {
+  #launch(parent: Cell, name: string, address: Address, blueprint: Blueprint, plan?: Plan): ActorRef {
     // The slot may have had another thread, whose link must be closed before anything is sent.
     this.#venue.catchUp();
-    const ref = new ActorRef(this.#venue, address, router);
+    const ref = this.#venue.refTo(address, plan);
     const child = new Child(ref, name, parent.children, blueprint);
     parent.children.add(child);
     this.#venue.offspring.add(child);
     child.launch();
     return ref;
+  }
+
+  #deployment(parent: Cell, name: string): Deployment {
+    return this.#venue.settings.deployment(childPath(parent.address.path, name)) ?? {};
   }
 
   #name(parent: Cell, name: string | undefined): string {
@@ -144,7 +183,7 @@ export class Spawner {
 
     const conflict = (why: string): Error =>
       new CorecastError('PLACEMENT', `${path} cannot be near ${near.path}: ${why}`);
-    if (near.router !== undefined) throw conflict('that is a pool, which has no one thread');
+    if (near.router !== undefined) throw conflict('that is a router, which has no one thread');
     if (placement.isPinned(near.address.slot)) throw conflict('that actor has a pinned thread to itself');
     const theirs = placement.dispatcherOf(near.address.slot);
     if (named === undefined || named === theirs) return theirs;
@@ -176,14 +215,4 @@ export class Spawner {
       throw refusal(`Cannot spawn ${path}`, 'args', error);
     }
   }
-}
-
-function poolSize({ size, router }: Order, deployed: number | undefined, dispatcher: DispatcherSettings): number {
-  if (router !== undefined && router !== 'round-robin') {
-    throw new RangeError(`router must be "round-robin", not ${JSON.stringify(router)}`);
-  }
-  if (size !== undefined && !(Number.isInteger(size) && size >= 1 && size <= LARGEST_POOL)) {
-    throw new RangeError(`A pool's size must be a whole number from 1 to ${LARGEST_POOL}, not ${size}`);
-  }
-  return deployed ?? size ?? dispatcher.threads;
 }

@@ -1,12 +1,10 @@
 import { Codec, Doorbell } from '@corecast/wire';
-import { ActorRef, type RefOptions } from '../actor/actor-ref.js';
-import { type Address, MAIN_SLOT, slotOf, type ThreadId } from '../actor/address.js';
+import { ActorRef, type Courier } from '../actor/actor-ref.js';
+import { type Address, MAIN_SLOT, ROOT, slotOf, type ThreadId } from '../actor/address.js';
 import { type Asker, Asks } from '../actor/asks.js';
 import type { Cell } from '../actor/cell.js';
 import type { Child } from '../actor/child.js';
-import { NO_ASK } from '../actor/envelope.js';
 import type { Incarnation, OwnedContext } from '../actor/incarnation.js';
-import type { Method } from '../actor/method.js';
 import type { Note } from '../actor/protocol.js';
 import type { Beacon, Catalog } from '../actor/venue.js';
 import { Watches } from '../actor/watches.js';
@@ -14,19 +12,25 @@ import type { Clock } from '../clock.js';
 import { Placement } from '../dispatch/placement.js';
 import { RunQueue } from '../dispatch/run-queue.js';
 import type { ThreadTable } from '../dispatch/thread-table.js';
-import { ActorStoppedError, CorecastError, ThreadLostError } from '../errors.js';
+import { ActorStoppedError, ThreadLostError } from '../errors.js';
 import { RecentMap } from '../recent-map.js';
+import type { FeedVenue } from '../routing/feed.js';
+import type { Plan } from '../routing/plan.js';
+import { Routers } from '../routing/routers.js';
 import type { Settings } from '../settings/index.js';
 import type { Loss } from './bulletin.js';
 import { CellContext } from './cell-context.js';
 import { Directory, type DirectoryVenue } from './directory.js';
 import { EventBus } from './event-bus.js';
 import type { Commons, Driver, Facilities, Post, Workload } from './facilities.js';
+import { Listings } from './listings.js';
 import { Network, type Resident } from './network.js';
 import { Offspring } from './offspring.js';
 import { Orphans } from './orphans.js';
+import { PostOffice } from './post-office.js';
 import { Reporter } from './reporter.js';
 import { Resources } from './resources.js';
+import { findActor } from './scope.js';
 import { Spawner, type SpawnerVenue } from './spawner.js';
 import { Values } from './values.js';
 
@@ -37,7 +41,7 @@ const REMEMBERED_FAILURES = 256;
  * The actor layer of one thread. It puts the parts together and passes news between them; each part declares the
  * little that it needs of the others. It knows no thread and no clock but those that it is given.
  */
-export class Stage implements DirectoryVenue, SpawnerVenue, Resident, Workload {
+export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident, Workload {
   readonly thread: ThreadId;
   readonly slot: number;
   readonly settings: Settings;
@@ -54,6 +58,9 @@ export class Stage implements DirectoryVenue, SpawnerVenue, Resident, Workload {
   readonly placement: Placement;
   readonly reports: Reporter;
   readonly resources: Resources;
+  readonly courier: Courier;
+  readonly routers: Routers;
+  readonly listings: Listings = new Listings(this);
   readonly directory: Directory = new Directory(this);
   readonly offspring: Offspring = new Offspring(this);
   readonly orphans: Orphans = new Orphans(this);
@@ -92,39 +99,35 @@ export class Stage implements DirectoryVenue, SpawnerVenue, Resident, Workload {
     this.placement = new Placement(this.slot, settings, table, this.#reconcile);
     this.reports = new Reporter(this, commons.logLevel, post.main?.logger);
     this.resources = new Resources(this, commons.substitutes);
+    this.courier = this.createCourier();
+    this.routers = new Routers(this, table, commons.doorbells);
     this.queue.wake();
   }
 
   // For refs.
 
-  get system(): object {
-    return this.table;
+  protected createCourier(): Courier {
+    return new PostOffice(this, this.table);
   }
 
-  tell(to: Address, method: Method, args: unknown[]): void {
-    this.peers.at(to.slot).deliver(to, method, args, NO_ASK);
+  refTo(address: Address, plan?: Plan): ActorRef {
+    return new ActorRef(this.courier, address, plan && { router: this.routers.routerFor(address, plan) });
   }
 
-  ask(to: Address, method: Method, args: unknown[], options: RefOptions | undefined): Promise<unknown> {
-    if (this.running?.address.is(to.creator, to.serial)) {
-      const why = `${to.path} cannot ask itself ${method.name}(): it would wait for its own handler. Call the method, or tell`;
-      return Promise.reject(new CorecastError('SELF_ASK', why));
-    }
-    // The answer is likely to come soon, and is found sooner by polling than by a wake-up.
-    this.queue.wake();
-    return this.asks.send(to, method, args, options, options?.holder ?? this.running);
-  }
-
-  refTo(address: Address): ActorRef {
-    return new ActorRef(this, address);
+  resolve(path: string): Promise<ActorRef | undefined> {
+    return findActor(this, ROOT, path);
   }
 
   own(ref: unknown, use: string): ActorRef {
-    if (ref instanceof ActorRef && ref.courier.system === this.system) return ref;
+    if (ref instanceof ActorRef && ref.courier.system === this.courier.system) return ref;
     throw new TypeError(`${use} takes a ref to an actor of the same system`);
   }
 
   // For cells.
+
+  get timersOff(): boolean {
+    return this.table.timersOff;
+  }
 
   contextFor(cell: Cell, incarnation: Incarnation): OwnedContext {
     return new CellContext(this, cell, incarnation) as object as OwnedContext;
@@ -148,10 +151,12 @@ export class Stage implements DirectoryVenue, SpawnerVenue, Resident, Workload {
 
   note(note: Note, payload: unknown, fromSlot: number): void {
     switch (note.kind) {
+      case 'absent':
       case 'terminated': {
         // First, so that the name is free by the time a watcher hears.
         const child = this.offspring.find(note.creator, note.serial);
-        if (child !== undefined) this.offspring.ended(child, payload);
+        const ended = note.kind === 'terminated' || child?.family.replaces === undefined;
+        if (child !== undefined && ended) this.offspring.ended(child, payload);
         this.watches.terminated(note.creator, note.serial, payload);
         break;
       }
@@ -181,8 +186,10 @@ export class Stage implements DirectoryVenue, SpawnerVenue, Resident, Workload {
   threadLost(loss: Loss): void {
     const slot = slotOf(loss.thread);
     const error = new ThreadLostError(loss.message);
-    this.asks.rejectWhere((to, { name }) => {
-      return to.slot === slot ? new ThreadLostError(`${to.path} did not answer ${name}(). ${loss.message}`) : undefined;
+    this.routers.threadLost(slot);
+    this.asks.rejectWhere((to, { name }, taker) => {
+      if (to.slot !== slot && taker !== loss.thread) return undefined;
+      return new ThreadLostError(`${to.path} did not answer ${name}(). ${loss.message}`);
     });
     const orphans = this.directory.outlive(loss.thread, error);
     if (loss.orphanHosts.includes(this.slot)) void this.orphans.stop(orphans, error);
@@ -204,10 +211,14 @@ export class Stage implements DirectoryVenue, SpawnerVenue, Resident, Workload {
     this.peers.catchUp();
   }
 
+  get linksDrained(): boolean {
+    return this.peers.switchboard.drained;
+  }
+
   // For the driver.
 
   poll(): boolean {
-    return this.peers.switchboard.poll();
+    return this.peers.switchboard.poll(this.routers.look);
   }
 
   step(): boolean {
@@ -221,7 +232,7 @@ export class Stage implements DirectoryVenue, SpawnerVenue, Resident, Workload {
   park(onWake: () => void): boolean {
     const { switchboard } = this.peers;
     if (!switchboard.park(onWake)) return false;
-    if (this.#idlers.length > 0 && this.queue.idle && switchboard.drained) {
+    if (this.#idlers.length > 0 && this.queue.idle && switchboard.drained && this.routers.drained) {
       this.#idlers = this.#idlers.filter((idler) => !idler());
     }
     return true;
@@ -237,7 +248,7 @@ export class Stage implements DirectoryVenue, SpawnerVenue, Resident, Workload {
   whenIdle(): Promise<string> {
     return this.#atIdle(
       () => true,
-      () => this.peers.activity,
+      () => `${this.peers.activity},${this.routers.frames.count}`,
     );
   }
 
@@ -282,6 +293,7 @@ export class Stage implements DirectoryVenue, SpawnerVenue, Resident, Workload {
       watches: this.watches.size,
       asks: this.asks.size,
       openAsks: this.peers.openAsks,
+      routers: this.routers.size,
       topics: this.events.size,
       load: this.table.load(this.slot),
     };

@@ -13,7 +13,7 @@ import { Scope } from '../stage/scope.js';
 import { Stage } from '../stage/stage.js';
 import { consoleLogger } from './console-logger.js';
 import { Fleet, type FleetObserver } from './fleet.js';
-import { createGuardians, type Guardians, loadGuardianStrategy } from './guardians.js';
+import { createGuardians, type Guardians, loadGuardianStrategy, OWN_ACTORS } from './guardians.js';
 import {
   describeSightings,
   type Exit,
@@ -115,11 +115,11 @@ export class Engine implements FleetObserver {
 
   threadStats(): ThreadStats[] {
     const { table, slot } = this.stage;
-    const guardians = 2;
     const main = {
       thread: 'main',
       dispatcher: 'main',
-      actors: Math.max(0, table.load(slot) - guardians),
+      // The root has no parent to count it.
+      actors: Math.max(0, table.load(slot) - (OWN_ACTORS - 1)),
       ...this.#runtime.usage(),
     };
     const workers = this.fleet.members.map(({ thread, label, handle }) => {

@@ -4,6 +4,7 @@ import type { Cell } from '../actor/cell.js';
 import { oneForOne, SupervisorStrategy } from '../actor/strategy.js';
 import type { Catalog } from '../actor/venue.js';
 import { ActorInitError, messageOf } from '../errors.js';
+import { ReceptionistActor } from '../routing/receptionist.js';
 import type { GuardianStrategy } from '../settings/index.js';
 import type { Stage } from '../stage/stage.js';
 
@@ -33,7 +34,9 @@ export interface Guardians {
   readonly system: Cell;
 }
 
-/** Makes `/`, `/user` and `/system`. */
+/** How many actors a system starts with: `/`, `/user`, `/system` and the receptionist. */
+export const OWN_ACTORS = 4;
+
 export function createGuardians(
   stage: Stage,
   userStrategy: SupervisorStrategy,
@@ -46,12 +49,22 @@ export function createGuardians(
     },
   });
   const dispatcher = stage.placement.dispatcherOf(stage.slot);
-  const blueprint = { source: guardian(rootStrategy), args: [], dispatcher, lineage: [] };
+  const blueprint = {
+    source: guardian(rootStrategy),
+    args: [],
+    dispatcher,
+    mailbox: stage.settings.plainMailbox,
+    queue: undefined,
+    lineage: [],
+  };
   const root = stage.directory.create(stage.spawner.nextAddress(ROOT.slot, ROOT.path), undefined, blueprint);
   const [user, system] = Object.entries({ user: userStrategy, system: oneForOne() }).map(([name, strategy]) => {
     return stage.directory.find(stage.spawner.launchHere(root, name, guardian(strategy)).address)!;
   });
-  for (const cell of [root, user, system]) cell!.runNow();
+  const receptionist = stage.directory.find(
+    stage.spawner.launchHere(system!, 'receptionist', ReceptionistActor).address,
+  );
+  for (const cell of [root, user, system, receptionist]) cell!.runNow();
   return { user: user!, system: system! };
 }
 

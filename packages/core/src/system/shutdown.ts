@@ -3,6 +3,7 @@ import { settlesWithin } from '../clock.js';
 import { ActorStoppedError, messageOf } from '../errors.js';
 import type { Stage } from '../stage/stage.js';
 import type { Fleet } from './fleet.js';
+import { OWN_ACTORS } from './guardians.js';
 import { describeSightings } from './runtime.js';
 
 /** Akka's phases, in order. */
@@ -24,8 +25,6 @@ export const SHUTDOWN_PHASES = [
 export type ShutdownPhase = (typeof SHUTDOWN_PHASES)[number];
 
 const LAST_PHASE = 'actor-system-terminate';
-/** `/`, `/user` and `/system`. */
-const GUARDIANS = 3;
 
 /**
  * Ends a system by a deadline. No step can use up the time that the later ones need: tasks stop being awaited when only
@@ -69,13 +68,17 @@ export class Shutdown {
     for (const phase of SHUTDOWN_PHASES.slice(0, -1)) {
       if (await this.#runPhase(phase, reserveMs)) ranTasks = true;
       if (phase !== 'service-requests-done') continue;
+      this.#stage.table.turnTimersOff();
       drains = await this.#drain();
       ranTasks = false;
     }
     if (drains && ranTasks) await this.#drain();
 
-    // `/system` outlives `/user`.
-    const stopped = watches.stop(this.#user, 'now').then(() => watches.stop(ROOT, 'now'));
+    // `/system` outlives `/user`, and handles its last words.
+    const stopped = watches
+      .stop(this.#user, 'now')
+      .then(() => this.#stage.whenIdle())
+      .then(() => watches.stop(ROOT, 'now'));
     await settlesWithin(clock, this.#leftMs - Math.min(reserveMs / 4, this.#leftMs / 4), stopped);
     const [, ended] = await Promise.all([this.#runPhase(LAST_PHASE, 0), this.#endThreads()]);
     if (!ended) this.#nameStragglers(timeoutMs);
@@ -122,7 +125,7 @@ export class Shutdown {
   #endThreads(): Promise<boolean> {
     const [stage, fleet] = [this.#stage, this.#fleet];
     // The guardians wait for a stuck thread for ever, and use no resources.
-    const onlyGuardiansLeft = stage.directory.size <= GUARDIANS;
+    const onlyGuardiansLeft = stage.directory.size <= OWN_ACTORS;
     const disposal = onlyGuardiansLeft ? stage.resources.dispose() : stage.disposeWhenEmpty();
     const ending = Promise.all([fleet.retire(), disposal]).then(() => stage.whenIdle());
     return settlesWithin(stage.clock, this.#leftMs, ending);

@@ -17,7 +17,7 @@ const MADE_UP_NAME = /^(\w*_)?default\d*_*$/;
  * `export <url> <export name>`; a class is found under any export name.
  */
 export class ModuleCatalog implements Catalog {
-  readonly #entryUrl: string | undefined;
+  readonly entryUrl: string | undefined;
   readonly #onLoading: (change: 1 | -1) => void;
   readonly #keys = new Map<Class, string>();
   readonly #given = new Map<string, Class>();
@@ -25,7 +25,7 @@ export class ModuleCatalog implements Catalog {
   readonly #loading = new Map<string, Promise<unknown>>();
 
   constructor(entryUrl: string | undefined, onLoading: (change: 1 | -1) => void = () => {}) {
-    this.#entryUrl = entryUrl;
+    this.entryUrl = entryUrl;
     this.#onLoading = onLoading;
   }
 
@@ -39,7 +39,7 @@ export class ModuleCatalog implements Catalog {
             'Add `static module = import.meta.url` to it (in CommonJS, `static module = __filename`)',
         );
       }
-      key = `class ${this.#urlOf((type as { module?: unknown }).module, what)} ${type.name}`;
+      key = `class ${this.urlOf((type as { module?: unknown }).module, what)} ${type.name}`;
       this.#keys.set(type, key);
       this.#given.set(key, type);
     }
@@ -47,7 +47,7 @@ export class ModuleCatalog implements Catalog {
   }
 
   exportKey(module: string, exportName: string): string {
-    return `export ${this.#urlOf(module, exportName)} ${exportName}`;
+    return `export ${this.urlOf(module, exportName)} ${exportName}`;
   }
 
   loaded(key: string): unknown {
@@ -79,7 +79,7 @@ export class ModuleCatalog implements Catalog {
     return found;
   }
 
-  #urlOf(module: unknown, what: string): string {
+  urlOf(module: unknown, what: string): string {
     const text = module instanceof URL ? module.href : module;
     const advice = 'Move it to a file of its own, and export it from there';
     const inEntry = (file: string): Error =>
@@ -93,7 +93,7 @@ export class ModuleCatalog implements Catalog {
         `The module of ${what} must be a URL or an absolute path, such as import.meta.url, not ${String(module)}`,
       );
     }
-    if (url === this.#entryUrl) throw inEntry(shown(url));
+    if (url === this.entryUrl) throw inEntry(shown(url));
     if (TEST_FILE.test(url)) {
       throw new Error(
         `${what} is in a test file, ${basename(shown(url))}, which no other thread can load. ${advice}, or use corecast/testkit`,
@@ -109,7 +109,7 @@ function toUrl(module: string): string | undefined {
 }
 
 /** A CommonJS module's exports are its default export, and if it was compiled from ESM they hold the real default. */
-function exportsOf(namespace: Exports): Exports {
+export function exportsOf(namespace: Exports): Exports {
   const { 'module.exports': _, ...named } = namespace;
   const common = Object(namespace.default) as Exports;
   return common.__esModule ? { ...named, ...common } : { ...common, ...named };

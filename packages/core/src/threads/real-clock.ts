@@ -8,10 +8,16 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export const now: () => number = performance.now.bind(performance);
 
+/** Where this thread's `now` starts on the machine's monotonic clock. */
+const ORIGIN_MS = Number(process.hrtime.bigint()) / 1e6 - now();
+
 export class RealClock implements Clock {
-  readonly now = now;
   readonly #cancels = new Set<Cancel>();
   #closed = false;
+
+  now(): number {
+    return now() + ORIGIN_MS;
+  }
 
   after(ms: number, callback: () => void): Cancel {
     if (ms === Infinity || this.#closed) return () => {};

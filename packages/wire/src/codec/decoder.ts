@@ -2,7 +2,7 @@ import { decodeInstance } from './classes.js';
 import { ArrivingError } from './errors.js';
 import { addField } from './fields.js';
 import { LAST_PRIMITIVE_TAG, REVISITED, Tag } from './format.js';
-import type { Class, CodecHost, RefForm } from './host.js';
+import type { Class, CodecHost } from './host.js';
 import { readLeaf } from './leaves.js';
 import type { Source } from './packet.js';
 import { Reader } from './reader.js';
@@ -68,7 +68,7 @@ export class Decoder {
       case Tag.Array:
         return this.#elements(this.#note(offset, []), input.size());
       case Tag.Ref:
-        return this.#note(offset, this.#host.reviveRef(input.list() as RefForm));
+        return this.#note(offset, this.#host.reviveRef(this.#elements([], input.size())));
       case Tag.Earlier:
         return this.#revisited!.get(input.uint32());
       case Tag.Dictionary:

@@ -21,6 +21,9 @@ const THROWN_DEPTH = 8;
 /** A guess. After this many, only whole fields of a thrown error are described, which ends the work on endless ones. */
 const MAX_DESCRIPTIONS = 256;
 
+/** A ref's form counts towards the depth no more than towards the size, and has this many levels of its own. */
+const FORM_DEPTH = 4;
+
 type Key = string | number;
 
 /** The state of writing a thrown value, where a description takes the place of each refusal. */
@@ -144,7 +147,8 @@ export class Encoder {
     out.byte(Tag.Ref);
     const { room } = out;
     out.room = UNMETERED;
-    out.list(form);
+    out.size(form.length);
+    for (let i = 0; i < form.length; i++) this.#value(form[i], undefined, -FORM_DEPTH);
     out.room = room;
   }
 

@@ -48,7 +48,7 @@ export const Tag = {
   Map: 18,
   /** size │ value × size */
   Set: 19,
-  /** size │ (number or string) × size */
+  /** size │ value × size, the host's form */
   Ref: 20,
   /** u8 index in `WRAPPERS` │ size │ primitive × size */
   Wrapper: 21,

@@ -1,7 +1,7 @@
 export type Class = abstract new (...args: never[]) => object;
 
-/** A ref as the host spells it on the wire. */
-export type RefForm = readonly (number | string)[];
+/** A ref as the host spells it on the wire: values that can travel, other refs among them. */
+export type RefForm = readonly unknown[];
 
 /** What the codec cannot know by itself: which objects are refs, and how another thread finds a class. */
 export interface CodecHost {

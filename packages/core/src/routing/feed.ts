@@ -1,0 +1,123 @@
+import type { SharedQueue } from '@corecast/wire';
+import type { Cell, Feeder } from '../actor/cell.js';
+import type { Envelope } from '../actor/envelope.js';
+import type { Runnable } from '../dispatch/run-queue.js';
+import type { DispatcherSettings } from '../settings/index.js';
+import { isAlive } from './intake.js';
+import type { QueueFrames } from './queue-frames.js';
+import type { Engaged, RoutingVenue } from './routing-venue.js';
+
+export interface FeedVenue extends RoutingVenue {
+  /** Whether all that was sent to this thread so far has been read. */
+  readonly linksDrained: boolean;
+}
+
+/**
+ * Takes a pool's messages for its routees on one thread. It takes turns like an actor, and takes a message only at the
+ * moment when a routee can begin on it, so that none waits here that another thread could be handling.
+ */
+export class Feed implements Runnable, Feeder, Engaged {
+  scheduled = false;
+  readonly drained = true;
+  readonly dispatcher: DispatcherSettings;
+  readonly #venue: FeedVenue;
+  readonly #queue: SharedQueue;
+  readonly #frames: QueueFrames;
+  readonly #host: number;
+  readonly #onEmpty: () => void;
+  /** The longest idle first. One that has been restarted since is found out when its turn comes. */
+  readonly #idle = new Set<Cell>();
+  #routees = 0;
+
+  constructor(
+    venue: FeedVenue,
+    dispatcher: DispatcherSettings,
+    queue: SharedQueue,
+    frames: QueueFrames,
+    onEmpty: () => void,
+  ) {
+    this.dispatcher = dispatcher;
+    this.#venue = venue;
+    this.#queue = queue;
+    this.#frames = frames;
+    this.#host = queue.hostSlots.indexOf(venue.slot);
+    this.#onEmpty = onEmpty;
+    // Bulletins cannot be read in the middle of a frame.
+    venue.queue.defer(() => queue.bury((thread) => isAlive(venue, thread)));
+    queue.setIdle(this.#host, 0);
+  }
+
+  add(routee: Cell): void {
+    routee.feeder = this;
+    this.#routees++;
+  }
+
+  remove(routee: Cell): void {
+    this.#occupy(routee);
+    routee.feeder = undefined;
+    if (--this.#routees === 0) this.#onEmpty();
+  }
+
+  offer(routee: Cell): void {
+    if (!routee.free) {
+      this.#occupy(routee);
+    } else if (!this.#idle.has(routee)) {
+      this.#queue.setIdle(this.#host, this.#idle.add(routee).size);
+      this.#queue.offerRoom();
+      this.look();
+    }
+  }
+
+  begins(routee: Cell, { terms }: Envelope): void {
+    this.#occupy(routee);
+    if (!terms?.counted) return;
+    terms.counted = false;
+    this.#release(1);
+  }
+
+  look(): void {
+    this.#venue.queue.schedule(this);
+  }
+
+  threadLost(slot: number): void {
+    const host = this.#queue.hostSlots.indexOf(slot);
+    if (host >= 0) this.#queue.setIdle(host, 0);
+    this.#venue.queue.defer(() => this.#queue.bury((thread) => isAlive(this.#venue, thread)));
+  }
+
+  get runnable(): boolean {
+    return this.#idle.size > 0 && this.#queue.hasWork && !this.#queue.closed;
+  }
+
+  step(): void {
+    const routee = this.#idle.values().next().value!;
+    const frame = routee.free ? this.#frames.take(this.#queue) : undefined;
+    if (frame !== undefined || !routee.free) this.#occupy(routee);
+    if (frame === undefined) return;
+    this.#queue.offerRoom();
+    routee.deliver(this.#frames.unpack(frame, routee.address));
+    routee.runNow();
+  }
+
+  rest(): void {
+    if (this.#idle.size === 0) return;
+    // What is still counted now was dropped on its way, or lost with this thread's predecessor.
+    const bound = this.#idle.size === this.#routees ? this.#queue.bound(this.#host) : 0;
+    if (bound > 0 && this.#venue.linksDrained && [...this.#idle].every((routee) => routee.free)) this.#release(bound);
+    this.#queue.wantWork(this.#host, true);
+    if (this.runnable) this.look();
+  }
+
+  /** This thread may be about to compute for long, so what is left is for the others. */
+  #occupy(routee: Cell): void {
+    if (!this.#idle.delete(routee)) return;
+    this.#queue.setIdle(this.#host, this.#idle.size);
+    if (this.#idle.size === 0) this.#queue.wantWork(this.#host, false);
+    if (this.#queue.hasWork) this.#queue.offerWork();
+  }
+
+  #release(messages: number): void {
+    this.#queue.bind(this.#host, -messages);
+    this.#queue.offerRoom();
+  }
+}

@@ -1,0 +1,220 @@
+import { MessagePort } from 'node:worker_threads';
+import { Lane, type Packet, type SharedQueue, type Source } from '@corecast/wire';
+import { type Address, slotOf } from '../actor/address.js';
+import { NO_ASK, Terms } from '../actor/envelope.js';
+import { FLUSH, type Method } from '../actor/method.js';
+import type { Route } from '../actor/protocol.js';
+import type { Cancel } from '../clock.js';
+import { backlogError } from '../errors.js';
+import { fullError, highWaterMark } from '../mailbox/gate.js';
+import { envelopeFor, forward, giveUp, type Letter, sendLate, snapshot } from './letter.js';
+import type { PoolPlan } from './plan.js';
+import type { QueueFrames } from './queue-frames.js';
+import type { Engaged, RoutingVenue } from './routing-venue.js';
+
+export interface PoolOfIntake {
+  readonly address: Address;
+  readonly plan: PoolPlan;
+  readonly routees: readonly Address[];
+}
+
+interface WaitingPush {
+  readonly letter: Letter;
+  readonly cancelTimer: Cancel;
+}
+
+/**
+ * One thread's way into a pool's queue. A letter to the pool waits there for whichever routee is free first. One that
+ * is to a routee already, or that needs the channel, goes the usual way, and is only counted.
+ */
+export class Intake implements Route, Engaged {
+  readonly #venue: RoutingVenue;
+  readonly #pool: PoolOfIntake;
+  readonly #queue: SharedQueue;
+  readonly #frames: QueueFrames;
+  /** Undefined if other threads have all the lanes. */
+  readonly #lane: Lane | undefined;
+  /** By ask id, in order. */
+  readonly #pushes = new Map<number, WaitingPush>();
+  #turn = 0;
+
+  constructor(venue: RoutingVenue, pool: PoolOfIntake, queue: SharedQueue, frames: QueueFrames) {
+    const { thread, slot, asks } = venue;
+    this.#venue = venue;
+    this.#pool = pool;
+    this.#queue = queue;
+    this.#frames = frames;
+    const lane = queue.claimLane(thread, (owner) => isAlive(venue, owner));
+    this.#lane = lane < 0 ? undefined : new Lane(queue, lane, { thread, slot, taken: (id, by) => asks.taken(id, by) });
+  }
+
+  get drained(): boolean {
+    return !this.#lane?.heldBytes;
+  }
+
+  deliver(to: Address, method: Method, args: unknown[], askId: number, terms?: Terms): void {
+    const letter = { to, method, args, askId, terms };
+    const { maxQueue } = this.#pool.plan;
+    if (this.#queue.closed) this.#refuseAsStopped(letter);
+    else if (terms?.push) this.#push(letter);
+    else if (maxQueue === Infinity || method === FLUSH) this.#send(letter);
+    else if (!this.#sendWithin(maxQueue, letter)) this.#drop(letter, `${maxQueue} messages are waiting`);
+  }
+
+  cancel(askId: number): void {
+    const venue = this.#venue;
+    const push = this.#takePush(askId);
+    const frame = push === undefined ? this.#lane?.takeBack(askId) : undefined;
+    if (push !== undefined) giveUp(venue, envelopeFor(venue, push));
+    else if (frame !== undefined) giveUp(venue, this.#frames.unpack(frame, this.#pool.address));
+    else this.#takerOf(askId)?.cancel(askId);
+  }
+
+  credit(askId: number, items: number): void {
+    this.#takerOf(askId)?.credit(askId, items);
+  }
+
+  look(): void {
+    if (this.#queue.closed) {
+      this.refuseAll(undefined);
+      return;
+    }
+    if (!this.drained && this.#lane!.flush()) this.#frames.count++;
+    this.#admitPushes();
+  }
+
+  threadLost(): void {
+    this.#lane?.harvest();
+  }
+
+  /** Makes dead letters of all that waits in the queue, whoever sent it, and of what this thread holds back. */
+  refuseAll(cause: unknown): void {
+    const { address } = this.#pool;
+    const { reports } = this.#venue;
+    const refuse = (frame: Source): void => reports.undeliverable(this.#frames.unpack(frame, address), cause);
+    for (let frame = this.#frames.take(this.#queue); frame; frame = this.#frames.take(this.#queue)) refuse(frame);
+    for (const frame of this.#lane?.takeBackHeld() ?? []) refuse(frame);
+    for (const askId of this.#pushes.keys())
+      reports.undeliverable(envelopeFor(this.#venue, this.#takePush(askId)!), cause);
+    this.#lane?.count(0);
+    this.#queue.offerRoom();
+  }
+
+  #takerOf(askId: number): Route | undefined {
+    this.#lane?.harvest();
+    const taker = this.#venue.asks.takerOf(askId);
+    return taker !== undefined && isAlive(this.#venue, taker) ? this.#venue.peers.at(slotOf(taker)) : undefined;
+  }
+
+  // Limits.
+
+  #sendWithin(limit: number, letter: Letter): boolean {
+    try {
+      return this.#reserve(limit) && this.#send(letter);
+    } finally {
+      this.#lane?.count(0);
+    }
+  }
+
+  /** Counts one more message before it looks, so that of two senders who race for the last place only one gets it. */
+  #reserve(limit: number): boolean {
+    const { address, plan } = this.#pool;
+    this.#lane?.count(1);
+    const backlog = this.#queue.backlog + (this.#lane === undefined ? 1 : 0);
+    if (backlog === highWaterMark(plan.maxQueue)) this.#venue.reports.highWater(address, backlog, plan.maxQueue);
+    // An idle host may be owed nothing of what is counted against it, and then puts the count right.
+    if (backlog > limit) this.#queue.offerWork();
+    return backlog <= limit;
+  }
+
+  #push(letter: Letter): void {
+    const { pushLimit, pushTimeoutMs } = this.#pool.plan;
+    if (this.#pushes.size === 0 && this.#sendWithin(pushLimit, letter)) return;
+    // Only a lane's owner is told of room, and a port cannot wait here, for it moves only once.
+    if (this.#lane === undefined || this.#movesPort(letter)) {
+      this.#bind(letter);
+      return;
+    }
+    const expire = (): void =>
+      this.#drop(this.#takePush(letter.askId)!, `its queue stayed full for ${pushTimeoutMs} ms`);
+    const waiting = snapshot(this.#venue, letter);
+    this.#pushes.set(letter.askId, { letter: waiting, cancelTimer: this.#venue.clock.after(pushTimeoutMs, expire) });
+    this.#admitPushes();
+  }
+
+  #admitPushes(): void {
+    if (this.#pushes.size === 0) return;
+    this.#lane!.wantRoom();
+    for (const askId of this.#pushes.keys()) {
+      if (!this.#reserve(this.#pool.plan.pushLimit)) break;
+      sendLate(this.#venue, this.#takePush(askId)!, (letter) => this.#send(letter));
+    }
+    this.#lane!.count(0);
+  }
+
+  #takePush(askId: number): Letter | undefined {
+    const push = this.#pushes.get(askId);
+    this.#pushes.delete(askId);
+    push?.cancelTimer();
+    return push?.letter;
+  }
+
+  #movesPort(letter: Letter): boolean {
+    const packet = this.#frames.pack(letter);
+    const moves = packet.transfers.some((each) => each instanceof MessagePort);
+    this.#frames.recycle(packet);
+    return moves;
+  }
+
+  // Sending.
+
+  #send(letter: Letter): true {
+    const lane = letter.to === this.#pool.address ? this.#lane : undefined;
+    if (lane === undefined) return this.#bind(letter);
+    const packet = this.#frames.pack(letter);
+    const fits = packet.length <= lane.maxFrameBytes && packet.attachments.length === 0;
+    if (fits) this.#publish(lane, packet, letter);
+    this.#frames.recycle(packet);
+    return fits || this.#bind(letter);
+  }
+
+  #publish(lane: Lane, packet: Packet, { to, askId, terms }: Letter): void {
+    const limit = this.#venue.settings.wire.overflowLimitBytes;
+    if (lane.heldBytes > limit) throw backlogError(to.path, limit);
+    lane.send(packet, terms?.push ? NO_ASK : askId);
+    if (terms?.push) this.#venue.asks.take(askId)?.resolve(undefined);
+  }
+
+  #bind(letter: Letter): true {
+    const address = letter.to === this.#pool.address ? this.#leastBusyRoutee() : letter.to;
+    const terms = letter.terms ?? new Terms();
+    terms.counted = true;
+    forward(this.#venue, { ...letter, terms }, { address, router: undefined });
+    this.#queue.bind(this.#queue.hostSlots.indexOf(address.slot), 1);
+    return true;
+  }
+
+  #leastBusyRoutee(): Address {
+    const { routees } = this.#pool;
+    const loads = new Map(this.#queue.hostSlots.map((slot, host) => [slot, this.#queue.load(host)]));
+    const least = Math.min(...loads.values());
+    do this.#turn = (this.#turn + 1) % routees.length;
+    while (loads.get(routees[this.#turn]!.slot) !== least);
+    return routees[this.#turn]!;
+  }
+
+  #drop(letter: Letter, why: string): void {
+    const dropped = { ...letter, to: this.#pool.address };
+    const error = letter.askId !== NO_ASK && fullError(dropped, why);
+    this.#venue.reports.deadLetter(envelopeFor(this.#venue, dropped), 'mailbox-full', error);
+  }
+
+  #refuseAsStopped(letter: Letter): void {
+    this.#venue.reports.undeliverable(envelopeFor(this.#venue, letter), undefined);
+  }
+}
+
+export function isAlive(venue: RoutingVenue, thread: number): boolean {
+  venue.catchUp();
+  return venue.isAlive(thread);
+}

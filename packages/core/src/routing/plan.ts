@@ -1,0 +1,36 @@
+/** What travels with a ref that has a router, so that each thread can route by itself. */
+import type { ActorRef } from '../actor/actor-ref.js';
+import { Address } from '../actor/address.js';
+import { childPath } from '../actor/path.js';
+import type { RouterName } from '../settings/index.js';
+
+export interface PoolPlan {
+  readonly kind: 'pool';
+  readonly router: RouterName;
+  /** Each routee's. The routees are numbered right after their pool, so this is all that their addresses need. */
+  readonly slots: readonly number[];
+  /** A balancing pool's messages wait in it. Another pool has one only to count them, for `maxQueue`. */
+  readonly queue: SharedArrayBuffer | undefined;
+  readonly maxQueue: number;
+  readonly pushLimit: number;
+  readonly pushTimeoutMs: number;
+}
+
+export interface GroupPlan {
+  readonly kind: 'group';
+  readonly router: Exclude<RouterName, 'balancing'>;
+  readonly members:
+    | { readonly refs: readonly ActorRef[] }
+    | { readonly service: string }
+    | { readonly paths: readonly string[] };
+}
+
+export type Plan = PoolPlan | GroupPlan | { readonly kind: 'tasks' };
+
+export function routeeName(index: number): string {
+  return `$${index + 1}`;
+}
+
+export function routeeAddress(pool: Address, index: number, slot: number): Address {
+  return new Address(slot, pool.creator, pool.serial + 1 + index, childPath(pool.path, routeeName(index)));
+}

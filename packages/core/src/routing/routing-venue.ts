@@ -1,0 +1,40 @@
+import type { Deferred } from '@corecast/wire';
+import type { ActorRef } from '../actor/actor-ref.js';
+import type { Address, ThreadId } from '../actor/address.js';
+import type { Envelope, Terms } from '../actor/envelope.js';
+import type { Method } from '../actor/method.js';
+import type { Peers, Route } from '../actor/protocol.js';
+import type { Venue } from '../actor/venue.js';
+import type { Watches } from '../actor/watches.js';
+
+interface EnvelopeMaker {
+  open(to: Address, method: Method, args: unknown[] | Deferred, askId: number, terms: Terms | undefined): Envelope;
+}
+
+/** What routers need of the thread that they send from. */
+export interface RoutingVenue extends Venue {
+  readonly thread: ThreadId;
+  readonly slot: number;
+  readonly watches: Watches;
+  readonly peers: Peers & {
+    readonly local: Route & {
+      readonly openAsks: EnvelopeMaker;
+      copyArgs(to: Address, method: Method, args: unknown[]): unknown[];
+    };
+    /** Undefined if the thread has gone. */
+    asksOf(thread: ThreadId): EnvelopeMaker | undefined;
+  };
+  readonly listings: { follow(service: string, onChange: (refs: ActorRef[]) => void): () => void };
+  resolve(path: string): Promise<ActorRef | undefined>;
+  isAlive(thread: ThreadId): boolean;
+  catchUp(): void;
+}
+
+/** A router that holds state between messages, from its first until its pool or group has stopped. */
+export interface Engaged {
+  /** Whether it holds back no message. */
+  readonly drained: boolean;
+  /** The thread's alarm has been raised, perhaps for its sake. */
+  look?(): void;
+  threadLost?(slot: number): void;
+}

@@ -1,0 +1,80 @@
+import type { Courier, RefOptions } from '../actor/actor-ref.js';
+import type { Address } from '../actor/address.js';
+import type { AskOptions } from '../actor/asks.js';
+import { NO_ASK, Terms } from '../actor/envelope.js';
+import type { Method } from '../actor/method.js';
+import { readStream } from '../actor/stream-reader.js';
+import type { Venue } from '../actor/venue.js';
+import { CorecastError } from '../errors.js';
+
+/** The four verbs of one thread's refs. */
+export class PostOffice implements Courier {
+  readonly system: object;
+  readonly #venue: Venue;
+
+  constructor(venue: Venue, system: object) {
+    this.system = system;
+    this.#venue = venue;
+  }
+
+  tell(to: Address, method: Method, args: unknown[], options: RefOptions | undefined): void {
+    const { peers } = this.#venue;
+    if (options === undefined) peers.at(to.slot).deliver(to, method, args, NO_ASK, undefined);
+    else (options.router ?? peers.at(to.slot)).deliver(to, method, args, NO_ASK, this.#terms(options));
+  }
+
+  ask(to: Address, method: Method, args: unknown[], options: RefOptions | undefined): Promise<unknown> {
+    if (this.#isRunning(to)) return Promise.reject(selfAsk(to, method));
+    return this.#ask(to, method, args, options && askOptions(options, this.#terms(options)), options);
+  }
+
+  /** The mailbox's own timeout is the one that counts, unless the ref has one. */
+  push(to: Address, method: Method, args: unknown[], options: RefOptions = {}): Promise<unknown> {
+    const terms = this.#terms(options) ?? new Terms();
+    terms.push = true;
+    return this.#ask(to, method, args, askOptions(options, terms, Infinity), options);
+  }
+
+  stream(to: Address, method: Method, args: unknown[], options: RefOptions = {}): AsyncIterable<unknown> {
+    if (this.#isRunning(to)) throw selfAsk(to, method);
+    const venue = this.#venue;
+    const terms = this.#terms(options) ?? new Terms();
+    terms.window = venue.settings.streamWindow;
+    return readStream(venue, to, method, args, askOptions(options, terms), options.holder ?? venue.running);
+  }
+
+  #ask(
+    to: Address,
+    method: Method,
+    args: unknown[],
+    how: AskOptions | undefined,
+    options: RefOptions | undefined,
+  ): Promise<unknown> {
+    const { queue, asks, running } = this.#venue;
+    // The answer is likely to come soon, and is found sooner by polling than by a wake-up.
+    queue.wake();
+    return asks.send(to, method, args, how, options?.holder ?? running);
+  }
+
+  #isRunning({ creator, serial }: Address): boolean {
+    return this.#venue.running?.address.is(creator, serial) === true;
+  }
+
+  #terms({ priority, ttl, hashKey }: RefOptions): Terms | undefined {
+    if (priority === undefined && ttl === undefined && hashKey === undefined) return undefined;
+    const terms = new Terms();
+    if (priority !== undefined) terms.priority = priority;
+    if (ttl !== undefined) terms.expiresAt = this.#venue.clock.now() + ttl;
+    if (hashKey !== undefined) terms.hashKey = String(hashKey);
+    return terms;
+  }
+}
+
+function askOptions({ timeout, signal, router }: RefOptions, terms: Terms | undefined, otherwise?: number): AskOptions {
+  return { timeout: timeout ?? router?.timeout ?? otherwise, signal, route: router, terms };
+}
+
+function selfAsk({ path }: Address, { name }: Method): Error {
+  const why = `${path} cannot ask itself ${name}(): it would wait for its own handler. Call the method, or tell`;
+  return new CorecastError('SELF_ASK', why);
+}

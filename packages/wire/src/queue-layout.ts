@@ -1,0 +1,69 @@
+/**
+ * Where things sit in a shared queue's memory, in words.
+ *
+ *   header   CLOSED, LANES_USED, HOSTS, LANE_WORDS
+ *            WANTS_ROOM   a bit for each lane    set by the lane's owner, cleared by whoever wakes it
+ *            WANTS_WORK   a bit for each host    set by the host, cleared by whoever wakes it
+ *   hosts    SLOT         the thread's slot      written once
+ *            IDLE         its idle takers        written by the host
+ *            BOUND        see `SharedQueue.bind` raised by senders, lowered by the host
+ *   lanes    OWNER        its thread id + 1      claimed by a sender
+ *            OWNER_SLOT, TAIL, EXTRA, WAKE_BELOW written by the owner
+ *            NEXT         the oldest sequence number that may still wait; moved on by anyone
+ *            tickets      STATE, INDEX, LENGTH   written by the owner; STATE is swapped by a taker
+ *            frames
+ *
+ * Pages that no sender has touched take no memory.
+ */
+
+export const CLOSED = 0;
+export const LANES_USED = 1;
+export const HOSTS = 2;
+export const LANE_WORDS = 3;
+export const WANTS_ROOM = 8;
+export const WANTS_WORK = 32;
+const HEADER_WORDS = 96;
+
+export const SLOT = 0;
+export const IDLE = 1;
+export const BOUND = 2;
+const HOST_WORDS = 32;
+
+/** How many threads can send at once. A guess, above the threads of most systems. */
+export const LANES = 64;
+
+export const OWNER = 0;
+export const OWNER_SLOT = 1;
+export const TAIL = 2;
+/** Frames that the owner holds back for want of room, less those that it has taken back from between others. */
+export const EXTRA = 3;
+export const WAKE_BELOW = 4;
+export const NEXT = 32;
+const LANE_HEAD_WORDS = 64;
+
+/** A guess: enough that takers do not run dry while a parked sender wakes. */
+export const TICKETS = 1024;
+
+/** Negative while the frame waits, and then the id of the thread that took it. */
+export const STATE = 0;
+export const INDEX = 1;
+export const LENGTH = 2;
+const TICKET_WORDS = 4;
+
+export const FRAMES = LANE_HEAD_WORDS + TICKETS * TICKET_WORDS;
+
+export function laneWords(frameBytes: number): number {
+  return frameBytes === 0 ? LANE_HEAD_WORDS : FRAMES + (frameBytes >> 2);
+}
+
+export function hostIndex(host: number): number {
+  return HEADER_WORDS + host * HOST_WORDS;
+}
+
+export function ticketIndex(laneIndex: number, sequence: number): number {
+  return laneIndex + LANE_HEAD_WORDS + (sequence & (TICKETS - 1)) * TICKET_WORDS;
+}
+
+export function waitingState(sequence: number): number {
+  return sequence | (1 << 31);
+}
