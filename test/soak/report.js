@@ -2,12 +2,20 @@ import { FAULTS } from './ledger.js';
 
 const MIB = 2 ** 20;
 /** Growth that still counts as flat. A thread's rings alone, kept for each kill, would be well above it. */
-const ALLOWED_GROWTH = { 'resident set': 24 * MIB, 'main heap': MIB, 'steady heap': MIB };
+const ALLOWED_GROWTH = {
+  // V8 doubles the young generation of a busy thread for minutes on end, so this one is judged by its parts.
+  'resident set': Infinity,
+  'memory outside two heaps': 24 * MIB,
+  'live main heap': MIB,
+  'live steady heap': MIB,
+};
 /** In a shorter run, warming up cannot be told from a leak. */
 const KILLS_TO_JUDGE_MEMORY = 100;
 
 const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
 const quantile = (numbers, share) => numbers.toSorted((a, b) => a - b)[Math.ceil(numbers.length * share) - 1];
+const median = (numbers) => quantile(numbers, 0.5);
+const inMib = (bytes) => (bytes / MIB).toFixed(1);
 
 /** Prints the figures, and returns what went wrong. */
 export function report({ kills, deaths, samples, ledger, seconds }) {
@@ -35,21 +43,12 @@ function judgeMemory(samples, judged) {
   console.log(
     `\nMemory after a collection, in MiB: the median of each quarter${judged ? '' : ' (too short to judge)'}`,
   );
+  const quarters = [0, 1, 2, 3].map((index) => {
+    return samples.slice(Math.floor((index * samples.length) / 4), Math.ceil(((index + 1) * samples.length) / 4));
+  });
   return Object.entries(ALLOWED_GROWTH).flatMap(([name, allowed]) => {
-    const medians = [0, 1, 2, 3].map((quarter) => {
-      const part = samples.slice(
-        Math.floor((quarter * samples.length) / 4),
-        Math.ceil(((quarter + 1) * samples.length) / 4),
-      );
-      return quantile(
-        part.map((sample) => sample[name]),
-        0.5,
-      );
-    });
-    printRow(
-      name,
-      medians.map((bytes) => (bytes / MIB).toFixed(1)),
-    );
+    const medians = quarters.map((quarter) => median(quarter.map((sample) => sample[name])));
+    printRow(name, medians.map(inMib));
     return judged && medians[3] - medians[1] > allowed ? [`the ${name} grew`] : [];
   });
 }

@@ -102,8 +102,14 @@ async function everyStreamMoves() {
 
 /** The steady worker and the main thread live through every kill, so a leak would gather there. */
 async function measureMemory() {
-  const [main, steady] = await Promise.all(talkers.slice(0, 2).map((talker) => talker.ask.liveHeap()));
-  return { 'resident set': process.memoryUsage.rss(), 'main heap': main, 'steady heap': steady };
+  const [main, steady] = await Promise.all(talkers.slice(0, 2).map((talker) => talker.ask.heap()));
+  const rss = process.memoryUsage.rss();
+  return {
+    'resident set': rss,
+    'memory outside two heaps': rss - main.resident - steady.resident,
+    'live main heap': main.live,
+    'live steady heap': steady.live,
+  };
 }
 
 /** On a busy machine the watchdog also kills a thread that was only kept from running. */

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { setFlagsFromString } from 'node:v8';
+import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { Actor, AskTimeoutError, ThreadLostError } from 'corecast';
 import { FAULTS, streamOf } from './ledger.js';
@@ -78,11 +78,12 @@ export class Talker extends Actor {
     }
   }
 
-  /** The bytes in this thread's heap that are still in use. */
-  liveHeap() {
+  /** The bytes of this thread's heap that are still in use, and those that it takes up. */
+  heap() {
     setFlagsFromString('--expose-gc');
     runInNewContext('gc')();
-    return process.memoryUsage().heapUsed;
+    const { used_heap_size: live, total_physical_size: resident } = getHeapStatistics();
+    return { live, resident };
   }
 
   /** Answers once each of this talker's own asks has settled. */
