@@ -250,7 +250,9 @@ describe('a config file', () => {
   });
 
   test('has its other blocks checked when they are used, on any thread', async () => {
-    const system = await startFrom('typo {\n  througput = 1\n}\njvm.type = "com.example.MyDispatcher"');
+    const system = await startFrom(
+      'typo {\n  througput = 1\n}\njvm.type = "com.example.MyDispatcher"\ncorecast.loglevel = off',
+    );
     const message = /app\.conf:2:\d+: typo\.througput: .*did you mean throughput/;
     expect(() => system.spawn(Subject, { dispatcher: 'typo' })).toThrow(message);
     await expect(system.spawn(Subject).ask.spawn({ dispatcher: 'typo' })).rejects.toThrow(message);
