@@ -84,6 +84,29 @@ describe('a failure', () => {
   });
 });
 
+describe("a sibling's thread has yet to load the error's class, and a later message still comes behind", () => {
+  class Mishap extends Error {
+    static module = import.meta.url;
+  }
+
+  for (const [directive, expected] of [
+    ['restart', 1],
+    ['stop', 'ACTOR_STOPPED'],
+  ]) {
+    scenario(`the ${directive}`, async ({ spawn, run }) => {
+      const parent = await spawn(undefined, 'parent', { strategy: allForOne({ decide: () => directive }) });
+      await spawn(parent, 'a');
+      await (await spawn(parent, 'b')).ask.count();
+      const answer = run(parent, async ({ ctx }) => {
+        const [a, b] = ctx.children;
+        await Promise.allSettled([run(a, () => Promise.reject(new Mishap())), a.ask.count()]);
+        return b.ask.count().catch((error) => error.code);
+      });
+      expect(await answer).toBe(expected);
+    });
+  }
+});
+
 describe('a parent whose handler awaits', () => {
   scenario('decides all the same', async ({ spawn, run, fail, gate, kit }) => {
     const [parent, busy] = [await spawn(undefined, 'parent'), gate()];

@@ -1,6 +1,6 @@
 import { Deferred, FRAME_HEAD_BYTES, type FrameReceiver, type Source } from '@corecast/wire';
 import { Address } from '../actor/address.js';
-import { Terms } from '../actor/envelope.js';
+import { type Envelope, Terms } from '../actor/envelope.js';
 import { type Method, methodNamed, SYSTEM_METHODS } from '../actor/method.js';
 import type { Note, Signal } from '../actor/protocol.js';
 import { decodeFailure } from '../errors.js';
@@ -71,7 +71,12 @@ export class Inbound implements FrameReceiver {
   #message(to: Address, method: Method, args: Decoded, askId: number): void {
     const envelope = this.outbound.openAsks.open(to, method, args, askId, this.#terms);
     this.#terms = undefined;
-    this.#inbox.directory.deliver(envelope);
+    if (this.lane.holdsUp(to)) this.#deliverInTurn(envelope);
+    else this.#inbox.directory.deliver(envelope);
+  }
+
+  #deliverInTurn(envelope: Envelope): void {
+    this.lane.add(undefined, () => this.#inbox.directory.deliver(envelope), envelope.to);
   }
 
   #answer(askId: number, resolves: boolean, values: Decoded): void {
@@ -102,7 +107,7 @@ export class Inbound implements FrameReceiver {
     const fromSlot = this.outbound.slot;
     const [args = [], pending] = [this.#args, this.#payload];
     this.#args = this.#payload = undefined;
-    this.lane.add(pending, (payload) => {
+    const act = (payload: unknown) => {
       if (kind === frames.NOTE) return inbox.note(record[0] as Note, payload, fromSlot);
       if (kind === frames.SIGNAL) return inbox.directory.signal(to, record[0] as Signal, payload, fromSlot);
       const [creator, serial, path, source, dispatcherIndex, mailboxId, queue, reborn, ...lineage] =
@@ -112,6 +117,7 @@ export class Inbound implements FrameReceiver {
       const blueprint = { source, args, dispatcher, mailbox, queue, lineage };
       const parent = new Address(fromSlot, creator, serial, path);
       inbox.directory.create(to, parent, blueprint, reborn === true ? { error: payload } : reborn || undefined);
-    });
+    };
+    this.lane.add(pending, act, kind === frames.SIGNAL ? to : undefined);
   }
 }
