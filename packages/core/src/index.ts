@@ -51,5 +51,6 @@ export {
   SerializationError,
   ThreadLostError,
 } from './errors.js';
+export * from './resilience/index.js';
 export type { SystemOptions, ThreadStats } from './system/engine.js';
 export type { ShutdownPhase } from './system/shutdown.js';

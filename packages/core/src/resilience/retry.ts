@@ -1,0 +1,56 @@
+/** cockatiel's retry is not used: a signal cannot end its wait, whose timer would keep the process alive. */
+import type { Backoff } from '../actor/strategy.js';
+import { checkOptions } from '../options.js';
+import { checkBackoff, checkFunction, checkLimit, checkSignal, isFailure, waitsOf } from './policy.js';
+
+export interface RetryOptions {
+  /** Counts the first attempt too, and may be `Infinity`. Left out, 3. */
+  readonly maxAttempts?: number | undefined;
+  /** The waits between attempts. Left out, from 100 ms to 10 s. */
+  readonly backoff?: Backoff | undefined;
+  /** Whether an error is worth another attempt. Left out, any but a `Rejection` is. */
+  readonly when?: ((error: unknown) => boolean) | undefined;
+  /** Ends a wait with the signal's reason, and allows no further attempt. To end an ask, give it the signal too. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+/** Node fires a longer timer at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Calls `action`, with the attempt's number from 1, until it succeeds. Rejects with the last attempt's error. */
+export async function retry<T>(
+  action: (attempt: number) => T | PromiseLike<T>,
+  options: RetryOptions = {},
+): Promise<T> {
+  checkOptions('retry', options, ['maxAttempts', 'backoff', 'when', 'signal']);
+  const { maxAttempts = 3, backoff = { min: 100, max: 10_000 }, when = isFailure, signal } = options;
+  checkFunction('The action to retry', action);
+  checkLimit('maxAttempts', maxAttempts);
+  checkBackoff(backoff);
+  checkFunction('when', when);
+  checkSignal(signal);
+
+  const nextWaitMs = waitsOf(backoff);
+  for (let attempt = 1; ; attempt++) {
+    signal?.throwIfAborted();
+    try {
+      return await action(attempt);
+    } catch (error) {
+      if (attempt === maxAttempts || !when(error)) throw error;
+    }
+    if (!signal?.aborted) await pause(nextWaitMs(), signal);
+  }
+}
+
+/** Resolves early if the signal aborts. */
+function pause(ms: number, signal: AbortSignal | undefined): Promise<void> {
+  return new Promise((resolve) => {
+    const end = (): void => {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', end);
+      resolve();
+    };
+    const timer = setTimeout(end, Math.min(ms, LONGEST_TIMER_MS));
+    signal?.addEventListener('abort', end);
+  });
+}
