@@ -1,0 +1,53 @@
+import { once } from 'node:events';
+import { expect, onTestFinished, test } from 'vitest';
+import { WebSocket } from 'ws';
+import { Tray } from '../runtime/harness.js';
+import { runExample, runServer } from './example.js';
+
+async function enter({ url }, room, name) {
+  const socket = new WebSocket(new URL(`/?${new URLSearchParams({ room, name })}`, url));
+  onTestFinished(() => socket.terminate());
+  const heard = new Tray();
+  socket.on('message', (line) => heard.add(String(line)));
+  const hears = (line) => heard.find((each) => each === line);
+  await hears(`${name} joined`);
+  return { socket, heard, hears };
+}
+
+test("a room's guests hear its history, its talk and who leaves, and nothing of another room", async () => {
+  const server = await runServer('chat/main.js');
+  const [ada, cy] = [await enter(server, 'tea / cake', 'ada'), await enter(server, 'chess', 'cy')];
+  ada.socket.send('anyone?');
+  await ada.hears('ada: anyone?');
+  const bo = await enter(server, 'tea / cake', 'bo');
+  ada.socket.terminate();
+  expect(await bo.heard.first(4)).toEqual(['ada joined', 'ada: anyone?', 'bo joined', 'ada left']);
+  cy.socket.send('e4');
+  expect(await cy.heard.first(2)).toEqual(['cy joined', 'cy: e4']);
+});
+
+test('all guests hear one order', async () => {
+  const server = await runServer('chat/main.js');
+  const guests = [await enter(server, 'tea', 'ada'), await enter(server, 'tea', 'bo')];
+  for (let line = 0; line < 100; line++) for (const { socket } of guests) socket.send(`${line}`);
+  const [first, second] = await Promise.all(guests.map(({ heard }) => heard.first(202)));
+  expect(first).toEqual(second);
+  expect(new Set(first).size).toBe(202);
+});
+
+test('a message that is too long ends only its own connection', async () => {
+  const server = await runServer('chat/main.js');
+  const [ada, bo] = [await enter(server, 'tea', 'ada'), await enter(server, 'tea', 'bo')];
+  ada.socket.send('a'.repeat(5000));
+  expect((await once(ada.socket, 'close'))[0]).toBe(1009);
+  expect(await bo.heard.first(3)).toEqual(['ada joined', 'bo joined', 'ada left']);
+});
+
+test('the client sends what is typed, and SIGTERM ends both programs', async () => {
+  const server = await runServer('chat/main.js');
+  const client = runExample('chat/client.js', { args: ['tea', 'ada'], port: server.url.port });
+  client.child.stdin.write('hello\n');
+  expect(await client.lines.first(2)).toEqual(['ada joined', 'ada: hello']);
+  server.child.kill('SIGTERM');
+  expect(await Promise.all([server.ended, client.ended])).toEqual(Array(2).fill({ code: 0, stderr: '' }));
+});
