@@ -47,4 +47,22 @@ export const POOLING = inGroup('Pools', [
     ],
     roundSeconds: 4,
   },
+  {
+    name: 'http',
+    title: 'HTTP server with a saturated pool',
+    about: (job) =>
+      `${job.clients} clients on loopback keep the HTTP example's ${job.threads} threads busy with ${job.taskMs} ms ` +
+      `tasks, while its cheap route is called every ${job.everyMs} ms. The latency is the cheap route's, and the rate ` +
+      'that of the tasks. CPU time includes the clients, which have a thread of their own.',
+    size: { taskMs: 10, threads: CORES, clients: 4 * CORES, depth: 2, everyMs: 2, warmUpMs: 500, measureMs: 1500 },
+    quick: { warmUpMs: 60, measureMs: 200 },
+    metric: 'p99',
+    also: ['p50', 'rate'],
+    contenders: {
+      corecast: from('corecast/http.js', 'onPool'),
+      piscina: from('workloads/http.js', 'onPeer', { load: () => import('../peers/piscina.js') }),
+      'one-thread': from('workloads/http.js', 'onOneThread'),
+    },
+    roundSeconds: 9,
+  },
 ]);
