@@ -26,9 +26,9 @@ export class Ledger {
       const peer = at(slot);
       if (followed.has(peer)) return peer;
       const deliver = peer.deliver.bind(peer);
-      peer.deliver = (to, method, args, askId) => {
+      peer.deliver = (to, method, args, ...rest) => {
         if (typeof args[0] === 'number') this.#sent(stage, to, args[0]);
-        deliver(to, method, args, askId);
+        deliver(to, method, args, ...rest);
       };
       followed.add(peer);
       return peer;

@@ -1,5 +1,5 @@
 import { Actor, allForOne, oneForOne, Rejection, restForOne } from 'corecast';
-import { isAlive } from './world.js';
+import { isAlive, stageOf } from './world.js';
 
 const MAX_ACTORS = 24;
 const NAMES = ['a', 'b', 'c', 'd'];
@@ -56,7 +56,7 @@ export function nodeClass(world) {
   class Node extends Actor {
     #self = this.ctx.self;
     #parent = this.ctx.parent;
-    #stage = world.meet(this.#self.courier);
+    #stage = world.meet(stageOf(this.#self));
     #do = deedsIn(world, Node, this.ctx, this.#stage, this.#self);
     #cell = this.#stage.directory.find(this.#self.address);
     #watches = world.watchesOf(this.#self);

@@ -1,7 +1,7 @@
 import { Actor } from 'corecast';
 import { TestKit } from 'corecast/testkit';
 import { deedsIn, nodeClass } from './random-node.js';
-import { World } from './world.js';
+import { stageOf, World } from './world.js';
 
 const THREADS = 3;
 /** Longer than any chain of timeouts and backoffs in a run. */
@@ -40,7 +40,7 @@ async function run(seed, sabotage) {
   const logger = { debug() {}, info() {}, warn, error };
   const kit = await TestKit.start({ seed, config, logger });
   const { system } = kit;
-  world.attach(kit, kit.probe().ref);
+  world.attach(kit, await system.resolve('/user'));
   const census = async () => {
     await surveyThreads(world);
     return world.stages.map((stage) => ({ slot: stage.slot, ...stage.census() })).sort((a, b) => a.slot - b.slot);
@@ -99,7 +99,7 @@ async function run(seed, sabotage) {
 async function surveyThreads(world) {
   class Surveyor extends Actor {
     preStart() {
-      world.meet(this.ctx.self.courier);
+      world.meet(stageOf(this.ctx.self));
     }
   }
   const { system } = world.kit;

@@ -1,3 +1,4 @@
+import { Actor } from 'corecast';
 import { describe, expect } from 'vitest';
 import { outcomeOf, raise, restartOf, scenario } from './scene.js';
 
@@ -74,6 +75,27 @@ describe('a restart', () => {
     expect(news()).toEqual(['parent preRestart', 'child postStop']);
     await slow.open();
     expect(news()).toEqual(['parent new', 'parent postRestart', 'parent preStart']);
+  });
+
+  scenario('of a pool goes on once a routee that was stopping has been replaced', async ({ system, gate, kit }) => {
+    const slow = gate();
+    class Routee extends Actor {
+      postStop = () => slow;
+      quit() {
+        this.ctx.stop();
+      }
+      ping() {
+        return 'pong';
+      }
+    }
+    const pool = system.pool(Routee, { size: 2, router: 'round-robin' });
+    pool.tell.quit();
+    await kit.restart(pool);
+    await slow.open();
+    await kit.advance(60_000);
+    const answers = outcomeOf(Promise.all([pool.ask.ping(), pool.ask.ping()]));
+    await kit.settle();
+    expect(answers.value).toEqual(['pong', 'pong']);
   });
 
   scenario('ends the power of the old ctx', async ({ spawn, run, fail, cast }) => {

@@ -1,7 +1,17 @@
-import { slotOf } from '@corecast/core/seams';
+import { Stage, slotOf } from '@corecast/core/seams';
 import { Ledger } from './ledger.js';
 
-/** The all-seeing observer of one random run. It looks into the threads' stages, which a ref's courier is. */
+const stagesByCourier = new WeakMap();
+const { refTo } = Stage.prototype;
+// A program has no way to its thread's stage, so each is noted as it makes a ref.
+Stage.prototype.refTo = function (...args) {
+  stagesByCourier.set(this.courier, this);
+  return refTo.apply(this, args);
+};
+
+export const stageOf = (ref) => stagesByCourier.get(ref.courier);
+
+/** The all-seeing observer of one random run. It looks into the threads' stages. */
 export class World {
   faults = [];
   /** How often each kind of thing happened, to show that the runs reach it. */
@@ -38,7 +48,7 @@ export class World {
 
   attach(kit, anyRef) {
     this.kit = kit;
-    this.main = this.meet(anyRef.courier);
+    this.main = this.meet(stageOf(anyRef));
     const threadLost = this.main.threadLost.bind(this.main);
     this.main.threadLost = (loss) => {
       this.ledger.announced(slotOf(loss.thread), this.main.peers.bulletinsRead);
@@ -97,7 +107,7 @@ export class World {
 
   born(ref, parent) {
     this.#actors.set(ref.id, { ref, parentId: parent?.id });
-    for (const routee of ref.router?.routees ?? []) this.born(ref.courier.refTo(routee), ref);
+    for (const routee of ref.router?.routees ?? []) this.born(stageOf(ref).refTo(routee), ref);
   }
 
   get living() {
@@ -125,6 +135,7 @@ export class World {
   }
 
   checkEnded(ref, when) {
+    if (this.#isRoutee(ref)) return;
     if (this.#cellOf(ref.address) !== undefined) this.complain(`${ref.path} still exists at ${when}`);
     this.checkNoDescendants(ref, when);
   }
@@ -133,11 +144,11 @@ export class World {
   stopped(self) {
     this.checkNoDescendants(self, 'its postStop');
     // What waits for room in a ring dies with the thread, the news of this stop included.
-    if (self.courier.peers.switchboard.backlogBytes === 0) this.#stopped.add(self.id);
+    if (stageOf(self).peers.switchboard.backlogBytes === 0) this.#stopped.add(self.id);
   }
 
   checkNotStopped(self) {
-    if (this.#stopped.has(self.id)) this.complain(`${self.path} is built anew after its stop`);
+    if (this.#stopped.has(self.id) && !this.#isRoutee(self)) this.complain(`${self.path} is built anew after its stop`);
   }
 
   handled(self, number) {
@@ -167,7 +178,7 @@ export class World {
       this.#entry(this.#excused, self, Set).delete(ref.id),
     ];
     if (!asked && !excused) this.complain(`${self.path} was told about ${ref.path} unasked`);
-    this.#entry(this.#told, self, Set).add(ref.id);
+    if (!this.#isRoutee(ref)) this.#entry(this.#told, self, Set).add(ref.id);
     this.checkEnded(ref, 'onTerminated');
   }
 
@@ -212,6 +223,11 @@ export class World {
     const cell = this.#cellOf(self.address);
     if (!byCell.has(cell)) byCell.set(cell, new Kind());
     return byCell.get(cell);
+  }
+
+  /** A routee that stops has a successor with the same id. */
+  #isRoutee({ id }) {
+    return this.#actors.get(this.#actors.get(id).parentId)?.ref.router !== undefined;
   }
 
   #cellOf(address) {

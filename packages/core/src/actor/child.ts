@@ -12,6 +12,8 @@ export interface Family {
   readonly venue: FamilyVenue;
   failed(child: Child): void;
   ended(child: Child): void;
+  /** Releases whoever waits for the child's stop, also if it is replaced and so has not ended. */
+  stopped(child: Child): void;
   /** For a pool: says whether another routee will take the place of one that has stopped. */
   replaces: ((child: Child, cause: unknown) => boolean) | undefined;
 }

@@ -70,6 +70,10 @@ export class Children implements Family {
   ended(child: Child): void {
     this.#byName.delete(child.name);
     child.state = 'stopping';
+    this.stopped(child);
+  }
+
+  stopped(child: Child): void {
     if (this.#waiters.length === 0) return;
     this.#waiters = this.#waiters.filter(({ children, resolve }) => {
       children.delete(child);

@@ -41,7 +41,10 @@ export class Offspring {
     const { address } = child;
     if (!this.#bySerial.has(address.serial)) return;
     if (cause !== undefined) this.#venue.graves.set(address.id, cause);
-    if (child.family.replaces?.(child, cause)) return;
+    if (child.family.replaces?.(child, cause)) {
+      child.family.stopped(child);
+      return;
+    }
     this.#bySerial.delete(address.serial);
     child.family.ended(child);
     this.#venue.placement.vacate(address.slot);
