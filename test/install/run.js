@@ -19,10 +19,9 @@ function run(cwd, command, ...args) {
 }
 
 function pack() {
-  const orphans = ['core', 'corecast'].map((name) => join(root, 'packages', name, 'dist/orphan.js'));
-  for (const orphan of orphans) writeFileSync(orphan, '');
+  for (const name of ['core', 'corecast']) writeFileSync(join(root, 'packages', name, 'dist/deleted-source.js'), '');
   const [{ filename, files }] = JSON.parse(run(root, 'npm', 'pack', '--json', '--pack-destination', scratch));
-  const strays = files.filter(({ path }) => /orphan|\/(src|test|\.turbo)\//.test(path));
+  const strays = files.filter(({ path }) => /deleted-source|\/(src|test|\.turbo)\//.test(path));
   assert.deepEqual(strays, []);
   return join(scratch, filename);
 }
