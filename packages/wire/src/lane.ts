@@ -93,7 +93,11 @@ export class Lane {
 
   /** Tells other senders what this one has waiting outside the lane, and that it is about to send `coming` more. */
   count(coming: number): void {
-    if (this.#takenBack.size > 0) this.harvest();
+    if (this.#takenBack.size > 0) {
+      // Once takers have passed those frames, the count is too low until this is called again.
+      this.wantRoom();
+      this.harvest();
+    }
     Atomics.store(this.#queue.words, this.#index + at.EXTRA, this.#heldFrames - this.#takenBack.size + coming);
   }
 

@@ -63,7 +63,9 @@ export class SharedQueue {
   /** How many frames wait, over all senders, beyond those that idle takers are about to take. */
   get backlog(): number {
     let frames = 0;
-    for (let host = 0; host < this.hostSlots.length; host++) frames += this.load(host);
+    // In a queue that only counts, every frame is for one host, and another's idle takers are no help.
+    const least = this.laneWords === at.laneWords(0) ? 0 : -Infinity;
+    for (let host = 0; host < this.hostSlots.length; host++) frames += Math.max(least, this.load(host));
     for (let lane = 0; lane < this.#lanesUsed; lane++) {
       frames += Math.max(0, this.length(lane) + this.#load(this.laneIndex(lane) + at.EXTRA));
     }
@@ -127,7 +129,10 @@ export class SharedQueue {
     return false;
   }
 
-  /** Takes the oldest frame of the next lane that has one. False means that none has. */
+  /**
+   * Takes the oldest frame of the next lane that has one. False means that none has. Follow it with `offerRoom` either
+   * way, since passing frames that were taken back makes room too.
+   */
   take(thread: number, into: Packet): boolean {
     const lanes = this.#lanesUsed;
     for (let tried = 0; tried < lanes; tried++) {
@@ -162,9 +167,17 @@ export class SharedQueue {
     Atomics.store(this.words, at.hostIndex(host) + at.IDLE, takers);
   }
 
-  /** Counts frames that have gone to a host by another way, and wait there; or, if negative, that no longer do. */
-  bind(host: number, frames: number): void {
-    Atomics.add(this.words, at.hostIndex(host) + at.BOUND, frames);
+  /** Counts a frame that is about to go to a host by another way, and to wait there. */
+  bind(host: number): void {
+    Atomics.add(this.words, at.hostIndex(host) + at.BOUND, 1);
+  }
+
+  /** Never below zero: a host may have written off frames that were only late, and the debt would stay for good. */
+  unbind(host: number, frames: number): void {
+    const index = at.hostIndex(host) + at.BOUND;
+    let bound: number;
+    do bound = this.#load(index);
+    while (Atomics.compareExchange(this.words, index, bound, Math.max(0, bound - frames)) !== bound);
   }
 
   bound(host: number): number {
@@ -173,7 +186,7 @@ export class SharedQueue {
 
   /** What is bound to the host, less its idle takers. */
   load(host: number): number {
-    return Math.max(0, this.bound(host)) - this.#load(at.hostIndex(host) + at.IDLE);
+    return this.bound(host) - this.#load(at.hostIndex(host) + at.IDLE);
   }
 
   wantWork(host: number, wants: boolean): void {

@@ -55,13 +55,14 @@ export class Agenda {
       request.reject(this.#interruption());
       return;
     }
-    const open = (result as Partial<AsyncIterable<unknown>> | undefined)?.[Symbol.asyncIterator];
-    if (typeof open !== 'function') {
-      const what = `${request.to.path} cannot stream ${request.method.name}(): it is not an async generator`;
-      request.reject(new CorecastError('NOT_A_STREAM', what));
+    let iterator: AsyncIterator<unknown>;
+    try {
+      iterator = iteratorOf(request, result);
+    } catch (error) {
+      request.reject(error);
       return;
     }
-    const flow: Flow = new Flow(this.#desk, request, open.call(result), () => this.#flows?.delete(flow));
+    const flow: Flow = new Flow(this.#desk, request, iterator, () => this.#flows?.delete(flow));
     this.#flows ??= new Set();
     this.#flows.add(flow);
     flow.begin();
@@ -85,4 +86,10 @@ export class Agenda {
   #interruption(): Error {
     return new ActorStoppedError(`${this.#desk.actor.address.path} was stopped or restarted in the middle of a stream`);
   }
+}
+
+function iteratorOf({ to, method }: Envelope, result: unknown): AsyncIterator<unknown> {
+  const open = (result as Partial<AsyncIterable<unknown>> | undefined)?.[Symbol.asyncIterator];
+  if (typeof open === 'function') return open.call(result);
+  throw new CorecastError('NOT_A_STREAM', `${to.path} cannot stream ${method.name}(): it is not an async generator`);
 }

@@ -41,6 +41,7 @@ export interface CellVenue extends FamilyVenue {
 export interface Feeder {
   offer(routee: Cell): void;
   begins(routee: Cell, envelope: Envelope): void;
+  uncount(envelope: Envelope): void;
   remove(routee: Cell): void;
 }
 

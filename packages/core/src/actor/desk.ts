@@ -23,7 +23,8 @@ export class Desk {
 
   /** @param outcome hears how the work ended, or that it will not be done */
   post(method: Method, args: unknown[], errand: Omit<Errand, 'owner'>, outcome?: ReturnPath): Envelope {
-    const terms = Terms.ofErrand({ owner: this.#instance, run: errand.run, accounted: errand.accounted });
+    const { run, accounted, partOf } = errand;
+    const terms = Terms.ofErrand({ owner: this.#instance, run, accounted, partOf });
     const envelope = new Envelope(this.actor.address, method, args, NO_ASK, outcome, terms);
     this.actor.deliver(envelope);
     return envelope;

@@ -18,6 +18,8 @@ export interface Errand {
   readonly run?: (...args: unknown[]) => unknown;
   /** Whether it is a message to the program, and so a dead letter if it is not handled. */
   readonly accounted: boolean;
+  /** The message that it is a step of, whose priority and signal it shares. */
+  readonly partOf?: Envelope | undefined;
 }
 
 /** How a message is to be treated, where that is not the plain way. */
@@ -40,6 +42,7 @@ export class Terms {
   static ofErrand(errand: Errand): Terms {
     const terms = new Terms();
     terms.errand = errand;
+    terms.priority = errand.partOf?.terms?.priority ?? 0;
     return terms;
   }
 
@@ -88,6 +91,8 @@ export class Envelope {
 
   /** Aborts when nobody waits for the answer any more. */
   get signal(): AbortSignal {
+    const whole = this.terms?.errand?.partOf;
+    if (whole !== undefined) return whole.signal;
     this.#interest ??= new AbortController();
     return this.#interest.signal;
   }

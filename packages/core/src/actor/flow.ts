@@ -38,13 +38,17 @@ export class Flow implements ReturnPath {
   close(error: Error): () => Promise<unknown> {
     callOff(this.#step);
     this.#request.reject(error);
-    this.#step?.abortSignal();
     this.#state = 'ended';
+    this.#request.abortSignal();
     return async () => this.#iterator.return?.();
   }
 
   /** A step has ended. */
-  resolve(_: Envelope, result: unknown): void {
+  resolve(step: Envelope, result: unknown): void {
+    if (typeof result !== 'object' || result === null) {
+      this.reject(step, new TypeError(`The iterator of ${step.method.name}() gave a result that is not an object`));
+      return;
+    }
     const { done, value } = result as IteratorResult<unknown>;
     this.#step = undefined;
     if (done) {
@@ -75,14 +79,14 @@ export class Flow implements ReturnPath {
 
   #leave(): void {
     if (this.#state === 'open') this.#state = 'leaving';
-    this.#step?.abortSignal();
     this.#advance();
   }
 
   #advance(): void {
     if (this.#step !== undefined || this.#state === 'ended' || (this.#state === 'open' && this.#credit === 0)) return;
     this.#credit--;
-    this.#step = this.#desk.post(this.#request.method, [], { run: this.#run, accounted: false }, this);
+    const errand = { run: this.#run, accounted: false, partOf: this.#request };
+    this.#step = this.#desk.post(this.#request.method, [], errand, this);
   }
 
   readonly #run = (): unknown => {

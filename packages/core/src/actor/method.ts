@@ -25,6 +25,8 @@ export const DECIDING: Method = { id: 9, name: 'decide' };
 export const RECEIVE_TIMEOUT: Method = { id: 10, name: 'onReceiveTimeout' };
 /** Answer when the messages ahead of this one have been handled. */
 export const FLUSH: Method = { id: 11, name: 'stop' };
+/** To a module's tasks: answer once none is left. No function can have this name. */
+export const AWAIT_TASKS: Method = { id: 12, name: '(drain)' };
 
 /** These have the same id on every thread, and no name that a program can write leads to them. */
 export const SYSTEM_METHODS: readonly Method[] = [
@@ -39,6 +41,7 @@ export const SYSTEM_METHODS: readonly Method[] = [
   DECIDING,
   RECEIVE_TIMEOUT,
   FLUSH,
+  AWAIT_TASKS,
 ];
 
 export function isSystemMethod({ id }: Method): boolean {

@@ -70,7 +70,8 @@ export class Ties {
       envelope.resolve(value);
     };
     const onError = (err: unknown): void => {
-      if (detached.delete(envelope) && envelope.askId === NO_ASK && !(err instanceof Rejection)) {
+      const unheard = envelope.askId === NO_ASK || envelope.terms?.push === true;
+      if (detached.delete(envelope) && unheard && !(err instanceof Rejection)) {
         const [actor, method] = [envelope.to.path, envelope.method.name];
         const what = `${actor} failed in work detached from ${method}(): ${messageOf(err)}`;
         this.#actor.venue.reports.log('error', { actor, method, err }, what);

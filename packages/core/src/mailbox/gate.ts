@@ -21,6 +21,8 @@ export interface Owner {
   readonly address: Address;
   readonly venue: Venue;
   readonly mailboxSettings: MailboxSettings;
+  /** For a routee: hears of a message that no longer waits, and so does not count towards its pool's `maxQueue`. */
+  readonly feeder: { uncount(envelope: Envelope): void } | undefined;
 }
 
 /**
@@ -112,6 +114,7 @@ export class Gate {
   }
 
   #drop(envelope: Envelope, why: string): void {
+    this.#owner.feeder?.uncount(envelope);
     this.#owner.venue.reports.deadLetter(envelope, 'mailbox-full', envelope.awaited && fullError(envelope, why));
   }
 }

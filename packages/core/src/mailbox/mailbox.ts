@@ -49,6 +49,8 @@ export class Mailbox {
   }
 
   withdraw(envelope: Envelope): void {
+    this.#owner.feeder?.uncount(envelope);
+    this.#stash?.withdraw(envelope);
     this.#gate?.withdraw(envelope);
   }
 

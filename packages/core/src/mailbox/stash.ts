@@ -1,6 +1,9 @@
 import Denque from 'denque';
 import type { Envelope } from '../actor/envelope.js';
 
+/** Below this, dead entries are not worth a sweep. A round guess. */
+const FEW = 16;
+
 interface Entry {
   readonly envelope: Envelope;
   readonly turn: number;
@@ -15,7 +18,10 @@ export class Stash {
   held: ReadonlySet<string> = new Set();
   /** None is empty. */
   readonly #byMethod = new Map<string, Denque<Entry>>();
+  /** Those that take room: neither the dead, nor ticks. */
+  readonly #counted = new Set<Envelope>();
   #size = 0;
+  #sweepAt = FEW;
   #turns = 0;
 
   get hasNext(): boolean {
@@ -24,13 +30,21 @@ export class Stash {
 
   /** False means that it is full. */
   add(envelope: Envelope, capacity: number): boolean {
-    if (this.#size >= capacity) this.#dropDead();
-    if (this.#size >= capacity) return false;
+    if (envelope.terms?.errand === undefined) {
+      if (this.#counted.size >= capacity) return false;
+      this.#counted.add(envelope);
+    }
+    if (this.#size >= this.#sweepAt) this.#sweep();
     const { name } = envelope.method;
     if (!this.#byMethod.has(name)) this.#byMethod.set(name, new Denque());
     this.#byMethod.get(name)!.push({ envelope, turn: this.#turns++ });
     this.#size++;
     return true;
+  }
+
+  /** The envelope is a dead letter now, and must not take a living one's room. */
+  withdraw(envelope: Envelope): void {
+    this.#counted.delete(envelope);
   }
 
   /** The oldest message that is no longer to wait. */
@@ -53,13 +67,19 @@ export class Stash {
     const entries = this.#byMethod.get(name)!;
     if (entries.length === 1) this.#byMethod.delete(name);
     this.#size--;
-    return entries.shift()!.envelope;
+    const { envelope } = entries.shift()!;
+    this.#counted.delete(envelope);
+    return envelope;
   }
 
-  /** Asks time out oldest first, so those are at the fronts. */
-  #dropDead(): void {
+  /** Lets go of withdrawn asks and cancelled ticks. It runs when the size has doubled, and so costs little for each. */
+  #sweep(): void {
     for (const [name, entries] of this.#byMethod) {
-      while (entries.peekFront()?.envelope.status === 'dead') this.#shift(name);
+      const living = entries.toArray().filter(({ envelope }) => envelope.status !== 'dead');
+      this.#size -= entries.length - living.length;
+      if (living.length === 0) this.#byMethod.delete(name);
+      else this.#byMethod.set(name, new Denque(living));
     }
+    this.#sweepAt = FEW + 2 * this.#size;
   }
 }

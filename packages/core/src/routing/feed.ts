@@ -68,8 +68,12 @@ export class Feed implements Runnable, Feeder, Engaged {
     }
   }
 
-  begins(routee: Cell, { terms }: Envelope): void {
+  begins(routee: Cell, envelope: Envelope): void {
     this.#occupy(routee);
+    this.uncount(envelope);
+  }
+
+  uncount({ terms }: Envelope): void {
     if (!terms?.counted) return;
     terms.counted = false;
     this.#release(1);
@@ -93,14 +97,16 @@ export class Feed implements Runnable, Feeder, Engaged {
     const routee = this.#idle.values().next().value!;
     const frame = routee.free ? this.#frames.take(this.#queue) : undefined;
     if (frame !== undefined || !routee.free) this.#occupy(routee);
-    if (frame === undefined) return;
     this.#queue.offerRoom();
+    if (frame === undefined) return;
     routee.deliver(this.#frames.unpack(frame, routee.address));
     routee.runNow();
   }
 
   rest(): void {
     if (this.#idle.size === 0) return;
+    // A thread that was slow to hear of the predecessor's death may have cleared it.
+    this.#queue.setIdle(this.#host, this.#idle.size);
     // What is still counted now was dropped on its way, or lost with this thread's predecessor.
     const bound = this.#idle.size === this.#routees ? this.#queue.bound(this.#host) : 0;
     if (bound > 0 && this.#venue.linksDrained && [...this.#idle].every((routee) => routee.free)) this.#release(bound);
@@ -117,7 +123,7 @@ export class Feed implements Runnable, Feeder, Engaged {
   }
 
   #release(messages: number): void {
-    this.#queue.bind(this.#host, -messages);
+    this.#queue.unbind(this.#host, messages);
     this.#queue.offerRoom();
   }
 }

@@ -17,6 +17,7 @@ export class GroupRouter implements Router, Engaged, Watcher {
   readonly #registry: Pick<PoolRegistry, 'engage'>;
   readonly #address: Address;
   readonly #spread: Spread;
+  readonly #stopped: Int32Array;
   #state: 'unused' | 'open' | 'stopped' = 'unused';
   /** Undefined while they are being looked up. */
   #members: readonly ActorRef[] | undefined;
@@ -33,6 +34,7 @@ export class GroupRouter implements Router, Engaged, Watcher {
     this.#address = address;
     this.#spread = new Spread(venue, plan.router, refs === undefined);
     this.#members = refs;
+    this.#stopped = new Int32Array(plan.stopped);
   }
 
   get drained(): boolean {
@@ -41,6 +43,7 @@ export class GroupRouter implements Router, Engaged, Watcher {
 
   deliver(to: Address, method: Method, args: unknown[], askId: number, terms?: Terms): void {
     const { members } = this.plan;
+    if (this.#state !== 'stopped' && Atomics.load(this.#stopped, 0) === 1) this.close();
     if (this.#state === 'unused') this.#open();
     if (this.#state === 'open' && 'paths' in members && this.#members?.length !== members.paths.length) {
       if (this.#members?.length === 0) this.#members = undefined;
@@ -65,6 +68,7 @@ export class GroupRouter implements Router, Engaged, Watcher {
   }
 
   close(): readonly Address[] {
+    Atomics.store(this.#stopped, 0, 1);
     this.#state = 'stopped';
     this.#unfollow?.();
     this.#watchMembers([]);

@@ -1,4 +1,3 @@
-import { MessagePort } from 'node:worker_threads';
 import { Lane, type Packet, type SharedQueue, type Source } from '@corecast/wire';
 import { type Address, slotOf } from '../actor/address.js';
 import { NO_ASK, Terms } from '../actor/envelope.js';
@@ -49,7 +48,7 @@ export class Intake implements Route, Engaged {
   }
 
   get drained(): boolean {
-    return !this.#lane?.heldBytes;
+    return !this.#lane?.heldBytes && this.#pushes.size === 0;
   }
 
   deliver(to: Address, method: Method, args: unknown[], askId: number, terms?: Terms): void {
@@ -79,7 +78,7 @@ export class Intake implements Route, Engaged {
       this.refuseAll(undefined);
       return;
     }
-    if (!this.drained && this.#lane!.flush()) this.#frames.count++;
+    if (this.#lane?.flush()) this.#frames.count++;
     this.#admitPushes();
   }
 
@@ -87,7 +86,10 @@ export class Intake implements Route, Engaged {
     this.#lane?.harvest();
   }
 
-  /** Makes dead letters of all that waits in the queue, whoever sent it, and of what this thread holds back. */
+  /**
+   * Makes dead letters of all that waits in the queue, whoever sent it, and of what this thread holds back. It reads
+   * bulletins, so it must not be called in the middle of a frame.
+   */
   refuseAll(cause: unknown): void {
     const { address } = this.#pool;
     const { reports } = this.#venue;
@@ -96,6 +98,8 @@ export class Intake implements Route, Engaged {
     for (const frame of this.#lane?.takeBackHeld() ?? []) refuse(frame);
     for (const askId of this.#pushes.keys())
       reports.undeliverable(envelopeFor(this.#venue, this.#takePush(askId)!), cause);
+    // This may be the last chance to learn whose death would lose an answer.
+    this.#lane?.harvest();
     this.#lane?.count(0);
     this.#queue.offerRoom();
   }
@@ -130,8 +134,8 @@ export class Intake implements Route, Engaged {
   #push(letter: Letter): void {
     const { pushLimit, pushTimeoutMs } = this.#pool.plan;
     if (this.#pushes.size === 0 && this.#sendWithin(pushLimit, letter)) return;
-    // Only a lane's owner is told of room, and a port cannot wait here, for it moves only once.
-    if (this.#lane === undefined || this.#movesPort(letter)) {
+    // Only a lane's owner is told of room.
+    if (this.#lane === undefined) {
       this.#bind(letter);
       return;
     }
@@ -156,14 +160,9 @@ export class Intake implements Route, Engaged {
     const push = this.#pushes.get(askId);
     this.#pushes.delete(askId);
     push?.cancelTimer();
+    // The thread may be waiting to be drained.
+    if (push !== undefined) this.#venue.queue.wake();
     return push?.letter;
-  }
-
-  #movesPort(letter: Letter): boolean {
-    const packet = this.#frames.pack(letter);
-    const moves = packet.transfers.some((each) => each instanceof MessagePort);
-    this.#frames.recycle(packet);
-    return moves;
   }
 
   // Sending.
@@ -188,9 +187,16 @@ export class Intake implements Route, Engaged {
   #bind(letter: Letter): true {
     const address = letter.to === this.#pool.address ? this.#leastBusyRoutee() : letter.to;
     const terms = letter.terms ?? new Terms();
+    const host = this.#queue.hostSlots.indexOf(address.slot);
     terms.counted = true;
-    forward(this.#venue, { ...letter, terms }, { address, router: undefined });
-    this.#queue.bind(this.#queue.hostSlots.indexOf(address.slot), 1);
+    // First, since the routee may begin on it before `forward` returns.
+    this.#queue.bind(host);
+    try {
+      forward(this.#venue, { ...letter, terms }, { address, router: undefined });
+    } catch (error) {
+      this.#queue.unbind(host, 1);
+      throw error;
+    }
     return true;
   }
 

@@ -1,4 +1,5 @@
 /** A message on the sender's side, before it has a recipient. */
+import { markPorts } from '@corecast/wire';
 import type { Address } from '../actor/address.js';
 import { type Envelope, NO_ASK, type Terms } from '../actor/envelope.js';
 import type { Method } from '../actor/method.js';
@@ -32,7 +33,7 @@ export function forward(
 /** For a letter that must wait: its values as they are now. */
 export function snapshot({ codec }: RoutingVenue, letter: Letter): Letter {
   try {
-    return { ...letter, args: codec.keep(letter.args) };
+    return { ...letter, args: markPorts(codec.copy(letter.args)) };
   } catch (error) {
     throw messageRefusal(letter.to, letter.method.name, error);
   }

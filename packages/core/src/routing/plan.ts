@@ -19,6 +19,8 @@ export interface PoolPlan {
 export interface GroupPlan {
   readonly kind: 'group';
   readonly router: Exclude<RouterName, 'balancing'>;
+  /** One word, set when the group stops, so that a thread that has yet to hear of that sends nothing on. */
+  readonly stopped: SharedArrayBuffer;
   readonly members:
     | { readonly refs: readonly ActorRef[] }
     | { readonly service: string }

@@ -61,6 +61,7 @@ export function groupPlan(
   return {
     kind: 'group',
     router: router as GroupPlan['router'],
+    stopped: new SharedArrayBuffer(4),
     members: deployed.paths ? { paths: deployed.paths } : members,
   };
 }

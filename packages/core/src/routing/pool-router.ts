@@ -47,9 +47,14 @@ export class PoolRouter implements Router {
     this.#intake = intake;
     this.#registry.engage(this.address, intake, (cause) => {
       queue.close();
-      intake.refuseAll(cause);
+      this.refuseQueued(cause);
     });
     return intake;
+  }
+
+  /** On a stack of its own, since the news that leads to it comes in a frame. */
+  refuseQueued(cause: unknown): void {
+    this.#venue.queue.defer(() => this.intake?.refuseAll(cause));
   }
 
   deliver(_: Address, method: Method, args: unknown[], askId: number, terms?: Terms): void {

@@ -6,7 +6,7 @@
  *   byte 8   the offset of the label
  *   byte 12  the arguments, and then the label: the method's name and the terms
  */
-import { Packet, type SharedQueue, Source } from '@corecast/wire';
+import { keepingMarks, Packet, type SharedQueue, Source } from '@corecast/wire';
 import type { Address } from '../actor/address.js';
 import { type Envelope, NO_ASK, Terms } from '../actor/envelope.js';
 import { FLUSH, methodNamed } from '../actor/method.js';
@@ -32,14 +32,14 @@ export class QueueFrames {
     this.#venue = venue;
   }
 
-  /** Give the packet back with `recycle`. */
+  /** Give the packet back with `recycle`. What is to be transferred stays marked, for it goes by another way. */
   pack({ to, method, args, askId, terms }: Letter): Packet {
     const { codec, thread } = this.#venue;
     const packet = this.#spare ?? new Packet();
     this.#spare = undefined;
     packet.length = ARGS_OFFSET;
     try {
-      codec.encode(args, packet);
+      keepingMarks(() => codec.encode(args, packet));
       packet.words[LABEL] = packet.length;
       const name = method === FLUSH ? undefined : method.name;
       codec.encode(terms === undefined ? [name] : [name, ...terms.toList()], packet);

@@ -1,5 +1,5 @@
 import { Actor } from '../actor/actor.js';
-import type { Cell } from '../actor/cell.js';
+import type { Cell, Feeder } from '../actor/cell.js';
 import type { Child } from '../actor/child.js';
 import { READY } from '../actor/method.js';
 import { RestartHistory } from '../actor/restart-history.js';
@@ -15,6 +15,11 @@ export class Pool extends Actor {
 /** What gives a group its path and its lifetime. */
 export class Group extends Actor {}
 
+/** Calls back at the moment when the cell begins to stop, which no hook does: `postStop` waits for the children. */
+export function atStop(cell: Cell, onStop: () => void): void {
+  cell.feeder = { offer() {}, begins() {}, uncount() {}, remove: onStop } satisfies Feeder;
+}
+
 /** Keeps a pool at strength. A new routee takes the address of the one that stopped, so that no ref needs telling. */
 export class Roster {
   readonly #pool: Cell;
@@ -26,16 +31,20 @@ export class Roster {
   constructor(pool: Cell, router: PoolRouter) {
     this.#pool = pool;
     this.#router = router;
+    atStop(pool, () => {
+      router.close();
+      // Each sender sees to this too, but one may have died.
+      router.refuseQueued(undefined);
+    });
   }
 
   readonly replaces = (routee: Child, cause: unknown): boolean => {
     const { venue, spawns } = this.#pool;
-    if (!spawns) this.#router.close();
     if (!spawns || this.#router.queue?.closed) return false;
 
     if (cause instanceof ActorInitError) this.#broken.add(routee);
     // Rather than let them wait for their timeouts, callers learn why the pool cannot work.
-    if (this.#broken.size === this.#router.routees.length) this.#router.intake?.refuseAll(cause);
+    if (this.#broken.size === this.#router.routees.length) this.#router.refuseQueued(cause);
 
     const history = this.#histories.get(routee) ?? new RestartHistory();
     const { minMs: min, maxMs: max } = venue.settings.routeeBackoff;

@@ -70,7 +70,9 @@ export class Routers implements PoolRegistry, QueueThreads {
     const notifyTerminated = (_: Address, cause: unknown): void => {
       this.#engaged.delete(state);
       this.#routers.delete(actor.id);
-      onStopped(cause);
+      // A worker that ends gives up all its watches, though the pool or group lives on for the other threads.
+      const { slot, thread } = this.#venue;
+      if (slot === MAIN_SLOT || this.#venue.isAlive(thread)) onStopped(cause);
     };
     this.#engaged.add(state);
     this.#venue.watches.add(actor, { notifyTerminated });

@@ -1,12 +1,9 @@
 import type { Router } from '../actor/actor-ref.js';
 import type { Address } from '../actor/address.js';
 import type { Terms } from '../actor/envelope.js';
-import { type Method, methodNamed } from '../actor/method.js';
+import { AWAIT_TASKS, type Method } from '../actor/method.js';
 import type { Route } from '../actor/protocol.js';
 import type { Venue } from '../actor/venue.js';
-
-/** The message that is answered once no task is left. No function can have this name. */
-export const TASKS_DONE = '(drain)';
 
 /** The ref to a module's tasks. It sends to one actor as any ref does, but its asks have no timeout. */
 export class TasksRouter implements Router {
@@ -33,7 +30,7 @@ export class TasksRouter implements Router {
   }
 
   flush(): Promise<unknown> {
-    return this.#venue.asks.send(this.routees[0], methodNamed(TASKS_DONE), [], { timeout: Infinity }).catch(() => {});
+    return this.#venue.asks.send(this.routees[0], AWAIT_TASKS, [], { timeout: Infinity }).catch(() => {});
   }
 
   close(): readonly Address[] {

@@ -15,8 +15,8 @@ import { refusal } from '../refusals.js';
 import { type Plan, type PoolPlan, routeeName } from '../routing/plan.js';
 import { checkCount, groupPlan, poolPlan, poolShape } from '../routing/planning.js';
 import type { PoolRouter } from '../routing/pool-router.js';
-import { Group, Pool, Roster } from '../routing/roster.js';
-import type { Deployment, DispatcherSettings } from '../settings/index.js';
+import { atStop, Group, Pool, Roster } from '../routing/roster.js';
+import type { Deployment, DispatcherSettings, MailboxSettings } from '../settings/index.js';
 import { taskRunner } from '../tasks/task-runner.js';
 import type { Offspring } from './offspring.js';
 
@@ -87,7 +87,9 @@ export class Spawner {
     const name = this.#name(parent, options.name);
     const plan = groupPlan(routees, options, this.#deployment(parent, name), (ref) => this.#venue.own(ref, 'group'));
     this.#checkVacancy(parent, name);
-    return this.launchHere(parent, name, Group, plan);
+    const ref = this.launchHere(parent, name, Group, plan);
+    atStop(this.#venue.directory.find(ref.address)!, () => ref.router!.close());
+    return ref;
   }
 
   tasks(parent: Cell, moduleUrl: unknown, options: TasksOptions): ActorRef {
@@ -105,7 +107,8 @@ export class Spawner {
       throw startFailure(path, error);
     }
     this.#checkVacancy(parent, name);
-    return this.launchHere(parent, name, taskRunner(this.#venue, { module, dispatcher, maxQueue }), { kind: 'tasks' });
+    const { type, mailbox } = taskRunner(this.#venue, { module, dispatcher, maxQueue });
+    return this.launchHere(parent, name, type, { kind: 'tasks' }, mailbox);
   }
 
   expose(parent: Cell, exposed: object, options: Pick<Order, 'name'>): ActorRef {
@@ -117,12 +120,12 @@ export class Spawner {
   }
 
   /** Spawns on this thread what no other could build. */
-  launchHere(parent: Cell, name: string, source: Blueprint['source'], plan?: Plan): ActorRef {
+  launchHere(parent: Cell, name: string, source: Blueprint['source'], plan?: Plan, own?: MailboxSettings): ActorRef {
     const { placement, slot, settings } = this.#venue;
     const address = this.nextAddress(placement.placeAt(slot), childPath(parent.address.path, name));
     const dispatcher = placement.dispatcherOf(slot);
     // No config may bound the mailboxes of corecast's own actors.
-    const mailbox = typeof source === 'object' ? dispatcher.mailbox : settings.plainMailbox;
+    const mailbox = typeof source === 'object' ? dispatcher.mailbox : (own ?? settings.plainMailbox);
     const blueprint = {
       source,
       args: NO_ARGS,

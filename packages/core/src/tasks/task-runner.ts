@@ -1,12 +1,13 @@
+import { markPorts, type Transferable, transfer } from '@corecast/wire';
 import type { Piscina } from 'piscina';
 import { Actor } from '../actor/actor.js';
 import { handleAnyMethod } from '../actor/handlers.js';
+import { AWAIT_TASKS } from '../actor/method.js';
 import type { Constructor } from '../actor/protocol.js';
 import type { Venue } from '../actor/venue.js';
-import { decodeFailure, MailboxFullError, messageOf, stoppedError, ThreadLostError } from '../errors.js';
+import { decodeFailure, messageOf, stoppedError, ThreadLostError } from '../errors.js';
 import { refusal } from '../refusals.js';
-import { TASKS_DONE } from '../routing/tasks-router.js';
-import type { DispatcherSettings } from '../settings/index.js';
+import type { DispatcherSettings, MailboxSettings } from '../settings/index.js';
 import { Parcels, type TaskBriefing } from './parcel.js';
 import type { Outcome, Task } from './task-entry.js';
 
@@ -16,22 +17,38 @@ export interface TaskSpec {
   readonly maxQueue: number;
 }
 
-/** The class of an actor that hands each message to piscina, as a call of the module's function of that name. */
-export function taskRunner(venue: Venue, { module, dispatcher, maxQueue }: TaskSpec): Constructor {
-  const { wire } = venue.settings;
+export interface TaskActor {
+  readonly type: Constructor;
+  readonly mailbox: MailboxSettings;
+}
+
+/**
+ * An actor that hands each message to piscina, as a call of the module's function of that name. It takes a message only
+ * when a thread is free, so tasks wait in its mailbox, where `push`, `ttl` and dead letters work as for any message.
+ */
+export function taskRunner(venue: Venue, { module, dispatcher, maxQueue }: TaskSpec): TaskActor {
+  const { wire, plainMailbox } = venue.settings;
   const limits = { maxBytes: wire.maxMessageBytes, maxDepth: wire.maxMessageDepth };
   const parcels = new Parcels(venue.catalog, limits);
+  const inProgress = new Set<Promise<unknown>>();
+  const mailbox: MailboxSettings = {
+    ...plainMailbox,
+    pushLimit: maxQueue === Infinity ? plainMailbox.pushLimit : maxQueue,
+    // A task that a free thread is about to take does not wait.
+    get capacity() {
+      return maxQueue + Math.max(0, dispatcher.threads - inProgress.size);
+    },
+  };
 
   class TaskRunner extends Actor {
-    readonly #inProgress = new Set<Promise<unknown>>();
     #threads!: Piscina<Task, Outcome>;
+    #freeMailbox: (() => void) | undefined;
 
     static {
       handleAnyMethod(TaskRunner, (name) => {
         return function (this: TaskRunner, ...args) {
-          return this.ctx.detach(
-            name === TASKS_DONE ? Promise.allSettled(this.#inProgress).then(() => {}) : this.#admit(name, args),
-          );
+          if (name !== AWAIT_TASKS.name) return this.#begin(name, args);
+          return this.ctx.detach(Promise.allSettled(inProgress).then(() => {}));
         };
       });
     }
@@ -50,7 +67,8 @@ export function taskRunner(venue: Venue, { module, dispatcher, maxQueue }: TaskS
         recordTiming: false,
         stricterFIFO: true,
       });
-      const { log } = this.ctx;
+      const { log, signal } = this.ctx;
+      signal.addEventListener('abort', () => this.#freeMailbox?.());
       this.#threads.on('error', (err) => log.error({ err }, `A task's thread died between tasks: ${messageOf(err)}`));
     }
 
@@ -58,28 +76,28 @@ export function taskRunner(venue: Venue, { module, dispatcher, maxQueue }: TaskS
       await this.#threads.destroy();
     }
 
-    #admit(name: string, args: unknown[]): Promise<unknown> {
-      if (this.#inProgress.size >= dispatcher.threads + maxQueue) {
-        return Promise.reject(
-          new MailboxFullError(`${this.ctx.self.path} has no room for ${name}(): ${maxQueue} tasks are waiting`),
-        );
-      }
+    #begin(name: string, args: unknown[]): unknown {
       const ended = (): void => {
-        this.#inProgress.delete(running);
+        inProgress.delete(running);
         venue.queue.end();
+        this.#freeMailbox?.();
       };
       const running = this.#run(name, args);
-      this.#inProgress.add(running);
+      inProgress.add(running);
       venue.queue.begin();
       running.then(ended, ended);
-      return running;
+      const answer = this.ctx.detach(running);
+      if (inProgress.size < dispatcher.threads) return answer;
+      return new Promise((resolve) => {
+        this.#freeMailbox = () => resolve(answer);
+      });
     }
 
     async #run(name: string, values: unknown[]): Promise<unknown> {
       const { self, signal: stopping, messageSignal: signal } = this.ctx;
       let task: Task;
       try {
-        task = { name, args: parcels.wrap(values) };
+        task = { name, args: parcels.wrap(markPorts(values)) };
       } catch (error) {
         throw refusal(`Cannot send ${name}() to ${self.path}`, 'args', error);
       }
@@ -95,8 +113,12 @@ export function taskRunner(venue: Venue, { module, dispatcher, maxQueue }: TaskS
         .unwrap(value)
         .catch((cause) => Promise.reject(decodeFailure(`The result of ${name}()`, cause)));
       if (threw) throw result;
-      return result;
+      // What the task moved goes on moving, to the asker.
+      return transfer(
+        result,
+        value.attachments.filter((each) => !(each instanceof SharedArrayBuffer)) as Transferable[],
+      );
     }
   }
-  return TaskRunner;
+  return { type: TaskRunner, mailbox };
 }

@@ -1,5 +1,5 @@
 export { Codec, Deferred } from './codec.js';
 export type { Class, CodecHost, CodecLimits, RefForm } from './host.js';
 export { Packet, Source } from './packet.js';
-export { type Transferable, transfer } from './transfer.js';
+export { keepingMarks, markPorts, type Transferable, transfer } from './transfer.js';
 export { type FieldPath, formatFieldPath, Unsendable } from './unsendable.js';

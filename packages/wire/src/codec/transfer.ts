@@ -9,6 +9,8 @@ export type Transferable = ArrayBufferLike | MessagePort;
 const marks = new WeakMap<object, readonly Transferable[]>();
 /** While this is 0, no value is looked up. A mark that is never sent counts until its value is collected. */
 let markCount = 0;
+/** Above 0 during a trial, which uses up no mark. */
+let trials = 0;
 const unsent = new FinalizationRegistry<void>(() => markCount--);
 
 /**
@@ -37,13 +39,34 @@ export function isMarked(value: object): boolean {
 /** Whether a value is marked, or holds one that is in its plain objects, arrays, Maps and Sets. Runs no getter. */
 export function holdsMark(value: unknown): boolean {
   if (markCount === 0 || !isObject(value)) return false;
+  for (const object of objectsIn(value)) if (isMarked(object)) return true;
+  return false;
+}
+
+/** For values that have arrived and are to travel on: a port cannot be copied, so it moves again. */
+export function markPorts(values: unknown[]): unknown[] {
+  if (!values.some(isObject)) return values;
+  for (const object of objectsIn(values)) if (object instanceof MessagePort) transfer(object, [object]);
+  return values;
+}
+
+/** Runs an encoding that may yet be thrown away for another, which must then find the marks. */
+export function keepingMarks<T>(trial: () => T): T {
+  trials++;
+  try {
+    return trial();
+  } finally {
+    trials--;
+  }
+}
+
+function* objectsIn(value: object): Generator<object> {
   // A Set's iterator also visits what is added meanwhile.
   const found = new Set([value]);
   for (const object of found) {
-    if (isMarked(object)) return true;
+    yield object;
     for (const part of partsOf(object)) if (isObject(part)) found.add(part);
   }
-  return false;
 }
 
 const isObject = (value: unknown): value is object => typeof value === 'object' && value !== null;
@@ -61,9 +84,11 @@ function partsOf(object: object): Iterable<unknown> {
 export function takeMark(value: object): readonly Transferable[] | undefined {
   const items = markCount > 0 ? marks.get(value) : undefined;
   if (items === undefined) return undefined;
-  marks.delete(value);
-  markCount--;
-  unsent.unregister(value);
+  if (trials === 0) {
+    marks.delete(value);
+    markCount--;
+    unsent.unregister(value);
+  }
   if (new Set(items).size < items.length) throw new Unsendable('transfer() lists one buffer twice; list each once');
   for (const item of items) checkMovable(item);
   return items;
