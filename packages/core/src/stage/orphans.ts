@@ -31,7 +31,8 @@ export class Orphans {
   }
 
   async stop(orphans: readonly Cell[], error: Error): Promise<void> {
-    const { watches, table, slot } = this.#venue;
+    const { watches, table, slot, queue } = this.#venue;
+    queue.begin();
     const stops = orphans.map((orphan) => {
       const { address } = orphan;
       const stopped = watches.whenStopped(address).then(() => void this.#stopping.delete(address));
@@ -42,12 +43,19 @@ export class Orphans {
     });
     await Promise.all(stops);
     table.addOrphanages(slot, -1);
+    queue.end();
   }
 
   answer(request: Envelope): void {
     const [path] = request.args as [string];
     const below = [...this.#stopping].filter(([address]) => address.path !== path && isWithin(address.path, path));
-    void Promise.all(below.map(([, stopped]) => stopped)).then(() => request.resolve(undefined));
+    const { queue } = this.#venue;
+    // Or a pinned thread could end between its orphan's stop and the answer.
+    queue.begin();
+    void Promise.all(below.map(([, stopped]) => stopped)).then(() => {
+      request.resolve(undefined);
+      queue.end();
+    });
   }
 
   /** Resolves once no thread has an orphan below `path`. A further death meanwhile makes further orphans. */
