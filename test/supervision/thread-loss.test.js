@@ -1,6 +1,7 @@
 import { allForOne, oneForOne, ThreadLostError } from 'corecast';
 import { describe, expect } from 'vitest';
 import { outcomeOf, placedScenario, restartOf } from './scene.js';
+import { stageOf } from './world.js';
 
 const always = (directive) => oneForOne({ decide: () => directive });
 const rebirthOf = (name) => [`${name} new`, `${name} postRestart`, `${name} preStart`];
@@ -153,6 +154,16 @@ describe('when a thread dies', () => {
       expect(await bystander.ask.count()).toBe(1);
     });
   }
+
+  // An idle pinned thread ends. That race is a few microtasks wide, and one random tree in thousands hits it.
+  placedScenario('a thread that owes an answer about its orphans is not idle', async ({ system, kit }) => {
+    const { orphans, queue } = stageOf(await system.resolve('/user'));
+    await kit.settle();
+    const answer = new Promise((resolve) => orphans.answer({ args: ['/user/lost'], resolve }));
+    expect(queue.idle).toBe(false);
+    await answer;
+    expect(queue.idle).toBe(true);
+  });
 
   placedScenario("an orphan's ask to its lost parent is rejected", async ({ spawn, news, kit }) => {
     const parent = await spawn(undefined, 'parent', { on: 't1' });
