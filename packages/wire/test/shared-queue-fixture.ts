@@ -1,0 +1,97 @@
+/** Frames that can be checked, and what runs on each real thread of a shared queue. */
+import { deepStrictEqual } from 'node:assert';
+import { Doorbell, type Doorbells, Lane, Packet, SharedQueue } from '../src/index.js';
+
+/** The id, the length, and then words that follow from both. */
+export function wordsOf(id: number, length: number): number[] {
+  return Array.from({ length }, (_, index) => (index === 0 ? id : index === 1 ? length : id * 31 + index));
+}
+
+export function packetOf(id: number, length: number): Packet {
+  const packet = new Packet();
+  packet.words.set(wordsOf(id, length));
+  packet.length = length * 4;
+  return packet;
+}
+
+/** Throws unless the frame is whole. */
+export function idOf(words: Int32Array): number {
+  deepStrictEqual([...words.subarray(0, words[1])], wordsOf(words[0]!, words[1]!));
+  return words[0]!;
+}
+
+export interface Desk {
+  readonly slot: number;
+  readonly buffer: SharedArrayBuffer;
+  readonly doorbells: Doorbells;
+  /** For each id, how often it has been taken or taken back. */
+  readonly counts: Int32Array;
+}
+
+function sit({ slot, buffer, doorbells }: Desk) {
+  const own = new Doorbell(doorbells, slot);
+  const queue = new SharedQueue(buffer, { alarm: (to) => new Doorbell(doorbells, to).alarm(), runsOnly: () => true });
+  /** It has no timeout, so a lost wake-up hangs it. */
+  async function sleep(): Promise<void> {
+    const keepAlive = setInterval(() => {}, 60_000);
+    await new Promise<void>((wake) => (own.park(0, wake) ? undefined : wake()));
+    own.unpark();
+    own.takeAlarm();
+    clearInterval(keepAlive);
+  }
+  return { queue, sleep };
+}
+
+/** Sends the ids from `first`, and tries to take every seventh back. */
+export async function send(desk: Desk, first: number, count: number): Promise<void> {
+  const { queue, sleep } = sit(desk);
+  const { slot, counts } = desk;
+  const lane = new Lane(
+    queue,
+    queue.claimLane(slot, () => true),
+    { thread: slot, slot, taken() {} },
+  );
+  for (let id = first; id < first + count; id++) {
+    lane.send(packetOf(id, 2 + (id % 15)), id + 1);
+    const frame = id % 7 === 0 ? lane.takeBack(id + 1) : undefined;
+    if (frame !== undefined) Atomics.add(counts, idOf(new Int32Array(frame.buffer)), 1);
+    while (lane.heldBytes > (id === first + count - 1 ? 0 : 200)) {
+      await sleep();
+      lane.flush();
+    }
+  }
+}
+
+/** Takes until the queue is closed and empty, and says how many it took. */
+export async function take(desk: Desk): Promise<number> {
+  const { queue, sleep } = sit(desk);
+  const [host, into] = [queue.hostSlots.indexOf(desk.slot), new Packet()];
+  for (let taken = 0; ; ) {
+    const { closed } = queue;
+    const found = queue.take(desk.slot, into);
+    queue.offerRoom();
+    if (found) {
+      Atomics.add(desk.counts, idOf(into.words), 1);
+      taken++;
+    } else if (closed) {
+      return taken;
+    } else {
+      queue.wantWork(host, true);
+      if (!queue.hasWork) await sleep();
+    }
+  }
+}
+
+/** Never returns to the event loop, so that it is killed at any instruction. */
+export function sendForEver(desk: Desk): never {
+  const { queue } = sit(desk);
+  const lane = new Lane(
+    queue,
+    queue.claimLane(desk.slot, () => true),
+    { thread: desk.slot, slot: desk.slot, taken() {} },
+  );
+  for (let id = 0; ; id++) {
+    lane.send(packetOf(id, 2 + (id % 15)), 0);
+    while (lane.heldBytes > 0) lane.flush();
+  }
+}
