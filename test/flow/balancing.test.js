@@ -258,6 +258,16 @@ describe('maxQueue', () => {
     'corecast.actor.deployment./p.max-queue = 2',
   );
 
+  scenario('lets the thread rest while a push waits for one routee and another is idle', async (office) => {
+    const ref = (await office.pool({ router: 'consistent-hashing', maxQueue: 1 })).with({ hashKey: 'key' });
+    ref.tell.wait('busy');
+    const last = range(5).map((item) => outcomeOf(ref.push.work(item)))[4];
+    await office.kit.settle();
+    expect(last.state).toBe('pending');
+    await office.open('busy');
+    expect(office.done).toEqual(range(5));
+  });
+
   threadedScenario('counts what waits for one routee while others are idle', async ({ kit, pool }) => {
     const ref = (await pool({ router: 'consistent-hashing', maxQueue: 2 })).with({ hashKey: 'key' });
     ref.tell.wait('busy');

@@ -114,7 +114,11 @@ export class Intake implements Route, Engaged {
 
   #sendWithin(limit: number, letter: Letter): boolean {
     try {
-      return this.#reserve(limit) && this.#send(letter);
+      if (this.#reserve(limit)) return this.#send(letter);
+      // An idle host may be owed nothing of what is counted against it, and then puts the count right. A push that waits
+      // must not ask again at each alarm, or sender and host would wake each other without end.
+      this.#queue.offerWork();
+      return false;
     } finally {
       this.#lane?.count(0);
     }
@@ -126,8 +130,6 @@ export class Intake implements Route, Engaged {
     this.#lane?.count(1);
     const backlog = this.#queue.backlog + (this.#lane === undefined ? 1 : 0);
     if (backlog === highWaterMark(plan.maxQueue)) this.#venue.reports.highWater(address, backlog, plan.maxQueue);
-    // An idle host may be owed nothing of what is counted against it, and then puts the count right.
-    if (backlog > limit) this.#queue.offerWork();
     return backlog <= limit;
   }
 
