@@ -208,6 +208,10 @@ export class SharedQueue {
     }
   }
 
+  alarmHost(slot: number): void {
+    if (this.hostSlots.includes(slot)) this.#threads.alarm(slot);
+  }
+
   get #lanesUsed(): number {
     return this.#load(at.LANES_USED);
   }

@@ -7,6 +7,9 @@ import { isAlive } from './intake.js';
 import type { QueueFrames } from './queue-frames.js';
 import type { Engaged, RoutingVenue } from './routing-venue.js';
 
+/** A guess: soon enough that few messages are refused for a count that is too high, and rare enough to cost nothing. */
+const RECHECK_MS = 5;
+
 export interface FeedVenue extends RoutingVenue {
   /** Whether all that was sent to this thread so far has been read. */
   readonly linksDrained: boolean;
@@ -28,6 +31,7 @@ export class Feed implements Runnable, Feeder, Engaged {
   /** The longest idle first. One that has been restarted since is found out when its turn comes. */
   readonly #idle = new Set<Cell>();
   #routees = 0;
+  #recheckDue = false;
 
   constructor(
     venue: FeedVenue,
@@ -107,11 +111,26 @@ export class Feed implements Runnable, Feeder, Engaged {
     if (this.#idle.size === 0) return;
     // A thread that was slow to hear of the predecessor's death may have cleared it.
     this.#queue.setIdle(this.#host, this.#idle.size);
-    // What is still counted now was dropped on its way, or lost with this thread's predecessor.
-    const bound = this.#idle.size === this.#routees ? this.#queue.bound(this.#host) : 0;
-    if (bound > 0 && this.#venue.linksDrained && [...this.#idle].every((routee) => routee.free)) this.#release(bound);
+    if (this.#idle.size === this.#routees) this.#writeOff();
     this.#queue.wantWork(this.#host, true);
     if (this.runnable) this.look();
+  }
+
+  /** What is still counted while every routee is idle was dropped on its way, or lost with this thread's predecessor. */
+  #writeOff(): void {
+    const bound = this.#queue.bound(this.#host);
+    if (bound === 0 || ![...this.#idle].every((routee) => routee.free)) return;
+    if (this.#venue.linksDrained) {
+      this.#release(bound);
+      return;
+    }
+    if (this.#recheckDue) return;
+    // What is unread may be for other actors, and then nothing else would bring this feed another turn.
+    this.#recheckDue = true;
+    this.#venue.clock.after(RECHECK_MS, () => {
+      this.#recheckDue = false;
+      this.look();
+    });
   }
 
   /** This thread may be about to compute for long, so what is left is for the others. */

@@ -54,6 +54,7 @@ export class GroupRouter implements Router, Engaged, Watcher {
 
   cancel(askId: number): void {
     const index = this.#waiting.findIndex((letter) => letter.askId === askId);
+    this.#venue.queue.wake();
     if (index < 0) this.#spread.cancel(askId);
     else giveUp(this.#venue, envelopeFor(this.#venue, this.#waiting.splice(index, 1)[0]!));
   }
@@ -114,6 +115,7 @@ export class GroupRouter implements Router, Engaged, Watcher {
 
   #update(members: readonly ActorRef[]): void {
     this.#members = members;
+    this.#venue.queue.wake();
     for (const letter of this.#waiting.splice(0)) sendLate(this.#venue, letter, () => this.#send(letter));
   }
 }

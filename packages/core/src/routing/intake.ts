@@ -82,8 +82,10 @@ export class Intake implements Route, Engaged {
     this.#admitPushes();
   }
 
-  threadLost(): void {
+  threadLost(slot: number): void {
     this.#lane?.harvest();
+    // The replacement may be idle already, and has to write off what this thread has since bound to its predecessor.
+    this.#queue.alarmHost(slot);
   }
 
   /**
@@ -162,8 +164,7 @@ export class Intake implements Route, Engaged {
     const push = this.#pushes.get(askId);
     this.#pushes.delete(askId);
     push?.cancelTimer();
-    // The thread may be waiting to be drained.
-    if (push !== undefined) this.#venue.queue.wake();
+    this.#venue.queue.wake();
     return push?.letter;
   }
 

@@ -32,7 +32,7 @@ export interface RoutingVenue extends Venue {
 
 /** A router that holds state between messages, from its first until its pool or group has stopped. */
 export interface Engaged {
-  /** Whether it holds back no message. */
+  /** Whether it holds back no message. Whatever makes this true wakes the thread, which may be waiting for it. */
   readonly drained: boolean;
   /** The thread's alarm has been raised, perhaps for its sake. */
   look?(): void;
