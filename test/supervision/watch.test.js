@@ -1,6 +1,7 @@
 import { Actor, oneForOne } from 'corecast';
 import { describe, expect } from 'vitest';
-import { raise, restartOf, scenario } from './scene.js';
+import { outcomeOf, placedScenario, raise, restartOf, scenario } from './scene.js';
+import { stageOf } from './world.js';
 
 const watch = ({ ctx }, ref) => void ctx.watch(ref);
 const notices = (lines) => lines.filter((line) => line.includes('told of')).sort();
@@ -61,6 +62,27 @@ describe('a watcher', () => {
     await run(watcher, watch, cast(system, 'target'));
     await kit.settle();
     expect(notices(news())).toEqual([]);
+  });
+
+  placedScenario('is not told of an actor whose creator is too new for its thread to know', async (scene) => {
+    const { spawn, cast, run, news } = scene;
+    const [watcher, host] = [
+      await spawn(undefined, 'watcher', { on: 't1' }),
+      await spawn(undefined, 'host', { on: 't2' }),
+    ];
+    // One random tree in thousands has a thread fall this far behind: it reads no bulletin until it looks for itself.
+    await run(host, ({ ctx }) => {
+      const stage = stageOf(ctx.self);
+      stage.peers.catchUp = () => {};
+      stage.catchUp = () => delete stage.peers.catchUp && stage.peers.catchUp();
+    });
+    let answer;
+    const greet = ({ ctx }, ref) => ctx.watch(ref).ask.count();
+    const preStart = ({ ctx }) => {
+      answer = outcomeOf(run(ctx.parent, greet, cast(ctx, 'target', { on: 't2' })));
+    };
+    await spawn(watcher, 'creator', { on: 'pinned', preStart });
+    expect([answer, notices(news())]).toEqual([{ state: 'resolved', value: 1 }, []]);
   });
 
   scenario('is not told after unwatch, even if the notice was queued', async (scene) => {

@@ -19,7 +19,9 @@ export interface DirectoryVenue extends CellVenue {
   readonly graves: RecentMap<string, unknown>;
   readonly orphans: { answer(request: Envelope): void };
   readonly routers: { feed(routee: Cell, queue: SharedArrayBuffer): void };
+  readonly behind: boolean;
   isAlive(thread: ThreadId): boolean;
+  catchUp(): void;
 }
 
 interface Signalled {
@@ -37,6 +39,8 @@ class Brood {
   readonly waiting = new Map<number, Mail[]>();
   firstSerial = Infinity;
   lastSerial = 0;
+  /** The creator has either died, or is so new that this thread has yet to read of it. */
+  inDoubt = false;
 }
 
 export class Directory {
@@ -91,7 +95,7 @@ export class Directory {
   remove({ creator, serial }: Address): void {
     const brood = this.#broods.get(creator);
     brood?.cells.delete(serial);
-    if (brood?.cells.size === 0 && !this.#venue.isAlive(creator)) this.#broods.delete(creator);
+    if (brood?.cells.size === 0 && !brood.inDoubt && !this.#venue.isAlive(creator)) this.#broods.delete(creator);
   }
 
   gone(creator: ThreadId, serial: number, cause: unknown): void {
@@ -102,7 +106,7 @@ export class Directory {
   /** Gives up on the actors that dead creators had yet to send. Returns those that the given one leaves behind. */
   outlive(creator: ThreadId | undefined, cause: unknown): Cell[] {
     for (const [each, brood] of this.#broods) {
-      if (this.#venue.isAlive(each)) continue;
+      if (brood.inDoubt || this.#venue.isAlive(each)) continue;
       for (const serial of brood.waiting.keys()) this.gone(each, serial, cause);
       if (brood.cells.size === 0) this.#broods.delete(each);
     }
@@ -121,7 +125,7 @@ export class Directory {
     const { slot, creator, serial } = mail.to;
     const here = slot === this.#venue.slot;
     // Once a pinned thread has ended, only the creator can tell a watcher why.
-    const brood = (here || isWatch(mail)) && this.#venue.isAlive(creator) ? this.#broodOf(creator) : undefined;
+    const brood = here || isWatch(mail) ? this.#broodUnlessDead(creator) : undefined;
     if (brood === undefined || (here && serial >= brood.firstSerial && serial <= brood.lastSerial)) {
       this.#refuse(mail, undefined);
     } else if (brood.waiting.has(serial)) {
@@ -130,8 +134,29 @@ export class Directory {
       if (isReady(mail) || isEscalation(mail)) this.#refuseReady(waiting);
     } else {
       brood.waiting.set(serial, [mail]);
-      this.#venue.peers.note(slotOf(creator), { kind: 'locate', serial });
+      if (!brood.inDoubt) this.#locate(creator, serial);
     }
+  }
+
+  #locate(creator: ThreadId, serial: number): void {
+    this.#venue.peers.note(slotOf(creator), { kind: 'locate', serial });
+  }
+
+  #broodUnlessDead(creator: ThreadId): Brood | undefined {
+    const venue = this.#venue;
+    if (venue.isAlive(creator)) return this.#broodOf(creator);
+    if (!venue.behind) return undefined;
+    const brood = this.#broodOf(creator);
+    if (brood.inDoubt) return brood;
+    brood.inDoubt = true;
+    // Bulletins cannot be read in the middle of a frame.
+    venue.queue.defer(() => {
+      venue.catchUp();
+      brood.inDoubt = false;
+      if (!venue.isAlive(creator)) this.outlive(undefined, undefined);
+      else for (const serial of brood.waiting.keys()) this.#locate(creator, serial);
+    });
+    return brood;
   }
 
   /** A lost actor whose failure is escalated is not built anew before its parent's handler settles. */

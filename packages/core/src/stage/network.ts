@@ -69,6 +69,11 @@ export class Network implements Peers {
     return this.#inbounds.get(slotOf(thread))?.outbound.openAsks ?? this.local.openAsks;
   }
 
+  /** Whether there are bulletins to read. If so, a thread that is not known to be alive may only be new. */
+  get behind(): boolean {
+    return !this.#closed && this.#bulletinsRead !== this.#commons.table.bulletins;
+  }
+
   get bulletinsRead(): number {
     return this.#bulletinsRead;
   }

@@ -207,6 +207,10 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
     return this.peers.isAlive(thread);
   }
 
+  get behind(): boolean {
+    return this.peers.behind;
+  }
+
   catchUp(): void {
     this.peers.catchUp();
   }
