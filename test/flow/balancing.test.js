@@ -123,15 +123,16 @@ describe('a balancing pool', () => {
   });
 
   threadedScenario("rejects what waits when its spawner's thread dies", async (office) => {
-    const { kit, spawn, run, open, Clerk } = office;
+    const { kit, spawn, run, open, Clerk, dead } = office;
     const parent = await spawn();
     const pool = await run(parent, ({ ctx }) => ctx.pool(Clerk, { dispatcher: 'trio', size: 1 }));
     pool.tell.wait('busy');
     const queued = outcomeOf(pool.ask.work(1));
     await kit.settle();
+    await run(parent, tellAll, pool, ['own']);
     await kit.killThreadOf(parent);
+    expect([queued.code, dead.sort()]).toEqual(['THREAD_LOST', ['1 stopped', 'own stopped']]);
     await open('busy');
-    expect(queued.code).toBe('THREAD_LOST');
     await expect(pool.ask.work(2)).rejects.toMatchObject({ code: 'ACTOR_STOPPED' });
   });
 

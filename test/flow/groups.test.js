@@ -87,6 +87,14 @@ describe('a group', () => {
     await expect(group.ask.name()).rejects.toMatchObject({ code: 'ACTOR_STOPPED' });
   });
 
+  threadedScenario("ends with its parent's thread", async (office) => {
+    const { kit, spawn, run } = office;
+    const parent = await spawn();
+    const group = await run(parent, ({ ctx }, refs) => ctx.group(refs), await members(office));
+    await kit.killThreadOf(parent);
+    await expect(group.ask.name()).rejects.toMatchObject({ code: 'ACTOR_STOPPED' });
+  });
+
   scenario('by key follows the receptionist, and a key keeps its member while others leave', async (office) => {
     const { kit, system } = office;
     const group = system.group(KEY, { router: 'consistent-hashing' });

@@ -1,4 +1,5 @@
 import type { SharedQueue } from '@corecast/wire';
+import type { Address } from '../actor/address.js';
 import type { Cell, Feeder } from '../actor/cell.js';
 import type { Envelope } from '../actor/envelope.js';
 import type { Runnable } from '../dispatch/run-queue.js';
@@ -24,6 +25,7 @@ export class Feed implements Runnable, Feeder, Engaged {
   readonly drained = true;
   readonly dispatcher: DispatcherSettings;
   readonly #venue: FeedVenue;
+  readonly #pool: Address;
   readonly #queue: SharedQueue;
   readonly #frames: QueueFrames;
   readonly #host: number;
@@ -33,14 +35,9 @@ export class Feed implements Runnable, Feeder, Engaged {
   #routees = 0;
   #recheckDue = false;
 
-  constructor(
-    venue: FeedVenue,
-    dispatcher: DispatcherSettings,
-    queue: SharedQueue,
-    frames: QueueFrames,
-    onEmpty: () => void,
-  ) {
-    this.dispatcher = dispatcher;
+  constructor(venue: FeedVenue, firstRoutee: Cell, queue: SharedQueue, frames: QueueFrames, onEmpty: () => void) {
+    this.dispatcher = firstRoutee.dispatcher;
+    this.#pool = firstRoutee.parent!;
     this.#venue = venue;
     this.#queue = queue;
     this.#frames = frames;
@@ -90,7 +87,13 @@ export class Feed implements Runnable, Feeder, Engaged {
   threadLost(slot: number): void {
     const host = this.#queue.hostSlots.indexOf(slot);
     if (host >= 0) this.#queue.setIdle(host, 0);
+    // The replacement may have counted its idle routees already, and must do so again.
+    this.#queue.alarmHost(slot);
     this.#venue.queue.defer(() => this.#queue.bury((thread) => isAlive(this.#venue, thread)));
+    if (slot !== this.#pool.slot) return;
+    // The pool has gone with its thread, and so may those who sent what waits.
+    this.#queue.close();
+    this.#venue.queue.defer(() => this.#frames.refuseAll(this.#queue, this.#pool, undefined));
   }
 
   get runnable(): boolean {

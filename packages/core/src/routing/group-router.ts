@@ -3,6 +3,7 @@ import type { Address } from '../actor/address.js';
 import type { Terms } from '../actor/envelope.js';
 import { FLUSH, type Method } from '../actor/method.js';
 import type { Watcher } from '../actor/watches.js';
+import { isAlive } from './intake.js';
 import { envelopeFor, giveUp, type Letter, sendLate, snapshot } from './letter.js';
 import type { GroupPlan } from './plan.js';
 import type { PoolRegistry } from './pool-router.js';
@@ -77,6 +78,10 @@ export class GroupRouter implements Router, Engaged, Watcher {
     return [];
   }
 
+  threadLost(slot: number): void {
+    if (slot === this.#address.slot) this.close();
+  }
+
   /** A member that was found by its path has stopped. The next message looks for another there. */
   notifyTerminated({ id }: Address): void {
     this.#members = this.#members?.filter((member) => member.id !== id);
@@ -92,6 +97,11 @@ export class GroupRouter implements Router, Engaged, Watcher {
 
   #open(): void {
     const { members } = this.plan;
+    // A group ends with the thread that made it, which had no chance to say so.
+    if (!isAlive(this.#venue, this.#address.creator)) {
+      this.close();
+      return;
+    }
     this.#state = 'open';
     if ('service' in members)
       this.#unfollow = this.#venue.listings.follow(members.service, (refs) => this.#update(refs));

@@ -1,4 +1,4 @@
-import { Lane, type Packet, type SharedQueue, type Source } from '@corecast/wire';
+import { Lane, type Packet, type SharedQueue } from '@corecast/wire';
 import { type Address, slotOf } from '../actor/address.js';
 import { NO_ASK, Terms } from '../actor/envelope.js';
 import { FLUSH, type Method } from '../actor/method.js';
@@ -43,6 +43,8 @@ export class Intake implements Route, Engaged {
     this.#pool = pool;
     this.#queue = queue;
     this.#frames = frames;
+    // A pool ends with the thread that made it, which had no chance to say so.
+    if (!isAlive(venue, pool.address.creator)) queue.close();
     const lane = queue.claimLane(thread, (owner) => isAlive(venue, owner));
     this.#lane = lane < 0 ? undefined : new Lane(queue, lane, { thread, slot, taken: (id, by) => asks.taken(id, by) });
   }
@@ -84,6 +86,7 @@ export class Intake implements Route, Engaged {
 
   threadLost(slot: number): void {
     this.#lane?.harvest();
+    if (slot === this.#pool.address.slot) this.#queue.close();
     // The replacement may be idle already, and has to write off what this thread has since bound to its predecessor.
     this.#queue.alarmHost(slot);
   }
@@ -95,9 +98,9 @@ export class Intake implements Route, Engaged {
   refuseAll(cause: unknown): void {
     const { address } = this.#pool;
     const { reports } = this.#venue;
-    const refuse = (frame: Source): void => reports.undeliverable(this.#frames.unpack(frame, address), cause);
-    for (let frame = this.#frames.take(this.#queue); frame; frame = this.#frames.take(this.#queue)) refuse(frame);
-    for (const frame of this.#lane?.takeBackHeld() ?? []) refuse(frame);
+    this.#frames.refuseAll(this.#queue, address, cause);
+    for (const frame of this.#lane?.takeBackHeld() ?? [])
+      reports.undeliverable(this.#frames.unpack(frame, address), cause);
     for (const askId of this.#pushes.keys())
       reports.undeliverable(envelopeFor(this.#venue, this.#takePush(askId)!), cause);
     // This may be the last chance to learn whose death would lose an answer.

@@ -66,6 +66,13 @@ export class QueueFrames {
     return this.#source;
   }
 
+  /** Makes dead letters of all that waits. It reads bulletins, so it must not be called in the middle of a frame. */
+  refuseAll(queue: SharedQueue, pool: Address, cause: unknown): void {
+    for (let frame = this.take(queue); frame !== undefined; frame = this.take(queue)) {
+      this.#venue.reports.undeliverable(this.unpack(frame, pool), cause);
+    }
+  }
+
   unpack(source: Source, to: Address): Envelope {
     const { codec, peers, reports } = this.#venue;
     const { view } = source;

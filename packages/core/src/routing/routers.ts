@@ -56,7 +56,7 @@ export class Routers implements PoolRegistry, QueueThreads {
   feed(routee: Cell, buffer: SharedArrayBuffer): void {
     const { id } = routee.parent!;
     if (!this.#feeds.has(id)) {
-      const feed = new Feed(this.#venue, routee.dispatcher, this.openQueue(buffer), this.frames, () => {
+      const feed = new Feed(this.#venue, routee, this.openQueue(buffer), this.frames, () => {
         this.#feeds.delete(id);
         this.#engaged.delete(feed);
       });
@@ -68,11 +68,12 @@ export class Routers implements PoolRegistry, QueueThreads {
 
   engage(actor: Address, state: Engaged, onStopped: (cause: unknown) => void): void {
     const notifyTerminated = (_: Address, cause: unknown): void => {
-      this.#engaged.delete(state);
       this.#routers.delete(actor.id);
       // A worker that ends gives up all its watches, though the pool or group lives on for the other threads.
       const { slot, thread } = this.#venue;
       if (slot === MAIN_SLOT || this.#venue.isAlive(thread)) onStopped(cause);
+      // After what that has deferred: until then, an ask may depend on its hearing of a lost thread.
+      this.#venue.queue.defer(() => this.#engaged.delete(state));
     };
     this.#engaged.add(state);
     this.#venue.watches.add(actor, { notifyTerminated });
