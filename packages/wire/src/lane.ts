@@ -1,6 +1,5 @@
 import Denque from 'denque';
 import { type Packet, Source } from './codec/index.js';
-import { copyWords } from './layout.js';
 import * as at from './queue-layout.js';
 import type { SharedQueue } from './shared-queue.js';
 
@@ -168,7 +167,7 @@ export class Lane {
     const ticket = at.ticketIndex(this.#index, sequence);
     const position = this.#positionFor(count);
     const index = this.#index + at.FRAMES + (position & (this.#capacityWords - 1));
-    copyWords(frame, 0, words, index, count);
+    at.copyWords(frame, 0, words, index, count);
     words[ticket + at.INDEX] = index;
     words[ticket + at.LENGTH] = count;
     words[ticket + at.STATE] = at.waitingState(sequence);

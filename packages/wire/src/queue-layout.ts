@@ -64,6 +64,12 @@ export function ticketIndex(laneIndex: number, sequence: number): number {
   return laneIndex + LANE_HEAD_WORDS + (sequence & (TICKETS - 1)) * TICKET_WORDS;
 }
 
+/** Apart from the ring's, which would be slower for having seen views of a growable buffer. The 64 is a round guess. */
+export function copyWords(from: Int32Array, fromIndex: number, to: Int32Array, toIndex: number, count: number): void {
+  if (count > 64) to.set(from.subarray(fromIndex, fromIndex + count), toIndex);
+  else for (let i = 0; i < count; i++) to[toIndex + i] = from[fromIndex + i]!;
+}
+
 export function waitingState(sequence: number): number {
   return sequence | (1 << 31);
 }

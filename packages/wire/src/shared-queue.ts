@@ -15,7 +15,6 @@
  * One who dies between clearing a bit and raising the alarm is made up for by the alarm that follows every death.
  */
 import type { Packet } from './codec/index.js';
-import { copyWords } from './layout.js';
 import * as at from './queue-layout.js';
 
 export interface QueueThreads {
@@ -27,11 +26,15 @@ export interface QueueThreads {
 /** @param laneBytes a power of two; or 0 for a queue that only counts */
 export function createSharedQueue(hostSlots: readonly number[], laneBytes: number): SharedArrayBuffer {
   const laneWords = at.laneWords(laneBytes);
-  const words = new Int32Array(new SharedArrayBuffer(4 * (at.hostIndex(hostSlots.length) + at.LANES * laneWords)));
+  const bytes = 4 * (at.hostIndex(hostSlots.length) + at.LANES * laneWords);
+  // V8 maps a growable buffer's pages, which cost nothing until they are touched. A plain one comes from calloc, which
+  // clears all of it, and the collector is in no hurry to free shared memory: 1,500 pools in turn took gigabytes.
+  const buffer = new SharedArrayBuffer(bytes, { maxByteLength: bytes });
+  const words = new Int32Array(buffer);
   words[at.HOSTS] = hostSlots.length;
   words[at.LANE_WORDS] = laneWords;
   for (const [host, slot] of hostSlots.entries()) words[at.hostIndex(host) + at.SLOT] = slot;
-  return words.buffer;
+  return buffer;
 }
 
 /** One thread's view of the queue. A *host* is a thread with takers on it. */
@@ -43,7 +46,8 @@ export class SharedQueue {
   #lastLane = 0;
 
   constructor(buffer: SharedArrayBuffer, threads: QueueThreads) {
-    const words = new Int32Array(buffer);
+    // With its length given, the view need not look the buffer's up at each access.
+    const words = new Int32Array(buffer, 0, buffer.byteLength / 4);
     this.words = words;
     this.hostSlots = Array.from({ length: words[at.HOSTS]! }, (_, host) => words[at.hostIndex(host) + at.SLOT]!);
     this.laneWords = words[at.LANE_WORDS]!;
@@ -151,7 +155,7 @@ export class SharedQueue {
       if (this.#load(ticket + at.STATE) === waiting) {
         const length = words[ticket + at.LENGTH]!;
         into.grow(length * 4, 0);
-        copyWords(words, words[ticket + at.INDEX]!, into.words, 0, length);
+        at.copyWords(words, words[ticket + at.INDEX]!, into.words, 0, length);
         taken = Atomics.compareExchange(words, ticket + at.STATE, waiting, thread) === waiting;
       }
       Atomics.compareExchange(words, lane + at.NEXT, next, (next + 1) | 0);
