@@ -1,6 +1,7 @@
 import { Actor } from 'corecast';
 import { describe, expect } from 'vitest';
-import { outcomeOf, raise, restartOf, scenario } from './scene.js';
+import { outcomeOf, placedScenario, raise, restartOf, scenario } from './scene.js';
+import { stageOf } from './world.js';
 
 const keepChildren = () => {};
 
@@ -96,6 +97,32 @@ describe('a restart', () => {
     const answers = outcomeOf(Promise.all([pool.ask.ping(), pool.ask.ping()]));
     await kit.settle();
     expect(answers.value).toEqual(['pong', 'pong']);
+  });
+
+  placedScenario('that a routee missed by stopping does not reach its successor', async ({ system, kit }) => {
+    const starts = [];
+    class Routee extends Actor {
+      preStart = () => starts.push(this.ctx.self);
+      quit() {
+        this.ctx.stop();
+      }
+      fail() {
+        raise('boom');
+      }
+    }
+    const pool = system.pool(Routee, { size: 1, router: 'round-robin', dispatcher: 't1' });
+    await system.ready(pool);
+    const [{ address }, main] = [starts[0], stageOf(await system.resolve('/user'))];
+    // A thread keeps mail that finds nobody only for an actor that was built anew on it.
+    await kit.killThreadOf(main.refTo(address));
+    await pool.ask.quit();
+    await kit.settle();
+    // In one random tree of thousands, such a signal crosses the news of the stop.
+    main.peers.at(address.slot).signal(address, { kind: 'restart', delayMs: 0 });
+    await kit.advance(60_000);
+    pool.tell.fail();
+    await kit.settle();
+    expect(starts).toHaveLength(4);
   });
 
   scenario('ends the power of the old ctx', async ({ spawn, run, fail, cast }) => {

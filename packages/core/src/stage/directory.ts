@@ -87,7 +87,7 @@ export class Directory {
     this.#venue.queue.schedule(cell);
     for (const mail of takeWaiting(brood, serial)) {
       if (mail instanceof Envelope) cell.deliver(mail);
-      else cell.signal(mail.signal, mail.payload, mail.fromSlot);
+      else if (!isStale(mail, parent)) cell.signal(mail.signal, mail.payload, mail.fromSlot);
     }
     return cell;
   }
@@ -195,6 +195,11 @@ function isReady(mail: Mail): boolean {
 
 function isWatch(mail: Mail): boolean {
   return !(mail instanceof Envelope) && mail.signal.kind === 'watch';
+}
+
+/** A parent's orders follow its create, so one that came earlier was meant for the address's last actor. */
+function isStale({ signal, fromSlot }: Signalled, parent: Address | undefined): boolean {
+  return fromSlot === parent?.slot && signal.kind !== 'watch';
 }
 
 function isEscalation(mail: Mail): mail is Signalled {

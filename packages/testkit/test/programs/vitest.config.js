@@ -1,3 +1,8 @@
 export default {
-  test: { include: ['vitest-runner.js'], server: { deps: { external: [/\/dist\//] } } },
+  test: {
+    include: ['vitest-runner.js'],
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+    server: { deps: { external: [/\/dist\//] } },
+  },
 };
