@@ -4,7 +4,9 @@ import { join } from 'node:path';
 import { root, turbo } from './tools.js';
 
 turbo(['build', 'build:examples']);
-for (const name of readdirSync(join(root, 'packages'))) removeOrphans(join(root, 'packages', name));
+// The public package's files are bundles, which have no one source.
+const compiled = readdirSync(join(root, 'packages')).filter((name) => name !== 'corecast');
+for (const name of compiled) removeOrphans(join(root, 'packages', name));
 
 /** Neither tsc nor turbo's cache removes the output of a deleted source, and it would be packed. */
 function removeOrphans(directory) {

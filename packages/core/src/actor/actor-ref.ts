@@ -12,9 +12,15 @@ export interface Courier {
   /** The same object for all refs of one system that can meet on a thread. */
   readonly system: object;
   tell(to: Address, method: Method, args: unknown[], options: RefOptions | undefined): void;
-  ask(to: Address, method: Method, args: unknown[], options: RefOptions | undefined): Promise<unknown>;
-  push(to: Address, method: Method, args: unknown[], options: RefOptions | undefined): Promise<unknown>;
-  stream(to: Address, method: Method, args: unknown[], options: RefOptions | undefined): AsyncIterable<unknown>;
+  ask(to: Address, method: Method, args: unknown[], options: RefOptions | undefined, holder?: Asker): Promise<unknown>;
+  push(to: Address, method: Method, args: unknown[], options: RefOptions | undefined, holder?: Asker): Promise<unknown>;
+  stream(
+    to: Address,
+    method: Method,
+    args: unknown[],
+    options: RefOptions | undefined,
+    holder?: Asker,
+  ): AsyncIterable<unknown>;
 }
 
 /** Picks a routee at the sender, so that a pool or a group adds no hop. */
@@ -33,8 +39,6 @@ export interface Router extends Route {
 
 export interface RefOptions extends SendOptions {
   readonly router?: Router | undefined;
-  /** The actor that this ref was made for. After an `await`, nothing else tells who is asking. */
-  readonly holder?: Asker | undefined;
 }
 
 export class ActorRef implements Ref {
@@ -43,29 +47,32 @@ export class ActorRef implements Ref {
   });
 
   static readonly #Ask = verbClass((ref: ActorRef, method) => {
-    return (...args: unknown[]) => ref.#courier.ask(ref.address, method, args, ref.#options);
+    return (...args: unknown[]) => ref.#courier.ask(ref.address, method, args, ref.#options, ref.#holder);
   });
 
   static readonly #Push = verbClass((ref: ActorRef, method) => {
-    return (...args: unknown[]) => ref.#courier.push(ref.address, method, args, ref.#options);
+    return (...args: unknown[]) => ref.#courier.push(ref.address, method, args, ref.#options, ref.#holder);
   });
 
   static readonly #Stream = verbClass((ref: ActorRef, method) => {
-    return (...args: unknown[]) => ref.#courier.stream(ref.address, method, args, ref.#options);
+    return (...args: unknown[]) => ref.#courier.stream(ref.address, method, args, ref.#options, ref.#holder);
   });
 
   /** The one enumerable field, so that a test's deep equality compares actors. */
   readonly address: Address;
   readonly #courier: Courier;
   readonly #options: RefOptions | undefined;
+  /** The actor that this ref was made for. After an `await`, nothing else tells who is asking. */
+  readonly #holder: Asker | undefined;
 
-  constructor(courier: Courier, address: Address, options?: RefOptions) {
+  constructor(courier: Courier, address: Address, options?: RefOptions, holder?: Asker) {
     this.address = address;
     this.#courier = courier;
     this.#options = options;
+    this.#holder = holder;
   }
 
-  // A verb is made at each use and not kept: V8 removes it where it is used at once, and a ref stays three words.
+  // A verb is made at each use and not kept: V8 removes it where it is used at once, and a ref stays small.
 
   get tell(): object {
     return new ActorRef.#Tell(this);
@@ -101,17 +108,22 @@ export class ActorRef implements Ref {
 
   with(options: SendOptions): ActorRef {
     checkSendOptions(options);
-    return new ActorRef(this.#courier, this.address, { ...this.#options, ...options });
+    return new ActorRef(this.#courier, this.address, { ...this.#options, ...options }, this.#holder);
   }
 
   heldBy(holder: Asker): ActorRef {
-    return new ActorRef(this.#courier, this.address, { router: this.router, holder });
+    return new ActorRef(this.#courier, this.address, this.#options, holder);
+  }
+
+  /** Whether it is as it would arrive in a message on the courier's thread. */
+  isBare(courier: Courier): boolean {
+    return this.#options === undefined && this.#holder === undefined && this.#courier === courier;
   }
 
   /** This ref as it would arrive on another thread. */
   withoutOptions(): ActorRef {
     const { router } = this;
-    return this.#options === undefined ? this : new ActorRef(this.#courier, this.address, router && { router });
+    return this.isBare(this.#courier) ? this : new ActorRef(this.#courier, this.address, router && { router });
   }
 
   toJSON(): string {

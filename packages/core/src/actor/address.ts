@@ -24,13 +24,18 @@ export class Address {
   readonly slot: number;
   readonly creator: ThreadId;
   readonly serial: number;
-  readonly path: string;
+  /** The path; or, if the name was generated, the path up to its `$`, which all such siblings share. */
+  readonly stem: string;
 
-  constructor(slot: number, creator: ThreadId, serial: number, path: string) {
+  constructor(slot: number, creator: ThreadId, serial: number, stem: string) {
     this.slot = slot;
     this.creator = creator;
     this.serial = serial;
-    this.path = path;
+    this.stem = stem;
+  }
+
+  get path(): string {
+    return pathOf(this.stem, this.serial);
   }
 
   get id(): string {
@@ -40,6 +45,25 @@ export class Address {
   is(creator: ThreadId, serial: number): boolean {
     return this.serial === serial && this.creator === creator;
   }
+}
+
+/** A generated name is `$` and the serial, so it takes no memory. */
+export function pathOf(stem: string, serial: number): string {
+  return stem.endsWith('/$') ? stem + serial.toString(36) : stem;
+}
+
+/** The serial behind a generated name, or NaN. */
+export function serialOf(name: string): number {
+  const serial = Number.parseInt(name.slice(1), 36);
+  return name === `$${serial.toString(36)}` ? serial : Number.NaN;
+}
+
+/** For small caches. Siblings' names mostly differ at the end. */
+export function stemHash(stem: string): number {
+  const last = stem.length - 1;
+  return last < 2
+    ? 0
+    : last * 131 + stem.charCodeAt(last) + stem.charCodeAt(last - 1) * 10 + stem.charCodeAt(last - 2) * 100;
 }
 
 export function actorId(creator: ThreadId, serial: number): string {

@@ -29,6 +29,7 @@ export interface Asker {
   readonly address: Address;
   /** The path of the topmost ancestor that waits for this actor to stop. */
   readonly barredBy: string | undefined;
+  isAt(address: Address): boolean;
 }
 
 interface Pending {

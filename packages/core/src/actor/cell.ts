@@ -1,5 +1,5 @@
 /**
- * The lasting part of an actor: its mailbox, children and watchers, and the state machine that replaces its instance.
+ * The lasting part of an actor, and the state machine that replaces its instance.
  *
  *            turn             hook done             throws
  *   new ───────────► starting ─────────► running ───────────► failed ──┐
@@ -8,26 +8,26 @@
  *    │                  └── hook throws ───┼──────────────────────┘     ▼ or the parent's sake)
  *    └──────────── backoff ────────────────┴──────────────────────  restarting
  *
- *   any phase ── stop ──► stopping ──► stopped
+ *   any phase ── stop ──► stopping ──► closing ──► stopped
  *
  * Only a running cell takes messages. A signal changes the phase at once but never calls the program's code on the
- * signaller's stack: that happens in a later turn, or in the asynchronous sequences `#retire` and `#shutDown`.
+ * signaller's stack: that happens in a later turn, or in the steps of `endings.ts`.
  */
-import type { Cancel } from '../clock.js';
 import type { Runnable } from '../dispatch/run-queue.js';
 import { startFailure } from '../errors.js';
-import { Mailbox } from '../mailbox/mailbox.js';
-import type { DispatcherSettings, MailboxSettings } from '../settings/index.js';
 import type { Message } from './actor.js';
 import type { Address } from './address.js';
-import type { Child, FamilyVenue } from './child.js';
-import { Children, type Supervisor } from './children.js';
+import type { Trouble } from './affairs.js';
+import type { Blueprint } from './blueprint.js';
+import type { FamilyVenue } from './child.js';
+import type { Supervisor } from './children.js';
+import { after, retire, stopChildrenForRestart, windDown } from './endings.js';
 import { Envelope, NO_ASK } from './envelope.js';
+import { Household } from './household.js';
 import { Incarnation, type OwnedContext, type Owner } from './incarnation.js';
-import { FIND_CHILD, FLUSH, READY, STOP_IN_TURN, TERMINATED } from './method.js';
+import { FIND_CHILD, FLUSH, isSystemMethod, READY, STOP_IN_TURN, TERMINATED } from './method.js';
 import { isWithin } from './path.js';
-import type { Blueprint, Cause, Signal } from './protocol.js';
-import { Ties } from './ties.js';
+import type { Cause, Signal } from './protocol.js';
 import type { Watches } from './watches.js';
 
 export interface CellVenue extends FamilyVenue {
@@ -37,79 +37,26 @@ export interface CellVenue extends FamilyVenue {
   forget(cell: Cell, cause: unknown): void;
 }
 
-/** What gives a routee the messages of its pool's queue. */
-export interface Feeder {
-  offer(routee: Cell): void;
-  begins(routee: Cell, envelope: Envelope): void;
-  uncount(envelope: Envelope): void;
-  remove(routee: Cell): void;
-}
+/** `closing` is the end of a stop, from when the children are stopped and no more can be spawned. */
+type Phase = 'new' | 'starting' | 'running' | 'failed' | 'restarting' | 'stopping' | 'closing' | 'stopped';
 
-type Phase = 'new' | 'starting' | 'running' | 'failed' | 'restarting' | 'stopping' | 'stopped';
-
-/** Why a cell is not running. A healthy one has none of this. */
-interface Trouble {
-  /** The failure that waits for a decision, or that the restart or stop is for. */
-  cause?: Cause | undefined;
-  message?: Message | undefined;
-  /** The child whose failure this is. */
-  escalatedBy?: Child | undefined;
-  /** Whether the parent has escalated this failure. */
-  escalated?: true;
-  retired?: Promise<void>;
-  cancelBackoff?: Cancel;
-}
-
-export class Cell implements Runnable, Owner, Supervisor {
-  readonly venue: CellVenue;
-  readonly address: Address;
-  /** Undefined for the root. */
-  readonly parent: Address | undefined;
+export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner, Supervisor {
   scheduled = false;
-  barredBy: string | undefined;
-  /** False once the children are being stopped for good. */
-  spawns = true;
-  feeder: Feeder | undefined;
-  readonly #blueprint: Blueprint;
   #phase: Phase = 'new';
-  /** Whether an ancestor has failed. */
-  #held = false;
-  #restartSignals = 0;
   #incarnation: Incarnation | undefined;
-  #trouble: Trouble | undefined;
-  #mailbox: Mailbox | undefined;
-  #children: Children | undefined;
-  #ties: Ties | undefined;
 
-  constructor(venue: CellVenue, address: Address, parent: Address | undefined, blueprint: Blueprint, reborn?: Cause) {
-    this.venue = venue;
-    this.address = address;
-    this.parent = parent;
-    this.#blueprint = blueprint;
-    this.#trouble = reborn && { cause: reborn };
+  constructor(venue: CellVenue, serial: number, blueprint: Blueprint, reborn?: Cause) {
+    super(venue, serial, blueprint);
+    if (reborn !== undefined) this.ownAffairs.trouble = { cause: reborn };
   }
 
-  get dispatcher(): DispatcherSettings {
-    return this.#blueprint.dispatcher;
+  /** Once it has stopped, others may go on using the refs that it held. */
+  get barredBy(): string | undefined {
+    return this.#phase === 'stopped' ? undefined : this.affairs.barredBy;
   }
 
-  get mailboxSettings(): MailboxSettings {
-    return this.#blueprint.mailbox;
-  }
-
-  get mailbox(): Mailbox {
-    this.#mailbox ??= new Mailbox(this);
-    return this.#mailbox;
-  }
-
-  get children(): Children {
-    this.#children ??= new Children(this, this.#blueprint.lineage);
-    return this.#children;
-  }
-
-  get ties(): Ties {
-    this.#ties ??= new Ties(this);
-    return this.#ties;
+  get spawns(): boolean {
+    return this.#phase !== 'closing' && this.#phase !== 'stopped';
   }
 
   get decider(): Incarnation | undefined {
@@ -124,13 +71,13 @@ export class Cell implements Runnable, Owner, Supervisor {
 
   deliver(envelope: Envelope): void {
     if (envelope.method === FIND_CHILD) {
-      envelope.resolve(this.#children?.get((envelope.args as [string])[0])?.ref);
+      envelope.resolve(this.affairs.children?.get((envelope.args as [string])[0])?.ref);
     } else if (envelope.method === READY) {
       this.#answerReady(envelope);
-    } else if (this.#phase === 'stopping' || this.#phase === 'stopped') {
-      this.venue.reports.undeliverable(envelope, this.#trouble?.cause?.error);
+    } else if (this.#phase !== 'running' && (this.#phase === 'stopping' || !this.spawns)) {
+      this.venue.reports.undeliverable(envelope, this.affairs.trouble?.cause?.error);
     } else {
-      this.mailbox.push(envelope);
+      this.enqueue(envelope);
       this.venue.queue.schedule(this);
     }
   }
@@ -138,39 +85,47 @@ export class Cell implements Runnable, Owner, Supervisor {
   get runnable(): boolean {
     if (this.#phase !== 'running') return this.#phase === 'new';
     if (this.#incarnation!.busy) return false;
-    return this.#children?.hasEscalation === true || (!this.#held && this.#mailbox?.hasNext === true);
+    const { children, held, mailbox } = this.affairs;
+    if (children?.hasEscalation) return true;
+    if (held) return false;
+    return this.last === undefined ? mailbox?.hasNext === true : Array.isArray(this.last.next!.args);
   }
 
   /** Whether it could take a message at once, and has none. */
   get free(): boolean {
-    return (
-      this.#phase === 'running' && !this.#held && !this.#incarnation!.busy && !this.#mailbox?.length && !this.runnable
-    );
+    const { held, mailbox } = this.affairs;
+    if (this.#phase !== 'running' || held || this.#incarnation!.busy) return false;
+    return this.last === undefined && !mailbox?.length && !this.runnable;
   }
 
   rest(): void {
-    this.feeder?.offer(this);
+    this.affairs.feeder?.offer(this);
   }
 
   step(): void {
-    if (this.#phase === 'new') this.#start(this.#trouble?.cause);
-    else if (this.#children?.hasEscalation) this.#takeEscalation();
-    else this.#take(this.#mailbox!.shift()!);
+    if (this.#phase === 'new') this.#start(this.affairs.trouble?.cause);
+    else if (this.affairs.children?.hasEscalation) this.#takeEscalation();
+    else this.#take(this.dequeue());
   }
 
   #take(envelope: Envelope): void {
-    this.feeder?.begins(this, envelope);
-    if (!this.#mailbox!.passes(envelope, this.#incarnation!)) return;
-    if (envelope.method === TERMINATED && !this.ties.takeNotice(envelope)) return;
+    const { feeder, mailbox } = this.affairs;
+    feeder?.begins(this, envelope);
+    if (envelope.status === 'dead' || mailbox?.passes(envelope, this.#incarnation!) === false) return;
+    if (!isSystemMethod(envelope.method) || this.#isForInstance(envelope)) this.#incarnation!.handle(envelope);
+  }
+
+  #isForInstance(envelope: Envelope): boolean {
     if (envelope.method === STOP_IN_TURN) this.#stop(undefined, false);
     else if (envelope.method === FLUSH) envelope.resolve(undefined);
-    else this.#incarnation!.handle(envelope, envelope.args as unknown[]);
+    else return envelope.method !== TERMINATED || this.ties.takeNotice(envelope);
+    return false;
   }
 
   /** Handles, on the caller's stack, what can be handled of the messages queued so far. */
   runNow(): void {
     if (this.#phase === 'new') this.step();
-    for (let left = this.#mailbox?.length ?? 0; left > 0 && this.runnable; left--) this.step();
+    for (let left = this.mailbox.length; left > 0 && this.runnable; left--) this.step();
   }
 
   reconsider(): void {
@@ -193,14 +148,14 @@ export class Cell implements Runnable, Owner, Supervisor {
         this.#stop(payload === undefined ? undefined : { error: payload }, fromSlot === this.parent?.slot);
         break;
       case 'restart':
-        this.#restartSignals++;
+        this.ownAffairs.restartSignals++;
         this.#restart(payload, signal.delayMs);
         break;
       case 'resume':
         this.#resume();
         break;
       case 'escalated':
-        if (this.#phase === 'failed') this.#trouble!.escalated = true;
+        if (this.#phase === 'failed') this.affairs.trouble!.escalated = true;
         this.#refuseReady();
         break;
       case 'hold':
@@ -216,21 +171,21 @@ export class Cell implements Runnable, Owner, Supervisor {
   }
 
   #hold(held: boolean): void {
-    this.#held = held;
+    this.ownAffairs.held = held;
     this.venue.queue.schedule(this);
-    if (this.#children === undefined) return;
+    if (this.affairs.children === undefined) return;
     // Deferred, so that a deep tree does not make a deep stack.
     this.venue.queue.defer(() => {
-      if (this.#phase === 'running' || this.#phase === 'starting') this.children.hold(this.#held);
+      if (this.#phase === 'running' || this.#phase === 'starting') this.children.hold(this.affairs.held);
     });
   }
 
   #bar(path: string): void {
     if (this.barredBy !== undefined && isWithin(path, this.barredBy)) return;
-    this.barredBy = path;
+    this.ownAffairs.barredBy = path;
     this.venue.queue.defer(() => {
       if (this.#incarnation?.busy) this.venue.asks.rejectBarred();
-      this.#children?.bar(path);
+      this.affairs.children?.bar(path);
     });
   }
 
@@ -238,35 +193,35 @@ export class Cell implements Runnable, Owner, Supervisor {
 
   #start(restart: Cause | undefined): void {
     if (this.#phase === 'new') this.#phase = 'starting';
-    this.#mailbox?.hold();
+    this.affairs.mailbox?.hold();
     this.#incarnation = new Incarnation(this);
-    this.#incarnation.start(this.#blueprint, restart);
+    this.#incarnation.start(this.blueprint, restart);
   }
 
   started(): void {
-    this.#ties?.answerReady();
+    this.affairs.ties?.answerReady();
     if (this.#phase !== 'starting') return;
-    this.#children?.restartSurvivors(this.#trouble?.cause?.error);
+    this.affairs.children?.restartSurvivors(this.affairs.trouble?.cause?.error);
     this.#run();
   }
 
   #run(): void {
     this.#phase = 'running';
-    this.#trouble = undefined;
-    this.#children?.hold(this.#held);
-    this.#children?.decideSoon();
+    if (this.affairs.trouble !== undefined) this.ownAffairs.trouble = undefined;
+    this.affairs.children?.hold(this.affairs.held);
+    this.affairs.children?.decideSoon();
     this.venue.queue.schedule(this);
   }
 
   #answerReady(envelope: Envelope): void {
     if (this.#incarnation?.status === 'started') envelope.resolve(undefined);
     else this.ties.awaitReady(envelope);
-    if (this.#trouble?.escalated) this.#refuseReady();
+    if (this.affairs.trouble?.escalated) this.#refuseReady();
   }
 
   /** Waits for the parent's decision, so that the name is free by then if the decision is to stop. */
   #refuseReady(): void {
-    if (this.#incarnation?.status === 'broken') this.#ties?.refuseReady(this.#trouble?.cause?.error);
+    if (this.#incarnation?.status === 'broken') this.affairs.ties?.refuseReady(this.affairs.trouble?.cause?.error);
   }
 
   // Failing.
@@ -275,7 +230,7 @@ export class Cell implements Runnable, Owner, Supervisor {
     const error = startFailure(this.address.path, cause);
     this.venue.reports.failure(this.address, error);
     if (this.#phase === 'starting') this.#fail({ cause: { error } });
-    else if (this.#phase === 'stopping') this.#trouble!.cause ??= { error };
+    else if (this.#phase === 'stopping') this.ownAffairs.trouble ??= { cause: { error } };
   }
 
   handlerFailed(error: unknown, message: Message): void {
@@ -294,16 +249,16 @@ export class Cell implements Runnable, Owner, Supervisor {
 
   #fail(trouble: Trouble): void {
     this.#phase = 'failed';
-    this.#trouble = trouble;
-    this.#children?.hold(true);
+    this.ownAffairs.trouble = trouble;
+    this.affairs.children?.hold(true);
     const { creator, serial } = this.address;
-    const note = { kind: 'failed', creator, serial, restarts: this.#restartSignals } as const;
+    const note = { kind: 'failed', creator, serial, restarts: this.affairs.restartSignals } as const;
     if (this.parent !== undefined) this.venue.peers.note(this.parent.slot, note, trouble.cause!.error);
   }
 
   #resume(): void {
     if (this.#phase !== 'failed') return;
-    const { cause, escalatedBy } = this.#trouble!;
+    const { cause, escalatedBy } = this.affairs.trouble!;
     // An instance that never started has no state to go on with.
     if (this.#incarnation!.status === 'broken') {
       this.#restart(cause!.error, 0);
@@ -319,99 +274,85 @@ export class Cell implements Runnable, Owner, Supervisor {
     if (this.#phase !== 'starting' && this.#phase !== 'running' && this.#phase !== 'failed') return;
     this.#refuseReady();
     // The error as it was thrown here, rather than the copy that came back from the parent.
-    const cause = this.#phase === 'failed' ? this.#trouble!.cause! : { error };
-    const trouble: Trouble = { cause, message: this.#trouble?.message };
+    const cause = this.#phase === 'failed' ? this.affairs.trouble!.cause! : { error };
+    const trouble: Trouble = { cause, message: this.affairs.trouble?.message };
     this.#phase = 'restarting';
-    this.#trouble = trouble;
+    this.ownAffairs.trouble = trouble;
     const renew = (): void => {
       this.#phase = 'new';
       this.venue.queue.schedule(this);
     };
-    trouble.retired = this.#sequence(async () => {
-      await this.#retire(this.#incarnation!, cause.error, trouble.message);
-      if (this.#phase !== 'restarting') return;
-      if (delayMs > 0) trouble.cancelBackoff = this.venue.clock.after(delayMs, renew);
-      else renew();
+    trouble.retired = new Promise((resolve) => {
+      this.#sequence((done) => {
+        void retire(this, this.#incarnation!, cause.error, trouble.message).then(() => {
+          if (this.#phase === 'restarting' && delayMs > 0)
+            trouble.cancelBackoff = this.venue.clock.after(delayMs, renew);
+          else if (this.#phase === 'restarting') renew();
+          resolve();
+          done();
+        });
+      });
     });
   }
 
-  async #retire(incarnation: Incarnation, error: unknown, message: Message | undefined): Promise<void> {
-    await this.#windDown(incarnation);
-    this.#children?.hold(true);
-    if (incarnation.status === 'started') await incarnation.preRestart(error, message);
-    // With no preRestart to say otherwise, the children go: the next instance will want their names.
-    if (incarnation.status !== 'started') await this.stopChildrenForRestart();
-    incarnation.end();
-    for (const child of this.#children ?? []) if (child.state === 'stopping') child.bar(this.address.path);
-    await this.#children?.whenStopped();
-    this.#children?.markSurvivors();
-  }
-
-  async stopChildrenForRestart(): Promise<void> {
-    for (const child of this.#children ?? []) {
-      this.#ties?.unwatch(child.address);
-      child.bar(this.address.path);
-      child.stop();
-    }
-    await this.#children?.whenStopped();
-  }
-
-  #windDown(incarnation: Incarnation): Promise<void> {
-    // The handler in progress may be awaiting a child.
-    if (incarnation.busy) this.#children?.hold(false);
-    return incarnation.windDown();
+  stopChildrenForRestart(): Promise<void> {
+    return stopChildrenForRestart(this);
   }
 
   // Stopping.
 
   #stop(cause: Cause | undefined, parentKnows: boolean): void {
-    if (this.#phase === 'stopping' || this.#phase === 'stopped') return;
-    const { creator, serial } = this.address;
-    if (!parentKnows && this.parent) this.venue.peers.note(this.parent.slot, { kind: 'stopping', creator, serial });
-    const before = this.#trouble;
-    const unborn = this.#incarnation === undefined;
+    if (this.#phase === 'stopping' || !this.spawns) return;
+    if (!parentKnows) this.#tellParent('stopping', undefined);
+    const before = this.affairs.trouble;
+    const trouble = this.#phase === 'failed' ? { cause: before!.cause } : cause && { cause };
+    if (trouble !== before) this.ownAffairs.trouble = trouble;
     before?.cancelBackoff?.();
-    this.#trouble = { cause: this.#phase === 'failed' ? before!.cause : cause };
     this.#phase = 'stopping';
-    this.feeder?.remove(this);
-    for (const envelope of this.#mailbox?.empty() ?? []) this.deliver(envelope);
-    void this.#sequence(async () => {
+    this.affairs.feeder?.remove(this);
+    if (this.last ?? this.affairs.mailbox) for (const envelope of this.mailbox.empty()) this.deliver(envelope);
+    this.#sequence((done) => {
       // An actor that is stopped right after its spawn still starts, so that its hooks do not depend on timing.
-      if (unborn) this.#start(before?.cause);
-      await before?.retired;
-      await this.#shutDown(this.#incarnation!);
+      if (this.#incarnation === undefined) this.#start(before?.cause);
+      after(before?.retired, () => after(windDown(this, this.#incarnation!), () => this.#close(done)));
     });
   }
 
-  async #shutDown(incarnation: Incarnation): Promise<void> {
-    await this.#windDown(incarnation);
-    this.spawns = false;
-    if (this.#children !== undefined) {
-      this.#children.stopAll();
-      await this.#children.whenStopped();
-    }
-    if (incarnation.status === 'started') await incarnation.postStop();
-    incarnation.end();
-    // Abandoned meanwhile.
-    if (this.#phase !== 'stopping') return;
-
-    this.#phase = 'stopped';
-    // Others may go on using the refs that it held.
-    this.barredBy = undefined;
-    const cause = this.#trouble?.cause?.error;
-    const { creator, serial } = this.address;
-    const note = { kind: 'terminated', creator, serial } as const;
-    this.venue.forget(this, cause);
-    if (this.parent !== undefined) this.venue.peers.note(this.parent.slot, note, cause);
-    this.#ties?.sever(note, cause);
+  #close(done: () => void): void {
+    const incarnation = this.#incarnation!;
+    if (this.#phase === 'stopping') this.#phase = 'closing';
+    this.affairs.children?.stopAll();
+    after(this.affairs.children?.whenStopped(), () => {
+      after(incarnation.status === 'started' ? incarnation.postStop() : undefined, () => {
+        incarnation.end();
+        // Unless it has been abandoned meanwhile.
+        if (this.#phase === 'closing') this.#vanish();
+        done();
+      });
+    });
   }
 
-  /** Runs on a stack of its own, and keeps the thread from counting as idle meanwhile. */
-  async #sequence(steps: () => Promise<void>): Promise<void> {
-    this.venue.queue.begin();
-    await undefined;
-    if (this.#phase !== 'stopped') await steps();
-    this.venue.queue.end();
+  #vanish(): void {
+    const cause = this.affairs.trouble?.cause?.error;
+    this.#phase = 'stopped';
+    this.venue.forget(this, cause);
+    this.#tellParent('terminated', cause);
+    this.affairs.ties?.sever(cause);
+  }
+
+  #tellParent(kind: 'stopping' | 'terminated', cause: unknown): void {
+    const { parent, creator } = this.blueprint.pedigree;
+    if (parent !== undefined) this.venue.peers.note(parent.slot, { kind, creator, serial: this.serial }, cause);
+  }
+
+  /** Runs on a stack of its own, and keeps the thread from counting as idle until it is done. */
+  #sequence(steps: (done: () => void) => void): void {
+    const { queue } = this.venue;
+    queue.defer(() => {
+      if (this.#phase === 'stopped') return;
+      queue.begin();
+      steps(() => queue.end());
+    });
   }
 
   /** For a thread that ends with actors still on it. */

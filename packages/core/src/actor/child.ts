@@ -1,14 +1,14 @@
 import type { Cancel } from '../clock.js';
 import { ActorInitError, startFailure } from '../errors.js';
-import type { ActorRef } from './actor-ref.js';
-import type { Address } from './address.js';
-import type { Blueprint, Rebirth, Signal } from './protocol.js';
+import type { ActorRef, Router } from './actor-ref.js';
+import type { Address, ThreadId } from './address.js';
+import type { Blueprint } from './blueprint.js';
+import type { Rebirth, Signal } from './protocol.js';
 import { RestartHistory } from './restart-history.js';
 import type { Venue } from './venue.js';
 
 /** A parent's set of children, as one of them sees it. */
 export interface Family {
-  readonly parent: Address;
   readonly venue: FamilyVenue;
   failed(child: Child): void;
   ended(child: Child): void;
@@ -19,85 +19,117 @@ export interface Family {
 }
 
 export interface FamilyVenue extends Venue {
+  readonly thread: ThreadId;
+  readonly offspring: { find(creator: ThreadId, serial: number): Child | undefined };
   /** Resolves once every actor below `path` that lost its parent with a thread has stopped, on whichever thread. */
   orphansStopped(path: string): Promise<void>;
   /** Ends a child that was lost with its thread, and so cannot say itself that it has stopped. */
   pronounceGone(child: Child, cause: unknown): void;
 }
 
-/**
- * A parent's record of one child, on the parent's thread. It turns the parent's decisions into signals; and while the
- * child is lost with a thread, it stands in for the child and builds it anew.
- */
-export class Child {
-  readonly ref: ActorRef;
-  readonly name: string;
-  readonly family: Family;
+/** What a parent has to remember of a child that has not simply been running since its spawn. */
+class Dossier {
   /** `failed` waits for the parent's decision, `escalated` for the grandparent's. */
   state: 'active' | 'failed' | 'escalated' | 'stopping' = 'active';
   /** The failure that waits for a decision, or that stops the child. */
   error: unknown;
   /** Whether it has outlived its parent's old instance, and restarts once the new one has started. */
   survivor = false;
-  readonly #blueprint: Blueprint;
-  #presence: 'live' | 'lost' | 'rebuilding' = 'live';
-  #held = false;
-  #restarts = 0;
-  #history: RestartHistory | undefined;
-  #cancelRebuild: Cancel | undefined;
+  presence: 'live' | 'lost' | 'rebuilding' = 'live';
+  held = false;
+  restarts = 0;
+  history: RestartHistory | undefined;
+  cancelRebuild: Cancel | undefined;
+  router: Router | undefined;
+}
 
-  constructor(ref: ActorRef, name: string, family: Family, blueprint: Blueprint) {
-    this.ref = ref;
-    this.name = name;
+const CLEAN: Readonly<Dossier> = new Dossier();
+
+/**
+ * A parent's hold on one child, on the parent's thread. It turns the parent's decisions into signals; and while the
+ * child is lost with a thread, it stands in for the child and builds it anew.
+ */
+export class Child {
+  readonly family: Family;
+  readonly blueprint: Blueprint;
+  readonly slot: number;
+  readonly serial: number;
+  #dossier = CLEAN;
+
+  constructor(family: Family, blueprint: Blueprint, { slot, serial }: Address, router: Router | undefined) {
     this.family = family;
-    this.#blueprint = blueprint;
+    this.blueprint = blueprint;
+    this.slot = slot;
+    this.serial = serial;
+    if (router !== undefined) this.dossier.router = router;
+  }
+
+  /** Its own, to write to. */
+  get dossier(): Dossier {
+    if (this.#dossier === CLEAN) this.#dossier = new Dossier();
+    return this.#dossier;
   }
 
   get address(): Address {
-    return this.ref.address;
+    return this.blueprint.addressAt(this.slot, this.serial);
+  }
+
+  get ref(): ActorRef {
+    return this.family.venue.refTo(this.address, this.#dossier.router);
+  }
+
+  get state(): Dossier['state'] {
+    return this.#dossier.state;
+  }
+
+  get error(): unknown {
+    return this.#dossier.error;
+  }
+
+  get survivor(): boolean {
+    return this.#dossier.survivor;
   }
 
   get history(): RestartHistory {
-    this.#history ??= new RestartHistory();
-    return this.#history;
+    this.dossier.history ??= new RestartHistory();
+    return this.dossier.history;
   }
 
   get live(): boolean {
-    return this.#presence === 'live';
+    return this.#dossier.presence === 'live';
   }
 
-  launch(): void {
-    const { venue, parent } = this.family;
-    venue.peers.at(this.address.slot).create(this.address, parent, this.#blueprint);
+  launch(rebirth?: Rebirth): void {
+    this.family.venue.peers.at(this.slot).create(this.serial, this.blueprint, rebirth);
   }
 
   /** @param restarts how many restarts the child had been told of: with one more on its way, this failure is settled */
   reportFailure(error: unknown, restarts: number): void {
-    if (this.state !== 'active' || restarts !== this.#restarts) return;
-    this.state = 'failed';
-    this.error = error;
+    if (this.state !== 'active' || restarts !== this.#dossier.restarts) return;
+    this.dossier.state = 'failed';
+    this.dossier.error = error;
     this.family.failed(this);
   }
 
   reportStopping(): void {
-    this.state = 'stopping';
+    this.dossier.state = 'stopping';
   }
 
   /** The child's thread has died. */
   lose(error: unknown): void {
-    this.#presence = 'lost';
+    this.dossier.presence = 'lost';
     if (this.state === 'stopping') {
       this.#bury();
       return;
     }
     // An ancestor was lost with the same thread. The failure is that one's, and all below it stop.
-    if (this.#blueprint.lineage.includes(this.address.slot)) {
+    if (this.blueprint.pedigree.lineage.includes(this.slot)) {
       this.stop(error);
       return;
     }
     this.family.venue.reports.failure(this.address, error);
-    this.state = 'active';
-    this.reportFailure(error, this.#restarts);
+    this.dossier.state = 'active';
+    this.reportFailure(error, this.#dossier.restarts);
   }
 
   resume(): void {
@@ -112,10 +144,10 @@ export class Child {
   restart(error: unknown, delayMs: number): void {
     if (this.state === 'stopping') return;
     this.#settle();
-    if (this.#presence === 'lost') {
+    if (this.#dossier.presence === 'lost') {
       void this.#rebuild({ error }, delayMs);
     } else if (this.live) {
-      this.#restarts++;
+      this.dossier.restarts++;
       this.#signal({ kind: 'restart', delayMs }, error);
     }
   }
@@ -123,12 +155,12 @@ export class Child {
   /** Starts another actor at the address of this one, which has stopped. */
   replace(delayMs: number, onLaunch: () => void): void {
     this.#settle();
-    this.#history = undefined;
+    this.dossier.history = undefined;
     void this.#rebuild('afresh', delayMs, onLaunch);
   }
 
   escalate(): void {
-    this.state = 'escalated';
+    this.dossier.state = 'escalated';
     const { address, error } = this;
     // For a lost child its thread's directory answers `ready`, and needs the error to do so with.
     const refusal = this.live ? undefined : error instanceof ActorInitError ? error : startFailure(address.path, error);
@@ -137,15 +169,15 @@ export class Child {
 
   stop(cause?: unknown): void {
     if (this.state === 'stopping') return;
-    this.state = 'stopping';
-    this.error = cause ?? this.error;
+    this.dossier.state = 'stopping';
+    this.dossier.error = cause ?? this.error;
     if (this.live) this.#signal({ kind: 'stop' }, this.error);
     else this.#bury();
   }
 
   hold(held: boolean): void {
-    if (this.#held === held) return;
-    this.#held = held;
+    if (this.#dossier.held === held) return;
+    this.dossier.held = held;
     this.#signal({ kind: 'hold', held });
   }
 
@@ -154,37 +186,37 @@ export class Child {
   }
 
   #settle(): void {
-    this.state = 'active';
-    this.error = undefined;
+    this.dossier.state = 'active';
+    this.dossier.error = undefined;
   }
 
   #signal(signal: Signal, payload?: unknown): void {
-    if (this.live) this.family.venue.peers.at(this.address.slot).signal(this.address, signal, payload);
+    if (this.live) this.family.venue.peers.at(this.slot).signal(this.address, signal, payload);
   }
 
   async #rebuild(rebirth: Rebirth, delayMs: number, onLaunch?: () => void): Promise<void> {
-    const { venue, parent } = this.family;
-    this.#presence = 'rebuilding';
+    const { venue } = this.family;
+    this.dossier.presence = 'rebuilding';
     const rebuild = (): void => {
-      this.#presence = 'live';
-      this.#restarts = 0;
-      venue.peers.at(this.address.slot).create(this.address, parent, this.#blueprint, rebirth);
-      if (this.#held) this.#signal({ kind: 'hold', held: true });
+      this.dossier.presence = 'live';
+      this.dossier.restarts = 0;
+      this.launch(rebirth);
+      if (this.#dossier.held) this.#signal({ kind: 'hold', held: true });
       onLaunch?.();
     };
     let cancelled = false;
-    this.#cancelRebuild = () => {
+    this.dossier.cancelRebuild = () => {
       cancelled = true;
     };
     await venue.orphansStopped(this.address.path);
     if (cancelled) return;
-    if (delayMs > 0) this.#cancelRebuild = venue.clock.after(delayMs, rebuild);
+    if (delayMs > 0) this.dossier.cancelRebuild = venue.clock.after(delayMs, rebuild);
     else rebuild();
   }
 
   #bury(): void {
     const { venue } = this.family;
-    this.#cancelRebuild?.();
+    this.#dossier.cancelRebuild?.();
     void venue.orphansStopped(this.address.path).then(() => venue.pronounceGone(this, this.error));
   }
 }

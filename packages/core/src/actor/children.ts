@@ -7,9 +7,11 @@
  * - An escalation is the parent's own failure, and so waits for its turn between two messages.
  * - Only the child that failed is charged with a restart, also when its siblings restart with it.
  */
-import type { Address } from './address.js';
+import { type Address, serialOf } from './address.js';
+import { Pedigree, type Traits } from './blueprint.js';
 import type { Child, Family, FamilyVenue } from './child.js';
 import type { Incarnation } from './incarnation.js';
+import { childPath } from './path.js';
 import { DIRECTIVES, type Directive, type SupervisorStrategy } from './strategy.js';
 
 /** The cell, as its children see it. */
@@ -27,24 +29,24 @@ interface Waiter {
 }
 
 export class Children implements Family {
-  /** For the children's blueprints. */
-  readonly lineage: readonly number[];
+  readonly parent: Address;
   replaces: Family['replaces'];
   readonly #supervisor: Supervisor;
   /** In the order of spawning. */
-  readonly #byName = new Map<string, Child>();
+  readonly #all = new Set<Child>();
+  /** By path, those whose names were given. */
+  #named: Map<string, Child> | undefined;
+  readonly #lineage: readonly number[];
+  #lastPedigree: Pedigree | undefined;
   #undecided: Child[] = [];
   #escalations: Child[] = [];
   #waiters: Waiter[] = [];
 
   constructor(supervisor: Supervisor, ownLineage: readonly number[]) {
-    const { slot } = supervisor.address;
-    this.lineage = ownLineage.includes(slot) ? ownLineage : [...ownLineage, slot];
+    this.parent = supervisor.address;
+    const { slot } = this.parent;
+    this.#lineage = ownLineage.includes(slot) ? ownLineage : [...ownLineage, slot];
     this.#supervisor = supervisor;
-  }
-
-  get parent(): Address {
-    return this.#supervisor.address;
   }
 
   get venue(): FamilyVenue {
@@ -52,34 +54,49 @@ export class Children implements Family {
   }
 
   get size(): number {
-    return this.#byName.size;
+    return this.#all.size;
   }
 
   [Symbol.iterator](): IterableIterator<Child> {
-    return this.#byName.values();
+    return this.#all.values();
+  }
+
+  pedigree(traits: Traits): Pedigree {
+    if (!this.#lastPedigree?.has(traits))
+      this.#lastPedigree = new Pedigree(traits, this.parent, this.venue.thread, this.#lineage);
+    return this.#lastPedigree;
   }
 
   get(name: string): Child | undefined {
-    return this.#byName.get(name);
+    const { offspring, thread } = this.venue;
+    const child = this.#named?.get(childPath(this.parent.path, name));
+    const unnamed = child ?? offspring.find(thread, serialOf(name));
+    return child ?? (unnamed?.family === this && !unnamed.blueprint.named ? unnamed : undefined);
   }
 
   add(child: Child): void {
-    this.#byName.set(child.name, child);
+    this.#all.add(child);
+    if (!child.blueprint.named) return;
+    this.#named ??= new Map();
+    this.#named.set(child.blueprint.stem, child);
   }
 
   ended(child: Child): void {
-    this.#byName.delete(child.name);
-    child.state = 'stopping';
+    this.#all.delete(child);
+    if (child.blueprint.named) this.#named?.delete(child.blueprint.stem);
+    // It may hold an exposed object.
+    if (child.blueprint.pedigree === this.#lastPedigree && typeof this.#lastPedigree.source !== 'string')
+      this.#lastPedigree = undefined;
+    child.reportStopping();
     this.stopped(child);
   }
 
   stopped(child: Child): void {
-    if (this.#waiters.length === 0) return;
-    this.#waiters = this.#waiters.filter(({ children, resolve }) => {
-      children.delete(child);
-      if (children.size === 0) resolve();
-      return children.size > 0;
-    });
+    for (const waiter of this.#waiters) {
+      if (!waiter.children.delete(child) || waiter.children.size > 0) continue;
+      this.#waiters = this.#waiters.filter((other) => other !== waiter);
+      waiter.resolve();
+    }
   }
 
   /** Survivors of a restart stay held until `restartSurvivors`. */
@@ -95,20 +112,22 @@ export class Children implements Family {
     for (const child of this) child.stop();
   }
 
-  /** Resolves once the children that are stopping now have stopped. */
-  whenStopped(): Promise<void> {
-    const children = new Set([...this].filter((child) => child.state === 'stopping'));
-    return new Promise((resolve) => (children.size === 0 ? resolve() : this.#waiters.push({ children, resolve })));
+  /** Resolves once the children that are stopping now have stopped. Undefined means that none is. */
+  whenStopped(): Promise<void> | undefined {
+    const children = new Set<Child>();
+    for (const child of this) if (child.state === 'stopping') children.add(child);
+    return children.size === 0 ? undefined : new Promise((resolve) => this.#waiters.push({ children, resolve }));
   }
 
   markSurvivors(): void {
-    for (const child of this) child.survivor = true;
+    for (const child of this) child.dossier.survivor = true;
   }
 
   restartSurvivors(error: unknown): void {
     for (const child of this) {
-      if (child.survivor) child.restart(error, 0);
-      child.survivor = false;
+      if (!child.survivor) continue;
+      child.dossier.survivor = false;
+      child.restart(error, 0);
     }
   }
 
@@ -143,7 +162,7 @@ export class Children implements Family {
       decision = decider.consult((strategy) => [strategy, checkDirective(strategy.decide(child.error, child.ref))]);
     } catch (error) {
       this.venue.reports.failure(this.parent, error, 'decide');
-      child.error = error;
+      child.dossier.error = error;
       this.#escalate(child);
       return;
     }

@@ -1,14 +1,37 @@
 import { CorecastError, Rejection } from '../errors.js';
 import { Actor } from './actor.js';
+import { type Method, UNNUMBERED } from './method.js';
 import { RESERVED_NAMES } from './ref.js';
 
 export type Handler = (...args: unknown[]) => unknown;
 
 export interface Handlers {
-  get(name: string): Handler | 'rejected' | undefined;
+  get(method: Method): Handler | 'rejected' | undefined;
 }
 
 const NEVER_MESSAGES = new Set<string>([...RESERVED_NAMES, ...Object.getOwnPropertyNames(Object.prototype)]);
+
+class MethodTable implements Handlers {
+  readonly #byName: ReadonlyMap<string, Handler>;
+  /** Those that have been called. */
+  readonly #byId: (Handler | undefined)[] = [];
+
+  constructor(object: object) {
+    this.#byName = new Map(declaredMethods(object));
+  }
+
+  get(method: Method): Handler | undefined {
+    return (method.id < this.#byId.length ? this.#byId[method.id] : undefined) ?? this.#find(method);
+  }
+
+  #find({ id, name }: Method): Handler | undefined {
+    const handler = this.#byName.get(name);
+    if (handler === undefined || id === UNNUMBERED) return handler;
+    while (this.#byId.length <= id) this.#byId.push(undefined);
+    this.#byId[id] = handler;
+    return handler;
+  }
+}
 
 const byPrototype = new WeakMap<object, Handlers>();
 
@@ -16,7 +39,7 @@ const byPrototype = new WeakMap<object, Handlers>();
 export function handlersOf(object: object): Handlers {
   let handlers = byPrototype.get(object);
   if (handlers === undefined) {
-    handlers = new Map(declaredMethods(object));
+    handlers = new MethodTable(object);
     byPrototype.set(object, handlers);
   }
   return handlers;
@@ -24,7 +47,7 @@ export function handlersOf(object: object): Handlers {
 
 /** Has an actor class take messages of any name, as a test's probe does. */
 export function handleAnyMethod(type: { readonly prototype: object }, handlerFor: (name: string) => Handler): void {
-  byPrototype.set(type.prototype, { get: (name) => (NEVER_MESSAGES.has(name) ? undefined : handlerFor(name)) });
+  byPrototype.set(type.prototype, { get: ({ name }) => (NEVER_MESSAGES.has(name) ? undefined : handlerFor(name)) });
 }
 
 function* declaredMethods(object: object): Generator<[string, Handler]> {

@@ -1,19 +1,20 @@
 import { Deferred } from '@corecast/wire';
-import { settlesWithin } from '../clock.js';
-import { ActorStoppedError, messageOf, Rejection } from '../errors.js';
+import { ActorStoppedError, Rejection } from '../errors.js';
 import type { Mailbox } from '../mailbox/mailbox.js';
 import { Actor, cast, type Hooks, isActorClass, type Message, type Role } from './actor.js';
 import { ActorRef } from './actor-ref.js';
+import type { Address } from './address.js';
 import { Agenda } from './agenda.js';
 import type { Asker } from './asks.js';
+import { type Blueprint, NO_ARGS } from './blueprint.js';
 import type { ActorContext } from './context.js';
 import { Desk, type Recipient } from './desk.js';
 import type { Envelope } from './envelope.js';
 import { type Handler, type Handlers, handlersOf, refusal } from './handlers.js';
-import { DECIDING, type Method, POST_STOP, PRE_RESTART, STARTING, TERMINATED } from './method.js';
+import { DECIDING, POST_STOP, PRE_RESTART, STARTING, TERMINATED } from './method.js';
 import { Overlay } from './overlay.js';
-import { isWithin } from './path.js';
-import type { Blueprint, Cause } from './protocol.js';
+import { isThenable, Performer } from './performer.js';
+import type { Cause } from './protocol.js';
 import { Detached } from './ref.js';
 import { DEFAULT_STRATEGY, SupervisorStrategy } from './strategy.js';
 
@@ -35,60 +36,36 @@ export interface Owner extends Asker, Recipient {
   stopChildrenForRestart(): Promise<void>;
 }
 
-/** A method or hook that has returned a promise. */
-interface Work {
-  readonly method: Method;
-  readonly beaconToken: number;
-  readonly settled: Promise<void>;
-}
-
-const NO_ARGS: unknown[] = [];
-
 /**
- * One instance of an actor, from its construction to its stop or restart. All of the program's actor code is called
- * from here, one piece at a time.
+ * One instance of an actor, from its construction to its stop or restart.
  */
-export class Incarnation implements Role {
-  /** `dropped`: it overran `stop-timeout`, and whatever it does from now on is ignored. */
-  status: 'starting' | 'started' | 'broken' | 'ended' | 'dropped' = 'starting';
-  /** The message being handled. */
-  envelope: Envelope | undefined;
-  readonly #owner: Owner;
+export class Incarnation extends Performer<Owner> implements Role {
   #instance: object | undefined;
   #handlers: Handlers | undefined;
-  #work: Work | undefined;
   #context: OwnedContext | undefined;
   #agenda: Agenda | undefined;
   #ending: AbortController | 'begun' | undefined;
   #stepDown: { readonly childrenStopped: Promise<void>; readonly done: Promise<void> } | undefined;
 
-  constructor(owner: Owner) {
-    this.#owner = owner;
-  }
-
   get context(): ActorContext {
     if (this.status === 'dropped') throw this.goneError();
-    this.#context ??= this.#owner.contextFor(this);
+    this.#context ??= this.owner.contextFor(this);
     return this.#context;
   }
 
   get agenda(): Agenda {
     if (this.#agenda === undefined) {
-      this.#agenda = new Agenda(new Desk(this.#owner, this), () => this.#hooks!.onReceiveTimeout());
+      this.#agenda = new Agenda(new Desk(this.owner, this), () => this.#hooks!.onReceiveTimeout());
       if (this.#ending === 'begun' || this.#ending?.signal.aborted) this.#agenda.close();
     }
     return this.#agenda;
   }
 
   become(entries: object): void {
-    const overlay = new Overlay(this.#owner.address.path, this.#handlers!, entries);
+    const overlay = new Overlay(this.owner.address.path, this.#handlers!, entries);
     this.#handlers = overlay;
-    this.#owner.mailbox.hold(overlay.stashed);
-    this.#owner.reconsider();
-  }
-
-  get busy(): boolean {
-    return this.envelope !== undefined || this.#work !== undefined;
+    this.owner.mailbox.hold(overlay.stashed);
+    this.owner.reconsider();
   }
 
   /** Whether it can decide about a failed child. */
@@ -104,13 +81,14 @@ export class Incarnation implements Role {
 
   goneError(): Error {
     const how = this.status === 'dropped' ? 'was dropped for overrunning stop-timeout' : 'has been stopped or replaced';
-    return new ActorStoppedError(`This instance of ${this.#owner.address.path} ${how}`);
+    return new ActorStoppedError(`This instance of ${this.owner.address.path} ${how}`);
   }
 
   /** Loads the class, builds the instance and runs its start hook. The owner hears how that went. */
   start(blueprint: Blueprint, restart: Cause | undefined): void {
-    const { source, args } = blueprint;
-    const { catalog } = this.#owner.venue;
+    const { args } = blueprint;
+    const { source } = blueprint.pedigree;
+    const { catalog } = this.owner.venue;
     const type = typeof source === 'string' ? catalog.loaded(source) : source;
     const build = (): unknown => {
       if (type !== undefined && !(args instanceof Deferred)) return this.#build(type, args, restart);
@@ -119,16 +97,16 @@ export class Incarnation implements Role {
         args instanceof Deferred ? args.values : args,
       ]);
       return loading.then(([loadedType, values]) =>
-        this.#call(STARTING, this.#build, this, [loadedType, values, restart]),
+        this.call(STARTING, this.#build, this, [loadedType, values, restart]),
       );
     };
     const finish = (status: 'started' | 'broken', cause?: unknown): void => {
       if (this.status === 'dropped') return;
       this.status = status;
-      if (status === 'started') this.#owner.started();
-      else this.#owner.startFailed(cause);
+      if (status === 'started') this.owner.started();
+      else this.owner.startFailed(cause);
     };
-    this.#run(
+    this.run(
       STARTING,
       build,
       () => finish('started'),
@@ -145,35 +123,40 @@ export class Incarnation implements Role {
     }
     if (!isActorClass(type)) throw new TypeError("Its class does not extend Actor from the system's copy of corecast");
 
-    const args = kept.length === 0 ? kept : this.#owner.venue.codec.copy(kept).map((arg) => this.#claim(arg));
+    const args = kept.length === 0 ? kept : this.owner.venue.codec.copy(kept.slice());
+    this.#claim(args, this.owner.address);
     this.#handlers = handlersOf(type.prototype);
     this.#instance = cast(type, args, this);
     const hooks = this.#instance as Hooks;
     return restart === undefined ? hooks.preStart() : hooks.postRestart(restart.error);
   }
 
-  /** Marks a ref to an ancestor as this actor's, as `ctx.parent` is. */
-  #claim(arg: unknown): unknown {
-    return arg instanceof ActorRef && isWithin(this.#owner.address.path, arg.path) ? arg.heldBy(this.#owner) : arg;
+  /** Marks each ref that may be to an ancestor as this actor's, as `ctx.parent` is. */
+  #claim(args: unknown[], { stem }: Address): void {
+    for (let i = 0; i < args.length; i++) {
+      const arg = args[i];
+      if (arg instanceof ActorRef && arg.address.stem.length < stem.length) args[i] = arg.heldBy(this.owner);
+    }
   }
 
-  handle(envelope: Envelope, args: unknown[]): void {
+  handle(envelope: Envelope): void {
     const { method } = envelope;
+    const args = envelope.args as unknown[];
     const instance = this.#instance!;
     const handler =
       envelope.terms?.errand?.run ??
-      (method === TERMINATED ? ((instance as Hooks).onTerminated as Handler) : this.#handlers!.get(method.name));
+      (method === TERMINATED ? ((instance as Hooks).onTerminated as Handler) : this.#handlers!.get(method));
     if (typeof handler !== 'function') {
       const error = refusal(envelope.to.path, instance, method.name, handler);
-      this.#owner.venue.reports.deadLetter(envelope, handler ?? 'unknown-method', error);
+      this.owner.venue.reports.deadLetter(envelope, handler ?? 'unknown-method', error);
       return;
     }
     envelope.status = 'taken';
     this.envelope = envelope;
-    for (let i = 0; i < args.length; i++) if (typeof args[i] === 'object') args[i] = this.#claim(args[i]);
+    this.#claim(args, envelope.to);
     let result: unknown;
     try {
-      result = this.#call(method, handler, instance, args);
+      result = this.call(method, handler, instance, args, envelope.to);
       if (isThenable(result)) {
         this.#awaitHandler(envelope, args, result);
         return;
@@ -188,20 +171,20 @@ export class Incarnation implements Role {
   #awaitHandler(envelope: Envelope, args: unknown[], result: PromiseLike<unknown>): void {
     const onValue = (value: unknown): void => {
       this.#returned(envelope, value);
-      this.#owner.reconsider();
+      this.owner.reconsider();
     };
     const onError = (error: unknown): void => {
       this.#threw(envelope, args, error);
-      this.#owner.reconsider();
+      this.owner.reconsider();
     };
-    this.#await(envelope.method, result, onValue, onError);
+    this.await(envelope.method, result, onValue, onError);
   }
 
   #returned(envelope: Envelope, result: unknown): void {
     this.envelope = undefined;
     this.#agenda?.handled();
     if (envelope.terms?.window) this.agenda.stream(envelope, result);
-    else if (result instanceof Detached) this.#owner.detached(envelope, Detached.promiseOf(result));
+    else if (result instanceof Detached) this.owner.detached(envelope, Detached.promiseOf(result));
     else envelope.resolve(result);
   }
 
@@ -209,7 +192,7 @@ export class Incarnation implements Role {
     this.envelope = undefined;
     this.#agenda?.handled();
     // The parent is told first, so that a parent that asked cannot retry before it has decided.
-    if (!(error instanceof Rejection)) this.#owner.handlerFailed(error, { method: envelope.method.name, args });
+    if (!(error instanceof Rejection)) this.owner.handlerFailed(error, { method: envelope.method.name, args });
     envelope.reject(error);
   }
 
@@ -220,17 +203,18 @@ export class Incarnation implements Role {
       if (strategy instanceof SupervisorStrategy) return decide(strategy);
       throw new TypeError('supervisorStrategy must be made by oneForOne, allForOne or restForOne');
     };
-    return this.#call(DECIDING, consult, undefined, NO_ARGS);
+    return this.call(DECIDING, consult, undefined, NO_ARGS);
   }
 
   /** Aborts `ctx.signal`, waits for the handler or start hook that is in progress, and ends the streams. */
-  async windDown(): Promise<void> {
+  windDown(): Promise<void> | undefined {
     this.#abort();
     const finishStreams = this.#agenda?.close();
-    if (this.#work !== undefined) await this.#outwait();
-    if (finishStreams === undefined || this.status === 'dropped') return;
-    this.#runHook(POST_STOP, finishStreams);
-    if (this.#work !== undefined) await this.#outwait();
+    const handlerEnded = this.work && this.outwait();
+    if (finishStreams === undefined) return handlerEnded;
+    return Promise.resolve(handlerEnded).then(() =>
+      this.status === 'dropped' ? undefined : this.runHook(POST_STOP, finishStreams),
+    );
   }
 
   async preRestart(error: unknown, message: Message | undefined): Promise<void> {
@@ -242,29 +226,27 @@ export class Incarnation implements Role {
         await this.#stepDown?.done;
       }
     };
-    this.#runHook(PRE_RESTART, preRestart);
-    await this.#outwait();
+    await this.runHook(PRE_RESTART, preRestart);
   }
 
   stepDown(): Promise<void> {
     if (this.#stepDown === undefined) {
-      const childrenStopped = this.#owner.stopChildrenForRestart();
+      const childrenStopped = this.owner.stopChildrenForRestart();
       const done = childrenStopped
         .then(() =>
-          this.status === 'started' ? this.#call(POST_STOP, this.#hooks!.postStop, this.#instance, NO_ARGS) : undefined,
+          this.status === 'started' ? this.call(POST_STOP, this.#hooks!.postStop, this.#instance, NO_ARGS) : undefined,
         )
         .then(
           () => {},
-          (error) => this.#logHookFailure(POST_STOP, error),
+          (error) => this.logHookFailure(POST_STOP, error),
         );
       this.#stepDown = { childrenStopped, done };
     }
     return this.#stepDown.done;
   }
 
-  async postStop(): Promise<void> {
-    this.#runHook(POST_STOP, () => this.#hooks?.postStop());
-    if (this.#work !== undefined) await this.#outwait();
+  postStop(): Promise<void> | undefined {
+    return this.runHook(POST_STOP, () => this.#hooks?.postStop());
   }
 
   end(): void {
@@ -273,11 +255,10 @@ export class Incarnation implements Role {
   }
 
   /** Gives up on whatever is in progress. */
-  drop(): void {
-    this.status = 'dropped';
+  override drop(): void {
+    super.drop();
     this.#context?.close();
     this.#agenda?.close();
-    this.#endWork();
   }
 
   /** An exposed object has no hooks. */
@@ -285,104 +266,12 @@ export class Incarnation implements Role {
     return this.#instance instanceof Actor ? (this.#instance as object as Hooks) : undefined;
   }
 
+  protected override get childrenStopped(): Promise<void> | undefined {
+    return this.#stepDown?.childrenStopped;
+  }
+
   #abort(): void {
     if (this.#ending instanceof AbortController) this.#ending.abort();
     else this.#ending = 'begun';
   }
-
-  /** Waits for the work in progress, for up to `stop-timeout`. Children have their own timeouts, and do not use this up. */
-  async #outwait(): Promise<void> {
-    const { clock, settings, reports } = this.#owner.venue;
-    const { method, settled } = this.#work!;
-    if (await settlesWithin(clock, settings.stopTimeoutMs, settled)) return;
-    if (method === PRE_RESTART && this.#stepDown !== undefined) {
-      await this.#stepDown.childrenStopped;
-      if (await settlesWithin(clock, settings.stopTimeoutMs, settled)) return;
-    }
-    if (this.#work === undefined) return;
-
-    this.drop();
-    const actor = this.#owner.address.path;
-    const what = `${actor} was dropped: ${method.name}() overran stop-timeout (${settings.stopTimeoutMs} ms)`;
-    reports.log('warn', { actor, method: method.name }, what);
-    this.envelope?.reject(new ActorStoppedError(what));
-    this.envelope?.abortSignal();
-    this.envelope = undefined;
-  }
-
-  #runHook(hook: Method, body: () => unknown): void {
-    this.#run(
-      hook,
-      body,
-      () => {},
-      (error) => this.#logHookFailure(hook, error),
-    );
-  }
-
-  #logHookFailure(hook: Method, err: unknown): void {
-    const actor = this.#owner.address.path;
-    this.#owner.venue.reports.log('error', { actor, err }, `${actor} threw in ${hook.name}(): ${messageOf(err)}`);
-  }
-
-  /** Calls back at once if `body` is synchronous. */
-  #run(method: Method, body: () => unknown, onDone: () => void, onError: (error: unknown) => void): void {
-    try {
-      const result = this.#call(method, body, undefined, NO_ARGS);
-      if (isThenable(result)) {
-        this.#await(method, result, onDone, onError);
-        return;
-      }
-    } catch (error) {
-      onError(error);
-      return;
-    }
-    onDone();
-  }
-
-  #call<T>(method: Method, body: (...args: never[]) => T, receiver: unknown, args: unknown[]): T {
-    const owner = this.#owner;
-    const { venue } = owner;
-    const outer = venue.running;
-    const shown = venue.beacon.enter(owner.address, method);
-    venue.running = owner;
-    try {
-      return Reflect.apply(body, receiver, args);
-    } finally {
-      venue.running = outer;
-      venue.beacon.leave(shown);
-    }
-  }
-
-  #await(
-    method: Method,
-    result: PromiseLike<unknown>,
-    onValue: (value: unknown) => void,
-    onError: (error: unknown) => void,
-  ): void {
-    const { venue, address } = this.#owner;
-    const settled = Promise.resolve(result).then(
-      (value) => {
-        if (this.#endWork()) onValue(value);
-      },
-      (error) => {
-        if (this.#endWork()) onError(error);
-      },
-    );
-    this.#work = { method, settled, beaconToken: venue.beacon.begin(address, method) };
-    venue.queue.begin();
-  }
-
-  /** False means that the work was dropped. */
-  #endWork(): boolean {
-    if (this.#work === undefined) return false;
-    const { beacon, queue } = this.#owner.venue;
-    beacon.end(this.#work.beaconToken);
-    this.#work = undefined;
-    queue.end();
-    return true;
-  }
-}
-
-function isThenable(value: unknown): value is PromiseLike<unknown> {
-  return typeof value === 'object' && value !== null && typeof (value as PromiseLike<unknown>).then === 'function';
 }

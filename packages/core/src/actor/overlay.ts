@@ -1,4 +1,5 @@
 import type { Handler, Handlers } from './handlers.js';
+import { type Method, UNNUMBERED } from './method.js';
 
 /** A class's methods, as the last `become` has changed them. */
 export class Overlay implements Handlers {
@@ -12,7 +13,7 @@ export class Overlay implements Handlers {
       throw new TypeError("become takes an object, such as { pay: 'stash' }");
     this.#base = current instanceof Overlay ? current.#base : current;
     for (const [name, entry] of Object.entries(entries)) {
-      if (this.#base.get(name) === undefined)
+      if (this.#base.get({ id: UNNUMBERED, name }) === undefined)
         throw new TypeError(`become names ${name}, which is no method of ${path}`);
       if (entry === 'stash') this.stashed.add(name);
       else if (entry === 'reject') this.#replaced.set(name, 'rejected');
@@ -21,7 +22,7 @@ export class Overlay implements Handlers {
     }
   }
 
-  get(name: string): Handler | 'rejected' | undefined {
-    return this.#replaced.get(name) ?? this.#base.get(name);
+  get(method: Method): Handler | 'rejected' | undefined {
+    return this.#replaced.get(method.name) ?? this.#base.get(method);
   }
 }

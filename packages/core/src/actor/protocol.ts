@@ -1,7 +1,6 @@
 /** Everything that one thread's actors say to another's, apart from messages and their answers. */
-import type { Deferred } from '@corecast/wire';
-import type { DispatcherSettings, MailboxSettings } from '../settings/index.js';
 import type { Address, ThreadId } from './address.js';
+import type { Blueprint } from './blueprint.js';
 import type { Terms } from './envelope.js';
 import type { Method } from './method.js';
 
@@ -38,8 +37,6 @@ export type Note =
 
 export type LogLevel = 'trace' | 'debug' | 'info' | 'warn' | 'error' | 'fatal';
 
-export type Constructor = new (...args: never[]) => object;
-
 /** Wraps the error, since `undefined` can be thrown too. */
 export interface Cause {
   readonly error: unknown;
@@ -47,19 +44,6 @@ export interface Cause {
 
 /** An address has had an actor before. After a lost thread the new one starts as after a restart; a routee, afresh. */
 export type Rebirth = Cause | 'afresh';
-
-/** What an actor is built from, at first and at every restart. */
-export interface Blueprint {
-  /** A catalog key; or, if the actor stays on the spawning thread, its class or an exposed object. */
-  readonly source: string | Constructor | { readonly exposed: object };
-  readonly args: unknown[] | Deferred;
-  readonly dispatcher: DispatcherSettings;
-  /** The slots of the actor's ancestors, each once. */
-  readonly lineage: readonly number[];
-  readonly mailbox: MailboxSettings;
-  /** For a routee: its pool's queue, if that has one. */
-  readonly queue: SharedArrayBuffer | undefined;
-}
 
 /** Takes a message on its way. */
 export interface Route {
@@ -73,7 +57,7 @@ export interface Route {
 /** Another thread, or this one. What one thread gives a peer arrives in the order given. */
 export interface Peer extends Route {
   readonly slot: number;
-  create(address: Address, parent: Address, blueprint: Blueprint, reborn?: Rebirth): void;
+  create(serial: number, blueprint: Blueprint, reborn?: Rebirth): void;
   signal(to: Address, signal: Signal, payload?: unknown): void;
   note(note: Note, payload?: unknown): void;
 }

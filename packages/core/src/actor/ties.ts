@@ -81,8 +81,9 @@ export class Ties {
     Promise.resolve(promise).then(onValue, onError);
   }
 
-  sever(terminated: Note, cause: unknown): void {
+  sever(cause: unknown): void {
     const { address, venue } = this.#actor;
+    const terminated: Note = { kind: 'terminated', creator: address.creator, serial: address.serial };
     for (const watched of this.#watching?.values() ?? []) this.unwatch(watched);
     this.refuseReady(cause);
     for (const envelope of this.#detached ?? []) {

@@ -2,7 +2,7 @@ import type { Codec } from '@corecast/wire';
 import type { Clock } from '../clock.js';
 import type { RunQueue } from '../dispatch/run-queue.js';
 import type { Settings } from '../settings/index.js';
-import type { ActorRef } from './actor-ref.js';
+import type { ActorRef, Router } from './actor-ref.js';
 import type { Address } from './address.js';
 import type { Asker, Asks } from './asks.js';
 import type { Envelope } from './envelope.js';
@@ -61,6 +61,7 @@ export interface Beacon {
 
 /** What every actor needs of the thread it runs on, real or simulated. */
 export interface Venue {
+  readonly slot: number;
   readonly settings: Settings;
   readonly clock: Clock;
   readonly queue: RunQueue;
@@ -74,7 +75,7 @@ export interface Venue {
   running: Asker | undefined;
   /** True once the shutdown has cancelled all timers. */
   readonly timersOff: boolean;
-  refTo(address: Address): ActorRef;
+  refTo(address: Address, router?: Router): ActorRef;
   /** From 0 to 1. */
   random(): number;
 }

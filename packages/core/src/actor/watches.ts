@@ -59,6 +59,7 @@ export class Watches {
   }
 
   terminated(creator: ThreadId, serial: number, cause: unknown): void {
+    if (this.#watches.size === 0) return;
     const id = actorId(creator, serial);
     const watch = this.#watches.get(id);
     if (watch === undefined) return;

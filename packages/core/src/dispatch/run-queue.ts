@@ -24,7 +24,7 @@ export class RunQueue {
   readonly #driver: { wake(): void };
   #turn: Runnable | undefined;
   #messagesLeft = 0;
-  #turnDeadline = Infinity;
+  #turnDeadline: number | undefined;
   #inProgress = 0;
 
   constructor(clock: Clock, driver: { wake(): void }) {
@@ -74,18 +74,20 @@ export class RunQueue {
 
   /** Runs one task or one message. False means that there was none. */
   step(): boolean {
-    const task = this.#tasks.shift();
-    if (task !== undefined) {
-      task();
+    if (!this.#tasks.isEmpty()) {
+      this.#tasks.shift()!();
       return true;
     }
     const actor = this.#turn ?? this.#beginTurn();
     if (actor === undefined) return false;
     if (actor.runnable) actor.step();
-    if (--this.#messagesLeft === 0 || !actor.runnable || this.#pastDeadline()) {
+    if (!actor.runnable) {
       this.#turn = undefined;
       actor.scheduled = false;
-      this.schedule(actor);
+      actor.rest();
+    } else if (--this.#messagesLeft === 0 || this.#pastDeadline()) {
+      this.#turn = undefined;
+      this.#waiting.push(actor);
     }
     return true;
   }
@@ -96,11 +98,11 @@ export class RunQueue {
     const { throughput, throughputDeadlineMs } = actor.dispatcher;
     this.#turn = actor;
     this.#messagesLeft = throughput;
-    this.#turnDeadline = throughputDeadlineMs === Infinity ? Infinity : this.#clock.now() + throughputDeadlineMs;
+    this.#turnDeadline = throughputDeadlineMs === Infinity ? undefined : this.#clock.now() + throughputDeadlineMs;
     return actor;
   }
 
   #pastDeadline(): boolean {
-    return this.#turnDeadline !== Infinity && this.#clock.now() >= this.#turnDeadline;
+    return this.#turnDeadline !== undefined && this.#clock.now() >= this.#turnDeadline;
   }
 }

@@ -22,7 +22,7 @@ export interface Owner {
   readonly venue: Venue;
   readonly mailboxSettings: MailboxSettings;
   /** For a routee: hears of a message that no longer waits, and so does not count towards its pool's `maxQueue`. */
-  readonly feeder: { uncount(envelope: Envelope): void } | undefined;
+  readonly affairs: { readonly feeder: { uncount(envelope: Envelope): void } | undefined };
 }
 
 /**
@@ -114,7 +114,7 @@ export class Gate {
   }
 
   #drop(envelope: Envelope, why: string): void {
-    this.#owner.feeder?.uncount(envelope);
+    this.#owner.affairs.feeder?.uncount(envelope);
     this.#owner.venue.reports.deadLetter(envelope, 'mailbox-full', envelope.awaited && fullError(envelope, why));
   }
 }

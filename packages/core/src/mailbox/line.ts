@@ -10,41 +10,54 @@ export interface Discipline {
   extract(matches: (envelope: Envelope) => boolean): Envelope | undefined;
 }
 
-/** First in, first out. The envelopes are the links, so an empty line is three words and a message allocates nothing. */
+/**
+ * Envelopes in a circle, first in, first out, known by the last: its `next` is the first. So an empty circle is one
+ * word, and a message allocates nothing. Returns the new last.
+ */
+export function append(last: Envelope | undefined, envelope: Envelope): Envelope {
+  envelope.next = last === undefined ? envelope : last.next;
+  if (last !== undefined) last.next = envelope;
+  return envelope;
+}
+
+/** Takes out the envelope after `previous`, and returns the new last. */
+export function unlink(last: Envelope, previous: Envelope): Envelope | undefined {
+  const envelope = previous.next!;
+  previous.next = envelope.next;
+  envelope.next = undefined;
+  if (envelope !== last) return last;
+  return previous === last ? undefined : previous;
+}
+
+/** A circle that knows its length. */
 export class Line implements Discipline {
   length = 0;
-  first: Envelope | undefined;
   #last: Envelope | undefined;
 
+  get first(): Envelope | undefined {
+    return this.#last?.next;
+  }
+
   push(envelope: Envelope): void {
-    if (this.#last === undefined) this.first = envelope;
-    else this.#last.next = envelope;
-    this.#last = envelope;
+    this.#last = append(this.#last, envelope);
     this.length++;
   }
 
   shift(): Envelope | undefined {
-    const envelope = this.first;
-    if (envelope !== undefined) this.#unlink(envelope, undefined);
-    return envelope;
+    return this.#last && this.#takeAfter(this.#last);
   }
 
   extract(matches: (envelope: Envelope) => boolean): Envelope | undefined {
-    for (let envelope = this.first, previous: Envelope | undefined; envelope !== undefined; envelope = envelope.next) {
-      if (matches(envelope)) {
-        this.#unlink(envelope, previous);
-        return envelope;
-      }
-      previous = envelope;
+    for (let [previous, left] = [this.#last!, this.length]; left > 0; previous = previous.next!, left--) {
+      if (matches(previous.next!)) return this.#takeAfter(previous);
     }
     return undefined;
   }
 
-  #unlink(envelope: Envelope, previous: Envelope | undefined): void {
-    if (previous === undefined) this.first = envelope.next;
-    else previous.next = envelope.next;
-    if (envelope.next === undefined) this.#last = previous;
-    envelope.next = undefined;
+  #takeAfter(previous: Envelope): Envelope {
+    const envelope = previous.next!;
+    this.#last = unlink(this.#last!, previous);
     this.length--;
+    return envelope;
   }
 }

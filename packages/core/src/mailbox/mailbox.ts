@@ -8,7 +8,10 @@ import { Stash } from './stash.js';
 
 const NONE: ReadonlySet<string> = new Set();
 
-/** An actor's waiting messages: those that have been stashed, and then the rest. */
+/**
+ * An actor's waiting messages: those that have been stashed, and then the rest. An actor has one only from when it needs
+ * more than first in, first out.
+ */
 export class Mailbox {
   readonly #owner: Owner;
   readonly #queue: Discipline;
@@ -49,7 +52,7 @@ export class Mailbox {
   }
 
   withdraw(envelope: Envelope): void {
-    this.#owner.feeder?.uncount(envelope);
+    this.#owner.affairs.feeder?.uncount(envelope);
     this.#stash?.withdraw(envelope);
     this.#gate?.withdraw(envelope);
   }
@@ -62,8 +65,8 @@ export class Mailbox {
 
   /** Whether a message whose turn has come is to be handled. If not, it has been stashed or is a dead letter. */
   passes(envelope: Envelope, instance: object): boolean {
-    const { status, terms } = envelope;
-    if (status === 'dead' || (terms !== undefined && this.#lapses(envelope, terms, instance))) return false;
+    const { terms } = envelope;
+    if (terms !== undefined && this.#lapses(envelope, terms, instance)) return false;
     return this.#stash === undefined || !this.#stashes(envelope);
   }
 

@@ -1,6 +1,7 @@
 import type { SharedQueue } from '@corecast/wire';
 import type { Address } from '../actor/address.js';
-import type { Cell, Feeder } from '../actor/cell.js';
+import type { Feeder } from '../actor/affairs.js';
+import type { Cell } from '../actor/cell.js';
 import type { Envelope } from '../actor/envelope.js';
 import type { Runnable } from '../dispatch/run-queue.js';
 import type { DispatcherSettings } from '../settings/index.js';
@@ -20,7 +21,7 @@ export interface FeedVenue extends RoutingVenue {
  * Takes a pool's messages for its routees on one thread. It takes turns like an actor, and takes a message only at the
  * moment when a routee can begin on it, so that none waits here that another thread could be handling.
  */
-export class Feed implements Runnable, Feeder, Engaged {
+export class Feed implements Runnable, Feeder<Cell>, Engaged {
   scheduled = false;
   readonly drained = true;
   readonly dispatcher: DispatcherSettings;
@@ -49,13 +50,13 @@ export class Feed implements Runnable, Feeder, Engaged {
   }
 
   add(routee: Cell): void {
-    routee.feeder = this;
+    routee.ownAffairs.feeder = this;
     this.#routees++;
   }
 
   remove(routee: Cell): void {
     this.#occupy(routee);
-    routee.feeder = undefined;
+    routee.ownAffairs.feeder = undefined;
     if (--this.#routees === 0) this.#onEmpty();
   }
 

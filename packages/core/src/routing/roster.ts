@@ -1,5 +1,5 @@
 import { Actor } from '../actor/actor.js';
-import type { Cell, Feeder } from '../actor/cell.js';
+import type { Cell } from '../actor/cell.js';
 import type { Child } from '../actor/child.js';
 import { READY } from '../actor/method.js';
 import { RestartHistory } from '../actor/restart-history.js';
@@ -17,7 +17,7 @@ export class Group extends Actor {}
 
 /** Calls back at the moment when the cell begins to stop, which no hook does: `postStop` waits for the children. */
 export function atStop(cell: Cell, onStop: () => void): void {
-  cell.feeder = { offer() {}, begins() {}, uncount() {}, remove: onStop } satisfies Feeder;
+  cell.ownAffairs.feeder = { offer() {}, begins() {}, uncount() {}, remove: onStop };
 }
 
 /** Keeps a pool at strength. A new routee takes the address of the one that stopped, so that no ref needs telling. */

@@ -14,7 +14,6 @@ interface EnvelopeMaker {
 /** What routers need of the thread that they send from. */
 export interface RoutingVenue extends Venue {
   readonly thread: ThreadId;
-  readonly slot: number;
   readonly watches: Watches;
   readonly peers: Peers & {
     readonly local: Route & {

@@ -16,7 +16,7 @@ export interface LoadOptions {
 }
 
 /** The build copies it here from `configs/`. */
-const REFERENCE_URL = new URL('../reference.conf', import.meta.url);
+const REFERENCE_URL = new URL('./reference.conf', import.meta.url);
 
 /**
  * Reads a config and checks corecast's own blocks, the built-in dispatchers and whatever a deployment names.

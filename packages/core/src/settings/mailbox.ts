@@ -7,6 +7,8 @@ import { type Choices, durationMs, oneOf, wholeNumber } from './values.js';
 export interface MailboxSettings {
   /** `default-mailbox`, or the config path. */
   readonly id: string;
+  /** Unbounded, and first in, first out. */
+  readonly plain: boolean;
   readonly prioritized: boolean;
   /** Infinity if unbounded. */
   readonly capacity: number;
@@ -95,6 +97,7 @@ function settingsIn(own: Entry, tree: ConfigTree, given?: MailboxType): MailboxS
   const unlimitedStash = Object.fromEntries(['-1', '0'].map((word) => [word, undefined]));
   return {
     id: tree.idOf(own),
+    plain: type === 'unbounded',
     prioritized: type.endsWith('priority'),
     capacity: bounded ? limit : Infinity,
     overflow: bounded ? oneOf(block.child('overflow'), { names: ['drop-new', 'drop-oldest'] }) : 'drop-new',

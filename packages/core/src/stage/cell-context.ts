@@ -121,7 +121,13 @@ export class CellContext {
   }
 
   stop(ref?: unknown, options?: StopOptions): Promise<void> {
-    return this.#scope().stop(ref === undefined ? this.self : ref, options);
+    if (ref !== undefined || options !== undefined)
+      return this.#scope().stop(ref === undefined ? this.self : ref, options);
+    const { slot, offspring } = this.#acting();
+    const child = offspring.find(this.#cell.blueprint.pedigree.creator, this.#cell.serial);
+    if (child === undefined) this.#cell.signal({ kind: 'stop' }, undefined, slot);
+    else child.stop();
+    return Promise.resolve();
   }
 
   use(resource: Resource<unknown>): Promise<unknown> {

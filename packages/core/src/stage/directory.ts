@@ -7,14 +7,14 @@
  * other case the creator is asked, and answers with `gone` if, or when, that is so.
  */
 import { type Address, actorId, slotOf, type ThreadId } from '../actor/address.js';
+import type { Blueprint } from '../actor/blueprint.js';
 import { Cell, type CellVenue } from '../actor/cell.js';
 import { Envelope } from '../actor/envelope.js';
 import { AWAIT_ORPHANS, READY } from '../actor/method.js';
-import type { Blueprint, Rebirth, Signal } from '../actor/protocol.js';
+import type { Rebirth, Signal } from '../actor/protocol.js';
 import type { RecentMap } from '../recent-map.js';
 
 export interface DirectoryVenue extends CellVenue {
-  readonly slot: number;
   /** The failures that stopped actors lately, by actor id. */
   readonly graves: RecentMap<string, unknown>;
   readonly orphans: { answer(request: Envelope): void };
@@ -43,7 +43,11 @@ class Brood {
   inDoubt = false;
 }
 
+/** A guess at how many of a thread's actors are busy at a time. A miss costs two look-ups in maps. */
+const RECENT = 1024;
+
 export class Directory {
+  readonly #recent: (Cell | undefined)[] = new Array(RECENT).fill(undefined);
   readonly #venue: DirectoryVenue;
   readonly #broods = new Map<ThreadId, Brood>();
 
@@ -56,8 +60,13 @@ export class Directory {
     return [...this.#broods.values()].reduce((sum, { cells, waiting }) => sum + cells.size + waiting.size, 0);
   }
 
-  find({ creator, serial }: Address): Cell | undefined {
-    return this.#broods.get(creator)?.cells.get(serial);
+  find(address: Address): Cell | undefined {
+    const { creator, serial } = address;
+    const recent = this.#recent[recentIndex(creator, serial)];
+    if (recent?.isAt(address)) return recent;
+    const cell = this.#broods.get(creator)?.cells.get(serial);
+    this.#recent[recentIndex(creator, serial)] = cell;
+    return cell;
   }
 
   deliver(envelope: Envelope): Cell | undefined {
@@ -74,10 +83,10 @@ export class Directory {
     else this.#hold({ to, signal, payload, fromSlot });
   }
 
-  create(address: Address, parent: Address | undefined, blueprint: Blueprint, reborn?: Rebirth): Cell {
-    const { creator, serial } = address;
-    const cell = new Cell(this.#venue, address, parent, blueprint, reborn === 'afresh' ? undefined : reborn);
-    if (blueprint.queue !== undefined) this.#venue.routers.feed(cell, blueprint.queue);
+  create(serial: number, blueprint: Blueprint, reborn?: Rebirth): Cell {
+    const { creator, queue } = blueprint.pedigree;
+    const cell = new Cell(this.#venue, serial, blueprint, reborn === 'afresh' ? undefined : reborn);
+    if (queue !== undefined) this.#venue.routers.feed(cell, queue);
     const brood = this.#broodOf(creator);
     brood.cells.set(serial, cell);
     if (reborn === undefined) {
@@ -85,6 +94,7 @@ export class Directory {
       brood.lastSerial = serial;
     }
     this.#venue.queue.schedule(cell);
+    if (brood.waiting.size === 0) return cell;
     for (const mail of takeWaiting(brood, serial)) {
       if (mail instanceof Envelope) cell.deliver(mail);
       else if (!isStale(mail, parent)) cell.signal(mail.signal, mail.payload, mail.fromSlot);
@@ -94,6 +104,7 @@ export class Directory {
 
   remove({ creator, serial }: Address): void {
     const brood = this.#broods.get(creator);
+    this.#recent[recentIndex(creator, serial)] = undefined;
     brood?.cells.delete(serial);
     if (brood?.cells.size === 0 && !brood.inDoubt && !this.#venue.isAlive(creator)) this.#broods.delete(creator);
   }
@@ -119,6 +130,7 @@ export class Directory {
       for (const cell of cells.values()) cell.abandon();
     }
     this.#broods.clear();
+    this.#recent.fill(undefined);
   }
 
   #hold(mail: Mail): void {
@@ -187,6 +199,10 @@ export class Directory {
     }
     return brood;
   }
+}
+
+function recentIndex(creator: ThreadId, serial: number): number {
+  return (serial + creator * 61) & (RECENT - 1);
 }
 
 function isReady(mail: Mail): boolean {

@@ -2,22 +2,27 @@
  * What the actor layer puts in a frame. The payload, a list of values, follows the head.
  *
  *   byte 0   the link's
- *   byte 4   kind (8 bits), method id (24 bits)
+ *   byte 4   kind (8 bits), method id (14 bits), the index of the recipient's stem (9 bits)
  *   byte 8   the recipient's creator
  *   byte 12  ask id
  *   byte 16  the recipient's serial, a float64
  *
- * Names and paths are not repeated. The sender announces a method's name once for each link, and a path whenever it is
- * not in a small table that both ends keep alike.
+ * Names and paths are not repeated. The sender announces a method's name once for each link, and the stem of a path
+ * whenever it is not in a small table that both ends keep alike.
  */
-import type { ThreadId } from '../actor/address.js';
+import { type Address, stemHash, type ThreadId } from '../actor/address.js';
 
 export const KIND_OFFSET = 4;
 export const CREATOR_OFFSET = 8;
 export const ASK_ID_OFFSET = 12;
 export const SERIAL_OFFSET = 16;
 
-export const KIND_BITS = 8;
+export const KIND_MASK = 0xff;
+export const METHOD_SHIFT = 8;
+export const METHOD_MASK = 0x3fff;
+export const STEM_SHIFT = 22;
+/** A guess at how many families and named actors one thread talks to at a time on another. A miss costs one frame. */
+export const STEMS = 512;
 
 /** The arguments. */
 export const MESSAGE = 0;
@@ -28,40 +33,44 @@ export const REJECT = 2;
 export const CANCEL = 3;
 /** The name behind the method id. */
 export const NAME = 4;
-/** The path of the recipient. */
-export const PATH = 5;
-/** Spawn arguments, for the `CREATE` that follows. They go apart, since they may have to wait for a class to load. */
-export const ARGS = 6;
-/** Likewise the payload of the `CREATE`, `SIGNAL` or `NOTE` that follows. */
-export const PAYLOAD = 7;
-/** A `CreateRecord`. */
-export const CREATE = 8;
-export const SIGNAL = 9;
-export const NOTE = 10;
-
+/** The stem behind the index. */
+export const STEM = 5;
 /** The terms of the `MESSAGE` that follows. */
-export const TERMS = 11;
+export const TERMS = 6;
 /** One item of a stream. */
-export const ITEM = 12;
+export const ITEM = 7;
 /** How many more items a stream may send. */
-export const CREDIT = 13;
+export const CREDIT = 8;
+/** A `PedigreeRecord`, for every `CREATE` until the next. */
+export const PEDIGREE = 9;
+/** The payload of the control frame that follows. It goes apart, since it may have to wait for a class to load. */
+export const PAYLOAD = 10;
+// Control frames.
+/** The arguments. In place of a method id it has the flags below. */
+export const CREATE = 11;
+export const SIGNAL = 12;
+export const NOTE = 13;
+/** The two notes that every stop sends, which need nothing but the head. */
+export const STOPPING = 14;
+export const TERMINATED = 15;
 
-export type CreateRecord = [
+export const NAMED = 1;
+export const REBORN = 2;
+export const AFRESH = 4;
+
+export type PedigreeRecord = [
   parentCreator: ThreadId,
   parentSerial: number,
-  parentPath: string,
-  classKey: string,
+  parentStem: string,
+  /** Undefined if it is the last one's, which saves sending a long URL. */
+  classKey: string | undefined,
   dispatcherIndex: number,
   /** Undefined for the dispatcher's. */
   mailboxId: string | undefined,
   queue: SharedArrayBuffer | undefined,
-  reborn: boolean | 'afresh',
   ...lineage: number[],
 ];
 
-/** A guess at how many actors one thread talks to at a time on another. A miss costs one more frame. */
-export const PATH_TABLE_SIZE = 256;
-
-export function pathIndex(creator: ThreadId, serial: number): number {
-  return (serial + creator * 61) & (PATH_TABLE_SIZE - 1);
+export function stemIndex({ stem }: Address): number {
+  return stemHash(stem) & (STEMS - 1);
 }

@@ -1,5 +1,6 @@
 import { Deferred, FRAME_HEAD_BYTES, type FrameReceiver, type Source } from '@corecast/wire';
-import { Address } from '../actor/address.js';
+import { Address, type ThreadId } from '../actor/address.js';
+import { Pedigree } from '../actor/blueprint.js';
 import { type Envelope, Terms } from '../actor/envelope.js';
 import { type Method, methodNamed, SYSTEM_METHODS } from '../actor/method.js';
 import type { Note, Signal } from '../actor/protocol.js';
@@ -21,8 +22,9 @@ export class Inbound implements FrameReceiver {
   received = 0;
   readonly #inbox: Inbox;
   readonly #methods: (Method | undefined)[] = [undefined, ...SYSTEM_METHODS];
-  readonly #addresses: (Address | undefined)[] = new Array(frames.PATH_TABLE_SIZE).fill(undefined);
-  #args: Decoded | undefined;
+  readonly #stems: string[] = new Array(frames.STEMS).fill('');
+  #lastRecipient: Address | undefined;
+  #pedigree: Pedigree | undefined;
   #payload: Decoded | undefined;
   #terms: Terms | undefined;
 
@@ -39,37 +41,23 @@ export class Inbound implements FrameReceiver {
     const askId = view.getInt32(offset + frames.ASK_ID_OFFSET, true);
     const serial = view.getFloat64(offset + frames.SERIAL_OFFSET, true);
     const values = decode(this.#inbox.codec, source, offset + FRAME_HEAD_BYTES, attachments);
-    const kind = word & 0xff;
-    const pathIndex = frames.pathIndex(creator, serial);
+    const kind = word & frames.KIND_MASK;
     this.received = (this.received + 1) | 0;
-
-    if (kind === frames.MESSAGE) {
-      this.#message(this.#addresses[pathIndex]!, this.#methods[word >>> frames.KIND_BITS]!, values, askId);
-    } else if (kind === frames.RESOLVE || kind === frames.REJECT) {
-      this.#answer(askId, kind === frames.RESOLVE, values);
-    } else if (kind === frames.TERMS) {
-      this.#terms = Terms.fromList(values as unknown[]);
-    } else if (kind === frames.ITEM) {
-      this.#inbox.asks.receiveItem(askId, values);
-    } else if (kind === frames.CREDIT) {
-      this.outbound.openAsks.credit(askId, (values as [number])[0]);
-    } else if (kind === frames.CANCEL) {
-      this.outbound.openAsks.cancel(askId);
-    } else if (kind === frames.NAME) {
-      this.#methods[word >>> frames.KIND_BITS] = methodNamed((values as [string])[0]);
-    } else if (kind === frames.PATH) {
-      this.#addresses[pathIndex] = new Address(this.#inbox.slot, creator, serial, (values as [string])[0]);
-    } else if (kind === frames.ARGS) {
-      this.#args = values;
-    } else if (kind === frames.PAYLOAD) {
-      this.#payload = values;
-    } else {
-      this.#control(kind, this.#addresses[pathIndex]!, values as unknown[]);
-    }
+    if (kind === frames.MESSAGE) this.#message(this.#recipient(word, creator, serial), word, values, askId);
+    else if (kind === frames.RESOLVE || kind === frames.REJECT) this.#answer(askId, kind === frames.RESOLVE, values);
+    else if (kind >= frames.CREATE) this.#control(word, creator, serial, values);
+    else this.#aside(word, creator, askId, values);
   }
 
-  #message(to: Address, method: Method, args: Decoded, askId: number): void {
-    const envelope = this.outbound.openAsks.open(to, method, args, askId, this.#terms);
+  #recipient(word: number, creator: ThreadId, serial: number): Address {
+    if (!this.#lastRecipient?.is(creator, serial)) {
+      this.#lastRecipient = new Address(this.#inbox.slot, creator, serial, this.#stems[word >>> frames.STEM_SHIFT]!);
+    }
+    return this.#lastRecipient;
+  }
+
+  #message(to: Address, word: number, args: Decoded, askId: number): void {
+    const envelope = this.outbound.openAsks.open(to, this.#methods[methodIdIn(word)]!, args, askId, this.#terms);
     this.#terms = undefined;
     if (this.lane.holdsUp(to)) this.#deliverInTurn(envelope);
     else this.#inbox.directory.deliver(envelope);
@@ -77,6 +65,49 @@ export class Inbound implements FrameReceiver {
 
   #deliverInTurn(envelope: Envelope): void {
     this.lane.add(undefined, () => this.#inbox.directory.deliver(envelope), envelope.to);
+  }
+
+  #aside(word: number, creator: ThreadId, askId: number, values: Decoded): void {
+    const record = values as unknown[];
+    switch (word & frames.KIND_MASK) {
+      case frames.TERMS:
+        this.#terms = Terms.fromList(record);
+        break;
+      case frames.ITEM:
+        this.#inbox.asks.receiveItem(askId, values);
+        break;
+      case frames.CREDIT:
+        this.outbound.openAsks.credit(askId, record[0] as number);
+        break;
+      case frames.CANCEL:
+        this.outbound.openAsks.cancel(askId);
+        break;
+      case frames.NAME:
+        this.#methods[methodIdIn(word)] = methodNamed(record[0] as string);
+        break;
+      case frames.STEM:
+        this.#stems[word >>> frames.STEM_SHIFT] = record[0] as string;
+        break;
+      case frames.PEDIGREE:
+        this.#pedigree = this.#readPedigree(creator, record as frames.PedigreeRecord);
+        break;
+      case frames.PAYLOAD:
+        this.#payload = values;
+    }
+  }
+
+  #readPedigree(creator: ThreadId, record: frames.PedigreeRecord): Pedigree {
+    const { settings } = this.#inbox;
+    const [parentCreator, serial, stem, key, dispatcherIndex, mailboxId, queue, ...lineage] = record;
+    const dispatcher = settings.dispatcherAt(dispatcherIndex);
+    const mailbox = mailboxId === undefined ? dispatcher.mailbox : settings.mailbox(mailboxId);
+    const parent = new Address(this.outbound.slot, parentCreator, serial, stem);
+    return new Pedigree(
+      { source: key ?? this.#pedigree!.source, dispatcher, mailbox, queue },
+      parent,
+      creator,
+      lineage,
+    );
   }
 
   #answer(askId: number, resolves: boolean, values: Decoded): void {
@@ -102,22 +133,36 @@ export class Inbound implements FrameReceiver {
     queue.end();
   }
 
-  #control(kind: number, to: Address, record: unknown[]): void {
+  #control(word: number, creator: ThreadId, serial: number, values: Decoded): void {
+    const payload = this.#payload;
+    this.#payload = undefined;
+    const signalled = (word & frames.KIND_MASK) === frames.SIGNAL ? this.#recipient(word, creator, serial) : undefined;
+    this.lane.add(payload, this.#actOf(word, creator, serial, values), signalled);
+  }
+
+  #actOf(word: number, creator: ThreadId, serial: number, values: Decoded): (payload: unknown) => void {
     const inbox = this.#inbox;
     const fromSlot = this.outbound.slot;
-    const [args = [], pending] = [this.#args, this.#payload];
-    this.#args = this.#payload = undefined;
-    const act = (payload: unknown) => {
-      if (kind === frames.NOTE) return inbox.note(record[0] as Note, payload, fromSlot);
-      if (kind === frames.SIGNAL) return inbox.directory.signal(to, record[0] as Signal, payload, fromSlot);
-      const [creator, serial, path, source, dispatcherIndex, mailboxId, queue, reborn, ...lineage] =
-        record as frames.CreateRecord;
-      const dispatcher = inbox.settings.dispatcherAt(dispatcherIndex);
-      const mailbox = mailboxId === undefined ? dispatcher.mailbox : inbox.settings.mailbox(mailboxId);
-      const blueprint = { source, args, dispatcher, mailbox, queue, lineage };
-      const parent = new Address(fromSlot, creator, serial, path);
-      inbox.directory.create(to, parent, blueprint, reborn === true ? { error: payload } : reborn || undefined);
-    };
-    this.lane.add(pending, act, kind === frames.SIGNAL ? to : undefined);
+    const kind = word & frames.KIND_MASK;
+    if (kind === frames.CREATE) {
+      const flags = methodIdIn(word);
+      const path = flags & frames.NAMED ? this.#stems[word >>> frames.STEM_SHIFT] : undefined;
+      const blueprint = this.#pedigree!.blueprint(path, values);
+      const afresh = flags & frames.AFRESH ? 'afresh' : undefined;
+      return (error) => inbox.directory.create(serial, blueprint, flags & frames.REBORN ? { error } : afresh);
+    }
+    if (kind === frames.SIGNAL) {
+      const to = this.#recipient(word, creator, serial);
+      return (payload) => inbox.directory.signal(to, (values as [Signal])[0], payload, fromSlot);
+    }
+    const note: Note =
+      kind === frames.NOTE
+        ? (values as [Note])[0]
+        : { kind: kind === frames.STOPPING ? 'stopping' : 'terminated', creator, serial };
+    return (payload) => inbox.note(note, payload, fromSlot);
   }
+}
+
+function methodIdIn(word: number): number {
+  return (word >> frames.METHOD_SHIFT) & frames.METHOD_MASK;
 }

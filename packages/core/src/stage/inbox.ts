@@ -1,17 +1,18 @@
-import type { Address } from '../actor/address.js';
+import type { Address, ThreadId } from '../actor/address.js';
+import type { Blueprint } from '../actor/blueprint.js';
 import type { Cell } from '../actor/cell.js';
 import type { Envelope } from '../actor/envelope.js';
-import type { Blueprint, Note, Rebirth, Signal } from '../actor/protocol.js';
+import type { Note, Rebirth, Signal } from '../actor/protocol.js';
 import type { Venue } from '../actor/venue.js';
 
 /** A thread, as what arrives on it sees it. */
 export interface Inbox extends Venue {
-  readonly slot: number;
+  readonly thread: ThreadId;
   readonly directory: {
     find(address: Address): Cell | undefined;
     /** Returns the recipient, if it is there. */
     deliver(envelope: Envelope): Cell | undefined;
-    create(address: Address, parent: Address, blueprint: Blueprint, reborn: Rebirth | undefined): void;
+    create(serial: number, blueprint: Blueprint, reborn: Rebirth | undefined): void;
     signal(to: Address, signal: Signal, payload: unknown, fromSlot: number): void;
   };
   note(note: Note, payload: unknown, fromSlot: number): void;

@@ -1,8 +1,9 @@
 import type { Deferred } from '@corecast/wire';
 import type { Address } from '../actor/address.js';
+import type { Blueprint } from '../actor/blueprint.js';
 import type { Envelope, ReturnPath, Terms } from '../actor/envelope.js';
 import type { Method } from '../actor/method.js';
-import type { Blueprint, Note, Peer, Rebirth, Signal } from '../actor/protocol.js';
+import type { Note, Peer, Rebirth, Signal } from '../actor/protocol.js';
 import { messageRefusal, replyRefusal } from '../refusals.js';
 import type { Inbox } from './inbox.js';
 import { OpenAsks } from './open-asks.js';
@@ -47,8 +48,8 @@ export class LocalPeer implements Peer, ReturnPath {
     this.openAsks.credit(askId, items);
   }
 
-  create(address: Address, parent: Address, blueprint: Blueprint, reborn?: Rebirth): void {
-    this.#inbox.directory.create(address, parent, blueprint, reborn);
+  create(serial: number, blueprint: Blueprint, reborn?: Rebirth): void {
+    this.#inbox.directory.create(serial, blueprint, reborn);
   }
 
   signal(to: Address, signal: Signal, payload?: unknown): void {

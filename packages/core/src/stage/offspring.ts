@@ -34,20 +34,18 @@ export class Offspring {
   }
 
   add(child: Child): void {
-    this.#bySerial.set(child.address.serial, child);
+    this.#bySerial.set(child.serial, child);
   }
 
   ended(child: Child, cause: unknown): void {
-    const { address } = child;
-    if (!this.#bySerial.has(address.serial)) return;
-    if (cause !== undefined) this.#venue.graves.set(address.id, cause);
+    if (cause !== undefined) this.#venue.graves.set(child.address.id, cause);
     if (child.family.replaces?.(child, cause)) {
       child.family.stopped(child);
       return;
     }
-    this.#bySerial.delete(address.serial);
+    this.#bySerial.delete(child.serial);
     child.family.ended(child);
-    this.#venue.placement.vacate(address.slot);
+    this.#venue.placement.vacate(child.slot);
   }
 
   locate(serial: number, fromSlot: number): void {
@@ -58,8 +56,8 @@ export class Offspring {
 
   lose({ thread, stillborn, suspects, certain }: Loss, error: Error): void {
     for (const child of this.#bySerial.values()) {
-      const { slot, id, path } = child.address;
-      if (slot !== slotOf(thread)) continue;
+      if (child.slot !== slotOf(thread)) continue;
+      const { id, path } = child.address;
       if (!child.live) {
         // What the dead thread was told, its replacement must hear again.
         if (child.state === 'escalated') child.escalate();

@@ -36,7 +36,7 @@ export class OpenAsks extends Map<number, Envelope> {
     envelope.abandon();
     if (envelope.status === 'queued') {
       reports.deadLetter(envelope, 'asker-gave-up');
-      directory.find(envelope.to)?.mailbox.withdraw(envelope);
+      directory.find(envelope.to)?.affairs.mailbox?.withdraw(envelope);
     } else {
       queue.defer(() => envelope.abortSignal());
     }

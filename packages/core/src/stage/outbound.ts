@@ -1,8 +1,9 @@
 import { type Codec, FRAME_HEAD_BYTES, type Link, Packet, type Source } from '@corecast/wire';
 import { Address } from '../actor/address.js';
+import { type Blueprint, NO_ARGS, type Pedigree } from '../actor/blueprint.js';
 import { type Envelope, NO_ASK, type ReturnPath, type Terms } from '../actor/envelope.js';
 import { isSystemMethod, type Method, SYSTEM_METHODS } from '../actor/method.js';
-import type { Blueprint, Note, Peer, Rebirth, Signal } from '../actor/protocol.js';
+import type { Note, Peer, Rebirth, Signal } from '../actor/protocol.js';
 import { messageRefusal, replyRefusal } from '../refusals.js';
 import * as frames from './frames.js';
 import type { Inbox } from './inbox.js';
@@ -26,7 +27,9 @@ export class Sender {
   }
 }
 
-/** It fills the table of paths, so nothing may be sent to its serial. Serial 0 stands for a thread itself. */
+type Identity = Pick<Address, 'creator' | 'serial'>;
+
+/** For the frames that have no recipient. */
 const NOBODY = new Address(0, 0, -1, '');
 
 /** Another thread, as a recipient: writes the frames that `Inbound` reads. */
@@ -36,7 +39,11 @@ export class Outbound implements Peer, ReturnPath {
   readonly #link: Link;
   readonly #sender: Sender;
   readonly #names: (Method | undefined)[] = [undefined, ...SYSTEM_METHODS];
-  readonly #paths: Address[] = new Array(frames.PATH_TABLE_SIZE).fill(NOBODY);
+  /** For each stem that has been announced, an address that has it. */
+  readonly #stems: Address[] = new Array(frames.STEMS).fill(NOBODY);
+  #lastRecipient = NOBODY;
+  #lastStemBits = 0;
+  #pedigree: Pedigree | undefined;
 
   constructor(slot: number, link: Link, sender: Sender, inbox: Inbox) {
     this.slot = slot;
@@ -55,11 +62,11 @@ export class Outbound implements Peer, ReturnPath {
     if (this.#link.bypassesRing(packet) && !isSystemMethod(method)) this.#sender.admit(packet, to);
     if (this.#names[method.id] !== method) {
       this.#names[method.id] = method;
-      this.#sendRecord(frames.NAME | (method.id << frames.KIND_BITS), NOBODY, [method.name]);
+      this.#sendRecord(frames.NAME | (method.id << frames.METHOD_SHIFT), NOBODY, [method.name]);
     }
-    this.#announce(to);
+    const stemBits = this.#announce(to);
     if (terms !== undefined) this.#sendRecord(frames.TERMS, NOBODY, terms.toList());
-    this.#send(packet, frames.MESSAGE | (method.id << frames.KIND_BITS), to, askId);
+    this.#send(packet, frames.MESSAGE | (method.id << frames.METHOD_SHIFT) | stemBits, to, askId);
   }
 
   cancel(askId: number): void {
@@ -71,31 +78,28 @@ export class Outbound implements Peer, ReturnPath {
     this.#send(this.#encode([items]), frames.CREDIT, NOBODY, askId);
   }
 
-  create(address: Address, parent: Address, blueprint: Blueprint, reborn?: Rebirth): void {
-    const { source, args, dispatcher, mailbox, queue, lineage } = blueprint;
-    const values = args as unknown[];
-    if (values.length > 0) this.#send(this.#encode(values), frames.ARGS, NOBODY, NO_ASK);
-    const record: frames.CreateRecord = [
-      parent.creator,
-      parent.serial,
-      parent.path,
-      source as string,
-      dispatcher.index,
-      mailbox === dispatcher.mailbox ? undefined : mailbox.id,
-      queue,
-      reborn === 'afresh' ? reborn : reborn !== undefined,
-      ...lineage,
-    ];
-    this.#sendControl(frames.CREATE, address, record, reborn === 'afresh' ? undefined : reborn?.error);
+  create(serial: number, blueprint: Blueprint, reborn?: Rebirth): void {
+    const address = blueprint.addressAt(this.slot, serial);
+    const packet = this.#encode(blueprint.args as unknown[]);
+    const rebirth = reborn === undefined ? 0 : reborn === 'afresh' ? frames.AFRESH : frames.REBORN;
+    const flags = rebirth | (blueprint.named ? frames.NAMED : 0);
+    if (blueprint.pedigree !== this.#pedigree) this.#announcePedigree(blueprint.pedigree);
+    if (typeof reborn === 'object') this.#sendPayload(reborn.error);
+    const stemBits = blueprint.named ? this.#announce(address) : 0;
+    this.#send(packet, frames.CREATE | (flags << frames.METHOD_SHIFT) | stemBits, address, NO_ASK);
   }
 
   signal(to: Address, signal: Signal, payload?: unknown): void {
-    this.#sendControl(frames.SIGNAL, to, [signal], payload);
+    this.#sendPayload(payload);
+    this.#sendRecord(frames.SIGNAL | this.#announce(to), to, [signal]);
     if (signal.kind !== 'watch') this.#link.hurry();
   }
 
   note(note: Note, payload?: unknown): void {
-    this.#sendControl(frames.NOTE, NOBODY, [note], payload);
+    this.#sendPayload(payload);
+    if (note.kind === 'stopping') this.#sendRecord(frames.STOPPING, note, NO_ARGS);
+    else if (note.kind === 'terminated') this.#sendRecord(frames.TERMINATED, note, NO_ARGS);
+    else this.#sendRecord(frames.NOTE, NOBODY, [note]);
     if (note.kind === 'failed') this.#link.hurry();
   }
 
@@ -129,33 +133,53 @@ export class Outbound implements Peer, ReturnPath {
     this.#link.reclaim((source, offset, whole) => {
       const { view } = source;
       const kind = view.getInt32(offset + frames.KIND_OFFSET, true);
-      if ((kind & 0xff) !== frames.MESSAGE) return;
+      if ((kind & frames.KIND_MASK) !== frames.MESSAGE) return;
       const creator = view.getInt32(offset + frames.CREATOR_OFFSET, true);
       const serial = view.getFloat64(offset + frames.SERIAL_OFFSET, true);
-      const known = this.#paths[frames.pathIndex(creator, serial)]!;
-      const to = known.is(creator, serial) ? known : new Address(this.slot, creator, serial, '/deadLetters');
-      const method = this.#names[kind >>> frames.KIND_BITS]!;
+      const known = this.#stems[kind >>> frames.STEM_SHIFT]!;
+      // The table may have moved on since.
+      const holds = known.creator === creator && (known.serial === serial || known.stem !== known.path);
+      const to = new Address(this.slot, creator, serial, holds ? known.stem : '/deadLetters');
+      const method = this.#names[(kind >> frames.METHOD_SHIFT) & frames.METHOD_MASK]!;
       const askId = view.getInt32(offset + frames.ASK_ID_OFFSET, true);
       visit(to, method, askId, whole ? [source, offset + FRAME_HEAD_BYTES] : undefined);
     });
   }
 
-  #announce(to: Address): void {
-    const index = frames.pathIndex(to.creator, to.serial);
-    if (this.#paths[index]!.is(to.creator, to.serial)) return;
-    this.#paths[index] = to;
-    this.#sendRecord(frames.PATH, to, [to.path]);
+  /** Returns the bits by which a frame refers to the stem. */
+  #announce(to: Address): number {
+    if (to === this.#lastRecipient) return this.#lastStemBits;
+    const index = frames.stemIndex(to);
+    const known = this.#stems[index]!.stem === to.stem;
+    this.#stems[index] = this.#lastRecipient = to;
+    this.#lastStemBits = index << frames.STEM_SHIFT;
+    if (!known) this.#sendRecord(frames.STEM | this.#lastStemBits, NOBODY, [to.stem]);
+    return this.#lastStemBits;
   }
 
-  #sendControl(kind: number, to: Address, record: unknown[], payload: unknown): void {
-    if (payload !== undefined) {
+  #announcePedigree(pedigree: Pedigree): void {
+    const { source, dispatcher, mailbox, queue, lineage } = pedigree;
+    const parent = pedigree.parent!;
+    const record: frames.PedigreeRecord = [
+      parent.creator,
+      parent.serial,
+      parent.stem,
+      source === this.#pedigree?.source ? undefined : (source as string),
+      dispatcher.index,
+      mailbox === dispatcher.mailbox ? undefined : mailbox.id,
+      queue,
+      ...lineage,
+    ];
+    this.#pedigree = pedigree;
+    this.#sendRecord(frames.PEDIGREE, { creator: pedigree.creator, serial: 0 }, record);
+  }
+
+  #sendPayload(payload: unknown): void {
+    if (payload !== undefined)
       this.#send(this.#encode([this.#sender.codec.thrown(payload)]), frames.PAYLOAD, NOBODY, NO_ASK);
-    }
-    if (to !== NOBODY) this.#announce(to);
-    this.#sendRecord(kind, to, record);
   }
 
-  #sendRecord(kind: number, to: Address, record: unknown[]): void {
+  #sendRecord(kind: number, to: Identity, record: unknown[]): void {
     const { recordCodec, recordPacket } = this.#sender;
     recordPacket.reset(FRAME_HEAD_BYTES);
     recordCodec.encode(record, recordPacket);
@@ -171,13 +195,13 @@ export class Outbound implements Peer, ReturnPath {
     return packet;
   }
 
-  #send(packet: Packet, kind: number, to: Address, askId: number): void {
+  #send(packet: Packet, kind: number, to: Identity, askId: number): void {
     this.#write(packet, kind, to, askId);
     packet.reset(FRAME_HEAD_BYTES);
     this.#sender.packet = packet;
   }
 
-  #write(packet: Packet, kind: number, to: Address, askId: number): void {
+  #write(packet: Packet, kind: number, to: Identity, askId: number): void {
     const { view } = packet;
     view.setInt32(frames.KIND_OFFSET, kind, true);
     view.setInt32(frames.CREATOR_OFFSET, to.creator, true);

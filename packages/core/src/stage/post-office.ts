@@ -1,6 +1,6 @@
 import type { Courier, RefOptions } from '../actor/actor-ref.js';
 import type { Address } from '../actor/address.js';
-import type { AskOptions } from '../actor/asks.js';
+import type { Asker, AskOptions } from '../actor/asks.js';
 import { NO_ASK, Terms } from '../actor/envelope.js';
 import type { Method } from '../actor/method.js';
 import { readStream } from '../actor/stream-reader.js';
@@ -23,24 +23,30 @@ export class PostOffice implements Courier {
     else (options.router ?? peers.at(to.slot)).deliver(to, method, args, NO_ASK, this.#terms(options));
   }
 
-  ask(to: Address, method: Method, args: unknown[], options: RefOptions | undefined): Promise<unknown> {
+  ask(to: Address, method: Method, args: unknown[], options: RefOptions | undefined, holder?: Asker): Promise<unknown> {
     if (this.#isRunning(to)) return Promise.reject(selfAsk(to, method));
-    return this.#ask(to, method, args, options && askOptions(options, this.#terms(options)), options);
+    return this.#ask(to, method, args, options && askOptions(options, this.#terms(options)), holder);
   }
 
   /** The mailbox's own timeout is the one that counts, unless the ref has one. */
-  push(to: Address, method: Method, args: unknown[], options: RefOptions = {}): Promise<unknown> {
+  push(to: Address, method: Method, args: unknown[], options: RefOptions = {}, holder?: Asker): Promise<unknown> {
     const terms = this.#terms(options) ?? new Terms();
     terms.push = true;
-    return this.#ask(to, method, args, askOptions(options, terms, Infinity), options);
+    return this.#ask(to, method, args, askOptions(options, terms, Infinity), holder);
   }
 
-  stream(to: Address, method: Method, args: unknown[], options: RefOptions = {}): AsyncIterable<unknown> {
+  stream(
+    to: Address,
+    method: Method,
+    args: unknown[],
+    options: RefOptions = {},
+    holder?: Asker,
+  ): AsyncIterable<unknown> {
     if (this.#isRunning(to)) throw selfAsk(to, method);
     const venue = this.#venue;
     const terms = this.#terms(options) ?? new Terms();
     terms.window = venue.settings.streamWindow;
-    return readStream(venue, to, method, args, askOptions(options, terms), options.holder ?? venue.running);
+    return readStream(venue, to, method, args, askOptions(options, terms), holder ?? venue.running);
   }
 
   #ask(
@@ -48,16 +54,16 @@ export class PostOffice implements Courier {
     method: Method,
     args: unknown[],
     how: AskOptions | undefined,
-    options: RefOptions | undefined,
+    holder: Asker | undefined,
   ): Promise<unknown> {
     const { queue, asks, running } = this.#venue;
     // The answer is likely to come soon, and is found sooner by polling than by a wake-up.
     queue.wake();
-    return asks.send(to, method, args, how, options?.holder ?? running);
+    return asks.send(to, method, args, how, holder ?? running);
   }
 
-  #isRunning({ creator, serial }: Address): boolean {
-    return this.#venue.running?.address.is(creator, serial) === true;
+  #isRunning(address: Address): boolean {
+    return this.#venue.running?.isAt(address) === true;
   }
 
   #terms({ priority, ttl, hashKey }: RefOptions): Terms | undefined {

@@ -1,11 +1,11 @@
 import { isActorClass } from '../actor/actor.js';
 import type { ActorRef } from '../actor/actor-ref.js';
-import { Address, type ThreadId } from '../actor/address.js';
+import { type Address, pathOf, type ThreadId } from '../actor/address.js';
+import { type Blueprint, NO_ARGS, type Traits } from '../actor/blueprint.js';
 import type { Cell } from '../actor/cell.js';
 import { Child } from '../actor/child.js';
 import type { GroupOptions, PoolOptions, TasksOptions } from '../actor/context.js';
 import { checkName, childPath } from '../actor/path.js';
-import type { Blueprint } from '../actor/protocol.js';
 import { ActorAt } from '../actor/spawnable.js';
 import type { Venue } from '../actor/venue.js';
 import type { Placement } from '../dispatch/placement.js';
@@ -22,11 +22,10 @@ import type { Offspring } from './offspring.js';
 
 export interface SpawnerVenue extends Venue {
   readonly thread: ThreadId;
-  readonly slot: number;
   readonly placement: Placement;
   readonly offspring: Offspring;
   readonly directory: { find(address: Address): Cell | undefined };
-  refTo(address: Address, plan?: Plan): ActorRef;
+  routedRef(address: Address, plan: Plan | undefined): ActorRef;
   catchUp(): void;
   own(ref: unknown, use: string): ActorRef;
 }
@@ -37,54 +36,60 @@ export interface Order extends PoolOptions {
 
 const SPAWN_OPTIONS = ['name', 'args', 'dispatcher', 'mailbox', 'near'];
 const POOL_OPTIONS = [...SPAWN_OPTIONS, 'size', 'router', 'maxQueue'];
-const NO_ARGS: unknown[] = [];
+const UNDEPLOYED: Deployment = {};
 
 /** Makes the children of one thread's actors. All that can be refused is checked before anything is taken. */
 export class Spawner {
   readonly #venue: SpawnerVenue;
   #lastSerial = 0;
-  #lastName = 0;
 
   constructor(venue: SpawnerVenue) {
     this.#venue = venue;
   }
 
-  nextAddress(slot: number, path: string): Address {
-    return new Address(slot, this.#venue.thread, ++this.#lastSerial, path);
+  /** For the root, which has no parent to spawn it. */
+  nextSerial(): number {
+    return ++this.#lastSerial;
   }
 
   spawn(parent: Cell, type: unknown, order: Order, verb: 'spawn' | 'pool'): ActorRef {
     checkOptions(verb, order, verb === 'pool' ? POOL_OPTIONS : SPAWN_OPTIONS);
     const { settings, placement } = this.#venue;
-    const name = this.#name(parent, order.name);
-    const path = childPath(parent.address.path, name);
-    const deployment = settings.hasDeployments ? settings.deployment(path) : undefined;
-    const pooled = verb === 'pool' || deployment?.router !== undefined;
-    const deployed: Deployment = { ...(pooled && settings.deployment(childPath(path, routeeName(0)))), ...deployment };
+    const { name } = order;
+    this.#checkName(parent, name);
+    const deployment = this.#deployment(parent, name);
+    const pooled = verb === 'pool' || deployment.router !== undefined;
+    const routees = pooled ? settings.deployment(childPath(this.#path(parent, name), routeeName(0))) : undefined;
+    const mailboxId = deployment.mailbox ?? routees?.mailbox ?? order.mailbox;
 
     const near = order.near === undefined ? undefined : this.#venue.own(order.near, 'near');
-    const dispatcher = this.#dispatcher(path, deployed.dispatcher ?? order.dispatcher, near);
-    const mailboxId = deployed.mailbox ?? order.mailbox;
+    const dispatcher = this.#dispatcher(
+      parent,
+      name,
+      deployment.dispatcher ?? routees?.dispatcher ?? order.dispatcher,
+      near,
+    );
     const mailbox = mailboxId === undefined ? dispatcher.mailbox : settings.mailbox(mailboxId);
-    const shape = pooled ? poolShape(order, deployment ?? {}, mailbox, dispatcher.threads) : undefined;
-    const [source, args] = [this.#source(path, type, dispatcher), this.#keep(path, order.args)];
-    const blueprint = { source, args, dispatcher, mailbox, queue: undefined, lineage: parent.children.lineage };
+    const shape = pooled ? poolShape(order, deployment, mailbox, dispatcher.threads) : undefined;
+    const traits = { source: this.#source(parent, name, type, dispatcher), dispatcher, mailbox, queue: undefined };
+    const args = this.#keep(parent, name, order.args);
     this.#checkVacancy(parent, name);
 
     if (shape === undefined) {
       const slot = near === undefined ? placement.place(dispatcher) : placement.placeAt(near.address.slot);
-      return this.#launch(parent, name, this.nextAddress(slot, path), blueprint);
+      return this.#launch(parent, this.#blueprint(parent, name, traits, args), slot, ++this.#lastSerial);
     }
     const slots =
       near === undefined
         ? placement.placeApart(dispatcher, shape.size)
         : Array.from({ length: shape.size }, () => placement.placeAt(near.address.slot));
-    return this.#launchPool(parent, name, poolPlan(shape, slots, settings.wire.ringBytes), blueprint);
+    return this.#launchPool(parent, name, poolPlan(shape, slots, settings.wire.ringBytes), traits, args);
   }
 
   group(parent: Cell, routees: unknown, options: GroupOptions): ActorRef {
     checkOptions('group', options, ['name', 'router']);
-    const name = this.#name(parent, options.name);
+    const { name } = options;
+    this.#checkName(parent, name);
     const plan = groupPlan(routees, options, this.#deployment(parent, name), (ref) => this.#venue.own(ref, 'group'));
     this.#checkVacancy(parent, name);
     const ref = this.launchHere(parent, name, Group, plan);
@@ -95,16 +100,16 @@ export class Spawner {
   tasks(parent: Cell, moduleUrl: unknown, options: TasksOptions): ActorRef {
     checkOptions('tasks', options, ['name', 'dispatcher', 'maxQueue']);
     checkCount('maxQueue', options.maxQueue, Infinity);
-    const name = this.#name(parent, options.name);
-    const path = childPath(parent.address.path, name);
+    const { name } = options;
+    this.#checkName(parent, name);
     const deployed = this.#deployment(parent, name);
-    const dispatcher = this.#dispatcher(path, deployed.dispatcher ?? options.dispatcher, undefined);
+    const dispatcher = this.#dispatcher(parent, name, deployed.dispatcher ?? options.dispatcher, undefined);
     const maxQueue = deployed.maxQueue ?? options.maxQueue ?? Infinity;
     let module: string;
     try {
       module = this.#venue.catalog.urlOf(moduleUrl, 'a task');
     } catch (error) {
-      throw startFailure(path, error);
+      throw startFailure(this.#path(parent, name), error);
     }
     this.#checkVacancy(parent, name);
     const { type, mailbox } = taskRunner(this.#venue, { module, dispatcher, maxQueue });
@@ -114,78 +119,89 @@ export class Spawner {
   expose(parent: Cell, exposed: object, options: Pick<Order, 'name'>): ActorRef {
     checkOptions('expose', options, ['name']);
     if (typeof exposed !== 'object' || exposed === null) throw new TypeError('expose takes an object with methods');
-    const name = this.#name(parent, options.name);
+    const { name } = options;
+    this.#checkName(parent, name);
     this.#checkVacancy(parent, name);
     return this.launchHere(parent, name, { exposed });
   }
 
   /** Spawns on this thread what no other could build. */
-  launchHere(parent: Cell, name: string, source: Blueprint['source'], plan?: Plan, own?: MailboxSettings): ActorRef {
+  launchHere(
+    parent: Cell,
+    name: string | undefined,
+    source: Traits['source'],
+    plan?: Plan,
+    own?: MailboxSettings,
+  ): ActorRef {
     const { placement, slot, settings } = this.#venue;
-    const address = this.nextAddress(placement.placeAt(slot), childPath(parent.address.path, name));
     const dispatcher = placement.dispatcherOf(slot);
     // No config may bound the mailboxes of corecast's own actors.
     const mailbox = typeof source === 'object' ? dispatcher.mailbox : (own ?? settings.plainMailbox);
-    const blueprint = {
-      source,
-      args: NO_ARGS,
-      dispatcher,
-      mailbox,
-      queue: undefined,
-      lineage: parent.children.lineage,
-    };
-    return this.#launch(parent, name, address, blueprint, plan);
+    const blueprint = this.#blueprint(parent, name, { source, dispatcher, mailbox, queue: undefined }, NO_ARGS);
+    const serial = ++this.#lastSerial;
+    if (plan?.kind === 'pool') this.#lastSerial += plan.slots.length;
+    return this.#launch(parent, blueprint, placement.placeAt(slot), serial, plan);
   }
 
-  #launchPool(parent: Cell, name: string, plan: PoolPlan, blueprint: Blueprint): ActorRef {
+  #launchPool(parent: Cell, name: string | undefined, plan: PoolPlan, traits: Traits, args: unknown[]): ActorRef {
     const ref = this.launchHere(parent, name, Pool, plan);
     const [pool, router] = [this.#venue.directory.find(ref.address)!, ref.router as PoolRouter];
-    const routeeBlueprint = { ...blueprint, queue: plan.queue, lineage: pool.children.lineage };
-    this.#lastSerial += plan.slots.length;
+    const pedigree = pool.children.pedigree({ ...traits, queue: plan.queue });
     pool.children.replaces = new Roster(pool, router).replaces;
-    for (const [index, address] of router.routees.entries())
-      this.#launch(pool, routeeName(index), address, routeeBlueprint);
+    for (const { path, slot, serial } of router.routees)
+      this.#launch(pool, pedigree.blueprint(path, args), slot, serial);
     return ref;
   }
 
-  #launch(parent: Cell, name: string, address: Address, blueprint: Blueprint, plan?: Plan): ActorRef {
+  #launch({ children }: Cell, blueprint: Blueprint, slot: number, serial: number, plan?: Plan): ActorRef {
     // The slot may have had another thread, whose link must be closed before anything is sent.
     this.#venue.catchUp();
-    const ref = this.#venue.refTo(address, plan);
-    const child = new Child(ref, name, parent.children, blueprint);
-    parent.children.add(child);
+    const ref = this.#venue.routedRef(blueprint.addressAt(slot, serial), plan);
+    const child = new Child(children, blueprint, ref.address, ref.router);
+    children.add(child);
     this.#venue.offspring.add(child);
     child.launch();
     return ref;
   }
 
-  #deployment(parent: Cell, name: string): Deployment {
-    return this.#venue.settings.deployment(childPath(parent.address.path, name)) ?? {};
+  #blueprint(parent: Cell, name: string | undefined, traits: Traits, args: unknown[]): Blueprint {
+    return parent.children.pedigree(traits).blueprint(name && this.#path(parent, name), args);
   }
 
-  #name(parent: Cell, name: string | undefined): string {
-    if (name === undefined) return `$${(++this.#lastName).toString(36)}`;
-    checkName(parent.address.path, name);
-    return name;
+  /** Of the child that is about to be spawned. */
+  #path(parent: Cell, name: string | undefined): string {
+    return pathOf(childPath(parent.address.path, name ?? '$'), this.#lastSerial + 1);
   }
 
-  #checkVacancy(parent: Cell, name: string): void {
-    const { path } = parent.address;
-    if (!parent.spawns) throw new ActorStoppedError(`${path} is stopping or has stopped, and cannot spawn`);
-    if (parent.children.get(name) === undefined) return;
-    throw new CorecastError(
-      'DUPLICATE_NAME',
-      `${childPath(path, name)} exists already. Await its stop, or choose another name`,
-    );
+  #deployment(parent: Cell, name: string | undefined): Deployment {
+    const { settings } = this.#venue;
+    return (settings.hasDeployments && settings.deployment(this.#path(parent, name))) || UNDEPLOYED;
   }
 
-  #dispatcher(path: string, id: string | undefined, near: ActorRef | undefined): DispatcherSettings {
+  #checkName(parent: Cell, name: string | undefined): void {
+    if (name !== undefined) checkName(parent.address.path, name);
+  }
+
+  #checkVacancy(parent: Cell, name: string | undefined): void {
+    if (!parent.spawns)
+      throw new ActorStoppedError(`${parent.address.path} is stopping or has stopped, and cannot spawn`);
+    if (name === undefined || parent.children.get(name) === undefined) return;
+    const what = `${this.#path(parent, name)} exists already. Await its stop, or choose another name`;
+    throw new CorecastError('DUPLICATE_NAME', what);
+  }
+
+  #dispatcher(
+    parent: Cell,
+    name: string | undefined,
+    id: string | undefined,
+    near: ActorRef | undefined,
+  ): DispatcherSettings {
     const { settings, placement } = this.#venue;
     const named = id === undefined ? undefined : settings.dispatcher(id);
     if (near === undefined) return named ?? settings.defaultDispatcher;
 
     const conflict = (why: string): Error =>
-      new CorecastError('PLACEMENT', `${path} cannot be near ${near.path}: ${why}`);
+      new CorecastError('PLACEMENT', `${this.#path(parent, name)} cannot be near ${near.path}: ${why}`);
     if (near.router !== undefined) throw conflict('that is a router, which has no one thread');
     if (placement.isPinned(near.address.slot)) throw conflict('that actor has a pinned thread to itself');
     const theirs = placement.dispatcherOf(near.address.slot);
@@ -193,10 +209,12 @@ export class Spawner {
     throw conflict(`that actor runs on ${theirs.id}, and this one is to run on ${named.id}`);
   }
 
-  #source(path: string, type: unknown, dispatcher: DispatcherSettings): Blueprint['source'] {
+  #source(parent: Cell, name: string | undefined, type: unknown, dispatcher: DispatcherSettings): Traits['source'] {
     const { catalog, placement, slot } = this.#venue;
     if (!(type instanceof ActorAt || isActorClass(type))) {
-      throw new TypeError(`Cannot spawn ${path}: it takes a class that extends Actor, or actorAt(url, exportName)`);
+      throw new TypeError(
+        `Cannot spawn ${this.#path(parent, name)}: it takes a class that extends Actor, or actorAt(url, exportName)`,
+      );
     }
     const staysHere =
       dispatcher.type === 'CallingThreadDispatcher' || (dispatcher.isMain && placement.dispatcherOf(slot).isMain);
@@ -204,18 +222,18 @@ export class Spawner {
       if (type instanceof ActorAt) return catalog.exportKey(type.module, type.exportName);
       return staysHere ? type : catalog.classKey(type);
     } catch (error) {
-      throw startFailure(path, error);
+      throw startFailure(this.#path(parent, name), error);
     }
   }
 
-  #keep(path: string, args: readonly unknown[] | undefined): unknown[] {
+  #keep(parent: Cell, name: string | undefined, args: readonly unknown[] | undefined): unknown[] {
     if (args === undefined) return NO_ARGS;
     if (!Array.isArray(args))
-      throw new TypeError(`Cannot spawn ${path}: args must be an array of constructor arguments`);
+      throw new TypeError(`Cannot spawn ${this.#path(parent, name)}: args must be an array of constructor arguments`);
     try {
       return this.#venue.codec.keep([...args]);
     } catch (error) {
-      throw refusal(`Cannot spawn ${path}`, 'args', error);
+      throw refusal(`Cannot spawn ${this.#path(parent, name)}`, 'args', error);
     }
   }
 }

@@ -1,5 +1,5 @@
 import { Codec, Doorbell } from '@corecast/wire';
-import { ActorRef, type Courier } from '../actor/actor-ref.js';
+import { ActorRef, type Courier, type Router } from '../actor/actor-ref.js';
 import { type Address, MAIN_SLOT, ROOT, slotOf, type ThreadId } from '../actor/address.js';
 import { type Asker, Asks } from '../actor/asks.js';
 import type { Cell } from '../actor/cell.js';
@@ -110,8 +110,12 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
     return new PostOffice(this, this.table);
   }
 
-  refTo(address: Address, plan?: Plan): ActorRef {
-    return new ActorRef(this.courier, address, plan && { router: this.routers.routerFor(address, plan) });
+  refTo(address: Address, router?: Router): ActorRef {
+    return new ActorRef(this.courier, address, router && { router });
+  }
+
+  routedRef(address: Address, plan: Plan | undefined): ActorRef {
+    return this.refTo(address, plan && this.routers.routerFor(address, plan));
   }
 
   resolve(path: string): Promise<ActorRef | undefined> {

@@ -7,7 +7,7 @@ import type { Plan } from '../routing/plan.js';
 
 interface RefMaker {
   readonly courier: Courier;
-  refTo(address: Address, plan?: Plan): ActorRef;
+  routedRef(address: Address, plan: Plan | undefined): ActorRef;
 }
 
 /** Tells the codec of refs as well. */
@@ -23,15 +23,19 @@ export class Values extends ClassValues implements CodecHost {
     return value instanceof ActorRef;
   }
 
+  isImmutable(value: unknown): boolean {
+    return value instanceof ActorRef && value.isBare(this.#refs.courier);
+  }
+
   flattenRef(ref: object): RefForm {
     const { address, router } = this.#own(ref);
-    const { slot, creator, serial, path } = address;
-    return router === undefined ? [slot, creator, serial, path] : [slot, creator, serial, path, router.plan];
+    const { slot, creator, serial, stem } = address;
+    return router === undefined ? [slot, creator, serial, stem] : [slot, creator, serial, stem, router.plan];
   }
 
   reviveRef(form: RefForm): ActorRef {
     const address = new Address(form[0] as number, form[1] as number, form[2] as number, form[3] as string);
-    return this.#refs.refTo(address, form[4] as Plan | undefined);
+    return this.#refs.routedRef(address, form[4] as Plan | undefined);
   }
 
   copyRef(ref: object): ActorRef {
@@ -39,8 +43,8 @@ export class Values extends ClassValues implements CodecHost {
     if (own.courier === this.#refs.courier) return own.withoutOptions();
     // Only in the test kit, where a closure can carry a ref from one thread to another.
     const plan = own.router?.plan as Plan | undefined;
-    if (plan?.kind !== 'group' || !('refs' in plan.members)) return this.#refs.refTo(own.address, plan);
-    return this.#refs.refTo(own.address, {
+    if (plan?.kind !== 'group' || !('refs' in plan.members)) return this.#refs.routedRef(own.address, plan);
+    return this.#refs.routedRef(own.address, {
       ...plan,
       members: { refs: plan.members.refs.map((each) => this.copyRef(each)) },
     });

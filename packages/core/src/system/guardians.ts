@@ -1,5 +1,6 @@
 import { Actor } from '../actor/actor.js';
 import { ROOT } from '../actor/address.js';
+import { Pedigree } from '../actor/blueprint.js';
 import type { Cell } from '../actor/cell.js';
 import { oneForOne, SupervisorStrategy } from '../actor/strategy.js';
 import type { Catalog } from '../actor/venue.js';
@@ -49,15 +50,11 @@ export function createGuardians(
     },
   });
   const dispatcher = stage.placement.dispatcherOf(stage.slot);
-  const blueprint = {
-    source: guardian(rootStrategy),
-    args: [],
-    dispatcher,
-    mailbox: stage.settings.plainMailbox,
-    queue: undefined,
-    lineage: [],
-  };
-  const root = stage.directory.create(stage.spawner.nextAddress(ROOT.slot, ROOT.path), undefined, blueprint);
+  const traits = { source: guardian(rootStrategy), dispatcher, mailbox: stage.settings.plainMailbox, queue: undefined };
+  const root = stage.directory.create(
+    stage.spawner.nextSerial(),
+    new Pedigree(traits, undefined, ROOT.creator, []).plain,
+  );
   const [user, system] = Object.entries({ user: userStrategy, system: oneForOne() }).map(([name, strategy]) => {
     return stage.directory.find(stage.spawner.launchHere(root, name, guardian(strategy)).address)!;
   });

@@ -1,9 +1,9 @@
 import { markPorts, type Transferable, transfer } from '@corecast/wire';
 import type { Piscina } from 'piscina';
 import { Actor } from '../actor/actor.js';
+import type { Constructor } from '../actor/blueprint.js';
 import { handleAnyMethod } from '../actor/handlers.js';
 import { AWAIT_TASKS } from '../actor/method.js';
-import type { Constructor } from '../actor/protocol.js';
 import type { Venue } from '../actor/venue.js';
 import { decodeFailure, messageOf, stoppedError, ThreadLostError } from '../errors.js';
 import { refusal } from '../refusals.js';
@@ -33,6 +33,7 @@ export function taskRunner(venue: Venue, { module, dispatcher, maxQueue }: TaskS
   const inProgress = new Set<Promise<unknown>>();
   const mailbox: MailboxSettings = {
     ...plainMailbox,
+    plain: false,
     pushLimit: maxQueue === Infinity ? plainMailbox.pushLimit : maxQueue,
     // A task that a free thread is about to take does not wait.
     get capacity() {

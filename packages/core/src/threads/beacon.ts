@@ -4,13 +4,12 @@
  *   word 0    BEAT      changes as long as the thread gets on; 0 until it has started
  *   word 1    CURRENT   the label whose code is on the stack, or 0
  *   word 2    LOADING   how many modules are being imported
- *   labels    IN_PROGRESS word, STARTING word, text length word, then "actor id\npath\nmethod"
+ *   labels    IN_PROGRESS word, STARTING word, text length word, the actor's creator and serial, then "stem\nmethod"
  *
  * The worker writes all of it, with plain stores: the reader looks only when nothing has changed for a long time.
- * Labels are cached, so a message to an actor that ran lately costs two stores.
+ * Labels are cached, so a message to an actor that ran lately, or to a sibling of one, writes no text.
  */
-import type { Address } from '../actor/address.js';
-
+import { type Address, actorId, pathOf, stemHash } from '../actor/address.js';
 import { type Method, STARTING } from '../actor/method.js';
 import type { Beacon } from '../actor/venue.js';
 import type { Sighting } from '../system/runtime.js';
@@ -22,7 +21,10 @@ const LOADING = 2;
 const IN_PROGRESS = 0;
 const IS_START = 1;
 const TEXT_BYTES = 2;
-const TEXT_OFFSET = 12;
+const CREATOR = 3;
+/** A float64, in two words. */
+const SERIAL = 4;
+const TEXT_OFFSET = 24;
 const LABEL_WORDS = 128;
 
 /** Guesses. Label 0 is the header. Work past the second number goes unlisted. */
@@ -37,12 +39,14 @@ export function createBeaconBuffer(): SharedArrayBuffer {
 export class BeaconWriter implements Beacon {
   readonly #words: Int32Array;
   readonly #bytes: Buffer;
-  readonly #actors: (Address | undefined)[] = new Array(LABELS).fill(undefined);
+  readonly #floats: Float64Array;
+  readonly #stems: string[] = new Array(LABELS).fill('');
   readonly #methods: (Method | undefined)[] = new Array(LABELS).fill(undefined);
   readonly #free = Array.from({ length: AWAITING_LABELS }, (_, index) => LABELS - 1 - index);
 
   constructor(buffer: SharedArrayBuffer) {
     this.#words = new Int32Array(buffer);
+    this.#floats = new Float64Array(buffer);
     this.#bytes = Buffer.from(buffer);
   }
 
@@ -56,8 +60,8 @@ export class BeaconWriter implements Beacon {
   }
 
   enter(actor: Address, method: Method): number {
-    const label = 1 + ((actor.serial * 7 + actor.creator + method.id * 31) & (CACHED_LABELS - 1));
-    if (this.#actors[label] !== actor || this.#methods[label] !== method) this.#write(label, actor, method);
+    const label = 1 + ((stemHash(actor.stem) + method.id * 31) & (CACHED_LABELS - 1));
+    this.#show(label, actor, method);
     const previous = this.#words[CURRENT]!;
     this.#words[CURRENT] = label;
     this.beat();
@@ -71,7 +75,7 @@ export class BeaconWriter implements Beacon {
   begin(actor: Address, method: Method): number {
     const label = this.#free.pop();
     if (label === undefined) return 0;
-    if (this.#actors[label] !== actor || this.#methods[label] !== method) this.#write(label, actor, method);
+    this.#show(label, actor, method);
     this.#words[label * LABEL_WORDS + IN_PROGRESS] = 1;
     return label;
   }
@@ -82,10 +86,16 @@ export class BeaconWriter implements Beacon {
     this.#free.push(label);
   }
 
-  #write(label: number, actor: Address, method: Method): void {
+  #show(label: number, { creator, serial, stem }: Address, method: Method): void {
+    if (this.#stems[label] !== stem || this.#methods[label] !== method) this.#write(label, stem, method);
+    this.#words[label * LABEL_WORDS + CREATOR] = creator;
+    this.#floats[(label * LABEL_WORDS + SERIAL) >> 1] = serial;
+  }
+
+  #write(label: number, stem: string, method: Method): void {
     const index = label * LABEL_WORDS;
-    const text = `${actor.id}\n${actor.path}\n${method.name}`;
-    this.#actors[label] = actor;
+    const text = `${stem}\n${method.name}`;
+    this.#stems[label] = stem;
     this.#methods[label] = method;
     this.#words[index + IS_START] = Number(method === STARTING);
     this.#words[index + TEXT_BYTES] = this.#bytes.write(text, index * 4 + TEXT_OFFSET, LABEL_WORDS * 4 - TEXT_OFFSET);
@@ -119,7 +129,9 @@ export class BeaconReader {
   #read(label: number): Sighting {
     const index = label * LABEL_WORDS;
     const text = Buffer.from(this.#words.buffer, index * 4 + TEXT_OFFSET, this.#words[index + TEXT_BYTES]).toString();
-    const [id = '', actor = '', method = '…'] = text.split('\n');
-    return { id, actor, method, starting: this.#words[index + IS_START] === 1 };
+    const [stem = '', method = '…'] = text.split('\n');
+    const serial = new Float64Array(this.#words.buffer)[(index + SERIAL) >> 1]!;
+    const id = actorId(this.#words[index + CREATOR]!, serial);
+    return { id, actor: pathOf(stem, serial), method, starting: this.#words[index + IS_START] === 1 };
   }
 }

@@ -63,7 +63,8 @@ function findTsx(from: string | undefined): string | undefined {
 /** Under tsx, `require` would compile a second copy of corecast, whose `Actor` is not the one that runs here. */
 async function shareWithRequire(): Promise<void> {
   const require = createRequire(import.meta.url);
-  for (const specifier of ['@corecast/hocon', '../index.js']) {
+  // The package's entry points, which lie beside this code once it is bundled.
+  for (const specifier of ['./hocon.js', './index.js']) {
     const filename = require.resolve(specifier);
     if (require.cache[filename] !== undefined) continue;
     const exports = await import(specifier);

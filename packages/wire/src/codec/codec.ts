@@ -4,6 +4,7 @@ import { Encoder } from './encoder.js';
 import type { CodecHost, CodecLimits } from './host.js';
 import { Loopback } from './loopback.js';
 import { type Packet, Source } from './packet.js';
+import { readScalar, writeScalars } from './scalars.js';
 import { Thrown } from './thrown.js';
 import { holdsMark } from './transfer.js';
 
@@ -42,6 +43,10 @@ export class Codec {
    * but has checked that each of `packet.transfers` will move.
    */
   encode(values: readonly unknown[], packet: Packet): void {
+    if (!writeScalars(values, packet)) this.#encode(values, packet);
+  }
+
+  #encode(values: readonly unknown[], packet: Packet): void {
     const encoder = this.#encoder ?? new Encoder(this.#host, this.#limits);
     this.#encoder = undefined;
     encoder.encode(values, packet, true);
@@ -50,6 +55,10 @@ export class Codec {
 
   /** Reads what `encode` wrote. The source may be reused as soon as this returns. Throws if a `static decode` does. */
   decode(source: Source, offset: number, attachments: readonly unknown[] | undefined): unknown[] | Deferred {
+    return readScalar(source.view, offset) ?? this.#decodeOrDefer(source, offset, attachments);
+  }
+
+  #decodeOrDefer(source: Source, offset: number, attachments: readonly unknown[] | undefined): unknown[] | Deferred {
     const needed = classKeysOf(source, offset);
     if (needed === undefined) return this.#decode(source, offset, attachments, undefined);
     const classes = needed.keys.map((key) => this.#host.classFor(key));
@@ -83,12 +92,12 @@ export class Codec {
    * Returns `values` itself if they are all primitives.
    */
   copy(values: unknown[]): unknown[] {
-    return needNoCopy(values, this.#limits.maxBytes) ? values : this.#copy(values, true);
+    return needNoCopy(values, this.#limits.maxBytes, this.#host) ? values : this.#copy(values, true);
   }
 
   /** `copy` for values that will be copied again, such as spawn arguments. Refuses ports, which can move only once. */
   keep(values: unknown[]): unknown[] {
-    return needNoCopy(values, this.#limits.maxBytes) ? values : this.#copy(values, false);
+    return needNoCopy(values, this.#limits.maxBytes, this.#host) ? values : this.#copy(values, false);
   }
 
   #copy(values: unknown[], portsMove: boolean): unknown[] {

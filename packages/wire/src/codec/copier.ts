@@ -151,13 +151,13 @@ export class Copier {
   }
 }
 
-/** Whether the values are primitives, which need no copy, and surely within the limit. */
-export function needNoCopy(values: readonly unknown[], maxBytes: number): boolean {
+/** Whether the values need no copy, and are surely within the limit. */
+export function needNoCopy(values: readonly unknown[], maxBytes: number, host: CodecHost): boolean {
   let byteLength = (values.length + 1) * VALUE_BYTES;
   for (let i = 0; i < values.length; i++) {
     const value = values[i];
     if (typeof value === 'string') byteLength += value.length * 2;
-    else if (!isSmallPrimitive(value)) return false;
+    else if (!isSmallPrimitive(value) && !host.isImmutable?.(value)) return false;
   }
   return byteLength <= maxBytes;
 }

@@ -6,6 +6,8 @@ export type RefForm = readonly unknown[];
 /** What the codec cannot know by itself: which objects are refs, and how another thread finds a class. */
 export interface CodecHost {
   isRef(value: object): boolean;
+  /** Whether a receiver on the same thread can have the value itself, though it is no primitive. */
+  isImmutable?(value: unknown): boolean;
   /** Throws `Unsendable` for a ref that may not travel; the codec adds the path. */
   flattenRef(ref: object): RefForm;
   reviveRef(form: RefForm): object;

@@ -1,0 +1,58 @@
+/**
+ * Joins the compiled workspaces into a few files. Each thread loads corecast anew, and Node takes about a millisecond
+ * for each module, which would be most of a thread's start. Within one module V8 also treats each top-level `const`
+ * and class as a constant, which it cannot do for an import; Rollup leaves those declarations as they are.
+ */
+import { cpSync, rmSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { transformSync } from 'esbuild';
+import { rollup } from 'rollup';
+
+const inPackages = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
+const dir = inPackages('corecast/dist');
+const ENTRIES = [
+  ...['index', 'hocon', 'testkit', 'cli'].map((name) => `${dir}/${name}.js`),
+  inPackages('core/dist/threads/worker-entry.js'),
+  inPackages('core/dist/tasks/task-entry.js'),
+];
+
+const bundle = await rollup({
+  input: ENTRIES,
+  external: (id, _, resolved) => !resolved && /^(?!@corecast\/)[@a-z]/.test(id) && !ENTRIES.includes(id),
+  plugins: [
+    { resolveId: (id) => (id.startsWith('@corecast/') ? fileURLToPath(import.meta.resolve(id)) : null) },
+    lean(),
+  ],
+  // A cycle among the imports, for one, fails the build.
+  onwarn({ message }) {
+    throw new Error(message);
+  },
+});
+await bundle.write({
+  dir,
+  chunkFileNames: '[name].js',
+  hoistTransitiveImports: false,
+  manualChunks(id) {
+    if (id.startsWith(inPackages('hocon'))) return 'parser';
+    return /[\\/](wire|core)[\\/]dist[\\/]/.test(id) && !ENTRIES.includes(id) ? 'runtime' : undefined;
+  },
+});
+rmSync(`${dir}/cli`, { recursive: true });
+cpSync(inPackages('core/dist/settings/reference.conf'), `${dir}/reference.conf`);
+
+/**
+ * Takes about a third off the time that a thread needs to load the bundle. Comments are dropped, and outside modules
+ * are required: to import one, Node scans its source for exports, or runs all the lazy getters of a built-in.
+ */
+function lean() {
+  const outside = /^import (?:(\w+|\{[^}]*\}) from )?"(node:[\w/]+|comlink|denque)";\n/gm;
+  const prelude = 'const requireOutside = process.getBuiltinModule("node:module").createRequire(import.meta.url);\n';
+  return {
+    renderChunk(source) {
+      const code = transformSync(source, { target: 'esnext' }).code.replace(outside, (_, names, id) => {
+        return names === undefined ? '' : `const ${names.replaceAll(' as ', ': ')} = requireOutside("${id}");\n`;
+      });
+      return code.replace(/^(?=const .* = requireOutside\()/m, prelude);
+    },
+  };
+}

@@ -1,0 +1,50 @@
+/**
+ * A short cut for the commonest messages, whose values are a few numbers or none. The bytes are those that the encoder
+ * writes, but such values need no limit, no state and no way back from a refusal.
+ */
+import { Tag } from './format.js';
+import type { Packet } from './packet.js';
+
+/** At most 4 + 1 + 9 × this many bytes, which is within any limit on a message's size. */
+const MAX_SCALARS = 4;
+
+/** False means that the values are for the encoder, and that the packet is as it was. */
+export function writeScalars(values: readonly unknown[], packet: Packet): boolean {
+  const { view, bytes } = packet;
+  let offset = packet.length + 5;
+  if (values.length > MAX_SCALARS || offset + 9 * MAX_SCALARS > bytes.length) return false;
+  for (let i = 0; i < values.length; i++) {
+    const value = values[i];
+    if (typeof value !== 'number') {
+      if (value !== undefined) return false;
+      bytes[offset++] = Tag.Undefined;
+    } else if (Object.is(value | 0, value)) {
+      bytes[offset] = Tag.Int32;
+      view.setInt32(offset + 1, value, true);
+      offset += 5;
+    } else {
+      bytes[offset] = Tag.Float64;
+      view.setFloat64(offset + 1, value, true);
+      offset += 9;
+    }
+  }
+  view.setUint32(packet.length, 0);
+  bytes[packet.length + 4] = values.length;
+  packet.length = offset;
+  return true;
+}
+
+/** Undefined means that the message is for the decoder. */
+export function readScalar(view: DataView, offset: number): unknown[] | undefined {
+  const count = view.getUint8(offset + 4);
+  if (count !== 1) return count === 0 ? [] : undefined;
+  const tag = view.getUint8(offset + 5);
+  if (tag === Tag.Int32) return oneOf(view.getInt32(offset + 6, true));
+  if (tag === Tag.Float64) return oneOf(view.getFloat64(offset + 6, true));
+  return tag === Tag.Undefined ? oneOf(undefined) : undefined;
+}
+
+/** One literal, so that all these arrays are of one kind to V8. */
+function oneOf(value: unknown): unknown[] {
+  return [value];
+}
