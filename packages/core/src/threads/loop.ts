@@ -16,8 +16,8 @@ const SLICE_MS = 0.5;
 const MAX_STRIDE = 32;
 /** After a pass this long the messages are not short, and the clock is read after each. A guess. */
 const LONG_PASS_MS = 0.1;
-/** How many polls in a row may find nothing before polling stops. A guess. */
-const MAX_CREDIT = 4;
+/** At worst one idle spell in 2⁸ is polled through in vain, which costs less than a microsecond for each. */
+const MAX_MISSES = 8;
 
 const settled = Promise.resolve();
 
@@ -43,7 +43,9 @@ export class Loop implements Driver {
   /** Whether the last poll brought messages that are still being handled. */
   #backlog = false;
   #idleSince: number | undefined;
-  #credit = MAX_CREDIT;
+  /** Polls that found nothing, less those that paid. Each doubles the number of idle spells until the next try. */
+  #misses = 0;
+  #spellsToSkip = 0;
 
   constructor(workload: Workload, options: LoopOptions) {
     this.#workload = workload;
@@ -53,7 +55,6 @@ export class Loop implements Driver {
   wake(): void {
     if (!this.#parked) return;
     this.#unpark();
-    this.#idleSince = undefined;
     this.#passStart = now();
     this.#scheduleNextPass();
   }
@@ -65,9 +66,6 @@ export class Loop implements Driver {
   readonly #onDoorbell = (): void => {
     if (!this.#parked) return;
     this.#unpark();
-    // Twice the time, since the other thread may have been slow only because it had parked too.
-    if (now() - (this.#idleSince ?? 0) < 2 * this.#options.pollMs) this.#earnCredit();
-    this.#idleSince = undefined;
     this.#beginSlice();
   };
 
@@ -109,11 +107,14 @@ export class Loop implements Driver {
     this.#stride = time - this.#passStart > LONG_PASS_MS ? 1 : Math.min(MAX_STRIDE, this.#stride * 2);
     this.#passStart = time;
     if (worked) {
-      if (this.#idleSince !== undefined) this.#earnCredit();
+      if (this.#idleSince !== undefined && this.#misses > 0) this.#misses--;
       this.#idleSince = undefined;
     } else {
       this.#idleSince ??= time;
-      if (!this.#keepsPolling(time - this.#idleSince) && this.#park()) return;
+      if (!this.#keepsPolling(time - this.#idleSince)) {
+        this.#idleSince = undefined;
+        if (this.#park()) return;
+      }
     }
     this.#scheduleNextPass();
   }
@@ -126,14 +127,15 @@ export class Loop implements Driver {
   #keepsPolling(idleMs: number): boolean {
     const { table, cores, pollMs } = this.#options;
     // With more threads awake than cores, polling takes its time from one that has work.
-    if (this.#credit === 0 || this.#closed || cores === 1 || table.awakeThreads > cores) return false;
+    if (this.#closed || cores === 1 || table.awakeThreads > cores) return false;
+    if (this.#spellsToSkip > 0) {
+      this.#spellsToSkip--;
+      return false;
+    }
     if (idleMs < pollMs) return true;
-    this.#credit--;
+    this.#misses = Math.min(MAX_MISSES, this.#misses + 1);
+    this.#spellsToSkip = 2 ** this.#misses - 2;
     return false;
-  }
-
-  #earnCredit(): void {
-    if (this.#credit < MAX_CREDIT) this.#credit++;
   }
 
   #park(): boolean {
