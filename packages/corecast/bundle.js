@@ -11,7 +11,7 @@ import { rollup } from 'rollup';
 const inPackages = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
 const dir = inPackages('corecast/dist');
 const ENTRIES = [
-  ...['index', 'hocon', 'testkit', 'cli'].map((name) => `${dir}/${name}.js`),
+  ...['index', 'hocon', 'testkit', 'seams', 'cli'].map((name) => `${dir}/${name}.js`),
   inPackages('core/dist/threads/worker-entry.js'),
   inPackages('core/dist/tasks/task-entry.js'),
 ];

@@ -1,4 +1,4 @@
-import { Actor, allForOne, oneForOne, Rejection, restForOne } from '@corecast/core';
+import { Actor, allForOne, oneForOne, Rejection, restForOne } from 'corecast';
 import { isAlive, stageOf } from './world.js';
 
 const MAX_ACTORS = 24;

@@ -1,5 +1,5 @@
-import { Actor } from '@corecast/core';
-import { TestKit } from '@corecast/testkit';
+import { Actor } from 'corecast';
+import { TestKit } from 'corecast/testkit';
 import { deedsIn, nodeClass } from './random-node.js';
 import { stageOf, World } from './world.js';
 

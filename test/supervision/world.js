@@ -1,4 +1,4 @@
-import { Stage, slotOf } from '@corecast/core/seams';
+import { Stage, slotOf } from '../../packages/corecast/dist/seams.js';
 import { Ledger } from './ledger.js';
 
 const stagesByCourier = new WeakMap();
