@@ -1,7 +1,7 @@
 import type { Deferred } from '@corecast/wire';
 import type { DispatcherSettings, MailboxSettings } from '../settings/index.js';
 import { Address, type ThreadId } from './address.js';
-import { childPath } from './path.js';
+import { childPath, depthOf } from './path.js';
 
 export type Constructor = new (...args: never[]) => object;
 
@@ -27,6 +27,8 @@ export class Pedigree implements Traits {
   readonly creator: ThreadId;
   /** The slots of the ancestors, each once. */
   readonly lineage: readonly number[];
+  /** How many ancestors there are. */
+  readonly depth: number;
   /** For a child with no name and no arguments. */
   readonly plain: Blueprint;
 
@@ -39,6 +41,7 @@ export class Pedigree implements Traits {
     this.creator = creator;
     this.lineage = lineage;
     this.plain = new Blueprint(this, parent === undefined ? '/' : childPath(parent.path, '$'), NO_ARGS);
+    this.depth = depthOf(this.plain.stem);
   }
 
   has({ source, dispatcher, mailbox, queue }: Traits): boolean {

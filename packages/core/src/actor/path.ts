@@ -11,6 +11,12 @@ export function childPath(parentPath: string, name: string): string {
   return parentPath === '/' ? `/${name}` : `${parentPath}/${name}`;
 }
 
+export function depthOf(path: string): number {
+  let depth = 0;
+  for (let index = 0; index >= 0; index = path.indexOf('/', index + 1)) depth++;
+  return depth;
+}
+
 /** Whether `path` is `ancestorPath` or lies below it. */
 export function isWithin(path: string, ancestorPath: string): boolean {
   if (ancestorPath === '/') return true;

@@ -1,6 +1,7 @@
 import Denque from 'denque';
 import type { Clock } from '../clock.js';
 import type { DispatcherSettings } from '../settings/index.js';
+import { Nursery } from './nursery.js';
 
 export interface Runnable {
   /** Owned by the run queue: true from being scheduled until the turn ends. */
@@ -20,6 +21,9 @@ export interface Runnable {
 export class RunQueue {
   readonly #tasks = new Denque<() => void>();
   readonly #waiting = new Denque<Runnable>();
+  readonly #nursery = new Nursery<Runnable>();
+  /** New actors and others take turns about. */
+  #nurseryIsNext = false;
   readonly #clock: Clock;
   readonly #driver: { wake(): void };
   #turn: Runnable | undefined;
@@ -43,7 +47,7 @@ export class RunQueue {
   }
 
   get empty(): boolean {
-    return this.#turn === undefined && this.#tasks.isEmpty() && this.#waiting.isEmpty();
+    return this.#turn === undefined && this.#tasks.isEmpty() && this.#waiting.isEmpty() && this.#nursery.empty;
   }
 
   schedule(actor: Runnable): void {
@@ -55,6 +59,13 @@ export class RunQueue {
     } else {
       actor.rest();
     }
+  }
+
+  /** For an actor's first turn. */
+  admit(actor: Runnable, depth: number): void {
+    actor.scheduled = true;
+    this.#nursery.add(actor, depth);
+    this.wake();
   }
 
   /** Runs the task before the next message, on a stack of its own. The task must not throw. */
@@ -93,13 +104,18 @@ export class RunQueue {
   }
 
   #beginTurn(): Runnable | undefined {
-    const actor = this.#waiting.shift();
+    const actor = this.#nursery.empty ? this.#waiting.shift() : this.#nextOfEither();
     if (actor === undefined) return undefined;
     const { throughput, throughputDeadlineMs } = actor.dispatcher;
     this.#turn = actor;
     this.#messagesLeft = throughput;
     this.#turnDeadline = throughputDeadlineMs === Infinity ? undefined : this.#clock.now() + throughputDeadlineMs;
     return actor;
+  }
+
+  #nextOfEither(): Runnable {
+    this.#nurseryIsNext = !this.#nurseryIsNext;
+    return this.#nurseryIsNext || this.#waiting.isEmpty() ? this.#nursery.take() : this.#waiting.shift()!;
   }
 
   #pastDeadline(): boolean {

@@ -93,7 +93,7 @@ export class Directory {
       brood.firstSerial = Math.min(brood.firstSerial, serial);
       brood.lastSerial = serial;
     }
-    this.#venue.queue.schedule(cell);
+    this.#venue.queue.admit(cell, blueprint.pedigree.depth);
     if (brood.waiting.size === 0) return cell;
     for (const mail of takeWaiting(brood, serial)) {
       if (mail instanceof Envelope) cell.deliver(mail);
