@@ -97,7 +97,7 @@ export class Directory {
     if (brood.waiting.size === 0) return cell;
     for (const mail of takeWaiting(brood, serial)) {
       if (mail instanceof Envelope) cell.deliver(mail);
-      else if (!isStale(mail, parent)) cell.signal(mail.signal, mail.payload, mail.fromSlot);
+      else if (!isStale(mail, cell.parent)) cell.signal(mail.signal, mail.payload, mail.fromSlot);
     }
     return cell;
   }
