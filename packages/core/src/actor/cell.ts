@@ -11,7 +11,7 @@
  *   any phase ── stop ──► stopping ──► closing ──► stopped
  *
  * Only a running cell takes messages. A signal changes the phase at once but never calls the program's code on the
- * signaller's stack: that happens in a later turn, or in the steps of `endings.ts`.
+ * signaller's stack: that happens in a later turn, or in the sequences `retire` and `#shutDown`.
  */
 import type { Runnable } from '../dispatch/run-queue.js';
 import { startFailure } from '../errors.js';
@@ -21,7 +21,7 @@ import type { Trouble } from './affairs.js';
 import type { Blueprint } from './blueprint.js';
 import type { FamilyVenue } from './child.js';
 import type { Supervisor } from './children.js';
-import { after, retire, stopChildrenForRestart, windDown } from './endings.js';
+import { retire, stopChildrenForRestart, windDown } from './endings.js';
 import { Envelope, NO_ASK } from './envelope.js';
 import { Household } from './household.js';
 import { Incarnation, type OwnedContext, type Owner } from './incarnation.js';
@@ -283,14 +283,11 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
       this.venue.queue.schedule(this);
     };
     trouble.retired = new Promise((resolve) => {
-      this.#sequence((done) => {
-        void retire(this, this.#incarnation!, cause.error, trouble.message).then(() => {
-          if (this.#phase === 'restarting' && delayMs > 0)
-            trouble.cancelBackoff = this.venue.clock.after(delayMs, renew);
-          else if (this.#phase === 'restarting') renew();
-          resolve();
-          done();
-        });
+      this.#sequence(async () => {
+        await retire(this, this.#incarnation!, cause.error, trouble.message);
+        if (this.#phase === 'restarting' && delayMs > 0) trouble.cancelBackoff = this.venue.clock.after(delayMs, renew);
+        else if (this.#phase === 'restarting') renew();
+        resolve();
       });
     });
   }
@@ -311,25 +308,26 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
     this.#phase = 'stopping';
     this.affairs.feeder?.remove(this);
     if (this.last ?? this.affairs.mailbox) for (const envelope of this.mailbox.empty()) this.deliver(envelope);
-    this.#sequence((done) => {
-      // An actor that is stopped right after its spawn still starts, so that its hooks do not depend on timing.
-      if (this.#incarnation === undefined) this.#start(before?.cause);
-      after(before?.retired, () => after(windDown(this, this.#incarnation!), () => this.#close(done)));
-    });
+    this.#sequence(() => this.#shutDown(before));
   }
 
-  #close(done: () => void): void {
+  /** It awaits only what is in progress, so an actor with nothing to wait for ends in one go. */
+  async #shutDown(before: Trouble | undefined): Promise<void> {
+    // An actor that is stopped right after its spawn still starts, so that its hooks do not depend on timing.
+    if (this.#incarnation === undefined) this.#start(before?.cause);
+    if (before?.retired) await before.retired;
     const incarnation = this.#incarnation!;
+    const handlerEnded = windDown(this, incarnation);
+    if (handlerEnded) await handlerEnded;
     if (this.#phase === 'stopping') this.#phase = 'closing';
     this.affairs.children?.stopAll();
-    after(this.affairs.children?.whenStopped(), () => {
-      after(incarnation.status === 'started' ? incarnation.postStop() : undefined, () => {
-        incarnation.end();
-        // Unless it has been abandoned meanwhile.
-        if (this.#phase === 'closing') this.#vanish();
-        done();
-      });
-    });
+    const childrenStopped = this.affairs.children?.whenStopped();
+    if (childrenStopped) await childrenStopped;
+    const hookEnded = incarnation.status === 'started' && incarnation.postStop();
+    if (hookEnded) await hookEnded;
+    incarnation.end();
+    // Unless it has been abandoned meanwhile.
+    if (this.#phase === 'closing') this.#vanish();
   }
 
   #vanish(): void {
@@ -346,12 +344,11 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
   }
 
   /** Runs on a stack of its own, and keeps the thread from counting as idle until it is done. */
-  #sequence(steps: (done: () => void) => void): void {
-    const { queue } = this.venue;
-    queue.defer(() => {
+  #sequence(steps: () => Promise<void>): void {
+    this.venue.queue.defer(() => {
       if (this.#phase === 'stopped') return;
-      queue.begin();
-      steps(() => queue.end());
+      const done = steps();
+      if ((this.#phase as Phase) !== 'stopped') this.venue.queue.beginUntil(done);
     });
   }
 

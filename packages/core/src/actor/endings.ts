@@ -1,7 +1,4 @@
-/**
- * The steps by which an instance ends, in a restart and in a stop. Each waits only for what is in progress, so an
- * actor with nothing to wait for ends in one go.
- */
+/** The steps by which an instance makes way for the next. A stop begins with the same `windDown`. */
 import type { Message } from './actor.js';
 import type { Address } from './address.js';
 import type { Affairs } from './affairs.js';
@@ -44,10 +41,4 @@ export function windDown({ affairs }: Ending, incarnation: Incarnation): Promise
   // The handler in progress may be awaiting a child.
   if (incarnation.busy) affairs.children?.hold(false);
   return incarnation.windDown();
-}
-
-/** Runs `next` after the step: at once, if the step had nothing to wait for. */
-export function after(step: Promise<void> | undefined, next: () => void): void {
-  if (step === undefined) next();
-  else void step.then(next);
 }

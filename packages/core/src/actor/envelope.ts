@@ -58,20 +58,20 @@ export class Terms {
 /** The ask id of a `tell`. */
 export const NO_ASK = 0;
 
-/** One message, on its recipient's thread. */
+/** One message, on its recipient's thread. Its fields are only declared, since V8 runs initialisers as a call apart. */
 export class Envelope {
-  readonly to: Address;
-  readonly method: Method;
-  readonly askId: number;
+  declare readonly to: Address;
+  declare readonly method: Method;
+  declare readonly askId: number;
   /** Deferred while the classes of the arguments load. */
-  args: unknown[] | Deferred;
-  readonly terms: Terms | undefined;
+  declare args: unknown[] | Deferred;
+  declare readonly terms: Terms | undefined;
   /** A dead letter may stay in the mailbox until it reaches the front, since taking it out would mean a search. */
-  status: 'queued' | 'dead' | 'taken' = 'queued';
+  declare status: 'queued' | 'dead' | 'taken';
   /** Owned by the line that it waits in. */
-  next: Envelope | undefined;
-  #returnPath: ReturnPath | undefined;
-  #interest: AbortController | undefined;
+  declare next: Envelope | undefined;
+  declare private returnPath: ReturnPath | undefined;
+  declare private interest: AbortController | undefined;
 
   constructor(
     to: Address,
@@ -86,47 +86,50 @@ export class Envelope {
     this.args = args;
     this.askId = askId;
     this.terms = terms;
-    this.#returnPath = returnPath;
+    this.status = 'queued';
+    this.next = undefined;
+    this.returnPath = returnPath;
+    this.interest = undefined;
   }
 
   /** Aborts when nobody waits for the answer any more. */
   get signal(): AbortSignal {
     const whole = this.terms?.errand?.partOf;
     if (whole !== undefined) return whole.signal;
-    this.#interest ??= new AbortController();
-    return this.#interest.signal;
+    this.interest ??= new AbortController();
+    return this.interest.signal;
   }
 
   resolve(value: unknown): void {
-    this.#takeReturnPath()?.resolve(this, value);
+    this.takeReturnPath()?.resolve(this, value);
   }
 
   reject(error: unknown): void {
-    this.#takeReturnPath()?.reject(this, error);
+    this.takeReturnPath()?.reject(this, error);
   }
 
   emit(item: unknown): void {
-    this.#returnPath?.emit?.(this, item);
+    this.returnPath?.emit?.(this, item);
   }
 
   /** Whether an asker waits for the answer. */
   get awaited(): boolean {
-    return this.#returnPath !== undefined && this.askId !== NO_ASK;
+    return this.returnPath !== undefined && this.askId !== NO_ASK;
   }
 
   /** The asker has given up: no answer is sent. */
   abandon(): void {
-    this.#returnPath = undefined;
+    this.returnPath = undefined;
   }
 
   abortSignal(): void {
-    this.#interest ??= new AbortController();
-    this.#interest.abort();
+    this.interest ??= new AbortController();
+    this.interest.abort();
   }
 
-  #takeReturnPath(): ReturnPath | undefined {
-    const returnPath = this.#returnPath;
-    this.#returnPath = undefined;
+  private takeReturnPath(): ReturnPath | undefined {
+    const returnPath = this.returnPath;
+    this.returnPath = undefined;
     return returnPath;
   }
 }

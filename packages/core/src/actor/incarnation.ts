@@ -36,6 +36,8 @@ export interface Owner extends Asker, Recipient {
   stopChildrenForRestart(): Promise<void>;
 }
 
+const DEFAULT_HOOKS = Actor.prototype as object as Hooks;
+
 /**
  * One instance of an actor, from its construction to its stop or restart.
  */
@@ -86,31 +88,45 @@ export class Incarnation extends Performer<Owner> implements Role {
 
   /** Loads the class, builds the instance and runs its start hook. The owner hears how that went. */
   start(blueprint: Blueprint, restart: Cause | undefined): void {
-    const { args } = blueprint;
-    const { source } = blueprint.pedigree;
+    try {
+      const starting = this.call(STARTING, this.#load, this, [blueprint, restart]);
+      if (isThenable(starting)) {
+        this.#awaitStart(starting);
+        return;
+      }
+    } catch (cause) {
+      this.#finishStart('broken', cause);
+      return;
+    }
+    this.#finishStart('started');
+  }
+
+  #awaitStart(starting: PromiseLike<unknown>): void {
+    this.await(
+      STARTING,
+      starting,
+      () => this.#finishStart('started'),
+      (cause) => this.#finishStart('broken', cause),
+    );
+  }
+
+  #finishStart(status: 'started' | 'broken', cause?: unknown): void {
+    if (this.status === 'dropped') return;
+    this.status = status;
+    if (status === 'started') this.owner.started();
+    else this.owner.startFailed(cause);
+  }
+
+  #load({ args, pedigree: { source } }: Blueprint, restart: Cause | undefined): unknown {
     const { catalog } = this.owner.venue;
     const type = typeof source === 'string' ? catalog.loaded(source) : source;
-    const build = (): unknown => {
-      if (type !== undefined && !(args instanceof Deferred)) return this.#build(type, args, restart);
-      const loading = Promise.all([
-        type ?? catalog.load(source as string),
-        args instanceof Deferred ? args.values : args,
-      ]);
-      return loading.then(([loadedType, values]) =>
-        this.call(STARTING, this.#build, this, [loadedType, values, restart]),
-      );
-    };
-    const finish = (status: 'started' | 'broken', cause?: unknown): void => {
-      if (this.status === 'dropped') return;
-      this.status = status;
-      if (status === 'started') this.owner.started();
-      else this.owner.startFailed(cause);
-    };
-    this.run(
-      STARTING,
-      build,
-      () => finish('started'),
-      (cause) => finish('broken', cause),
+    if (type !== undefined && !(args instanceof Deferred)) return this.#build(type, args, restart);
+    const loading = Promise.all([
+      type ?? catalog.load(source as string),
+      args instanceof Deferred ? args.values : args,
+    ]);
+    return loading.then(([loadedType, values]) =>
+      this.call(STARTING, this.#build, this, [loadedType, values, restart]),
     );
   }
 
@@ -246,7 +262,8 @@ export class Incarnation extends Performer<Owner> implements Role {
   }
 
   postStop(): Promise<void> | undefined {
-    return this.runHook(POST_STOP, () => this.#hooks?.postStop());
+    const hooks = this.#hooks;
+    return hooks?.postStop === DEFAULT_HOOKS.postStop ? undefined : this.runHook(POST_STOP, () => hooks?.postStop());
   }
 
   end(): void {

@@ -63,33 +63,25 @@ export abstract class Performer<Owner extends Asker & { readonly venue: Venue }>
 
   /** Undefined means that it has run to its end. */
   protected runHook(hook: Method, body: () => unknown): Promise<void> | undefined {
-    this.run(
-      hook,
-      body,
-      () => {},
-      (error) => this.logHookFailure(hook, error),
-    );
-    return this.work && this.outwait();
+    try {
+      const result = this.call(hook, body, undefined, NO_ARGS);
+      if (!isThenable(result)) return undefined;
+      this.await(
+        hook,
+        result,
+        () => {},
+        (error) => this.logHookFailure(hook, error),
+      );
+    } catch (error) {
+      this.logHookFailure(hook, error);
+      return undefined;
+    }
+    return this.outwait();
   }
 
   protected logHookFailure(hook: Method, err: unknown): void {
     const actor = this.owner.address.path;
     this.owner.venue.reports.log('error', { actor, err }, `${actor} threw in ${hook.name}(): ${messageOf(err)}`);
-  }
-
-  /** Calls back at once if `body` is synchronous. */
-  protected run(method: Method, body: () => unknown, onDone: () => void, onError: (error: unknown) => void): void {
-    try {
-      const result = this.call(method, body, undefined, NO_ARGS);
-      if (isThenable(result)) {
-        this.await(method, result, onDone, onError);
-        return;
-      }
-    } catch (error) {
-      onError(error);
-      return;
-    }
-    onDone();
   }
 
   protected call<T>(

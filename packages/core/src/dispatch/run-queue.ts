@@ -79,6 +79,11 @@ export class RunQueue {
     this.#inProgress++;
   }
 
+  beginUntil(done: Promise<void>): void {
+    this.begin();
+    void done.then(() => this.end());
+  }
+
   end(): void {
     if (--this.#inProgress === 0) this.wake();
   }

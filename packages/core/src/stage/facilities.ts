@@ -18,6 +18,8 @@ export interface Workload {
   step(): boolean;
   /** Whether `poll` should come before the next `step`. */
   readonly alarmed: boolean;
+  /** To other threads, modulo 2³⁰. */
+  readonly framesSent: number;
   /** Call when out of work. `onWake` follows when another thread has some; false means that one has already. */
   park(onWake: () => void): boolean;
   unpark(): void;

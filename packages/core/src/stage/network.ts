@@ -74,6 +74,10 @@ export class Network implements Peers {
     return !this.#closed && this.#bulletinsRead !== this.#commons.table.bulletins;
   }
 
+  get framesSent(): number {
+    return this.#sender.framesSent;
+  }
+
   get bulletinsRead(): number {
     return this.#bulletinsRead;
   }

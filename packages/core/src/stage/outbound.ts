@@ -15,6 +15,7 @@ export class Sender {
   /** For the runtime's own records, which the limits on messages must not refuse. */
   readonly recordCodec: Codec;
   readonly recordPacket = new Packet();
+  framesSent = 0;
   /** Taken while in use, since a getter may send while a value is being encoded. */
   packet: Packet | undefined;
   /** Throws `OverloadedError` if the thread holds too much that is unsent. */
@@ -188,7 +189,7 @@ export class Outbound implements Peer, ReturnPath {
 
   #encode(values: unknown[]): Packet {
     const sender = this.#sender;
-    const packet = sender.packet ?? new Packet();
+    const packet = sender.packet ?? Object.assign(new Packet(), { attachesLargeViews: true });
     sender.packet = undefined;
     packet.length = FRAME_HEAD_BYTES;
     sender.codec.encode(values, packet);
@@ -207,6 +208,7 @@ export class Outbound implements Peer, ReturnPath {
     view.setInt32(frames.CREATOR_OFFSET, to.creator, true);
     view.setInt32(frames.ASK_ID_OFFSET, askId, true);
     view.setFloat64(frames.SERIAL_OFFSET, to.serial, true);
+    this.#sender.framesSent = (this.#sender.framesSent + 1) & 0x3fffffff;
     this.#link.send(packet);
   }
 }

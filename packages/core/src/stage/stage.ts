@@ -233,6 +233,10 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
     return this.queue.step();
   }
 
+  get framesSent(): number {
+    return this.peers.framesSent;
+  }
+
   get alarmed(): boolean {
     return this.peers.switchboard.alarmed;
   }

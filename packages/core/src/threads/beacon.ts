@@ -42,6 +42,9 @@ export class BeaconWriter implements Beacon {
   readonly #floats: Float64Array;
   readonly #stems: string[] = new Array(LABELS).fill('');
   readonly #methods: (Method | undefined)[] = new Array(LABELS).fill(undefined);
+  #lastActor: Address | undefined;
+  #lastMethod: Method | undefined;
+  #lastLabel = 0;
   readonly #free = Array.from({ length: AWAITING_LABELS }, (_, index) => LABELS - 1 - index);
 
   constructor(buffer: SharedArrayBuffer) {
@@ -60,10 +63,9 @@ export class BeaconWriter implements Beacon {
   }
 
   enter(actor: Address, method: Method): number {
-    const label = 1 + ((stemHash(actor.stem) + method.id * 31) & (CACHED_LABELS - 1));
-    this.#show(label, actor, method);
+    if (actor !== this.#lastActor || method !== this.#lastMethod) this.#prepare(actor, method);
     const previous = this.#words[CURRENT]!;
-    this.#words[CURRENT] = label;
+    this.#words[CURRENT] = this.#lastLabel;
     this.beat();
     return previous;
   }
@@ -84,6 +86,13 @@ export class BeaconWriter implements Beacon {
     if (label === 0) return;
     this.#words[label * LABEL_WORDS + IN_PROGRESS] = 0;
     this.#free.push(label);
+  }
+
+  #prepare(actor: Address, method: Method): void {
+    this.#lastActor = actor;
+    this.#lastMethod = method;
+    this.#lastLabel = 1 + ((stemHash(actor.stem) + method.id * 31) & (CACHED_LABELS - 1));
+    this.#show(this.#lastLabel, actor, method);
   }
 
   #show(label: number, { creator, serial, stem }: Address, method: Method): void {

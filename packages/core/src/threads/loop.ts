@@ -18,6 +18,12 @@ const MAX_STRIDE = 32;
 const LONG_PASS_MS = 0.1;
 /** At worst one idle spell in 2⁸ is polled through in vain, which costs less than a microsecond for each. */
 const MAX_MISSES = 8;
+/**
+ * A look at a ring takes its cache lines from the writer, whose next frame then waits about 100 ns for them. So a thread
+ * that has read this many times without sending anything, and on whom evidently nobody waits, lets frames gather first.
+ */
+const READS_OF_A_LISTENER = 8;
+const GATHER_MS = 0.02;
 
 const settled = Promise.resolve();
 
@@ -42,6 +48,9 @@ export class Loop implements Driver {
   #stride = 1;
   /** Whether the last poll brought messages that are still being handled. */
   #backlog = false;
+  #framesSent = 0;
+  #readsSinceSending = 0;
+  #gatherUntil = 0;
   #idleSince: number | undefined;
   /** Polls that found nothing, less those that paid. Each doubles the number of idle spells until the next try. */
   #misses = 0;
@@ -88,7 +97,8 @@ export class Loop implements Driver {
   #work(): boolean {
     const workload = this.#workload;
     let worked = false;
-    if (!this.#backlog || workload.alarmed) worked = this.#backlog = workload.poll();
+    if ((!this.#backlog && this.#passStart >= this.#gatherUntil) || workload.alarmed)
+      worked = this.#backlog = this.#poll();
     for (let left = this.#stride; left > 0; left--) {
       if (!workload.step()) {
         // A poll was skipped, or may have left frames behind.
@@ -100,6 +110,16 @@ export class Loop implements Driver {
       if (workload.alarmed) break;
     }
     return worked;
+  }
+
+  #poll(): boolean {
+    if (!this.#workload.poll()) return false;
+    const { framesSent } = this.#workload;
+    if (framesSent !== this.#framesSent) this.#readsSinceSending = 0;
+    else if (this.#readsSinceSending < READS_OF_A_LISTENER) this.#readsSinceSending++;
+    else this.#gatherUntil = this.#passStart + GATHER_MS;
+    this.#framesSent = framesSent;
+    return true;
   }
 
   #passEnded(worked: boolean): void {

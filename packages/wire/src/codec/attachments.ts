@@ -4,11 +4,13 @@ import { checkAttached, type Transferable } from './transfer.js';
 
 /** What one message sends beside its bytes. It reaches the packet only once nothing can be refused any more. */
 export class Attachments {
+  takesLargeViews = false;
   #first = 0;
   #indexes: Map<object, number> | undefined;
 
   begin(packet: Packet): void {
     this.#first = packet.attachments.length;
+    this.takesLargeViews = packet.attachesLargeViews;
   }
 
   indexOf(item: object): number | undefined {

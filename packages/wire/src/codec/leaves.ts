@@ -18,18 +18,31 @@ export function writeWrapper(out: Writer, wrapper: object, type: number): void {
   out.list(parts);
 }
 
+/** From about this size the channel was measured to beat the ring, into which V8 copies a word at a time. */
+const LARGE_VIEW_BYTES = 32 * 1024;
+
 export function writeView(out: Writer, view: ArrayBufferView, type: number, attachments: Attachments): void {
   const { buffer } = view;
   checkAttached(buffer);
   checkViewHasNoFields(view);
-  const index = isSharedArrayBuffer(buffer) ? attachments.add(buffer) : attachments.indexOf(buffer);
+  let index = isSharedArrayBuffer(buffer) ? attachments.add(buffer) : attachments.indexOf(buffer);
+  let { byteOffset } = view;
+  if (
+    index === undefined &&
+    attachments.takesLargeViews &&
+    view.byteLength >= LARGE_VIEW_BYTES &&
+    out.room > view.byteLength
+  ) {
+    out.room -= view.byteLength;
+    [index, byteOffset] = [attachments.add(bufferWith(bytesOf(view))), 0];
+  }
   out.byte(index === undefined ? Tag.View : Tag.AttachedView);
   out.byte(type);
   if (index === undefined) {
     out.bytes(bytesOf(view));
   } else {
     out.size(index);
-    out.number(view.byteOffset);
+    out.number(byteOffset);
     out.number(view.byteLength);
   }
 }

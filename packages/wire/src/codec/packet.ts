@@ -18,6 +18,9 @@ export class Packet {
   /** The transfer list for that `postMessage`. */
   transfers: (ArrayBuffer | MessagePort)[] = [];
 
+  /** Whether a large view is better copied once and attached, than copied into the frame and out again. */
+  attachesLargeViews = false;
+
   /** Starts a frame whose first `headerBytes` the caller writes. Whoever holds the old attachments may keep them. */
   reset(headerBytes: number): void {
     this.length = headerBytes;

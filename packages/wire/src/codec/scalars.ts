@@ -28,7 +28,7 @@ export function writeScalars(values: readonly unknown[], packet: Packet): boolea
       offset += 9;
     }
   }
-  view.setUint32(packet.length, 0);
+  view.setInt32(packet.length, 0, true);
   bytes[packet.length + 4] = values.length;
   packet.length = offset;
   return true;

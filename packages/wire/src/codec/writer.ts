@@ -44,7 +44,7 @@ export class Writer {
     this.#classKeys = undefined;
     this.#stamp = this.#shapeCount = 0;
     const offset = this.#claim(4);
-    this.#view.setUint32(offset, 0);
+    this.#view.setInt32(offset, 0, true);
     this.size(valueCount);
   }
 
