@@ -139,3 +139,9 @@ test('--help prints the usage', () => {
   expect(status).toBe(0);
   expect(stdout).toContain('Usage: corecast config FILE');
 });
+
+test("a deployment's queue limit and paths are shown", () => {
+  const { stdout } = config('akka.actor.deployment { /p.max-queue = 9, /g.routees.paths = ["/user/a"] }');
+  expect(stdout).toContain('/user/p: max-queue = 9');
+  expect(stdout).toContain('/user/g: routees.paths = ["/user/a"]');
+});

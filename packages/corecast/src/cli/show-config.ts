@@ -33,8 +33,17 @@ function dispatcherLines(dispatcher: DispatcherSettings): string[] {
   return [`${id}: ${size}, throughput ${throughput}`, `  ${sizing}`];
 }
 
-function deploymentLines([path, { dispatcher, mailbox, router, size }]: [string, Deployment]): string[] {
-  const choices = Object.entries({ dispatcher, mailbox, router, 'nr-of-instances': size })
+function deploymentLines([path, deployment]: [string, Deployment]): string[] {
+  const { dispatcher, mailbox, router, size, maxQueue, paths } = deployment;
+  const routees = paths && JSON.stringify(paths);
+  const choices = Object.entries({
+    dispatcher,
+    mailbox,
+    router,
+    'nr-of-instances': size,
+    'max-queue': maxQueue,
+    'routees.paths': routees,
+  })
     .filter(([, value]) => value !== undefined)
     .map(([key, value]) => `${key} = ${value}`);
   const line = `${path}: ${choices.join(', ') || 'all left to the code'}`;
