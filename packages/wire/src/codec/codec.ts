@@ -43,7 +43,7 @@ export class Codec {
    * but has checked that each of `packet.transfers` will move.
    */
   encode(values: readonly unknown[], packet: Packet): void {
-    if (!writeScalars(values, packet)) this.#encode(values, packet);
+    if (!writeScalars(values, packet, this.#limits.maxBytes)) this.#encode(values, packet);
   }
 
   #encode(values: readonly unknown[], packet: Packet): void {

@@ -1,18 +1,18 @@
 /**
  * A short cut for the commonest messages, whose values are a few numbers or none. The bytes are those that the encoder
- * writes, but such values need no limit, no state and no way back from a refusal.
+ * writes, but such values need no state and no way back from a refusal.
  */
 import { Tag } from './format.js';
 import type { Packet } from './packet.js';
 
-/** At most 4 + 1 + 9 × this many bytes, which is within any limit on a message's size. */
 const MAX_SCALARS = 4;
+const MAX_BYTES = 5 + 9 * MAX_SCALARS;
 
 /** False means that the values are for the encoder, and that the packet is as it was. */
-export function writeScalars(values: readonly unknown[], packet: Packet): boolean {
+export function writeScalars(values: readonly unknown[], packet: Packet, maxBytes: number): boolean {
   const { view, bytes } = packet;
   let offset = packet.length + 5;
-  if (values.length > MAX_SCALARS || offset + 9 * MAX_SCALARS > bytes.length) return false;
+  if (values.length > MAX_SCALARS || MAX_BYTES > maxBytes || packet.length + MAX_BYTES > bytes.length) return false;
   for (let i = 0; i < values.length; i++) {
     const value = values[i];
     if (typeof value !== 'number') {
