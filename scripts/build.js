@@ -3,10 +3,11 @@ import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { root, turbo } from './tools.js';
 
+/** The files of the bundle that have no source of their name beside them. */
+const BUNDLED = ['runtime', 'parser', 'worker-entry', 'task-entry'];
+
 turbo(['build', 'build:examples']);
-// The public package's files are bundles, which have no one source.
-const compiled = readdirSync(join(root, 'packages')).filter((name) => name !== 'corecast');
-for (const name of compiled) removeOrphans(join(root, 'packages', name));
+for (const name of readdirSync(join(root, 'packages'))) removeOrphans(join(root, 'packages', name));
 
 /** Neither tsc nor turbo's cache removes the output of a deleted source, and it would be packed. */
 function removeOrphans(directory) {
@@ -15,6 +16,7 @@ function removeOrphans(directory) {
   const sources = existsSync(join(directory, 'src')) ? join(directory, 'src') : directory;
   for (const output of readdirSync(dist, { recursive: true })) {
     const stem = /^(.*?)\.(js|d\.ts)$/.exec(output)?.[1];
-    if (stem !== undefined && !existsSync(join(sources, `${stem}.ts`))) rmSync(join(dist, output), { force: true });
+    if (stem === undefined || BUNDLED.includes(stem)) continue;
+    if (!existsSync(join(sources, `${stem}.ts`))) rmSync(join(dist, output), { force: true });
   }
 }
