@@ -1,7 +1,14 @@
 import Denque from 'denque';
 
-/** One start in this many is of the shallowest, so that none waits for ever. A guess. */
+/** One start in this many is from the depth that has waited longest, so that none waits for ever. A guess. */
 const FAIR_EVERY = 1024;
+
+interface Level<Actor> {
+  readonly depth: number;
+  readonly actors: Denque<Actor>;
+  /** The count of starts when it was made or last served. */
+  since: number;
+}
 
 /**
  * The actors that wait for their first turn: the deepest in the tree first, and siblings in the order of spawning. Work
@@ -9,7 +16,7 @@ const FAIR_EVERY = 1024;
  */
 export class Nursery<Actor> {
   /** The deepest comes last, and none is empty. */
-  readonly #levels: { readonly depth: number; readonly actors: Denque<Actor> }[] = [];
+  readonly #levels: Level<Actor>[] = [];
   #starts = 0;
 
   get empty(): boolean {
@@ -21,16 +28,20 @@ export class Nursery<Actor> {
     let index = levels.length;
     while (index > 0 && levels[index - 1]!.depth >= depth) index--;
     if (index === levels.length || levels[index]!.depth !== depth)
-      levels.splice(index, 0, { depth, actors: new Denque() });
+      levels.splice(index, 0, { depth, actors: new Denque(), since: this.#starts });
     levels[index]!.actors.push(actor);
   }
 
   /** It must not be empty. */
   take(): Actor {
-    this.#starts = (this.#starts + 1) % FAIR_EVERY;
-    const index = this.#starts === 0 ? 0 : this.#levels.length - 1;
-    const { actors } = this.#levels[index]!;
-    if (actors.length === 1) this.#levels.splice(index, 1);
-    return actors.shift()!;
+    const index = ++this.#starts % FAIR_EVERY === 0 ? this.#longestWaiting() : this.#levels.length - 1;
+    const level = this.#levels[index]!;
+    level.since = this.#starts;
+    if (level.actors.length === 1) this.#levels.splice(index, 1);
+    return level.actors.shift()!;
+  }
+
+  #longestWaiting(): number {
+    return this.#levels.reduce((best, { since }, index, all) => (since < all[best]!.since ? index : best), 0);
   }
 }
