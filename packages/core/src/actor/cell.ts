@@ -199,10 +199,13 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
   }
 
   started(): void {
+    if (this.#phase === 'starting') {
+      this.affairs.children?.restartSurvivors(this.affairs.trouble?.cause?.error);
+      this.#run();
+      // Not left to the end of the turn: whoever hears that a routee is ready counts on its being idle.
+      this.rest();
+    }
     this.affairs.ties?.answerReady();
-    if (this.#phase !== 'starting') return;
-    this.affairs.children?.restartSurvivors(this.affairs.trouble?.cause?.error);
-    this.#run();
   }
 
   #run(): void {
