@@ -154,7 +154,7 @@ class Traffic {
     const ref = await making;
     if (ref === undefined) return this.#plant();
     if (kind !== 'group') this.#accounts.track('register', system.receptionist.register(KEY, ref));
-    this.#targets.push({ ref, kind, shape, mayEnd: kind === 'group' || options.dispatcher === 'pinned' });
+    this.#targets.push({ ref, kind, shape });
     this.#spawned.push(ref);
   }
 
@@ -202,7 +202,7 @@ class Traffic {
   // Sending.
 
   #haveSent() {
-    const { ref, kind, mayEnd } = this.pick(this.#targets.slice(-5));
+    const { ref, kind } = this.pick(this.#targets.slice(-5));
     const [count, lot] = [this.pick([1, 1, 3, 12]), this.below(12)];
     if (lot < 5) {
       this.send(ref, kind, count, undefined);
@@ -210,8 +210,6 @@ class Traffic {
       this.pick(this.#agents).tell.send(ref, kind, count);
     } else {
       // Its thread ends with it, whatever it has under way.
-      // What it leaves unread by another thread that ends at that moment is lost.
-      if (mayEnd) this.#accounts.killing();
       const passer = this.#kit.system.spawn(this.#Node, { dispatcher: 'pinned' });
       passer.tell.send(ref, kind, count);
       this.#accounts.track('stop', this.#kit.system.stop(passer, { drain: true }));

@@ -140,6 +140,11 @@ export class Link {
     return this.#connection?.reader.hasUnread ?? false;
   }
 
+  /** Whether the other thread has read all that is in the ring. If not, it rings when it has read more. */
+  confirmRead(): boolean {
+    return this.#connection?.writer.confirmRead() ?? true;
+  }
+
   /** Looks for frames, and says whether there are any to `read`. */
   look(): boolean {
     return this.#connection?.reader.look() ?? false;

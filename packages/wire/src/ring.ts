@@ -71,6 +71,11 @@ export class RingWriter {
     return true;
   }
 
+  /** Whether the reader has taken everything. If not, it will report when it has taken more. */
+  confirmRead(): boolean {
+    return this.#findRoom(this.#capacityBytes);
+  }
+
   #hasRoom(bytes: number): boolean {
     return ((this.#tailPosition - this.#knownHeadPosition) | 0) + bytes <= this.#capacityBytes;
   }

@@ -74,6 +74,10 @@ export class Switchboard {
     return this.#lines.every((line) => line === undefined || (line.link.overflowBytes === 0 && !line.link.hasUnread));
   }
 
+  confirmRead(slot: number): boolean {
+    return this.#lines[slot]?.link.confirmRead() ?? true;
+  }
+
   /**
    * Reads from and writes to every link whose other end has rung, and says whether anything moved.
    * @param onAlarm looks at whatever else the alarm may have been raised for

@@ -101,6 +101,11 @@ export class ThreadTable {
     return slot === 0 || (this.#load(slot, CLAIM) !== 0 && this.#load(slot, STATE) !== CLOSED);
   }
 
+  /** Whether the slot's thread is on its way out, or has gone. */
+  isEnding(slot: number): boolean {
+    return this.#load(slot, STATE) !== OPEN;
+  }
+
   isReleased(slot: number): boolean {
     return this.#load(slot, STATE) === RELEASED;
   }

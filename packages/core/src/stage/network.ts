@@ -94,6 +94,19 @@ export class Network implements Peers {
     );
   }
 
+  /**
+   * Whether all that was sent will be accounted for without this thread. One that has yet to begin to end reads its
+   * rings before it does; but what one that is ending leaves unread, only the sender can take back.
+   */
+  confirmHandover(): boolean {
+    const { table } = this.#commons;
+    const read = [...this.#inbounds.keys()].every(
+      (slot) => !table.isEnding(slot) || this.switchboard.confirmRead(slot),
+    );
+    // Last, since a slot is opened again only after the bulletin of its end.
+    return read && !this.behind;
+  }
+
   catchUp(): void {
     if (this.#catchingUp || this.#closed) return;
     while (this.#bulletinsRead !== this.#commons.table.bulletins) {

@@ -273,7 +273,10 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
   /** Closes at a moment when all is done, so that whatever was not handled is still in its sender's ring. */
   async retire(): Promise<void> {
     await this.disposeWhenEmpty();
-    await this.#atIdle(this.#isEmpty, () => this.close());
+    await this.#atIdle(
+      () => this.#isEmpty() && this.peers.confirmHandover(),
+      () => this.close(),
+    );
   }
 
   /** Cuts the thread off and drops its actors. Nothing that they wait for settles, as when a thread is killed. */
