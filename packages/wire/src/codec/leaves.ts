@@ -8,7 +8,7 @@ import type { Kind } from './kinds.js';
 import type { Reader } from './reader.js';
 import { checkAttached } from './transfer.js';
 import { Unsendable } from './unsendable.js';
-import type { Writer } from './writer.js';
+import { UNMETERED, type Writer } from './writer.js';
 
 export function writeWrapper(out: Writer, wrapper: object, type: number): void {
   checkNoFields(wrapper);
@@ -20,31 +20,36 @@ export function writeWrapper(out: Writer, wrapper: object, type: number): void {
 
 /** From about this size the channel was measured to beat the ring, into which V8 copies a word at a time. */
 const LARGE_VIEW_BYTES = 32 * 1024;
+/** What precedes a large view's bytes in a frame: the tag, the type and a long size. */
+const HEAD_BYTES = 7;
 
 export function writeView(out: Writer, view: ArrayBufferView, type: number, attachments: Attachments): void {
   const { buffer } = view;
   checkAttached(buffer);
   checkViewHasNoFields(view);
-  let index = isSharedArrayBuffer(buffer) ? attachments.add(buffer) : attachments.indexOf(buffer);
-  let { byteOffset } = view;
-  if (
-    index === undefined &&
-    attachments.takesLargeViews &&
-    view.byteLength >= LARGE_VIEW_BYTES &&
-    out.room > view.byteLength
-  ) {
-    out.room -= view.byteLength;
-    [index, byteOffset] = [attachments.add(bufferWith(bytesOf(view))), 0];
-  }
-  out.byte(index === undefined ? Tag.View : Tag.AttachedView);
-  out.byte(type);
-  if (index === undefined) {
-    out.bytes(bytesOf(view));
+  const index = isSharedArrayBuffer(buffer) ? attachments.add(buffer) : attachments.indexOf(buffer);
+  const { byteLength } = view;
+  if (index !== undefined) {
+    writeAttachedView(out, type, index, view.byteOffset, byteLength);
+  } else if (byteLength >= LARGE_VIEW_BYTES && attachments.takesLargeViews && out.room >= HEAD_BYTES + byteLength) {
+    // It is charged as if it were in the frame, so that the limit is the same on every route.
+    const room = out.room - HEAD_BYTES - byteLength;
+    out.room = UNMETERED;
+    writeAttachedView(out, type, attachments.add(bufferWith(bytesOf(view))), 0, byteLength);
+    out.room = room;
   } else {
-    out.size(index);
-    out.number(byteOffset);
-    out.number(view.byteLength);
+    out.byte(Tag.View);
+    out.byte(type);
+    out.bytes(bytesOf(view));
   }
+}
+
+function writeAttachedView(out: Writer, type: number, index: number, byteOffset: number, byteLength: number): void {
+  out.byte(Tag.AttachedView);
+  out.byte(type);
+  out.size(index);
+  out.number(byteOffset);
+  out.number(byteLength);
 }
 
 /** Writes an ArrayBuffer, a SharedArrayBuffer or a port. */
