@@ -12,6 +12,9 @@
  *   the caller sets its bit, then reads WAKE          |  the owner sets WAKE to PARKED, then reads the bits
  *
  * While a conversation lasts the bit stays set, and ringing is one load from a cache line that nobody writes.
+ *
+ * Ahead of all the doorbells is the *roll*, with a bit for each thread that wants a core. Whoever wakes a thread sets its
+ * bit, for it may then wait long for a core, and must count meanwhile. The roll is a hint, which each park puts right.
  */
 
 const WAKE = 0;
@@ -33,16 +36,21 @@ export interface Doorbells {
 }
 
 export function createDoorbells(slots: number): Doorbells {
-  return { buffer: new SharedArrayBuffer(slots * doorbellWords(slots) * 4), slots };
+  return { buffer: new SharedArrayBuffer((1 + slots) * doorbellWords(slots) * 4), slots };
 }
 
 export class Doorbell {
+  readonly #slot: number;
   readonly #words: Int32Array;
+  readonly #roll: Int32Array;
   /** Set while a wait is pending. */
   #onWake: (() => void) | undefined;
 
   constructor({ buffer, slots }: Doorbells, slot: number) {
-    this.#words = new Int32Array(buffer, slot * doorbellWords(slots) * 4, doorbellWords(slots));
+    const length = doorbellWords(slots);
+    this.#slot = slot;
+    this.#words = new Int32Array(buffer, (1 + slot) * length * 4, length);
+    this.#roll = new Int32Array(buffer, 0, length);
   }
 
   // For any thread.
@@ -67,8 +75,33 @@ export class Doorbell {
     Atomics.notify(this.#words, WAKE);
   }
 
+  /** The owner has died, and wants no core however often it is rung. */
+  vacate(): void {
+    Atomics.store(this.#words, WAKE, AWAKE);
+    this.#leaveRoll();
+  }
+
+  /** How many of the first `32 × groups` threads are running, or have been woken. */
+  awakeThreads(groups: number): number {
+    let count = 0;
+    for (let group = 0; group < groups; group++) {
+      for (let bits = Atomics.load(this.#roll, group); bits !== 0; bits &= bits - 1) count++;
+    }
+    return count;
+  }
+
   #wake(): void {
+    if (Atomics.load(this.#words, WAKE) !== PARKED) return;
+    this.#joinRoll();
     if (Atomics.compareExchange(this.#words, WAKE, PARKED, AWAKE) === PARKED) Atomics.notify(this.#words, WAKE);
+  }
+
+  #joinRoll(): void {
+    Atomics.or(this.#roll, this.#slot >> 5, 1 << (this.#slot & 31));
+  }
+
+  #leaveRoll(): void {
+    Atomics.and(this.#roll, this.#slot >> 5, ~(1 << (this.#slot & 31)));
   }
 
   // For the owner.
@@ -96,6 +129,7 @@ export class Doorbell {
    * come already. The event loop runs on meanwhile.
    */
   park(groups: number, onWake: () => void): boolean {
+    this.#leaveRoll();
     Atomics.store(this.#words, WAKE, PARKED);
     let calls = Atomics.load(this.#words, ALARM);
     for (let group = 0; group < groups; group++) calls |= this.callers(group);
@@ -105,6 +139,7 @@ export class Doorbell {
   }
 
   unpark(): void {
+    this.#joinRoll();
     Atomics.store(this.#words, WAKE, AWAKE);
   }
 

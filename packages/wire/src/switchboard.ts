@@ -65,6 +65,10 @@ export class Switchboard {
     return this.#doorbell.alarmed;
   }
 
+  get awakeThreads(): number {
+    return this.#doorbell.awakeThreads(Math.max(this.#groups, 1 + (this.#slot >> 5)));
+  }
+
   get backlogBytes(): number {
     return this.#lines.reduce((sum, line) => sum + (line?.link.backlogBytes ?? 0), 0);
   }

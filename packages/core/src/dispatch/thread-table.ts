@@ -14,8 +14,7 @@ const BULLETINS = 1; // how many main has posted; written by main
 const DEAD_LETTERS = 2; // how many were logged; written by anyone
 const TOP_SLOT = 3; // the highest ever claimed; written by claimers
 const TIMERS_OFF = 4; // 1 once the shutdown has cancelled the actors' timers; written by main
-const AWAKE = 32; // threads that are not parked; written by each, and so kept off the others' cache lines
-const ROWS = 64;
+const ROWS = 32;
 
 // Words of each slot's row.
 const CLAIM = 0; // dispatcher index, then the thread's ordinal or a pinned slot's claimer; 0 if free
@@ -23,7 +22,6 @@ const STATE = 1;
 const LOAD = 2; // actors placed here; written by their parents' threads
 const TOPICS = 3; // a bit for each hash of a topic with a subscriber here; written by the slot's thread
 const ORPHANAGES = 4; // deaths whose orphans are still stopping here; raised by main, lowered by the slot's thread
-const IS_AWAKE = 5; // this slot's share of AWAKE; written by the slot's thread
 const PLACED = 8; // one word for each slot: this slot's share of that one's LOAD; written by the slot's thread
 
 const OPEN = 0;
@@ -151,7 +149,6 @@ export class ThreadTable {
       if (this.isPinned(host) && claim !== 0 && (claim & ORDINAL_MASK) === slot) this.release(host);
     }
     this.#store(slot, TOPICS, 0);
-    this.setAwake(slot, false);
     return orphanHosts;
   }
 
@@ -174,15 +171,6 @@ export class ThreadTable {
 
   setTopics(slot: number, bits: number): void {
     this.#store(slot, TOPICS, bits);
-  }
-
-  get awakeThreads(): number {
-    return Atomics.load(this.#words, AWAKE);
-  }
-
-  setAwake(slot: number, awake: boolean): void {
-    const before = Atomics.exchange(this.#words, this.#at(slot, IS_AWAKE), Number(awake));
-    Atomics.add(this.#words, AWAKE, Number(awake) - before);
   }
 
   get timersOff(): boolean {

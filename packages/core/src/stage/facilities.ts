@@ -20,6 +20,8 @@ export interface Workload {
   readonly alarmed: boolean;
   /** To other threads, modulo 2³⁰. */
   readonly framesSent: number;
+  /** How many of the system's threads want a core, this one included. */
+  readonly awakeThreads: number;
   /** Call when out of work. `onWake` follows when another thread has some; false means that one has already. */
   park(onWake: () => void): boolean;
   unpark(): void;

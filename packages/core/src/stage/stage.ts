@@ -241,6 +241,10 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
     return this.peers.switchboard.alarmed;
   }
 
+  get awakeThreads(): number {
+    return this.peers.switchboard.awakeThreads;
+  }
+
   park(onWake: () => void): boolean {
     const { switchboard } = this.peers;
     if (!switchboard.park(onWake)) return false;

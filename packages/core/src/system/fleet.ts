@@ -138,6 +138,7 @@ export class Fleet {
     if (this.#state === 'closed') return;
     const slot = slotOf(member.thread);
     this.#members.delete(slot);
+    new Doorbell(this.#commons.doorbells, slot).vacate();
     const hosts = this.#commons.table.bury(slot);
     if (member.state !== 'retired') {
       this.#announceLoss(member, exit, hosts);

@@ -29,6 +29,6 @@ export interface Control {
   retire(): Promise<void>;
 }
 
-export function pollingOf({ settings, table }: Commons): Pick<LoopOptions, 'table' | 'pollMs' | 'cores'> {
-  return { table, pollMs: settings.wire.pollMs, cores: Math.min(settings.cores, availableParallelism()) };
+export function pollingOf({ settings }: Commons): Pick<LoopOptions, 'pollMs' | 'cores'> {
+  return { pollMs: settings.wire.pollMs, cores: Math.min(settings.cores, availableParallelism()) };
 }

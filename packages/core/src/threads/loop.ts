@@ -6,7 +6,6 @@
  * Out of work, the thread polls a little longer if that has been paying, and then parks.
  */
 import { setImmediate } from 'node:timers';
-import type { ThreadTable } from '../dispatch/thread-table.js';
 import type { Driver, Workload } from '../stage/facilities.js';
 import { now } from './real-clock.js';
 
@@ -28,8 +27,6 @@ const GATHER_MS = 0.02;
 const settled = Promise.resolve();
 
 export interface LoopOptions {
-  readonly slot: number;
-  readonly table: ThreadTable;
   readonly pollMs: number;
   readonly cores: number;
   /** Shows the watchdog that the thread is not stuck. */
@@ -145,9 +142,9 @@ export class Loop implements Driver {
   }
 
   #keepsPolling(idleMs: number): boolean {
-    const { table, cores, pollMs } = this.#options;
+    const { cores, pollMs } = this.#options;
     // With more threads awake than cores, polling takes its time from one that has work.
-    if (this.#closed || cores === 1 || table.awakeThreads > cores) return false;
+    if (this.#closed || cores === 1 || this.#workload.awakeThreads > cores) return false;
     if (this.#spellsToSkip > 0) {
       this.#spellsToSkip--;
       return false;
@@ -161,14 +158,11 @@ export class Loop implements Driver {
   #park(): boolean {
     if (!this.#closed && !this.#workload.park(this.#onDoorbell)) return false;
     this.#parked = true;
-    this.#options.table.setAwake(this.#options.slot, false);
     return true;
   }
 
   #unpark(): void {
     this.#parked = false;
-    if (this.#closed) return;
-    this.#workload.unpark();
-    this.#options.table.setAwake(this.#options.slot, true);
+    if (!this.#closed) this.#workload.unpark();
   }
 }

@@ -1,7 +1,6 @@
 /** What each of corecast's worker threads runs. */
 import { receiveMessageOnPort, workerData } from 'node:worker_threads';
 import { type Endpoint, expose } from 'comlink';
-import { slotOf } from '../actor/address.js';
 import type { UncaughtError } from '../actor/events.js';
 import { ThreadTable } from '../dispatch/thread-table.js';
 import { messageOf } from '../errors.js';
@@ -30,7 +29,7 @@ const stage = new Stage(
     beacon,
     random: Math.random,
     drive: (workload) =>
-      new Loop(workload, { ...pollingOf(commons), slot: slotOf(thread), beat: () => beacon.beat(), crash }),
+      new Loop(workload, { ...pollingOf(commons), beat: () => beacon.beat(), crash }),
   },
 );
 

@@ -2,7 +2,6 @@ import { createRequire } from 'node:module';
 import { performance } from 'node:perf_hooks';
 import { pathToFileURL } from 'node:url';
 import { MessageChannel, workerData } from 'node:worker_threads';
-import { MAIN_SLOT } from '../actor/address.js';
 import { NO_BEACON } from '../actor/venue.js';
 import { CorecastError } from '../errors.js';
 import type { Commons, Facilities } from '../stage/facilities.js';
@@ -45,7 +44,7 @@ export class WorkerRuntime implements Runtime {
       catalog,
       beacon: NO_BEACON,
       random: Math.random,
-      drive: (workload) => new Loop(workload, { ...pollingOf(commons), slot: MAIN_SLOT, beat() {}, crash }),
+      drive: (workload) => new Loop(workload, { ...pollingOf(commons), beat() {}, crash }),
     };
     this.#anchor.ref();
   }
