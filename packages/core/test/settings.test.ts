@@ -93,12 +93,14 @@ describe('loading', () => {
     const here = load(
       'a { throughput = 1 }, akka.b { throughput = 2 }, "7" {}, akka.actor.deployment./x.dispatcher = a',
     );
-    const dispatchers = ['7', 'akka.b', 'a', 'main', 'default-dispatcher'].map((id) => here.dispatcher(id));
     const there = settingsFromData(structuredClone(here.toData()));
+    const dispatchers = ['7', 'akka.b', 'a', 'main', 'default-dispatcher'].map((id) => here.dispatcher(id));
     for (const dispatcher of dispatchers.toReversed()) expect(there.dispatcherAt(dispatcher.index)).toEqual(dispatcher);
     expect(new Set(dispatchers.map(({ index }) => index)).size).toBe(dispatchers.length);
     expect(() => there.dispatcherAt(10_000)).toThrow(RangeError);
-    expect(there.cores).toBe(8);
+    expect({ ...there }).toEqual({ ...here });
+    expect(there.dispatcher('corecast.actor.default-dispatcher')).toBe(there.defaultDispatcher);
+    expect(there.dispatcher('a')).toBe(there.dispatcherAt(dispatchers[2]!.index));
     expect(there.deployment('/user/x')).toEqual({ dispatcher: 'a' });
     expect(there.config.toJSON()).toEqual(here.config.toJSON());
   });

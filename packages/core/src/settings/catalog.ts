@@ -7,6 +7,7 @@ import {
   DEFAULT_DISPATCHER_ID,
   type DispatcherSettings,
   MAIN_ID,
+  MAIN_INDEX,
   type Machine,
   readDispatcher,
   readMainDispatcher,
@@ -25,47 +26,53 @@ const INDEX_LIMIT = 2 ** 19;
 const LONGEST_ALIAS_CHAIN = 100;
 const MOST_IDS_SHOWN = 20;
 
+/** The blocks that have been read so far. It survives a structured clone. */
+export interface Readings {
+  readonly dispatchersById: Map<string, DispatcherSettings>;
+  readonly dispatchersByIndex: Map<number, DispatcherSettings>;
+  readonly mailboxesById: Map<string, MailboxSettings>;
+}
+
 /** Finds dispatchers and mailboxes by id. A block is read and checked when it is first asked for. */
 export class Catalog {
+  readonly readings: Readings;
   readonly #tree: ConfigTree;
   readonly #machine: Machine;
-  readonly #main: DispatcherSettings;
-  readonly #dispatchersById = new Map<string, DispatcherSettings>();
-  readonly #dispatchersByIndex = new Map<number, DispatcherSettings>();
-  readonly #mailboxesById = new Map<string, MailboxSettings>();
   /** A dispatcher's index is its block's number. */
   readonly #numbers: BlockNumbers;
 
-  constructor(tree: ConfigTree, machine: Machine) {
+  /** @param readings another thread's, of the same config */
+  constructor(tree: ConfigTree, machine: Machine, readings?: Readings) {
+    this.readings = readings ?? { dispatchersById: new Map(), dispatchersByIndex: new Map(), mailboxesById: new Map() };
     this.#tree = tree;
     this.#machine = machine;
     this.#numbers = new BlockNumbers(tree);
+    if (readings !== undefined) return;
 
     // Other blocks inherit from these, so a mistake in them is reported as theirs, and they cannot be aliases.
     this.#dispatcherIn(tree.actor.child(DEFAULT_DISPATCHER_ID));
     readMailbox(tree.actor.child(DEFAULT_MAILBOX_ID), tree);
-    this.#main = readMainDispatcher(tree);
-    this.#dispatchersByIndex.set(this.#main.index, this.#main);
+    this.readings.dispatchersByIndex.set(MAIN_INDEX, readMainDispatcher(tree));
     this.dispatcher(BLOCKING_IO_DISPATCHER_ID);
   }
 
   /** `reference` is the key that holds the id, if it comes from the config. */
   dispatcher(id: string, reference?: Entry): DispatcherSettings {
-    return cached(this.#dispatchersById, id, () => {
+    return cached(this.readings.dispatchersById, id, () => {
       const block = this.#resolve('dispatcher', id, reference);
-      return block ? this.#dispatcherIn(block) : this.#main;
+      return block ? this.#dispatcherIn(block) : this.dispatcherAt(MAIN_INDEX);
     });
   }
 
   dispatcherAt(index: number): DispatcherSettings {
-    return this.#dispatchersByIndex.get(index) ?? this.#dispatcherIn(this.#numbers.blockAt(index));
+    return this.readings.dispatchersByIndex.get(index) ?? this.#dispatcherIn(this.#numbers.blockAt(index));
   }
 
   mailbox(id: string, reference?: Entry): MailboxSettings {
-    return cached(this.#mailboxesById, id, () => {
+    return cached(this.readings.mailboxesById, id, () => {
       const block = this.#resolve('mailbox', id, reference);
       if (!block) return plainMailbox(BLOCKLESS_ID.mailbox, this.#tree);
-      return cached(this.#mailboxesById, this.#tree.idOf(block), () => readMailbox(block, this.#tree));
+      return cached(this.readings.mailboxesById, this.#tree.idOf(block), () => readMailbox(block, this.#tree));
     });
   }
 
@@ -73,7 +80,9 @@ export class Catalog {
     if (!block.isBlock) throw block.expected('a block in braces');
     const index = this.#numbers.numberOf(block);
     if (index >= INDEX_LIMIT) throw block.error(`a dispatcher must be among the first ${INDEX_LIMIT - 1} blocks`);
-    return cached(this.#dispatchersByIndex, index, () => readDispatcher(block, index, this.#tree, this.#machine));
+    return cached(this.readings.dispatchersByIndex, index, () =>
+      readDispatcher(block, index, this.#tree, this.#machine),
+    );
   }
 
   /** Follows aliases to a block, or to the id that needs none. */

@@ -35,6 +35,7 @@ export interface Machine {
 }
 
 export const MAIN_ID = 'main';
+export const MAIN_INDEX = 0;
 export const DEFAULT_DISPATCHER_ID = 'default-dispatcher';
 export const BLOCKING_IO_DISPATCHER_ID = 'default-blocking-io-dispatcher';
 
@@ -88,7 +89,7 @@ export function readMainDispatcher(tree: ConfigTree): DispatcherSettings {
   const block = tree.actor.child(DEFAULT_DISPATCHER_ID);
   return {
     id: MAIN_ID,
-    index: 0,
+    index: MAIN_INDEX,
     type: 'Dispatcher',
     isMain: true,
     sizing: 'the thread that starts the system',
