@@ -4,11 +4,14 @@ import { count, from, inGroup } from './define.js';
 const FILE = 'corecast/threads.js';
 
 /** The row with a thread for each core is the yardstick, so it comes last. */
-const crowds = {
-  '32-threads': from(FILE, 'busyThreads', { threads: 32 }),
-  '8-threads': from(FILE, 'busyThreads', { threads: 8 }),
-  'one-per-core': from(FILE, 'busyThreads', { threads: CORES }),
-};
+function crowds(others) {
+  return {
+    '32-threads': from(FILE, 'busyThreads', { threads: 32 }),
+    ...others,
+    '8-threads': from(FILE, 'busyThreads', { threads: 8 }),
+    'one-per-core': from(FILE, 'busyThreads', { threads: CORES }),
+  };
+}
 
 export const THREADS = inGroup('More threads than cores', [
   {
@@ -33,25 +36,27 @@ export const THREADS = inGroup('More threads than cores', [
     name: 'busy-messages',
     title: 'Busy threads that pass messages',
     about: (job) =>
-      `${count(job.tokens)} tokens each make ${job.hops} hops round a ring with one actor on each thread.`,
-    // Each thread compiles the same code for itself, so a crowd warms up slowly.
-    size: { tokens: 2048, hops: 64, taskMs: 0, warmUpMs: 1000 },
-    quick: { hops: 16, warmUpMs: 100 },
+      `${count(job.tokens)} tokens each make ${job.hops} hops round a ring with one actor on each thread. Each thread ` +
+      `compiles the code for itself, so the warm-up is ${count(job.warmUpMs)} ms for each thread that shares a core. ` +
+      'The cold row has that time once, and shows a crowd that is still compiling.',
+    size: { tokens: 2048, hops: 64, taskMs: 0, warmUpMs: 800, warmsUpEachThread: true },
+    quick: { hops: 16, warmUpMs: 20 },
     metric: 'rate',
-    contenders: crowds,
-    roundSeconds: 7,
+    contenders: crowds({ '32-cold': from(FILE, 'busyThreads', { threads: 32, warmsUpEachThread: false }) }),
+    roundSeconds: 28,
+    limitSeconds: 60,
   },
   {
     name: 'busy-work',
     title: 'Busy threads that compute',
     about: (job) =>
       `${job.tokens} tokens go round the same ring, with ${job.taskMs} ms of work at each hop. ` +
-      'Threads keep running dry, so any time that they spend on polling shows as a lower rate.',
+      'Threads keep running dry, so time spent on polling would show against the row with `poll-time = 0`.',
     size: { tokens: Math.max(32, 2 * CORES), hops: 64, taskMs: 0.2, warmUpMs: 400 },
     quick: { hops: 16, warmUpMs: 60 },
     metric: 'rate',
-    contenders: crowds,
-    roundSeconds: 6,
+    contenders: crowds({ '32-never-poll': from(FILE, 'busyThreads', { threads: 32, pollTime: 0 }) }),
+    roundSeconds: 9,
   },
   {
     name: 'silent-rings',

@@ -1,6 +1,7 @@
 /** More threads than cores: blocked ones, busy ones and silent ones. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Actor } from 'corecast';
+import { CORES } from '../harness/machine.js';
 import { check, repeat, stopwatch, sumBelow, times } from '../harness/measure.js';
 import { percentile } from '../harness/statistics.js';
 import { callMany } from '../workloads/calls.js';
@@ -93,15 +94,17 @@ export class Runner extends Member {
 }
 
 export function busyThreads(job) {
-  const { threads, tokens, hops } = job;
+  const { threads, tokens, hops, pollTime } = job;
+  const warmUpMs = job.warmUpMs * (job.warmsUpEachThread ? Math.max(1, threads / CORES) : 1);
   const steps = Math.round(job.taskMs * job.pace);
   const batch = { operations: tokens * hops, answer: tokens * hops * burn(steps) };
   const measure = async (system) => {
     const relay = system.spawn(Relay, { dispatcher: 'main' });
     await relay.ask.form(threads, steps);
-    return repeat(job, batch, () => relay.ask.run({ tokens, hops }));
+    return repeat({ ...job, warmUpMs }, batch, () => relay.ask.run({ tokens, hops }));
   };
-  return withSystem(measure, { busy: dispatcherOf(threads) });
+  const wire = pollTime === undefined ? {} : { 'poll-time': pollTime };
+  return withSystem(measure, { busy: dispatcherOf(threads), corecast: { wire } });
 }
 
 export class Bystander extends Actor {
