@@ -193,3 +193,24 @@ test('an end that comes after its link was closed is discarded', async () => {
   board.connect(1, end);
   await once(end.port, 'close');
 });
+
+test('a thread counts as awake from the ring that wakes it, until it parks or dies', async () => {
+  const { doorbells, boardAt, link } = setUp();
+  const [a, b] = [boardAt(0), boardAt(99)];
+  const [toB] = link(a, b);
+  a.board.unpark();
+  b.board.unpark();
+  expect(a.board.awakeThreads).toBe(2);
+
+  const woken = sleep(b.board);
+  expect(a.board.awakeThreads).toBe(1);
+  toB.send(1, '');
+  expect(a.board.awakeThreads).toBe(2);
+
+  await woken;
+  b.board.poll();
+  void sleep(b.board);
+  new Doorbell(doorbells, 99).vacate();
+  toB.send(2, '');
+  expect(a.board.awakeThreads).toBe(1);
+});

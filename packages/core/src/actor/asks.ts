@@ -55,6 +55,8 @@ const MAX_ASK_ID = 2 ** 30;
  * they were made, which is the map's order, so one timer serves them all.
  */
 export class Asks {
+  /** Modulo 2³². */
+  settled = 0;
   readonly #pending = new Map<number, Pending>();
   readonly #bySignal = new Map<AbortSignal, { readonly ids: Set<number>; readonly onAbort: () => void }>();
   readonly #peers: Peers;
@@ -111,6 +113,7 @@ export class Asks {
     const pending = this.#pending.get(id);
     if (pending === undefined) return undefined;
     this.#pending.delete(id);
+    this.settled = (this.settled + 1) | 0;
     pending.release?.();
     return pending;
   }

@@ -22,6 +22,9 @@ export interface Workload {
   readonly framesSent: number;
   /** How many of the system's threads want a core, this one included. */
   readonly awakeThreads: number;
+  /** How many of this thread's asks have yet to settle, and how many have, modulo 2³². */
+  readonly awaitedAnswers: number;
+  readonly answers: number;
   /** Call when out of work. `onWake` follows when another thread has some; false means that one has already. */
   park(onWake: () => void): boolean;
   unpark(): void;

@@ -202,12 +202,13 @@ export class Outbound implements Peer, ReturnPath {
     this.#sender.packet = packet;
   }
 
-  #write(packet: Packet, kind: number, to: Identity, askId: number): void {
+  /** The recipient is taken apart first: V8 does not inline a view's call whose argument is a load of several shapes. */
+  #write(packet: Packet, kind: number, { creator, serial }: Identity, askId: number): void {
     const { view } = packet;
     view.setInt32(frames.KIND_OFFSET, kind, true);
-    view.setInt32(frames.CREATOR_OFFSET, to.creator, true);
+    view.setInt32(frames.CREATOR_OFFSET, creator, true);
     view.setInt32(frames.ASK_ID_OFFSET, askId, true);
-    view.setFloat64(frames.SERIAL_OFFSET, to.serial, true);
+    view.setFloat64(frames.SERIAL_OFFSET, serial, true);
     this.#sender.framesSent = (this.#sender.framesSent + 1) & 0x3fffffff;
     this.#link.send(packet);
   }

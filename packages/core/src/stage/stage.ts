@@ -245,6 +245,14 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
     return this.peers.switchboard.awakeThreads;
   }
 
+  get awaitedAnswers(): number {
+    return this.asks.size;
+  }
+
+  get answers(): number {
+    return this.asks.settled;
+  }
+
   park(onWake: () => void): boolean {
     const { switchboard } = this.peers;
     if (!switchboard.park(onWake)) return false;

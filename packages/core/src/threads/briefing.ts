@@ -5,7 +5,7 @@ import type { ThreadId } from '../actor/address.js';
 import type { ThreadEvent } from '../actor/events.js';
 import type { SettingsData } from '../settings/index.js';
 import type { Commons } from '../stage/facilities.js';
-import type { LoopOptions } from './loop.js';
+import { type IdleOptions, sleep } from './idleness.js';
 
 /** What a worker starts with, as `workerData.corecast`. */
 export interface Briefing {
@@ -29,6 +29,6 @@ export interface Control {
   retire(): Promise<void>;
 }
 
-export function pollingOf({ settings }: Commons): Pick<LoopOptions, 'pollMs' | 'cores'> {
-  return { pollMs: settings.wire.pollMs, cores: Math.min(settings.cores, availableParallelism()) };
+export function pollingOf({ settings }: Commons): IdleOptions {
+  return { pollMs: settings.wire.pollMs, cores: Math.min(settings.cores, availableParallelism()), sleep };
 }

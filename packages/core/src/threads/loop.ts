@@ -3,10 +3,11 @@
  *
  * A *pass* reads the rings and handles a few messages. Passes follow one another as microtasks, so that whatever awaits
  * an answer goes on at once; after each *slice* of time the event loop gets a turn, so that timers and I/O never starve.
- * Out of work, the thread polls a little longer if that has been paying, and then parks.
+ * Out of work, the thread lingers a little if that has been paying, and then parks.
  */
 import { setImmediate } from 'node:timers';
 import type { Driver, Workload } from '../stage/facilities.js';
+import { Idleness, type IdleOptions } from './idleness.js';
 import { now } from './real-clock.js';
 
 /** A turn of the event loop costs a few microseconds, about 1% of this. */
@@ -15,8 +16,6 @@ const SLICE_MS = 0.5;
 const MAX_STRIDE = 32;
 /** After a pass this long the messages are not short, and the clock is read after each. A guess. */
 const LONG_PASS_MS = 0.1;
-/** At worst one idle spell in 2⁸ is polled through in vain, which costs less than a microsecond for each. */
-const MAX_MISSES = 8;
 /**
  * A look at a ring takes its cache lines from the writer, whose next frame then waits about 100 ns for them. So a thread
  * that has read this many times without sending anything, and on whom evidently nobody waits, lets frames gather first.
@@ -26,9 +25,7 @@ const GATHER_MS = 0.02;
 
 const settled = Promise.resolve();
 
-export interface LoopOptions {
-  readonly pollMs: number;
-  readonly cores: number;
+export interface LoopOptions extends IdleOptions {
   /** Shows the watchdog that the thread is not stuck. */
   beat(): void;
   /** The runtime itself has thrown, and the thread's state cannot be trusted. */
@@ -38,6 +35,7 @@ export interface LoopOptions {
 export class Loop implements Driver {
   readonly #workload: Workload;
   readonly #options: LoopOptions;
+  readonly #idleness: Idleness;
   #parked = true;
   #closed = false;
   #sliceEnd = 0;
@@ -48,14 +46,11 @@ export class Loop implements Driver {
   #framesSent = 0;
   #readsSinceSending = 0;
   #gatherUntil = 0;
-  #idleSince: number | undefined;
-  /** Polls that found nothing, less those that paid. Each doubles the number of idle spells until the next try. */
-  #misses = 0;
-  #spellsToSkip = 0;
 
   constructor(workload: Workload, options: LoopOptions) {
     this.#workload = workload;
     this.#options = options;
+    this.#idleness = new Idleness(workload, options);
   }
 
   wake(): void {
@@ -123,36 +118,14 @@ export class Loop implements Driver {
     const time = now();
     this.#stride = time - this.#passStart > LONG_PASS_MS ? 1 : Math.min(MAX_STRIDE, this.#stride * 2);
     this.#passStart = time;
-    if (worked) {
-      if (this.#idleSince !== undefined && this.#misses > 0) this.#misses--;
-      this.#idleSince = undefined;
-    } else {
-      this.#idleSince ??= time;
-      if (!this.#keepsPolling(time - this.#idleSince)) {
-        this.#idleSince = undefined;
-        if (this.#park()) return;
-      }
-    }
+    if (worked) this.#idleness.end();
+    else if ((this.#closed || !this.#idleness.lingers(time)) && this.#park()) return;
     this.#scheduleNextPass();
   }
 
   #scheduleNextPass(): void {
     if (this.#passStart < this.#sliceEnd) void settled.then(this.#pass);
     else setImmediate(this.#beginSlice);
-  }
-
-  #keepsPolling(idleMs: number): boolean {
-    const { cores, pollMs } = this.#options;
-    // With more threads awake than cores, polling takes its time from one that has work.
-    if (this.#closed || cores === 1 || this.#workload.awakeThreads > cores) return false;
-    if (this.#spellsToSkip > 0) {
-      this.#spellsToSkip--;
-      return false;
-    }
-    if (idleMs < pollMs) return true;
-    this.#misses = Math.min(MAX_MISSES, this.#misses + 1);
-    this.#spellsToSkip = 2 ** this.#misses - 2;
-    return false;
   }
 
   #park(): boolean {

@@ -28,8 +28,7 @@ const stage = new Stage(
     catalog: new ModuleCatalog(briefing.entryUrl, (change) => beacon.countLoading(change)),
     beacon,
     random: Math.random,
-    drive: (workload) =>
-      new Loop(workload, { ...pollingOf(commons), beat: () => beacon.beat(), crash }),
+    drive: (workload) => new Loop(workload, { ...pollingOf(commons), beat: () => beacon.beat(), crash }),
   },
 );
 
