@@ -11,9 +11,10 @@ import { rollup } from 'rollup';
 const inPackages = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
 const dir = inPackages('corecast/dist');
 const ENTRIES = [
-  ...['index', 'hocon', 'testkit', 'seams', 'cli'].map((name) => `${dir}/${name}.js`),
+  ...['index', 'hocon', 'persistence', 'testkit', 'seams', 'cli'].map((name) => `${dir}/${name}.js`),
   inPackages('core/dist/threads/worker-entry.js'),
   inPackages('core/dist/tasks/task-entry.js'),
+  inPackages('persistence/dist/journal-entry.js'),
 ];
 
 const bundle = await rollup({
@@ -34,6 +35,7 @@ await bundle.write({
   hoistTransitiveImports: false,
   manualChunks(id) {
     if (id.startsWith(inPackages('hocon'))) return 'parser';
+    if (id.startsWith(inPackages('persistence')) && !ENTRIES.includes(id)) return 'journal';
     return /[\\/](wire|core)[\\/]dist[\\/]/.test(id) && !ENTRIES.includes(id) ? 'runtime' : undefined;
   },
 });

@@ -87,6 +87,11 @@ export class ActorSystem implements ActorScope, AsyncDisposable {
     return this.#engine.scope.group(routees, options);
   }
 
+  entity<E extends object>(type: new (id: string) => E, id: string): Ref<E>;
+  entity(type: unknown, id: unknown): unknown {
+    return this.#engine.stage.entities.refs.of(type, id);
+  }
+
   tasks<Module>(module: string | URL, options?: TasksOptions): Ref<Module>;
   tasks(module: unknown, options?: TasksOptions): unknown {
     return this.#engine.scope.tasks(module, options);

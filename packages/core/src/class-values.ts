@@ -12,6 +12,7 @@ const OWN_CLASSES = new Map<string, Class>(
     CorecastError: errors.CorecastError,
     MailboxFullError: errors.MailboxFullError,
     OverloadedError: errors.OverloadedError,
+    PersistenceError: errors.PersistenceError,
     Rejection: errors.Rejection,
     SerializationError: errors.SerializationError,
     ThreadLostError: errors.ThreadLostError,

@@ -4,6 +4,8 @@ export type Cancel = () => void;
 export interface Clock {
   /** Milliseconds since some fixed moment, which is the same for all threads of a system. */
   now(): number;
+  /** Milliseconds since 1970, for what outlasts the process. Unlike `now`, it can jump. */
+  date(): number;
   /** Calls back no earlier than `ms` from now; after `Infinity`, never. */
   after(ms: number, callback: () => void): Cancel;
   /** Cancels every timer. */

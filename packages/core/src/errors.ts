@@ -87,6 +87,17 @@ export class SerializationError extends CorecastError {
   }
 }
 
+/**
+ * The store could not do what a persistent actor asked. Its `code` is one of
+ * - `STORE_FAILED`: it could not be reached, read or written. A write may or may not have been stored
+ * - `STORE_CONFLICT`: another writer has changed the same actor's state, and nothing was stored
+ * - `STORE_UNREADABLE`: what is stored cannot be decoded, or comes from a newer program
+ * - `STORE_BAD_SQL`: it refused a statement of the program's own
+ */
+export class PersistenceError extends CorecastError {
+  override name = 'PersistenceError';
+}
+
 /** What a thrown value says, for use in another error's message. Anything can be thrown, so this never throws. */
 export function messageOf(thrown: unknown): string {
   try {

@@ -39,6 +39,7 @@ export {
   type SupervisorStrategy,
 } from './actor/strategy.js';
 export { ActorSystem, type SystemStats, type TerminateOptions } from './actor-system.js';
+export type { Passivation } from './entities/entity-class.js';
 export {
   ActorInitError,
   ActorStoppedError,

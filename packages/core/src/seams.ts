@@ -1,15 +1,25 @@
 /** What corecast's other packages build on. None of it is exported to programs. */
-export { Doorbell } from '@corecast/wire';
+export { Doorbell, formatFieldPath, kindOf } from '@corecast/wire';
 export { ActorRef, type Courier } from './actor/actor-ref.js';
 export { type Address, MAIN_SLOT, slotOf, type ThreadId } from './actor/address.js';
-export { handleAnyMethod } from './actor/handlers.js';
+export { entityAbove } from './actor/entity-address.js';
+export { type Around, declareBase, type Handler, handleAnyMethod } from './actor/handlers.js';
 export { type Method, STARTING } from './actor/method.js';
+export { isThenable } from './actor/performer.js';
+export { Detached, type Tell } from './actor/ref.js';
 export { Resource } from './actor/resource.js';
+export { RestartHistory } from './actor/restart-history.js';
 export type { Beacon, Catalog } from './actor/venue.js';
+export { verbClass } from './actor/verb.js';
 export { systemOf } from './actor-system.js';
 export type { Cancel, Clock } from './clock.js';
+export { checkTypeName, SERVICE } from './entities/entity-class.js';
+export { messageOf, PersistenceError } from './errors.js';
 export { checkMilliseconds, checkOptions } from './options.js';
+export type { PersistenceSettings } from './settings/persistence.js';
+export type { Backstage } from './stage/backstage.js';
 export type { Bulletin } from './stage/bulletin.js';
+export { CellContext } from './stage/cell-context.js';
 export type { Commons, Driver, Facilities, Workload } from './stage/facilities.js';
 export { Stage } from './stage/stage.js';
 export { Engine } from './system/engine.js';

@@ -1,2 +1,2 @@
 export type { Probe, Received } from './probe.js';
-export { TestKit, type TestKitOptions } from './test-kit.js';
+export { TestKit, type TestKitOptions, type TestStore } from './test-kit.js';

@@ -1,5 +1,6 @@
 import { type ActorSystem, type Ref, resource, type SystemOptions } from '@corecast/core';
 import { checkMilliseconds, checkOptions, Engine, MAIN_SLOT, Resource, systemOf } from '@corecast/core/seams';
+import { MemoryStore, substituteStore } from '@corecast/persistence/seams';
 import type { Probe } from './probe.js';
 import { withinRealTime } from './real-time.js';
 import { RecordingProbe } from './recording-probe.js';
@@ -12,6 +13,18 @@ export interface TestKitOptions extends Pick<SystemOptions, 'config' | 'logger'>
   readonly seed?: number | undefined;
   /** Pairs of a resource and what `ctx.use` gives in its place: another resource, or any value. */
   readonly provide?: readonly (readonly [Resource<unknown>, unknown])[] | undefined;
+  /**
+   * Where persistent actors keep their state. Left out, in a new store in memory. Another kit's `store` gives this one
+   * what that has left, as after a restart of the process; and `'configured'` gives the database that the config names.
+   */
+  readonly store?: TestStore | 'configured' | undefined;
+}
+
+declare const brand: unique symbol;
+
+/** A kit's store in memory. */
+export interface TestStore {
+  readonly [brand]: true;
 }
 
 /** What `cores = auto` stands for, so that a seed means the same on every machine. */
@@ -25,35 +38,42 @@ const STEP_MS = 100;
 export class TestKit implements AsyncDisposable {
   readonly system: ActorSystem;
   readonly seed: number;
+  /** To start another kit with. Undefined if the store is the configured one. */
+  readonly store: TestStore | undefined;
   readonly #engine: Engine;
   readonly #runtime: SimulatedRuntime;
   readonly #scheduler: Scheduler;
   #probes = 0;
 
   static async start(options: TestKitOptions = {}): Promise<TestKit> {
-    checkOptions('TestKit.start', options, ['config', 'seed', 'provide', 'logger']);
-    const { config, logger, provide = [] } = options;
+    checkOptions('TestKit.start', options, ['config', 'seed', 'provide', 'logger', 'store']);
+    const { config, logger, provide = [], store = new MemoryStore() } = options;
+    if (store !== 'configured' && !(store instanceof MemoryStore)) {
+      throw new TypeError("store takes another kit's store, or 'configured'");
+    }
+    const memory = store === 'configured' ? undefined : (store as object as TestStore);
     const scheduler = new Scheduler(chooseSeed(options.seed));
     scheduler.onActivity = await printOnFailure(scheduler.seed);
     let runtime!: SimulatedRuntime;
     const engine = await Engine.start(
-      { config, logger, provide: asResources(provide) },
+      { config, logger, provide: [...asResources(provide), ...asResources([[substituteStore, memory]])] },
       (commons) => {
         runtime = new SimulatedRuntime(commons, scheduler);
         return runtime;
       },
       CORES,
     );
-    const kit = new TestKit(engine, runtime, scheduler);
+    const kit = new TestKit(engine, runtime, scheduler, memory);
     // Every run begins at rest, however long the test takes to make its first move.
     await kit.settle();
     return kit;
   }
 
-  private constructor(engine: Engine, runtime: SimulatedRuntime, scheduler: Scheduler) {
+  private constructor(engine: Engine, runtime: SimulatedRuntime, scheduler: Scheduler, store: TestStore | undefined) {
     if (!(engine instanceof Engine)) throw new TypeError('Start a kit with `await TestKit.start()`');
     this.system = systemOf(engine);
     this.seed = scheduler.seed;
+    this.store = store;
     this.#engine = engine;
     this.#runtime = runtime;
     this.#scheduler = scheduler;
@@ -80,9 +100,13 @@ export class TestKit implements AsyncDisposable {
 
   /** Settles, restarts the actor as its supervisor would but without consulting it, and settles again. */
   async restart(ref: Ref): Promise<void> {
-    const { creator, serial, path } = this.#engine.stage.own(ref, 'restart').address;
+    const { address } = this.#engine.stage.own(ref, 'restart');
     await this.settle();
-    const child = this.#runtime.stages.map((stage) => stage.offspring.find(creator, serial)).find(Boolean);
+    const { stages } = this.#runtime;
+    // An entity's cell has another address.
+    const { creator, serial, path } =
+      stages.map((each) => each.directory.find(address)).find(Boolean)?.address ?? address;
+    const child = stages.map((stage) => stage.offspring.find(creator, serial)).find(Boolean);
     if (child === undefined || child.state === 'stopping') {
       throw this.#scheduler.failure(`${path} cannot be restarted: it is stopping or has stopped`);
     }
@@ -120,7 +144,7 @@ export class TestKit implements AsyncDisposable {
   }
 }
 
-function asResources(provide: NonNullable<TestKitOptions['provide']>): SystemOptions['provide'] {
+function asResources(provide: NonNullable<TestKitOptions['provide']>): NonNullable<SystemOptions['provide']> {
   const isPair = (pair: unknown): boolean => Array.isArray(pair) && pair.length === 2 && pair[0] instanceof Resource;
   if (!(Array.isArray(provide) && provide.every(isPair))) {
     throw new TypeError('provide takes pairs of a resource and its fake, as in [[database, fakeDatabase]]');

@@ -1,5 +1,8 @@
 import type { Cancel, Clock } from '@corecast/core/seams';
 
+/** Fixed, so that a seed replays alike on any day. */
+const EPOCH = Date.UTC(2000, 0, 1);
+
 interface Timer {
   readonly dueAt: number;
   readonly callback: () => void;
@@ -24,6 +27,10 @@ export class VirtualClock implements Clock {
 
   now(): number {
     return this.#timeline.now;
+  }
+
+  date(): number {
+    return EPOCH + Math.floor(this.now());
   }
 
   after(ms: number, callback: () => void): Cancel {

@@ -6,9 +6,15 @@ export type ThreadId = number;
 
 export const MAIN_SLOT = 0;
 export const SLOT_BITS = 12;
+/** In place of a creator: the address is an entity's, and only its path tells it from others. */
+export const ENTITY: ThreadId = -1;
 
 export function threadId(slot: number, generation: number): ThreadId {
   return ((generation << SLOT_BITS) | slot) & 0x7fffffff;
+}
+
+export function generationOf(thread: ThreadId): number {
+  return thread >> SLOT_BITS;
 }
 
 export function slotOf(thread: ThreadId): number {
@@ -39,7 +45,7 @@ export class Address {
   }
 
   get id(): string {
-    return actorId(this.creator, this.serial);
+    return this.creator === ENTITY ? this.stem : actorId(this.creator, this.serial);
   }
 
   is(creator: ThreadId, serial: number): boolean {

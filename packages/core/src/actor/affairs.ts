@@ -7,12 +7,15 @@ import type { Envelope } from './envelope.js';
 import type { Cause } from './protocol.js';
 import type { Ties } from './ties.js';
 
-/** What gives a routee the messages of its pool's queue. */
+/** What follows a cell's turns: for a routee its pool's queue, and for an entity its activation. */
 export interface Feeder<Routee> {
   offer(routee: Routee): void;
   begins(routee: Routee, envelope: Envelope): void;
   uncount(envelope: Envelope): void;
+  /** The cell begins to stop. */
   remove(routee: Routee): void;
+  /** Whether it takes over a message that the stop has overtaken. */
+  inherits?(envelope: Envelope): boolean;
 }
 
 /** Why a cell is not running. A healthy one has none of this. */

@@ -17,11 +17,17 @@ export class Agenda {
   #timers: Timers | undefined;
   #receiveTimeout: ReceiveTimeout | undefined;
   #flows: Set<Flow> | undefined;
+  #pipes = 0;
   #closed = false;
 
   constructor(desk: Desk, onReceiveTimeout: () => unknown) {
     this.#desk = desk;
     this.#onReceiveTimeout = onReceiveTimeout;
+  }
+
+  /** Whether a piped promise or a stream is open. */
+  get engaged(): boolean {
+    return this.#pipes > 0 || (this.#flows !== undefined && this.#flows.size > 0);
   }
 
   setTimer(key: unknown, schedule: Schedule, method: Method, args: unknown[]): void {
@@ -45,7 +51,11 @@ export class Agenda {
   }
 
   pipe(promise: PromiseLike<unknown>, onValue: Callback, onError: Callback): void {
-    const post = (run: Callback) => (outcome: unknown) => this.#desk.post(PIPE, [outcome], { run, accounted: true });
+    const post = (run: Callback) => (outcome: unknown) => {
+      this.#pipes--;
+      this.#desk.post(PIPE, [outcome], { run, accounted: true });
+    };
+    this.#pipes++;
     void Promise.resolve(promise).then(post(onValue), post(onError));
   }
 

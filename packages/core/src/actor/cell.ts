@@ -98,6 +98,12 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
     return this.last === undefined && !mailbox?.length && !this.runnable;
   }
 
+  /** Whether it is `free`, and has nothing stashed or under way either. */
+  get idle(): boolean {
+    const { mailbox, ties } = this.affairs;
+    return this.free && !mailbox?.stashed && !ties?.detaching && !this.#incarnation!.engaged;
+  }
+
   rest(): void {
     this.affairs.feeder?.offer(this);
   }
@@ -309,8 +315,10 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
     if (trouble !== before) this.ownAffairs.trouble = trouble;
     before?.cancelBackoff?.();
     this.#phase = 'stopping';
-    this.affairs.feeder?.remove(this);
-    if (this.last ?? this.affairs.mailbox) for (const envelope of this.mailbox.empty()) this.deliver(envelope);
+    const { feeder, mailbox } = this.affairs;
+    feeder?.remove(this);
+    if (this.last ?? mailbox)
+      for (const each of this.mailbox.empty()) if (!feeder?.inherits?.(each)) this.deliver(each);
     this.#sequence(() => this.#shutDown(before));
   }
 

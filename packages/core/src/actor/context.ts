@@ -78,6 +78,8 @@ export interface ActorScope {
   pool<C extends Spawnable>(type: C, ...options: OptionsWithArgs<PoolOptions, SpawnArgs<C>>): Ref<SpawnedBy<C>>;
   /** One ref for actors that exist already: the given ones, or those that are registered under a key at the time. */
   group<P>(routees: readonly Ref<P>[] | ServiceKey<P>, options?: GroupOptions): Ref<P>;
+  /** The one actor of this class that has this id. Its first message builds it, with the id as its argument. */
+  entity<E extends object>(type: new (id: string) => E, id: string): Ref<E>;
   /** Runs a module's exported functions on threads of their own, where a signal or a timeout can kill one. */
   tasks<Module>(module: string | URL, options?: TasksOptions): Ref<Module>;
   /** Makes an object that cannot move, closures and sockets included, an actor on the calling thread. */

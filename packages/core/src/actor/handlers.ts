@@ -5,18 +5,37 @@ import { RESERVED_NAMES } from './ref.js';
 
 export type Handler = (...args: unknown[]) => unknown;
 
+/** Runs a handler or a start hook on behalf of a base class, which may act before and after it. */
+export type Around = (this: object, run: Handler, args: unknown[], starts: false | 'first' | 'again') => unknown;
+
+/** A base class of corecast's own, between `Actor` and the program's class. */
+export interface Base {
+  /** Besides its methods, these are no messages, whichever class declares them. */
+  readonly hooks: readonly string[];
+  readonly around?: Around;
+}
+
+const bases = new WeakMap<object, Base>();
+
+export function declareBase(type: { readonly prototype: object }, base: Base): void {
+  bases.set(type.prototype, base);
+}
+
 export interface Handlers {
+  readonly around?: Around | undefined;
   get(method: Method): Handler | 'rejected' | undefined;
 }
 
 const NEVER_MESSAGES = new Set<string>([...RESERVED_NAMES, ...Object.getOwnPropertyNames(Object.prototype)]);
 
 class MethodTable implements Handlers {
+  readonly around: Around | undefined;
   readonly #byName: ReadonlyMap<string, Handler>;
   /** Those that have been called. */
   readonly #byId: (Handler | undefined)[] = [];
 
   constructor(object: object) {
+    this.around = [...levelsOf(object)].map((level) => bases.get(level)?.around).find(Boolean);
     this.#byName = new Map(declaredMethods(object));
   }
 
@@ -52,12 +71,20 @@ export function handleAnyMethod(type: { readonly prototype: object }, handlerFor
 
 function* declaredMethods(object: object): Generator<[string, Handler]> {
   const seen = new Set(NEVER_MESSAGES);
-  for (let level = object; isProgramLevel(level); level = Object.getPrototypeOf(level)) {
+  for (const level of levelsOf(object)) {
+    const base = bases.get(level);
+    if (base !== undefined) for (const name of [...base.hooks, ...Object.getOwnPropertyNames(level)]) seen.add(name);
+  }
+  for (const level of levelsOf(object)) {
     for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(level))) {
       if (!seen.has(name) && typeof value === 'function') yield [name, value];
       seen.add(name);
     }
   }
+}
+
+function* levelsOf(object: object): Generator<object> {
+  for (let level = object; isProgramLevel(level); level = Object.getPrototypeOf(level)) yield level;
 }
 
 function isProgramLevel(level: object | null): boolean {

@@ -1,7 +1,7 @@
 import { append, unlink } from '../mailbox/line.js';
 import { Mailbox } from '../mailbox/mailbox.js';
 import type { DispatcherSettings, MailboxSettings } from '../settings/index.js';
-import type { Address } from './address.js';
+import { type Address, ENTITY } from './address.js';
 import { Affairs } from './affairs.js';
 import type { Blueprint } from './blueprint.js';
 import type { FamilyVenue } from './child.js';
@@ -29,6 +29,7 @@ export abstract class Household<Venue extends FamilyVenue & { readonly watches: 
 
   abstract get decider(): Supervisor['decider'];
   abstract escalationPending(): void;
+  abstract reconsider(): void;
   abstract notifyTerminated(address: Address, cause: unknown): void;
 
   /** To write to. */
@@ -41,7 +42,8 @@ export abstract class Household<Venue extends FamilyVenue & { readonly watches: 
     return this.blueprint.addressAt(this.venue.slot, this.serial);
   }
 
-  isAt({ creator, serial }: Address): boolean {
+  isAt({ creator, serial, stem }: Address): boolean {
+    if (creator === ENTITY) return stem === this.blueprint.stem;
     return serial === this.serial && creator === this.blueprint.pedigree.creator;
   }
 

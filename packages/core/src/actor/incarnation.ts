@@ -10,7 +10,7 @@ import { type Blueprint, NO_ARGS } from './blueprint.js';
 import type { ActorContext } from './context.js';
 import { Desk, type Recipient } from './desk.js';
 import type { Envelope } from './envelope.js';
-import { type Handler, type Handlers, handlersOf, refusal } from './handlers.js';
+import { type Around, type Handler, type Handlers, handlersOf, refusal } from './handlers.js';
 import { DECIDING, POST_STOP, PRE_RESTART, STARTING, TERMINATED } from './method.js';
 import { Overlay } from './overlay.js';
 import { isThenable, Performer } from './performer.js';
@@ -68,6 +68,10 @@ export class Incarnation extends Performer<Owner> implements Role {
     this.#handlers = overlay;
     this.owner.mailbox.hold(overlay.stashed);
     this.owner.reconsider();
+  }
+
+  get engaged(): boolean {
+    return this.#agenda?.engaged === true;
   }
 
   /** Whether it can decide about a failed child. */
@@ -144,7 +148,10 @@ export class Incarnation extends Performer<Owner> implements Role {
     this.#handlers = handlersOf(type.prototype);
     this.#instance = cast(type, args, this);
     const hooks = this.#instance as Hooks;
-    return restart === undefined ? hooks.preStart() : hooks.postRestart(restart.error);
+    const { around } = this.#handlers;
+    if (around === undefined) return runStartHook(hooks, restart);
+    const start = (): unknown => this.call(STARTING, runStartHook, undefined, [hooks, restart]);
+    return around.call(hooks, start, args, restart === undefined ? 'first' : 'again');
   }
 
   /** Marks each ref that may be to an ancestor as this actor's, as `ctx.parent` is. */
@@ -172,7 +179,11 @@ export class Incarnation extends Performer<Owner> implements Role {
     this.#claim(args, envelope.to);
     let result: unknown;
     try {
-      result = this.call(method, handler, instance, args, envelope.to);
+      const { around } = this.#handlers!;
+      result =
+        around === undefined
+          ? this.call(method, handler, instance, args, envelope.to)
+          : this.#callAround(around, handler, envelope);
       if (isThenable(result)) {
         this.#awaitHandler(envelope, args, result);
         return;
@@ -182,6 +193,12 @@ export class Incarnation extends Performer<Owner> implements Role {
       return;
     }
     this.#returned(envelope, result);
+  }
+
+  /** The handler may be run after an `await`, and is shown as running all the same. */
+  #callAround(around: Around, handler: Handler, { method, args, to }: Envelope): unknown {
+    const run: Handler = (...given) => this.call(method, handler, this.#instance, given, to);
+    return around.call(this.#instance!, run, args as unknown[], false);
   }
 
   #awaitHandler(envelope: Envelope, args: unknown[], result: PromiseLike<unknown>): void {
@@ -291,4 +308,8 @@ export class Incarnation extends Performer<Owner> implements Role {
     if (this.#ending instanceof AbortController) this.#ending.abort();
     else this.#ending = 'begun';
   }
+}
+
+function runStartHook(hooks: Hooks, restart: Cause | undefined): unknown {
+  return restart === undefined ? hooks.preStart() : hooks.postRestart(restart.error);
 }

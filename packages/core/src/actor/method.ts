@@ -27,6 +27,10 @@ export const RECEIVE_TIMEOUT: Method = { id: 10, name: 'onReceiveTimeout' };
 export const FLUSH: Method = { id: 11, name: 'stop' };
 /** To a module's tasks: answer once none is left. No function can have this name. */
 export const AWAIT_TASKS: Method = { id: 12, name: '(drain)' };
+/** To an entity: stop the activation, if there is one, and then answer. */
+export const PASSIVATE: Method = { id: 13, name: 'stop' };
+/** To a thread: answer once its entities have stopped. */
+export const STOP_ENTITIES: Method = { id: 14, name: 'stop' };
 
 /** These have the same id on every thread, and no name that a program can write leads to them. */
 export const SYSTEM_METHODS: readonly Method[] = [
@@ -42,6 +46,8 @@ export const SYSTEM_METHODS: readonly Method[] = [
   RECEIVE_TIMEOUT,
   FLUSH,
   AWAIT_TASKS,
+  PASSIVATE,
+  STOP_ENTITIES,
 ];
 
 export function isSystemMethod({ id }: Method): boolean {

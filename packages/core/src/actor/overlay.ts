@@ -1,4 +1,4 @@
-import type { Handler, Handlers } from './handlers.js';
+import type { Around, Handler, Handlers } from './handlers.js';
 import { type Method, UNNUMBERED } from './method.js';
 
 /** A class's methods, as the last `become` has changed them. */
@@ -20,6 +20,10 @@ export class Overlay implements Handlers {
       else if (typeof entry === 'function') this.#replaced.set(name, entry);
       else if (entry !== undefined) throw new TypeError(`become takes 'stash', 'reject' or a function for ${name}`);
     }
+  }
+
+  get around(): Around | undefined {
+    return this.#base.around;
   }
 
   get(method: Method): Handler | 'rejected' | undefined {

@@ -1,11 +1,10 @@
 import { CorecastError } from '../errors.js';
+import { USER_ENTITIES } from './entity-address.js';
 
 const MAX_NAME_LENGTH = 1024;
 
 /** Akka's rule, widened to the letters and digits of every script. A leading `$` is kept for generated names. */
 const NAME = /^(?!\$|\.\.?$)(?:[\p{L}\p{M}\p{N}\-_.*$+:@&=,!~';]|%[0-9a-fA-F]{2})+$/u;
-
-const RESERVED_PATH = '/user/entities';
 
 export function childPath(parentPath: string, name: string): string {
   return parentPath === '/' ? `/${name}` : `${parentPath}/${name}`;
@@ -39,7 +38,7 @@ export function checkName(parentPath: string, name: string): void {
         'and percent-encode anything else',
     );
   }
-  if (childPath(parentPath, name) === RESERVED_PATH) {
-    throw new CorecastError('INVALID_NAME', `${RESERVED_PATH} is reserved; choose another name`);
+  if (childPath(parentPath, name) === USER_ENTITIES) {
+    throw new CorecastError('INVALID_NAME', `${USER_ENTITIES} is reserved; choose another name`);
   }
 }

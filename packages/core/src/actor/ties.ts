@@ -10,6 +10,7 @@ interface Tied extends Watcher {
   readonly address: Address;
   readonly parent: Address | undefined;
   readonly venue: Venue & { readonly watches: Watches };
+  reconsider(): void;
 }
 
 /** Whom an actor watches, and who waits on it outside its mailbox. These outlast a restart and end with a stop. */
@@ -62,12 +63,17 @@ export class Ties {
       this.#actor.venue.reports.undeliverable(envelope, cause);
   }
 
+  get detaching(): boolean {
+    return this.#detached !== undefined && this.#detached.size > 0;
+  }
+
   detach(envelope: Envelope, promise: PromiseLike<unknown>): void {
     this.#detached ??= new Set();
     const detached = this.#detached.add(envelope);
     const onValue = (value: unknown): void => {
       detached.delete(envelope);
       envelope.resolve(value);
+      this.#actor.reconsider();
     };
     const onError = (err: unknown): void => {
       const unheard = envelope.askId === NO_ASK || envelope.terms?.push === true;
@@ -77,6 +83,7 @@ export class Ties {
         this.#actor.venue.reports.log('error', { actor, method, err }, what);
       }
       envelope.reject(err);
+      this.#actor.reconsider();
     };
     Promise.resolve(promise).then(onValue, onError);
   }

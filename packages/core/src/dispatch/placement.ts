@@ -67,17 +67,23 @@ export class Placement {
     this.#reconcile();
   }
 
-  #emptiest(dispatcher: DispatcherSettings, except: readonly number[]): number {
+  /** The slot of one of a dispatcher's threads, which is started if need be. Takes no place on it. */
+  slotOf(dispatcher: DispatcherSettings, ordinal: number): number {
+    if (dispatcher.isMain) return MAIN_SLOT;
     let slots = this.#slots.get(dispatcher);
     if (slots === undefined) {
       slots = [];
       this.#slots.set(dispatcher, slots);
     }
+    slots[ordinal] ??= this.#claimed(dispatcher, this.#table.claimPooled(dispatcher.index, ordinal));
+    return slots[ordinal];
+  }
+
+  #emptiest(dispatcher: DispatcherSettings, except: readonly number[]): number {
     let best = MAIN_SLOT;
     let bestLoad = Infinity;
     for (let ordinal = 0; ordinal < dispatcher.threads && bestLoad > 0; ordinal++) {
-      slots[ordinal] ??= this.#claimed(dispatcher, this.#table.claimPooled(dispatcher.index, ordinal));
-      const slot = slots[ordinal]!;
+      const slot = this.slotOf(dispatcher, ordinal);
       const load = except.includes(slot) ? Infinity : this.#table.load(slot);
       if (load < bestLoad) [best, bestLoad] = [slot, load];
     }

@@ -30,6 +30,10 @@ export class Mailbox {
     return this.#queue.length;
   }
 
+  get stashed(): number {
+    return this.#stash?.length ?? 0;
+  }
+
   /** Whether there is a message, and its arguments are not waiting for a class to load. */
   get hasNext(): boolean {
     const envelope = this.#queue.first;

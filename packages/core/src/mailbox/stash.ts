@@ -24,6 +24,11 @@ export class Stash {
   #sweepAt = FEW;
   #turns = 0;
 
+  /** Without ticks. */
+  get length(): number {
+    return this.#counted.size;
+  }
+
   get hasNext(): boolean {
     return this.#size > 0 && this.#oldestFree() !== undefined;
   }

@@ -1,5 +1,6 @@
 import { NO_ASK, Terms } from '../actor/envelope.js';
 import { CorecastError } from '../errors.js';
+import { hashOf } from '../hash.js';
 import { envelopeFor, forward, type Letter, type Target } from './letter.js';
 import type { GroupPlan } from './plan.js';
 import type { RoutingVenue } from './routing-venue.js';
@@ -85,13 +86,4 @@ function rendezvous(hash: number, targets: readonly Target[]): Target {
     if (score > bestScore) [best, bestScore] = [target, score];
   }
   return best;
-}
-
-/** FNV-1a, and then Murmur3's final mix, since keys such as `user-1` and `user-2` differ in few bits. */
-function hashOf(text: string, seed: number): number {
-  let hash = seed ^ 0x811c9dc5;
-  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
-  hash = Math.imul(hash ^ (hash >>> 16), 0x85ebca6b);
-  hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2ae35);
-  return (hash ^ (hash >>> 16)) >>> 0;
 }

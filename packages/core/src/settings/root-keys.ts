@@ -3,6 +3,7 @@ import { BlockKinds } from './block-kind.js';
 import { type ConfigTree, ROOT_NAMES } from './config-tree.js';
 import type { Entry } from './entry.js';
 import { checkKeys, keysIn, type Schema, unknownKey } from './known-keys.js';
+import { isJvmPersistence } from './persistence.js';
 import { isMisspelling } from './spelling.js';
 
 /**
@@ -19,6 +20,7 @@ export function checkRootKeys(tree: ConfigTree): void {
     checkOpenSection(root, []);
     checkOpenSection(root.child('actor'), ['actor']);
     for (const section of tree.defaults.children()) {
+      if (section.name === 'persistence' && isJvmPersistence(root.child(section.name))) continue;
       if (section.isBlock && section.name !== 'actor') checkKeys(root, schema, [section.name]);
     }
   }

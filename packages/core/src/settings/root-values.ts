@@ -1,16 +1,25 @@
 import type { ConfigTree } from './config-tree.js';
 import type { Entry } from './entry.js';
 import { DEFAULT_MAILBOX_ID, type MailboxSettings, plainMailbox } from './mailbox.js';
+import { type PersistenceSettings, readPersistence } from './persistence.js';
 import { readSignals } from './signals.js';
-import { bytes, durationMs, flag, GiB, KiB, MiB, off, on, oneOf, wholeNumber } from './values.js';
+import {
+  type Backoff,
+  bytes,
+  durationMs,
+  flag,
+  GiB,
+  KiB,
+  MiB,
+  off,
+  on,
+  oneOf,
+  readBackoff,
+  wholeNumber,
+} from './values.js';
 
 const LOG_LEVELS = ['auto', 'trace', 'debug', 'info', 'warn', 'error', 'off'] as const;
 type LogLevel = (typeof LOG_LEVELS)[number];
-
-interface Backoff {
-  readonly minMs: number;
-  readonly maxMs: number;
-}
 
 interface WireSettings {
   readonly ringBytes: number;
@@ -33,6 +42,9 @@ export abstract class RootValues {
   declare readonly threadBackoff: Backoff;
   declare readonly routeeBackoff: Backoff;
   declare readonly streamWindow: number;
+  /** Infinity when off. */
+  declare readonly entities: { readonly idleMs: number; readonly maxLive: number };
+  declare readonly persistence: PersistenceSettings;
   declare readonly wire: WireSettings;
   /** Unbounded and first in, first out, whatever the config says. */
   declare readonly plainMailbox: MailboxSettings;
@@ -42,7 +54,7 @@ export abstract class RootValues {
   }
 }
 
-export function readRootValues(tree: ConfigTree): RootValues {
+export function readRootValues(tree: ConfigTree, cwd: string): RootValues {
   const { root, actor } = tree;
   return {
     maxThreads: wholeNumber(root.child('max-threads'), { min: 1, max: 1024 }),
@@ -59,6 +71,11 @@ export function readRootValues(tree: ConfigTree): RootValues {
     threadBackoff: readBackoff(root.child('thread-restart-backoff')),
     routeeBackoff: readBackoff(actor.child('routee-restart-backoff')),
     streamWindow: wholeNumber(actor.child('stream-window'), { min: 1, max: 1_000_000 }),
+    entities: {
+      idleMs: durationMs(root.child('entities').child('passivate-after'), { or: off(Infinity) }),
+      maxLive: wholeNumber(root.child('entities').child('max-live'), { min: 1, or: off(Infinity) }),
+    },
+    persistence: readPersistence(tree, cwd),
     wire: readWire(root.child('wire')),
     plainMailbox: plainMailbox(DEFAULT_MAILBOX_ID, tree),
   };
@@ -70,13 +87,6 @@ function readLogLevel(entry: Entry): LogLevel {
     names: LOG_LEVELS,
     synonyms: { ...capitals, ...off<LogLevel>('off'), warning: 'warn', WARNING: 'warn' },
   });
-}
-
-function readBackoff(block: Entry): Backoff {
-  const [min, max] = [block.child('min'), block.child('max')];
-  const [minMs, maxMs] = [durationMs(min), durationMs(max)];
-  if (minMs <= maxMs) return { minMs, maxMs };
-  throw max.written.exists ? max.expected(`at least min, ${minMs}ms`) : min.expected(`at most max, ${maxMs}ms`);
 }
 
 function readWire(block: Entry): WireSettings {

@@ -43,7 +43,7 @@ export class Settings extends RootValues {
 
   /** @param checked what another thread has made of the same config. Reading it again would slow each thread's start */
   constructor(tree: ConfigTree, host: Host, checked?: Checked) {
-    const values = checked?.values ?? readRootValues(tree);
+    const values = checked?.values ?? readRootValues(tree, host.cwd);
     super(values);
     this.#tree = tree;
     this.#host = host;

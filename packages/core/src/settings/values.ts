@@ -53,6 +53,18 @@ export function bytes<T = never>(entry: Entry, { min = 0, max = Infinity, or }: 
   return quantity(entry, `a size${bounds(min, max, formatBytes)}`, or, read, (size) => size >= min && size <= max);
 }
 
+export interface Backoff {
+  readonly minMs: number;
+  readonly maxMs: number;
+}
+
+export function readBackoff(block: Entry): Backoff {
+  const [min, max] = [block.child('min'), block.child('max')];
+  const [minMs, maxMs] = [durationMs(min), durationMs(max)];
+  if (minMs <= maxMs) return { minMs, maxMs };
+  throw max.written.exists ? max.expected(`at least min, ${minMs}ms`) : min.expected(`at most max, ${maxMs}ms`);
+}
+
 /** The names that a key accepts. */
 export interface Choices<T extends string> {
   readonly names: readonly T[];

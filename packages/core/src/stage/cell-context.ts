@@ -2,11 +2,13 @@ import type { Config } from '@corecast/hocon';
 import type { ActorRef } from '../actor/actor-ref.js';
 import type { Cell } from '../actor/cell.js';
 import type { GroupOptions, StopOptions, TasksOptions } from '../actor/context.js';
+import { lastingAddress } from '../actor/entity-address.js';
 import type { Incarnation } from '../actor/incarnation.js';
 import { createLog, type Log } from '../actor/log.js';
 import { Detached } from '../actor/ref.js';
 import type { Resource } from '../actor/resource.js';
 import { checkMilliseconds } from '../options.js';
+import type { Backstage } from './backstage.js';
 import type { EventBus, Listener } from './event-bus.js';
 import type { Listings } from './listings.js';
 import type { Reporter } from './reporter.js';
@@ -34,6 +36,11 @@ export class CellContext {
   #log: Log | undefined;
   #unsubscribes: Set<() => void> | undefined;
 
+  /** @throws ActorStoppedError if the instance has been stopped or replaced */
+  static backstage(context: object): Backstage {
+    return (context as CellContext).#acting();
+  }
+
   constructor(venue: ContextVenue, cell: Cell, incarnation: Incarnation) {
     this.#venue = venue;
     this.#cell = cell;
@@ -41,7 +48,7 @@ export class CellContext {
   }
 
   get self(): ActorRef {
-    this.#self ??= this.#venue.refTo(this.#cell.address);
+    this.#self ??= this.#venue.refTo(lastingAddress(this.#cell.address));
     return this.#self;
   }
 
@@ -102,6 +109,10 @@ export class CellContext {
 
   group(routees: unknown, options?: GroupOptions): ActorRef {
     return this.#scope().group(routees, options);
+  }
+
+  entity(type: unknown, id: unknown): ActorRef {
+    return this.#acting().entities.refs.of(type, id);
   }
 
   tasks(module: unknown, options?: TasksOptions): ActorRef {

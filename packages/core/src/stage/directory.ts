@@ -6,7 +6,7 @@
  * creator has died, or if its serial lies among those that the creator has sent here, for they come in order. In any
  * other case the creator is asked, and answers with `gone` if, or when, that is so.
  */
-import { type Address, actorId, slotOf, type ThreadId } from '../actor/address.js';
+import { type Address, actorId, ENTITY, slotOf, type ThreadId } from '../actor/address.js';
 import type { Blueprint } from '../actor/blueprint.js';
 import { Cell, type CellVenue } from '../actor/cell.js';
 import { Envelope } from '../actor/envelope.js';
@@ -19,6 +19,7 @@ export interface DirectoryVenue extends CellVenue {
   readonly graves: RecentMap<string, unknown>;
   readonly orphans: { answer(request: Envelope): void };
   readonly routers: { feed(routee: Cell, queue: SharedArrayBuffer): void };
+  readonly entities: { find(address: Address): Cell | undefined; deliver(envelope: Envelope): void };
   readonly behind: boolean;
   isAlive(thread: ThreadId): boolean;
   catchUp(): void;
@@ -62,6 +63,7 @@ export class Directory {
 
   find(address: Address): Cell | undefined {
     const { creator, serial } = address;
+    if (creator === ENTITY) return this.#venue.entities.find(address);
     const recent = this.#recent[recentIndex(creator, serial)];
     if (recent?.isAt(address)) return recent;
     const cell = this.#broods.get(creator)?.cells.get(serial);
@@ -70,6 +72,7 @@ export class Directory {
   }
 
   deliver(envelope: Envelope): Cell | undefined {
+    if (envelope.to.creator === ENTITY) return void this.#venue.entities.deliver(envelope);
     const cell = this.find(envelope.to);
     if (cell !== undefined) cell.deliver(envelope);
     else if (envelope.method === AWAIT_ORPHANS) this.#venue.orphans.answer(envelope);
@@ -78,6 +81,8 @@ export class Directory {
   }
 
   signal(to: Address, signal: Signal, payload: unknown, fromSlot: number): void {
+    // Only a watch can be for an entity, and an entity never ends.
+    if (to.creator === ENTITY) return;
     const cell = this.find(to);
     if (cell !== undefined) cell.signal(signal, payload, fromSlot);
     else this.#hold({ to, signal, payload, fromSlot });

@@ -51,6 +51,7 @@ export interface Commons {
   readonly settings: Settings;
   readonly table: ThreadTable;
   readonly doorbells: Doorbells;
+  readonly entityTypes: SharedArrayBuffer;
   readonly logLevel: LogLevel | 'off';
   /** By `resourceName`: the resource to use instead, or its catalog key. */
   readonly substitutes: ReadonlyMap<string, Resource<unknown> | string>;

@@ -36,7 +36,9 @@ export class OpenAsks extends Map<number, Envelope> {
     envelope.abandon();
     if (envelope.status === 'queued') {
       reports.deadLetter(envelope, 'asker-gave-up');
-      directory.find(envelope.to)?.affairs.mailbox?.withdraw(envelope);
+      const cell = directory.find(envelope.to);
+      cell?.affairs.mailbox?.withdraw(envelope);
+      cell?.reconsider();
     } else {
       queue.defer(() => envelope.abortSignal());
     }

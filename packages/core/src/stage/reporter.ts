@@ -1,5 +1,6 @@
 import { Deferred } from '@corecast/wire';
 import { type Address, MAIN_SLOT } from '../actor/address.js';
+import { lastingAddress } from '../actor/entity-address.js';
 import type { Envelope } from '../actor/envelope.js';
 import type { DeadLetter, Failure, MailboxHighWater } from '../actor/events.js';
 import { LOG_LEVELS, type Logger } from '../actor/log.js';
@@ -44,11 +45,12 @@ export class Reporter implements Reports {
     const ownStart = method === undefined && error instanceof ActorInitError;
     const message = ownStart ? error.message : `${actor} failed${where}: ${messageOf(error)}`;
     this.log('error', method === undefined ? { actor, err: error } : { actor, method, err: error }, message);
-    this.#venue.events.announce('failure', { actor: this.#venue.refTo(address), error, method } satisfies Failure);
+    const ref = this.#venue.refTo(lastingAddress(address));
+    this.#venue.events.announce('failure', { actor: ref, error, method } satisfies Failure);
   }
 
   highWater(address: Address, size: number, capacity: number): void {
-    const actor = this.#venue.refTo(address);
+    const actor = this.#venue.refTo(lastingAddress(address));
     this.#venue.events.announce('mailboxHighWater', { actor, size, capacity } satisfies MailboxHighWater);
   }
 

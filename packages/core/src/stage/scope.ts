@@ -1,12 +1,14 @@
 import { posix } from 'node:path';
 import type { ActorRef, Router } from '../actor/actor-ref.js';
-import { type Address, ROOT } from '../actor/address.js';
+import { type Address, ENTITY, ROOT } from '../actor/address.js';
 import type { Cell } from '../actor/cell.js';
 import type { GroupOptions, StopOptions, TasksOptions } from '../actor/context.js';
-import { FIND_CHILD, READY } from '../actor/method.js';
+import { lastingAddress } from '../actor/entity-address.js';
+import { FIND_CHILD, PASSIVATE, READY, STOP_IN_TURN } from '../actor/method.js';
 import { isWithin } from '../actor/path.js';
 import type { Venue } from '../actor/venue.js';
 import type { Watches } from '../actor/watches.js';
+import type { EntityRefs } from '../entities/entity-refs.js';
 import { ActorStoppedError, ThreadLostError } from '../errors.js';
 import { checkOptions } from '../options.js';
 import type { Offspring } from './offspring.js';
@@ -16,6 +18,7 @@ export interface ScopeVenue extends Venue {
   readonly spawner: Spawner;
   readonly offspring: Offspring;
   readonly watches: Watches;
+  readonly entities: { readonly refs: EntityRefs };
   own(ref: unknown, use: string): ActorRef;
 }
 
@@ -91,19 +94,26 @@ export class Scope {
   }
 
   #stop(address: Address, when: 'now' | 'in-turn'): Promise<void> {
+    if (address.creator === ENTITY) return this.#passivate(address, when);
     const { offspring, watches } = this.#venue;
     const child = when === 'now' ? offspring.find(address.creator, address.serial) : undefined;
     if (child === undefined) return watches.stop(address, when);
     child.stop();
     return watches.whenStopped(address);
   }
+
+  /** A rejection too means that the activation is gone: with its thread, or with the system. */
+  async #passivate(address: Address, when: 'now' | 'in-turn'): Promise<void> {
+    const method = when === 'now' ? PASSIVATE : STOP_IN_TURN;
+    await this.#venue.asks.send(address, method, [], { timeout: Infinity }).catch(() => {});
+  }
 }
 
-/** Walks down the tree, from the given actor if the path lies below it. */
-export async function findActor(venue: Venue, from: Address, path: string): Promise<ActorRef | undefined> {
+/** Walks down the tree, from the given actor or from an entity if the path lies below one. */
+export async function findActor(venue: ScopeVenue, from: Address, path: string): Promise<ActorRef | undefined> {
   const target = posix.resolve(from.path, path);
-  const start = isWithin(target, from.path) ? from : ROOT;
-  let ref: ActorRef | undefined = venue.refTo(start);
+  const start = isWithin(target, from.path) ? from : (venue.entities.refs.above(target)?.address ?? ROOT);
+  let ref: ActorRef | undefined = venue.refTo(target === start.path ? lastingAddress(start) : start);
   try {
     for (const name of target.slice(start.path.length).split('/').filter(Boolean)) {
       ref = ref && ((await venue.asks.send(ref.address, FIND_CHILD, [name])) as ActorRef | undefined);

@@ -12,6 +12,7 @@ import type { Clock } from '../clock.js';
 import { Placement } from '../dispatch/placement.js';
 import { RunQueue } from '../dispatch/run-queue.js';
 import type { ThreadTable } from '../dispatch/thread-table.js';
+import { Entities } from '../entities/entities.js';
 import { ActorStoppedError, ThreadLostError } from '../errors.js';
 import { RecentMap } from '../recent-map.js';
 import type { FeedVenue } from '../routing/feed.js';
@@ -60,6 +61,7 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
   readonly resources: Resources;
   readonly courier: Courier;
   readonly routers: Routers;
+  readonly entities: Entities;
   readonly listings: Listings = new Listings(this);
   readonly directory: Directory = new Directory(this);
   readonly offspring: Offspring = new Offspring(this);
@@ -101,6 +103,7 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
     this.resources = new Resources(this, commons.substitutes);
     this.courier = this.createCourier();
     this.routers = new Routers(this, table, commons.doorbells);
+    this.entities = new Entities(this, commons.entityTypes);
     this.queue.wake();
   }
 
@@ -321,6 +324,7 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
       asks: this.asks.size,
       openAsks: this.peers.openAsks,
       routers: this.routers.size,
+      entities: this.entities.size,
       topics: this.events.size,
       load: this.table.load(this.slot),
     };

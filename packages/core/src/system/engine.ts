@@ -5,6 +5,7 @@ import type { Logger } from '../actor/log.js';
 import { Resource, resourceName } from '../actor/resource.js';
 import type { SupervisorStrategy } from '../actor/strategy.js';
 import { ThreadTable } from '../dispatch/thread-table.js';
+import { createEntityTypes } from '../entities/entity-types.js';
 import { messageOf, ThreadLostError } from '../errors.js';
 import { checkOptions } from '../options.js';
 import { type ConfigSource, loadSettings } from '../settings/index.js';
@@ -70,6 +71,7 @@ export class Engine implements FleetObserver {
       settings,
       table,
       doorbells: createDoorbells(table.slots),
+      entityTypes: createEntityTypes(),
       logLevel,
       substitutes: substitutesOf(provide),
     } as const;

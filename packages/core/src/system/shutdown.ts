@@ -59,7 +59,7 @@ export class Shutdown {
   }
 
   async run(timeoutMs: number): Promise<void> {
-    const { clock, settings, watches } = this.#stage;
+    const { clock, settings, watches, entities } = this.#stage;
     this.#deadline = clock.now() + timeoutMs;
     const reserveMs = Math.min(timeoutMs / 2, 2 * settings.stopTimeoutMs);
 
@@ -75,8 +75,8 @@ export class Shutdown {
     if (drains && ranTasks) await this.#drain();
 
     // `/system` outlives `/user`, and handles its last words.
-    const stopped = watches
-      .stop(this.#user, 'now')
+    const stopped = Promise.all([watches.stop(this.#user, 'now'), entities.stopEverywhere('user')])
+      .then(() => entities.stopEverywhere('system'))
       .then(() => this.#stage.whenIdle())
       .then(() => watches.stop(ROOT, 'now'));
     await settlesWithin(clock, this.#leftMs - Math.min(reserveMs / 4, this.#leftMs / 4), stopped);

@@ -14,6 +14,7 @@ export interface Briefing {
   readonly settings: SettingsData;
   readonly table: SharedArrayBuffer;
   readonly doorbells: Doorbells;
+  readonly entityTypes: SharedArrayBuffer;
   readonly beacon: SharedArrayBuffer;
   readonly logLevel: Commons['logLevel'];
   readonly substitutes: ReadonlyMap<string, string>;

@@ -64,7 +64,7 @@ function findTsx(from: string | undefined): string | undefined {
 async function shareWithRequire(): Promise<void> {
   const require = createRequire(import.meta.url);
   // The package's entry points, which lie beside this code once it is bundled.
-  for (const specifier of ['./hocon.js', './index.js']) {
+  for (const specifier of ['./hocon.js', './index.js', './persistence.js']) {
     const filename = require.resolve(specifier);
     if (require.cache[filename] !== undefined) continue;
     const exports = await import(specifier);

@@ -19,6 +19,10 @@ export class RealClock implements Clock {
     return now() + ORIGIN_MS;
   }
 
+  date(): number {
+    return Date.now();
+  }
+
   after(ms: number, callback: () => void): Cancel {
     if (ms === Infinity || this.#closed) return () => {};
     const due = now() + ms;

@@ -14,10 +14,10 @@ import { ModuleCatalog } from './module-catalog.js';
 import { RealClock } from './real-clock.js';
 
 const briefing: Briefing = workerData.corecast;
-const { thread, label, doorbells, logLevel, substitutes, bulletinsBefore } = briefing;
+const { thread, label, doorbells, entityTypes, logLevel, substitutes, bulletinsBefore } = briefing;
 const settings = settingsFromData(briefing.settings);
 const table = new ThreadTable(settings.maxThreads, briefing.table);
-const commons: Commons = { settings, table, doorbells, logLevel, substitutes };
+const commons: Commons = { settings, table, doorbells, entityTypes, logLevel, substitutes };
 const beacon = new BeaconWriter(briefing.beacon);
 
 const stage = new Stage(

@@ -28,14 +28,22 @@ export class WorkerRuntime implements Runtime {
           'the system, move what they share to a third file',
       );
     }
-    const { settings, table, doorbells, logLevel } = commons;
+    const { settings, table, doorbells, entityTypes, logLevel } = commons;
     const entryUrl = findEntry();
     const catalog = new ModuleCatalog(entryUrl);
     const substitutes = new Map<string, string>();
     for (const [name, other] of commons.substitutes) {
       substitutes.set(name, typeof other === 'string' ? other : catalog.exportKey(other.module, other.exportName));
     }
-    this.#briefing = { settings: settings.toData(), table: table.buffer, doorbells, logLevel, substitutes, entryUrl };
+    this.#briefing = {
+      settings: settings.toData(),
+      table: table.buffer,
+      doorbells,
+      entityTypes,
+      logLevel,
+      substitutes,
+      entryUrl,
+    };
     const crash = (error: unknown): never => {
       throw error;
     };

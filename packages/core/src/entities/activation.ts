@@ -1,0 +1,114 @@
+import type { Feeder } from '../actor/affairs.js';
+import type { Cell } from '../actor/cell.js';
+import type { Child } from '../actor/child.js';
+import type { Envelope } from '../actor/envelope.js';
+import { FIND_CHILD, isSystemMethod, PASSIVATE, READY, STOP_IN_TURN } from '../actor/method.js';
+
+/** Hears what becomes of an activation. */
+export interface Keeper {
+  /** It has nothing to do. `used`: it has had something since the last such call, other than its own timers' ticks. */
+  rests(activation: Activation, used: boolean): void;
+  wakes(activation: Activation): void;
+  stops(activation: Activation): void;
+}
+
+/** One spell of an entity's life: a cell, and from when that begins to stop, the messages that wait for the next. */
+export class Activation implements Feeder<Cell> {
+  /** By the system's clock. */
+  idleSince = 0;
+  /** Owned by the list that it rests in. */
+  older: Activation | undefined;
+  newer: Activation | undefined;
+  /** Whether its turn to be passivated came while it was busy. That stands, if it was only with a tick. */
+  due = false;
+  readonly #keeper: Keeper;
+  readonly #cell: Cell;
+  readonly #child: Child;
+  #used = true;
+  /** Whether it has got anywhere, or was stopped from outside. If neither, a successor would fare no better. */
+  #viable = false;
+  /** Defined from when it begins to stop. */
+  #bequest: Envelope[] | undefined;
+  /** The asks to answer when it has stopped. */
+  #stops: Envelope[] | undefined;
+
+  constructor(keeper: Keeper, cell: Cell, child: Child) {
+    this.#keeper = keeper;
+    this.#cell = cell;
+    this.#child = child;
+    cell.ownAffairs.feeder = this;
+  }
+
+  /** Undefined once it has begun to stop. */
+  get cell(): Cell | undefined {
+    return this.#bequest === undefined ? this.#cell : undefined;
+  }
+
+  get idle(): boolean {
+    return this.#cell.idle;
+  }
+
+  deliver(envelope: Envelope): void {
+    if (envelope.method === PASSIVATE) {
+      this.#answerAtEnd(envelope);
+      this.passivate();
+    } else if (this.#bequest === undefined || envelope.method === FIND_CHILD) {
+      this.#cell.deliver(envelope);
+    } else {
+      this.#bequest.push(envelope);
+    }
+  }
+
+  passivate(): void {
+    this.#viable = true;
+    this.#child.stop();
+  }
+
+  /** It has stopped. Returns the messages for its successor. */
+  end(): readonly Envelope[] {
+    for (const envelope of this.#stops ?? []) envelope.resolve(undefined);
+    return this.#bequest!;
+  }
+
+  // For the cell.
+
+  offer(): void {
+    if (this.#bequest !== undefined || !this.#cell.idle) return;
+    const used = this.#used;
+    this.#used = false;
+    this.#viable = true;
+    this.#keeper.rests(this, used);
+  }
+
+  begins(_: Cell, envelope: Envelope): void {
+    const errand = envelope.terms?.errand;
+    const isTick = errand !== undefined && !errand.accounted && errand.partOf === undefined;
+    if (isTick) return;
+    if (envelope.method === STOP_IN_TURN) this.#answerAtEnd(envelope);
+    if (errand === undefined) this.#viable = true;
+    this.#used = true;
+    this.#keeper.wakes(this);
+  }
+
+  uncount(): void {}
+
+  remove(cell: Cell): void {
+    this.#bequest = [];
+    this.#keeper.stops(this);
+    // Or a child that asks the entity would wait for a successor, which waits for that child.
+    cell.affairs.children?.bar(cell.address.path);
+  }
+
+  inherits(envelope: Envelope): boolean {
+    const { method, terms } = envelope;
+    const forThisCell = isSystemMethod(method) ? method !== STOP_IN_TURN && method !== READY : terms?.errand;
+    if (forThisCell || !this.#viable) return false;
+    this.#bequest!.push(envelope);
+    return true;
+  }
+
+  #answerAtEnd(envelope: Envelope): void {
+    this.#stops ??= [];
+    this.#stops.push(envelope);
+  }
+}

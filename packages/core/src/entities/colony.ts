@@ -1,0 +1,156 @@
+/**
+ * The entities of one type on one thread. It stands in for their parent.
+ *
+ * An entity has at most one activation, which stays in `#live` until it has stopped. Whatever ends it, a failure too,
+ * its waiting messages come back here in order, and the first of them makes the next.
+ */
+import { Address } from '../actor/address.js';
+import { Pedigree } from '../actor/blueprint.js';
+import type { Cell } from '../actor/cell.js';
+import { Child, type Family } from '../actor/child.js';
+import { decodeSegment, USER_ENTITIES } from '../actor/entity-address.js';
+import type { Envelope } from '../actor/envelope.js';
+import { FIND_CHILD, PASSIVATE, STOP_IN_TURN } from '../actor/method.js';
+import type { Cancel } from '../clock.js';
+import { Activation, type Keeper } from './activation.js';
+import type { CLOSES, EntityType, EntityTypes } from './entity-types.js';
+import type { EntityVenue } from './entity-venue.js';
+import { Resting } from './resting.js';
+
+export class Colony implements Family, Keeper {
+  readonly venue: EntityVenue;
+  readonly whose: keyof typeof CLOSES;
+  readonly replaces = undefined;
+  readonly #types: EntityTypes;
+  readonly #pedigree: Pedigree;
+  readonly #idleMs: number;
+  /** This thread's share. */
+  readonly #maxLive: number;
+  /** By path. */
+  readonly #live = new Map<string, Activation>();
+  /** The least recently used first. One may have got a message since, and is found out when its turn comes. */
+  readonly #resting = new Resting<Activation>();
+  #stopping = 0;
+  #cancelSweep: Cancel | undefined;
+  #onEmpty: (() => void) | undefined;
+
+  constructor(venue: EntityVenue, types: EntityTypes, type: EntityType) {
+    const { settings, slot, thread } = venue;
+    const { idleMs = Infinity, maxLive = Infinity } = type.passivation ?? {};
+    const dispatcher = settings.dispatcherAt(type.dispatcherIndex);
+    const mailbox = type.mailboxId === undefined ? dispatcher.mailbox : settings.mailbox(type.mailboxId);
+    const parent = new Address(slot, thread, venue.spawner.nextSerial(), type.path);
+    this.venue = venue;
+    this.whose = type.path.startsWith(USER_ENTITIES) ? 'user' : 'system';
+    this.#types = types;
+    this.#pedigree = new Pedigree({ source: type.classKey, dispatcher, mailbox, queue: undefined }, parent, thread, []);
+    this.#idleMs = idleMs;
+    this.#maxLive = Math.max(1, Math.floor(maxLive / dispatcher.threads));
+  }
+
+  get size(): number {
+    return this.#live.size;
+  }
+
+  find(path: string): Cell | undefined {
+    return this.#live.get(path)?.cell;
+  }
+
+  deliver(envelope: Envelope): void {
+    const { to, method, status } = envelope;
+    if (status === 'dead') return;
+    const activation = this.#live.get(to.stem);
+    if (activation !== undefined) activation.deliver(envelope);
+    else if (method === PASSIVATE || method === STOP_IN_TURN || method === FIND_CHILD) envelope.resolve(undefined);
+    else if (this.#types.isClosed(this.whose)) this.venue.reports.undeliverable(envelope, undefined);
+    else this.#activate(to.stem).deliver(envelope);
+  }
+
+  /** For a closed type. Resolves when all have stopped. */
+  async passivateAll(): Promise<void> {
+    if (this.#live.size === 0) return;
+    for (const activation of this.#live.values()) activation.passivate();
+    await new Promise<void>((resolve) => {
+      this.#onEmpty = resolve;
+    });
+  }
+
+  #activate(path: string): Activation {
+    const { spawner, placement, offspring, directory, slot } = this.venue;
+    this.#trimTo(this.#maxLive - 1);
+    const blueprint = this.#pedigree.blueprint(path, [decodeSegment(path.slice(path.lastIndexOf('/') + 1))]);
+    const address = blueprint.addressAt(placement.placeAt(slot), spawner.nextSerial());
+    const child = new Child(this, blueprint, address, undefined);
+    offspring.add(child);
+    const activation = new Activation(this, directory.create(address.serial, blueprint), child);
+    this.#live.set(path, activation);
+    return activation;
+  }
+
+  // As the parent.
+
+  /** On a stack of its own, like any parent's decision. */
+  failed(child: Child): void {
+    this.venue.queue.defer(() => child.stop());
+  }
+
+  ended({ blueprint: { stem } }: Child): void {
+    const bequest = this.#live.get(stem)!.end();
+    this.#live.delete(stem);
+    this.#stopping--;
+    for (const envelope of bequest) this.deliver(envelope);
+    if (this.#live.size === 0) this.#onEmpty?.();
+  }
+
+  stopped(): void {}
+
+  // Passivation.
+
+  rests(activation: Activation, used: boolean): void {
+    if (used && (this.#idleMs !== Infinity || this.#maxLive !== Infinity)) {
+      activation.idleSince = this.venue.clock.now();
+      this.#resting.add(activation);
+      this.#cancelSweep ??= this.venue.clock.after(this.#idleMs, this.#sweep);
+      this.#trimTo(this.#maxLive);
+    } else if (activation.due) {
+      activation.passivate();
+    }
+  }
+
+  wakes(activation: Activation): void {
+    this.#resting.delete(activation);
+    activation.due = false;
+  }
+
+  stops(activation: Activation): void {
+    this.#resting.delete(activation);
+    this.#stopping++;
+  }
+
+  /** Busy ones stay, for one of them may be waiting for the newcomer. */
+  #trimTo(count: number): void {
+    while (this.#resting.oldest !== undefined && this.#live.size - this.#stopping > count) {
+      this.#dismiss(this.#resting.oldest);
+    }
+  }
+
+  readonly #sweep = (): void => {
+    const { clock } = this.venue;
+    const now = clock.now();
+    this.#cancelSweep = undefined;
+    for (let activation = this.#resting.oldest; activation !== undefined; activation = this.#resting.oldest) {
+      const leftMs = activation.idleSince + this.#idleMs - now;
+      if (leftMs > 0) {
+        this.#cancelSweep = clock.after(leftMs, this.#sweep);
+        return;
+      }
+      this.#dismiss(activation);
+    }
+  };
+
+  #dismiss(activation: Activation): void {
+    this.#resting.delete(activation);
+    if (activation.idle) activation.passivate();
+    else activation.due = true;
+  }
+}

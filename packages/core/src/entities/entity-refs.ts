@@ -1,0 +1,68 @@
+import type { ActorRef } from '../actor/actor-ref.js';
+import { encodeSegment, entityAbove, entityAddress, USER_ENTITIES } from '../actor/entity-address.js';
+import { CorecastError } from '../errors.js';
+import { hashOf } from '../hash.js';
+import { entityTypeOf } from './entity-class.js';
+import type { EntityType, EntityTypes } from './entity-types.js';
+import type { EntityVenue } from './entity-venue.js';
+
+/** Far above any real id. Each is part of a path, which travels with messages. */
+const MAX_ID_LENGTH = 65_536;
+
+/** Makes refs to entities. Every thread works out the same place for one, so nobody has to be asked. */
+export class EntityRefs {
+  readonly #venue: EntityVenue;
+  readonly #types: EntityTypes;
+  readonly #byClass = new Map<unknown, EntityType>();
+
+  constructor(venue: EntityVenue, types: EntityTypes) {
+    this.#venue = venue;
+    this.#types = types;
+  }
+
+  /** The names of the program's types that any thread has made known. */
+  get typeNames(): string[] {
+    return this.#types.all.filter(({ path }) => path.startsWith(USER_ENTITIES)).map(({ name }) => name);
+  }
+
+  /** Makes the class known to all threads. */
+  register(entityClass: unknown): EntityType {
+    let type = this.#byClass.get(entityClass);
+    if (type === undefined) {
+      const own = entityTypeOf(entityClass, this.#venue);
+      type = this.#types.enter(own);
+      if (type.classKey !== own.classKey) {
+        const what = `Two classes have the entity type ${JSON.stringify(own.name)}. Give each its own static typeName`;
+        throw new CorecastError('DUPLICATE_NAME', what);
+      }
+      this.#byClass.set(entityClass, type);
+    }
+    return type;
+  }
+
+  of(entityClass: unknown, id: unknown): ActorRef {
+    return this.#refTo(this.register(entityClass), id);
+  }
+
+  /** Undefined if no class has that type. */
+  named(typeName: string, id: string): ActorRef | undefined {
+    const type = this.#types.find(`${USER_ENTITIES}/${encodeSegment(typeName)}`);
+    return type && this.#refTo(type, id);
+  }
+
+  /** The program's entity at or above a path. */
+  above(path: string): ActorRef | undefined {
+    const entity = path.startsWith(USER_ENTITIES) ? entityAbove(path) : undefined;
+    return entity && this.named(entity.type, entity.id);
+  }
+
+  #refTo({ name, path, dispatcherIndex }: EntityType, id: unknown): ActorRef {
+    if (typeof id !== 'string') throw new TypeError(`The id of a ${name} must be a string, not a ${typeof id}`);
+    if (id.length > MAX_ID_LENGTH)
+      throw new RangeError(`The id of a ${name} is longer than ${MAX_ID_LENGTH} characters`);
+    const { placement, settings } = this.#venue;
+    const dispatcher = settings.dispatcherAt(dispatcherIndex);
+    const slot = placement.slotOf(dispatcher, hashOf(id, 0) % dispatcher.threads);
+    return this.#venue.refTo(entityAddress(slot, `${path}/${encodeSegment(id)}`));
+  }
+}

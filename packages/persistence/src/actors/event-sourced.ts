@@ -1,0 +1,149 @@
+import { CellContext, checkOptions, declareBase, isThenable, messageOf } from '@corecast/core/seams';
+import type { Recovery } from '../journal/journal.js';
+import { decodeValue, encodeValue } from '../stored-value.js';
+import { notRecovered, Persistent, RESTORE, SCRIBE } from './persistent.js';
+import type { Changes } from './scribe.js';
+import { readEvent, readState, type Statics, unreadable, versionOf } from './versions.js';
+
+/** What a class's `static retention` may say. */
+export interface Retention {
+  /** Events between two snapshots. `Infinity` takes none. Left out, `corecast.persistence.snapshot-every`. */
+  readonly snapshotEvery?: number | undefined;
+  /** At each snapshot, all but this many of the latest events are deleted. Left out, none is. */
+  readonly keepEvents?: number | undefined;
+}
+
+interface Held<State> {
+  readonly state: State;
+}
+
+/**
+ * An actor whose state is the sum of its stored events. Its class needs a `static typeName`, and may have
+ * `static retention`, `static version`, `static upcast(event, version)` and `static upcastState(state, version)`.
+ */
+export abstract class EventSourced<State, Event, Self = unknown> extends Persistent<State, Self> {
+  #stored: Held<State> | undefined;
+  /**
+   * An equal state, which events are tried on before they are stored. So `apply` may change its argument, and even throw
+   * halfway, without a copy of the whole state for each event.
+   */
+  #draft: Held<State> | undefined;
+
+  static {
+    declareBase(EventSourced, { hooks: ['apply'] });
+  }
+
+  /** Returns the state after the event. It runs more than once for an event, so it must have no other effect. */
+  protected abstract apply(state: State, event: Event): State;
+
+  /** With every stored event applied, and no other. */
+  protected get state(): State {
+    if (this.#stored === undefined) throw notRecovered(this);
+    return this.#stored.state;
+  }
+
+  /** Stores the events, all or none. Resolves once they are durable, and are applied to `this.state`. */
+  protected persist(...events: Event[]): Promise<void> {
+    const scribe = this[SCRIBE];
+    return scribe.write(
+      () => events.map((event) => encodeValue(event, `an event of ${scribe.name}: event`)),
+      async (texts) => {
+        const draft = this.#draft ?? this.#copyState() ?? (await this.#replay(await scribe.read()));
+        this.#draft = undefined;
+        const after = this.#applyAll(draft, texts);
+        await scribe.commit({ events: texts, ...this.#snapshot(after, texts.length) }, () => {
+          this.#stored = this.#applyAll(this.#stored!, texts);
+          this.#draft = after;
+        });
+      },
+    );
+  }
+
+  /** @internal */
+  async [RESTORE](recovery: Recovery): Promise<void> {
+    checkRetention(this.#type);
+    this.#draft = undefined;
+    this.#stored = await this.#replay(recovery);
+  }
+
+  get #type(): Statics & { readonly retention?: Retention } {
+    return this.constructor as object as Statics;
+  }
+
+  /** Each event is decoded anew, so the state shares nothing with the caller, and is what a recovery would give. */
+  #applyAll({ state }: Held<State>, texts: readonly string[]): Held<State> {
+    return { state: texts.reduce((before, text) => this.#apply(before, decodeValue(text)), state) };
+  }
+
+  #apply(before: State, event: unknown): State {
+    const after = this.apply(before, event as Event);
+    if (isThenable(after) || (after === undefined && before !== undefined)) {
+      throw new TypeError(`${this.#type.name}.apply must return the new state at once, whatever the event`);
+    }
+    return after;
+  }
+
+  /** Undefined if it holds what cannot be stored, such as an instance of a class. */
+  #copyState(): Held<State> | undefined {
+    try {
+      return { state: decodeValue(encodeValue(this.state, 'state')) as State };
+    } catch {
+      return undefined;
+    }
+  }
+
+  async #replay(recovery: Recovery): Promise<Held<State>> {
+    const [scribe, type] = [this[SCRIBE], this.#type];
+    let { snapshot, events } = recovery;
+    // An outdated snapshot can be done without, as long as the events are all there.
+    if (snapshot && snapshot.sequence > 0 && snapshot.version < versionOf(type) && type.upcastState === undefined) {
+      [snapshot, events] = [undefined, []];
+    }
+    let state = snapshot === undefined ? this.initialState() : (readState(type, scribe.stream, snapshot) as State);
+    for (let [sequence, index] = [(snapshot?.sequence ?? 0) + 1, 0]; sequence <= recovery.sequence; sequence++) {
+      if (index === events.length) [events, index] = [await scribe.events(sequence - 1), 0];
+      const stored = events[index++];
+      const what = (): string => `Event ${sequence} of ${scribe.name}`;
+      if (stored?.sequence !== sequence) {
+        const remedy =
+          snapshot === recovery.snapshot ? '' : `, and ${type.name} has no static upcastState for the snapshot`;
+        throw unreadable(what(), `it has been deleted${remedy}`);
+      }
+      const event = readEvent(type, scribe.stream, stored);
+      try {
+        state = this.#apply(state, event);
+      } catch (cause) {
+        throw unreadable(what(), cause);
+      }
+    }
+    return { state };
+  }
+
+  #snapshot({ state }: Held<State>, events: number): Changes | undefined {
+    const { sequence, name } = this[SCRIBE];
+    const { persistence } = CellContext.backstage(this.ctx).settings;
+    const { snapshotEvery = persistence.snapshotEvery, keepEvents = Infinity } = this.#type.retention ?? {};
+    const last = sequence + events;
+    if (Math.floor(last / snapshotEvery) === Math.floor(sequence / snapshotEvery)) return undefined;
+    try {
+      const snapshot = encodeValue(state, `a snapshot of ${name}: state`);
+      // The last event always stays, so that its position is never given to another.
+      const deleteThrough = last - Math.max(1, keepEvents);
+      return deleteThrough > 0 ? { snapshot, deleteThrough } : { snapshot };
+    } catch (err) {
+      this.ctx.log.error({ err }, `${messageOf(err)}. Its events are stored without one`);
+      return undefined;
+    }
+  }
+}
+
+function checkRetention({ name, retention = {} }: { readonly name: string; readonly retention?: Retention }): void {
+  checkOptions(`${name}.retention`, retention, ['snapshotEvery', 'keepEvents']);
+  const check = (key: keyof Retention, least: number): void => {
+    const value = retention[key] ?? Infinity;
+    if (value >= least && Math.floor(value) === value) return;
+    throw new RangeError(`${name}.retention.${key} must be a whole number of at least ${least}, not ${value}`);
+  };
+  check('snapshotEvery', 1);
+  check('keepEvents', 0);
+}

@@ -1,0 +1,7 @@
+export { PersistenceError } from '@corecast/core/seams';
+export { Durable } from './actors/durable.js';
+export { EventSourced, type Retention } from './actors/event-sourced.js';
+export type { Reminders } from './actors/persistent.js';
+export { type EventInfo, Projection } from './actors/projection.js';
+export { caughtUp, type OpenJournalOptions, openJournal, query } from './operations.js';
+export type { SqlValue } from './store/store.js';

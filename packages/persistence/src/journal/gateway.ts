@@ -1,0 +1,67 @@
+import { type ActorContext, resource } from '@corecast/core';
+import { type Backstage, messageOf, PersistenceError, RestartHistory } from '@corecast/core/seams';
+import { JOURNAL_MODULE } from '../journal-module.js';
+import { openStore } from '../store/open-store.js';
+import type { Store } from '../store/store.js';
+import { backoffOf, sleep } from '../waiting.js';
+
+/** The test kit provides its store in place of this. */
+export const substituteStore = resource<Store | undefined>(JOURNAL_MODULE, 'substituteStore', {
+  create: () => undefined,
+});
+
+/** The way to the store. Every failure comes out as a `PersistenceError`, and is remembered for a while. */
+export class Gateway {
+  readonly #ctx: Pick<ActorContext, 'use'>;
+  readonly #backstage: Backstage;
+  readonly #failures = new RestartHistory();
+  #opening: Promise<Store> | undefined;
+  #store: Store | undefined;
+  #closed = false;
+  #retryAt = -Infinity;
+
+  constructor(ctx: Pick<ActorContext, 'use'>, backstage: Backstage) {
+    this.#ctx = ctx;
+    this.#backstage = backstage;
+  }
+
+  async use<T>(work: (store: Store) => Promise<T>): Promise<T> {
+    try {
+      if (this.#closed) throw new Error('the system has ended');
+      return await work(this.#store ?? (await this.#open()));
+    } catch (cause) {
+      if (cause instanceof PersistenceError) throw cause;
+      this.#backOff();
+      // A refused connection may be an AggregateError, which has only a code.
+      const why = messageOf(cause) || (cause as NodeJS.ErrnoException).code;
+      throw new PersistenceError('STORE_FAILED', `${this.#store?.label ?? 'The store'} failed: ${why}`, { cause });
+    }
+  }
+
+  /** Undefined unless the store has failed lately. */
+  afterBackoff(): Promise<void> | undefined {
+    const { clock } = this.#backstage;
+    const leftMs = this.#retryAt - clock.now();
+    return leftMs > 0 ? sleep(clock, leftMs) : undefined;
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await (await this.#opening?.catch(() => undefined))?.close();
+  }
+
+  async #open(): Promise<Store> {
+    const { persistence } = this.#backstage.settings;
+    this.#opening ??= this.#ctx.use(substituteStore).then((substitute) => substitute ?? openStore(persistence));
+    this.#store = await this.#opening;
+    return this.#store;
+  }
+
+  /** All that fail within one wait count as one. */
+  #backOff(): void {
+    const backstage = this.#backstage;
+    const now = backstage.clock.now();
+    if (now >= this.#retryAt)
+      this.#retryAt = now + this.#failures.nextDelayMs(now, backoffOf(backstage), backstage.random());
+  }
+}

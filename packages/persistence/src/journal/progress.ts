@@ -1,0 +1,30 @@
+interface Waiter {
+  readonly name: string;
+  readonly position: number;
+  resolve(): void;
+}
+
+/** How far each of the system's projections has got, for those who wait for one. */
+export class Progress {
+  readonly #positions = new Map<string, number>();
+  readonly #waiters = new Set<Waiter>();
+
+  reached(name: string, position: number): void {
+    this.#positions.set(name, position);
+    for (const waiter of this.#waiters) if (waiter.name === name && waiter.position <= position) waiter.resolve();
+  }
+
+  /** Also resolves when the signal aborts. */
+  async when(name: string, position: number, signal: AbortSignal): Promise<void> {
+    if ((this.#positions.get(name) ?? -1) >= position || signal.aborted) return;
+    await new Promise<void>((settle) => {
+      const resolve = (): void => {
+        this.#waiters.delete(waiter);
+        settle();
+      };
+      const waiter = { name, position, resolve };
+      this.#waiters.add(waiter);
+      signal.addEventListener('abort', resolve);
+    });
+  }
+}

@@ -1,0 +1,146 @@
+import { PersistenceError } from '@corecast/core/seams';
+import type * as store from './store.js';
+import { firstPage } from './store.js';
+
+interface Message extends store.Stream, store.MessageBody {
+  readonly number: number;
+  readonly method: string;
+  /** Undefined behind another of its lane. */
+  due: number | undefined;
+  attempts: number;
+}
+
+const NEW_STREAM: store.Head = { revision: 0, sequence: 0, snapshot: undefined };
+
+/** The test kit's store. It is written to be plain rather than fast. */
+export class MemoryStore implements store.Store {
+  readonly label = "The test kit's store";
+  readonly shared = false;
+  readonly #heads = new Map<string, store.Head>();
+  #events: store.ProjectedEvent[] = [];
+  #messages: Message[] = [];
+  /** By type, and then by projection. */
+  readonly #offsets = new Map<string, Map<string, number>>();
+  #lastPosition = 0;
+  #lastNumber = 0;
+
+  async commit(commits: readonly store.Commit[]): Promise<boolean[]> {
+    return commits.map((commit) => this.#store(commit));
+  }
+
+  async head(stream: store.Stream): Promise<store.Head> {
+    return this.#heads.get(keyOf(stream)) ?? NEW_STREAM;
+  }
+
+  async events(stream: store.Stream, afterSequence: number): Promise<store.StoredEvent[]> {
+    const events = this.#events.filter((event) => isOf(stream, event) && event.sequence > afterSequence);
+    return firstPage(events).map(({ sequence, version, data }) => ({ sequence, version, data }));
+  }
+
+  async lastPosition(): Promise<number> {
+    return this.#lastPosition;
+  }
+
+  async eventsBetween(types: readonly string[], after: number, through: number): Promise<store.ProjectedEvent[]> {
+    const events = this.#events.filter(({ position }) => position > after && position <= through);
+    return firstPage(events.filter(({ type }) => types.includes(type)));
+  }
+
+  async offsets(name: string, types: readonly string[]): Promise<number[]> {
+    return types.map((type) => {
+      const offsets = this.#offsets.get(type) ?? new Map<string, number>();
+      this.#offsets.set(type, offsets.set(name, offsets.get(name) ?? 0));
+      return offsets.get(name)!;
+    });
+  }
+
+  async advance({ name, offsets, statements }: store.Advance): Promise<boolean> {
+    if (statements.length > 0) throw noSql();
+    if (offsets.some(({ type, from }) => this.#offsets.get(type)?.get(name) !== from)) return false;
+    for (const { type, to } of offsets) this.#offsets.get(type)!.set(name, to);
+    return true;
+  }
+
+  async query(): Promise<unknown[]> {
+    throw noSql();
+  }
+
+  async dueMessages(types: readonly string[], limit: number): Promise<store.DueMessage[]> {
+    return this.#messages
+      .filter(({ type, due }) => due !== undefined && types.includes(type))
+      .map(({ number, type, id, due, method, attempts }) => ({ number, type, id, due: due!, method, attempts }))
+      .sort((a, b) => a.due - b.due)
+      .slice(0, limit);
+  }
+
+  async message(number: number): Promise<store.MessageBody | undefined> {
+    const message = this.#messages.find((each) => each.number === number);
+    return message && { lane: message.lane, data: message.data };
+  }
+
+  async postpone(number: number, due: number): Promise<void> {
+    const message = this.#messages.find((each) => each.number === number);
+    if (message !== undefined) Object.assign(message, { due, attempts: message.attempts + 1 });
+  }
+
+  /** What it holds stays, for the next kit. */
+  async close(): Promise<void> {}
+
+  #store(commit: store.Commit): boolean {
+    const { type, id, revision, time, version, events, deleteThrough, messages = [] } = commit;
+    const head = this.#heads.get(keyOf(commit)) ?? NEW_STREAM;
+    if (head.revision !== revision) return false;
+    let { sequence } = commit;
+    for (const data of events) {
+      this.#events.push({ position: ++this.#lastPosition, type, id, sequence: ++sequence, time, version, data });
+    }
+    const snapshot = commit.snapshot === undefined ? head.snapshot : { sequence, version, data: commit.snapshot };
+    this.#heads.set(keyOf(commit), { revision: revision + 1, sequence, snapshot });
+    if (deleteThrough !== undefined) {
+      const read = Math.min(...(this.#offsets.get(type)?.values() ?? []));
+      this.#events = this.#events.filter(
+        (each) => !isOf(commit, each) || each.sequence > deleteThrough || each.position > read,
+      );
+    }
+    for (const change of messages) this.#change(commit, change);
+    return true;
+  }
+
+  #change(commit: store.Commit, change: store.MessageChange): void {
+    const { type, id } = change.kind === 'post' ? change.to : commit;
+    const inLane = (message: Message): boolean => isOf({ type, id }, message) && message.lane === change.lane;
+    if (change.kind === 'post') {
+      const due = this.#messages.some(inLane) ? undefined : change.message.due;
+      this.#messages.push({
+        ...change.message,
+        number: ++this.#lastNumber,
+        type,
+        id,
+        lane: change.lane,
+        due,
+        attempts: 0,
+      });
+      return;
+    }
+    this.#messages = this.#messages.filter((each) =>
+      change.kind === 'clear' ? !inLane(each) : each.number !== change.number,
+    );
+    const next = this.#messages.find(inLane);
+    if (next !== undefined) next.due ??= commit.time;
+  }
+}
+
+function keyOf({ type, id }: store.Stream): string {
+  return `${type}\n${id}`;
+}
+
+function isOf(stream: store.Stream, row: store.Stream): boolean {
+  return row.type === stream.type && row.id === stream.id;
+}
+
+function noSql(): PersistenceError {
+  return new PersistenceError(
+    'STORE_BAD_SQL',
+    `The test kit's store runs no SQL. Start the kit with store: 'configured' and sqlite.path = ":memory:"`,
+  );
+}

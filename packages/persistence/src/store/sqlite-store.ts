@@ -1,0 +1,165 @@
+import type Sqlite from 'better-sqlite3';
+import { checkFormat, schemaIn } from './schema.js';
+import { badSql, narrow, restOf, SqlStore, type Step } from './sql-store.js';
+import { type Commit, firstPage, type SqlValue, type Statement, type Stored } from './store.js';
+import { idColumns } from './stored-key.js';
+
+/** Retention never deletes a stream's last event, so no position is used twice even without AUTOINCREMENT. */
+const SCHEMA = schemaIn({
+  integer: 'INTEGER',
+  position: 'INTEGER PRIMARY KEY',
+  number: 'INTEGER PRIMARY KEY AUTOINCREMENT',
+});
+
+const CREATE_STREAM = 'INSERT INTO corecast_streams VALUES (?, ?, ?, 1, ?) ON CONFLICT DO NOTHING';
+const MOVE_STREAM =
+  'UPDATE corecast_streams SET revision = revision + 1, sequence = ? WHERE type = ? AND id = ? AND revision = ?';
+const ADD_EVENT = 'INSERT INTO corecast_events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)';
+
+/** What a statement itself can be blamed for. The driver's own refusals have no code. */
+const STATEMENTS_FAULT = /^(SQLITE_(ERROR|CONSTRAINT|MISMATCH|RANGE|TOOBIG).*)?$/;
+/** A program's statements may be without number, if it writes its values into them. */
+const MAX_PREPARED = 256;
+
+class GivenUp {}
+
+/** Every call blocks its thread until it is done, and so no two overlap. */
+export class SqliteStore extends SqlStore {
+  readonly label: string;
+  readonly shared: boolean;
+  readonly #connect: () => Sqlite.Database;
+  readonly #prepared = new Map<string, Sqlite.Statement>();
+  #database: Sqlite.Database | undefined;
+
+  constructor(Database: typeof Sqlite, path: string, timeoutMs: number) {
+    super();
+    this.label = `The SQLite database ${path}`;
+    this.shared = path !== ':memory:';
+    this.#connect = () => new Database(path, { timeout: Math.ceil(timeoutMs) });
+  }
+
+  commit(commits: readonly Commit[]): Promise<boolean[]> {
+    return this.#use((database) => database.transaction(() => commits.map((each) => this.#store(each))).immediate());
+  }
+
+  query({ sql, params }: Statement): Promise<unknown[]> {
+    return this.#use((database) =>
+      this.#blaming(sql, () => {
+        const statement = database.prepare(sql);
+        if (!statement.readonly || !statement.reader) throw new Error('query only reads. Write from a projection');
+        const rows = statement.safeIntegers().all(named(params)) as object[];
+        const narrowed = ([key, value]: [string, unknown]) => [key, typeof value === 'bigint' ? narrow(value) : value];
+        return rows.map((row) => Object.fromEntries(Object.entries(row).map(narrowed)));
+      }),
+    );
+  }
+
+  async close(): Promise<void> {
+    this.#disconnect();
+  }
+
+  protected rows<Row>(sql: string, params: readonly SqlValue[]): Promise<Row[]> {
+    return this.#use(() => this.#prepare(sql).all(named(params)) as Row[]);
+  }
+
+  protected page<Row extends Stored>(sql: string, params: readonly SqlValue[]): Promise<Row[]> {
+    return this.#use(() => firstPage(this.#prepare(sql).iterate(named(params)) as Iterable<Row>));
+  }
+
+  protected atomically(steps: readonly Step[]): Promise<boolean> {
+    return this.#use((database) => {
+      const take = (step: Step): void => {
+        const changes = step.foreign ? this.#blaming(step.sql, () => this.#run(step)) : this.#run(step);
+        if (step.mustChange && changes === 0) throw new GivenUp();
+      };
+      try {
+        database.transaction(() => steps.forEach(take)).immediate();
+        return true;
+      } catch (error) {
+        if (error instanceof GivenUp) return false;
+        throw error;
+      }
+    });
+  }
+
+  #store(commit: Commit): boolean {
+    const { type, revision, sequence, time, version, events } = commit;
+    const [id, fullId] = idColumns(commit.id);
+    const last = sequence + events.length;
+    const { changes } =
+      revision === 0
+        ? this.#prepare(CREATE_STREAM).run(type, id, fullId, last)
+        : this.#prepare(MOVE_STREAM).run(last, type, id, revision);
+    if (changes === 0) return false;
+    const add = this.#prepare(ADD_EVENT);
+    for (let i = 0; i < events.length; i++) add.run(type, id, fullId, sequence + 1 + i, time, version, events[i]);
+    for (const statement of restOf(commit)) this.#run(statement);
+    return true;
+  }
+
+  #run({ sql, params }: Statement): number {
+    return this.#prepare(sql).run(named(params)).changes;
+  }
+
+  #prepare(sql: string): Sqlite.Statement {
+    let statement = this.#prepared.get(sql);
+    if (statement === undefined) {
+      if (this.#prepared.size === MAX_PREPARED) this.#prepared.clear();
+      statement = this.#database!.prepare(sql);
+      this.#prepared.set(sql, statement);
+    }
+    return statement;
+  }
+
+  #blaming<T>(sql: string, run: () => T): T {
+    try {
+      return run();
+    } catch (error) {
+      throw STATEMENTS_FAULT.test(codeOf(error)) ? badSql(this.label, sql, error) : error;
+    }
+  }
+
+  /** After a failure it connects anew, and so sees a file that has been repaired or put back. */
+  async #use<T>(work: (database: Sqlite.Database) => T): Promise<T> {
+    try {
+      return work(this.#database ?? this.#open());
+    } catch (error) {
+      if (this.shared && codeOf(error) !== 'STORE_BAD_SQL') this.#disconnect();
+      throw error;
+    }
+  }
+
+  #open(): Sqlite.Database {
+    const database = this.#connect();
+    this.#database = database;
+    const exists = database.prepare("SELECT 1 FROM sqlite_master WHERE name = 'corecast_format'");
+    const check = (): void =>
+      checkFormat(this.label, database.prepare('SELECT version FROM corecast_format').pluck().get());
+    // First, so that a newer database is left as it is.
+    if (exists.get()) check();
+    database.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON');
+    // Another process may be creating the tables too.
+    if (!exists.get()) database.transaction(() => (exists.get() ? check() : database.exec(SCHEMA))).immediate();
+    return database;
+  }
+
+  #disconnect(): void {
+    const database = this.#database;
+    this.#database = undefined;
+    this.#prepared.clear();
+    database?.close();
+  }
+}
+
+/** To SQLite `$1` is a name. The driver binds every number as a real, which a text column would store as `1.0`. */
+function named(params: readonly SqlValue[]): Record<number, SqlValue> {
+  const values: Record<number, SqlValue> = {};
+  for (const [index, value] of params.entries()) {
+    values[index + 1] = Number.isSafeInteger(value) ? BigInt(value as number) : value;
+  }
+  return values;
+}
+
+function codeOf(error: unknown): string {
+  return (error as { code?: string }).code ?? '';
+}

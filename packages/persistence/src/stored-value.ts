@@ -1,0 +1,127 @@
+/**
+ * Events, states and arguments as they are stored: JSON, in which `{"$":TAG,"value":…}` stands for what JSON lacks.
+ * docs/stored-format.md lists the tags. Every later release has to read what this writes.
+ */
+import { SerializationError } from '@corecast/core';
+import { formatFieldPath, kindOf } from '@corecast/core/seams';
+
+/** Far above real use, and low enough for any database and for the stack. */
+const MAX_CHARS = 16 * 1024 * 1024;
+const MAX_DEPTH = 200;
+
+const STORABLE = 'primitives, plain objects, arrays, Date, Map, Set, Buffer and Uint8Array can be';
+
+type Key = string | number;
+
+/** @param what the value, as an error is to name it */
+export function encodeValue(value: unknown, what: string): string {
+  return new Writer(what).value(value);
+}
+
+class Writer {
+  readonly #what: string;
+  readonly #path: Key[] = [];
+  #chars = 0;
+
+  constructor(what: string) {
+    this.#what = what;
+  }
+
+  value(value: unknown): string {
+    const before = this.#chars;
+    const text = typeof value === 'object' && value !== null ? this.#object(value) : this.#primitive(value);
+    this.#chars = before + text.length;
+    if (this.#chars > MAX_CHARS) this.#refuse(`its JSON is longer than the limit of ${MAX_CHARS} characters`, []);
+    return text;
+  }
+
+  #primitive(value: unknown): string {
+    if (typeof value === 'string' || typeof value === 'boolean' || value === null) return JSON.stringify(value);
+    if (value === undefined) return '{"$":"undefined"}';
+    if (typeof value === 'bigint') return tagged('bigint', `"${value}"`);
+    if (typeof value !== 'number') return this.#refuse(`a ${typeof value} cannot be stored; ${STORABLE}`);
+    if (Object.is(value, -0)) return tagged('number', '"-0"');
+    return Number.isFinite(value) ? String(value) : tagged('number', `"${value}"`);
+  }
+
+  #object(value: object): string {
+    if (this.#path.length >= MAX_DEPTH) this.#refuse(`it holds itself, or is nested deeper than ${MAX_DEPTH} levels`);
+    if (Object.getOwnPropertySymbols(value).some((key) => Object.prototype.propertyIsEnumerable.call(value, key))) {
+      this.#refuse('a key that is a symbol cannot be stored');
+    }
+    const { is } = kindOf(value);
+    if (is === 'record' || is === 'bare') return this.#record(value as Record<string, unknown>);
+    if (is === 'array') return this.#array(value as unknown[]);
+    const name = String(value.constructor?.name);
+    if (is === 'view' && (name === 'Buffer' || name === 'Uint8Array')) {
+      return tagged(name, `"${Buffer.from(value as Uint8Array).toString('base64')}"`);
+    }
+    if (is !== 'map' && is !== 'set' && !(is === 'wrapper' && name === 'Date')) {
+      this.#refuse(`an instance of ${name} cannot be stored; ${STORABLE}`);
+    }
+    if (Object.keys(value).length > 0) this.#refuse(`the fields added to this ${name} would be lost`);
+    if (name === 'Date') return tagged('Date', JSON.stringify(value));
+    return tagged(name, this.#array([...(value as Iterable<unknown>)]));
+  }
+
+  #record(record: Record<string, unknown>): string {
+    const keys = Object.keys(record);
+    const clashes = keys.includes('$');
+    let text = '';
+    for (const key of keys) {
+      const field = `${JSON.stringify(key)}${clashes ? ',' : ':'}${this.#at(key, record[key])}`;
+      text += `${text === '' ? '' : ','}${clashes ? `[${field}]` : field}`;
+    }
+    return clashes ? tagged('Object', `[${text}]`) : `{${text}}`;
+  }
+
+  #array(array: readonly unknown[]): string {
+    const keys = Object.keys(array);
+    if (keys.length !== array.length || (keys.at(-1) ?? '-1') !== String(array.length - 1)) {
+      this.#refuse('an array with holes or named fields cannot be stored');
+    }
+    return `[${array.map((element, index) => this.#at(index, element)).join(',')}]`;
+  }
+
+  #at(key: Key, value: unknown): string {
+    this.#path.push(key);
+    const text = this.value(value);
+    this.#path.pop();
+    return text;
+  }
+
+  #refuse(why: string, path = this.#path): never {
+    throw new SerializationError(`Cannot store ${this.#what}${formatFieldPath(path)}: ${why}`);
+  }
+}
+
+function tagged(tag: string, json: string): string {
+  return `{"$":"${tag}","value":${json}}`;
+}
+
+const TAGS = new Map<unknown, (value: never) => unknown>([
+  ['undefined', () => undefined],
+  ['number', (text: string) => Number(text)],
+  ['bigint', (text: string) => BigInt(text)],
+  ['Date', (text: string | null) => new Date(text ?? Number.NaN)],
+  ['Buffer', (base64: string) => Buffer.from(base64, 'base64')],
+  ['Uint8Array', (base64: string) => new Uint8Array(Buffer.from(base64, 'base64'))],
+  ['Map', (entries: [unknown, unknown][]) => new Map(entries)],
+  ['Set', (members: unknown[]) => new Set(members)],
+  ['Object', (entries: [string, unknown][]) => Object.fromEntries(entries)],
+]);
+
+export function decodeValue(text: string): unknown {
+  const json: unknown = JSON.parse(text);
+  return text.includes('"$"') ? revive(json) : json;
+}
+
+/** Not `JSON.parse`'s own reviver, which deletes a field that becomes undefined. */
+function revive(json: unknown): unknown {
+  if (typeof json !== 'object' || json === null) return json;
+  if (Array.isArray(json)) return json.map(revive);
+  if (!('$' in json)) return Object.fromEntries(Object.entries(json).map(([key, field]) => [key, revive(field)]));
+  const make = TAGS.get(json.$);
+  if (make === undefined) throw new TypeError(`${JSON.stringify(json.$)} is no known tag`);
+  return make(revive((json as { value?: unknown }).value) as never);
+}
