@@ -9,13 +9,14 @@
  *   it first and once; `limitSeconds` for each process; `nodeFlags`
  */
 import { ACTORS } from './actors.js';
+import { ENTITIES } from './entities.js';
 import { FOOTPRINT } from './footprint.js';
 import { MESSAGES } from './messages.js';
 import { POOLING } from './pools.js';
 import { SCALE } from './scale.js';
 import { THREADS } from './threads.js';
 
-export const CASES = [...MESSAGES, ...ACTORS, ...POOLING, ...FOOTPRINT, ...THREADS, ...SCALE];
+export const CASES = [...MESSAGES, ...ACTORS, ...POOLING, ...FOOTPRINT, ...THREADS, ...SCALE, ...ENTITIES];
 
 export function caseNamed(name) {
   const found = CASES.find((each) => each.name === name);

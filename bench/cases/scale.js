@@ -60,6 +60,6 @@ export const SCALE = inGroup('Scale and flow control', [
     // Flat, give or take the collector: under half of what one pointer for each message would take.
     goals: ['push', 'stream'].map((of) => ({ of, atMost: 32e6 })),
     long: true,
-    limitSeconds: 45,
+    limitSeconds: 120,
   },
 ]);

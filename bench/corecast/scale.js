@@ -56,7 +56,7 @@ function needMemory(bytes) {
 }
 
 /** Puts a gauge on each worker. The result adds up their readings; for memory, the main thread's too. */
-function gaugesOn(system) {
+export function gaugesOn(system) {
   const gauges = times(CORES, () => system.spawn(Gauge).with(UNTIMED));
   const total = async (read) => sum(await Promise.all(gauges.map(read)));
   return {
