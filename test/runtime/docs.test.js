@@ -9,7 +9,16 @@ import { promisify } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { project } from '../loading-fixture.js';
 
-const PAGES = ['README.md', 'docs/actors.md', 'docs/flow.md', 'docs/routers.md', 'docs/threads.md', 'docs/loading.md'];
+const PAGES = [
+  'README.md',
+  'docs/actors.md',
+  'docs/flow.md',
+  'docs/routers.md',
+  'docs/threads.md',
+  'docs/loading.md',
+  'docs/entities.md',
+  'docs/persistence.md',
+];
 
 const inCheckout = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 const TSCONFIG = JSON.stringify({

@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
 import { ActorSystem, type Ref } from 'corecast';
 import { parseString } from 'corecast/hocon';
-import * as testkit from 'corecast/testkit';
+import { openJournal } from 'corecast/persistence';
+import { TestKit } from 'corecast/testkit';
 import { Counter } from './counter.js';
+import { Note } from './note.js';
 
 const system = await ActorSystem.start({ config: parseString('corecast.cores = 1') });
 const counter = system.spawn(Counter, { name: 'counter' });
@@ -10,8 +12,15 @@ counter.tell.add(1);
 const total: number = await counter.ask.add(2);
 assert.equal(total, 3);
 assert.equal(await counter.ask.isOnWorker(), true);
-assert.equal(typeof testkit, 'object');
+await assert.rejects(openJournal(system), /Run `npm install better-sqlite3@12`/);
 await system.terminate();
+
+const kit = await TestKit.start();
+const note = kit.system.entity(Note, 'n-1');
+await note.ask.write('kept');
+await kit.system.stop(note);
+assert.equal(await note.ask.read(), 'kept');
+await kit[Symbol.asyncDispose]();
 
 /** Never called: it shows that the installed types are not `any`. */
 export function misuse(ref: Ref<Counter>): void {
