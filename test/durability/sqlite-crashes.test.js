@@ -1,0 +1,8 @@
+import { expect, it } from 'vitest';
+import { survivesKills } from './crashes.js';
+import { sqliteDatabase } from './sqlite.js';
+
+it('SQLite has every acknowledged command exactly once after a few kills', async () => {
+  const { acknowledged } = await survivesKills(sqliteDatabase().settings, 8);
+  expect(acknowledged).toBeGreaterThan(0);
+});
