@@ -1,11 +1,12 @@
 import { expect, test } from 'vitest';
 import { Idleness } from '../src/threads/idleness.js';
 
-function setUp({ awakeThreads = 2, awaitedAnswers = 0, answersInANap = 0, cores = 2 }) {
+function setUp({ awakeThreads = 2, awaitedAnswers = 0, answersInANap = 0, parkInANap = 0, cores = 2 }) {
   const thread = { awakeThreads, awaitedAnswers, answers: 0, naps: 0 };
   const sleep = () => {
     thread.naps++;
     thread.answers += answersInANap;
+    thread.awakeThreads -= parkInANap;
   };
   return { thread, idleness: new Idleness(thread, { pollMs: 1, cores, sleep }) };
 }
@@ -34,6 +35,11 @@ test.each([{ awakeThreads: 3 }, { awakeThreads: 1, cores: 1 }])('a thread does n
 test.each([
   ['gathers a part of many answers', { awakeThreads: 3, awaitedAnswers: 256, answersInANap: 25 }, 1000],
   ['would leave the others without work', { awakeThreads: 3, awaitedAnswers: 64, answersInANap: 64 }, 10],
+  [
+    'lets one run dry while another owes many',
+    { awakeThreads: 99, awaitedAnswers: 99, answersInANap: 4, parkInANap: 1 },
+    10,
+  ],
   ['saves no wake-up', { awakeThreads: 3, awaitedAnswers: 256, answersInANap: 1 }, 10],
   ['is for few answers', { awakeThreads: 3, awaitedAnswers: 8, answersInANap: 2 }, 0],
   ['would leave a core unused', { awakeThreads: 2, awaitedAnswers: 256, answersInANap: 25 }, 0],

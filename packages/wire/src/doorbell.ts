@@ -1,7 +1,7 @@
 /**
  * How a thread learns that there is something to read, and how it sleeps until then.
  *
- *   word 0    WAKE      PARKED or AWAKE                 the owner parks; anyone wakes
+ *   word 0    WAKE      PARKED, AWAKE or VACANT         the owner parks; anyone wakes
  *   word 1    ALARM     1 if something cannot wait      anyone sets; the owner clears
  *   word 2…   callers   one bit for each other thread   that thread sets; the owner clears
  *
@@ -23,6 +23,7 @@ const CALLERS = 2;
 
 const AWAKE = 0;
 const PARKED = 1;
+const VACANT = 2;
 
 /** Whole pairs of cache lines, so that no two doorbells share one. */
 function doorbellWords(slots: number): number {
@@ -77,7 +78,7 @@ export class Doorbell {
 
   /** The owner has died, and wants no core however often it is rung. */
   vacate(): void {
-    Atomics.store(this.#words, WAKE, AWAKE);
+    Atomics.store(this.#words, WAKE, VACANT);
     this.#leaveRoll();
   }
 
@@ -93,7 +94,9 @@ export class Doorbell {
   #wake(): void {
     if (Atomics.load(this.#words, WAKE) !== PARKED) return;
     this.#joinRoll();
-    if (Atomics.compareExchange(this.#words, WAKE, PARKED, AWAKE) === PARKED) Atomics.notify(this.#words, WAKE);
+    const was = Atomics.compareExchange(this.#words, WAKE, PARKED, AWAKE);
+    if (was === PARKED) Atomics.notify(this.#words, WAKE);
+    else if (was === VACANT) this.#leaveRoll();
   }
 
   #joinRoll(): void {

@@ -1,7 +1,7 @@
 import { deepStrictEqual, ok } from 'node:assert';
 import { once } from 'node:events';
 import fc from 'fast-check';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { createDoorbells, createLinkEnds, Doorbell, Switchboard } from '../src/index.js';
 import { Peer, range } from './link-fixture.js';
 
@@ -213,4 +213,14 @@ test('a thread counts as awake from the ring that wakes it, until it parks or di
   new Doorbell(doorbells, 99).vacate();
   toB.send(2, '');
   expect(a.board.awakeThreads).toBe(1);
+});
+
+test('a thread that dies while it is being woken does not count as awake', () => {
+  const doorbell = new Doorbell(createDoorbells(2), 1);
+  doorbell.vacate();
+  // The caller has read that it is parked, and goes on only after the death.
+  const load = vi.spyOn(Atomics, 'load').mockReturnValueOnce(1 as never);
+  doorbell.alarm();
+  load.mockRestore();
+  expect(doorbell.awakeThreads(1)).toBe(0);
 });

@@ -87,10 +87,12 @@ export class Idleness {
   }
 
   #naps(): boolean {
-    const { awaitedAnswers, answers } = this.#workload;
+    const { awaitedAnswers, answers, awakeThreads } = this.#workload;
     if (awaitedAnswers < ASKS_TO_NAP || !this.#napping.takesChance()) return false;
-    this.#beforeNap = { awaitedAnswers, answers };
     this.#options.sleep(NAP_MS);
+    // One that has parked meanwhile has run dry, however many answers others still owe.
+    if (this.#workload.awakeThreads < awakeThreads) this.#napping.missed();
+    else this.#beforeNap = { awaitedAnswers, answers };
     return true;
   }
 
