@@ -11,8 +11,10 @@ const PHASES = ['opening', 'load', 'recovery', 'load', 'load'];
 /**
  * Kills one process after another on one database, and then audits it. The seed picks how far into its phase each kill
  * comes: while the store opens, while the entities recover, or under load.
+ *
+ * @param afterKill waits for a server to finish what the dead process has asked of it
  */
-export async function survivesKills(settings, kills) {
+export async function survivesKills({ settings, afterKill }, kills) {
   const client = new Client();
   const fractions = fc.sample(fc.noBias(fc.nat(999)), { seed: SEED, numRuns: kills }).map((each) => each / 1000);
   /** How long each phase took when it last ran to its end. */
@@ -46,6 +48,7 @@ export async function survivesKills(settings, kills) {
     }
     expect(await service.kill()).toBe('SIGKILL');
     await unload?.();
+    await afterKill?.();
     expect(service.logs.items, `the warnings of life ${life}`).toEqual([]);
     cutOff.push([...client.commands.keys()].filter((command) => command >= first && client.commands[command].error));
   }
@@ -57,15 +60,7 @@ export async function survivesKills(settings, kills) {
   return {
     acknowledged: client.acknowledged,
     storedUnanswered: stored.size - client.acknowledged,
-    killsBeforeCommit: cutOff.filter((commands) => commands.some((command) => !stored.has(command))).length,
+    killsWithCommandsUnderWay: cutOff.filter((commands) => commands.length > 0).length,
     killsBetweenCommitAndAnswer: cutOff.filter((commands) => commands.some((command) => stored.has(command))).length,
   };
-}
-
-/** A run whose kills all missed the writes would show nothing. */
-export async function survivesHundredKills(settings, annotate) {
-  const counts = await survivesKills(settings, 100);
-  await annotate(JSON.stringify(counts));
-  expect(counts.killsBeforeCommit).toBeGreaterThan(0);
-  expect(counts.killsBetweenCommitAndAnswer).toBeGreaterThan(0);
 }

@@ -3,6 +3,6 @@ import { survivesKills } from './crashes.js';
 import { sqliteDatabase } from './sqlite.js';
 
 it('SQLite has every acknowledged command exactly once after a few kills', async () => {
-  const { acknowledged } = await survivesKills(sqliteDatabase().settings, 8);
+  const { acknowledged } = await survivesKills(sqliteDatabase(), 8);
   expect(acknowledged).toBeGreaterThan(0);
 });

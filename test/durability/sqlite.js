@@ -14,7 +14,6 @@ export function sqliteDatabase(name = 'test.db') {
     path,
     settings: { sqlite: { path } },
     label: `The SQLite database ${path}`,
-    lock: 'BEGIN IMMEDIATE',
     /** On a connection of the test's own. */
     async run(sql) {
       if (connection === undefined) onTestFinished(() => void connection.close());

@@ -1,11 +1,32 @@
-import { it, onTestFinished } from 'vitest';
-import { survivesHundredKills } from '../durability/crashes.js';
+import pg from 'pg';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { survivesKills } from '../durability/crashes.js';
 import { startPostgres } from './postgres.js';
+
+const OTHER_SESSIONS = "SELECT FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()";
+const ROLLED_BACK =
+  'SELECT xact_rollback::int AS "rolledBack" FROM pg_stat_database WHERE datname = current_database()';
 
 it('PostgreSQL has every acknowledged command exactly once after 100 kills', { timeout: 600_000 }, async ({
   annotate,
 }) => {
   const server = await startPostgres();
   onTestFinished(() => server.dispose());
-  await survivesHundredKills({ journal: 'postgres', postgres: { url: await server.createDatabase() } }, annotate);
+  const url = await server.createDatabase();
+  const observer = new pg.Client(url);
+  await observer.connect();
+  onTestFinished(() => observer.end());
+
+  // A commit may outlive its process. That is a second writer to the next one, which would rightly be refused.
+  const afterKill = () =>
+    vi.waitFor(async () => expect((await observer.query(OTHER_SESSIONS)).rowCount).toBe(0), {
+      timeout: 50_000,
+      interval: 5,
+    });
+  const counts = await survivesKills({ settings: { journal: 'postgres', postgres: { url } }, afterKill }, 100);
+
+  const [{ rolledBack }] = (await observer.query(ROLLED_BACK)).rows;
+  await annotate(JSON.stringify({ ...counts, rolledBack }));
+  // A run whose kills all missed the transactions would show nothing.
+  expect(rolledBack).toBeGreaterThan(0);
 });

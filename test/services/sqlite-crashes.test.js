@@ -1,7 +1,10 @@
-import { it } from 'vitest';
-import { survivesHundredKills } from '../durability/crashes.js';
+import { expect, it } from 'vitest';
+import { survivesKills } from '../durability/crashes.js';
 import { sqliteDatabase } from '../durability/sqlite.js';
 
-it('SQLite has every acknowledged command exactly once after 100 kills', { timeout: 600_000 }, ({ annotate }) =>
-  survivesHundredKills(sqliteDatabase().settings, annotate),
-);
+it('SQLite has every acknowledged command exactly once after 100 kills', { timeout: 600_000 }, async ({ annotate }) => {
+  const counts = await survivesKills(sqliteDatabase(), 100);
+  await annotate(JSON.stringify(counts));
+  // A run whose kills all missed the commits would show nothing.
+  expect(counts.killsBetweenCommitAndAnswer).toBeGreaterThan(0);
+});

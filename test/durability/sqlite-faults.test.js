@@ -1,0 +1,92 @@
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { audit } from './audit.js';
+import { Client } from './client.js';
+import { expectRecovery, expectRefusal, outlastsFault, testSharedFaults } from './faults.js';
+import { Service } from './service.js';
+import { sqliteDatabase } from './sqlite.js';
+
+const PAGE_BYTES = 4096;
+
+/** Returns the file's bytes. */
+async function fill({ settings, path }, client) {
+  const service = await Service.start(settings);
+  await client.bookEach(service);
+  await audit(service, client);
+  await service.stop();
+  return readFileSync(path);
+}
+
+describe('SQLite', () => {
+  testSharedFaults(sqliteDatabase);
+
+  // Only Linux can change the limits of a running process.
+  it.runIf(process.platform === 'linux')('outlasts a disk that takes no more', () => {
+    const database = sqliteDatabase();
+    const limit = ({ pid }, bytes) => execFileSync('prlimit', [`--pid=${pid}`, `--fsize=${bytes}:`]);
+    return outlastsFault(database, {
+      // First one write is cut short, and then there is no room even for the smallest commit.
+      async begin(service) {
+        // At 1000 pages the log begins again from its start, and would never get to a higher limit.
+        limit(service, Math.min(statSync(`${database.path}-wal`).size + 10.5 * PAGE_BYTES, 900 * PAGE_BYTES));
+        await service.logged(/disk I\/O error/);
+        limit(service, 0);
+      },
+      end: (service) => limit(service, 'unlimited'),
+      says: 'disk I/O error',
+    });
+  });
+
+  it('outlasts a lock that another connection holds', () => {
+    const database = sqliteDatabase();
+    database.settings.timeout = '20ms';
+    return outlastsFault(database, {
+      begin: () => database.run('BEGIN IMMEDIATE'),
+      end: () => database.run('ROLLBACK'),
+      says: 'database is locked',
+    });
+  });
+
+  it('waits for its folder to be made', async () => {
+    const [{ settings, path, label }, client] = [sqliteDatabase('missing/test.db'), new Client()];
+    const service = new Service(settings);
+    await expectRefusal(service.call('open'), 'STORE_FAILED', label, 'directory does not exist');
+    await expectRefusal(client.book(service), 'STORE_FAILED', label, 'directory does not exist');
+    mkdirSync(dirname(path));
+    await service.call('project');
+    await expectRecovery(service, client, settings);
+  });
+
+  describe.each([
+    { damage: 'a header of garbage', from: 0, to: 100, says: 'file is not a database' },
+    // The first holds the schema and the second the format, so the file still opens.
+    { damage: 'pages of garbage', from: 2 * PAGE_BYTES, to: undefined, says: 'malformed' },
+  ])('with $damage', ({ from, to, says }) => {
+    it.each([
+      { how: 'written over it', restore: writeFileSync },
+      {
+        how: 'moved into its place',
+        restore(path, bytes) {
+          writeFileSync(`${path}.backup`, bytes);
+          renameSync(`${path}.backup`, path);
+        },
+      },
+    ])('leaves the file alone, and goes on once a backup is $how', async ({ restore }) => {
+      const [database, client] = [sqliteDatabase(), new Client()];
+      const { settings, path, label } = database;
+      const backup = await fill(database, client);
+      const damaged = Buffer.from(backup).fill('garbage', from, to);
+      writeFileSync(path, damaged);
+
+      const service = new Service(settings);
+      await expectRefusal(service.call('open'), 'STORE_FAILED', label, says);
+      await expectRefusal(client.book(service), 'STORE_FAILED', label, says);
+      expect(readFileSync(path).equals(damaged)).toBe(true);
+      restore(path, backup);
+      await service.call('project');
+      await expectRecovery(service, client, settings);
+    });
+  });
+});
