@@ -99,16 +99,28 @@ function tagged(tag: string, json: string): string {
   return `{"$":"${tag}","value":${json}}`;
 }
 
-const TAGS = new Map<unknown, (value: never) => unknown>([
-  ['undefined', () => undefined],
-  ['number', (text: string) => Number(text)],
-  ['bigint', (text: string) => BigInt(text)],
-  ['Date', (text: string | null) => new Date(text ?? Number.NaN)],
-  ['Buffer', (base64: string) => Buffer.from(base64, 'base64')],
-  ['Uint8Array', (base64: string) => new Uint8Array(Buffer.from(base64, 'base64'))],
-  ['Map', (entries: [unknown, unknown][]) => new Map(entries)],
-  ['Set', (members: unknown[]) => new Set(members)],
-  ['Object', (entries: [string, unknown][]) => Object.fromEntries(entries)],
+interface Tag {
+  /** JavaScript's constructors make something of almost anything, and damaged data must not pass for a value. */
+  fits(value: unknown): boolean;
+  make(value: never): unknown;
+}
+
+const matches = (pattern: RegExp) => (value: unknown) => typeof value === 'string' && pattern.test(value);
+const isBase64 = (value: unknown) => matches(/^[A-Za-z0-9+/]*={0,2}$/)(value) && (value as string).length % 4 === 0;
+const isDate = (value: unknown) => value === null || (typeof value === 'string' && new Date(value).toJSON() === value);
+const isPairs = (value: unknown) =>
+  Array.isArray(value) && value.every((pair) => Array.isArray(pair) && pair.length === 2);
+
+const TAGS = new Map<unknown, Tag>([
+  ['undefined', { fits: (value) => value === undefined, make: () => undefined }],
+  ['number', { fits: matches(/^(-0|NaN|-?Infinity)$/), make: Number }],
+  ['bigint', { fits: matches(/^-?\d+$/), make: BigInt }],
+  ['Date', { fits: isDate, make: (text: string | null) => new Date(text ?? Number.NaN) }],
+  ['Buffer', { fits: isBase64, make: (text: string) => Buffer.from(text, 'base64') }],
+  ['Uint8Array', { fits: isBase64, make: (text: string) => new Uint8Array(Buffer.from(text, 'base64')) }],
+  ['Map', { fits: isPairs, make: (entries: [unknown, unknown][]) => new Map(entries) }],
+  ['Set', { fits: Array.isArray, make: (members: unknown[]) => new Set(members) }],
+  ['Object', { fits: isPairs, make: Object.fromEntries }],
 ]);
 
 export function decodeValue(text: string): unknown {
@@ -121,7 +133,9 @@ function revive(json: unknown): unknown {
   if (typeof json !== 'object' || json === null) return json;
   if (Array.isArray(json)) return json.map(revive);
   if (!('$' in json)) return Object.fromEntries(Object.entries(json).map(([key, field]) => [key, revive(field)]));
-  const make = TAGS.get(json.$);
-  if (make === undefined) throw new TypeError(`${JSON.stringify(json.$)} is no known tag`);
-  return make(revive((json as { value?: unknown }).value) as never);
+  const tag = TAGS.get(json.$);
+  if (tag === undefined) throw new TypeError(`${JSON.stringify(json.$)} is no known tag`);
+  const value = revive((json as { value?: unknown }).value);
+  if (!tag.fits(value)) throw new TypeError(`a value with the tag ${JSON.stringify(json.$)} is damaged`);
+  return tag.make(value as never);
 }

@@ -1,11 +1,14 @@
+import { PersistenceError } from '@corecast/core/seams';
 import type pg from 'pg';
-import { checkFormat, schemaIn } from './schema.js';
-import { badSql, narrow, restOf, SqlStore, type Step } from './sql-store.js';
+import { badSql } from './foreign-sql.js';
+import { addressOf } from './postgres-url.js';
+import { checkFormat, READ_FORMAT, schemaIn } from './schema.js';
+import { narrow, restOf, SqlStore, type Step } from './sql-store.js';
 import { type Commit, PAGE_CHARS, type SqlValue, type Statement, type Stored } from './store.js';
 import { idColumns, storedKey } from './stored-key.js';
 
 const IDENTITY = 'BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY';
-const SCHEMA = schemaIn({ integer: 'BIGINT', position: IDENTITY, number: IDENTITY });
+const SCHEMA = schemaIn({ integer: 'BIGINT', key: 'TEXT COLLATE "C"', serial: IDENTITY });
 
 /** Whatever the server's defaults, each statement sees all earlier commits, and a commit waits for the disk. */
 const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -18,6 +21,7 @@ const BEGIN_IN_TURN = `${BEGIN}; LOCK TABLE corecast_format IN EXCLUSIVE MODE`;
 /** The number is "corecast" in ASCII. */
 const BEGIN_CREATING = `${BEGIN}; SELECT pg_advisory_xact_lock(x'636f726563617374'::bigint)`;
 
+const SURVEY = "SELECT to_regclass('corecast_format') AS found, current_setting('server_encoding') AS encoding";
 const REVISIONS = `SELECT type, id, revision FROM corecast_streams
   JOIN unnest($1::text[], $2::text[]) AS wanted (type, id) USING (type, id)`;
 const MOVE_STREAMS = `INSERT INTO corecast_streams
@@ -27,7 +31,7 @@ const ADD_EVENTS = `INSERT INTO corecast_events (type, id, full_id, sequence, ti
   SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::bigint[], $5::bigint[], $6::bigint[], $7::text[])`;
 
 /** The classes of SQLSTATE that a statement itself can be blamed for. */
-const STATEMENTS_FAULT = /^(0A|2[1235]|42|P0|08P01)/;
+const STATEMENTS_FAULT = /^(0A|2[01235-7BDF]|3[489BF]|4[24]|54|P0|08P01)/;
 const INT8 = 20;
 
 export class PostgresStore extends SqlStore {
@@ -35,12 +39,11 @@ export class PostgresStore extends SqlStore {
   readonly shared = true;
   readonly #pool: pg.Pool;
   #opened: Promise<void> | undefined;
+  #closed: Promise<void> | undefined;
 
-  constructor(driver: typeof pg, url: string, timeoutMs: number) {
+  constructor(driver: typeof pg, url: string, timeout: number) {
     super();
-    const timeout = Math.ceil(timeoutMs);
-    // Only up to the query, since the rest of the URL may hold a password.
-    this.label = `The PostgreSQL database ${url.replace(/^[^/]*\/\/(.*@)?|\?.*$/gs, '')}`;
+    this.label = `The PostgreSQL database ${addressOf(url)}`;
     this.#pool = new driver.Pool({
       connectionString: url,
       connectionTimeoutMillis: timeout,
@@ -60,8 +63,8 @@ export class PostgresStore extends SqlStore {
   }
 
   async commit(commits: readonly Commit[]): Promise<boolean[]> {
-    await this.#open();
-    return this.#transact(BEGIN_IN_TURN, async (client) => {
+    if (commits.length === 0) return [];
+    return this.#write(BEGIN_IN_TURN, async (client) => {
       const { rows } = await client.query(REVISIONS, columnsOf(commits.map(({ type, id }) => [type, storedKey(id)])));
       const revisions = new Map<string, number>(rows.map(({ type, id, revision }) => [`${type}\n${id}`, revision]));
       const outcomes = commits.map(({ type, id, revision }) => {
@@ -77,13 +80,20 @@ export class PostgresStore extends SqlStore {
     });
   }
 
-  async query(statement: Statement): Promise<unknown[]> {
-    await this.#open();
-    return this.#transact('BEGIN READ ONLY', async (client) => (await this.#runForeign(client, statement)).rows);
+  close(): Promise<void> {
+    this.#closed ??= this.#pool.end();
+    return this.#closed;
   }
 
-  close(): Promise<void> {
-    return this.#pool.end();
+  protected async read(statement: Statement): Promise<unknown[]> {
+    await this.#open();
+    let rows: unknown[] = [];
+    await this.#transact('BEGIN READ ONLY', async (client) => {
+      rows = (await this.#runForeign(client, statement)).rows;
+      // A rollback also takes back what the statement has set with set_config.
+      return false;
+    });
+    return rows;
   }
 
   protected async rows<Row>(sql: string, params: readonly SqlValue[]): Promise<Row[]> {
@@ -100,8 +110,7 @@ export class PostgresStore extends SqlStore {
     return rows.map(({ before: _, ...row }) => row as object as Row);
   }
 
-  protected async atomically(steps: readonly Step[]): Promise<boolean> {
-    await this.#open();
+  protected atomically(steps: readonly Step[]): Promise<boolean> {
     const takeAll = async (client: pg.PoolClient): Promise<boolean> => {
       for (const step of steps) {
         const { rowCount } = await (step.foreign ? this.#runForeign(client, step) : run(client, step));
@@ -109,7 +118,8 @@ export class PostgresStore extends SqlStore {
       }
       return true;
     };
-    return this.#transact(BEGIN, takeAll);
+    // A projection's set-up has no offset to wait at, and of two CREATE TABLE IF NOT EXISTS at once, one would fail.
+    return this.#write(steps[0]?.foreign ? BEGIN_CREATING : BEGIN, takeAll);
   }
 
   async #store(client: pg.PoolClient, commits: readonly Commit[]): Promise<void> {
@@ -133,12 +143,20 @@ export class PostgresStore extends SqlStore {
     }
   }
 
-  /** Commits unless the work gives false. */
-  async #transact<T>(begin: string, work: (client: pg.PoolClient) => Promise<T>): Promise<T> {
+  async #write<T>(begin: string, work: (client: pg.PoolClient) => Promise<T>): Promise<T> {
+    await this.#open();
+    return this.#transact(`${begin}; ${READ_FORMAT}`, async (client, begun) => {
+      checkFormat(this.label, begun.rows[0].version);
+      return work(client);
+    });
+  }
+
+  /** Commits unless the work gives false. The work is given the result of the last statement of `begin`. */
+  async #transact<T>(begin: string, work: (client: pg.PoolClient, begun: pg.QueryResult) => Promise<T>): Promise<T> {
     const client = await this.#pool.connect();
     try {
-      await client.query(begin);
-      const result = await work(client);
+      const results = [await client.query(begin)].flat();
+      const result = await work(client, results.at(-1)!);
       await client.query(result === false ? 'ROLLBACK' : 'COMMIT');
       client.release();
       return result;
@@ -151,9 +169,13 @@ export class PostgresStore extends SqlStore {
 
   #open(): Promise<void> {
     this.#opened ??= this.#transact(BEGIN_CREATING, async (client) => {
-      const { rows } = await client.query("SELECT to_regclass('corecast_format') AS found");
-      if (rows[0].found === null) await client.query(SCHEMA);
-      checkFormat(this.label, (await client.query('SELECT version FROM corecast_format')).rows[0]?.version);
+      const [{ found, encoding }] = (await client.query(SURVEY)).rows;
+      // Otherwise one character that it lacks would fail a whole group of commits. SQL_ASCII keeps any bytes.
+      if (encoding !== 'UTF8' && encoding !== 'SQL_ASCII') {
+        throw new PersistenceError('STORE_UNREADABLE', `${this.label} has the encoding ${encoding}, and needs UTF8`);
+      }
+      if (found === null) await client.query(SCHEMA);
+      checkFormat(this.label, (await client.query(READ_FORMAT)).rows[0].version);
     }).catch((error) => {
       this.#opened = undefined;
       throw error;

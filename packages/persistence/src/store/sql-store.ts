@@ -1,4 +1,4 @@
-import { messageOf, PersistenceError } from '@corecast/core/seams';
+import { checkForeign } from './foreign-sql.js';
 import type * as store from './store.js';
 import { PAGE_EVENTS, type SqlValue, type Statement } from './store.js';
 import { idColumns, storedKey, withFullId } from './stored-key.js';
@@ -17,8 +17,9 @@ export abstract class SqlStore implements store.Store {
   abstract readonly label: string;
   abstract readonly shared: boolean;
   abstract commit(commits: readonly store.Commit[]): Promise<boolean[]>;
-  abstract query(statement: Statement): Promise<unknown[]>;
   abstract close(): Promise<void>;
+  /** Runs a program's statement, which must write nothing. */
+  protected abstract read(statement: Statement): Promise<unknown[]>;
   protected abstract rows<Row>(sql: string, params: readonly SqlValue[]): Promise<Row[]>;
   /** The same, but no more than a page, without fetching the rest. The rows are in the order of `column`. */
   protected abstract page<Row extends store.Stored>(sql: string, params: SqlValue[], column: string): Promise<Row[]>;
@@ -72,12 +73,18 @@ export abstract class SqlStore implements store.Store {
     return types.map((type) => rows.find((row) => row.type === type)!.position);
   }
 
-  advance({ name, offsets, statements }: store.Advance): Promise<boolean> {
+  async advance({ name, offsets, statements }: store.Advance): Promise<boolean> {
+    for (const { sql } of statements) checkForeign(this.label, sql);
     const sql = 'UPDATE corecast_offsets SET position = $4 WHERE name = $1 AND type = $2 AND position = $3';
     return this.atomically([
       ...offsets.map(({ type, from, to }): Step => ({ sql, params: [name, type, from, to], mustChange: true })),
       ...statements.map((statement): Step => ({ ...statement, foreign: true })),
     ]);
+  }
+
+  async query(statement: Statement): Promise<unknown[]> {
+    checkForeign(this.label, statement.sql);
+    return this.read(statement);
   }
 
   async dueMessages(types: readonly string[], limit: number): Promise<store.DueMessage[]> {
@@ -146,12 +153,6 @@ function* changeMessages(change: store.MessageChange, ownLane: string[], time: n
       params: [to.type, id, lane, fullId, message.method, message.data, message.due],
     };
   }
-}
-
-export function badSql(label: string, sql: string, cause: unknown): PersistenceError {
-  return new PersistenceError('STORE_BAD_SQL', `${label} refused ${JSON.stringify(sql)}: ${messageOf(cause)}`, {
-    cause,
-  });
 }
 
 /** A number where that is exact. */

@@ -1,15 +1,11 @@
 import type Sqlite from 'better-sqlite3';
-import { checkFormat, schemaIn } from './schema.js';
-import { badSql, narrow, restOf, SqlStore, type Step } from './sql-store.js';
+import { badSql } from './foreign-sql.js';
+import { checkFormat, READ_FORMAT, schemaIn } from './schema.js';
+import { narrow, restOf, SqlStore, type Step } from './sql-store.js';
 import { type Commit, firstPage, type SqlValue, type Statement, type Stored } from './store.js';
 import { idColumns } from './stored-key.js';
 
-/** Retention never deletes a stream's last event, so no position is used twice even without AUTOINCREMENT. */
-const SCHEMA = schemaIn({
-  integer: 'INTEGER',
-  position: 'INTEGER PRIMARY KEY',
-  number: 'INTEGER PRIMARY KEY AUTOINCREMENT',
-});
+const SCHEMA = schemaIn({ integer: 'INTEGER', key: 'TEXT', serial: 'INTEGER PRIMARY KEY AUTOINCREMENT' });
 
 const CREATE_STREAM = 'INSERT INTO corecast_streams VALUES (?, ?, ?, 1, ?) ON CONFLICT DO NOTHING';
 const MOVE_STREAM =
@@ -20,6 +16,8 @@ const ADD_EVENT = 'INSERT INTO corecast_events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?
 const STATEMENTS_FAULT = /^(SQLITE_(ERROR|CONSTRAINT|MISMATCH|RANGE|TOOBIG).*)?$/;
 /** A program's statements may be without number, if it writes its values into them. */
 const MAX_PREPARED = 256;
+/** A guess, at about the time that another process takes to switch a new file to WAL. */
+const SWITCH_PAUSE_MS = 5;
 
 class GivenUp {}
 
@@ -28,21 +26,29 @@ export class SqliteStore extends SqlStore {
   readonly label: string;
   readonly shared: boolean;
   readonly #connect: () => Sqlite.Database;
+  readonly #timeoutMs: number;
   readonly #prepared = new Map<string, Sqlite.Statement>();
   #database: Sqlite.Database | undefined;
+  #closed = false;
 
   constructor(Database: typeof Sqlite, path: string, timeoutMs: number) {
     super();
     this.label = `The SQLite database ${path}`;
     this.shared = path !== ':memory:';
-    this.#connect = () => new Database(path, { timeout: Math.ceil(timeoutMs) });
+    this.#connect = () => new Database(path, { timeout: timeoutMs });
+    this.#timeoutMs = timeoutMs;
   }
 
   commit(commits: readonly Commit[]): Promise<boolean[]> {
-    return this.#use((database) => database.transaction(() => commits.map((each) => this.#store(each))).immediate());
+    return this.#use((database) => this.#write(database, () => commits.map((each) => this.#store(each))));
   }
 
-  query({ sql, params }: Statement): Promise<unknown[]> {
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.#disconnect();
+  }
+
+  protected read({ sql, params }: Statement): Promise<unknown[]> {
     return this.#use((database) =>
       this.#blaming(sql, () => {
         const statement = database.prepare(sql);
@@ -52,10 +58,6 @@ export class SqliteStore extends SqlStore {
         return rows.map((row) => Object.fromEntries(Object.entries(row).map(narrowed)));
       }),
     );
-  }
-
-  async close(): Promise<void> {
-    this.#disconnect();
   }
 
   protected rows<Row>(sql: string, params: readonly SqlValue[]): Promise<Row[]> {
@@ -73,13 +75,25 @@ export class SqliteStore extends SqlStore {
         if (step.mustChange && changes === 0) throw new GivenUp();
       };
       try {
-        database.transaction(() => steps.forEach(take)).immediate();
+        this.#write(database, () => steps.forEach(take));
         return true;
       } catch (error) {
         if (error instanceof GivenUp) return false;
         throw error;
       }
     });
+  }
+
+  #write<T>(database: Sqlite.Database, work: () => T): T {
+    const checked = (): T => {
+      this.#checkFormat();
+      return work();
+    };
+    return database.transaction(checked).immediate();
+  }
+
+  #checkFormat(): void {
+    checkFormat(this.label, (this.#prepare(READ_FORMAT).get() as { version: unknown }).version);
   }
 
   #store(commit: Commit): boolean {
@@ -130,16 +144,17 @@ export class SqliteStore extends SqlStore {
   }
 
   #open(): Sqlite.Database {
+    if (this.#closed) throw new Error('it has been closed');
     const database = this.#connect();
     this.#database = database;
     const exists = database.prepare("SELECT 1 FROM sqlite_master WHERE name = 'corecast_format'");
-    const check = (): void =>
-      checkFormat(this.label, database.prepare('SELECT version FROM corecast_format').pluck().get());
     // First, so that a newer database is left as it is.
-    if (exists.get()) check();
-    database.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON');
+    const existed = exists.get() !== undefined;
+    if (existed) this.#checkFormat();
+    switchToWal(database, this.#timeoutMs);
+    database.exec('PRAGMA synchronous = FULL; PRAGMA fullfsync = ON');
     // Another process may be creating the tables too.
-    if (!exists.get()) database.transaction(() => (exists.get() ? check() : database.exec(SCHEMA))).immediate();
+    if (!existed) database.transaction(() => (exists.get() ? this.#checkFormat() : database.exec(SCHEMA))).immediate();
     return database;
   }
 
@@ -148,6 +163,19 @@ export class SqliteStore extends SqlStore {
     this.#database = undefined;
     this.#prepared.clear();
     database?.close();
+  }
+}
+
+/** The switch reads and then writes, and for fear of a deadlock SQLite does not wait for the second lock itself. */
+function switchToWal(database: Sqlite.Database, timeoutMs: number): void {
+  for (const deadline = performance.now() + timeoutMs; ; ) {
+    try {
+      database.exec('PRAGMA journal_mode = WAL');
+      return;
+    } catch (error) {
+      if (!codeOf(error).startsWith('SQLITE_BUSY') || performance.now() >= deadline) throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, SWITCH_PAUSE_MS);
+    }
   }
 }
 
