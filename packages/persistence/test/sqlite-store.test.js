@@ -1,0 +1,37 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import Database from 'better-sqlite3';
+import { expect, test } from 'vitest';
+import { testDatabase } from './database-conformance.js';
+import { testStore } from './store-conformance.js';
+import { A, advanceOf, append, newSqlitePlace, open, sql } from './store-fixture.js';
+
+testStore(() => open(newSqlitePlace()));
+
+testDatabase({
+  newPlace: newSqlitePlace,
+  execute: ({ path }, text) => new Database(path).exec(text).close(),
+  contentOf: ({ path }) => [readdirSync(dirname(path)), readFileSync(path, 'hex')],
+  openings: 30,
+});
+
+test('commits wait for the disk, and no statement of a program changes that', async () => {
+  const store = await open(newSqlitePlace());
+  await store.offsets('p', ['order']);
+  for (const text of ['PRAGMA synchronous = OFF', 'EXPLAIN PRAGMA synchronous = OFF', 'PRAGMA query_only = ON']) {
+    await expect(store.query(sql(text))).rejects.toMatchObject({ code: 'STORE_BAD_SQL' });
+    await expect(store.advance(advanceOf(0, 1, text))).rejects.toMatchObject({ code: 'STORE_BAD_SQL' });
+  }
+  await append(store, A, { events: ['e'] });
+  const FULL = 2;
+  expect(await store.query(sql('SELECT * FROM pragma_synchronous, pragma_journal_mode'))).toEqual([
+    { synchronous: FULL, journal_mode: 'wal' },
+  ]);
+});
+
+test('a database in memory outlasts a failure', async () => {
+  const store = await open({ kind: 'sqlite', path: ':memory:' });
+  await append(store, A, { events: ['e'] });
+  await expect(append(store, A, { sequence: 0, events: ['again'] })).rejects.toThrow(/unique/i);
+  expect(await store.events(A, 0)).toHaveLength(1);
+});
