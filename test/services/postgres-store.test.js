@@ -1,7 +1,9 @@
+import { readFileSync } from 'node:fs';
 import { inspect } from 'node:util';
 import pg from 'pg';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { testDatabase } from '../../packages/persistence/test/database-conformance.js';
+import { testFormat1 } from '../../packages/persistence/test/format-1/contents.js';
 import { testStore } from '../../packages/persistence/test/store-conformance.js';
 import { A, allEvents, append, B, commitOf, open, sql } from '../../packages/persistence/test/store-fixture.js';
 import { startPostgres } from './postgres.js';
@@ -31,6 +33,12 @@ async function contentOf(place) {
 
 testStore(async () => open(await newPlace()));
 testDatabase({ newPlace, execute, contentOf, openings: 5 });
+testFormat1(async () => {
+  const place = await newPlace();
+  const dump = new URL('../../packages/persistence/test/format-1/postgres.sql', import.meta.url);
+  await execute(place, readFileSync(dump, 'utf8'));
+  return `corecast.persistence { journal = postgres, postgres.url = "${place.url}" }`;
+});
 
 test('no event shows while one with a lower position has yet to be committed', async () => {
   const place = await newPlace();
