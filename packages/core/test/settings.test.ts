@@ -109,9 +109,9 @@ describe('loading', () => {
   test.each(readdirSync(configs))('every key in configs/%s has an effect, on any machine', (name) => {
     for (const cores of [1, 512]) {
       const { ignored } = describeConfig(new URL(name, configs), { cores });
-      // The reference also describes the executors and mailboxes that are not the default, and the keys of a deployment.
+      // The reference also describes the executors, mailboxes and store that are not the default, and a deployment's keys.
       const unexplained = ignored.filter(
-        (key) => name !== 'reference.conf' || !/-executor\.|\.default\.|-mailbox\./.test(key),
+        (key) => name !== 'reference.conf' || !/-executor\.|\.default\.|-mailbox\.|\.postgres\./.test(key),
       );
       expect(unexplained).toEqual([]);
     }
@@ -234,7 +234,7 @@ describe('keys under the root', () => {
     'queue { stash-capacity = 5, name = x }',
   ])("the application's %s is left alone", (block) => {
     const { dispatchers, ignored, unusable } = describeConfig(parseString(block));
-    expect([dispatchers.length, ignored, unusable]).toEqual([3, [], []]);
+    expect([dispatchers.length, ignored, unusable]).toEqual([4, [], []]);
   });
 
   test("an alias is not among the ignored keys, unless it is the JVM's", () => {

@@ -50,6 +50,7 @@ test('--json has each dispatcher and every key without effect', () => {
       'default-blocking-io-dispatcher': { type: 'Dispatcher', threads: 16, throughput: 1 },
       'akka.actor.dispatchers.audit': { type: 'PinnedDispatcher', threads: 1, throughput: 5 },
       'app.db.dispatcher': { type: 'Dispatcher', threads: 12, throughput: 1 },
+      'journal-dispatcher': { type: 'Dispatcher', threads: 1, throughput: 100 },
       main: { type: 'Dispatcher', threads: 1, throughput: 5 },
     },
     ignored: [
@@ -116,7 +117,7 @@ test("the user's text cannot steer the terminal or forge a line", () => {
     expect(output.replaceAll('\n', '')).toMatch(/^[^\p{Cc}\u202e]+$/u);
     expect(output).not.toMatch(/^main/m);
   }
-  expect(Object.keys(JSON.parse(json).dispatchers)).toHaveLength(4);
+  expect(Object.keys(JSON.parse(json).dispatchers)).toHaveLength(5);
 });
 
 test.each([

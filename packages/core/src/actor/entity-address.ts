@@ -1,12 +1,16 @@
 /**
- * An entity is known by its path alone, `/user/entities/<type>/<id>`. Its address has no creator and no serial, and
+ * An entity is known by its path alone, `/user/entities/<type>/<id>`. Its address has no creator, and
  * outlasts the cells that take its messages in turn. Those are its *activations*, and have ordinary addresses.
  */
+import { hashOf } from '../hash.js';
 import { Address, ENTITY } from './address.js';
 
 export const USER_ENTITIES = '/user/entities';
 /** For corecast's own, which outlive the program's actors. */
 export const SYSTEM_ENTITIES = '/system/entities';
+
+/** Far above any real id. Each is part of a path, which travels with messages. */
+export const MAX_ID_LENGTH = 65_536;
 
 const ENTITY_PATH = /^\/(?:user|system)\/entities\/([^/]+)\/([^/]+)(?=\/|$)/;
 /** With the `u` flag, a pair is one character and is not in this range. */
@@ -18,14 +22,15 @@ const SPECIAL = new Map([
   ['..', '%2E%2E'],
 ]);
 
+/** The serial is a check on the path, for a frame whose path has left the link's table. It stays a small integer. */
 export function entityAddress(slot: number, path: string): Address {
-  return new Address(slot, ENTITY, 0, path);
+  return new Address(slot, ENTITY, hashOf(path, 0) >>> 2, path);
 }
 
 /** The entity's address for that of its activation, and any other as it is. */
 export function lastingAddress(address: Address): Address {
-  const { slot, stem } = address;
-  return ENTITY_PATH.exec(stem)?.[0] === stem ? entityAddress(slot, stem) : address;
+  const { slot, creator, stem } = address;
+  return creator !== ENTITY && ENTITY_PATH.exec(stem)?.[0] === stem ? entityAddress(slot, stem) : address;
 }
 
 /** The entity at or above a path. Undefined if there is none, or if `encodeSegment` would not have spelt it so. */
@@ -34,6 +39,7 @@ export function entityAbove(path: string): { readonly type: string; readonly id:
   if (type === undefined || id === undefined) return undefined;
   try {
     const found = { type: decodeSegment(type), id: decodeSegment(id) };
+    if (found.id.length > MAX_ID_LENGTH) return undefined;
     return encodeSegment(found.type) === type && encodeSegment(found.id) === id ? found : undefined;
   } catch {
     return undefined;

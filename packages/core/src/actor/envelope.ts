@@ -60,7 +60,7 @@ export const NO_ASK = 0;
 
 /** One message, on its recipient's thread. Its fields are only declared, since V8 runs initialisers as a call apart. */
 export class Envelope {
-  declare readonly to: Address;
+  declare to: Address;
   declare readonly method: Method;
   declare readonly askId: number;
   /** Deferred while the classes of the arguments load. */

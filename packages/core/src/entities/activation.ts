@@ -1,6 +1,7 @@
 import type { Feeder } from '../actor/affairs.js';
 import type { Cell } from '../actor/cell.js';
 import type { Child } from '../actor/child.js';
+import { lastingAddress } from '../actor/entity-address.js';
 import type { Envelope } from '../actor/envelope.js';
 import { FIND_CHILD, isSystemMethod, PASSIVATE, READY, STOP_IN_TURN } from '../actor/method.js';
 
@@ -10,6 +11,12 @@ export interface Keeper {
   rests(activation: Activation, used: boolean): void;
   wakes(activation: Activation): void;
   stops(activation: Activation): void;
+}
+
+/** The messages that wait for an entity's next activation, the oldest first. */
+export interface Bequest {
+  readonly stashed: Envelope[];
+  readonly queued: Envelope[];
 }
 
 /** One spell of an entity's life: a cell, and from when that begins to stop, the messages that wait for the next. */
@@ -27,8 +34,12 @@ export class Activation implements Feeder<Cell> {
   #used = true;
   /** Whether it has got anywhere, or was stopped from outside. If neither, a successor would fare no better. */
   #viable = false;
+  /** Until it is viable: the last message whose turn has come. One that was only stashed is no progress. */
+  #attempt: Envelope | undefined;
   /** Defined from when it begins to stop. */
-  #bequest: Envelope[] | undefined;
+  #bequest: Bequest | undefined;
+  /** How many stashed messages it has yet to inherit. They leave the mailbox first. */
+  #stashedLeft = 0;
   /** The asks to answer when it has stopped. */
   #stops: Envelope[] | undefined;
 
@@ -55,8 +66,13 @@ export class Activation implements Feeder<Cell> {
     } else if (this.#bequest === undefined || envelope.method === FIND_CHILD) {
       this.#cell.deliver(envelope);
     } else {
-      this.#bequest.push(envelope);
+      this.#bequest.queued.push(envelope);
     }
+  }
+
+  /** For a message from its predecessor's stash. */
+  restore(envelope: Envelope): void {
+    this.#cell.mailbox.restore(envelope);
   }
 
   passivate(): void {
@@ -65,7 +81,7 @@ export class Activation implements Feeder<Cell> {
   }
 
   /** It has stopped. Returns the messages for its successor. */
-  end(): readonly Envelope[] {
+  end(): Bequest {
     for (const envelope of this.#stops ?? []) envelope.resolve(undefined);
     return this.#bequest!;
   }
@@ -77,6 +93,7 @@ export class Activation implements Feeder<Cell> {
     const used = this.#used;
     this.#used = false;
     this.#viable = true;
+    this.#attempt = undefined;
     this.#keeper.rests(this, used);
   }
 
@@ -84,8 +101,12 @@ export class Activation implements Feeder<Cell> {
     const errand = envelope.terms?.errand;
     const isTick = errand !== undefined && !errand.accounted && errand.partOf === undefined;
     if (isTick) return;
-    if (envelope.method === STOP_IN_TURN) this.#answerAtEnd(envelope);
-    if (errand === undefined) this.#viable = true;
+    if (envelope.method === STOP_IN_TURN) {
+      this.#answerAtEnd(envelope);
+      this.#viable = true;
+    }
+    this.#judgeAttempt();
+    if (!this.#viable && errand === undefined && !isSystemMethod(envelope.method)) this.#attempt = envelope;
     this.#used = true;
     this.#keeper.wakes(this);
   }
@@ -93,18 +114,27 @@ export class Activation implements Feeder<Cell> {
   uncount(): void {}
 
   remove(cell: Cell): void {
-    this.#bequest = [];
+    this.#judgeAttempt();
+    this.#bequest = { stashed: [], queued: [] };
+    this.#stashedLeft = cell.affairs.mailbox?.stashed ?? 0;
     this.#keeper.stops(this);
     // Or a child that asks the entity would wait for a successor, which waits for that child.
     cell.affairs.children?.bar(cell.address.path);
   }
 
   inherits(envelope: Envelope): boolean {
-    const { method, terms } = envelope;
+    const { method, terms, status } = envelope;
     const forThisCell = isSystemMethod(method) ? method !== STOP_IN_TURN && method !== READY : terms?.errand;
-    if (forThisCell || !this.#viable) return false;
-    this.#bequest!.push(envelope);
+    if (forThisCell || status === 'dead' || !this.#viable) return false;
+    // A child's `ctx.parent` names this cell, by which nobody could find the message again.
+    envelope.to = lastingAddress(envelope.to);
+    this.#bequest![this.#stashedLeft-- > 0 ? 'stashed' : 'queued'].push(envelope);
     return true;
+  }
+
+  #judgeAttempt(): void {
+    if (this.#attempt !== undefined && this.#attempt.status !== 'queued') this.#viable = true;
+    this.#attempt = undefined;
   }
 
   #answerAtEnd(envelope: Envelope): void {

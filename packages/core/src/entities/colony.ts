@@ -57,13 +57,7 @@ export class Colony implements Family, Keeper {
   }
 
   deliver(envelope: Envelope): void {
-    const { to, method, status } = envelope;
-    if (status === 'dead') return;
-    const activation = this.#live.get(to.stem);
-    if (activation !== undefined) activation.deliver(envelope);
-    else if (method === PASSIVATE || method === STOP_IN_TURN || method === FIND_CHILD) envelope.resolve(undefined);
-    else if (this.#types.isClosed(this.whose)) this.venue.reports.undeliverable(envelope, undefined);
-    else this.#activate(to.stem).deliver(envelope);
+    this.#recipientOf(envelope)?.deliver(envelope);
   }
 
   /** For a closed type. Resolves when all have stopped. */
@@ -73,6 +67,18 @@ export class Colony implements Family, Keeper {
     await new Promise<void>((resolve) => {
       this.#onEmpty = resolve;
     });
+  }
+
+  /** Undefined if the message needs none, or cannot have one. It has been dealt with then. */
+  #recipientOf(envelope: Envelope): Activation | undefined {
+    const { to, method, status } = envelope;
+    if (status === 'dead') return undefined;
+    const activation = this.#live.get(to.stem);
+    if (activation !== undefined) return activation;
+    if (method === PASSIVATE || method === STOP_IN_TURN || method === FIND_CHILD) envelope.resolve(undefined);
+    else if (this.#types.isClosed(this.whose)) this.venue.reports.undeliverable(envelope, undefined);
+    else return this.#activate(to.stem);
+    return undefined;
   }
 
   #activate(path: string): Activation {
@@ -95,10 +101,11 @@ export class Colony implements Family, Keeper {
   }
 
   ended({ blueprint: { stem } }: Child): void {
-    const bequest = this.#live.get(stem)!.end();
+    const { stashed, queued } = this.#live.get(stem)!.end();
     this.#live.delete(stem);
     this.#stopping--;
-    for (const envelope of bequest) this.deliver(envelope);
+    for (const envelope of stashed) this.#recipientOf(envelope)?.restore(envelope);
+    for (const envelope of queued) this.deliver(envelope);
     if (this.#live.size === 0) this.#onEmpty?.();
   }
 

@@ -45,7 +45,7 @@ export function entityTypeOf(type: unknown, { settings, catalog }: Venue): Entit
   checkTypeName(type, name);
   const path = `${service === undefined ? USER_ENTITIES : SYSTEM_ENTITIES}/${encodeSegment(name)}`;
   // One lookup stands for every id, so that a type has one dispatcher.
-  const deployment = { ...settings.deployment(path), ...settings.deployment(`${path}/$`) };
+  const deployment = settings.deployment(path, `${path}/$`) ?? {};
   return {
     name,
     path,

@@ -1,13 +1,10 @@
 import type { ActorRef } from '../actor/actor-ref.js';
-import { encodeSegment, entityAbove, entityAddress, USER_ENTITIES } from '../actor/entity-address.js';
+import { encodeSegment, entityAbove, entityAddress, MAX_ID_LENGTH, USER_ENTITIES } from '../actor/entity-address.js';
 import { CorecastError } from '../errors.js';
 import { hashOf } from '../hash.js';
 import { entityTypeOf } from './entity-class.js';
 import type { EntityType, EntityTypes } from './entity-types.js';
 import type { EntityVenue } from './entity-venue.js';
-
-/** Far above any real id. Each is part of a path, which travels with messages. */
-const MAX_ID_LENGTH = 65_536;
 
 /** Makes refs to entities. Every thread works out the same place for one, so nobody has to be asked. */
 export class EntityRefs {
@@ -57,9 +54,9 @@ export class EntityRefs {
   }
 
   #refTo({ name, path, dispatcherIndex }: EntityType, id: unknown): ActorRef {
-    if (typeof id !== 'string') throw new TypeError(`The id of a ${name} must be a string, not a ${typeof id}`);
-    if (id.length > MAX_ID_LENGTH)
-      throw new RangeError(`The id of a ${name} is longer than ${MAX_ID_LENGTH} characters`);
+    if (typeof id !== 'string')
+      throw new TypeError(`An id of ${name} must be a string, not ${id === null ? id : typeof id}`);
+    if (id.length > MAX_ID_LENGTH) throw new RangeError(`An id of ${name} is longer than ${MAX_ID_LENGTH} characters`);
     const { placement, settings } = this.#venue;
     const dispatcher = settings.dispatcherAt(dispatcherIndex);
     const slot = placement.slotOf(dispatcher, hashOf(id, 0) % dispatcher.threads);

@@ -46,6 +46,12 @@ export class Mailbox {
     else this.#gate.admit(envelope);
   }
 
+  /** Takes a message from another mailbox's stash. As after a restart, it goes first and needs no room. */
+  restore(envelope: Envelope): void {
+    this.#stash ??= new Stash();
+    this.#stash.add(envelope, Infinity);
+  }
+
   shift(): Envelope | undefined {
     let envelope = this.#stash?.shift();
     if (envelope === undefined) {

@@ -74,12 +74,12 @@ export class Deployments {
       .sort((a, b) => PathPattern.compare(a.pattern, b.pattern));
   }
 
-  find(path: string): Deployment | undefined {
+  find(paths: readonly string[]): Deployment | undefined {
     if (this.rules.length === 0) return undefined;
-    const exact = this.#literal.get(path);
+    const exact = paths.map((path) => this.#literal.get(path)).find(Boolean);
     if (exact || this.#wildcards.length === 0) return exact;
-    const segments = path.split('/');
-    return this.#wildcards.find(({ pattern }) => pattern.matches(segments))?.deployment;
+    const split = paths.map((path) => path.split('/'));
+    return this.#wildcards.find(({ pattern }) => split.some((segments) => pattern.matches(segments)))?.deployment;
   }
 }
 

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import type { ConfigTree } from './config-tree.js';
 import { ROOT_NAMES } from './config-tree.js';
 import type { Entry } from './entry.js';
+import { isMisspelling } from './spelling.js';
 import { type Backoff, durationMs, off, oneOf, readBackoff, text, wholeNumber } from './values.js';
 
 export interface PersistenceSettings {
@@ -20,14 +21,18 @@ const JVM_KEYS = `
   at-least-once-delivery cassandra dispatchers fsm internal-stash-overflow-strategy max-concurrent-recoveries query
   r2dbc snapshot-store state typed`.split(/\s+/);
 
-export function isJvmPersistence(section: Entry): boolean {
+export function isJvmPersistence(section: Entry, tree: ConfigTree): boolean {
   if (section.keys[0] === 'corecast' || !section.isBlock) return false;
-  return section.child('journal').isBlock || section.childNames().some((name) => JVM_KEYS.includes(name));
+  // Whoever names a store means it, and must not be given the default one in silence.
+  if (section.child('journal').exists) return section.child('journal').isBlock;
+  const [names, own] = [section.childNames(), tree.defaults.child('persistence').childNames()];
+  const isOwn = (name: string): boolean => own.some((key) => name === key || isMisspelling(name, key));
+  return names.some((name) => JVM_KEYS.includes(name)) || !names.some(isOwn);
 }
 
 export function readPersistence(tree: ConfigTree, cwd: string): PersistenceSettings {
   const block = ROOT_NAMES.map((name) => tree.top.child(name).child('persistence'))
-    .filter((section) => !isJvmPersistence(section))
+    .filter((section) => !isJvmPersistence(section, tree))
     .reduceRight((weaker, section) => section.orElse(weaker), tree.defaults.child('persistence'));
   return {
     store: readStore(block, cwd),

@@ -20,7 +20,7 @@ export function checkRootKeys(tree: ConfigTree): void {
     checkOpenSection(root, []);
     checkOpenSection(root.child('actor'), ['actor']);
     for (const section of tree.defaults.children()) {
-      if (section.name === 'persistence' && isJvmPersistence(root.child(section.name))) continue;
+      if (section.name === 'persistence' && isJvmPersistence(root.child(section.name), tree)) continue;
       if (section.isBlock && section.name !== 'actor') checkKeys(root, schema, [section.name]);
     }
   }

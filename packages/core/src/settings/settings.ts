@@ -79,9 +79,9 @@ export class Settings extends RootValues {
     return this.#catalog.mailbox(id);
   }
 
-  /** The most specific deployment for an actor's full path, such as `/user/a/b`. */
-  deployment(path: string): Deployment | undefined {
-    return this.hasDeployments ? this.#deployed.find(path) : undefined;
+  /** The most specific deployment for an actor's full path, such as `/user/a/b`, or for any of several. */
+  deployment(...paths: string[]): Deployment | undefined {
+    return this.hasDeployments ? this.#deployed.find(paths) : undefined;
   }
 
   /** Every deployment in the order written, by the full path or pattern that it applies to. */

@@ -80,7 +80,7 @@ export class Reporter implements Reports {
         .finally(() => queue.end());
       return;
     }
-    const [recipient, method] = [this.#venue.refTo(envelope.to), envelope.method.name];
+    const [recipient, method] = [this.#venue.refTo(lastingAddress(envelope.to)), envelope.method.name];
     events.announce('deadLetter', { recipient, method, args, reason } satisfies DeadLetter);
     const number = table.countDeadLetter(settings.logDeadLetters);
     if (number === 0) return;

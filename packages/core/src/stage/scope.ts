@@ -112,7 +112,10 @@ export class Scope {
 /** Walks down the tree, from the given actor or from an entity if the path lies below one. */
 export async function findActor(venue: ScopeVenue, from: Address, path: string): Promise<ActorRef | undefined> {
   const target = posix.resolve(from.path, path);
-  const start = isWithin(target, from.path) ? from : (venue.entities.refs.above(target)?.address ?? ROOT);
+  const nearest = isWithin(target, from.path) ? from : ROOT;
+  // No actor has an entity as its child, so a walk from above would not find it.
+  const entity = venue.entities.refs.above(target)?.address;
+  const start = entity !== undefined && !isWithin(nearest.path, entity.path) ? entity : nearest;
   let ref: ActorRef | undefined = venue.refTo(target === start.path ? lastingAddress(start) : start);
   try {
     for (const name of target.slice(start.path.length).split('/').filter(Boolean)) {

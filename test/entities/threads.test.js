@@ -1,0 +1,77 @@
+import { execFile } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { Actor } from 'corecast';
+import { describe, expect, test } from 'vitest';
+import { inbox, ownSystem, rejectionOf, sharedSystem, thrownBy } from '../runtime/harness.js';
+import { Device, Mayfly } from './actors/device.js';
+import { ODD_IDS } from './ids.js';
+
+describe('on real threads', () => {
+  const shared = sharedSystem('corecast.wire.ring-size = 4KiB');
+
+  test('every thread finds each id in the same place', async () => {
+    const { system } = shared;
+    const seen = await system.spawn(Device, { dispatcher: 'left' }).ask.describeOthers(ODD_IDS);
+    const refs = ODD_IDS.map((id) => system.entity(Device, id));
+    expect(await Promise.all(refs.map((ref) => ref.ask.describe()))).toEqual(seen);
+    expect(seen.map(({ id }) => id)).toEqual(ODD_IDS);
+    expect(seen.map(({ self }) => self)).toEqual(refs);
+    expect(new Set(seen.map(({ threadId }) => threadId)).size).toBe(2);
+  });
+
+  test('messages keep their order through stops and failures', async () => {
+    const { system } = shared;
+    const [tray, ref] = [inbox(system), system.entity(Device, 'busy')];
+    const items = Array.from({ length: 300 }, (_, item) => item);
+    for (const item of items) {
+      ref.tell.report(tray.ref, item);
+      if (item % 7 === 0) ref.tell.quit();
+      if (item % 11 === 0) ref.tell.fail();
+      if (item % 13 === 0) await system.stop(ref);
+    }
+    await tray.find((item) => item === items.at(-1));
+    expect(tray.items.filter(Number.isInteger)).toEqual(items);
+  });
+
+  test('an idle entity is passivated', async () => {
+    const [tray, ref] = [inbox(shared.system), shared.system.entity(Mayfly, 'a')];
+    ref.tell.count();
+    ref.tell.report(tray.ref, 'hello');
+    expect(await tray.first(2)).toEqual(['hello', 'a stops']);
+    expect(await ref.ask.count()).toBe(1);
+  });
+
+  test('a class that no other thread could load is refused', () => {
+    const error = thrownBy(() => shared.system.entity(class Local extends Actor {}, 'a'));
+    expect(error).toMatchObject({ code: 'ACTOR_INIT', message: expect.stringContaining('`module`') });
+  });
+
+  test('an entity is back after its thread has exited', async () => {
+    const ref = shared.system.entity(Device, 'doomed');
+    await ref.ask.count();
+    expect((await rejectionOf(ref.ask.exit())).code).toBe('THREAD_LOST');
+    expect(await ref.ask.count()).toBe(1);
+  });
+});
+
+test('the cap stops the least recently used, and the shutdown the rest', async () => {
+  const { system } = await ownSystem(
+    'corecast { entities.max-live = 2, actor.deployment."/entities/*".dispatcher = left }',
+  );
+  const tray = inbox(system);
+  for (const id of 'abac') await system.entity(Device, id).ask.report(tray.ref, id);
+  expect(await tray.first(5)).toEqual(['a', 'b', 'a', 'b stops', 'c']);
+  const lastWords = [];
+  system.events.subscribe('deadLetter', ({ args }) => lastWords.push(args[0]));
+  await system.terminate();
+  expect([...tray.items.slice(5), ...lastWords].sort()).toEqual(['a stops', 'c stops']);
+});
+
+test('a passivated entity can be collected while its ref is kept', async () => {
+  const program = fileURLToPath(new URL('programs/forgets.js', import.meta.url));
+  const { stdout } = await promisify(execFile)(process.execPath, ['--expose-gc', program]);
+  const [whileSomeLive, atTheEnd] = stdout.trim().split('\n').map(Number);
+  expect(whileSomeLive).toBeGreaterThan(0);
+  expect(atTheEnd).toBe(0);
+});
