@@ -1,93 +1,134 @@
 /**
  * What happens round each handler of a persistent actor.
  *
- * - Before: the actor recovers, if it has yet to, or if it was resumed after a failed write.
- * - After: the reply waits for the handler's writes and for its outbox. If a write failed, so does the handler, even one
- *   that caught the error. If the handler threw, what is left in its outbox is dropped.
+ * - Before: the actor recovers, if it has yet to, or if it has gone on after a failed write.
+ * - After: the reply waits for the handler's writes, and for what it has posted since. If the store failed, so does the
+ *   handler, even one that caught the error; and so it does if it ignored a write that was refused. If the handler threw,
+ *   what it has posted since its last write is dropped.
  */
 import { type ActorContext, Rejection } from '@corecast/core';
-import { Detached, type Handler, isThenable, messageOf, PersistenceError } from '@corecast/core/seams';
+import { CellContext, Detached, type Handler, isThenable, messageOf, PersistenceError } from '@corecast/core/seams';
 import type { Recovery } from '../journal/journal.js';
 import { Receipt, SETTLED } from '../journal/receipt.js';
+import type { MessageBody } from '../store/store.js';
+import { unpack } from './outbox.js';
 import type { Scribe } from './scribe.js';
+import { Turn, Turns } from './turn.js';
+
+const nothing = (): Record<string, never> => ({});
 
 export class Attendant {
+  readonly scribe: Scribe;
+  /** Whether the actor's `apply` is running. What that stored would be stored again at each recovery. */
+  applying = false;
   readonly #ctx: ActorContext;
-  readonly #scribe: Scribe;
   readonly #restore: (recovery: Recovery) => unknown;
+  readonly #turns = new Turns();
 
   constructor(ctx: ActorContext, scribe: Scribe, restore: (recovery: Recovery) => unknown) {
     this.#ctx = ctx;
-    this.#scribe = scribe;
+    this.scribe = scribe;
     this.#restore = restore;
+  }
+
+  /** Code outside any handler, such as a listener, gets a turn that lasts until its next `await`. */
+  get turn(): Turn {
+    if (this.applying) throw new TypeError('apply must only return the new state. Persist and send from a handler');
+    let turn = this.#turns.current;
+    if (turn === undefined) {
+      turn = new Turn();
+      this.#turns.adopt(turn);
+      this.#conclude(turn, undefined).catch((err) => {
+        this.#ctx.log.error({ err }, `A write outside any handler has failed. ${messageOf(err)}`);
+      });
+    }
+    return turn;
   }
 
   /** @param outwaitsStore whether to go on trying while the store is down. The journal spaces the attempts */
   async start(hook: Handler, outwaitsStore: boolean): Promise<void> {
     for (;;) {
       try {
-        await this.#scribe.recover(this.#restore);
+        await this.scribe.recover(this.#restore);
         break;
       } catch (err) {
         const passing = err instanceof PersistenceError && err.code === 'STORE_FAILED';
         if (!outwaitsStore || !passing || this.#ctx.signal.aborted) throw err;
+        if (CellContext.backstage(this.#ctx).timersOff) throw err;
         this.#ctx.log.warn({ err }, `Recovery is tried again. ${err.message}`);
       }
     }
-    await this.#run(hook, []);
+    await this.run(hook, []);
   }
 
   handle(handler: Handler, args: unknown[]): unknown {
-    const scribe = this.#scribe;
+    const { scribe } = this;
     if (scribe.failure !== undefined) return scribe.recover(this.#restore).then(() => this.handle(handler, args));
-    return args[0] instanceof Receipt ? this.#receive(handler, args[0]) : this.#run(handler, args);
+    return args[0] instanceof Receipt ? this.#receive(handler, args[0]) : this.run(handler, args);
   }
 
-  #run(handler: Handler, args: unknown[]): unknown {
-    const { requests, outbox } = this.#scribe;
+  run(handler: Handler, args: unknown[], turn = new Turn()): unknown {
     let result: unknown;
     try {
-      result = handler(...args);
+      result = this.#turns.begin(turn, handler, args);
     } catch (error) {
       result = Promise.reject(error);
     }
-    const isPlain = !isThenable(result) && !(result instanceof Detached);
-    return isPlain && outbox.empty && this.#scribe.requests === requests ? result : this.#conclude(result, requests);
+    if (isThenable(result) || result instanceof Detached || turn.lastWrite !== undefined || this.#owes(turn)) {
+      return this.#conclude(turn, result);
+    }
+    this.#turns.end(turn);
+    return result;
   }
 
-  /** @param requests the scribe's count before the handler began */
-  async #conclude(result: unknown, requests: number): Promise<unknown> {
-    const scribe = this.#scribe;
+  #owes(turn: Turn): boolean {
+    return turn.posts !== undefined || this.scribe.inHand?.turn === turn;
+  }
+
+  async #conclude(turn: Turn, result: unknown): Promise<unknown> {
+    let value: unknown;
     try {
-      const value = await result;
-      if (value instanceof Detached) return this.#ctx.detach(this.#conclude(Detached.promiseOf(value), requests));
-      if (scribe.requests !== requests && scribe.writing !== undefined) await scribe.writing;
-      if (!scribe.outbox.empty) await scribe.inTurn(() => scribe.commit({}));
-      if (scribe.requests !== requests && scribe.failure !== undefined) throw scribe.failure;
-      return value;
+      value = await result;
     } catch (error) {
-      await scribe.writing?.catch(() => {});
-      scribe.outbox.discard();
-      throw error instanceof Rejection && scribe.requests !== requests ? (scribe.failure ?? error) : error;
+      this.#turns.end(turn);
+      await turn.lastWrite;
+      throw error instanceof Rejection ? (turn.failure ?? error) : error;
     }
+    if (value instanceof Detached) return this.#ctx.detach(this.#conclude(turn, Detached.promiseOf(value)));
+    this.#turns.end(turn);
+    if (turn.lastWrite !== undefined) await turn.lastWrite;
+    if (turn.failure !== undefined) throw turn.failure;
+    if (turn.ignored !== undefined) throw turn.ignored.error;
+    if (this.#owes(turn)) await this.scribe.write(turn, nothing, nothing);
+    return value;
   }
 
   /** The handler's first commit removes the message, so whatever it persists there takes effect once. */
-  async #receive(handler: Handler, { number, method }: Receipt): Promise<typeof SETTLED> {
-    const scribe = this.#scribe;
+  async #receive(handler: Handler, receipt: Receipt): Promise<typeof SETTLED> {
+    const { scribe } = this;
     // A write from detached work may be about to cancel it.
-    await scribe.writing?.catch(() => {});
-    const body = await scribe.message(number);
+    await scribe.writing;
+    const body = await scribe.message(receipt.number);
     if (body === undefined) return SETTLED;
     try {
-      const result = await this.#run(handler, scribe.outbox.consume(number, method, body));
-      if (result instanceof Detached) await Detached.promiseOf(result);
+      await this.#consume(handler, receipt, body);
     } catch (err) {
       if (!(err instanceof Rejection)) throw err;
       // An answer that another attempt would not change. There is nobody to give it to.
+      const { method } = receipt;
       this.#ctx.log.warn({ method, err }, `The stored ${method}() was rejected, and is dropped: ${messageOf(err)}`);
-      if (await scribe.message(number)) await this.#run(() => scribe.outbox.consume(number, method, body), []);
+      if (scribe.inHand !== undefined) await this.#consume(nothing, receipt, body);
+    } finally {
+      scribe.inHand = undefined;
     }
     return SETTLED;
+  }
+
+  async #consume(handler: Handler, { number, method }: Receipt, body: MessageBody): Promise<void> {
+    const [args, posts] = unpack(this.scribe.stream, number, method, body);
+    const turn = new Turn();
+    this.scribe.inHand = { turn, lane: body.lane, posts };
+    const result = await this.run(handler, args, turn);
+    if (result instanceof Detached) await Detached.promiseOf(result);
   }
 }

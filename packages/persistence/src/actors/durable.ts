@@ -1,7 +1,8 @@
 import { declareBase } from '@corecast/core/seams';
 import type { Recovery } from '../journal/journal.js';
 import { decodeValue, encodeValue } from '../stored-value.js';
-import { notRecovered, Persistent, RESTORE, SCRIBE } from './persistent.js';
+import { ATTENDANT, NO_MESSAGES, notRecovered, Persistent, RESTORE } from './persistent.js';
+import { unshared } from './state-copy.js';
 import { readState, type Statics, unreadable } from './versions.js';
 
 /**
@@ -23,23 +24,31 @@ export abstract class Durable<State, Self = unknown> extends Persistent<State, S
 
   /** Resolves once the state is durable, and `this.state` is a copy of it. */
   protected save(state: State): Promise<void> {
-    const scribe = this[SCRIBE];
+    const { scribe, turn } = this[ATTENDANT];
     return scribe.write(
+      turn,
       () => encodeValue(state, `the state of ${scribe.name}: state`),
-      (snapshot) =>
-        scribe.commit({ snapshot }, () => {
+      (snapshot) => ({
+        snapshot,
+        onStored: () => {
           this.#stored = { state: decodeValue(snapshot) as State };
-        }),
+        },
+      }),
     );
   }
 
   /** @internal */
+  get [NO_MESSAGES](): readonly string[] {
+    return ['initialState', 'save'];
+  }
+
+  /** @internal */
   [RESTORE]({ sequence, snapshot }: Recovery): void {
-    const { stream, name } = this[SCRIBE];
+    const { stream, name } = this[ATTENDANT].scribe;
     if (sequence !== (snapshot?.sequence ?? 0)) throw unreadable(`The state of ${name}`, 'it is stored as events');
     const type = this.constructor as object as Statics;
     this.#stored = {
-      state: snapshot === undefined ? this.initialState() : (readState(type, stream, snapshot) as State),
+      state: snapshot === undefined ? unshared(this.initialState()) : (readState(type, stream, snapshot) as State),
     };
   }
 }

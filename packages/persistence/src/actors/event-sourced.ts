@@ -1,8 +1,9 @@
 import { CellContext, checkOptions, declareBase, isThenable, messageOf } from '@corecast/core/seams';
 import type { Recovery } from '../journal/journal.js';
 import { decodeValue, encodeValue } from '../stored-value.js';
-import { notRecovered, Persistent, RESTORE, SCRIBE } from './persistent.js';
+import { ATTENDANT, NO_MESSAGES, notRecovered, Persistent, RESTORE } from './persistent.js';
 import type { Changes } from './scribe.js';
+import { copyOf, type Held, unshared } from './state-copy.js';
 import { readEvent, readState, type Statics, unreadable, versionOf } from './versions.js';
 
 /** What a class's `static retention` may say. */
@@ -11,10 +12,6 @@ export interface Retention {
   readonly snapshotEvery?: number | undefined;
   /** At each snapshot, all but this many of the latest events are deleted. Left out, none is. */
   readonly keepEvents?: number | undefined;
-}
-
-interface Held<State> {
-  readonly state: State;
 }
 
 /**
@@ -44,19 +41,21 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
 
   /** Stores the events, all or none. Resolves once they are durable, and are applied to `this.state`. */
   protected persist(...events: Event[]): Promise<void> {
-    const scribe = this[SCRIBE];
+    const { scribe, turn } = this[ATTENDANT];
     return scribe.write(
+      turn,
       () => events.map((event) => encodeValue(event, `an event of ${scribe.name}: event`)),
-      async (texts) => {
-        const draft = this.#draft ?? this.#copyState() ?? (await this.#replay(await scribe.read()));
-        this.#draft = undefined;
-        const after = this.#applyAll(draft, texts);
-        await scribe.commit({ events: texts, ...this.#snapshot(after, texts.length) }, () => {
-          this.#stored = this.#applyAll(this.#stored!, texts);
-          this.#draft = after;
-        });
+      (texts) => {
+        const draft = this.#draft ?? copyOf(this.state);
+        if (draft !== undefined) return this.#try(draft, texts);
+        return scribe.read().then(async (recovery) => this.#try(await this.#replay(recovery), texts));
       },
     );
+  }
+
+  /** @internal */
+  get [NO_MESSAGES](): readonly string[] {
+    return ['initialState', 'apply', 'persist'];
   }
 
   /** @internal */
@@ -70,36 +69,45 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
     return this.constructor as object as Statics;
   }
 
+  #try(draft: Held<State>, events: readonly string[]): Changes {
+    this.#draft = undefined;
+    const after = this.#applyAll(draft, events);
+    const onStored = (): void => {
+      this.#stored = this.#applyAll(this.#stored!, events);
+      this.#draft = after;
+    };
+    return { events, onStored, ...this.#snapshot(after, events.length) };
+  }
+
   /** Each event is decoded anew, so the state shares nothing with the caller, and is what a recovery would give. */
   #applyAll({ state }: Held<State>, texts: readonly string[]): Held<State> {
     return { state: texts.reduce((before, text) => this.#apply(before, decodeValue(text)), state) };
   }
 
   #apply(before: State, event: unknown): State {
-    const after = this.apply(before, event as Event);
+    const attendant = this[ATTENDANT];
+    let after: State;
+    attendant.applying = true;
+    try {
+      after = this.apply(before, event as Event);
+    } finally {
+      attendant.applying = false;
+    }
     if (isThenable(after) || (after === undefined && before !== undefined)) {
       throw new TypeError(`${this.#type.name}.apply must return the new state at once, whatever the event`);
     }
     return after;
   }
 
-  /** Undefined if it holds what cannot be stored, such as an instance of a class. */
-  #copyState(): Held<State> | undefined {
-    try {
-      return { state: decodeValue(encodeValue(this.state, 'state')) as State };
-    } catch {
-      return undefined;
-    }
-  }
-
   async #replay(recovery: Recovery): Promise<Held<State>> {
-    const [scribe, type] = [this[SCRIBE], this.#type];
+    const [scribe, type] = [this[ATTENDANT].scribe, this.#type];
     let { snapshot, events } = recovery;
     // An outdated snapshot can be done without, as long as the events are all there.
     if (snapshot && snapshot.sequence > 0 && snapshot.version < versionOf(type) && type.upcastState === undefined) {
       [snapshot, events] = [undefined, []];
     }
-    let state = snapshot === undefined ? this.initialState() : (readState(type, scribe.stream, snapshot) as State);
+    let state =
+      snapshot === undefined ? unshared(this.initialState()) : (readState(type, scribe.stream, snapshot) as State);
     for (let [sequence, index] = [(snapshot?.sequence ?? 0) + 1, 0]; sequence <= recovery.sequence; sequence++) {
       if (index === events.length) [events, index] = [await scribe.events(sequence - 1), 0];
       const stored = events[index++];
@@ -120,7 +128,7 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
   }
 
   #snapshot({ state }: Held<State>, events: number): Changes | undefined {
-    const { sequence, name } = this[SCRIBE];
+    const { sequence, name } = this[ATTENDANT].scribe;
     const { persistence } = CellContext.backstage(this.ctx).settings;
     const { snapshotEvery = persistence.snapshotEvery, keepEvents = Infinity } = this.#type.retention ?? {};
     const last = sequence + events;

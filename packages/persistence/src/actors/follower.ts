@@ -3,7 +3,7 @@ import { type Backstage, type Cancel, CellContext, messageOf, PersistenceError }
 import { COMMITTED } from '../journal/journal.js';
 import type { ProjectedEvent, Statement } from '../store/store.js';
 import { retryDelayMs } from '../waiting.js';
-import { journalOf } from './journal-client.js';
+import { journalOf, storeFailure } from './journal-client.js';
 import { nameOf } from './versions.js';
 
 /**
@@ -26,6 +26,8 @@ export class Follower {
   #position = 0;
   #state: 'resting' | 'due' | 'reading' | 'to-read-again' | 'backing-off' = 'resting';
   #failures = 0;
+  /** Up to here each event has its own transaction, to find the one whose statement was refused. */
+  #singlyThrough = 0;
   #cancelWait: Cancel | undefined;
 
   constructor(ctx: ActorContext, name: string, types: readonly string[], handle: (event: ProjectedEvent) => unknown) {
@@ -95,18 +97,20 @@ export class Follower {
     const { events, through, shared } = await journalOf(this.#ctx).ask.feed(this.#name, this.#types, this.#position);
     if (through === this.#position) return shared ? this.#backstage.settings.persistence.pollMs : Infinity;
     const statements: Statement[][] = [];
-    let handled: number | undefined;
+    let handled: ProjectedEvent | undefined;
     try {
       for (const event of events) {
-        if (this.#ctx.signal.aborted) return Infinity;
-        if (event.position > this.#offsets!.get(event.type)!) statements.push(await this.#project(event));
-        handled = event.position;
+        if (this.#ctx.signal.aborted || this.#backstage.timersOff) return Infinity;
+        if (event.position <= this.#offsets!.get(event.type)!) continue;
+        statements.push(await this.#project(event));
+        handled = event;
+        if (event.position <= this.#singlyThrough) break;
       }
     } finally {
       // Those before a failure are not handled again.
-      if (handled !== undefined) await this.#advance(handled, statements.flat());
+      if (handled !== undefined) await this.#advance(handled, statements);
     }
-    this.#position = through;
+    this.#position = handled?.position ?? through;
     return 0;
   }
 
@@ -130,11 +134,21 @@ export class Follower {
     return statements;
   }
 
-  async #advance(position: number, statements: Statement[]): Promise<void> {
+  /** @param statements each event's, up to the last */
+  async #advance(last: ProjectedEvent, statements: Statement[][]): Promise<void> {
+    const { position } = last;
     const offsets = Array.from(this.#offsets!, ([type, from]) => ({ type, from, to: Math.max(from, position) }));
-    if (!(await journalOf(this.#ctx).ask.advance({ name: this.#name, offsets, statements }))) {
-      throw new PersistenceError('STORE_CONFLICT', 'Another projection of that name has moved its offset');
-    }
+    const advance = { name: this.#name, offsets, statements: statements.flat() };
+    const moved = await journalOf(this.#ctx)
+      .ask.advance(advance)
+      .catch((cause) => {
+        if (!(cause instanceof PersistenceError && cause.code === 'STORE_BAD_SQL')) throw cause;
+        this.#singlyThrough = Math.max(this.#singlyThrough, position);
+        throw statements.length > 1
+          ? cause
+          : storeFailure(`It is held up at event ${last.sequence} of ${nameOf(last)}`, cause);
+      });
+    if (!moved) throw new PersistenceError('STORE_CONFLICT', 'Another projection of that name has moved its offset');
     for (const { type, to } of offsets) this.#offsets!.set(type, to);
   }
 }

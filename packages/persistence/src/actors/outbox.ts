@@ -1,3 +1,4 @@
+/** Reminders and deliveries, as changes to the store's messages. */
 import type { MessageBody, MessageChange, Stream } from '../store/store.js';
 import { storedKey } from '../store/stored-key.js';
 import { decodeValue, encodeValue } from '../stored-value.js';
@@ -14,64 +15,49 @@ interface Content {
 
 export type Repeat = 'never' | 'fixed-delay' | 'fixed-rate';
 
-/** The changes to reminders and deliveries that wait for an actor's next commit. Each is given that commit's time. */
-export class Outbox {
-  readonly #own: Stream;
-  #changes: ((time: number) => MessageChange)[] = [];
+/** A change that waits for a commit, and is given that commit's time. */
+export type Post = (time: number) => MessageChange;
 
-  constructor(own: Stream) {
-    this.#own = own;
+export interface Call {
+  readonly method: string;
+  readonly args: readonly unknown[];
+}
+
+/** One lane for each sender keeps its messages in order. */
+export function delivery(from: Stream, to: Stream, { method, args }: Call): Post {
+  const lane = storedKey(`from ${JSON.stringify([from.type, from.id])}`);
+  const data = encodeValue({ args } satisfies Content, `${method}() for ${nameOf(to)}: message`);
+  return (due) => ({ kind: 'post', to, lane, message: { due, method, data } });
+}
+
+export function reminder(to: Stream, key: string, now: number, ms: number, repeat: Repeat, call: Call): Post {
+  const { method, args } = call;
+  const repeats = { never: {}, 'fixed-delay': { every: ms }, 'fixed-rate': { every: ms, from: now } }[repeat];
+  const data = encodeValue({ args, ...repeats } satisfies Content, `${method}() for ${nameOf(to)}: reminder`);
+  return () => ({ kind: 'post', to, lane: laneOf(key), message: { due: Math.ceil(now + ms), method, data } });
+}
+
+export function cancellation(key: string): Post {
+  return () => ({ kind: 'clear', lane: laneOf(key) });
+}
+
+/** A stored message's arguments, and what is to be committed when it has been handled. */
+export function unpack(to: Stream, number: number, method: string, body: MessageBody): [unknown[], Post[]] {
+  const { lane, data } = body;
+  const { args, every, from } = read(to, method, data);
+  const posts: Post[] = [() => ({ kind: 'remove', lane, number })];
+  if (every !== undefined) {
+    const next = (time: number): number => time + every - (from === undefined ? 0 : (time - from) % every);
+    posts.push((time) => ({ kind: 'post', to, lane, message: { due: Math.ceil(next(time)), method, data } }));
   }
+  return [[...args], posts];
+}
 
-  get empty(): boolean {
-    return this.#changes.length === 0;
-  }
-
-  take(time: number): MessageChange[] | undefined {
-    return this.empty ? undefined : this.#changes.splice(0).map((change) => change(time));
-  }
-
-  discard(): void {
-    this.#changes = [];
-  }
-
-  /** One lane for each sender keeps its messages in order. */
-  deliver(to: Stream, method: string, args: readonly unknown[]): void {
-    const lane = storedKey(`from ${JSON.stringify([this.#own.type, this.#own.id])}`);
-    const data = encodeValue({ args } satisfies Content, `${method}() for ${nameOf(to)}: message`);
-    this.#changes.push((due) => ({ kind: 'post', to, lane, message: { due, method, data } }));
-  }
-
-  remind(key: string, now: number, ms: number, repeat: Repeat, method: string, args: readonly unknown[]): void {
-    const repeats = { never: {}, 'fixed-delay': { every: ms }, 'fixed-rate': { every: ms, from: now } }[repeat];
-    const data = encodeValue({ args, ...repeats } satisfies Content, `${method}() for ${nameOf(this.#own)}: reminder`);
-    const message = { due: Math.ceil(now + ms), method, data };
-    this.cancel(key);
-    this.#changes.push(() => ({ kind: 'post', to: this.#own, lane: laneOf(key), message }));
-  }
-
-  cancel(key: string): void {
-    this.#changes.push(() => ({ kind: 'clear', lane: laneOf(key) }));
-  }
-
-  /** Has the next commit remove a message that the actor is about to handle. Returns its arguments. */
-  consume(number: number, method: string, { lane, data }: MessageBody): unknown[] {
-    const { args, every, from } = this.#read(method, data);
-    this.#changes.push(() => ({ kind: 'remove', lane, number }));
-    if (every !== undefined) {
-      const next = (time: number): number => time + every - (from === undefined ? 0 : (time - from) % every);
-      const to = this.#own;
-      this.#changes.push((time) => ({ kind: 'post', to, lane, message: { due: Math.ceil(next(time)), method, data } }));
-    }
-    return [...args];
-  }
-
-  #read(method: string, data: string): Content {
-    try {
-      return decodeValue(data) as Content;
-    } catch (cause) {
-      throw unreadable(`The stored ${method}() for ${nameOf(this.#own)}`, cause);
-    }
+function read(to: Stream, method: string, data: string): Content {
+  try {
+    return decodeValue(data) as Content;
+  } catch (cause) {
+    throw unreadable(`The stored ${method}() for ${nameOf(to)}`, cause);
   }
 }
 

@@ -5,12 +5,13 @@ import {
   checkOptions,
   declareBase,
   entityAbove,
+  type Handler,
   type Tell,
   verbClass,
 } from '@corecast/core/seams';
 import type { Recovery } from '../journal/journal.js';
 import { Attendant } from './attendant.js';
-import type { Repeat } from './outbox.js';
+import { type Call, cancellation, delivery, type Repeat, reminder } from './outbox.js';
 import { Scribe } from './scribe.js';
 import { checkStatics, type Statics, versionOf } from './versions.js';
 
@@ -22,7 +23,9 @@ export interface Reminders<Self> {
   cancel(key: string | number): void;
 }
 
-export type PersistentClass<Instance = object> = (new (id: string) => Instance) & { readonly typeName: string };
+export type PersistentClass<Instance = object> = (new (
+  id: string,
+) => Instance & Persistent<unknown, unknown>) & { readonly typeName: string };
 
 /** A thousand years, which keeps a due time an exact integer. */
 const MAX_DELAY_MS = 1000 * 365 * 24 * 3600 * 1000;
@@ -30,15 +33,16 @@ const MAX_DELAY_MS = 1000 * 365 * 24 * 3600 * 1000;
 /** @internal */
 export const RESTORE = Symbol('restore');
 /** @internal */
-export const SCRIBE = Symbol('scribe');
+export const NO_MESSAGES = Symbol('no messages');
+/** @internal */
+export const ATTENDANT = Symbol('attendant');
 
-const Verb = verbClass((send: (method: string, args: unknown[]) => void, { name }) => {
-  return (...args: unknown[]) => send(name, args);
+const Verb = verbClass((send: (call: Call) => void, { name }) => {
+  return (...args: unknown[]) => send({ method: name, args });
 });
 
 /** What `EventSourced` and `Durable` have in common. */
 export abstract class Persistent<State, Self> extends Actor<Self> {
-  #scribe: Scribe | undefined;
   #attendant: Attendant | undefined;
   #isEntity = false;
 
@@ -62,17 +66,21 @@ export abstract class Persistent<State, Self> extends Actor<Self> {
 
   /** An entity's id. For a spawned actor, its first argument if that is a string, and otherwise its path. */
   protected get persistenceId(): string {
-    return this[SCRIBE].stream.id;
+    return this[ATTENDANT].scribe.stream.id;
   }
 
   protected get reminders(): Reminders<Self> {
-    const { outbox } = this[SCRIBE];
+    const attendant = this[ATTENDANT];
     const { clock } = CellContext.backstage(this.ctx);
     if (!this.#isEntity)
       throw new CorecastError('NOT_AN_ENTITY', `Only an entity has reminders, and ${this.ctx.self} is spawned`);
     const verb = (key: unknown, ms: number, repeat: Repeat): Tell<Self> => {
       const name = checkReminder(key, ms, repeat === 'never' ? 0 : 1);
-      return new Verb((method, args) => outbox.remind(name, clock.date(), ms, repeat, method, args)) as Tell<Self>;
+      return new Verb((call) => {
+        checkMessage(this.constructor, call.method);
+        const post = reminder(attendant.scribe.stream, name, clock.date(), ms, repeat, call);
+        attendant.turn.post(cancellation(name), post);
+      }) as Tell<Self>;
     };
     return {
       once: (key, ms) => verb(key, ms, 'never'),
@@ -80,7 +88,7 @@ export abstract class Persistent<State, Self> extends Actor<Self> {
         checkOptions('reminders.every', options, ['fixedRate']);
         return verb(key, ms, options.fixedRate ? 'fixed-rate' : 'fixed-delay');
       },
-      cancel: (key) => outbox.cancel(checkReminder(key, 0, 0)),
+      cancel: (key) => attendant.turn.post(cancellation(checkReminder(key, 0, 0))),
     };
   }
 
@@ -89,18 +97,24 @@ export abstract class Persistent<State, Self> extends Actor<Self> {
    * handled it: `this.reliably(Payment, id).charge(total)`.
    */
   protected reliably<E extends object>(type: PersistentClass<E>, id: string): Tell<E> {
-    const { outbox } = this[SCRIBE];
+    const attendant = this[ATTENDANT];
     // Checks the id, and makes the class known to the journal.
     this.ctx.entity(checkPersistent(type, 'reliably'), id);
-    return new Verb((method, args) => outbox.deliver({ type: type.typeName, id }, method, args)) as Tell<E>;
+    return new Verb((call) => {
+      checkMessage(type, call.method);
+      attendant.turn.post(delivery(attendant.scribe.stream, { type: type.typeName, id }, call));
+    }) as Tell<E>;
   }
+
+  /** @internal The methods and hooks that it adds to an actor's. */
+  abstract get [NO_MESSAGES](): readonly string[];
 
   /** @internal */
   abstract [RESTORE](recovery: Recovery): unknown;
 
   /** @internal */
-  get [SCRIBE](): Scribe {
-    if (this.#scribe !== undefined) return this.#scribe;
+  get [ATTENDANT](): Attendant {
+    if (this.#attendant !== undefined) return this.#attendant;
     throw notRecovered(this);
   }
 
@@ -116,9 +130,16 @@ export abstract class Persistent<State, Self> extends Actor<Self> {
       );
     }
     const id = typeof firstArgument === 'string' ? firstArgument : path;
-    this.#scribe = new Scribe(ctx, { type: type.typeName, id }, versionOf(type));
-    this.#attendant = new Attendant(ctx, this.#scribe, (recovery) => this[RESTORE](recovery));
-    return this.#attendant;
+    const scribe = new Scribe(ctx, { type: type.typeName, id }, versionOf(type));
+    const attendant = new Attendant(ctx, scribe, (recovery) => this[RESTORE](recovery));
+    this.#attendant = attendant;
+    // The instance must not end before what these hooks write is stored.
+    for (const name of ['postStop', 'preRestart'] as const) {
+      if (this[name] === Reflect.get(Actor.prototype, name)) continue;
+      const hook = this[name].bind(this) as Handler;
+      this[name] = (...args: unknown[]) => attendant.run(hook, args);
+    }
+    return attendant;
   }
 }
 
@@ -132,6 +153,17 @@ export function checkPersistent<C extends PersistentClass>(type: C, use: string)
 export function notRecovered(actor: object): Error {
   const what = `This ${actor.constructor.name} has yet to recover. Use its state from preStart on, not in its constructor`;
   return new CorecastError('NOT_RECOVERED', what);
+}
+
+/** A stored message that no method takes would be tried for ever, and hold up those behind it. */
+function checkMessage(type: { readonly name: string; readonly prototype?: object }, method: string): void {
+  const declares = (level: object): boolean =>
+    level !== Persistent.prototype &&
+    (typeof Object.getOwnPropertyDescriptor(level, method)?.value === 'function' ||
+      declares(Object.getPrototypeOf(level)));
+  const own = (type.prototype as Persistent<unknown, unknown>)[NO_MESSAGES];
+  if (declares(type.prototype!) && !(method in Persistent.prototype) && !own.includes(method)) return;
+  throw new CorecastError('UNKNOWN_METHOD', `${type.name} has no message ${method}()`);
 }
 
 function checkReminder(key: unknown, ms: number, minMs: number): string {

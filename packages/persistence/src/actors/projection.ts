@@ -3,6 +3,7 @@ import { type Around, checkTypeName, declareBase } from '@corecast/core/seams';
 import type { SqlValue } from '../store/store.js';
 import { EventSourced } from './event-sourced.js';
 import { Follower } from './follower.js';
+import { statementOf } from './statement.js';
 import { checkStatics, readEvent, type Statics } from './versions.js';
 
 /** Where an event comes from. */
@@ -22,6 +23,9 @@ export interface EventInfo {
  * left off. Its class needs a `static typeName`, and `static sources`, a list of `EventSourced` classes.
  */
 export abstract class Projection<Event, Self = unknown> extends Actor<Self> {
+  /** @internal As an entity it would stop following when idle, and no event would wake it. */
+  static passivation = false;
+
   #follower: Follower | undefined;
 
   static {
@@ -42,10 +46,7 @@ export abstract class Projection<Event, Self = unknown> extends Actor<Self> {
     const statements = this.#follower?.statements;
     if (statements === undefined)
       throw new CorecastError('NOT_PROJECTING', 'sql can be used only in preStart and in handle');
-    if (typeof statement !== 'string') throw new TypeError('sql takes a statement, and its parameters');
-    const wrong = params.findIndex((param) => !isSqlValue(param));
-    if (wrong >= 0) throw new TypeError(`$${wrong + 1} must be a string, a number, a bigint, a Uint8Array or null`);
-    statements.push({ sql: statement, params });
+    statements.push(statementOf('sql', statement, params));
   }
 
   #follow(): Follower {
@@ -68,8 +69,4 @@ export abstract class Projection<Event, Self = unknown> extends Actor<Self> {
     });
     return this.#follower;
   }
-}
-
-function isSqlValue(value: unknown): boolean {
-  return value === null || ['string', 'number', 'bigint'].includes(typeof value) || value instanceof Uint8Array;
 }

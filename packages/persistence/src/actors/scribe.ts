@@ -1,12 +1,23 @@
 import type { ActorContext } from '@corecast/core';
 import { CellContext, PersistenceError } from '@corecast/core/seams';
 import type { Recovery } from '../journal/journal.js';
-import type { Commit, MessageBody, StoredEvent, Stream } from '../store/store.js';
+import type { Commit, MessageBody, MessageChange, StoredEvent, Stream } from '../store/store.js';
 import { journalOf, storeFailure } from './journal-client.js';
-import { Outbox } from './outbox.js';
+import type { Post } from './outbox.js';
+import type { Turn } from './turn.js';
 import { nameOf } from './versions.js';
 
-export type Changes = Partial<Pick<Commit, 'events' | 'snapshot' | 'deleteThrough'>>;
+export interface Changes extends Partial<Pick<Commit, 'events' | 'snapshot' | 'deleteThrough'>> {
+  /** Brings the state up to date. */
+  readonly onStored?: () => void;
+}
+
+/** A stored message that is being handled. Its `posts` remove it, in the first commit of that turn and of no other. */
+interface InHand {
+  readonly turn: Turn;
+  readonly lane: string;
+  readonly posts: readonly Post[];
+}
 
 /**
  * Reads and writes for one instance of a persistent actor, one write at a time. After a write has failed it cannot know
@@ -16,12 +27,10 @@ export class Scribe {
   readonly stream: Stream;
   /** The stream's, for errors. */
   readonly name: string;
-  readonly outbox: Outbox;
   /** Of the last stored event. */
   sequence = 0;
-  /** How many writes have been asked for. */
-  requests = 0;
   failure: PersistenceError | undefined;
+  inHand: InHand | undefined;
   readonly #ctx: ActorContext;
   readonly #version: number;
   #revision = 0;
@@ -30,26 +39,27 @@ export class Scribe {
   constructor(ctx: ActorContext, stream: Stream, version: number) {
     this.stream = stream;
     this.name = nameOf(stream);
-    this.outbox = new Outbox(stream);
     this.#ctx = ctx;
     this.#version = version;
   }
 
-  /** The last write that was asked for, if that has yet to end. */
+  /** Resolves when the writes so far have ended, however that is. */
   get writing(): Promise<void> | undefined {
     return this.#last;
   }
 
   /** @param restore builds the state from what is stored */
   recover(restore: (recovery: Recovery) => unknown): Promise<void> {
-    return this.inTurn(async () => {
+    const recover = async (): Promise<void> => {
       const recovery = await this.read();
       await restore(recovery);
       this.#revision = recovery.revision;
       this.sequence = recovery.sequence;
       this.failure = undefined;
-      this.outbox.discard();
-    });
+    };
+    const done = this.#last?.then(recover) ?? recover();
+    this.#holdOthers(done);
+    return done;
   }
 
   read(): Promise<Recovery> {
@@ -64,37 +74,52 @@ export class Scribe {
     return journalOf(this.#ctx).ask.message(number).catch(this.#cannotRead);
   }
 
-  /** Takes down a value as it is now, and stores it in its turn. A value that is refused is a write that has failed. */
-  write<T>(encode: () => T, store: (encoded: T) => Promise<void>): Promise<void> {
+  /**
+   * Stores a value, and with it what the turn has posted so far. If either function throws, neither is stored.
+   * @param encode takes the value down as it is now
+   * @param prepare is called once the writes before this have ended
+   */
+  write<T>(turn: Turn, encode: () => T, prepare: (encoded: T) => Changes | Promise<Changes>): Promise<void> {
+    const { posts } = turn;
+    turn.posts = undefined;
+    let prepared: Changes | Promise<Changes>;
     try {
       const encoded = encode();
-      return this.inTurn(() => store(encoded));
+      prepared = this.#last?.then(() => prepare(encoded)) ?? prepare(encoded);
     } catch (error) {
-      return this.inTurn(() => Promise.reject(error));
+      prepared = (this.#last ?? Promise.resolve()).then(() => Promise.reject(error));
     }
+    const done =
+      prepared instanceof Promise
+        ? prepared.then((changes) => this.#commit(turn, changes, posts))
+        : this.#commit(turn, prepared, posts);
+    const outcome = prepared instanceof Promise ? turn.watch(done) : done;
+    turn.lastWrite = this.#holdOthers(done);
+    return outcome;
   }
 
-  /** Runs a write once those before it have ended. */
-  inTurn(write: () => Promise<void>): Promise<void> {
-    const done = this.#last === undefined ? write() : this.#last.then(write, write);
+  #holdOthers(work: Promise<void>): Promise<void> {
     const forget = (): void => {
-      if (this.#last === done) this.#last = undefined;
+      if (this.#last === ended) this.#last = undefined;
     };
-    this.requests++;
-    this.#last = done;
-    done.then(forget, forget);
-    return done;
+    const ended = work.then(forget, forget);
+    this.#last = ended;
+    return ended;
   }
 
-  /**
-   * For use in its turn. What is in the outbox goes with it.
-   * @param onStored brings the state up to date
-   */
-  async commit({ events = [], snapshot, deleteThrough }: Changes, onStored?: () => void): Promise<void> {
-    if (this.failure !== undefined) throw this.failure;
-    const time = CellContext.backstage(this.#ctx).clock.date();
-    const messages = this.outbox.take(time);
-    if (events.length === 0 && snapshot === undefined && messages === undefined) return;
+  async #commit(turn: Turn, changes: Changes, posts: readonly Post[] | undefined): Promise<void> {
+    const { events = [], snapshot, deleteThrough, onStored } = changes;
+    turn.failure ??= this.failure;
+    if (turn.failure !== undefined) throw turn.failure;
+    let time: number;
+    try {
+      time = CellContext.backstage(this.#ctx).clock.date();
+    } catch (stopped) {
+      turn.failure = stopped;
+      throw stopped;
+    }
+    const messages = this.#messages(turn, posts, time);
+    if (events.length === 0 && snapshot === undefined && messages === undefined) return onStored?.();
     const { type, id } = this.stream;
     const [revision, sequence, version] = [this.#revision, this.sequence, this.#version];
     const commit = { type, id, revision, sequence, time, version, events, snapshot, deleteThrough, messages };
@@ -109,7 +134,18 @@ export class Scribe {
     } catch (cause) {
       this.failure = storeFailure(`A write of ${this.name} may or may not be stored`, cause);
     }
+    turn.failure = this.failure;
     throw this.failure;
+  }
+
+  #messages(turn: Turn, posts: readonly Post[] | undefined, time: number): MessageChange[] | undefined {
+    const { inHand } = this;
+    const removes = inHand?.turn === turn;
+    const messages = (removes ? [...inHand.posts, ...(posts ?? [])] : posts)?.map((post) => post(time));
+    // A repeating reminder that detached work cancels must not be set again by the turn that is handling it.
+    if (removes || messages?.some(({ kind, lane }) => kind === 'clear' && lane === inHand?.lane))
+      this.inHand = undefined;
+    return messages;
   }
 
   readonly #cannotRead = (cause: unknown): never => {

@@ -1,5 +1,5 @@
 /** Reads what an older version of a class has stored. */
-import { checkTypeName, messageOf, PersistenceError } from '@corecast/core/seams';
+import { checkTypeName, isThenable, messageOf, PersistenceError } from '@corecast/core/seams';
 import type { Stored, StoredEvent, Stream } from '../store/store.js';
 import { decodeValue } from '../stored-value.js';
 
@@ -51,7 +51,12 @@ function read(type: Statics, { version, data }: Stored, upcast: Upcast): unknown
   const current = versionOf(type);
   if (version > current) throw new Error(`it has version ${version}, and ${type.name} only ${current}`);
   const value = decodeValue(data);
-  return version === current ? value : upcast.call(type, value as never, version);
+  if (version === current) return value;
+  const upcasted = upcast.call(type, value as never, version);
+  if (isThenable(upcasted) || (upcasted === undefined && value !== undefined)) {
+    throw new TypeError(`${type.name}.${upcast.name} must return the new value at once, whatever the version`);
+  }
+  return upcasted;
 }
 
 export function unreadable(what: string, cause: unknown): PersistenceError {

@@ -1,4 +1,4 @@
-import type { Commit } from '../store/store.js';
+import type { Commit, Stream } from '../store/store.js';
 import type { Gateway } from './gateway.js';
 
 /** Guesses. Past them a larger transaction saves nothing, and only keeps others waiting. */
@@ -7,6 +7,7 @@ const GROUP_CHARS = 16 * 1024 * 1024;
 
 interface Waiting {
   readonly commit: Commit;
+  outcome: Promise<boolean>;
   resolve(stored: boolean): void;
   reject(error: unknown): void;
 }
@@ -18,6 +19,8 @@ export class CommitQueue {
   readonly #onStored: (commits: readonly Commit[]) => void;
   readonly #waiting: Waiting[] = [];
   #busy = false;
+  /** The last commit of each id that has one under way. The type is left out, which at worst makes a reader wait. */
+  readonly #lastById = new Map<string, Promise<boolean>>();
 
   /** @param inTurn calls back once the commits that have reached the thread have been added */
   constructor(gateway: Gateway, inTurn: (write: () => void) => void, onStored: (commits: readonly Commit[]) => void) {
@@ -27,10 +30,20 @@ export class CommitQueue {
   }
 
   add(commit: Commit): Promise<boolean> {
-    return new Promise((resolve, reject) => {
-      this.#waiting.push({ commit, resolve, reject });
-      this.#schedule();
+    const waiting = { commit } as Waiting;
+    waiting.outcome = new Promise((resolve, reject) => {
+      waiting.resolve = resolve;
+      waiting.reject = reject;
     });
+    this.#waiting.push(waiting);
+    this.#lastById.set(commit.id, waiting.outcome);
+    this.#schedule();
+    return waiting.outcome;
+  }
+
+  /** Resolves once the stream's commits so far have ended. Undefined if it has none under way. */
+  whenWritten({ id }: Stream): Promise<unknown> | undefined {
+    return this.#lastById.get(id)?.catch(() => {});
   }
 
   #schedule(): void {
@@ -48,6 +61,8 @@ export class CommitQueue {
     } catch (error) {
       for (const { reject } of group) reject(error);
     }
+    for (const { commit, outcome } of group)
+      if (this.#lastById.get(commit.id) === outcome) this.#lastById.delete(commit.id);
     this.#busy = false;
     // Also after a failure, since they may have been stored all the same.
     this.#onStored(commits);
@@ -57,7 +72,9 @@ export class CommitQueue {
   #takeGroup(): Waiting[] {
     let [count, chars] = [0, 0];
     while (count < this.#waiting.length && count < GROUP_COMMITS && chars < GROUP_CHARS) {
-      for (const event of this.#waiting[count++]!.commit.events) chars += event.length;
+      const { events, snapshot = '' } = this.#waiting[count++]!.commit;
+      chars += snapshot.length;
+      for (const event of events) chars += event.length;
     }
     return this.#waiting.splice(0, count);
   }

@@ -30,8 +30,8 @@ export class Gateway {
       if (this.#closed) throw new Error('the system has ended');
       return await work(this.#store ?? (await this.#open()));
     } catch (cause) {
+      if (!(cause instanceof PersistenceError) || cause.code === 'STORE_FAILED') this.#backOff();
       if (cause instanceof PersistenceError) throw cause;
-      this.#backOff();
       // A refused connection may be an AggregateError, which has only a code.
       const why = messageOf(cause) || (cause as NodeJS.ErrnoException).code;
       throw new PersistenceError('STORE_FAILED', `${this.#store?.label ?? 'The store'} failed: ${why}`, { cause });

@@ -73,17 +73,20 @@ export class Journal extends Actor<Journal> {
     return this.ctx.detach(this.#commits.add(commit));
   }
 
-  /** It waits while the store has failed lately, which is the backoff of every actor that restarts for that. */
+  /**
+   * It waits for a write that the actor's last instance has left under way. And it waits while the store has failed
+   * lately, which is the backoff of every actor that restarts for that.
+   */
   recover(stream: store.Stream): Detached<Recovery> {
-    if (!this.#knownTypes.has(stream.type)) this.#postman.look();
-    this.#knownTypes.add(stream.type);
+    this.#notice(stream.type);
     const read = (): Promise<Recovery> =>
       this.#gateway.use(async (store) => {
         const head = await store.head(stream);
         const after = head.snapshot?.sequence ?? 0;
         return { ...head, events: after < head.sequence ? await store.events(stream, after) : [] };
       });
-    return this.ctx.detach(this.#gateway.afterBackoff()?.then(read) ?? read());
+    const readAfterBackoff = (): Promise<Recovery> => this.#gateway.afterBackoff()?.then(read) ?? read();
+    return this.ctx.detach(this.#commits.whenWritten(stream)?.then(readAfterBackoff) ?? readAfterBackoff());
   }
 
   events(stream: store.Stream, afterSequence: number): Detached<store.StoredEvent[]> {
@@ -129,6 +132,13 @@ export class Journal extends Actor<Journal> {
 
   #use<T>(work: (store: store.Store) => Promise<T>): Detached<T> {
     return this.ctx.detach(this.#gateway.use(work));
+  }
+
+  /** A class that is new as an entity may have messages waiting. */
+  #notice(type: string): void {
+    if (this.#knownTypes.has(type) || !this.#backstage.entities.refs.typeNames.includes(type)) return;
+    this.#knownTypes.add(type);
+    this.#postman.look();
   }
 
   #announce(commits: readonly store.Commit[]): void {

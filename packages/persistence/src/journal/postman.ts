@@ -6,7 +6,9 @@ import type { Gateway } from './gateway.js';
 import { Receipt, SETTLED } from './receipt.js';
 
 /** A guess: enough to fill a group of commits, and few enough that a backlog does not wake all its entities at once. */
-const MAX_UNDER_WAY = 256;
+const MAX_FRESH = 256;
+/** After this long without an answer a message no longer counts, so that stuck recipients do not hold up the rest. A guess. */
+const FRESH_MS = 1000;
 
 type Recipient = Ref<Record<string, (receipt: Receipt) => unknown>>;
 
@@ -16,6 +18,8 @@ export class Postman {
   readonly #backstage: Backstage;
   readonly #log: Log;
   readonly #underWay = new Set<number>();
+  /** When each was sent, the oldest first. */
+  readonly #fresh = new Map<number, number>();
   #state: 'waiting' | 'looking' | 'to-look-again' | 'stopped' = 'waiting';
   #cancelWait: Cancel | undefined;
   #failedLooks = 0;
@@ -57,16 +61,20 @@ export class Postman {
     const { clock, entities, settings } = this.#backstage;
     // Those that end during the read may still be in its result.
     const before = new Set(this.#underWay);
+    for (const [number, sentAt] of this.#fresh) if (clock.now() >= sentAt + FRESH_MS) this.#fresh.delete(number);
+    const limit = before.size + MAX_FRESH - this.#fresh.size + 1;
     const [messages, pollMs] = await this.#gateway.use(async (store) => {
-      const due = await store.dueMessages(entities.refs.typeNames, MAX_UNDER_WAY + 1);
+      const due = await store.dueMessages(entities.refs.typeNames, limit);
       return [due, store.shared ? settings.persistence.pollMs : Infinity] as const;
     });
     this.#failedLooks = 0;
     const now = clock.date();
     for (const message of messages) {
       if (message.due > now) return Math.min(pollMs, message.due - now);
-      if (this.#underWay.size === MAX_UNDER_WAY || this.#state === 'stopped') break;
-      if (!before.has(message.number)) void this.#send(message);
+      if (this.#state === 'stopped' || this.#backstage.timersOff) break;
+      if (before.has(message.number)) continue;
+      if (this.#fresh.size === MAX_FRESH) return FRESH_MS;
+      void this.#send(message);
     }
     return pollMs;
   }
@@ -74,6 +82,7 @@ export class Postman {
   async #send(message: DueMessage): Promise<void> {
     const { number, type, id, method } = message;
     this.#underWay.add(number);
+    this.#fresh.set(number, this.#backstage.clock.now());
     try {
       const recipient = this.#backstage.entities.refs.named(type, id) as object as Recipient;
       const answer = await recipient.ask[method]!(new Receipt(number, method));
@@ -82,6 +91,7 @@ export class Postman {
       if (!this.#backstage.timersOff) await this.#postpone(message, error);
     }
     this.#underWay.delete(number);
+    this.#fresh.delete(number);
     this.look();
   }
 

@@ -1,0 +1,77 @@
+/** On real threads, with SQLite. */
+import { execFile } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { caughtUp, openJournal, query } from 'corecast/persistence';
+import { expect, onTestFinished, test } from 'vitest';
+import { ownSystem } from '../runtime/harness.js';
+import { Saboteur, Sums, Tally } from './actors.js';
+import { range } from './world.js';
+
+function newDatabase() {
+  const directory = mkdtempSync(join(tmpdir(), 'corecast-persistence-'));
+  onTestFinished(() => rmSync(directory, { recursive: true }));
+  return join(directory, 'test.db');
+}
+
+const startOn = (path) =>
+  ownSystem(`corecast.persistence { sqlite.path = ${JSON.stringify(path)}, retry-backoff.min = 5ms }`);
+const totals = (system) => query(system, 'SELECT id, total FROM sums WHERE total > $1 ORDER BY id', 0);
+
+test('state, deliveries and reminders outlast the system', async () => {
+  const path = newDatabase();
+  const first = await startOn(path);
+  await first.system.entity(Tally, 'a').ask.add(1, 2, 3, 4);
+  first.system.entity(Tally, 'a').tell.pass('b', range(20));
+  first.system.entity(Tally, 'c').tell.addIn(1, 7);
+  await first.system.terminate();
+
+  const { system, logs } = await startOn(path);
+  await openJournal(system, { types: [Tally] });
+  const states = Object.entries({ a: 4, b: 20, c: 1 }).map(([id, n]) => system.entity(Tally, id).ask.whenItHas(n));
+  expect(await Promise.all(states)).toEqual([[1, 2, 3, 4], range(20), [7]]);
+  await system.terminate();
+  expect([...first.logs.items, ...logs.items].filter(({ level }) => ['warn', 'error'].includes(level))).toEqual([]);
+});
+
+test("each event takes effect once in a projection's table, through a throw, a lost journal and a restart", async () => {
+  const path = newDatabase();
+  const first = await startOn(path);
+  first.system.spawn(Sums);
+  await Promise.all(['a', 'b'].map((id) => first.system.entity(Tally, id).ask.add(...range(20))));
+  const saboteur = first.system.spawn(Saboteur, { dispatcher: 'corecast.actor.journal-dispatcher' });
+  await expect(saboteur.ask.exit()).rejects.toMatchObject({ code: 'THREAD_LOST' });
+  await first.system.entity(Tally, 'a').ask.add(10);
+  await first.system.terminate();
+
+  const { system } = await startOn(path);
+  system.spawn(Sums);
+  await system.entity(Tally, 'b').ask.add(20);
+  await caughtUp(system, Sums);
+  expect(await totals(system)).toEqual([
+    { id: 'a', total: 200 },
+    { id: 'b', total: 210 },
+  ]);
+  await expect(query(system, 'DELETE FROM sums')).rejects.toMatchObject({ code: 'STORE_BAD_SQL' });
+});
+
+test('a statement that is refused holds a projection up at its event, which the log names', async () => {
+  const { system, logs } = await startOn(newDatabase());
+  await system.entity(Tally, 'a').ask.add(1, 2, -1, 4);
+  system.spawn(Sums);
+  const { message } = await logs.find((log) => log.message.includes('held up'));
+  expect(message).toMatch(/held up at event 3 of tally "a".*CHECK constraint/);
+  expect(await totals(system)).toEqual([{ id: 'a', total: 3 }]);
+});
+
+test('a program exits by itself after terminate, with its last write stored', async () => {
+  const args = [fileURLToPath(new URL('programs/tally.js', import.meta.url)), newDatabase()];
+  const run = () => promisify(execFile)(process.execPath, args, { timeout: 25_000 });
+  expect([await run(), await run()]).toEqual([
+    { stdout: '[1]\n', stderr: '' },
+    { stdout: '[1,2,1]\n', stderr: '' },
+  ]);
+});
