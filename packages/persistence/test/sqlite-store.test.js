@@ -1,5 +1,7 @@
+import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { Worker } from 'node:worker_threads';
 import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { testDatabase } from './database-conformance.js';
@@ -34,4 +36,23 @@ test('a database in memory outlasts a failure', async () => {
   await append(store, A, { events: ['e'] });
   await expect(append(store, A, { sequence: 0, events: ['again'] })).rejects.toThrow(/unique/i);
   expect(await store.events(A, 0)).toHaveLength(1);
+});
+
+test('the first opening waits for a lock', async () => {
+  const place = newSqlitePlace();
+  const store = await open(place);
+  const locker = new Worker(new URL('sqlite-locker.js', import.meta.url), { workerData: place.path });
+  const ended = once(locker, 'exit');
+  await once(locker, 'message');
+  expect(await store.lastPosition()).toBe(0);
+  await ended;
+});
+
+test('the first opening gives up on a lock that stays, and the next use tries again', async () => {
+  const place = newSqlitePlace();
+  const store = await open(place, 20);
+  const locker = new Database(place.path).exec('BEGIN IMMEDIATE');
+  await expect(store.lastPosition()).rejects.toMatchObject({ code: 'SQLITE_BUSY' });
+  locker.close();
+  expect(await store.lastPosition()).toBe(0);
 });
