@@ -65,7 +65,8 @@ describe('SQLite', () => {
     { damage: 'pages of garbage', from: 2 * PAGE_BYTES, to: undefined, says: 'malformed' },
   ])('with $damage', ({ from, to, says }) => {
     it.each([
-      { how: 'written over it', restore: writeFileSync },
+      // Without emptying it first, since an empty file is a new database.
+      { how: 'written over it', restore: (path, bytes) => writeFileSync(path, bytes, { flag: 'r+' }) },
       {
         how: 'moved into its place',
         restore(path, bytes) {
