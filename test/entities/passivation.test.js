@@ -79,6 +79,27 @@ describe('an idle entity', () => {
     expect(await news()).toEqual(['a stops']);
   });
 
+  scenario('is not kept by ticks that leave it no pause, but by a message behind them', async (town) => {
+    const { kit, entity, run, open, news } = town;
+    await run(entity('a'), (it) => {
+      for (const gate of range(3)) it.ctx.timers.every(gate, 100).wait(gate);
+    });
+    await kit.advance(2 * IDLE_MS);
+    entity('a').tell.say(1);
+    await news();
+    await open(0, 1, 2);
+    expect(await news()).toEqual(['a 1']);
+
+    await run(entity('a'), (it) => {
+      for (const gate of range(3)) it.ctx.timers.every(gate, 100).wait(`later ${gate}`);
+    });
+    await kit.advance(100);
+    await open('later 0');
+    await kit.advance(IDLE_MS);
+    await open('later 1');
+    expect(await news()).toEqual(['a stops']);
+  });
+
   scenario('stays for a message that came during that tick', async (town) => {
     await town.run(town.entity('a'), (it) => it.ctx.timers.every('tick', 100).wait('tick'));
     await town.kit.advance(2 * IDLE_MS);

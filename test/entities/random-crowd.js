@@ -244,7 +244,7 @@ function memberClass(crowd) {
       if (deed === 'quit') void ctx.stop();
       if (deed === 'stop') crowd.stop(ctx);
       if (deed === 'spawn') ctx.spawn(Tracked, { dispatcher: 'trio' });
-      if (deed === 'tick') ctx.timers.every('tick', 7).pause();
+      if (deed === 'tick') ctx.timers.every(crowd.below(3), 3).pause();
       if (deed === 'relay' && hops > 0) for (const _ of [1, 2]) crowd.send(ctx, this.path, hops - 1);
       if (deed !== 'stash') return;
       ctx.become({ work: 'stash' });

@@ -98,10 +98,10 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
     return this.last === undefined && !mailbox?.length && !this.runnable;
   }
 
-  /** Whether it is `free`, and has nothing stashed or under way either. */
-  get idle(): boolean {
+  /** Whether it has anything stashed, or under way outside a handler. */
+  get engaged(): boolean {
     const { mailbox, ties } = this.affairs;
-    return this.free && !mailbox?.stashed && !ties?.detaching && !this.#incarnation!.engaged;
+    return Boolean(mailbox?.stashed || ties?.detaching || this.#incarnation?.engaged);
   }
 
   rest(): void {

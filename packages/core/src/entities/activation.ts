@@ -1,6 +1,7 @@
 import type { Feeder } from '../actor/affairs.js';
 import type { Cell } from '../actor/cell.js';
 import type { Child } from '../actor/child.js';
+import { callOff } from '../actor/desk.js';
 import { lastingAddress } from '../actor/entity-address.js';
 import type { Envelope } from '../actor/envelope.js';
 import { FIND_CHILD, isSystemMethod, PASSIVATE, READY, STOP_IN_TURN } from '../actor/method.js';
@@ -56,7 +57,7 @@ export class Activation implements Feeder<Cell> {
   }
 
   get idle(): boolean {
-    return this.#cell.idle;
+    return this.#cell.free && !this.#cell.engaged;
   }
 
   deliver(envelope: Envelope): void {
@@ -89,18 +90,17 @@ export class Activation implements Feeder<Cell> {
   // For the cell.
 
   offer(): void {
-    if (this.#bequest !== undefined || !this.#cell.idle) return;
-    const used = this.#used;
-    this.#used = false;
-    this.#viable = true;
-    this.#attempt = undefined;
-    this.#keeper.rests(this, used);
+    if (this.#bequest === undefined && this.idle) this.#rest();
   }
 
-  begins(_: Cell, envelope: Envelope): void {
+  begins(cell: Cell, envelope: Envelope): void {
+    if (isTick(envelope)) {
+      // Slow timers can take turns and never leave the mailbox empty.
+      if (!cell.engaged && cell.mailbox.every(isTick)) this.#rest();
+      if (this.#bequest !== undefined) callOff(envelope);
+      return;
+    }
     const errand = envelope.terms?.errand;
-    const isTick = errand !== undefined && !errand.accounted && errand.partOf === undefined;
-    if (isTick) return;
     if (envelope.method === STOP_IN_TURN) {
       this.#answerAtEnd(envelope);
       this.#viable = true;
@@ -132,6 +132,14 @@ export class Activation implements Feeder<Cell> {
     return true;
   }
 
+  #rest(): void {
+    const used = this.#used;
+    this.#used = false;
+    this.#viable = true;
+    this.#attempt = undefined;
+    this.#keeper.rests(this, used);
+  }
+
   #judgeAttempt(): void {
     if (this.#attempt !== undefined && this.#attempt.status !== 'queued') this.#viable = true;
     this.#attempt = undefined;
@@ -141,4 +149,10 @@ export class Activation implements Feeder<Cell> {
     this.#stops ??= [];
     this.#stops.push(envelope);
   }
+}
+
+/** Of a timer or of the receive timeout. */
+function isTick({ terms }: Envelope): boolean {
+  const errand = terms?.errand;
+  return errand !== undefined && !errand.accounted && errand.partOf === undefined;
 }

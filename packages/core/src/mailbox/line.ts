@@ -6,6 +6,7 @@ export interface Discipline {
   readonly first: Envelope | undefined;
   push(envelope: Envelope): void;
   shift(): Envelope | undefined;
+  every(matches: (envelope: Envelope) => boolean): boolean;
   /** Takes out the first match: the oldest, and among priorities the least urgent. */
   extract(matches: (envelope: Envelope) => boolean): Envelope | undefined;
 }
@@ -45,6 +46,13 @@ export class Line implements Discipline {
 
   shift(): Envelope | undefined {
     return this.#last && this.#takeAfter(this.#last);
+  }
+
+  every(matches: (envelope: Envelope) => boolean): boolean {
+    for (let [envelope, left] = [this.first!, this.length]; left > 0; envelope = envelope.next!, left--) {
+      if (!matches(envelope)) return false;
+    }
+    return true;
   }
 
   extract(matches: (envelope: Envelope) => boolean): Envelope | undefined {

@@ -40,6 +40,11 @@ export class Mailbox {
     return (envelope !== undefined && Array.isArray(envelope.args)) || this.#stash?.hasNext === true;
   }
 
+  /** Without the stash. */
+  every(matches: (envelope: Envelope) => boolean): boolean {
+    return this.#queue.every(matches);
+  }
+
   push(envelope: Envelope): void {
     if (envelope.terms?.push) this.#gate ??= new Gate(this.#owner, this.#queue);
     if (this.#gate === undefined) this.#queue.push(envelope);

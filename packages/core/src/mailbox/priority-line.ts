@@ -39,6 +39,10 @@ export class PriorityLine implements Discipline {
     return envelope;
   }
 
+  every(matches: (envelope: Envelope) => boolean): boolean {
+    return this.#levels.every(({ line }) => line.every(matches));
+  }
+
   extract(matches: (envelope: Envelope) => boolean): Envelope | undefined {
     for (const [index, { line }] of this.#levels.entries()) {
       const envelope = line.extract(matches);
