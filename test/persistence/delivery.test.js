@@ -127,6 +127,47 @@ describe('a reliable message', () => {
     expect(commits.at(-1)).toMatchObject({ events: ['1'], messages: [{ kind: 'remove' }] });
   });
 
+  scenario('frees the mailbox if its handler detaches, and is handled once however long that takes', async (world) => {
+    const { open, passed } = gate();
+    let runs = 0;
+    const slow = world.deed((self) => ++runs && self.ctx.detach(passed.then(() => self.persist('slow'))));
+    await send(world, 'a', 'c', 'run', [slow]);
+    await send(world, 'a', 'c', 'add', ['behind']);
+    await send(world, 'b', 'c', 'add', ['beside']);
+    await world.advance(100_000);
+    expect(await world.stored('c')).toEqual(['beside']);
+    open();
+    await world.advance(5000);
+    expect([runs, await world.stored('c')]).toEqual([1, ['beside', 'slow', 'behind']]);
+  });
+
+  scenario('is tried again if its detached work fails, and dropped with its posts if that rejects', async (world) => {
+    const errors = [new Error('not yet'), new Rejection('never')];
+    const work = async (self) => {
+      self.reliably(world.List, 'a').add('answer');
+      throw errors.shift();
+    };
+    await send(world, 'a', 'b', 'run', [world.deed((self) => self.ctx.detach(work(self)))]);
+    await world.advance(1000);
+    expect([errors, await world.waiting(), await world.stored('a')]).toEqual([[], [], []]);
+  });
+
+  scenario('is not stored by detached work that began before another writer came between', async (world) => {
+    const { open, passed } = gate();
+    const late = world.deed((self) => {
+      const seen = self.state.length;
+      return self.ctx.detach(passed.then(() => self.persist(`saw ${seen}`)));
+    });
+    await send(world, 'a', 'b', 'run', [late]);
+    await world.settle();
+    await world.system.spawn(world.List, { args: ['b'] }).ask.add('other');
+    await world.run(world.list('b'), (self) => self.ctx.detach(self.persist('refused'))).catch(() => {});
+    await world.list('b').ask.get();
+    open();
+    await world.advance(1000);
+    expect(await world.stored('b')).toEqual(['other', 'saw 1']);
+  });
+
   scenario('is not held up for long by hundreds that wait for a stuck consumer', async (world) => {
     const { open, passed } = gate();
     world.run(world.list('stuck'), () => passed);

@@ -113,12 +113,14 @@ describe('while the store is down', () => {
   scenario("that holds for the store's own kind of error too", async (world) => {
     const { ref } = await supervised(world, 'restart');
     let reads = 0;
-    world.wrap('head', (real, stream) =>
+    const mend = world.wrap('head', (real, stream) =>
       ++reads > 50 ? real(stream) : Promise.reject(new PersistenceError('STORE_FAILED', 'gone')),
     );
     await world.kit.restart(ref);
     await world.advance(250);
     expect(reads).toBe(2);
+    mend();
+    await world.advance(1000);
   });
 
   scenario('an entity tells its callers why, and works once the store does', async ({ list, fail, advance }) => {
@@ -137,12 +139,13 @@ describe('while the store is down', () => {
   });
 
   scenario('a restarting actor does not hold up the shutdown', async (world) => {
-    const { ref } = await supervised(world, 'restart');
+    const ref = world.system.spawn(world.List, { name: 'a' });
+    await world.system.ready(ref);
     world.fail('head');
     await world.kit.restart(ref);
     const ended = follow(world.system.terminate());
     await world.advance(500);
-    expect(ended).toEqual({ value: undefined });
+    expect(ended).toEqual({ done: true });
   });
 });
 
@@ -207,7 +210,7 @@ describe('a shutdown', () => {
     await settle();
     expect(ended).toEqual({});
     await release();
-    expect([ended, reply, logs]).toEqual([{ value: undefined }, { value: [0] }, []]);
+    expect([ended, reply, logs]).toEqual([{ done: true }, { value: [0] }, []]);
     expect([await stored(), await stored('b')]).toEqual([[0, 1, 2], ['cold']]);
   });
 
@@ -227,6 +230,6 @@ describe('a shutdown', () => {
     const reply = follow(world.list().ask.add(1));
     const ended = follow(world.system.terminate({ timeout: 2000 }));
     await world.advance(2000);
-    expect([ended, Object.keys(reply)]).toEqual([{ value: undefined }, ['error']]);
+    expect([ended, Object.keys(reply)]).toEqual([{ done: true }, ['error']]);
   });
 });

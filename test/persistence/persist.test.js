@@ -123,7 +123,7 @@ describe('a persist that is not awaited', () => {
     await settle();
     expect(replies).toEqual([{}, {}]);
     await release();
-    expect(replies).toEqual([{ value: undefined }, { value: [1, 2, 3] }]);
+    expect(replies).toEqual([{ done: true }, { value: [1, 2, 3] }]);
   });
 
   const careless = {

@@ -77,7 +77,7 @@ describe('a projection', () => {
     await world.advance(299);
     expect([View.seen, attempts, done]).toEqual([[1], 2, {}]);
     await world.advance(63);
-    expect([View.seen, done]).toEqual([[1, 2, 3], { value: undefined }]);
+    expect([View.seen, done]).toEqual([[1, 2, 3], { done: true }]);
     expect(world.logged('It threw on event 2 of list "a": not yet')).toHaveLength(2);
   });
 

@@ -56,9 +56,10 @@ class Account extends EventSourced {
     await this.persist({ kind: 'sent', ...transfer, change: 0 });
   }
 
-  async receive(transfer) {
-    await this.ctx.entity(Clerk, transfer.from).ask.check();
-    await this.persist({ kind: 'received', ...transfer, change: transfer.amount });
+  receive(transfer) {
+    const checked = this.ctx.entity(Clerk, transfer.from).ask.check();
+    const stored = checked.then(() => this.persist({ kind: 'received', ...transfer, change: transfer.amount }));
+    return transfer.id % 2 === 0 ? stored : this.ctx.detach(stored);
   }
 }
 
@@ -159,7 +160,7 @@ export async function runBank(seed) {
     () =>
       weather.calm(async () => {
         const ended = follow(world.system.terminate({ timeout: 1000 }));
-        while (!('value' in ended)) await world.advance(100);
+        while (!ended.done) await world.advance(100);
         weather.down = false;
         await world.boot();
         await start();

@@ -25,8 +25,8 @@ function audit({ states, commands, projected, waiting, seen }, where) {
 
   for (const { id, outcome } of commands) {
     const times = ids('sent', (event) => event.id === id).length;
-    if ('value' in outcome) seen.add('acknowledged');
-    const allowed = 'value' in outcome ? [1] : outcome.error.name === 'Rejection' ? [0] : [0, 1];
+    if (outcome.done) seen.add('acknowledged');
+    const allowed = outcome.done ? [1] : outcome.error.name === 'Rejection' ? [0] : [0, 1];
     expect(allowed, `${where}, transfer ${id}`).toContain(times);
   }
 

@@ -32,7 +32,7 @@ describe('a reminder is stored', () => {
     await settle();
     expect(reply).toEqual({});
     await release();
-    expect([reply, (await waiting()).length]).toEqual([{ value: undefined }, 1]);
+    expect([reply, (await waiting()).length]).toEqual([{ done: true }, 1]);
   });
 
   const undoings = {

@@ -44,6 +44,7 @@ test("each event takes effect once in a projection's table, through a throw, a l
   await Promise.all(['a', 'b'].map((id) => first.system.entity(Tally, id).ask.add(...range(20))));
   const saboteur = first.system.spawn(Saboteur, { dispatcher: 'corecast.actor.journal-dispatcher' });
   await expect(saboteur.ask.exit()).rejects.toMatchObject({ code: 'THREAD_LOST' });
+  await openJournal(first.system);
   await first.system.entity(Tally, 'a').ask.add(10);
   await first.system.terminate();
 

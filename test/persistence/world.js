@@ -18,11 +18,11 @@ export function gate() {
   return { open, passed };
 }
 
-/** Follows a promise, so that a test can see that it has yet to settle. */
+/** Follows a promise, so that a test can see that it has yet to settle. `toEqual` would not see an undefined value. */
 export function follow(promise) {
   const outcome = {};
   promise.then(
-    (value) => Object.assign(outcome, { value }),
+    (value) => Object.assign(outcome, value === undefined ? { done: true } : { value }),
     (error) => Object.assign(outcome, { error }),
   );
   return outcome;

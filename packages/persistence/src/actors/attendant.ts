@@ -10,7 +10,6 @@ import { type ActorContext, Rejection } from '@corecast/core';
 import { CellContext, Detached, type Handler, isThenable, messageOf, PersistenceError } from '@corecast/core/seams';
 import type { Recovery } from '../journal/journal.js';
 import { Receipt, SETTLED } from '../journal/receipt.js';
-import type { MessageBody } from '../store/store.js';
 import { unpack } from './outbox.js';
 import type { Scribe } from './scribe.js';
 import { Turn, Turns } from './turn.js';
@@ -24,6 +23,8 @@ export class Attendant {
   readonly #ctx: ActorContext;
   readonly #restore: (recovery: Recovery) => unknown;
   readonly #turns = new Turns();
+  /** The outcomes of the stored messages whose handlers have detached their work, by number. */
+  #detached: Map<number, Promise<typeof SETTLED>> | undefined;
 
   constructor(ctx: ActorContext, scribe: Scribe, restore: (recovery: Recovery) => unknown) {
     this.#ctx = ctx;
@@ -82,7 +83,7 @@ export class Attendant {
   }
 
   #owes(turn: Turn): boolean {
-    return turn.posts !== undefined || this.scribe.inHand?.turn === turn;
+    return turn.posts !== undefined || this.scribe.inHand?.has(turn) === true;
   }
 
   async #conclude(turn: Turn, result: unknown): Promise<unknown> {
@@ -104,31 +105,48 @@ export class Attendant {
   }
 
   /** The handler's first commit removes the message, so whatever it persists there takes effect once. */
-  async #receive(handler: Handler, receipt: Receipt): Promise<typeof SETTLED> {
+  async #receive(handler: Handler, { number, method }: Receipt): Promise<unknown> {
     const { scribe } = this;
+    const underWay = this.#detached?.get(number);
+    if (underWay !== undefined) return this.#ctx.detach(underWay);
     // A write from detached work may be about to cancel it.
     await scribe.writing;
-    const body = await scribe.message(receipt.number);
+    const body = await scribe.message(number);
     if (body === undefined) return SETTLED;
+    const [args, posts] = unpack(scribe.stream, number, method, body);
+    const turn = new Turn();
+    scribe.inHand ??= new Map();
+    scribe.inHand.set(turn, { lane: body.lane, posts });
+
+    let result: unknown;
     try {
-      await this.#consume(handler, receipt, body);
-    } catch (err) {
-      if (!(err instanceof Rejection)) throw err;
-      // An answer that another attempt would not change. There is nobody to give it to.
-      const { method } = receipt;
-      this.#ctx.log.warn({ method, err }, `The stored ${method}() was rejected, and is dropped: ${messageOf(err)}`);
-      if (scribe.inHand !== undefined) await this.#consume(nothing, receipt, body);
-    } finally {
-      scribe.inHand = undefined;
+      result = await this.run(handler, args, turn);
+    } catch (error) {
+      return this.#dismiss(turn, method, error);
     }
-    return SETTLED;
+    if (!(result instanceof Detached)) return SETTLED;
+    const outcome = Promise.resolve(Detached.promiseOf(result))
+      .then(
+        (): typeof SETTLED => SETTLED,
+        (error) => this.#dismiss(turn, method, error),
+      )
+      .finally(() => this.#detached!.delete(number));
+    this.#detached ??= new Map();
+    this.#detached.set(number, outcome);
+    return this.#ctx.detach(outcome);
   }
 
-  async #consume(handler: Handler, { number, method }: Receipt, body: MessageBody): Promise<void> {
-    const [args, posts] = unpack(this.scribe.stream, number, method, body);
-    const turn = new Turn();
-    this.scribe.inHand = { turn, lane: body.lane, posts };
-    const result = await this.run(handler, args, turn);
-    if (result instanceof Detached) await Detached.promiseOf(result);
+  /** A stored message's handler has thrown. */
+  async #dismiss(turn: Turn, method: string, err: unknown): Promise<typeof SETTLED> {
+    try {
+      if (!(err instanceof Rejection)) throw err;
+      // An answer that another attempt would not change. There is nobody to give it to.
+      this.#ctx.log.warn({ method, err }, `The stored ${method}() was rejected, and is dropped: ${messageOf(err)}`);
+      turn.posts = undefined;
+      await this.scribe.write(turn, nothing, nothing);
+      return SETTLED;
+    } finally {
+      this.scribe.inHand!.delete(turn);
+    }
   }
 }

@@ -14,7 +14,6 @@ export interface Changes extends Partial<Pick<Commit, 'events' | 'snapshot' | 'd
 
 /** A stored message that is being handled. Its `posts` remove it, in the first commit of that turn and of no other. */
 interface InHand {
-  readonly turn: Turn;
   readonly lane: string;
   readonly posts: readonly Post[];
 }
@@ -30,7 +29,8 @@ export class Scribe {
   /** Of the last stored event. */
   sequence = 0;
   failure: PersistenceError | undefined;
-  inHand: InHand | undefined;
+  /** More than one only if their handlers have detached their work. */
+  inHand: Map<Turn, InHand> | undefined;
   readonly #ctx: ActorContext;
   readonly #version: number;
   #revision = 0;
@@ -134,17 +134,21 @@ export class Scribe {
     } catch (cause) {
       this.failure = storeFailure(`A write of ${this.name} may or may not be stored`, cause);
     }
-    turn.failure = this.failure;
+    // Another writer may have taken those messages too.
+    for (const each of [turn, ...(this.inHand?.keys() ?? [])]) each.failure ??= this.failure;
     throw this.failure;
   }
 
   #messages(turn: Turn, posts: readonly Post[] | undefined, time: number): MessageChange[] | undefined {
     const { inHand } = this;
-    const removes = inHand?.turn === turn;
-    const messages = (removes ? [...inHand.posts, ...(posts ?? [])] : posts)?.map((post) => post(time));
-    // A repeating reminder that detached work cancels must not be set again by the turn that is handling it.
-    if (removes || messages?.some(({ kind, lane }) => kind === 'clear' && lane === inHand?.lane))
-      this.inHand = undefined;
+    const removal = inHand?.get(turn)?.posts;
+    const messages = (removal === undefined ? posts : [...removal, ...(posts ?? [])])?.map((post) => post(time));
+    if (inHand === undefined || messages === undefined) return messages;
+    inHand.delete(turn);
+    // A repeating reminder that is cancelled during its tick must not be set again at the end of that.
+    for (const [other, { lane }] of inHand) {
+      if (messages.some((change) => change.kind === 'clear' && change.lane === lane)) inHand.delete(other);
+    }
     return messages;
   }
 
