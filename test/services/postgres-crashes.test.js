@@ -17,16 +17,17 @@ it('PostgreSQL has every acknowledged command exactly once after 100 kills', { t
   await observer.connect();
   onTestFinished(() => observer.end());
 
-  // A commit may outlive its process. That is a second writer to the next one, which would rightly be refused.
-  const afterKill = () =>
-    vi.waitFor(async () => expect((await observer.query(OTHER_SESSIONS)).rowCount).toBe(0), {
-      timeout: 50_000,
-      interval: 5,
-    });
+  const rollbacks = [0];
+  async function afterKill() {
+    // A commit may outlive its process. That is a second writer to the next one, which would rightly be refused.
+    const othersHaveEnded = async () => expect((await observer.query(OTHER_SESSIONS)).rowCount).toBe(0);
+    await vi.waitFor(othersHaveEnded, { timeout: 50_000, interval: 5 });
+    rollbacks.push((await observer.query(ROLLED_BACK)).rows[0].rolledBack);
+  }
   const counts = await survivesKills({ settings: { journal: 'postgres', postgres: { url } }, afterKill }, 100);
 
-  const [{ rolledBack }] = (await observer.query(ROLLED_BACK)).rows;
-  await annotate(JSON.stringify({ ...counts, rolledBack }));
-  // A run whose kills all missed the transactions would show nothing.
-  expect(rolledBack).toBeGreaterThan(0);
+  // Until the audit, nothing but a kill rolls a transaction back. A run whose kills all missed one would show nothing.
+  const killsInTransaction = new Set(rollbacks).size - 1;
+  await annotate(JSON.stringify({ ...counts, killsInTransaction }));
+  expect(killsInTransaction).toBeGreaterThan(0);
 });

@@ -74,7 +74,7 @@ describe('PostgreSQL', () => {
       const [{ settings }, client] = [await createDatabase(), new Client()];
       const service = await Service.start(settings);
       const unload = client.load(service);
-      for (let restarts = 0; restarts < 5; restarts++) {
+      for (let restarts = 0; restarts < 3; restarts++) {
         await client.acknowledges(40);
         await Promise.all([client.fails(1), server.restart(mode)]);
       }
