@@ -1,12 +1,12 @@
 import { once } from 'node:events';
-import { readdirSync, readFileSync } from 'node:fs';
+import { copyFileSync, existsSync, readdirSync, readFileSync, renameSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { testDatabase } from './database-conformance.js';
 import { testStore } from './store-conformance.js';
-import { A, advanceOf, append, newSqlitePlace, open, sql } from './store-fixture.js';
+import { A, advanceOf, append, commitOf, newSqlitePlace, open, sql } from './store-fixture.js';
 
 testStore(() => open(newSqlitePlace()));
 
@@ -55,4 +55,36 @@ test('the first opening gives up on a lock that stays, and the next use tries ag
   await expect(store.lastPosition()).rejects.toMatchObject({ code: 'SQLITE_BUSY' });
   locker.close();
   expect(await store.lastPosition()).toBe(0);
+});
+
+// If each of them waited, they would take longer than a test may.
+test('after one write has waited for a lock in vain, the next ones fail without waiting', async () => {
+  const place = newSqlitePlace();
+  const store = await open(place, 500);
+  await append(store, A, { events: ['before'] });
+  const locker = new Database(place.path).exec('BEGIN IMMEDIATE');
+  for (let write = 0; write < 300; write++) {
+    await expect(store.postpone(1, 0)).rejects.toMatchObject({ code: 'SQLITE_BUSY' });
+  }
+  locker.close();
+  await append(store, A, { events: ['after'] });
+  expect(await store.query(sql('SELECT * FROM pragma_busy_timeout'))).toEqual([{ timeout: 500 }]);
+});
+
+test.each(['removed', 'replaced'])('a commit to a file that has been %s fails', async (fate) => {
+  const place = newSqlitePlace();
+  const { path } = place;
+  const store = await open(place);
+  await append(store, A, { events: ['kept'] });
+  renameSync(path, `${path}.away`);
+  if (fate === 'replaced') copyFileSync(`${path}.away`, path);
+  const commit = () => store.commit([commitOf(A, { revision: 1, sequence: 1, events: ['refused'] })]);
+  await expect(commit()).rejects.toThrow('its file has been removed or replaced');
+  if (fate === 'removed') {
+    await expect(commit()).rejects.toMatchObject({ code: 'SQLITE_CANTOPEN' });
+    expect(existsSync(path)).toBe(false);
+    renameSync(`${path}.away`, path);
+  }
+  await append(store, A, { events: ['next'] });
+  expect((await store.events(A, 0)).map(({ data }) => data)).toEqual(['kept', 'next']);
 });

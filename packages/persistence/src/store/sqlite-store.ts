@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import type Sqlite from 'better-sqlite3';
 import { badSql } from './foreign-sql.js';
 import { checkFormat, READ_FORMAT, schemaIn } from './schema.js';
@@ -29,13 +30,18 @@ export class SqliteStore extends SqlStore {
   readonly #timeoutMs: number;
   readonly #prepared = new Map<string, Sqlite.Statement>();
   #database: Sqlite.Database | undefined;
+  /** Of the file that was opened last. */
+  #inode: bigint | undefined;
+  /** A write that waits for a lock holds up all else. So for a while after one has waited in vain, none does. */
+  #impatientUntil = 0;
   #closed = false;
 
   constructor(Database: typeof Sqlite, path: string, timeoutMs: number) {
     super();
     this.label = `The SQLite database ${path}`;
     this.shared = path !== ':memory:';
-    this.#connect = () => new Database(path, { timeout: timeoutMs });
+    // A file that has gone missing is not to be taken for a new database.
+    this.#connect = () => new Database(path, { timeout: timeoutMs, fileMustExist: this.#inode !== undefined });
     this.#timeoutMs = timeoutMs;
   }
 
@@ -87,9 +93,27 @@ export class SqliteStore extends SqlStore {
   #write<T>(database: Sqlite.Database, work: () => T): T {
     const checked = (): T => {
       this.#checkFormat();
-      return work();
+      const result = work();
+      // SQLite would go on writing to a file that nobody can open again.
+      if (this.#inodeOf(database) !== this.#inode) throw new Error('its file has been removed or replaced');
+      return result;
     };
-    return database.transaction(checked).immediate();
+    const patient = performance.now() >= this.#impatientUntil;
+    if (!patient) database.pragma('busy_timeout = 0');
+    try {
+      const result = database.transaction(checked).immediate();
+      this.#impatientUntil = 0;
+      return result;
+    } catch (error) {
+      if (patient && isBusy(error)) this.#impatientUntil = performance.now() + this.#timeoutMs;
+      throw error;
+    } finally {
+      if (!patient) database.pragma(`busy_timeout = ${this.#timeoutMs}`);
+    }
+  }
+
+  #inodeOf({ memory, name }: Sqlite.Database): bigint | undefined {
+    return memory ? undefined : statSync(name, { bigint: true, throwIfNoEntry: false })?.ino;
   }
 
   #checkFormat(): void {
@@ -147,6 +171,7 @@ export class SqliteStore extends SqlStore {
     if (this.#closed) throw new Error('it has been closed');
     const database = this.#connect();
     this.#database = database;
+    this.#inode = this.#inodeOf(database);
     const exists = database.prepare("SELECT 1 FROM sqlite_master WHERE name = 'corecast_format'");
     // First, so that a newer database is left as it is.
     const existed = exists.get() !== undefined;
@@ -173,7 +198,7 @@ function switchToWal(database: Sqlite.Database, timeoutMs: number): void {
       database.exec('PRAGMA journal_mode = WAL');
       return;
     } catch (error) {
-      if (!codeOf(error).startsWith('SQLITE_BUSY') || performance.now() >= deadline) throw error;
+      if (!isBusy(error) || performance.now() >= deadline) throw error;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, SWITCH_PAUSE_MS);
     }
   }
@@ -186,6 +211,10 @@ function named(params: readonly SqlValue[]): Record<number, SqlValue> {
     values[index + 1] = Number.isSafeInteger(value) ? BigInt(value as number) : value;
   }
   return values;
+}
+
+function isBusy(error: unknown): boolean {
+  return codeOf(error).startsWith('SQLITE_BUSY');
 }
 
 function codeOf(error: unknown): string {
