@@ -202,3 +202,17 @@ describe('a reminder', () => {
     });
   }
 });
+
+scenario(
+  "a kit goes on at the date where its store's last kit left off",
+  async ({ list, run, advance, reboot, stored }) => {
+    await advance(3_600_000);
+    await run(list(), (self) => self.reminders.once('key', 10).add(7));
+    await reboot();
+    await run(list(), () => {});
+    await advance(9);
+    expect(await stored()).toEqual([]);
+    await advance(1);
+    expect(await stored()).toEqual([7]);
+  },
+);

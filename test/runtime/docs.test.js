@@ -39,7 +39,7 @@ describe.each(PAGES)('%s', (page) => {
   const programs = Object.keys(files).filter((name) => files[name].includes('ActorSystem.start('));
 
   test('has examples that compile, and print what they say', async () => {
-    const { directory } = project({ ...files, 'tsconfig.json': TSCONFIG }, { tools: [] });
+    const { directory } = project({ ...files, 'tsconfig.json': TSCONFIG }, { tools: ['better-sqlite3'] });
     const node = (file) => promisify(execFile)(process.execPath, [file], { cwd: directory, timeout: 50_000 });
     const compiled = await node(inCheckout('node_modules/typescript/bin/tsc')).catch((error) => error);
     expect(compiled.stdout + compiled.stderr).toBe('');

@@ -149,3 +149,26 @@ export async function kits(kit: TestKit) {
   // @ts-expect-error not a store
   await TestKit.start({ store: {} });
 }
+
+class Open extends EventSourced<number, number> {
+  static typeName = 'open';
+
+  initialState() {
+    return 0;
+  }
+
+  apply(total: number, amount: number) {
+    return total + amount;
+  }
+
+  handle() {}
+}
+
+class OpenView extends Projection<number> {
+  handle() {}
+  apply() {}
+}
+
+// Hooks are no messages, protected or not.
+expectTypeOf<keyof Ref<Open>['ask']>().toEqualTypeOf<'handle'>();
+expectTypeOf<keyof Ref<OpenView>['tell']>().toEqualTypeOf<'apply'>();

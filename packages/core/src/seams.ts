@@ -6,7 +6,7 @@ export { entityAbove } from './actor/entity-address.js';
 export { type Around, declareBase, type Handler, handleAnyMethod } from './actor/handlers.js';
 export { type Method, STARTING } from './actor/method.js';
 export { isThenable } from './actor/performer.js';
-export { Detached, type Tell } from './actor/ref.js';
+export { Detached, type HOOKS, type Tell } from './actor/ref.js';
 export { Resource } from './actor/resource.js';
 export { RestartHistory } from './actor/restart-history.js';
 export type { Beacon, Catalog } from './actor/venue.js';

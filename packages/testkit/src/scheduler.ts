@@ -36,11 +36,14 @@ const SPEEDS = [1, 4, 4, 16, 64];
 const TURNS_PER_PACE = 64;
 /** So many turns without a pause are taken for an endless exchange. They take a few seconds. */
 const RESTLESS_TURNS = 500_000;
+/** Fixed, so that a seed replays alike on any day. */
+const EPOCH = Date.UTC(2000, 0, 1);
 
 export class Scheduler implements Timeline {
   readonly seed: number;
   readonly dice: Dice;
   now = 0;
+  readonly #startDate: number;
   /** Called between turns, while the simulation is not at rest. */
   onActivity: (() => void) | undefined;
   readonly #speeds = new Map<Player, number>();
@@ -49,9 +52,14 @@ export class Scheduler implements Timeline {
   #running = false;
   #turnsSincePause = 0;
 
-  constructor(seed: number) {
+  constructor(seed: number, startDate = EPOCH) {
     this.seed = seed;
     this.dice = new Dice(seed);
+    this.#startDate = startDate;
+  }
+
+  get date(): number {
+    return this.#startDate + Math.floor(this.now);
   }
 
   add(player: Player): void {

@@ -20,6 +20,9 @@ export interface TestKitOptions extends Pick<SystemOptions, 'config' | 'logger'>
   readonly store?: TestStore | 'configured' | undefined;
 }
 
+/** Stored messages are due at dates, so a kit begins at the date where its store's last kit has left off. */
+const lastTimelines = new WeakMap<TestStore, Scheduler>();
+
 declare const brand: unique symbol;
 
 /** A kit's store in memory. */
@@ -52,7 +55,8 @@ export class TestKit implements AsyncDisposable {
       throw new TypeError("store takes another kit's store, or 'configured'");
     }
     const memory = store === 'configured' ? undefined : (store as object as TestStore);
-    const scheduler = new Scheduler(chooseSeed(options.seed));
+    const scheduler = new Scheduler(chooseSeed(options.seed), memory && lastTimelines.get(memory)?.date);
+    if (memory !== undefined) lastTimelines.set(memory, scheduler);
     scheduler.onActivity = await printOnFailure(scheduler.seed);
     let runtime!: SimulatedRuntime;
     const engine = await Engine.start(

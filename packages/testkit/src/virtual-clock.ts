@@ -1,8 +1,5 @@
 import type { Cancel, Clock } from '@corecast/core/seams';
 
-/** Fixed, so that a seed replays alike on any day. */
-const EPOCH = Date.UTC(2000, 0, 1);
-
 interface Timer {
   readonly dueAt: number;
   readonly callback: () => void;
@@ -11,6 +8,7 @@ interface Timer {
 /** The time that all threads of a simulation share. */
 export interface Timeline {
   readonly now: number;
+  readonly date: number;
   /** There may be something to do. */
   wake(): void;
 }
@@ -30,7 +28,7 @@ export class VirtualClock implements Clock {
   }
 
   date(): number {
-    return EPOCH + Math.floor(this.now());
+    return this.#timeline.date;
   }
 
   after(ms: number, callback: () => void): Cancel {

@@ -14,10 +14,13 @@ export const RESERVED_NAMES = [
   'onReceiveTimeout',
 ] as const;
 
+/** Only a type: under this key a base class names its own hooks, which are no messages even if they are public. */
+export declare const HOOKS: unique symbol;
+
 type ReservedName = (typeof RESERVED_NAMES)[number] | keyof typeof Object.prototype;
 type AnyFunction = (...args: never[]) => unknown;
 
-export type MessageName<P, K extends keyof P> = K extends ReservedName | symbol
+export type MessageName<P, K extends keyof P> = K extends ReservedName | symbol | P[typeof HOOKS & keyof P]
   ? never
   : NonNullable<P[K]> extends AnyFunction
     ? K

@@ -1,4 +1,4 @@
-import { declareBase } from '@corecast/core/seams';
+import { declareBase, type HOOKS } from '@corecast/core/seams';
 import type { Recovery } from '../journal/journal.js';
 import { decodeValue, encodeValue } from '../stored-value.js';
 import { ATTENDANT, NO_MESSAGES, notRecovered, Persistent, RESTORE } from './persistent.js';
@@ -10,6 +10,7 @@ import { readState, type Statics, unreadable } from './versions.js';
  * `static upcastState(state, version)`.
  */
 export abstract class Durable<State, Self = unknown> extends Persistent<State, Self> {
+  declare readonly [HOOKS]: 'initialState';
   #stored: { readonly state: State } | undefined;
 
   static {

@@ -1,4 +1,4 @@
-import { CellContext, checkOptions, declareBase, isThenable, messageOf } from '@corecast/core/seams';
+import { CellContext, checkOptions, declareBase, type HOOKS, isThenable, messageOf } from '@corecast/core/seams';
 import type { Recovery } from '../journal/journal.js';
 import { decodeValue, encodeValue } from '../stored-value.js';
 import { ATTENDANT, NO_MESSAGES, notRecovered, Persistent, RESTORE } from './persistent.js';
@@ -19,6 +19,7 @@ export interface Retention {
  * `static retention`, `static version`, `static upcast(event, version)` and `static upcastState(state, version)`.
  */
 export abstract class EventSourced<State, Event, Self = unknown> extends Persistent<State, Self> {
+  declare readonly [HOOKS]: 'initialState' | 'apply';
   #stored: Held<State> | undefined;
   /**
    * An equal state, which events are tried on before they are stored. So `apply` may change its argument, and even throw

@@ -1,5 +1,5 @@
 import { Actor, type ActorContext, CorecastError } from '@corecast/core';
-import { type Around, checkTypeName, declareBase } from '@corecast/core/seams';
+import { type Around, checkTypeName, declareBase, type HOOKS } from '@corecast/core/seams';
 import type { SqlValue } from '../store/store.js';
 import { EventSourced } from './event-sourced.js';
 import { Follower } from './follower.js';
@@ -23,6 +23,7 @@ export interface EventInfo {
  * left off. Its class needs a `static typeName`, and `static sources`, a list of `EventSourced` classes.
  */
 export abstract class Projection<Event, Self = unknown> extends Actor<Self> {
+  declare readonly [HOOKS]: 'handle';
   /** @internal As an entity it would stop following when idle, and no event would wake it. */
   static passivation = false;
 
