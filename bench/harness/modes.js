@@ -1,6 +1,6 @@
 /** `budgetSeconds` is for the whole run; the two times in milliseconds are for each process. */
 export const MODES = {
-  full: { name: 'full', budgetSeconds: 720, rounds: 5, warmUpMs: 1200, measureMs: 500 },
+  full: { name: 'full', budgetSeconds: 900, rounds: 5, warmUpMs: 1200, measureMs: 500 },
   quick: { name: 'quick', budgetSeconds: 55, rounds: 3, warmUpMs: 60, measureMs: 120 },
 };
 
