@@ -1,4 +1,5 @@
 import type { Deferred } from '@corecast/wire';
+import { ChurnMap } from '../churn-map.js';
 import type { Cancel, Clock } from '../clock.js';
 import { ActorStoppedError, AskTimeoutError } from '../errors.js';
 import type { Address, ThreadId } from './address.js';
@@ -57,7 +58,7 @@ const MAX_ASK_ID = 2 ** 30;
 export class Asks {
   /** Modulo 2³². */
   settled = 0;
-  readonly #pending = new Map<number, Pending>();
+  readonly #pending = new ChurnMap<number, Pending>();
   readonly #bySignal = new Map<AbortSignal, { readonly ids: Set<number>; readonly onAbort: () => void }>();
   readonly #peers: Peers;
   readonly #clock: Clock;

@@ -2,11 +2,12 @@ import { Deferred } from '@corecast/wire';
 import type { Address } from '../actor/address.js';
 import { Envelope, NO_ASK, type ReturnPath, type Terms } from '../actor/envelope.js';
 import type { Method } from '../actor/method.js';
+import { ChurnMap } from '../churn-map.js';
 import { decodeFailure } from '../errors.js';
 import type { Inbox } from './inbox.js';
 
 /** One thread's asks that this thread has yet to answer, by their id, so that the asker can take them back. */
-export class OpenAsks extends Map<number, Envelope> {
+export class OpenAsks extends ChurnMap<number, Envelope> {
   readonly #inbox: Inbox;
   readonly #returnPath: ReturnPath;
 
@@ -45,7 +46,7 @@ export class OpenAsks extends Map<number, Envelope> {
   }
 
   cancelAll(): void {
-    for (const askId of this.keys()) this.cancel(askId);
+    for (const [askId] of this) this.cancel(askId);
   }
 
   /** The reader's thread has ended in good order. Its asks are still handled, but a stream would wait for ever. */
