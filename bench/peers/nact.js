@@ -65,11 +65,12 @@ const WORKLOADS = {
     });
     const accounts = times(job.accounts, (id) => {
       let balance = 0;
-      return actor(async ({ type, to, amount, from }) => {
+      return actor(async ({ type, to, amount, confirm }) => {
         if (type === 'audit') return dispatch(auditor, id * balance);
         balance += type === 'credit' ? amount : -amount;
-        if (type === 'credit') return dispatch(from, true);
-        await query(to, (sender) => ({ type: 'credit', amount, from: sender }), QUERY_TIMEOUT_MS);
+        if (type === 'credit') return confirm();
+        // Not `query`: its ids are random 32-bit numbers, and when two open ones collide an answer is lost.
+        await new Promise((confirm) => dispatch(to, { type: 'credit', amount, confirm }));
         return dispatch(teller, 1);
       });
     });
