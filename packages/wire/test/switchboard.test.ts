@@ -224,3 +224,20 @@ test('a thread that dies while it is being woken does not count as awake', () =>
   load.mockRestore();
   expect(doorbell.awakeThreads(1)).toBe(0);
 });
+
+test('a poll looks at no ring that has been silent since the last park, however many there are', async () => {
+  const { boardAt, link } = setUp();
+  const hub = boardAt(0);
+  const spokes = range(64).map((index) => link(boardAt(index + 1), hub));
+  for (const [toHub] of spokes) toHub.send(1, '');
+  hub.board.poll();
+  const woken = sleep(hub.board);
+  const [talker, heard] = spokes[40]!;
+  talker.send(2, '');
+  await woken;
+
+  const looks = spokes.map(([, atHub]) => vi.spyOn(atHub.link, 'look'));
+  hub.board.poll();
+  expect(heard.ids).toEqual([1, 2]);
+  expect(range(64).filter((index) => looks[index]!.mock.calls.length > 0)).toEqual([40]);
+});
