@@ -12,10 +12,11 @@ import type { EventStream } from './actor/events.js';
 import type { Ref } from './actor/ref.js';
 import type { Receptionist, ServiceKey } from './actor/service-key.js';
 import type { SpawnArgs, Spawnable, SpawnedBy } from './actor/spawnable.js';
+import type { SystemStats } from './observe/stats.js';
 import { checkMilliseconds, checkOptions } from './options.js';
 import type { Listener } from './stage/event-bus.js';
 import type { Order } from './stage/spawner.js';
-import { Engine, type SystemOptions, type ThreadStats } from './system/engine.js';
+import { Engine, type SystemOptions } from './system/engine.js';
 import type { ShutdownPhase } from './system/shutdown.js';
 import { WorkerRuntime } from './threads/worker-runtime.js';
 
@@ -24,13 +25,16 @@ export interface TerminateOptions {
   readonly timeout?: number | undefined;
 }
 
-export interface SystemStats {
-  /** The main thread, and then each worker that is running. */
-  readonly threads: readonly ThreadStats[];
-}
-
 /** For the test kit, which brings an engine of its own. */
 export let systemOf: (engine: Engine) => ActorSystem;
+export let engineOf: (system: unknown) => Engine;
+
+const startHooks: ((system: ActorSystem) => Promise<void>)[] = [];
+
+/** For the packages that a config key switches on, which core does not import. */
+export function whenStarted(hook: (system: ActorSystem) => Promise<void>): void {
+  startHooks.push(hook);
+}
 
 /** A tree of actors and the threads that run them. It keeps the process alive until it is terminated. */
 export class ActorSystem implements ActorScope, AsyncDisposable {
@@ -43,10 +47,21 @@ export class ActorSystem implements ActorScope, AsyncDisposable {
 
   static {
     systemOf = (engine) => new ActorSystem(engine);
+    engineOf = (system) => {
+      if (system instanceof ActorSystem) return system.#engine;
+      throw new TypeError('Expected an actor system, as `await ActorSystem.start()` gives');
+    };
   }
 
   static async start(options: SystemOptions = {}): Promise<ActorSystem> {
-    return new ActorSystem(await Engine.start(options, (commons) => new WorkerRuntime(commons)));
+    const system = new ActorSystem(await Engine.start(options, (commons) => new WorkerRuntime(commons)));
+    try {
+      for (const hook of startHooks) await hook(system);
+    } catch (error) {
+      await system.terminate();
+      throw error;
+    }
+    return system;
   }
 
   private constructor(engine: Engine) {
@@ -115,9 +130,9 @@ export class ActorSystem implements ActorScope, AsyncDisposable {
     return this.#engine.scope.stop(ref, options);
   }
 
-  /** How busy each thread has been. It asks no thread, so a stuck one does not hold it up. */
-  async stats(): Promise<SystemStats> {
-    return { threads: this.#engine.threadStats() };
+  /** What the threads and the actors are doing. A stuck thread holds it up for 200 ms at most, and is named. */
+  stats(): Promise<SystemStats> {
+    return this.#engine.observatory.stats();
   }
 
   /** Adds a task to a phase of the shutdown. The tasks of one phase run together. Returns the function that removes it. */

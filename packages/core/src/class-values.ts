@@ -3,7 +3,7 @@ import { type Class, type CodecHost, Unsendable } from '@corecast/wire';
 import type { Catalog } from './actor/venue.js';
 import * as errors from './errors.js';
 
-const OWN_CLASSES = new Map<string, Class>(
+export const OWN_CLASSES = new Map<string, Class>(
   Object.entries({
     ActorInitError: errors.ActorInitError,
     ActorStoppedError: errors.ActorStoppedError,

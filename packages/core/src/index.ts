@@ -38,7 +38,7 @@ export {
   type StrategyOptions,
   type SupervisorStrategy,
 } from './actor/strategy.js';
-export { ActorSystem, type SystemStats, type TerminateOptions } from './actor-system.js';
+export { ActorSystem, type TerminateOptions } from './actor-system.js';
 export type { Passivation } from './entities/entity-class.js';
 export {
   ActorInitError,
@@ -52,6 +52,19 @@ export {
   SerializationError,
   ThreadLostError,
 } from './errors.js';
+export type {
+  ActorStats,
+  ClassStats,
+  Conversation,
+  DispatcherStats,
+  FailingActor,
+  Histogram,
+  RecentDeadLetter,
+  RecentFailure,
+  SystemStats,
+  ThreadStats,
+  Traffic,
+} from './observe/stats.js';
 export * from './resilience/index.js';
-export type { SystemOptions, ThreadStats } from './system/engine.js';
+export type { SystemOptions } from './system/engine.js';
 export type { ShutdownPhase } from './system/shutdown.js';

@@ -1,5 +1,6 @@
 /** For the test kit, and the stores' own tests. None of it is exported to programs. */
 export { substituteStore } from './journal/gateway.js';
+export { Receipt } from './journal/receipt.js';
 export { MemoryStore } from './store/memory-store.js';
 export { openStore } from './store/open-store.js';
 export { decodeValue, encodeValue } from './stored-value.js';

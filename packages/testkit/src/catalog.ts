@@ -18,6 +18,10 @@ export class Library {
     return key;
   }
 
+  nameOf(key: string): string {
+    return this.#classes.get(key)?.name ?? this.modules.nameOf(key);
+  }
+
   async find(key: string): Promise<unknown> {
     return this.#classes.get(key) ?? this.modules.load(key);
   }
@@ -51,12 +55,20 @@ export class SimulatedCatalog implements Catalog {
     return this.#library.modules.exportKey(module, exportName);
   }
 
+  nameOf(key: string): string {
+    return this.#library.nameOf(key);
+  }
+
   loaded(key: string): unknown {
     return this.#loaded.get(key);
   }
 
   known(key: string): unknown {
     return this.#given.get(key) ?? this.#loaded.get(key);
+  }
+
+  loadModule(url: string): Promise<Record<string, unknown>> {
+    return this.#library.modules.loadModule(url);
   }
 
   async load(key: string): Promise<unknown> {

@@ -1,2 +1,3 @@
 export type { Probe, Received } from './probe.js';
+export type { Replay, ReplayOptions, Step } from './replay.js';
 export { TestKit, type TestKitOptions, type TestStore } from './test-kit.js';

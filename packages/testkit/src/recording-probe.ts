@@ -1,5 +1,5 @@
 import { inspect } from 'node:util';
-import { Actor, type Ref } from '@corecast/core';
+import { Actor, type Ref, type SupervisorStrategy } from '@corecast/core';
 import { type ActorRef, checkMilliseconds, type Engine, handleAnyMethod } from '@corecast/core/seams';
 import type { Probe, Received } from './probe.js';
 import { withinRealTime } from './real-time.js';
@@ -24,10 +24,12 @@ export class RecordingProbe implements Probe {
   readonly #terminated = new Map<string, unknown>();
   readonly #listeners = new Set<() => void>();
 
-  constructor(simulation: Simulation, name: string) {
+  constructor(simulation: Simulation, name: string, strategy?: SupervisorStrategy) {
     const { stage, guardians } = simulation.engine;
     const probe = this;
     class Recorder extends Actor {
+      protected override supervisorStrategy = strategy;
+
       record(method: string, args: unknown[]): unknown {
         return this.ctx.detach(probe.#record(method, args));
       }

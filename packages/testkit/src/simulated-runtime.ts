@@ -5,6 +5,7 @@ import {
   type Launch,
   MAIN_SLOT,
   type Runtime,
+  type Screen,
   Stage,
   slotOf,
   type ThreadHandle,
@@ -49,6 +50,8 @@ export class SimulatedRuntime implements Runtime {
   readonly #library = new Library();
   /** The living ones, by slot. */
   readonly #workers = new Map<number, Worker>();
+  readonly #screens: Screen[] = [];
+  readonly #passesScreens: Screen = (actor, envelope) => this.#screens.every((screen) => screen(actor, envelope));
 
   constructor(commons: Commons, scheduler: Scheduler) {
     this.#commons = commons;
@@ -61,6 +64,12 @@ export class SimulatedRuntime implements Runtime {
     return [this.facilities.stage, ...Array.from(this.#workers.values(), ({ thread }) => thread.stage)];
   }
 
+  /** Has every thread, present or to come, put its messages through the screen. */
+  screen(screen: Screen): void {
+    this.#screens.push(screen);
+    for (const { escort } of this.stages) escort.screenWith(this.#passesScreens);
+  }
+
   /** False means that the slot has no thread now. */
   kill(slot: number): boolean {
     const worker = this.#workers.get(slot);
@@ -68,13 +77,14 @@ export class SimulatedRuntime implements Runtime {
     return worker !== undefined;
   }
 
-  launch({ thread: id, bulletinsBefore, onExit }: Launch): ThreadHandle {
+  launch({ thread: id, bulletinsBefore, meters, onExit }: Launch): ThreadHandle {
     const main = this.facilities;
     const slot = slotOf(id);
     const thread = new SimulatedThread(slot, this.#commons, this.#scheduler, this.#library);
     const bulletins: Bulletin[] = [];
-    const post = { thread: id, bulletinsBefore, nextBulletin: () => bulletins.shift()! };
+    const post = { thread: id, bulletinsBefore, meters, nextBulletin: () => bulletins.shift()! };
     const stage = new MortalStage(this.#commons, post, thread);
+    if (this.#screens.length > 0) stage.escort.screenWith(this.#passesScreens);
 
     const kill = (): void => {
       if (thread.dead) return;
@@ -95,7 +105,11 @@ export class SimulatedRuntime implements Runtime {
       post: (bulletin) => void bulletins.push(bulletin),
       whenIdle: () => call(() => stage.whenIdle()),
       retire: () => call(() => stage.retire()),
+      account: () => call(() => stage.monitor.account()),
+      branch: (query) => call(() => stage.monitor.branch(query)),
       kill,
+      // A simulated thread cannot be stuck while another runs.
+      beat: () => 0,
       sightings: () => thread.beacon.sightings(),
       usage: () => NO_USAGE,
     };

@@ -1,4 +1,4 @@
-import { type Commons, Doorbell, type Driver, type Facilities, type Stage } from '@corecast/core/seams';
+import { type Commons, Doorbell, type Driver, type Facilities, type Heap, type Stage } from '@corecast/core/seams';
 import { SimulatedBeacon } from './beacon.js';
 import { type Library, SimulatedCatalog } from './catalog.js';
 import type { Player, Scheduler } from './scheduler.js';
@@ -59,6 +59,10 @@ export class SimulatedThread implements Facilities, Driver, Player {
 
   random(): number {
     return this.#scheduler.dice.fraction();
+  }
+
+  heap(): Heap {
+    return { heapBytes: 0, heapLimitBytes: 0 };
   }
 
   drive(stage: Stage): Driver {

@@ -1,9 +1,12 @@
-import { type ActorSystem, type Ref, resource, type SystemOptions } from '@corecast/core';
+import { type ActorSystem, type Ref, resource, type SupervisorStrategy, type SystemOptions } from '@corecast/core';
 import { checkMilliseconds, checkOptions, Engine, MAIN_SLOT, Resource, systemOf } from '@corecast/core/seams';
 import { MemoryStore, substituteStore } from '@corecast/persistence/seams';
 import type { Probe } from './probe.js';
 import { withinRealTime } from './real-time.js';
+import { readRecording } from './recording-file.js';
 import { RecordingProbe } from './recording-probe.js';
+import type { Replay, ReplayOptions } from './replay.js';
+import { Replayer, type Theatre } from './replayer.js';
 import { Scheduler } from './scheduler.js';
 import { chooseSeed, printOnFailure } from './seed.js';
 import { SimulatedRuntime } from './simulated-runtime.js';
@@ -85,9 +88,26 @@ export class TestKit implements AsyncDisposable {
 
   /** Makes an actor that takes any message of `P`, for the test to check and to answer. */
   probe<P = unknown>(): Probe<P> {
-    const awaiting = (): boolean => this.#runtime.stages.some((stage) => !stage.queue.idle);
-    const simulation = { engine: this.#engine, scheduler: this.#scheduler, awaiting };
-    return new RecordingProbe(simulation, `probe-${++this.#probes}`) as Probe as Probe<P>;
+    return this.#probe() as Probe as Probe<P>;
+  }
+
+  /** Starts an actor of the class as the recorded one was started, to be given its messages one step at a time. */
+  async replay<P extends object>(
+    type: new (...args: never[]) => P,
+    file: string | URL,
+    options: ReplayOptions = {},
+  ): Promise<Replay<P>> {
+    checkOptions('replay', options, ['classes']);
+    const theatre: Theatre = {
+      engine: this.#engine,
+      probe: (strategy) => this.#probe(strategy),
+      screen: (screen) => this.#runtime.screen(screen),
+      advance: (ms) => this.advance(ms),
+      restart: (ref) => this.restart(ref),
+    };
+    const reading = readRecording(file);
+    this.#scheduler.holdFor(reading);
+    return (await Replayer.begin(theatre, type, await reading, options)) as Replay as Replay<P>;
   }
 
   /** Resolves once no thread has anything left to do at the present virtual time. */
@@ -145,6 +165,12 @@ export class TestKit implements AsyncDisposable {
       await withinRealTime(STEP_MS, Promise.race([termination, this.settle()]));
     }
     await termination;
+  }
+
+  #probe(strategy?: SupervisorStrategy): RecordingProbe {
+    const awaiting = (): boolean => this.#runtime.stages.some((stage) => !stage.queue.idle);
+    const simulation = { engine: this.#engine, scheduler: this.#scheduler, awaiting };
+    return new RecordingProbe(simulation, `probe-${++this.#probes}`, strategy);
   }
 }
 

@@ -70,6 +70,12 @@ export class SharedQueue {
     // In a queue that only counts, every frame is for one host, and another's idle takers are no help.
     const least = this.laneWords === at.laneWords(0) ? 0 : -Infinity;
     for (let host = 0; host < this.hostSlots.length; host++) frames += Math.max(least, this.load(host));
+    return frames + this.unbound;
+  }
+
+  /** How many frames wait in the lanes, or for room in them. */
+  get unbound(): number {
+    let frames = 0;
     for (let lane = 0; lane < this.#lanesUsed; lane++) {
       frames += Math.max(0, this.length(lane) + this.#load(this.laneIndex(lane) + at.EXTRA));
     }

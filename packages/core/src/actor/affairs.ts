@@ -16,6 +16,8 @@ export interface Feeder<Routee> {
   remove(routee: Routee): void;
   /** Whether it takes over a message that the stop has overtaken. */
   inherits?(envelope: Envelope): boolean;
+  /** For a pool: how many messages wait in its queue. */
+  backlog?(): number;
 }
 
 /** Why a cell is not running. A healthy one has none of this. */

@@ -1,4 +1,5 @@
 import type { Deferred } from '@corecast/wire';
+import type { ClassMeter } from '../observe/meters.js';
 import type { DispatcherSettings, MailboxSettings } from '../settings/index.js';
 import { Address, type ThreadId } from './address.js';
 import { childPath, depthOf } from './path.js';
@@ -31,6 +32,8 @@ export class Pedigree implements Traits {
   readonly depth: number;
   /** For a child with no name and no arguments. */
   readonly plain: Blueprint;
+  /** Its class's, on this thread. Set at its first use. */
+  meter: ClassMeter | undefined;
 
   constructor(traits: Traits, parent: Address | undefined, creator: ThreadId, lineage: readonly number[]) {
     this.source = traits.source;

@@ -22,7 +22,7 @@ import type { Blueprint } from './blueprint.js';
 import type { FamilyVenue } from './child.js';
 import type { Supervisor } from './children.js';
 import { retire, stopChildrenForRestart, windDown } from './endings.js';
-import { Envelope, NO_ASK } from './envelope.js';
+import { Envelope, NO_ASK, Terms } from './envelope.js';
 import { Household } from './household.js';
 import { Incarnation, type OwnedContext, type Owner } from './incarnation.js';
 import { FIND_CHILD, FLUSH, isSystemMethod, READY, STOP_IN_TURN, TERMINATED } from './method.js';
@@ -61,6 +61,11 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
 
   get decider(): Incarnation | undefined {
     return this.#phase !== 'failed' && this.#incarnation?.supervises ? this.#incarnation : undefined;
+  }
+
+  /** For those who watch. */
+  get standing(): { readonly phase: Phase; readonly incarnation: Incarnation | undefined } {
+    return { phase: this.#phase, incarnation: this.#incarnation };
   }
 
   contextFor(incarnation: Incarnation): OwnedContext {
@@ -143,7 +148,10 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
   }
 
   notifyTerminated(address: Address, cause: unknown): void {
-    this.deliver(new Envelope(this.address, TERMINATED, [this.venue.refTo(address), cause], NO_ASK));
+    const { address: own, venue } = this;
+    const postmark = venue.escort.ownPostmark(own, TERMINATED);
+    const terms = postmark && Object.assign(new Terms(), { postmark });
+    this.deliver(new Envelope(own, TERMINATED, [venue.refTo(address), cause], NO_ASK, undefined, terms));
   }
 
   // Signals.
@@ -199,6 +207,7 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
 
   #start(restart: Cause | undefined): void {
     if (this.#phase === 'new') this.#phase = 'starting';
+    if (restart !== undefined) this.meter.countRestart();
     this.affairs.mailbox?.hold();
     this.#incarnation = new Incarnation(this);
     this.#incarnation.start(this.blueprint, restart);
@@ -237,13 +246,13 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
 
   startFailed(cause: unknown): void {
     const error = startFailure(this.address.path, cause);
-    this.venue.reports.failure(this.address, error);
+    this.venue.reports.failure(this, error);
     if (this.#phase === 'starting') this.#fail({ cause: { error } });
     else if (this.#phase === 'stopping') this.ownAffairs.trouble ??= { cause: { error } };
   }
 
   handlerFailed(error: unknown, message: Message): void {
-    this.venue.reports.failure(this.address, error, message.method);
+    this.venue.reports.failure(this, error, message.method);
     if (this.#phase === 'running') this.#fail({ cause: { error }, message });
   }
 

@@ -1,5 +1,6 @@
 import type { Cancel } from '../clock.js';
 import { ActorInitError, startFailure } from '../errors.js';
+import type { ClassMeter } from '../observe/meters.js';
 import type { ActorRef, Router } from './actor-ref.js';
 import type { Address, ThreadId } from './address.js';
 import type { Blueprint } from './blueprint.js';
@@ -78,6 +79,10 @@ export class Child {
     return this.family.venue.refTo(this.address, this.#dossier.router);
   }
 
+  get meter(): ClassMeter {
+    return this.family.venue.monitor.meterOf(this.blueprint.pedigree);
+  }
+
   get state(): Dossier['state'] {
     return this.#dossier.state;
   }
@@ -127,7 +132,7 @@ export class Child {
       this.stop(error);
       return;
     }
-    this.family.venue.reports.failure(this.address, error);
+    this.family.venue.reports.failure(this, error);
     this.dossier.state = 'active';
     this.reportFailure(error, this.#dossier.restarts);
   }

@@ -13,10 +13,10 @@ import type { Child, Family, FamilyVenue } from './child.js';
 import type { Incarnation } from './incarnation.js';
 import { childPath } from './path.js';
 import { DIRECTIVES, type Directive, type SupervisorStrategy } from './strategy.js';
+import type { Metered } from './venue.js';
 
 /** The cell, as its children see it. */
-export interface Supervisor {
-  readonly address: Address;
+export interface Supervisor extends Metered {
   readonly venue: FamilyVenue;
   /** The instance that decides, if there is one that can. */
   readonly decider: Incarnation | undefined;
@@ -161,7 +161,7 @@ export class Children implements Family {
     try {
       decision = decider.consult((strategy) => [strategy, checkDirective(strategy.decide(child.error, child.ref))]);
     } catch (error) {
-      this.venue.reports.failure(this.parent, error, 'decide');
+      this.venue.reports.failure(this.#supervisor, error, 'decide');
       child.dossier.error = error;
       this.#escalate(child);
       return;

@@ -25,7 +25,9 @@ export class Desk {
   post(method: Method, args: unknown[], errand: Omit<Errand, 'owner'>, outcome?: ReturnPath): Envelope {
     const { run, accounted, partOf } = errand;
     const terms = Terms.ofErrand({ owner: this.#instance, run, accounted, partOf });
-    const envelope = new Envelope(this.actor.address, method, args, NO_ASK, outcome, terms);
+    const { address, venue } = this.actor;
+    terms.postmark = venue.escort.ownPostmark(address, method, terms.errand);
+    const envelope = new Envelope(address, method, args, NO_ASK, outcome, terms);
     this.actor.deliver(envelope);
     return envelope;
   }

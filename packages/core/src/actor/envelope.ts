@@ -1,5 +1,5 @@
 import type { Deferred } from '@corecast/wire';
-import type { Address } from './address.js';
+import type { Address, ThreadId } from './address.js';
 import type { Method } from './method.js';
 
 /** The way back to the thread that asked. */
@@ -22,6 +22,24 @@ export interface Errand {
   readonly partOf?: Envelope | undefined;
 }
 
+/** What a message carries for those who watch it. Most have none: see `observe/escort.ts`. */
+export interface Postmark {
+  /** By the system's clock. */
+  readonly sentAt: number;
+  /** How many messages it stands for as a sample. */
+  readonly weight: number;
+  /** The sending thread and its count of postmarks, which together are the message's id. */
+  readonly thread: ThreadId;
+  readonly number: number;
+  /** An actor's path. */
+  readonly sender: string | undefined;
+  /** The id of the message whose handler sent it. */
+  readonly cause: string | undefined;
+  /** How many messages have led to it, itself included. */
+  readonly hops: number | undefined;
+  readonly trace: string | undefined;
+}
+
 /** How a message is to be treated, where that is not the plain way. */
 export class Terms {
   priority = 0;
@@ -33,11 +51,19 @@ export class Terms {
   window = 0;
   /** Whether it counts towards its pool's `maxQueue` until a routee begins on it. */
   counted = false;
+  postmark: Postmark | undefined;
   /** This stays on the sender's thread. */
   hashKey: string | undefined;
   // These stay on the recipient's thread.
   errand: Errand | undefined;
   onCredit: ((items: number) => void) | undefined;
+  /** Hears that the handler has settled, or has been dropped. */
+  onHandled: ((failure?: { readonly error: unknown }) => void) | undefined;
+
+  /** Whether a plain queue can keep them. */
+  get plain(): boolean {
+    return this.errand === undefined && this.expiresAt === Infinity && !this.push && !this.counted;
+  }
 
   static ofErrand(errand: Errand): Terms {
     const terms = new Terms();
@@ -46,12 +72,19 @@ export class Terms {
     return terms;
   }
 
-  static fromList([priority, expiresAt, push, window, counted]: readonly unknown[]): Terms {
-    return Object.assign(new Terms(), { priority, expiresAt, push, window, counted });
+  static fromList(list: readonly unknown[]): Terms {
+    const [priority, expiresAt, push, window, counted, sentAt, weight, thread, number, sender, cause, hops, trace] =
+      list;
+    const postmark = sentAt === undefined ? undefined : { sentAt, weight, thread, number, sender, cause, hops, trace };
+    return Object.assign(new Terms(), { priority, expiresAt, push, window, counted, postmark });
   }
 
   toList(): unknown[] {
-    return [this.priority, this.expiresAt, this.push, this.window, this.counted];
+    const list: unknown[] = [this.priority, this.expiresAt, this.push, this.window, this.counted];
+    if (this.postmark === undefined) return list;
+    const { sentAt, weight, thread, number, sender, cause, hops, trace } = this.postmark;
+    list.push(sentAt, weight, thread, number, sender, cause, hops, trace);
+    return list;
   }
 }
 

@@ -7,7 +7,7 @@ export interface DeadLetter {
   readonly args: readonly unknown[];
   /**
    * `stopped`, `restarted`, `unknown-method`, `asker-gave-up`, `undecodable`, `mailbox-full`, `stash-full`, `expired`,
-   * `rejected` or `no-routee`. Later releases may add more.
+   * `rejected`, `no-routee` or `hop-limit`. Later releases may add more.
    */
   readonly reason: string;
 }

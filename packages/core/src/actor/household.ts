@@ -1,5 +1,6 @@
 import { append, unlink } from '../mailbox/line.js';
 import { Mailbox } from '../mailbox/mailbox.js';
+import type { ClassMeter } from '../observe/meters.js';
 import type { DispatcherSettings, MailboxSettings } from '../settings/index.js';
 import { type Address, ENTITY } from './address.js';
 import { Affairs } from './affairs.js';
@@ -20,6 +21,7 @@ export abstract class Household<Venue extends FamilyVenue & { readonly watches: 
   affairs: Readonly<Affairs<Self>> = NO_AFFAIRS;
   /** The last of the waiting messages, until there is a mailbox. */
   protected last: Envelope | undefined;
+  #lineLength = 0;
 
   constructor(venue: Venue, serial: number, blueprint: Blueprint) {
     this.venue = venue;
@@ -66,6 +68,17 @@ export abstract class Household<Venue extends FamilyVenue & { readonly watches: 
     return this.affairs.mailbox!;
   }
 
+  /** How many messages wait for it. */
+  get queued(): number {
+    const { mailbox, feeder } = this.affairs;
+    return this.#lineLength + (mailbox?.held ?? 0) + (feeder?.backlog?.() ?? 0);
+  }
+
+  get meter(): ClassMeter {
+    const { pedigree } = this.blueprint;
+    return pedigree.meter ?? this.venue.monitor.meterOf(pedigree);
+  }
+
   get children(): Children {
     this.ownAffairs.children ??= new Children(this, this.blueprint.pedigree.lineage);
     return this.affairs.children!;
@@ -77,9 +90,13 @@ export abstract class Household<Venue extends FamilyVenue & { readonly watches: 
   }
 
   protected enqueue(envelope: Envelope): void {
-    const plain = this.affairs.mailbox === undefined && envelope.terms === undefined && this.mailboxSettings.plain;
-    if (plain) this.last = append(this.last, envelope);
-    else this.mailbox.push(envelope);
+    const { terms } = envelope;
+    if (this.affairs.mailbox === undefined && (terms === undefined || terms.plain) && this.mailboxSettings.plain) {
+      this.last = append(this.last, envelope);
+      this.#lineLength++;
+    } else {
+      this.mailbox.push(envelope);
+    }
   }
 
   protected dequeue(): Envelope {
@@ -87,6 +104,7 @@ export abstract class Household<Venue extends FamilyVenue & { readonly watches: 
     if (last === undefined) return this.affairs.mailbox!.shift()!;
     const first = last.next!;
     this.last = unlink(last, last);
+    this.#lineLength--;
     return first;
   }
 }

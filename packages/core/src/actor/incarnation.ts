@@ -17,6 +17,7 @@ import { isThenable, Performer } from './performer.js';
 import type { Cause } from './protocol.js';
 import { Detached } from './ref.js';
 import { DEFAULT_STRATEGY, SupervisorStrategy } from './strategy.js';
+import type { Metered } from './venue.js';
 
 export interface OwnedContext extends ActorContext {
   /** Ends what lasts only as long as the instance. */
@@ -24,7 +25,7 @@ export interface OwnedContext extends ActorContext {
 }
 
 /** The cell, as its current instance sees it. */
-export interface Owner extends Asker, Recipient {
+export interface Owner extends Asker, Recipient, Metered {
   readonly mailbox: Mailbox;
   contextFor(incarnation: Incarnation): OwnedContext;
   started(): void;
@@ -93,7 +94,7 @@ export class Incarnation extends Performer<Owner> implements Role {
   /** Loads the class, builds the instance and runs its start hook. The owner hears how that went. */
   start(blueprint: Blueprint, restart: Cause | undefined): void {
     try {
-      const starting = this.call(STARTING, this.#load, this, [blueprint, restart]);
+      const starting = this.callHook(STARTING, this.#load, this, [blueprint, restart]);
       if (isThenable(starting)) {
         this.#awaitStart(starting);
         return;
@@ -136,6 +137,7 @@ export class Incarnation extends Performer<Owner> implements Role {
 
   #build(type: unknown, kept: unknown[], restart: Cause | undefined): unknown {
     if (this.status === 'dropped') return undefined;
+    this.owner.venue.escort.builds(this.owner, kept, restart !== undefined);
     if (typeof type === 'object' && type !== null && 'exposed' in type) {
       this.#instance = type.exposed as object;
       this.#handlers = handlersOf(this.#instance);
@@ -163,17 +165,28 @@ export class Incarnation extends Performer<Owner> implements Role {
   }
 
   handle(envelope: Envelope): void {
-    const { method } = envelope;
-    const args = envelope.args as unknown[];
+    const { method, terms } = envelope;
     const instance = this.#instance!;
     const handler =
-      envelope.terms?.errand?.run ??
+      terms?.errand?.run ??
       (method === TERMINATED ? ((instance as Hooks).onTerminated as Handler) : this.#handlers!.get(method));
     if (typeof handler !== 'function') {
       const error = refusal(envelope.to.path, instance, method.name, handler);
       this.owner.venue.reports.deadLetter(envelope, handler ?? 'unknown-method', error);
-      return;
+    } else if (terms?.postmark === undefined) {
+      this.#perform(handler, envelope);
+    } else {
+      this.#performWatched(handler, envelope);
     }
+  }
+
+  #performWatched(handler: Handler, envelope: Envelope): void {
+    this.owner.venue.escort.accompany(this.owner, envelope, () => this.#perform(handler, envelope));
+  }
+
+  #perform(handler: Handler, envelope: Envelope): void {
+    const args = envelope.args as unknown[];
+    this.owner.meter.countMessage();
     envelope.status = 'taken';
     this.envelope = envelope;
     this.#claim(args, envelope.to);
@@ -182,7 +195,7 @@ export class Incarnation extends Performer<Owner> implements Role {
       const { around } = this.#handlers!;
       result =
         around === undefined
-          ? this.call(method, handler, instance, args, envelope.to)
+          ? this.call(envelope.method, handler, this.#instance, args, envelope.to)
           : this.#callAround(around, handler, envelope);
       if (isThenable(result)) {
         this.#awaitHandler(envelope, args, result);
@@ -216,6 +229,7 @@ export class Incarnation extends Performer<Owner> implements Role {
   #returned(envelope: Envelope, result: unknown): void {
     this.envelope = undefined;
     this.#agenda?.handled();
+    envelope.terms?.onHandled?.();
     if (envelope.terms?.window) this.agenda.stream(envelope, result);
     else if (result instanceof Detached) this.owner.detached(envelope, Detached.promiseOf(result));
     else envelope.resolve(result);
@@ -224,6 +238,7 @@ export class Incarnation extends Performer<Owner> implements Role {
   #threw(envelope: Envelope, args: unknown[], error: unknown): void {
     this.envelope = undefined;
     this.#agenda?.handled();
+    envelope.terms?.onHandled?.({ error });
     // The parent is told first, so that a parent that asked cannot retry before it has decided.
     if (!(error instanceof Rejection)) this.owner.handlerFailed(error, { method: envelope.method.name, args });
     envelope.reject(error);
@@ -236,7 +251,7 @@ export class Incarnation extends Performer<Owner> implements Role {
       if (strategy instanceof SupervisorStrategy) return decide(strategy);
       throw new TypeError('supervisorStrategy must be made by oneForOne, allForOne or restForOne');
     };
-    return this.call(DECIDING, consult, undefined, NO_ARGS);
+    return this.callHook(DECIDING, consult, undefined, NO_ARGS);
   }
 
   /** Aborts `ctx.signal`, waits for the handler or start hook that is in progress, and ends the streams. */

@@ -57,6 +57,8 @@ export function isSystemMethod({ id }: Method): boolean {
 /** Far more than a program declares. It bounds the tables when names come from outside, as in `ref.ask[input]`. */
 const MAX_NUMBERED = 10_000;
 
+export const METHOD_IDS = SYSTEM_METHODS.length + 1 + MAX_NUMBERED;
+
 const numbered = new Map<string, Method>();
 
 export function methodNamed(name: string): Method {

@@ -36,6 +36,11 @@ export abstract class Performer<Owner extends Asker & { readonly venue: Venue }>
     return this.envelope !== undefined || this.work !== undefined;
   }
 
+  /** The method or hook that awaits. */
+  get awaiting(): Method | undefined {
+    return this.work?.method;
+  }
+
   drop(): void {
     this.status = 'dropped';
     this.endWork();
@@ -56,7 +61,9 @@ export abstract class Performer<Owner extends Asker & { readonly venue: Venue }>
     const actor = this.owner.address.path;
     const what = `${actor} was dropped: ${method.name}() overran stop-timeout (${settings.stopTimeoutMs} ms)`;
     reports.log('warn', { actor, method: method.name }, what);
-    this.envelope?.reject(new ActorStoppedError(what));
+    const error = new ActorStoppedError(what);
+    this.envelope?.terms?.onHandled?.({ error });
+    this.envelope?.reject(error);
     this.envelope?.abortSignal();
     this.envelope = undefined;
   }
@@ -64,7 +71,7 @@ export abstract class Performer<Owner extends Asker & { readonly venue: Venue }>
   /** Undefined means that it has run to its end. */
   protected runHook(hook: Method, body: () => unknown): Promise<void> | undefined {
     try {
-      const result = this.call(hook, body, undefined, NO_ARGS);
+      const result = this.callHook(hook, body, undefined, NO_ARGS);
       if (!isThenable(result)) return undefined;
       this.await(
         hook,
@@ -82,6 +89,10 @@ export abstract class Performer<Owner extends Asker & { readonly venue: Venue }>
   protected logHookFailure(hook: Method, err: unknown): void {
     const actor = this.owner.address.path;
     this.owner.venue.reports.log('error', { actor, err }, `${actor} threw in ${hook.name}(): ${messageOf(err)}`);
+  }
+
+  protected callHook<T>(hook: Method, body: (...args: never[]) => T, receiver: unknown, args: unknown[]): T {
+    return this.owner.venue.escort.inHook(this.owner, () => this.call(hook, body, receiver, args));
   }
 
   protected call<T>(

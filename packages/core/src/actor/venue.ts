@@ -1,11 +1,13 @@
 import type { Codec } from '@corecast/wire';
 import type { Clock } from '../clock.js';
 import type { RunQueue } from '../dispatch/run-queue.js';
+import type { ClassMeter } from '../observe/meters.js';
 import type { Settings } from '../settings/index.js';
 import type { ActorRef, Router } from './actor-ref.js';
 import type { Address } from './address.js';
 import type { Asker, Asks } from './asks.js';
-import type { Envelope } from './envelope.js';
+import type { Pedigree } from './blueprint.js';
+import type { Envelope, Errand, Postmark } from './envelope.js';
 import type { Method } from './method.js';
 import type { LogLevel, Peers } from './protocol.js';
 
@@ -19,7 +21,8 @@ export type DeadLetterReason =
   | 'expired'
   | 'rejected'
   | 'restarted'
-  | 'no-routee';
+  | 'no-routee'
+  | 'hop-limit';
 
 /** Where actors' troubles go: the log and the event stream. */
 export interface Reports {
@@ -29,7 +32,28 @@ export interface Reports {
   /** A dead letter for an actor that has stopped, for the given cause if it failed. */
   undeliverable(envelope: Envelope, cause: unknown): void;
   highWater(actor: Address, size: number, capacity: number): void;
-  failure(actor: Address, error: unknown, method?: string): void;
+  failure(actor: Metered, error: unknown, method?: string): void;
+}
+
+export interface Metered {
+  readonly address: Address;
+  /** Its class's. */
+  readonly meter: ClassMeter;
+}
+
+/** Goes with the messages that are watched. */
+export interface Escort {
+  /** Whether this message goes unwatched, as most do. If not, it needs a `postmark`. */
+  skips(method: Method): boolean;
+  postmark(method: Method): Postmark;
+  /** For what an actor does that no other has sent it. Undefined if it goes unwatched. */
+  ownPostmark(actor: Address, method: Method, errand?: Errand): Postmark | undefined;
+  /** Calls `handle`, unless the message is to be dropped. */
+  accompany(recipient: Metered, envelope: Envelope, handle: () => void): void;
+  /** Runs code of the actor's that is not a message. */
+  inHook<T>(actor: Pick<Metered, 'address'>, run: () => T): T;
+  /** An instance is about to be built. */
+  builds(actor: Metered, args: unknown[], restart: boolean): void;
 }
 
 /** Finds modules' exports by a key that any thread understands. */
@@ -42,11 +66,15 @@ export interface Catalog {
   classKey(type: abstract new (...args: never[]) => object): string;
   /** @throws likewise */
   exportKey(module: string, exportName: string): string;
+  /** The name of the class or the export. */
+  nameOf(key: string): string;
   /** What `load` has found. */
   loaded(key: string): unknown;
   /** What `load` has found, or else the class that `classKey` was given. */
   known(key: string): unknown;
   load(key: string): Promise<unknown>;
+  /** All exports of a module, by what `urlOf` gave. */
+  loadModule(url: string): Promise<Record<string, unknown>>;
 }
 
 /** Shows other threads what this one is running, so that they can name it when the thread hangs or dies. */
@@ -71,6 +99,8 @@ export interface Venue {
   readonly peers: Peers;
   readonly asks: Asks;
   readonly reports: Reports;
+  readonly monitor: { meterOf(pedigree: Pedigree): ClassMeter };
+  readonly escort: Escort;
   /** The actor whose code is on the stack. It is unknown after an `await`. */
   running: Asker | undefined;
   /** True once the shutdown has cancelled all timers. */

@@ -26,12 +26,15 @@ export class RunQueue {
   #nurseryIsNext = false;
   readonly #clock: Clock;
   readonly #driver: { wake(): void };
+  readonly #runTask: (task: () => void) => void;
   #turn: Runnable | undefined;
   #messagesLeft = 0;
   #turnDeadline: number | undefined;
   #inProgress = 0;
 
-  constructor(clock: Clock, driver: { wake(): void }) {
+  /** @param runTask for a task that must not inherit the context of whoever woke the thread */
+  constructor(clock: Clock, driver: { wake(): void }, runTask = (task: () => void): void => task()) {
+    this.#runTask = runTask;
     this.#clock = clock;
     this.#driver = driver;
   }
@@ -91,7 +94,7 @@ export class RunQueue {
   /** Runs one task or one message. False means that there was none. */
   step(): boolean {
     if (!this.#tasks.isEmpty()) {
-      this.#tasks.shift()!();
+      this.#runTask(this.#tasks.shift()!);
       return true;
     }
     const actor = this.#turn ?? this.#beginTurn();

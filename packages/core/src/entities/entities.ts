@@ -5,7 +5,7 @@ import type { Envelope } from '../actor/envelope.js';
 import { STOP_ENTITIES } from '../actor/method.js';
 import { Colony } from './colony.js';
 import { EntityRefs } from './entity-refs.js';
-import { type CLOSES, EntityTypes } from './entity-types.js';
+import { type CLOSES, type EntityType, EntityTypes } from './entity-types.js';
 import type { EntityVenue } from './entity-venue.js';
 
 type Whose = keyof typeof CLOSES;
@@ -29,6 +29,16 @@ export class Entities {
 
   get size(): number {
     return [...this.#colonies.values()].reduce((sum, { size }) => sum + size, 0);
+  }
+
+  /** Of the whole system. */
+  get types(): EntityType[] {
+    return this.#types.all;
+  }
+
+  /** Undefined unless the path is an entity's. */
+  typeOf(path: string): EntityType | undefined {
+    return this.#types.find(typePathOf(path));
   }
 
   /** The entity's cell, if it has one that takes messages. */

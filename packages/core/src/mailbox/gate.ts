@@ -42,6 +42,10 @@ export class Gate {
     this.#queue = queue;
   }
 
+  get waitingPushes(): number {
+    return this.#pushes.size;
+  }
+
   get #size(): number {
     return this.#queue.length - this.#exempt;
   }

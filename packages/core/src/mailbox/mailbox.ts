@@ -34,6 +34,11 @@ export class Mailbox {
     return this.#stash?.length ?? 0;
   }
 
+  /** With the stash, and the pushes that wait for room. */
+  get held(): number {
+    return this.length + this.stashed + (this.#gate?.waitingPushes ?? 0);
+  }
+
   /** Whether there is a message, and its arguments are not waiting for a class to load. */
   get hasNext(): boolean {
     const envelope = this.#queue.first;

@@ -7,6 +7,8 @@ import type { RouterName } from '../settings/index.js';
 export interface PoolPlan {
   readonly kind: 'pool';
   readonly router: RouterName;
+  /** The routees', which is charged with the pool's dead letters. */
+  readonly className: string;
   /** Each routee's. The routees are numbered right after their pool, so this is all that their addresses need. */
   readonly slots: readonly number[];
   /** A balancing pool's messages wait in it. Another pool has one only to count them, for `maxQueue`. */

@@ -14,7 +14,7 @@ import type { GroupPlan, PoolPlan } from './plan.js';
 /** A larger value binds to a routee at the send, as one that needs the channel does. */
 const MAX_LANE_BYTES = 1024 * 1024;
 
-export type PoolShape = Omit<PoolPlan, 'slots' | 'queue'> & { readonly size: number };
+export type PoolShape = Omit<PoolPlan, 'className' | 'slots' | 'queue'> & { readonly size: number };
 
 export function poolShape(
   options: PoolOptions,
@@ -39,10 +39,15 @@ export function poolShape(
   };
 }
 
-export function poolPlan({ size: _, ...shape }: PoolShape, slots: number[], ringBytes: number): PoolPlan {
+export function poolPlan(
+  { size: _, ...shape }: PoolShape,
+  className: string,
+  slots: number[],
+  ringBytes: number,
+): PoolPlan {
   const laneBytes = shape.router === 'balancing' ? Math.min(ringBytes, MAX_LANE_BYTES) : 0;
   const counts = laneBytes > 0 || shape.maxQueue !== Infinity;
-  return { ...shape, slots, queue: counts ? createSharedQueue([...new Set(slots)], laneBytes) : undefined };
+  return { ...shape, className, slots, queue: counts ? createSharedQueue([...new Set(slots)], laneBytes) : undefined };
 }
 
 export function groupPlan(

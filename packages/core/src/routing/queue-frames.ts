@@ -34,7 +34,7 @@ export class QueueFrames {
 
   /** Give the packet back with `recycle`. What is to be transferred stays marked, for it goes by another way. */
   pack({ to, method, args, askId, terms }: Letter): Packet {
-    const { codec, thread } = this.#venue;
+    const { codec, peers, thread } = this.#venue;
     const packet = this.#spare ?? new Packet();
     this.#spare = undefined;
     packet.length = ARGS_OFFSET;
@@ -42,7 +42,7 @@ export class QueueFrames {
       keepingMarks(() => codec.encode(args, packet));
       packet.words[LABEL] = packet.length;
       const name = method === FLUSH ? undefined : method.name;
-      codec.encode(terms === undefined ? [name] : [name, ...terms.toList()], packet);
+      peers.recordCodec.encode(terms === undefined ? [name] : [name, ...terms.toList()], packet);
     } catch (error) {
       throw messageRefusal(to, method.name, error);
     }
@@ -77,12 +77,13 @@ export class QueueFrames {
     const { codec, peers, reports } = this.#venue;
     const { view } = source;
     const [sender, askId] = [view.getInt32(SENDER * 4, true), view.getInt32(ASK_ID * 4, true)];
-    const label = codec.decode(source, view.getInt32(LABEL * 4, true), undefined) as [string | undefined];
+    const label = peers.recordCodec.decode(source, view.getInt32(LABEL * 4, true), undefined) as [string | undefined];
     const method = label[0] === undefined ? FLUSH : methodNamed(label[0]);
     const terms = label.length > 1 ? Terms.fromList(label.slice(1)) : undefined;
     const args = decode(codec, source, ARGS_OFFSET);
     // The sender may be a thread that this one has yet to hear of.
     this.#venue.catchUp();
+    peers.countPooled(sender);
     const asks = peers.asksOf(sender);
     if (asks !== undefined) return asks.open(to, method, args, askId, terms);
     const envelope = peers.local.openAsks.open(to, method, args, NO_ASK, terms);

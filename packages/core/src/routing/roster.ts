@@ -16,8 +16,8 @@ export class Pool extends Actor {
 export class Group extends Actor {}
 
 /** Calls back at the moment when the cell begins to stop, which no hook does: `postStop` waits for the children. */
-export function atStop(cell: Cell, onStop: () => void): void {
-  cell.ownAffairs.feeder = { offer() {}, begins() {}, uncount() {}, remove: onStop };
+export function atStop(cell: Cell, onStop: () => void, backlog = (): number => 0): void {
+  cell.ownAffairs.feeder = { offer() {}, begins() {}, uncount() {}, remove: onStop, backlog };
 }
 
 /** Keeps a pool at strength. A new routee takes the address of the one that stopped, so that no ref needs telling. */
@@ -31,11 +31,12 @@ export class Roster {
   constructor(pool: Cell, router: PoolRouter) {
     this.#pool = pool;
     this.#router = router;
-    atStop(pool, () => {
+    const close = (): void => {
       router.close();
       // Each sender sees to this too, but one may have died.
       router.refuseQueued(undefined);
-    });
+    };
+    atStop(pool, close, () => router.queue?.unbound ?? 0);
   }
 
   readonly replaces = (routee: Child, cause: unknown): boolean => {

@@ -53,6 +53,12 @@ export class Routers implements PoolRegistry, QueueThreads {
     return router;
   }
 
+  /** The class of the routees, if the address is a pool's that this thread knows. */
+  classNameAt({ id }: Address): string | undefined {
+    const router = this.#routers.get(id);
+    return router instanceof PoolRouter ? router.plan.className : undefined;
+  }
+
   feed(routee: Cell, buffer: SharedArrayBuffer): void {
     const { id } = routee.parent!;
     if (!this.#feeds.has(id)) {

@@ -1,4 +1,4 @@
-import type { Deferred } from '@corecast/wire';
+import type { Codec, Deferred } from '@corecast/wire';
 import type { ActorRef } from '../actor/actor-ref.js';
 import type { Address, ThreadId } from '../actor/address.js';
 import type { Envelope, Terms } from '../actor/envelope.js';
@@ -22,6 +22,9 @@ export interface RoutingVenue extends Venue {
     };
     /** Undefined if the thread has gone. */
     asksOf(thread: ThreadId): EnvelopeMaker | undefined;
+    countPooled(thread: ThreadId): void;
+    /** For the runtime's own records, which the limits on messages must not refuse. */
+    readonly recordCodec: Codec;
   };
   readonly listings: { follow(service: string, onChange: (refs: ActorRef[]) => void): () => void };
   resolve(path: string): Promise<ActorRef | undefined>;

@@ -47,7 +47,8 @@ export class ConfigTree {
     // The built-in names keep their meaning whatever else the application calls so.
     if (rest.length === 0 && this.defaults.child('actor').child(first).isBlock) return this.actor.child(first);
     const keys = [first, ...rest];
-    return descend(this.top, keys) ?? descend(this.root, keys) ?? descend(this.actor, keys);
+    const found = [this.top, this.root, this.actor].map((from) => descend(from, keys));
+    return found.find((entry) => entry?.written.exists) ?? found.find(Boolean);
   }
 
   /** The shortest id that names a block: a built-in one's bare name, or else its path as written. */

@@ -1,9 +1,7 @@
-import { dirname, resolve } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import type { ConfigError } from '@corecast/hocon';
 import { akkaClasses } from './akka.js';
 import type { Entry } from './entry.js';
-import { type Choices, oneOf, text } from './values.js';
+import { type Choices, moduleUrl, oneOf, text } from './values.js';
 
 type Directive = 'resume' | 'restart' | 'stop' | 'escalate';
 
@@ -33,8 +31,5 @@ export function readGuardianStrategy(entry: Entry, cwd: string): GuardianStrateg
 
   const [, file, exportName] = /^(.+)#([^#]+)$/.exec(value) ?? [];
   if (!file || !exportName) throw entry.expected(MODULE_FORM);
-  // A config that is not a file has a plain name for its origin, whose directory is ".".
-  const directory = resolve(cwd, dirname(entry.origin?.file ?? '.'));
-  const module = file.startsWith('file:') ? file : pathToFileURL(resolve(directory, file)).href;
-  return { module, exportName, fail: (problem, cause) => entry.error(problem, cause) };
+  return { module: moduleUrl(entry, file, cwd), exportName, fail: (problem, cause) => entry.error(problem, cause) };
 }

@@ -3,6 +3,7 @@ import { BlockKinds } from './block-kind.js';
 import { type ConfigTree, ROOT_NAMES } from './config-tree.js';
 import type { Entry } from './entry.js';
 import { checkKeys, keysIn, type Schema, unknownKey } from './known-keys.js';
+import { isNamesake, LATER_KEYS } from './later-keys.js';
 import { isJvmPersistence } from './persistence.js';
 import { isMisspelling } from './spelling.js';
 
@@ -21,6 +22,7 @@ export function checkRootKeys(tree: ConfigTree): void {
     checkOpenSection(root.child('actor'), ['actor']);
     for (const section of tree.defaults.children()) {
       if (section.name === 'persistence' && isJvmPersistence(root.child(section.name), tree)) continue;
+      if (isNamesake(root.child(section.name), tree)) continue;
       if (section.isBlock && section.name !== 'actor') checkKeys(root, schema, [section.name]);
     }
   }
@@ -29,7 +31,8 @@ export function checkRootKeys(tree: ConfigTree): void {
     const { real, jvm } = keysIn(schema, section);
     for (const entry of block.children()) {
       if (real.includes(entry.name) || jvm.includes(entry.name)) continue;
-      if (real.some((key) => isMisspelling(entry.name, key))) throw unknownKey(entry, schema, section);
+      if (real.some((key) => !LATER_KEYS.includes(key) && isMisspelling(entry.name, key)))
+        throw unknownKey(entry, schema, section);
       if (block.keys[0] !== 'corecast') continue;
 
       const belongsInActor = tree.defaults.child('actor').child(entry.name).exists;

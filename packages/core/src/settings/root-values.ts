@@ -1,6 +1,7 @@
 import type { ConfigTree } from './config-tree.js';
 import type { Entry } from './entry.js';
 import { DEFAULT_MAILBOX_ID, type MailboxSettings, plainMailbox } from './mailbox.js';
+import { type InspectorSettings, type ObservationSettings, readInspector, readObservation } from './observation.js';
 import { type PersistenceSettings, readPersistence } from './persistence.js';
 import { readSignals } from './signals.js';
 import {
@@ -45,6 +46,8 @@ export abstract class RootValues {
   /** Infinity when off. */
   declare readonly entities: { readonly idleMs: number; readonly maxLive: number };
   declare readonly persistence: PersistenceSettings;
+  declare readonly observation: ObservationSettings;
+  declare readonly inspector: InspectorSettings;
   declare readonly wire: WireSettings;
   /** Unbounded and first in, first out, whatever the config says. */
   declare readonly plainMailbox: MailboxSettings;
@@ -76,6 +79,8 @@ export function readRootValues(tree: ConfigTree, cwd: string): RootValues {
       maxLive: wholeNumber(root.child('entities').child('max-live'), { min: 1, or: off(Infinity) }),
     },
     persistence: readPersistence(tree, cwd),
+    observation: readObservation(tree, cwd),
+    inspector: readInspector(tree),
     wire: readWire(root.child('wire')),
     plainMailbox: plainMailbox(DEFAULT_MAILBOX_ID, tree),
   };

@@ -1,9 +1,10 @@
-import { type Config, type ConfigData, fromData, toData } from '@corecast/hocon';
+import { type Config, type ConfigData, type ConfigError, fromData, toData } from '@corecast/hocon';
 import { Catalog, type Readings } from './catalog.js';
 import { ConfigTree } from './config-tree.js';
 import { type Deployment, Deployments } from './deployments.js';
 import { DEFAULT_DISPATCHER_ID, type DispatcherSettings } from './dispatcher.js';
 import { type GuardianStrategy, readGuardianStrategy } from './guardian-strategy.js';
+import { laterKey } from './later-keys.js';
 import type { MailboxSettings } from './mailbox.js';
 import { mergedConfig } from './merged-config.js';
 import { RootValues, readRootValues } from './root-values.js';
@@ -64,6 +65,11 @@ export class Settings extends RootValues {
   get config(): Config {
     this.#config ??= mergedConfig(this.#tree);
     return this.#config;
+  }
+
+  /** For a setting that proves wrong only when it is used. */
+  errorAt(section: string, key: string, problem: string, cause?: unknown): ConfigError {
+    return laterKey(this.#tree, section).child(key).error(problem, cause);
   }
 
   /** Aliases, and every spelling of one block's path, give the same object. */

@@ -1,5 +1,7 @@
 // Each reader returns an entry's value or throws a ConfigError that says what was expected.
 
+import { dirname, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { ConfigError } from '@corecast/hocon';
 import type { Entry } from './entry.js';
 import { quote } from './printable.js';
@@ -27,6 +29,19 @@ export class UnavailableError extends ConfigError {}
 export function text(entry: Entry, what: string): string {
   if (entry.peek() === undefined) throw entry.expected(what);
   return entry.read((config, keys) => config.getString(keys));
+}
+
+export function texts(entry: Entry, what: string): string[] {
+  const list = entry.type === 'list' ? entry.read((config, keys) => config.getList(keys)) : undefined;
+  if (!list?.every((item) => typeof item === 'string')) throw entry.expected(what);
+  return list as string[];
+}
+
+/** Of a module that the entry names, relative to the entry's file. */
+export function moduleUrl(entry: Entry, file: string, cwd: string): string {
+  // A config that is not a file has a plain name for its origin, whose directory is ".".
+  const directory = resolve(cwd, dirname(entry.origin?.file ?? '.'));
+  return file.startsWith('file:') ? file : pathToFileURL(resolve(directory, file)).href;
 }
 
 export function flag(entry: Entry): boolean {

@@ -61,6 +61,17 @@ export class Directory {
     return [...this.#broods.values()].reduce((sum, { cells, waiting }) => sum + cells.size + waiting.size, 0);
   }
 
+  /** Visits at least the actors that are here throughout, and ends however fast others come. */
+  *cells(): Generator<Cell> {
+    for (const { cells } of [...this.#broods.values()]) {
+      let left = cells.size;
+      for (const cell of cells.values()) {
+        if (left-- === 0) break;
+        yield cell;
+      }
+    }
+  }
+
   find(address: Address): Cell | undefined {
     const { creator, serial } = address;
     if (creator === ENTITY) return this.#venue.entities.find(address);

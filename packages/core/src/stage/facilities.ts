@@ -7,6 +7,8 @@ import type { Resource } from '../actor/resource.js';
 import type { Beacon, Catalog } from '../actor/venue.js';
 import type { Clock } from '../clock.js';
 import type { ThreadTable } from '../dispatch/thread-table.js';
+import type { Heap } from '../observe/account.js';
+import type { Propagation } from '../observe/propagation.js';
 import type { Settings } from '../settings/index.js';
 import type { Bulletin } from './bulletin.js';
 
@@ -43,6 +45,7 @@ export interface Facilities {
   readonly beacon: Beacon;
   /** From 0 to 1. */
   random(): number;
+  heap(): Heap;
   drive(workload: Workload): Driver;
 }
 
@@ -55,6 +58,8 @@ export interface Commons {
   readonly logLevel: LogLevel | 'off';
   /** By `resourceName`: the resource to use instead, or its catalog key. */
   readonly substitutes: ReadonlyMap<string, Resource<unknown> | string>;
+  /** Each real thread has its own. Undefined if it is off. */
+  readonly propagation: Propagation | undefined;
 }
 
 /** One thread's place in its system. */
@@ -62,6 +67,8 @@ export interface Post {
   readonly thread: ThreadId;
   /** The table's count of bulletins before the first one for this thread. */
   readonly bulletinsBefore: number;
+  /** Where it counts what it does. */
+  readonly meters: SharedArrayBuffer;
   nextBulletin(): Bulletin;
   /** What only the main thread can do. */
   readonly main?: { readonly logger: Logger; reconcile(): void };

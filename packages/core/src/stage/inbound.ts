@@ -59,6 +59,7 @@ export class Inbound implements FrameReceiver {
   #message(to: Address, word: number, args: Decoded, askId: number): void {
     const envelope = this.outbound.openAsks.open(to, this.#methods[methodIdIn(word)]!, args, askId, this.#terms);
     this.#terms = undefined;
+    this.outbound.meter.countReceived();
     if (this.lane.holdsUp(to)) this.#deliverInTurn(envelope);
     else this.#inbox.directory.deliver(envelope);
   }

@@ -2,6 +2,7 @@ import { Codec, type CodecHost, type Packet, Switchboard } from '@corecast/wire'
 import { type Address, slotOf, type ThreadId } from '../actor/address.js';
 import type { Note, Peer, Peers } from '../actor/protocol.js';
 import { backlogError } from '../errors.js';
+import type { MeterWriter } from '../observe/meters.js';
 import { decode } from '../refusals.js';
 import type { Bulletin, Loss } from './bulletin.js';
 import type { Commons, Post } from './facilities.js';
@@ -12,6 +13,7 @@ import type { OpenAsks } from './open-asks.js';
 import { Outbound, Sender } from './outbound.js';
 
 export interface Resident extends Inbox {
+  readonly monitor: Inbox['monitor'] & { readonly meters: MeterWriter };
   /** Called once all that the thread had sent has been read. */
   threadLost(loss: Loss): void;
   threadEnded(slot: number): void;
@@ -67,6 +69,15 @@ export class Network implements Peers {
   asksOf(thread: ThreadId): OpenAsks | undefined {
     if (!this.isAlive(thread)) return undefined;
     return this.#inbounds.get(slotOf(thread))?.outbound.openAsks ?? this.local.openAsks;
+  }
+
+  /** A message from that thread has come by way of a pool's queue. */
+  countPooled(thread: ThreadId): void {
+    if (this.isAlive(thread)) this.#inbounds.get(slotOf(thread))?.outbound.meter.countPooled();
+  }
+
+  get recordCodec(): Codec {
+    return this.#sender.recordCodec;
   }
 
   /** Whether there are bulletins to read. If so, a thread that is not known to be alive may only be new. */
@@ -129,6 +140,7 @@ export class Network implements Peers {
         const slot = slotOf(thread);
         if (this.#peers[slot] === undefined) this.#open(slot);
         this.#threads[slot] = thread;
+        this.#inbounds.get(slot)!.outbound.meter.connect(thread);
         this.switchboard.connect(slot, end);
       }
     } else if (bulletin.kind === 'lost') {
@@ -157,7 +169,8 @@ export class Network implements Peers {
 
   #open(slot: number): Outbound {
     const inbound = this.switchboard.open(slot, (link) => {
-      return new Inbound(this.#resident, new Outbound(slot, link, this.#sender, this.#resident));
+      const meter = this.#resident.monitor.meters.openLink(slot);
+      return new Inbound(this.#resident, new Outbound(slot, link, this.#sender, this.#resident, meter));
     });
     this.#inbounds.set(slot, inbound);
     this.#peers[slot] = inbound.outbound;

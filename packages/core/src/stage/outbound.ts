@@ -4,6 +4,7 @@ import { type Blueprint, NO_ARGS, type Pedigree } from '../actor/blueprint.js';
 import { type Envelope, NO_ASK, type ReturnPath, type Terms } from '../actor/envelope.js';
 import { isSystemMethod, type Method, SYSTEM_METHODS } from '../actor/method.js';
 import type { Note, Peer, Rebirth, Signal } from '../actor/protocol.js';
+import type { LinkMeter } from '../observe/meters.js';
 import { messageRefusal, replyRefusal } from '../refusals.js';
 import * as frames from './frames.js';
 import type { Inbox } from './inbox.js';
@@ -37,6 +38,7 @@ const NOBODY = new Address(0, 0, -1, '');
 export class Outbound implements Peer, ReturnPath {
   readonly slot: number;
   readonly openAsks: OpenAsks;
+  readonly meter: LinkMeter;
   readonly #link: Link;
   readonly #sender: Sender;
   readonly #names: (Method | undefined)[] = [undefined, ...SYSTEM_METHODS];
@@ -46,8 +48,9 @@ export class Outbound implements Peer, ReturnPath {
   #lastStemBits = 0;
   #pedigree: Pedigree | undefined;
 
-  constructor(slot: number, link: Link, sender: Sender, inbox: Inbox) {
+  constructor(slot: number, link: Link, sender: Sender, inbox: Inbox, meter: LinkMeter) {
     this.slot = slot;
+    this.meter = meter;
     this.openAsks = new OpenAsks(inbox, this);
     this.#link = link;
     this.#sender = sender;
@@ -67,6 +70,7 @@ export class Outbound implements Peer, ReturnPath {
     }
     const stemBits = this.#announce(to);
     if (terms !== undefined) this.#sendRecord(frames.TERMS, NOBODY, terms.toList());
+    this.meter.countSent();
     this.#send(packet, frames.MESSAGE | (method.id << frames.METHOD_SHIFT) | stemBits, to, askId);
   }
 

@@ -19,18 +19,20 @@ export class PostOffice implements Courier {
 
   tell(to: Address, method: Method, args: unknown[], options: RefOptions | undefined): void {
     const { peers } = this.#venue;
-    if (options === undefined) peers.at(to.slot).deliver(to, method, args, NO_ASK, undefined);
-    else (options.router ?? peers.at(to.slot)).deliver(to, method, args, NO_ASK, this.#terms(options));
+    const terms = this.#terms(method, options);
+    if (options?.router === undefined) peers.at(to.slot).deliver(to, method, args, NO_ASK, terms);
+    else options.router.deliver(to, method, args, NO_ASK, terms);
   }
 
   ask(to: Address, method: Method, args: unknown[], options: RefOptions | undefined, holder?: Asker): Promise<unknown> {
     if (this.#isRunning(to)) return Promise.reject(selfAsk(to, method));
-    return this.#ask(to, method, args, options && askOptions(options, this.#terms(options)), holder);
+    const terms = this.#terms(method, options);
+    return this.#ask(to, method, args, (options ?? terms) && askOptions(options ?? {}, terms), holder);
   }
 
   /** The mailbox's own timeout is the one that counts, unless the ref has one. */
   push(to: Address, method: Method, args: unknown[], options: RefOptions = {}, holder?: Asker): Promise<unknown> {
-    const terms = this.#terms(options) ?? new Terms();
+    const terms = this.#terms(method, options) ?? new Terms();
     terms.push = true;
     return this.#ask(to, method, args, askOptions(options, terms, Infinity), holder);
   }
@@ -44,7 +46,7 @@ export class PostOffice implements Courier {
   ): AsyncIterable<unknown> {
     if (this.#isRunning(to)) throw selfAsk(to, method);
     const venue = this.#venue;
-    const terms = this.#terms(options) ?? new Terms();
+    const terms = this.#terms(method, options) ?? new Terms();
     terms.window = venue.settings.streamWindow;
     return readStream(venue, to, method, args, askOptions(options, terms), holder ?? venue.running);
   }
@@ -66,7 +68,17 @@ export class PostOffice implements Courier {
     return this.#venue.running?.isAt(address) === true;
   }
 
-  #terms({ priority, ttl, hashKey }: RefOptions): Terms | undefined {
+  #terms(method: Method, options: RefOptions | undefined): Terms | undefined {
+    const terms = options && this.#termsOf(options);
+    return this.#venue.escort.skips(method) ? terms : this.#postmarked(method, terms);
+  }
+
+  #postmarked(method: Method, terms = new Terms()): Terms {
+    terms.postmark = this.#venue.escort.postmark(method);
+    return terms;
+  }
+
+  #termsOf({ priority, ttl, hashKey }: RefOptions): Terms | undefined {
     if (priority === undefined && ttl === undefined && hashKey === undefined) return undefined;
     const terms = new Terms();
     if (priority !== undefined) terms.priority = priority;

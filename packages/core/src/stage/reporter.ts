@@ -6,14 +6,16 @@ import type { DeadLetter, Failure, MailboxHighWater } from '../actor/events.js';
 import { LOG_LEVELS, type Logger } from '../actor/log.js';
 import { isSystemMethod, READY } from '../actor/method.js';
 import type { LogLevel } from '../actor/protocol.js';
-import type { DeadLetterReason, Reports, Venue } from '../actor/venue.js';
+import type { DeadLetterReason, Metered, Reports, Venue } from '../actor/venue.js';
 import type { ThreadTable } from '../dispatch/thread-table.js';
 import { ActorInitError, messageOf, stoppedError } from '../errors.js';
+import type { Monitor } from '../observe/monitor.js';
 import type { EventBus } from './event-bus.js';
 
 interface ReporterVenue extends Venue {
   readonly table: ThreadTable;
   readonly events: EventBus;
+  readonly monitor: Monitor;
 }
 
 /** Logs and publishes. Records go to the main thread through the rings, so they outlive the thread that wrote them. */
@@ -39,8 +41,9 @@ export class Reporter implements Reports {
     else write(this.#logger, level, fields, message);
   }
 
-  failure(address: Address, error: unknown, method?: string): void {
+  failure({ address, meter }: Metered, error: unknown, method?: string): void {
     const actor = address.path;
+    this.#venue.monitor.failed(actor, meter, method, error);
     const where = method === undefined ? '' : ` in ${method}()`;
     const ownStart = method === undefined && error instanceof ActorInitError;
     const message = ownStart ? error.message : `${actor} failed${where}: ${messageOf(error)}`;
@@ -66,7 +69,10 @@ export class Reporter implements Reports {
     envelope.status = 'dead';
     // First, so that an asker who hears of it finds the event published.
     const accounted = envelope.terms?.errand?.accounted ?? !isSystemMethod(envelope.method);
-    if (accounted) this.#publishDeadLetter(envelope, envelope.args, reason);
+    if (accounted) {
+      this.#venue.monitor.deadLetter(envelope, reason);
+      this.#publishDeadLetter(envelope, envelope.args, reason);
+    }
     envelope.reject(error);
   }
 

@@ -10,6 +10,7 @@ import { ActorAt } from '../actor/spawnable.js';
 import type { Venue } from '../actor/venue.js';
 import type { Placement } from '../dispatch/placement.js';
 import { ActorStoppedError, CorecastError, startFailure } from '../errors.js';
+import { classNameOf } from '../observe/names.js';
 import { checkOptions } from '../options.js';
 import { refusal } from '../refusals.js';
 import { type Plan, type PoolPlan, routeeName } from '../routing/plan.js';
@@ -83,7 +84,8 @@ export class Spawner {
       near === undefined
         ? placement.placeApart(dispatcher, shape.size)
         : Array.from({ length: shape.size }, () => placement.placeAt(near.address.slot));
-    return this.#launchPool(parent, name, poolPlan(shape, slots, settings.wire.ringBytes), traits, args);
+    const plan = poolPlan(shape, classNameOf(traits.source, this.#venue.catalog), slots, settings.wire.ringBytes);
+    return this.#launchPool(parent, name, plan, traits, args);
   }
 
   group(parent: Cell, routees: unknown, options: GroupOptions): ActorRef {

@@ -14,6 +14,8 @@ import { RunQueue } from '../dispatch/run-queue.js';
 import type { ThreadTable } from '../dispatch/thread-table.js';
 import { Entities } from '../entities/entities.js';
 import { ActorStoppedError, ThreadLostError } from '../errors.js';
+import { ThreadEscort } from '../observe/escort.js';
+import { Monitor } from '../observe/monitor.js';
 import { RecentMap } from '../recent-map.js';
 import type { FeedVenue } from '../routing/feed.js';
 import type { Plan } from '../routing/plan.js';
@@ -58,6 +60,8 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
   readonly watches: Watches;
   readonly placement: Placement;
   readonly reports: Reporter;
+  readonly monitor: Monitor;
+  readonly escort: ThreadEscort;
   readonly resources: Resources;
   readonly courier: Courier;
   readonly routers: Routers;
@@ -90,11 +94,13 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
     this.#doorbell = new Doorbell(commons.doorbells, this.slot);
     this.#driver = facilities.drive(this);
     this.#reconcile = () => (post.main ? post.main.reconcile() : this.peers.note(MAIN_SLOT, { kind: 'reconcile' }));
-    this.queue = new RunQueue(this.clock, this.#driver);
+    this.queue = new RunQueue(this.clock, this.#driver, commons.propagation?.outside);
     this.codec = new Codec(values, {
       maxBytes: settings.wire.maxMessageBytes,
       maxDepth: settings.wire.maxMessageDepth,
     });
+    this.monitor = new Monitor(this, post.meters, () => facilities.heap());
+    this.escort = new ThreadEscort(this, commons.propagation);
     this.peers = new Network(this, commons, post, values);
     this.asks = new Asks(this.peers, this.clock, settings.askTimeoutMs);
     this.watches = new Watches(this.peers);
@@ -140,7 +146,8 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
     return new CellContext(this, cell, incarnation) as object as OwnedContext;
   }
 
-  forget({ address }: Cell, cause: unknown): void {
+  forget({ address, meter }: Cell, cause: unknown): void {
+    this.monitor.departed(address, meter);
     this.directory.remove(address);
     if (cause !== undefined) this.graves.set(address.id, cause);
   }
@@ -286,8 +293,9 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
   }
 
   /** Closes at a moment when all is done, so that whatever was not handled is still in its sender's ring. */
-  async retire(): Promise<void> {
+  async retire(flush?: () => unknown): Promise<void> {
     await this.disposeWhenEmpty();
+    await flush?.();
     await this.#atIdle(
       () => this.#isEmpty() && this.peers.confirmHandover(),
       () => this.close(),
@@ -299,6 +307,7 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
     this.peers.close();
     this.directory.close();
     this.offspring.close();
+    this.escort.close();
     this.clock.close();
     this.#driver.close();
     // A pending wait would keep the whole system in memory.

@@ -1,5 +1,5 @@
 import { createDoorbells } from '@corecast/wire';
-import { ROOT, slotOf } from '../actor/address.js';
+import { ROOT } from '../actor/address.js';
 import type { ThreadBlocked, ThreadEvent, ThreadLost } from '../actor/events.js';
 import type { Logger } from '../actor/log.js';
 import { Resource, resourceName } from '../actor/resource.js';
@@ -7,21 +7,25 @@ import type { SupervisorStrategy } from '../actor/strategy.js';
 import { ThreadTable } from '../dispatch/thread-table.js';
 import { createEntityTypes } from '../entities/entity-types.js';
 import { messageOf, ThreadLostError } from '../errors.js';
+import { createMeters } from '../observe/meters.js';
+import { Propagation } from '../observe/propagation.js';
+import { checkRecording } from '../observe/recorder.js';
 import { checkOptions } from '../options.js';
 import { type ConfigSource, loadSettings } from '../settings/index.js';
 import type { Commons } from '../stage/facilities.js';
 import { Scope } from '../stage/scope.js';
 import { Stage } from '../stage/stage.js';
 import { consoleLogger } from './console-logger.js';
-import { Fleet, type FleetObserver } from './fleet.js';
-import { createGuardians, type Guardians, loadGuardianStrategy, OWN_ACTORS } from './guardians.js';
+import { Fleet, type FleetObserver, type Member } from './fleet.js';
+import { createGuardians, type Guardians, loadGuardianStrategy } from './guardians.js';
+import { Observatory } from './observatory.js';
 import {
+  activities,
   describeSightings,
   type Exit,
   type Runtime,
   type RuntimeFactory,
   type Sighting,
-  type Usage,
 } from './runtime.js';
 import { Shutdown } from './shutdown.js';
 
@@ -36,11 +40,6 @@ export interface SystemOptions {
   readonly provide?: readonly (readonly [Resource<unknown>, Resource<unknown>])[] | undefined;
 }
 
-export interface ThreadStats extends ThreadEvent, Usage {
-  /** How many actors live on the thread. */
-  readonly actors: number;
-}
-
 /** A running system, as its main thread holds it. `ActorSystem` is its public face. */
 export class Engine implements FleetObserver {
   readonly name: string;
@@ -49,8 +48,10 @@ export class Engine implements FleetObserver {
   readonly scope: Scope;
   readonly fleet: Fleet;
   readonly shutdown: Shutdown;
+  readonly observatory: Observatory;
   readonly whenTerminated: Promise<void>;
   readonly #runtime: Runtime;
+  readonly #propagation: Propagation | undefined;
   readonly #onSignal = (): void => void this.terminate();
   #finish!: (termination: Promise<void>) => void;
   #termination: Promise<void> | undefined;
@@ -65,6 +66,7 @@ export class Engine implements FleetObserver {
     if (autoCores !== undefined && settings.config.getString('corecast.cores') === 'auto') {
       settings = loadSettings(config, { cores: autoCores });
     }
+    checkRecording(settings);
     const table = new ThreadTable(settings.maxThreads);
     const logLevel = settings.logLevel !== 'auto' ? settings.logLevel : logger === undefined ? 'info' : 'trace';
     const commons = {
@@ -74,10 +76,12 @@ export class Engine implements FleetObserver {
       entityTypes: createEntityTypes(),
       logLevel,
       substitutes: substitutesOf(provide),
+      propagation: Propagation.ifOn(settings),
     } as const;
     const runtime = createRuntime(commons);
     try {
       const strategy = await loadGuardianStrategy(settings.guardianStrategy, runtime.facilities.catalog);
+      await commons.propagation?.load(runtime.facilities.catalog);
       return new Engine(name, commons, runtime, logger ?? consoleLogger(name), strategy);
     } catch (error) {
       runtime.close();
@@ -88,15 +92,24 @@ export class Engine implements FleetObserver {
   private constructor(name: string, commons: Commons, runtime: Runtime, logger: Logger, strategy: SupervisorStrategy) {
     const fleet = new Fleet(commons, runtime, this);
     const main = { logger, reconcile: () => fleet.reconcile() };
-    const post = { thread: ROOT.creator, bulletinsBefore: 0, nextBulletin: () => fleet.bulletins.shift()!, main };
+    const meters = createMeters(commons.table.slots);
+    const post = {
+      thread: ROOT.creator,
+      bulletinsBefore: 0,
+      meters,
+      nextBulletin: () => fleet.bulletins.shift()!,
+      main,
+    };
     this.name = name;
     this.#runtime = runtime;
+    this.#propagation = commons.propagation;
     this.fleet = fleet;
     this.stage = new Stage(commons, post, runtime.facilities);
+    this.observatory = new Observatory(this.stage, meters, runtime, fleet);
     this.guardians = createGuardians(this.stage, strategy, (error) => this.#fail(error));
     const { user } = this.guardians;
     this.scope = new Scope(this.stage, user);
-    this.shutdown = new Shutdown(this.stage, fleet, user.address);
+    this.shutdown = new Shutdown(this.stage, fleet, user.address, () => this.#propagation?.flush(this.stage.reports));
     this.whenTerminated = new Promise((resolve) => {
       this.#finish = resolve;
     });
@@ -115,24 +128,14 @@ export class Engine implements FleetObserver {
     return this.#termination;
   }
 
-  threadStats(): ThreadStats[] {
-    const { table, slot } = this.stage;
-    const main = {
-      thread: 'main',
-      dispatcher: 'main',
-      // The root has no parent to count it.
-      actors: Math.max(0, table.load(slot) - (OWN_ACTORS - 1)),
-      ...this.#runtime.usage(),
-    };
-    const workers = this.fleet.members.map(({ thread, label, handle }) => {
-      return { ...label, actors: table.load(slotOf(thread)), ...handle.usage() };
-    });
-    return [main, ...workers.sort((a, b) => a.thread.localeCompare(b.thread, 'en', { numeric: true }))];
+  gone(member: Member, lost: boolean): void {
+    this.observatory.gone(member, lost);
   }
 
   lost(label: ThreadEvent, { reason, cause, sightings }: Exit, message: string): void {
     const error = new ThreadLostError(message, cause === undefined ? undefined : { cause });
     this.stage.reports.log('error', cause === undefined ? { ...label } : { ...label, err: cause }, message);
+    for (const { actor, method } of sightings) this.stage.monitor.lostWithThread(actor, method, error);
     this.stage.catchUp();
     this.stage.events.announce('threadLost', {
       ...label,
@@ -166,12 +169,10 @@ export class Engine implements FleetObserver {
     for (const signal of this.stage.settings.shutdown.signals) process.off(signal, this.#onSignal);
     this.fleet.close();
     this.stage.close();
+    this.observatory.close();
+    this.#propagation?.close();
     this.#runtime.close();
   }
-}
-
-function activities(sightings: readonly Sighting[]): ThreadLost['handlers'] {
-  return sightings.map(({ actor, method }) => ({ actor, method }));
 }
 
 function checkLogger(logger: Logger): void {

@@ -3,6 +3,7 @@ import Denque from 'denque';
 import { MAIN_SLOT, ROOT, slotOf, type ThreadId, threadId } from '../actor/address.js';
 import type { ThreadEvent } from '../actor/events.js';
 import type { Cancel } from '../clock.js';
+import { createMeters } from '../observe/meters.js';
 import type { Bulletin } from '../stage/bulletin.js';
 import type { Commons } from '../stage/facilities.js';
 import { describeSightings, type Exit, type Runtime, type Sighting, type ThreadHandle } from './runtime.js';
@@ -11,6 +12,7 @@ export interface Member {
   readonly thread: ThreadId;
   readonly label: ThreadEvent;
   readonly handle: ThreadHandle;
+  readonly meters: SharedArrayBuffer;
   readonly launchedAt: number;
   /** Called when the thread has gone. */
   readonly onGone: Set<() => void>;
@@ -29,6 +31,8 @@ interface Berth {
 const SETTLED_MS = 2000;
 
 export interface FleetObserver {
+  /** However it ended. */
+  gone(member: Member, lost: boolean): void;
   lost(label: ThreadEvent, exit: Exit, message: string): void;
   blocked(label: ThreadEvent, blockedMs: number, sightings: readonly Sighting[]): void;
 }
@@ -87,7 +91,11 @@ export class Fleet {
   /** Kills the threads that are left. */
   close(): void {
     this.#state = 'closed';
-    for (const { handle } of this.members) handle.kill();
+    for (const member of this.members) {
+      member.handle.kill();
+      this.#observer.gone(member, false);
+      for (const listener of member.onGone) listener();
+    }
     this.#members.clear();
   }
 
@@ -96,16 +104,18 @@ export class Fleet {
     const thread = threadId(slot, ++berth.generation);
     const dispatcher = settings.dispatcherAt(table.dispatcherIndex(slot));
     const label = { thread: `${dispatcher.id}-${table.threadNumber(slot)}`, dispatcher: dispatcher.id };
+    const meters = createMeters(table.slots);
     const handle = this.#runtime.launch({
       thread,
       label,
       dispatcher,
       bulletinsBefore: table.bulletins,
+      meters,
       onExit: (exit) => this.#exited(member, exit),
       onBlocked: (blockedMs, sightings) => this.#observer.blocked(label, blockedMs, sightings),
     });
     const launchedAt = this.#runtime.facilities.clock.now();
-    const member: Member = { thread, label, handle, launchedAt, onGone: new Set(), state: 'working' };
+    const member: Member = { thread, label, handle, meters, launchedAt, onGone: new Set(), state: 'working' };
 
     // Every pair is linked now, so that two threads never need the main thread in order to talk.
     const others = [ROOT.creator, ...this.members.map((other) => other.thread)];
@@ -138,6 +148,7 @@ export class Fleet {
     if (this.#state === 'closed') return;
     const slot = slotOf(member.thread);
     this.#members.delete(slot);
+    this.#observer.gone(member, member.state !== 'retired');
     new Doorbell(this.#commons.doorbells, slot).vacate();
     const hosts = this.#commons.table.bury(slot);
     if (member.state !== 'retired') {
@@ -189,7 +200,7 @@ export class Fleet {
   }
 }
 
-function unlessGone<T>({ onGone }: Member, call: Promise<T>, otherwise: T): Promise<T> {
+export function unlessGone<T>({ onGone }: Pick<Member, 'onGone'>, call: Promise<T>, otherwise: T): Promise<T> {
   return new Promise((resolve) => {
     const gone = (): void => resolve(otherwise);
     onGone.add(gone);

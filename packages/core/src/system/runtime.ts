@@ -1,6 +1,7 @@
 /** What a system needs of the world: threads and time. Node's workers are one runtime, and the simulator is another. */
 import type { ThreadId } from '../actor/address.js';
 import type { Activity, ThreadEvent, ThreadLost } from '../actor/events.js';
+import type { Surveyed } from '../observe/account.js';
 import type { DispatcherSettings } from '../settings/index.js';
 import type { Bulletin } from '../stage/bulletin.js';
 import type { Commons, Facilities } from '../stage/facilities.js';
@@ -24,6 +25,7 @@ export interface Launch {
   readonly label: ThreadEvent;
   readonly dispatcher: DispatcherSettings;
   readonly bulletinsBefore: number;
+  readonly meters: SharedArrayBuffer;
   /** Called once, whatever ended the thread, and never before `launch` has returned. */
   onExit(exit: Exit): void;
   onBlocked(blockedMs: number, sightings: readonly Sighting[]): void;
@@ -36,7 +38,7 @@ export interface Usage {
 }
 
 /** The main thread's hold on another. A call to a thread that has died never settles. */
-export interface ThreadHandle {
+export interface ThreadHandle extends Surveyed {
   post(bulletin: Bulletin): void;
   /** See `Stage.whenIdle`. */
   whenIdle(): Promise<string>;
@@ -44,6 +46,8 @@ export interface ThreadHandle {
   retire(): Promise<void>;
   /** Ends the thread wherever it is, and lets the process exit without it. */
   kill(): void;
+  /** Changes as long as the thread gets on. It is 0 until the thread has started. */
+  beat(): number;
   sightings(): readonly Sighting[];
   usage(): Usage;
 }
@@ -57,6 +61,10 @@ export interface Runtime {
 }
 
 export type RuntimeFactory = (commons: Commons) => Runtime;
+
+export function activities(sightings: readonly Sighting[]): Activity[] {
+  return sightings.map(({ actor, method }) => ({ actor, method }));
+}
 
 export function describeSightings(sightings: readonly Activity[]): string {
   const shown = sightings.slice(0, 5).map(({ actor, method }) => `${method}() of ${actor}`);

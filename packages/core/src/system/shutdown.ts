@@ -34,11 +34,14 @@ export class Shutdown {
   readonly #stage: Stage;
   readonly #fleet: Fleet;
   readonly #user: Address;
+  readonly #flush: () => unknown;
   /** A phase that has begun is no longer here. */
   readonly #tasks = new Map(SHUTDOWN_PHASES.map((phase) => [phase, new Set<() => unknown>()]));
   #deadline = Infinity;
 
-  constructor(stage: Stage, fleet: Fleet, user: Address) {
+  /** @param flush sends off what the main thread has yet to export */
+  constructor(stage: Stage, fleet: Fleet, user: Address, flush: () => unknown) {
+    this.#flush = flush;
     this.#stage = stage;
     this.#fleet = fleet;
     this.#user = user;
@@ -127,7 +130,7 @@ export class Shutdown {
     // The guardians wait for a stuck thread for ever, and use no resources.
     const onlyGuardiansLeft = stage.directory.size <= OWN_ACTORS;
     const disposal = onlyGuardiansLeft ? stage.resources.dispose() : stage.disposeWhenEmpty();
-    const ending = Promise.all([fleet.retire(), disposal]).then(() => stage.whenIdle());
+    const ending = Promise.all([fleet.retire(), disposal.then(this.#flush)]).then(() => stage.whenIdle());
     return settlesWithin(stage.clock, this.#leftMs, ending);
   }
 

@@ -3,6 +3,7 @@ import type { MessagePort } from 'node:worker_threads';
 import type { Doorbells } from '@corecast/wire';
 import type { ThreadId } from '../actor/address.js';
 import type { ThreadEvent } from '../actor/events.js';
+import type { Heap, Surveyed } from '../observe/account.js';
 import type { SettingsData } from '../settings/index.js';
 import type { Commons } from '../stage/facilities.js';
 import { type IdleOptions, sleep } from './idleness.js';
@@ -16,6 +17,7 @@ export interface Briefing {
   readonly doorbells: Doorbells;
   readonly entityTypes: SharedArrayBuffer;
   readonly beacon: SharedArrayBuffer;
+  readonly meters: SharedArrayBuffer;
   readonly logLevel: Commons['logLevel'];
   readonly substitutes: ReadonlyMap<string, string>;
   readonly entryUrl: string | undefined;
@@ -25,11 +27,17 @@ export interface Briefing {
 }
 
 /** What the main thread can call on a worker. */
-export interface Control {
+export interface Control extends Surveyed {
   whenIdle(): Promise<string>;
   retire(): Promise<void>;
 }
 
 export function pollingOf({ settings }: Commons): IdleOptions {
   return { pollMs: settings.wire.pollMs, cores: Math.min(settings.cores, availableParallelism()), sleep };
+}
+
+export function heap(): Heap {
+  // Not imported, since few threads are ever asked and each would wait for it to load.
+  const { used_heap_size, heap_size_limit } = process.getBuiltinModule('node:v8').getHeapStatistics();
+  return { heapBytes: used_heap_size, heapLimitBytes: heap_size_limit };
 }

@@ -50,6 +50,10 @@ export class ModuleCatalog implements Catalog {
     return `export ${this.urlOf(module, exportName)} ${exportName}`;
   }
 
+  nameOf(key: string): string {
+    return partsOf(key).name;
+  }
+
   loaded(key: string): unknown {
     return this.#loaded.get(key);
   }
@@ -69,11 +73,14 @@ export class ModuleCatalog implements Catalog {
     return loading;
   }
 
-  async #import(key: string): Promise<unknown> {
-    const [, kind, url, name] = /^(\w+) (\S+) (.*)$/s.exec(key) as unknown as [string, string, string, string];
+  async loadModule(url: string): Promise<Exports> {
     this.#onLoading(1);
-    const namespace = await importModule(url).finally(() => this.#onLoading(-1));
-    const exports = exportsOf(namespace);
+    return exportsOf(await importModule(url).finally(() => this.#onLoading(-1)));
+  }
+
+  async #import(key: string): Promise<unknown> {
+    const { kind, url, name } = partsOf(key);
+    const exports = await this.loadModule(url);
     const found = kind === 'class' ? findClass(exports, name, url) : findExport(exports, name, url);
     this.#loaded.set(key, found);
     return found;
@@ -101,6 +108,11 @@ export class ModuleCatalog implements Catalog {
     }
     return url;
   }
+}
+
+function partsOf(key: string): Record<'kind' | 'url' | 'name', string> {
+  const [, kind, url, name] = /^(\w+) (\S+) (.*)$/s.exec(key)!;
+  return { kind: kind!, url: url!, name: name! };
 }
 
 function toUrl(module: string): string | undefined {

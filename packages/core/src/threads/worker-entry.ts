@@ -4,38 +4,46 @@ import { type Endpoint, expose } from 'comlink';
 import type { UncaughtError } from '../actor/events.js';
 import { ThreadTable } from '../dispatch/thread-table.js';
 import { messageOf } from '../errors.js';
+import { Propagation } from '../observe/propagation.js';
 import { settingsFromData } from '../settings/index.js';
 import type { Commons } from '../stage/facilities.js';
 import { Stage } from '../stage/stage.js';
 import { BeaconWriter } from './beacon.js';
-import { type Briefing, type Control, pollingOf } from './briefing.js';
+import { type Briefing, type Control, heap, pollingOf } from './briefing.js';
 import { Loop } from './loop.js';
 import { ModuleCatalog } from './module-catalog.js';
 import { RealClock } from './real-clock.js';
 
 const briefing: Briefing = workerData.corecast;
-const { thread, label, doorbells, entityTypes, logLevel, substitutes, bulletinsBefore } = briefing;
+const { thread, label, doorbells, entityTypes, logLevel, substitutes, bulletinsBefore, meters } = briefing;
 const settings = settingsFromData(briefing.settings);
 const table = new ThreadTable(settings.maxThreads, briefing.table);
-const commons: Commons = { settings, table, doorbells, entityTypes, logLevel, substitutes };
+const propagation = Propagation.ifOn(settings);
+const commons: Commons = { settings, table, doorbells, entityTypes, logLevel, substitutes, propagation };
 const beacon = new BeaconWriter(briefing.beacon);
+
+// With a catalog of its own, since the thread counts as started from its first beat.
+await propagation?.load(new ModuleCatalog(briefing.entryUrl));
 
 const stage = new Stage(
   commons,
-  { thread, bulletinsBefore, nextBulletin: () => receiveMessageOnPort(briefing.bulletins)!.message },
+  { thread, bulletinsBefore, meters, nextBulletin: () => receiveMessageOnPort(briefing.bulletins)!.message },
   {
     clock: new RealClock(),
     catalog: new ModuleCatalog(briefing.entryUrl, (change) => beacon.countLoading(change)),
     beacon,
     random: Math.random,
+    heap,
     drive: (workload) => new Loop(workload, { ...pollingOf(commons), beat: () => beacon.beat(), crash }),
   },
 );
 
 const control: Control = {
   whenIdle: () => stage.whenIdle(),
+  account: () => stage.monitor.account(),
+  branch: (query) => stage.monitor.branch(query),
   async retire() {
-    await stage.retire();
+    await stage.retire(() => propagation?.flush(stage.reports));
     // A worker's output goes through the main thread, and what has not arrived there ends with the worker.
     await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
   },

@@ -6,7 +6,7 @@ import { NO_BEACON } from '../actor/venue.js';
 import { CorecastError } from '../errors.js';
 import type { Commons, Facilities } from '../stage/facilities.js';
 import type { Launch, Runtime, ThreadHandle, Usage } from '../system/runtime.js';
-import { pollingOf } from './briefing.js';
+import { heap, pollingOf } from './briefing.js';
 import { Loop } from './loop.js';
 import { ModuleCatalog } from './module-catalog.js';
 import { RealClock } from './real-clock.js';
@@ -52,6 +52,7 @@ export class WorkerRuntime implements Runtime {
       catalog,
       beacon: NO_BEACON,
       random: Math.random,
+      heap,
       drive: (workload) => new Loop(workload, { ...pollingOf(commons), beat() {}, crash }),
     };
     this.#anchor.ref();

@@ -4,6 +4,8 @@ import { Doorbell } from '@corecast/wire';
 import { type Endpoint, type Remote, wrap } from 'comlink';
 import { slotOf } from '../actor/address.js';
 import { messageOf } from '../errors.js';
+import type { Account, Branch } from '../observe/account.js';
+import type { TreeQuery } from '../observe/stats.js';
 import type { Bulletin } from '../stage/bulletin.js';
 import type { Exit, Launch, Sighting, ThreadHandle, Usage } from '../system/runtime.js';
 import { BeaconReader, createBeaconBuffer } from './beacon.js';
@@ -18,7 +20,7 @@ function entryUrl(): URL {
 
 export type SharedBriefing = Omit<
   Briefing,
-  'thread' | 'label' | 'beacon' | 'bulletinsBefore' | 'bulletins' | 'control'
+  'thread' | 'label' | 'beacon' | 'meters' | 'bulletinsBefore' | 'bulletins' | 'control'
 >;
 
 /** The main thread's end of one worker. */
@@ -31,13 +33,14 @@ export class WorkerThread implements ThreadHandle {
   #verdict: Omit<Exit, 'sightings'> | undefined;
 
   constructor(shared: SharedBriefing, launch: Launch) {
-    const { thread, label, dispatcher, bulletinsBefore } = launch;
+    const { thread, label, dispatcher, bulletinsBefore, meters } = launch;
     const [bulletins, control, beacon] = [new MessageChannel(), new MessageChannel(), createBeaconBuffer()];
     const corecast: Briefing = {
       ...shared,
       thread,
       label,
       beacon,
+      meters,
       bulletinsBefore,
       bulletins: bulletins.port2,
       control: control.port2,
@@ -82,6 +85,18 @@ export class WorkerThread implements ThreadHandle {
 
   retire(): Promise<void> {
     return this.#control.retire();
+  }
+
+  account(): Promise<Account> {
+    return this.#control.account();
+  }
+
+  branch(query: TreeQuery): Promise<Branch> {
+    return this.#control.branch(query);
+  }
+
+  beat(): number {
+    return this.#beacon.beat;
   }
 
   kill(): void {

@@ -1,0 +1,91 @@
+import { appendFileSync, closeSync, fstatSync, openSync, readSync } from 'node:fs';
+import type { Envelope } from '../actor/envelope.js';
+import { isSystemMethod } from '../actor/method.js';
+import type { Venue } from '../actor/venue.js';
+import { messageOf } from '../errors.js';
+import type { Settings } from '../settings/index.js';
+import type { RecordingSettings } from '../settings/observation.js';
+import { type MessageLine, RECORDING_FORMAT, RECORDING_START, RecordedValues, type StartLine } from './recording.js';
+
+/** Arguments may be secret. */
+const OWNER_ONLY = 0o600;
+
+/** Refuses, at the system's start, a file that cannot be written or that holds something else. */
+export function checkRecording(settings: Settings): void {
+  const file = settings.observation.recording?.file;
+  if (file === undefined) return;
+  const head = Buffer.alloc(RECORDING_START.length + 4);
+  try {
+    const descriptor = openSync(file, 'a+', OWNER_ONLY);
+    const text = new TextDecoder().decode(head.subarray(0, readSync(descriptor, head, { position: 0 })));
+    closeSync(descriptor);
+    if (text === '' || text.trimStart().startsWith(RECORDING_START)) return;
+  } catch (cause) {
+    throw settings.errorAt('recording', 'file', `cannot write to it: ${messageOf(cause)}`, cause);
+  }
+  throw settings.errorAt('recording', 'file', `${file} exists, and is not a recording`);
+}
+
+/**
+ * Writes each line before the handler runs, and waits for the write, so that the message that takes the thread down is
+ * in the file. Only the actor's thread ever opens it.
+ */
+export class Recorder {
+  readonly #venue: Venue;
+  readonly #settings: RecordingSettings;
+  readonly #values = new RecordedValues();
+  #descriptor: number | undefined;
+  #ended = false;
+
+  constructor(venue: Venue, settings: RecordingSettings) {
+    this.#venue = venue;
+    this.#settings = settings;
+  }
+
+  starts(actor: string, className: string, args: unknown[], restart: boolean): void {
+    if (!this.#wants(actor)) return;
+    const at = this.#venue.clock.date();
+    this.#append({ recording: RECORDING_FORMAT, at, actor, className, restart, ...this.#values.write(args) });
+  }
+
+  /** A piped promise, a notice or a receive timeout is no message that a replay could send. */
+  handles(actor: string, { method, args, terms, awaited }: Envelope): void {
+    if (!this.#wants(actor) || isSystemMethod(method) || terms!.errand?.run !== undefined) return;
+    this.#append({
+      at: this.#venue.clock.date(),
+      verb: terms!.window > 0 ? 'stream' : awaited ? 'ask' : 'tell',
+      method: method.name,
+      sender: terms!.postmark!.sender,
+      ...this.#values.write(args as unknown[]),
+    });
+  }
+
+  close(): void {
+    if (this.#descriptor !== undefined) closeSync(this.#descriptor);
+    this.#descriptor = undefined;
+    this.#ended = true;
+  }
+
+  #wants(actor: string): boolean {
+    return actor === this.#settings.actor && !this.#ended;
+  }
+
+  #append(line: StartLine | MessageLine): void {
+    const { actor, file, maxBytes } = this.#settings;
+    try {
+      this.#descriptor ??= openSync(file, 'a', OWNER_ONLY);
+      const { size } = fstatSync(this.#descriptor);
+      // A blank line before a start also ends a line that a killed process has left unfinished.
+      const bytes = Buffer.from(`${'recording' in line && size > 0 ? '\n' : ''}${JSON.stringify(line)}\n`);
+      if (size + bytes.length > maxBytes) throw new Error('it has reached corecast.recording.max-size');
+      appendFileSync(this.#descriptor, bytes);
+    } catch (error) {
+      this.close();
+      this.#venue.reports.log(
+        'warn',
+        { actor, file },
+        `No more of ${actor} is recorded in ${file}: ${messageOf(error)}`,
+      );
+    }
+  }
+}

@@ -1,0 +1,165 @@
+import { posix } from 'node:path';
+import { ActorInitError, oneForOne, type Ref, type SupervisorStrategy } from '@corecast/core';
+import {
+  type ActorRef,
+  callOff,
+  type Engine,
+  type Envelope,
+  entityAbove,
+  isSystemMethod,
+  MAIN_SLOT,
+  type MessageLine,
+  messageOf,
+  RecordedValues,
+  Scope,
+  type Screen,
+  type StartLine,
+  slotOf,
+} from '@corecast/core/seams';
+import { Receipt } from '@corecast/persistence/seams';
+import type { Probe } from './probe.js';
+import type { Line } from './recording-file.js';
+import type { RecordingProbe } from './recording-probe.js';
+import type { Replay, ReplayOptions, Step } from './replay.js';
+
+export interface Theatre {
+  readonly engine: Engine;
+  probe(strategy: SupervisorStrategy): RecordingProbe;
+  screen(screen: Screen): void;
+  advance(ms: number): Promise<void>;
+  restart(ref: Ref): Promise<void>;
+}
+
+/** The recording says when to restart, whatever the recorded run's parent had for a strategy. */
+const RESUMES = oneForOne({ decide: (error) => (error instanceof ActorInitError ? 'stop' : 'resume') });
+
+type Verb = Record<string, (...args: unknown[]) => unknown>;
+
+export class Replayer implements Replay {
+  readonly #theatre: Theatre;
+  readonly #type: unknown;
+  readonly #lines: Iterator<Line>;
+  readonly #values: RecordedValues;
+  readonly #probes = new Map<string, RecordingProbe>();
+  #ref: ActorRef | undefined;
+  #recordedPath = '';
+  #at: number | undefined;
+  #failure: { readonly error: unknown } | undefined;
+
+  static async begin(
+    theatre: Theatre,
+    type: unknown,
+    [start, ...rest]: [Line & StartLine, ...Line[]],
+    options: ReplayOptions,
+  ): Promise<Replayer> {
+    const replayer = new Replayer(theatre, type, rest, options);
+    await replayer.#start(start);
+    return replayer;
+  }
+
+  private constructor(theatre: Theatre, type: unknown, lines: Line[], { classes = [] }: ReplayOptions) {
+    this.#theatre = theatre;
+    this.#type = type;
+    this.#lines = lines.values();
+    this.#values = new RecordedValues({
+      classes: [...classes, Receipt],
+      refTo: (path) => (path === this.#recordedPath && this.#ref) || this.#probeAt(path).ref,
+    });
+    theatre.screen((actor, envelope) => {
+      if (actor !== this.#ref?.path || belongs(envelope)) return true;
+      callOff(envelope);
+      return false;
+    });
+    theatre.engine.stage.events.subscribe('failure', (event) => {
+      const { actor, error } = event as { actor: Ref; error: unknown };
+      if (actor.id === this.#ref?.id) this.#failure = { error };
+    });
+  }
+
+  get ref(): Ref {
+    return this.#ref!;
+  }
+
+  probe<Other>(path: string): Probe<Other> {
+    return this.#probeAt(path) as Probe as Probe<Other>;
+  }
+
+  async step(): Promise<Step | undefined> {
+    for (let next = this.#lines.next(); !next.done; next = this.#lines.next()) {
+      const line = next.value;
+      const step = 'recording' in line ? await this.#start(line) : await this.#send(line);
+      if (step !== undefined) return step;
+    }
+    return undefined;
+  }
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<Step> {
+    for (let step = await this.step(); step !== undefined; step = await this.step()) yield step;
+  }
+
+  async #start(line: Line & StartLine): Promise<undefined> {
+    const { engine, advance, restart } = this.#theatre;
+    const { stage } = engine;
+    await this.#waitFor(line);
+    if (this.#ref !== undefined && line.restart) {
+      await restart(this.#ref);
+    } else {
+      if (this.#ref !== undefined) void engine.scope.stop(this.#ref);
+      this.#ref = undefined;
+      await advance(0);
+      this.#recordedPath = line.actor;
+      const args = await this.#argsOf(line);
+      const entity = line.actor.split('/').length === 5 ? entityAbove(line.actor) : undefined;
+      const parent = (): Scope =>
+        new Scope(stage, stage.directory.find(this.#probeAt(posix.dirname(line.actor)).ref.address)!);
+      this.#ref = entity ? stage.entities.refs.of(this.#type, entity.id) : parent().spawn(this.#type, { args });
+      // It activates an entity. A failure comes as an event.
+      engine.scope.ready(this.#ref).catch(() => {});
+      await advance(0);
+    }
+    if (this.#failure?.error instanceof ActorInitError) throw this.#failure.error;
+  }
+
+  async #send(line: Line & MessageLine): Promise<Step | undefined> {
+    const { verb, method, sender, at } = line;
+    await this.#waitFor(line);
+    const args = await this.#argsOf(line);
+    // It stands for a row of the recorded run's store. The kit's own journal sends what is in the kit's.
+    if (args[0] instanceof Receipt) return undefined;
+    const ref = this.#ref!.with({ timeout: Infinity });
+    const result = (ref[verb] as Verb)[method]!(...args);
+    const reply =
+      verb === 'stream'
+        ? (result as AsyncIterator<unknown>).next().then(({ value }) => value)
+        : (result as Step['reply']);
+    reply?.catch(() => {});
+    await this.#theatre.advance(0);
+    return { method, args, sender, at, reply, error: this.#failure?.error };
+  }
+
+  /** A date can jump back. */
+  async #waitFor({ at }: Line): Promise<void> {
+    await this.#theatre.advance(Math.max(0, at - (this.#at ?? at)));
+    this.#at = at;
+    this.#failure = undefined;
+  }
+
+  #argsOf(line: Line): Promise<unknown[]> {
+    return this.#values.read(line).catch((cause) => {
+      throw new Error(`${line.where} cannot be replayed: ${messageOf(cause)}`, { cause });
+    });
+  }
+
+  #probeAt(path: string): RecordingProbe {
+    if (!this.#probes.has(path)) this.#probes.set(path, this.#theatre.probe(RESUMES));
+    return this.#probes.get(path)!;
+  }
+}
+
+/** Ticks, and what the actor or its children send it, are in the recording, and must not come a second time. */
+function belongs({ terms, args, method }: Envelope): boolean {
+  const { errand, postmark } = terms!;
+  if (errand !== undefined) return errand.run !== undefined;
+  const fromTest = slotOf(postmark!.thread) === MAIN_SLOT && postmark!.sender === undefined;
+  return fromTest || isSystemMethod(method) || (args as unknown[])[0] instanceof Receipt;
+}
