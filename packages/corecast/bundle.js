@@ -11,7 +11,7 @@ import { rollup } from 'rollup';
 const inPackages = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
 const dir = inPackages('corecast/dist');
 const ENTRIES = [
-  ...['index', 'hocon', 'persistence', 'testkit', 'seams', 'cli'].map((name) => `${dir}/${name}.js`),
+  ...['index', 'cluster', 'hocon', 'persistence', 'testkit', 'seams', 'cli'].map((name) => `${dir}/${name}.js`),
   inPackages('core/dist/threads/worker-entry.js'),
   inPackages('core/dist/tasks/task-entry.js'),
   inPackages('persistence/dist/journal-entry.js'),

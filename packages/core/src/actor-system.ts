@@ -12,8 +12,9 @@ import type { EventStream } from './actor/events.js';
 import type { Ref } from './actor/ref.js';
 import type { Receptionist, ServiceKey } from './actor/service-key.js';
 import type { SpawnArgs, Spawnable, SpawnedBy } from './actor/spawnable.js';
-import type { SystemStats } from './observe/stats.js';
+import type { SystemStats as OwnStats } from './observe/stats.js';
 import { checkMilliseconds, checkOptions } from './options.js';
+import type { ClusterStats } from './remote/gateway.js';
 import type { Listener } from './stage/event-bus.js';
 import type { Order } from './stage/spawner.js';
 import { Engine, type SystemOptions } from './system/engine.js';
@@ -23,6 +24,11 @@ import { WorkerRuntime } from './threads/worker-runtime.js';
 export interface TerminateOptions {
   /** Milliseconds. The default is `corecast.shutdown.timeout`. */
   readonly timeout?: number | undefined;
+}
+
+export interface SystemStats extends OwnStats {
+  /** Undefined unless the system has joined a cluster. All else is of this member alone. */
+  readonly cluster: ClusterStats | undefined;
 }
 
 /** For the test kit, which brings an engine of its own. */
@@ -131,8 +137,9 @@ export class ActorSystem implements ActorScope, AsyncDisposable {
   }
 
   /** What the threads and the actors are doing. A stuck thread holds it up for 200 ms at most, and is named. */
-  stats(): Promise<SystemStats> {
-    return this.#engine.observatory.stats();
+  async stats(): Promise<SystemStats> {
+    const { observatory, stage } = this.#engine;
+    return { ...(await observatory.stats()), cluster: stage.gateway?.stats() };
   }
 
   /** Adds a task to a phase of the shutdown. The tasks of one phase run together. Returns the function that removes it. */

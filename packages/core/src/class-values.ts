@@ -11,6 +11,7 @@ export const OWN_CLASSES = new Map<string, Class>(
     ConfigError,
     CorecastError: errors.CorecastError,
     MailboxFullError: errors.MailboxFullError,
+    MemberLostError: errors.MemberLostError,
     OverloadedError: errors.OverloadedError,
     PersistenceError: errors.PersistenceError,
     Rejection: errors.Rejection,

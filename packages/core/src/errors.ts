@@ -60,6 +60,12 @@ export class ThreadLostError extends CorecastError {
   }
 }
 
+/** The actor's member of the cluster has left or is lost. To a supervisor that is as if its thread had died. */
+export class MemberLostError extends ThreadLostError {
+  override name = 'MemberLostError';
+  override readonly code = 'MEMBER_LOST';
+}
+
 /** A mailbox, a stash or a pool's queue had no room for the message. */
 export class MailboxFullError extends CorecastError {
   override name = 'MailboxFullError';

@@ -18,6 +18,7 @@ export type {
   EventStream,
   Failure,
   MailboxHighWater,
+  Member,
   ThreadBlocked,
   ThreadLost,
   Topics,
@@ -38,7 +39,7 @@ export {
   type StrategyOptions,
   type SupervisorStrategy,
 } from './actor/strategy.js';
-export { ActorSystem, type TerminateOptions } from './actor-system.js';
+export { ActorSystem, type SystemStats, type TerminateOptions } from './actor-system.js';
 export type { Passivation } from './entities/entity-class.js';
 export {
   ActorInitError,
@@ -46,6 +47,7 @@ export {
   AskTimeoutError,
   CorecastError,
   MailboxFullError,
+  MemberLostError,
   OverloadedError,
   Rejection,
   type RejectionOptions,
@@ -61,10 +63,10 @@ export type {
   Histogram,
   RecentDeadLetter,
   RecentFailure,
-  SystemStats,
   ThreadStats,
   Traffic,
 } from './observe/stats.js';
+export type { ClusterStats, MemberStats } from './remote/gateway.js';
 export * from './resilience/index.js';
 export type { SystemOptions } from './system/engine.js';
 export type { ShutdownPhase } from './system/shutdown.js';

@@ -9,6 +9,17 @@ export const SLOT_BITS = 12;
 /** In place of a creator: the address is an entity's, and only its path tells it from others. */
 export const ENTITY: ThreadId = -1;
 
+/**
+ * In place of a creator: the actor is another member's, or is an entity of the cluster. The address leads to the main
+ * thread, which is the gateway. Its stem is the path; and for an actor, `#` and what its own member knows it by.
+ */
+export const FOREIGN: ThreadId = -2;
+
+/** Whether the stem alone tells one such address from another. */
+export function isKnownByStem(creator: ThreadId): boolean {
+  return creator < 0;
+}
+
 export function threadId(slot: number, generation: number): ThreadId {
   return ((generation << SLOT_BITS) | slot) & 0x7fffffff;
 }
@@ -41,11 +52,11 @@ export class Address {
   }
 
   get path(): string {
-    return pathOf(this.stem, this.serial);
+    return this.creator === FOREIGN ? this.stem.split('#', 1)[0]! : pathOf(this.stem, this.serial);
   }
 
   get id(): string {
-    return this.creator === ENTITY ? this.stem : actorId(this.creator, this.serial);
+    return isKnownByStem(this.creator) ? this.stem : actorId(this.creator, this.serial);
   }
 
   is(creator: ThreadId, serial: number): boolean {

@@ -6,6 +6,9 @@ import { childPath, depthOf } from './path.js';
 
 export type Constructor = new (...args: never[]) => object;
 
+/** How the source of a child on another member begins. */
+export const EMIGRANT = 'emigrant ';
+
 export const NO_ARGS: unknown[] = [];
 
 export interface Traits {
@@ -32,6 +35,8 @@ export class Pedigree implements Traits {
   readonly depth: number;
   /** For a child with no name and no arguments. */
   readonly plain: Blueprint;
+  /** Whether the actor runs on another member, and its cell here only stands in for it. */
+  readonly emigrates: boolean;
   /** Its class's, on this thread. Set at its first use. */
   meter: ClassMeter | undefined;
 
@@ -40,6 +45,7 @@ export class Pedigree implements Traits {
     this.dispatcher = traits.dispatcher;
     this.mailbox = traits.mailbox;
     this.queue = traits.queue;
+    this.emigrates = typeof this.source === 'string' && this.source.startsWith(EMIGRANT);
     this.parent = parent;
     this.creator = creator;
     this.lineage = lineage;

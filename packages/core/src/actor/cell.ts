@@ -64,7 +64,7 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
   }
 
   /** For those who watch. */
-  get standing(): { readonly phase: Phase; readonly incarnation: Incarnation | undefined } {
+  get standing(): { readonly phase: Phase | 'remote'; readonly incarnation: Incarnation | undefined } {
     return { phase: this.#phase, incarnation: this.#incarnation };
   }
 

@@ -17,9 +17,11 @@ export interface SpawnOptions {
   readonly mailbox?: string | undefined;
   /** Places the actor on the thread of this one. */
   readonly near?: Ref | undefined;
+  /** In a cluster: the name of the member to run it, whose config the dispatcher and the mailbox are then taken from. */
+  readonly member?: string | undefined;
 }
 
-export interface PoolOptions extends SpawnOptions {
+export interface PoolOptions extends Omit<SpawnOptions, 'member'> {
   /** The number of routees. Left out, the dispatcher's number of threads. */
   readonly size?: number | undefined;
   /** How messages are shared out. Left out, `balancing`: each goes to the first routee that is free. */

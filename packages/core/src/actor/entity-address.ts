@@ -3,7 +3,7 @@
  * outlasts the cells that take its messages in turn. Those are its *activations*, and have ordinary addresses.
  */
 import { hashOf } from '../hash.js';
-import { Address, ENTITY } from './address.js';
+import { Address, ENTITY, FOREIGN, isKnownByStem, MAIN_SLOT } from './address.js';
 
 export const USER_ENTITIES = '/user/entities';
 /** For corecast's own, which outlive the program's actors. */
@@ -27,10 +27,19 @@ export function entityAddress(slot: number, path: string): Address {
   return new Address(slot, ENTITY, hashOf(path, 0) >>> 2, path);
 }
 
+export function foreignAddress(stem: string): Address {
+  return new Address(MAIN_SLOT, FOREIGN, hashOf(stem, 0) >>> 2, stem);
+}
+
+/** On this member or in the cluster. */
+export function isEntityAddress({ creator, stem }: Address): boolean {
+  return creator === ENTITY || (creator === FOREIGN && stem.startsWith(USER_ENTITIES));
+}
+
 /** The entity's address for that of its activation, and any other as it is. */
 export function lastingAddress(address: Address): Address {
   const { slot, creator, stem } = address;
-  return creator !== ENTITY && ENTITY_PATH.exec(stem)?.[0] === stem ? entityAddress(slot, stem) : address;
+  return !isKnownByStem(creator) && ENTITY_PATH.exec(stem)?.[0] === stem ? entityAddress(slot, stem) : address;
 }
 
 /** The entity at or above a path. Undefined if there is none, or if `encodeSegment` would not have spelt it so. */

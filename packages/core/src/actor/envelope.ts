@@ -52,7 +52,6 @@ export class Terms {
   /** Whether it counts towards its pool's `maxQueue` until a routee begins on it. */
   counted = false;
   postmark: Postmark | undefined;
-  /** This stays on the sender's thread. */
   hashKey: string | undefined;
   // These stay on the recipient's thread.
   errand: Errand | undefined;
@@ -73,20 +72,37 @@ export class Terms {
   }
 
   static fromList(list: readonly unknown[]): Terms {
-    const [priority, expiresAt, push, window, counted, sentAt, weight, thread, number, sender, cause, hops, trace] =
-      list;
+    const [
+      priority,
+      expiresAt,
+      push,
+      window,
+      counted,
+      hashKey,
+      sentAt,
+      weight,
+      thread,
+      number,
+      sender,
+      cause,
+      hops,
+      trace,
+    ] = list;
     const postmark = sentAt === undefined ? undefined : { sentAt, weight, thread, number, sender, cause, hops, trace };
-    return Object.assign(new Terms(), { priority, expiresAt, push, window, counted, postmark });
+    return Object.assign(new Terms(), { priority, expiresAt, push, window, counted, hashKey, postmark });
   }
 
   toList(): unknown[] {
-    const list: unknown[] = [this.priority, this.expiresAt, this.push, this.window, this.counted];
+    const list: unknown[] = [this.priority, this.expiresAt, this.push, this.window, this.counted, this.hashKey];
     if (this.postmark === undefined) return list;
     const { sentAt, weight, thread, number, sender, cause, hops, trace } = this.postmark;
     list.push(sentAt, weight, thread, number, sender, cause, hops, trace);
     return list;
   }
 }
+
+/** Hears that nobody waits for the answer. */
+type Interest = Pick<AbortController, 'abort'> & Partial<AbortController>;
 
 /** The ask id of a `tell`. */
 export const NO_ASK = 0;
@@ -104,7 +120,7 @@ export class Envelope {
   /** Owned by the line that it waits in. */
   declare next: Envelope | undefined;
   declare private returnPath: ReturnPath | undefined;
-  declare private interest: AbortController | undefined;
+  declare private interest: Interest | undefined;
 
   constructor(
     to: Address,
@@ -130,7 +146,13 @@ export class Envelope {
     const whole = this.terms?.errand?.partOf;
     if (whole !== undefined) return whole.signal;
     this.interest ??= new AbortController();
-    return this.interest.signal;
+    return this.interest.signal!;
+  }
+
+  /** It is not handled here but sent on, and so has no `signal`. */
+  passOn(onAbandoned: () => void): void {
+    this.status = 'taken';
+    this.interest = { abort: onAbandoned };
   }
 
   resolve(value: unknown): void {

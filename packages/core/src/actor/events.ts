@@ -7,7 +7,7 @@ export interface DeadLetter {
   readonly args: readonly unknown[];
   /**
    * `stopped`, `restarted`, `unknown-method`, `asker-gave-up`, `undecodable`, `mailbox-full`, `stash-full`, `expired`,
-   * `rejected`, `no-routee` or `hop-limit`. Later releases may add more.
+   * `rejected`, `no-routee`, `hop-limit`, `member-lost` or `no-host`. Later releases may add more.
    */
   readonly reason: string;
 }
@@ -56,14 +56,45 @@ export interface UncaughtError extends ThreadEvent {
   readonly error: unknown;
 }
 
+/** A system that is in a cluster. */
+export interface Member {
+  readonly name: string;
+  /** It gets a new one each time that it joins. */
+  readonly id: string;
+  /** Whether it is handing its entities over, or has. */
+  readonly leaving: boolean;
+  /** The names of the actor classes that it can host. */
+  readonly types: readonly string[];
+}
+
 /** The built-in topics. A program can add its own to this interface, or use any other string untyped. */
 export interface Topics {
   deadLetter: DeadLetter;
   failure: Failure;
   mailboxHighWater: MailboxHighWater;
+  memberJoined: Member;
+  memberLeft: Member;
+  memberLost: Member;
   threadLost: ThreadLost;
   threadBlocked: ThreadBlocked;
   uncaughtError: UncaughtError;
+}
+
+const BUILT_IN: Record<keyof Topics, true> = {
+  deadLetter: true,
+  failure: true,
+  mailboxHighWater: true,
+  memberJoined: true,
+  memberLeft: true,
+  memberLost: true,
+  threadLost: true,
+  threadBlocked: true,
+  uncaughtError: true,
+};
+
+/** Its events do not leave their member. */
+export function isOwnTopic(topic: string): boolean {
+  return Object.hasOwn(BUILT_IN, topic) || topic.startsWith('corecast.');
 }
 
 export type EventOf<Topic> = Topic extends keyof Topics ? Topics[Topic] : unknown;

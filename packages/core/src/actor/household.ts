@@ -2,7 +2,7 @@ import { append, unlink } from '../mailbox/line.js';
 import { Mailbox } from '../mailbox/mailbox.js';
 import type { ClassMeter } from '../observe/meters.js';
 import type { DispatcherSettings, MailboxSettings } from '../settings/index.js';
-import { type Address, ENTITY } from './address.js';
+import { type Address, isKnownByStem } from './address.js';
 import { Affairs } from './affairs.js';
 import type { Blueprint } from './blueprint.js';
 import type { FamilyVenue } from './child.js';
@@ -45,7 +45,7 @@ export abstract class Household<Venue extends FamilyVenue & { readonly watches: 
   }
 
   isAt({ creator, serial, stem }: Address): boolean {
-    if (creator === ENTITY) return stem === this.blueprint.stem;
+    if (isKnownByStem(creator)) return stem === this.blueprint.stem;
     return serial === this.serial && creator === this.blueprint.pedigree.creator;
   }
 

@@ -31,6 +31,8 @@ export const AWAIT_TASKS: Method = { id: 12, name: '(drain)' };
 export const PASSIVATE: Method = { id: 13, name: 'stop' };
 /** To a thread: answer once its entities have stopped. */
 export const STOP_ENTITIES: Method = { id: 14, name: 'stop' };
+/** To a thread: answer with the paths of the program's entities that are live on it. */
+export const LIST_ENTITIES: Method = { id: 15, name: '(list)' };
 
 /** These have the same id on every thread, and no name that a program can write leads to them. */
 export const SYSTEM_METHODS: readonly Method[] = [
@@ -48,6 +50,7 @@ export const SYSTEM_METHODS: readonly Method[] = [
   AWAIT_TASKS,
   PASSIVATE,
   STOP_ENTITIES,
+  LIST_ENTITIES,
 ];
 
 export function isSystemMethod({ id }: Method): boolean {

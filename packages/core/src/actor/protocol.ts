@@ -23,6 +23,10 @@ export type Note =
   | { kind: 'terminated'; creator: ThreadId; serial: number }
   /** The answer to a watch that found no actor. It says nothing of a routee that has taken the address since. */
   | { kind: 'absent'; creator: ThreadId; serial: number }
+  /** From the gateway: a watched actor of another member has stopped, or is lost with it. */
+  | { kind: 'ended'; id: string }
+  /** To the gateway: an event for the other members. */
+  | { kind: 'broadcast'; topic: string }
   /** To the parent's thread. `restarts` counts the restart signals that the child has seen. */
   | { kind: 'failed'; creator: ThreadId; serial: number; restarts: number }
   /** To the parent's thread: another has stopped the child, which must not be built anew if its thread dies now. */

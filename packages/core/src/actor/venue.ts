@@ -22,7 +22,9 @@ export type DeadLetterReason =
   | 'rejected'
   | 'restarted'
   | 'no-routee'
-  | 'hop-limit';
+  | 'hop-limit'
+  | 'member-lost'
+  | 'no-host';
 
 /** Where actors' troubles go: the log and the event stream. */
 export interface Reports {

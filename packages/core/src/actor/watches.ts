@@ -59,8 +59,10 @@ export class Watches {
   }
 
   terminated(creator: ThreadId, serial: number, cause: unknown): void {
-    if (this.#watches.size === 0) return;
-    const id = actorId(creator, serial);
+    if (this.#watches.size > 0) this.ended(actorId(creator, serial), cause);
+  }
+
+  ended(id: string, cause: unknown): void {
     const watch = this.#watches.get(id);
     if (watch === undefined) return;
     this.#watches.delete(id);
@@ -84,7 +86,7 @@ export class Watches {
 
   /** The system has ended, and with it every actor. */
   close(): void {
-    for (const { address } of this.#watches.values()) this.terminated(address.creator, address.serial, undefined);
+    for (const id of this.#watches.keys()) this.ended(id, undefined);
   }
 
   #requestStop({ address, stop }: Watch): void {

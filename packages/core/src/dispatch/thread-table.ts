@@ -14,6 +14,8 @@ const BULLETINS = 1; // how many main has posted; written by main
 const DEAD_LETTERS = 2; // how many were logged; written by anyone
 const TOP_SLOT = 3; // the highest ever claimed; written by claimers
 const TIMERS_OFF = 4; // 1 once the shutdown has cancelled the actors' timers; written by main
+const CLUSTERED = 5; // 1 once the system has begun to join a cluster; written by main
+const LEASE_END = 8; // a float64 in two words; written by main
 const ROWS = 32;
 
 // Words of each slot's row.
@@ -37,6 +39,7 @@ export class ThreadTable {
   readonly slots: number;
   readonly #maxThreads: number;
   readonly #words: Int32Array;
+  readonly #leaseEnd: Float64Array;
 
   constructor(maxThreads: number, buffer?: SharedArrayBuffer) {
     // Twice as many pinned slots as threads, since a released thread takes a moment to end.
@@ -44,6 +47,7 @@ export class ThreadTable {
     this.#maxThreads = maxThreads;
     this.buffer = buffer ?? new SharedArrayBuffer(4 * this.#at(this.slots, 0));
     this.#words = new Int32Array(this.buffer);
+    this.#leaseEnd = new Float64Array(this.buffer, 4 * LEASE_END, 1);
   }
 
   get topSlot(): number {
@@ -179,6 +183,21 @@ export class ThreadTable {
 
   turnTimersOff(): void {
     Atomics.store(this.#words, TIMERS_OFF, 1);
+  }
+
+  get clustered(): boolean {
+    return Atomics.load(this.#words, CLUSTERED) === 1;
+  }
+
+  /** Until when, by the system's clock, this member's entities may handle messages. */
+  get leaseEndsAt(): number {
+    return this.#leaseEnd[0]!;
+  }
+
+  /** The first call makes the system a clustered one, for good. */
+  setLease(endsAt: number): void {
+    this.#leaseEnd[0] = endsAt;
+    Atomics.store(this.#words, CLUSTERED, 1);
   }
 
   get bulletins(): number {

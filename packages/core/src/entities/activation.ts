@@ -6,12 +6,17 @@ import { lastingAddress } from '../actor/entity-address.js';
 import type { Envelope } from '../actor/envelope.js';
 import { FIND_CHILD, isSystemMethod, PASSIVATE, READY, STOP_IN_TURN } from '../actor/method.js';
 
+/** The argument of a stop that makes way for an activation on another member. */
+export const EVICT = 'evict';
+
 /** Hears what becomes of an activation. */
 export interface Keeper {
   /** It has nothing to do. `used`: it has had something since the last such call, other than its own timers' ticks. */
   rests(activation: Activation, used: boolean): void;
   wakes(activation: Activation): void;
   stops(activation: Activation): void;
+  /** Whether a message may be handled now. If not, it is a dead letter. */
+  admits(envelope: Envelope): boolean;
 }
 
 /** The messages that wait for an entity's next activation, the oldest first. */
@@ -29,6 +34,8 @@ export class Activation implements Feeder<Cell> {
   newer: Activation | undefined;
   /** Whether its turn to be passivated came while it was busy. That stands, if it was only with a tick. */
   due = false;
+  /** Whether it was stopped in order to live on another member, where its waiting messages are to follow. */
+  evicted = false;
   readonly #keeper: Keeper;
   readonly #cell: Cell;
   readonly #child: Child;
@@ -81,10 +88,14 @@ export class Activation implements Feeder<Cell> {
     this.#child.stop();
   }
 
-  /** It has stopped. Returns the messages for its successor. */
-  end(): Bequest {
-    for (const envelope of this.#stops ?? []) envelope.resolve(undefined);
+  /** Once it has begun to stop: the messages for its successor. */
+  get bequest(): Bequest {
     return this.#bequest!;
+  }
+
+  /** It has stopped. */
+  end(): void {
+    for (const envelope of this.#stops ?? []) envelope.resolve(undefined);
   }
 
   // For the cell.
@@ -94,6 +105,10 @@ export class Activation implements Feeder<Cell> {
   }
 
   begins(cell: Cell, envelope: Envelope): void {
+    if (!isSystemMethod(envelope.method) && !this.#keeper.admits(envelope)) {
+      this.passivate();
+      return;
+    }
     if (isTick(envelope)) {
       // Slow timers can take turns and never leave the mailbox empty.
       if (!cell.engaged && cell.mailbox.every(isTick)) this.#rest();
@@ -146,6 +161,7 @@ export class Activation implements Feeder<Cell> {
   }
 
   #answerAtEnd(envelope: Envelope): void {
+    if ((envelope.args as unknown[])[0] === EVICT) this.evicted = true;
     this.#stops ??= [];
     this.#stops.push(envelope);
   }

@@ -8,10 +8,12 @@ import { Address } from '../actor/address.js';
 import { Pedigree } from '../actor/blueprint.js';
 import type { Cell } from '../actor/cell.js';
 import { Child, type Family } from '../actor/child.js';
-import { decodeSegment, USER_ENTITIES } from '../actor/entity-address.js';
+import { decodeSegment, foreignAddress, USER_ENTITIES } from '../actor/entity-address.js';
 import type { Envelope } from '../actor/envelope.js';
 import { FIND_CHILD, PASSIVATE, STOP_IN_TURN } from '../actor/method.js';
 import type { Cancel } from '../clock.js';
+import { MemberLostError } from '../errors.js';
+import { relay } from '../remote/relay.js';
 import { Activation, type Keeper } from './activation.js';
 import type { CLOSES, EntityType, EntityTypes } from './entity-types.js';
 import type { EntityVenue } from './entity-venue.js';
@@ -52,6 +54,10 @@ export class Colony implements Family, Keeper {
     return this.#live.size;
   }
 
+  get paths(): string[] {
+    return [...this.#live.keys()];
+  }
+
   find(path: string): Cell | undefined {
     return this.#live.get(path)?.cell;
   }
@@ -77,7 +83,7 @@ export class Colony implements Family, Keeper {
     if (activation !== undefined) return activation;
     if (method === PASSIVATE || method === STOP_IN_TURN || method === FIND_CHILD) envelope.resolve(undefined);
     else if (this.#types.isClosed(this.whose)) this.venue.reports.undeliverable(envelope, undefined);
-    else return this.#activate(to.stem);
+    else if (this.admits(envelope)) return this.#activate(to.stem);
     return undefined;
   }
 
@@ -101,15 +107,37 @@ export class Colony implements Family, Keeper {
   }
 
   ended({ blueprint: { stem } }: Child): void {
-    const { stashed, queued } = this.#live.get(stem)!.end();
+    const activation = this.#live.get(stem)!;
+    const { stashed, queued } = activation.bequest;
     this.#live.delete(stem);
     this.#stopping--;
-    for (const envelope of stashed) this.#recipientOf(envelope)?.restore(envelope);
-    for (const envelope of queued) this.deliver(envelope);
+    // Before the gateway hears that it has stopped, for then the gateway sends on what it holds.
+    if (activation.evicted) for (const envelope of [...stashed, ...queued]) this.#sendBack(envelope);
+    activation.end();
+    if (!activation.evicted) {
+      for (const envelope of stashed) this.#recipientOf(envelope)?.restore(envelope);
+      for (const envelope of queued) this.deliver(envelope);
+    }
     if (this.#live.size === 0) this.#onEmpty?.();
   }
 
   stopped(): void {}
+
+  // In a cluster.
+
+  /** Each thread looks for itself, since after a pause the main thread may be the last to wake. */
+  admits(envelope: Envelope): boolean {
+    const { table, clock, reports } = this.venue;
+    if (!table.clustered || this.whose === 'system' || clock.now() < table.leaseEndsAt) return true;
+    const what = `${envelope.to.path} did not handle ${envelope.method.name}(): its member has no lease`;
+    reports.deadLetter(envelope, 'member-lost', envelope.awaited && new MemberLostError(what));
+    return false;
+  }
+
+  #sendBack(envelope: Envelope): void {
+    if (envelope.method === STOP_IN_TURN) envelope.resolve(undefined);
+    else relay(this.venue, envelope, foreignAddress(envelope.to.stem));
+  }
 
   // Passivation.
 

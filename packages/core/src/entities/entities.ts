@@ -2,7 +2,7 @@ import { type Address, generationOf } from '../actor/address.js';
 import type { Cell } from '../actor/cell.js';
 import { entityAddress, USER_ENTITIES } from '../actor/entity-address.js';
 import type { Envelope } from '../actor/envelope.js';
-import { STOP_ENTITIES } from '../actor/method.js';
+import { LIST_ENTITIES, type Method, STOP_ENTITIES } from '../actor/method.js';
 import { Colony } from './colony.js';
 import { EntityRefs } from './entity-refs.js';
 import { type CLOSES, type EntityType, EntityTypes } from './entity-types.js';
@@ -52,19 +52,37 @@ export class Entities {
     if (envelope.to.slot !== venue.slot || !venue.isAlive(venue.thread))
       venue.reports.undeliverable(envelope, undefined);
     else if (envelope.method === STOP_ENTITIES) void this.#passivateAll(envelope);
-    else if (this.#held === undefined) this.#colonyAt(typePathOf(envelope.to.stem)).deliver(envelope);
-    else if (this.#held.push(envelope) === 1) void this.#release();
+    else if (this.#held !== undefined) this.#hold(envelope);
+    else if (envelope.method === LIST_ENTITIES) envelope.resolve(this.#ofProgram.flatMap((colony) => colony.paths));
+    else this.#colonyAt(typePathOf(envelope.to.stem)).deliver(envelope);
+  }
+
+  /** The paths of the program's entities that are live, once each thread has read what this one has sent it so far. */
+  async listEverywhere(): Promise<string[]> {
+    const lists = await this.#askEverywhere(LIST_ENTITIES, []);
+    return lists.flatMap((list) => (list.status === 'fulfilled' ? (list.value as string[]) : []));
   }
 
   /** For the shutdown. Resolves when they have stopped on every thread, and none can be activated again. */
   async stopEverywhere(whose: Whose): Promise<void> {
-    const { table, asks } = this.#venue;
     this.#types.close(whose);
-    if (this.#types.all.length === 0) return;
+    if (this.#types.all.length > 0) await this.#askEverywhere(STOP_ENTITIES, [whose]);
+  }
+
+  #askEverywhere(method: Method, args: unknown[]): Promise<PromiseSettledResult<unknown>[]> {
+    const { table, asks } = this.#venue;
     const slots = Array.from({ length: table.topSlot + 1 }, (_, slot) => slot).filter((slot) => !table.isPinned(slot));
-    const stop = (slot: number): Promise<unknown> =>
-      asks.send(entityAddress(slot, USER_ENTITIES), STOP_ENTITIES, [whose], { timeout: Infinity });
-    await Promise.allSettled(slots.map(stop));
+    const ask = (slot: number): Promise<unknown> =>
+      asks.send(entityAddress(slot, USER_ENTITIES), method, args, { timeout: Infinity });
+    return Promise.allSettled(slots.map(ask));
+  }
+
+  get #ofProgram(): Colony[] {
+    return [...this.#colonies.values()].filter(({ whose }) => whose === 'user');
+  }
+
+  #hold(envelope: Envelope): void {
+    if (this.#held!.push(envelope) === 1) void this.#release();
   }
 
   async #passivateAll(request: Envelope): Promise<void> {

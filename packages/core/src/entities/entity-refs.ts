@@ -1,5 +1,13 @@
 import type { ActorRef } from '../actor/actor-ref.js';
-import { encodeSegment, entityAbove, entityAddress, MAX_ID_LENGTH, USER_ENTITIES } from '../actor/entity-address.js';
+import type { Address } from '../actor/address.js';
+import {
+  encodeSegment,
+  entityAbove,
+  entityAddress,
+  foreignAddress,
+  MAX_ID_LENGTH,
+  USER_ENTITIES,
+} from '../actor/entity-address.js';
 import { CorecastError } from '../errors.js';
 import { hashOf } from '../hash.js';
 import { entityTypeOf } from './entity-class.js';
@@ -23,11 +31,11 @@ export class EntityRefs {
   }
 
   /** Makes the class known to all threads. */
-  register(entityClass: unknown): EntityType {
+  register(entityClass: unknown, passivates = true): EntityType {
     let type = this.#byClass.get(entityClass);
     if (type === undefined) {
       const own = entityTypeOf(entityClass, this.#venue);
-      type = this.#types.enter(own);
+      type = this.#types.enter(passivates ? own : { ...own, passivation: undefined });
       if (type.classKey !== own.classKey) {
         const what = `Two classes have the entity type ${JSON.stringify(own.name)}. Give each its own static typeName`;
         throw new CorecastError('DUPLICATE_NAME', what);
@@ -53,13 +61,20 @@ export class EntityRefs {
     return entity && this.named(entity.type, entity.id);
   }
 
-  #refTo({ name, path, dispatcherIndex }: EntityType, id: unknown): ActorRef {
+  /** Where the entity at the path lives when it is on this member. */
+  homeOf({ dispatcherIndex }: EntityType, id: string, path: string): Address {
+    const { placement, settings } = this.#venue;
+    const dispatcher = settings.dispatcherAt(dispatcherIndex);
+    return entityAddress(placement.slotOf(dispatcher, hashOf(id, 0) % dispatcher.threads), path);
+  }
+
+  #refTo(type: EntityType, id: unknown): ActorRef {
+    const { name } = type;
     if (typeof id !== 'string')
       throw new TypeError(`An id of ${name} must be a string, not ${id === null ? id : typeof id}`);
     if (id.length > MAX_ID_LENGTH) throw new RangeError(`An id of ${name} is longer than ${MAX_ID_LENGTH} characters`);
-    const { placement, settings } = this.#venue;
-    const dispatcher = settings.dispatcherAt(dispatcherIndex);
-    const slot = placement.slotOf(dispatcher, hashOf(id, 0) % dispatcher.threads);
-    return this.#venue.refTo(entityAddress(slot, `${path}/${encodeSegment(id)}`));
+    const path = `${type.path}/${encodeSegment(id)}`;
+    const sharded = this.#venue.table.clustered && path.startsWith(USER_ENTITIES);
+    return this.#venue.refTo(sharded ? foreignAddress(path) : this.homeOf(type, id, path));
   }
 }

@@ -29,7 +29,7 @@ export interface GroupPlan {
     | { readonly paths: readonly string[] };
 }
 
-export type Plan = PoolPlan | GroupPlan | { readonly kind: 'tasks' };
+export type Plan = PoolPlan | GroupPlan | { readonly kind: 'tasks' } | { readonly kind: 'remote' };
 
 export function routeeName(index: number): string {
   return `$${index + 1}`;

@@ -42,7 +42,7 @@ export class Routers implements PoolRegistry, QueueThreads {
     return [...this.#engaged].every((each) => each.drained);
   }
 
-  routerFor(address: Address, plan: Plan): Router {
+  routerFor(address: Address, plan: Exclude<Plan, { kind: 'remote' }>): Router {
     let router = this.#routers.get(address.id);
     if (router === undefined) {
       if (plan.kind === 'pool') router = new PoolRouter(this.#venue, this, address, plan);

@@ -6,7 +6,15 @@ import { BlockKinds } from './block-kind.js';
 import { type ConfigTree, ROOT_NAMES } from './config-tree.js';
 import type { Entry } from './entry.js';
 
-export const LATER_KEYS = ['context-propagation', 'hop-limit', 'log-messages', 'tracing', 'recording', 'inspector'];
+export const LATER_KEYS = [
+  'context-propagation',
+  'hop-limit',
+  'log-messages',
+  'tracing',
+  'recording',
+  'inspector',
+  'cluster',
+];
 
 /** @param entry as written directly under one name of the root */
 export function isNamesake(entry: Entry, tree: ConfigTree): boolean {

@@ -1,3 +1,4 @@
+import { type ClusterSettings, readCluster } from './cluster.js';
 import type { ConfigTree } from './config-tree.js';
 import type { Entry } from './entry.js';
 import { DEFAULT_MAILBOX_ID, type MailboxSettings, plainMailbox } from './mailbox.js';
@@ -48,6 +49,7 @@ export abstract class RootValues {
   declare readonly persistence: PersistenceSettings;
   declare readonly observation: ObservationSettings;
   declare readonly inspector: InspectorSettings;
+  declare readonly cluster: ClusterSettings;
   declare readonly wire: WireSettings;
   /** Unbounded and first in, first out, whatever the config says. */
   declare readonly plainMailbox: MailboxSettings;
@@ -81,6 +83,7 @@ export function readRootValues(tree: ConfigTree, cwd: string): RootValues {
     persistence: readPersistence(tree, cwd),
     observation: readObservation(tree, cwd),
     inspector: readInspector(tree),
+    cluster: readCluster(tree, cwd),
     wire: readWire(root.child('wire')),
     plainMailbox: plainMailbox(DEFAULT_MAILBOX_ID, tree),
   };

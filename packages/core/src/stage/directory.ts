@@ -6,13 +6,15 @@
  * creator has died, or if its serial lies among those that the creator has sent here, for they come in order. In any
  * other case the creator is asked, and answers with `gone` if, or when, that is so.
  */
-import { type Address, actorId, ENTITY, slotOf, type ThreadId } from '../actor/address.js';
+import { type Address, actorId, ENTITY, isKnownByStem, slotOf, type ThreadId } from '../actor/address.js';
 import type { Blueprint } from '../actor/blueprint.js';
 import { Cell, type CellVenue } from '../actor/cell.js';
+import { isEntityAddress } from '../actor/entity-address.js';
 import { Envelope } from '../actor/envelope.js';
 import { AWAIT_ORPHANS, READY } from '../actor/method.js';
 import type { Rebirth, Signal } from '../actor/protocol.js';
 import type { RecentMap } from '../recent-map.js';
+import type { Gateway } from '../remote/gateway.js';
 
 export interface DirectoryVenue extends CellVenue {
   /** The failures that stopped actors lately, by actor id. */
@@ -20,6 +22,8 @@ export interface DirectoryVenue extends CellVenue {
   readonly orphans: { answer(request: Envelope): void };
   readonly routers: { feed(routee: Cell, queue: SharedArrayBuffer): void };
   readonly entities: { find(address: Address): Cell | undefined; deliver(envelope: Envelope): void };
+  /** On the main thread of a clustered system. */
+  readonly gateway: Gateway | undefined;
   readonly behind: boolean;
   isAlive(thread: ThreadId): boolean;
   catchUp(): void;
@@ -74,7 +78,7 @@ export class Directory {
 
   find(address: Address): Cell | undefined {
     const { creator, serial } = address;
-    if (creator === ENTITY) return this.#venue.entities.find(address);
+    if (isKnownByStem(creator)) return creator === ENTITY ? this.#venue.entities.find(address) : undefined;
     const recent = this.#recent[recentIndex(creator, serial)];
     if (recent?.isAt(address)) return recent;
     const cell = this.#broods.get(creator)?.cells.get(serial);
@@ -83,7 +87,7 @@ export class Directory {
   }
 
   deliver(envelope: Envelope): Cell | undefined {
-    if (envelope.to.creator === ENTITY) return void this.#venue.entities.deliver(envelope);
+    if (isKnownByStem(envelope.to.creator)) return void this.#deliverByStem(envelope);
     const cell = this.find(envelope.to);
     if (cell !== undefined) cell.deliver(envelope);
     else if (envelope.method === AWAIT_ORPHANS) this.#venue.orphans.answer(envelope);
@@ -91,17 +95,28 @@ export class Directory {
     return cell;
   }
 
+  #deliverByStem(envelope: Envelope): void {
+    const { entities, gateway, reports } = this.#venue;
+    if (envelope.to.creator === ENTITY) entities.deliver(envelope);
+    else if (gateway !== undefined) gateway.deliver(envelope);
+    // Mail for the main thread comes here once this one has ended.
+    else reports.undeliverable(envelope, undefined);
+  }
+
   signal(to: Address, signal: Signal, payload: unknown, fromSlot: number): void {
     // Only a watch can be for an entity, and an entity never ends.
-    if (to.creator === ENTITY) return;
+    if (isEntityAddress(to)) return;
     const cell = this.find(to);
     if (cell !== undefined) cell.signal(signal, payload, fromSlot);
+    else if (isKnownByStem(to.creator)) this.#venue.gateway?.signal(to, signal, fromSlot);
     else this.#hold({ to, signal, payload, fromSlot });
   }
 
   create(serial: number, blueprint: Blueprint, reborn?: Rebirth): Cell {
-    const { creator, queue } = blueprint.pedigree;
-    const cell = new Cell(this.#venue, serial, blueprint, reborn === 'afresh' ? undefined : reborn);
+    const { creator, queue, emigrates } = blueprint.pedigree;
+    const cell = emigrates
+      ? this.#venue.gateway!.deputy(serial, blueprint)
+      : new Cell(this.#venue, serial, blueprint, reborn === 'afresh' ? undefined : reborn);
     if (queue !== undefined) this.#venue.routers.feed(cell, queue);
     const brood = this.#broodOf(creator);
     brood.cells.set(serial, cell);

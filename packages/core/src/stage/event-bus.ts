@@ -1,3 +1,5 @@
+import { MAIN_SLOT } from '../actor/address.js';
+import { isOwnTopic } from '../actor/events.js';
 import type { Venue } from '../actor/venue.js';
 import type { ThreadTable } from '../dispatch/thread-table.js';
 import { messageOf } from '../errors.js';
@@ -6,6 +8,7 @@ import { refusal } from '../refusals.js';
 interface BusVenue extends Venue {
   readonly slot: number;
   readonly table: ThreadTable;
+  readonly border: { check(values: unknown[]): void };
 }
 
 export type Listener = (event: unknown) => unknown;
@@ -49,7 +52,12 @@ export class EventBus {
   publish(topic: string, value: unknown): void {
     checkTopic(topic);
     try {
-      this.announce(topic, this.#venue.codec.keep([value])[0]);
+      const { table, border, codec, peers } = this.#venue;
+      const travels = table.clustered && !isOwnTopic(topic);
+      if (travels) border.check([value]);
+      const [event] = codec.keep([value]);
+      this.announce(topic, event);
+      if (travels) peers.note(MAIN_SLOT, { kind: 'broadcast', topic }, event);
     } catch (error) {
       throw refusal(`Cannot publish on ${JSON.stringify(topic)}`, 'event', error);
     }

@@ -1,5 +1,5 @@
 import { Deferred, FRAME_HEAD_BYTES, type FrameReceiver, type Source } from '@corecast/wire';
-import { Address, ENTITY, type ThreadId } from '../actor/address.js';
+import { Address, isKnownByStem, type ThreadId } from '../actor/address.js';
 import { Pedigree } from '../actor/blueprint.js';
 import { type Envelope, Terms } from '../actor/envelope.js';
 import { type Method, methodNamed, SYSTEM_METHODS } from '../actor/method.js';
@@ -50,7 +50,7 @@ export class Inbound implements FrameReceiver {
   }
 
   #recipient(word: number, creator: ThreadId, serial: number): Address {
-    if (creator === ENTITY || !this.#lastRecipient?.is(creator, serial)) {
+    if (isKnownByStem(creator) || !this.#lastRecipient?.is(creator, serial)) {
       this.#lastRecipient = new Address(this.#inbox.slot, creator, serial, this.#stems[word >>> frames.STEM_SHIFT]!);
     }
     return this.#lastRecipient;

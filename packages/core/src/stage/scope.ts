@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
 import type { ActorRef, Router } from '../actor/actor-ref.js';
-import { type Address, ENTITY, ROOT } from '../actor/address.js';
+import { type Address, ROOT } from '../actor/address.js';
 import type { Cell } from '../actor/cell.js';
 import type { GroupOptions, StopOptions, TasksOptions } from '../actor/context.js';
-import { lastingAddress } from '../actor/entity-address.js';
+import { isEntityAddress, lastingAddress } from '../actor/entity-address.js';
 import { FIND_CHILD, PASSIVATE, READY, STOP_IN_TURN } from '../actor/method.js';
 import { isWithin } from '../actor/path.js';
 import type { Venue } from '../actor/venue.js';
@@ -94,7 +94,7 @@ export class Scope {
   }
 
   #stop(address: Address, when: 'now' | 'in-turn'): Promise<void> {
-    if (address.creator === ENTITY) return this.#passivate(address, when);
+    if (isEntityAddress(address)) return this.#passivate(address, when);
     const { offspring, watches } = this.#venue;
     const child = when === 'now' ? offspring.find(address.creator, address.serial) : undefined;
     if (child === undefined) return watches.stop(address, when);

@@ -1,10 +1,10 @@
 import { isActorClass } from '../actor/actor.js';
 import type { ActorRef } from '../actor/actor-ref.js';
-import { type Address, pathOf, type ThreadId } from '../actor/address.js';
+import { type Address, MAIN_SLOT, pathOf, type ThreadId } from '../actor/address.js';
 import { type Blueprint, NO_ARGS, type Traits } from '../actor/blueprint.js';
 import type { Cell } from '../actor/cell.js';
 import { Child } from '../actor/child.js';
-import type { GroupOptions, PoolOptions, TasksOptions } from '../actor/context.js';
+import type { GroupOptions, PoolOptions, SpawnOptions, TasksOptions } from '../actor/context.js';
 import { checkName, childPath } from '../actor/path.js';
 import { ActorAt } from '../actor/spawnable.js';
 import type { Venue } from '../actor/venue.js';
@@ -13,6 +13,7 @@ import { ActorStoppedError, CorecastError, startFailure } from '../errors.js';
 import { classNameOf } from '../observe/names.js';
 import { checkOptions } from '../options.js';
 import { refusal } from '../refusals.js';
+import { emigrantSource } from '../remote/emigrant.js';
 import { type Plan, type PoolPlan, routeeName } from '../routing/plan.js';
 import { checkCount, groupPlan, poolPlan, poolShape } from '../routing/planning.js';
 import type { PoolRouter } from '../routing/pool-router.js';
@@ -25,18 +26,21 @@ export interface SpawnerVenue extends Venue {
   readonly thread: ThreadId;
   readonly placement: Placement;
   readonly offspring: Offspring;
+  readonly table: { readonly clustered: boolean };
+  readonly border: { check(values: unknown[]): void };
   readonly directory: { find(address: Address): Cell | undefined };
   routedRef(address: Address, plan: Plan | undefined): ActorRef;
   catchUp(): void;
   own(ref: unknown, use: string): ActorRef;
 }
 
-export interface Order extends PoolOptions {
+export interface Order extends PoolOptions, SpawnOptions {
   readonly args?: readonly unknown[] | undefined;
 }
 
-const SPAWN_OPTIONS = ['name', 'args', 'dispatcher', 'mailbox', 'near'];
-const POOL_OPTIONS = [...SPAWN_OPTIONS, 'size', 'router', 'maxQueue'];
+const COMMON_OPTIONS = ['name', 'args', 'dispatcher', 'mailbox', 'near'];
+const SPAWN_OPTIONS = [...COMMON_OPTIONS, 'member'];
+const POOL_OPTIONS = [...COMMON_OPTIONS, 'size', 'router', 'maxQueue'];
 const UNDEPLOYED: Deployment = {};
 
 /** Makes the children of one thread's actors. All that can be refused is checked before anything is taken. */
@@ -59,6 +63,9 @@ export class Spawner {
     const { name } = order;
     this.#checkName(parent, name);
     const deployment = this.#deployment(parent, name);
+    if ((order.member ?? settings.cluster.member) !== settings.cluster.member) {
+      return this.#emigrate(parent, type, order, deployment);
+    }
     const pooled = verb === 'pool' || deployment.router !== undefined;
     const routees = pooled ? settings.deployment(childPath(this.#path(parent, name), routeeName(0))) : undefined;
     const mailboxId = deployment.mailbox ?? routees?.mailbox ?? order.mailbox;
@@ -145,6 +152,34 @@ export class Spawner {
     return this.#launch(parent, blueprint, placement.placeAt(slot), serial, plan);
   }
 
+  /** The child's cell is on the main thread, and stands in for one on the other member. */
+  #emigrate(parent: Cell, type: unknown, order: Order, deployment: Deployment): ActorRef {
+    const { settings, table, border, placement } = this.#venue;
+    const { name } = order;
+    const what = `Cannot spawn ${this.#path(parent, name)}`;
+    if (!table.clustered) throw new CorecastError('PLACEMENT', `${what} on a member: call Cluster.join first`);
+    if (order.near !== undefined || deployment.router !== undefined) {
+      throw new CorecastError('PLACEMENT', `${what} on a member, and also near an actor or as a pool`);
+    }
+    const source = emigrantSource(
+      what,
+      type,
+      order.member,
+      deployment.dispatcher ?? order.dispatcher,
+      deployment.mailbox ?? order.mailbox,
+    );
+    const args = this.#keep(parent, name, order.args, border);
+    this.#checkVacancy(parent, name);
+    const traits = {
+      source,
+      dispatcher: settings.dispatcher('main'),
+      mailbox: settings.plainMailbox,
+      queue: undefined,
+    };
+    const blueprint = this.#blueprint(parent, name, traits, args);
+    return this.#launch(parent, blueprint, placement.placeAt(MAIN_SLOT), ++this.#lastSerial, { kind: 'remote' });
+  }
+
   #launchPool(parent: Cell, name: string | undefined, plan: PoolPlan, traits: Traits, args: unknown[]): ActorRef {
     const ref = this.launchHere(parent, name, Pool, plan);
     const [pool, router] = [this.#venue.directory.find(ref.address)!, ref.router as PoolRouter];
@@ -228,11 +263,17 @@ export class Spawner {
     }
   }
 
-  #keep(parent: Cell, name: string | undefined, args: readonly unknown[] | undefined): unknown[] {
+  #keep(
+    parent: Cell,
+    name: string | undefined,
+    args: readonly unknown[] | undefined,
+    border?: SpawnerVenue['border'],
+  ): unknown[] {
     if (args === undefined) return NO_ARGS;
     if (!Array.isArray(args))
       throw new TypeError(`Cannot spawn ${this.#path(parent, name)}: args must be an array of constructor arguments`);
     try {
+      border?.check([...args]);
       return this.#venue.codec.keep([...args]);
     } catch (error) {
       throw refusal(`Cannot spawn ${this.#path(parent, name)}`, 'args', error);

@@ -1,6 +1,6 @@
 import { Codec, Doorbell } from '@corecast/wire';
 import { ActorRef, type Courier, type Router } from '../actor/actor-ref.js';
-import { type Address, MAIN_SLOT, ROOT, slotOf, type ThreadId } from '../actor/address.js';
+import { type Address, isKnownByStem, MAIN_SLOT, ROOT, slotOf, type ThreadId } from '../actor/address.js';
 import { type Asker, Asks } from '../actor/asks.js';
 import type { Cell } from '../actor/cell.js';
 import type { Child } from '../actor/child.js';
@@ -17,6 +17,8 @@ import { ActorStoppedError, ThreadLostError } from '../errors.js';
 import { ThreadEscort } from '../observe/escort.js';
 import { Monitor } from '../observe/monitor.js';
 import { RecentMap } from '../recent-map.js';
+import { Border } from '../remote/border.js';
+import type { Gateway } from '../remote/gateway.js';
 import type { FeedVenue } from '../routing/feed.js';
 import type { Plan } from '../routing/plan.js';
 import { Routers } from '../routing/routers.js';
@@ -73,6 +75,9 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
   readonly spawner: Spawner = new Spawner(this);
   readonly events: EventBus = new EventBus(this);
   readonly graves = new RecentMap<string, unknown>(REMEMBERED_FAILURES);
+  readonly border: Border = new Border(this);
+  /** Set on the main thread when the system joins a cluster. */
+  gateway: Gateway | undefined;
   running: Asker | undefined;
   readonly #driver: Driver;
   readonly #doorbell: Doorbell;
@@ -120,10 +125,13 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
   }
 
   refTo(address: Address, router?: Router): ActorRef {
+    if (router === undefined && isKnownByStem(address.creator) && this.table.clustered)
+      return this.border.refTo(address);
     return new ActorRef(this.courier, address, router && { router });
   }
 
   routedRef(address: Address, plan: Plan | undefined): ActorRef {
+    if (plan?.kind === 'remote') return this.border.refTo(address);
     return this.refTo(address, plan && this.routers.routerFor(address, plan));
   }
 
@@ -174,6 +182,12 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
         this.watches.terminated(note.creator, note.serial, payload);
         break;
       }
+      case 'ended':
+        this.watches.ended(note.id, payload);
+        break;
+      case 'broadcast':
+        this.gateway?.broadcast(note.topic, payload);
+        break;
       case 'failed':
         this.offspring.find(note.creator, note.serial)?.reportFailure(payload, note.restarts);
         break;

@@ -6,6 +6,7 @@ import { JOURNAL_MODULE } from '../journal-module.js';
  */
 export class Receipt {
   static module = JOURNAL_MODULE;
+  static typeName = 'corecast.receipt';
   readonly number: number;
   readonly method: string;
 

@@ -1,16 +1,19 @@
 import { isArrayBuffer, isSharedArrayBuffer } from 'node:util/types';
 import type { Packet } from './packet.js';
 import { checkAttached, type Transferable } from './transfer.js';
+import { Unsendable } from './unsendable.js';
 
 /** What one message sends beside its bytes. It reaches the packet only once nothing can be refused any more. */
 export class Attachments {
   takesLargeViews = false;
+  #leavesProcess = false;
   #first = 0;
   #indexes: Map<object, number> | undefined;
 
   begin(packet: Packet): void {
     this.#first = packet.attachments.length;
     this.takesLargeViews = packet.attachesLargeViews;
+    this.#leavesProcess = packet.leavesProcess;
   }
 
   indexOf(item: object): number | undefined {
@@ -19,6 +22,11 @@ export class Attachments {
 
   /** Shared memory is shared, and anything else is moved. */
   add(item: Transferable): number {
+    if (this.#leavesProcess && !isArrayBuffer(item)) {
+      throw new Unsendable(
+        `${isSharedArrayBuffer(item) ? 'shared memory' : 'a port'} cannot be sent to another member`,
+      );
+    }
     this.#indexes ??= new Map();
     const index = this.#indexes.get(item) ?? this.#first + this.#indexes.size;
     this.#indexes.set(item, index);

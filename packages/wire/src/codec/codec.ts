@@ -69,6 +69,20 @@ export class Codec {
     return new Deferred(loading.then((loaded) => this.#decode(copy, 0, attachments, loaded)));
   }
 
+  /**
+   * For bytes from another process. It loads no class, and throws unless they are one whole message.
+   * @param missing says why a class that the host lacks is needed in vain
+   */
+  decodeForeign(source: Source, offset: number, byteLength: number, missing: (key: string) => unknown): unknown[] {
+    const needed = classKeysOf(source, offset);
+    const classes = needed?.keys.map((key) => this.#host.classFor(key) ?? { failure: missing(key) });
+    const values = this.#decode(source, offset, undefined, classes);
+    const read = this.#decoder!.offset;
+    const whole = needed === undefined ? read : read === source.view.getUint32(offset, true) && needed.byteLength;
+    if (whole !== byteLength) throw new RangeError('The values do not fill their frame');
+    return values;
+  }
+
   #decode(source: Source, offset: number, attachments?: readonly unknown[], classes?: LoadedClass[]): unknown[] {
     const decoder = this.#decoder ?? new Decoder(this.#host);
     this.#decoder = undefined;

@@ -50,6 +50,11 @@ export class Decoder {
     }
   }
 
+  /** How many bytes of the last message it has read. */
+  get offset(): number {
+    return this.#input.offset;
+  }
+
   value(): unknown {
     const tag = this.#input.byte();
     return tag <= LAST_PRIMITIVE_TAG ? this.#input.primitive(tag) : this.#object(tag);

@@ -21,6 +21,9 @@ export class Packet {
   /** Whether a large view is better copied once and attached, than copied into the frame and out again. */
   attachesLargeViews = false;
 
+  /** Whether the frame is for another process, which shares no memory and can take no port. */
+  leavesProcess = false;
+
   /** Starts a frame whose first `headerBytes` the caller writes. Whoever holds the old attachments may keep them. */
   reset(headerBytes: number): void {
     this.length = headerBytes;

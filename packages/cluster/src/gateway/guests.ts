@@ -1,0 +1,147 @@
+import {
+  type Address,
+  Child,
+  type Family,
+  FOREIGN,
+  MAIN_SLOT,
+  Pedigree,
+  RecentMap,
+  type Stage,
+  startFailure,
+} from '@corecast/core/remote';
+import type { Decoded } from '../transport/framer.js';
+import type { NoticeOf } from '../transport/frames.js';
+import type { Types } from '../types.js';
+import type { Correspondent } from './correspondent.js';
+import { memberOf, type Passports, prefixOf } from './passports.js';
+
+interface Guest {
+  readonly stem: string;
+  readonly child: Child;
+  readonly from: Correspondent;
+  readonly endAlias: () => void;
+  restartSignals: number;
+  /** Whether its deputy is to hear no more of it. */
+  orphaned: boolean;
+}
+
+/** A guess: enough that the messages that follow a failed spawn can say why. */
+const REMEMBERED_ENDS = 256;
+
+/** The children of other members' actors that run here. It stands in for their parents, and decides nothing. */
+export class Guests implements Family {
+  readonly venue: Stage;
+  readonly replaces = undefined;
+  /** Why some have ended, by stem. */
+  readonly causes = new RecentMap<string, unknown>(REMEMBERED_ENDS);
+  readonly #types: Types;
+  readonly #passports: Passports;
+  readonly #inOrder: (act: () => void) => void;
+  readonly #byStem = new Map<string, Guest>();
+  readonly #byChild = new Map<Child, Guest>();
+  #closed = false;
+
+  /** @param inOrder acts after all that this member's threads have sent before */
+  constructor(stage: Stage, types: Types, passports: Passports, inOrder: (act: () => void) => void) {
+    this.venue = stage;
+    this.#types = types;
+    this.#passports = passports;
+    this.#inOrder = inOrder;
+  }
+
+  /** @throws if the notice makes no sense */
+  spawn(from: Correspondent, notice: NoticeOf<'spawn'>, payload: Decoded): void {
+    const [, stem, parentStem, typeName, dispatcherId, mailboxId, reborn] = notice;
+    const [deputy, parent] = [this.#addressOn(from, stem), this.#addressOn(from, parentStem)];
+    try {
+      if (!Array.isArray(payload)) throw payload.error;
+      const [error, ...args] = payload;
+      const pedigree = this.#pedigree(parent, typeName, dispatcherId, mailboxId);
+      const { spawner, placement, offspring } = this.venue;
+      const blueprint = pedigree.blueprint(deputy.path, this.venue.codec.keep(args));
+      const address = blueprint.addressAt(placement.place(pedigree.dispatcher), spawner.nextSerial());
+      const child = new Child(this, blueprint, address, undefined);
+      const endAlias = this.#passports.alias(stem, child.ref);
+      const guest = { stem, child, from, endAlias, restartSignals: 0, orphaned: false };
+      this.#byStem.set(stem, guest);
+      this.#byChild.set(child, guest);
+      offspring.add(child);
+      // The slot may have had another thread, whose link must be closed before anything is sent.
+      this.venue.catchUp();
+      child.launch(reborn ? { error } : undefined);
+    } catch (error) {
+      this.causes.set(stem, startFailure(deputy.path, error));
+      from.notify(['refused', stem], this.venue.codec.thrown(error));
+    }
+  }
+
+  /** @throws if the notice makes no sense */
+  signal(from: Correspondent, [, stem, kind, path, number]: NoticeOf<'signal'>, error: unknown): void {
+    const guest = this.#byStem.get(stem);
+    if (guest?.from !== from) return;
+    const { child } = guest;
+    if (kind === 'restart' && number >= 0) {
+      guest.restartSignals++;
+      child.restart(error, number);
+    } else if (kind === 'resume' || kind === 'escalated') {
+      if (child.state === 'failed' || child.state === 'escalated') child[kind === 'resume' ? 'resume' : 'escalate']();
+    } else if (kind === 'stop') child.stop(error);
+    else if (kind === 'hold') child.hold(number === 1);
+    else if (kind === 'bar') child.bar(path === '/' ? path : prefixOf(from.member.name) + path);
+    else throw new Error('a signal is unknown');
+  }
+
+  /** Stops those of one member, or else all and takes no more. Their deputies hear only that the members have parted. */
+  async dismiss(cause: Error, from?: Correspondent): Promise<void> {
+    this.#closed ||= from === undefined;
+    const guests = [...this.#byStem.values()].filter((guest) => from === undefined || guest.from === from);
+    const stops = guests.map((guest) => {
+      guest.orphaned = true;
+      guest.child.bar('/');
+      guest.child.stop(cause);
+      return this.venue.watches.whenStopped(guest.child.address);
+    });
+    await Promise.all(stops);
+  }
+
+  // As the parent.
+
+  failed(child: Child): void {
+    const { from, stem, restartSignals } = this.#byChild.get(child)!;
+    const error = this.venue.codec.thrown(child.error);
+    this.#inOrder(() => from.notify(['failed', stem, restartSignals], error));
+  }
+
+  ended(child: Child): void {
+    const { from, stem, endAlias, orphaned } = this.#byChild.get(child)!;
+    const cause = this.venue.graves.get(child.address.id);
+    this.#byChild.delete(child);
+    this.#byStem.delete(stem);
+    if (cause !== undefined) this.causes.set(stem, cause);
+    this.#inOrder(() => {
+      endAlias();
+      if (!orphaned) from.notify(['terminated', stem], this.venue.codec.thrown(cause));
+    });
+  }
+
+  stopped(): void {}
+
+  #addressOn(member: Correspondent, stem: string): Address {
+    const { address } = this.#passports.refAt(stem);
+    if (address.creator === FOREIGN && memberOf(stem) === member.member.id) return address;
+    throw new Error("a child is not its sender's");
+  }
+
+  #pedigree(parent: Address, typeName: string, dispatcherId: string, mailboxId: string): Pedigree {
+    const { settings, catalog, thread } = this.venue;
+    const type = this.#types.actors.get(typeName);
+    if (this.#closed) throw new Error('its member is leaving');
+    if (type === undefined)
+      throw new Error(`${JSON.stringify(typeName)} is not among the types that its member gave Cluster.join`);
+    const dispatcher = dispatcherId === '' ? settings.defaultDispatcher : settings.dispatcher(dispatcherId);
+    const mailbox = mailboxId === '' ? dispatcher.mailbox : settings.mailbox(mailboxId);
+    const traits = { source: catalog.classKey(type), dispatcher, mailbox, queue: undefined };
+    // A foreign address leads to this thread, so the child's notes to its parent come here.
+    return new Pedigree(traits, parent, thread, [MAIN_SLOT]);
+  }
+}

@@ -1,0 +1,273 @@
+/**
+ * Brings each message for an entity to the member that has it, and moves entities when the seats change.
+ *
+ * Every such message passes through here, also one for an entity on this member. An entity is never live in two places,
+ * and one sender's messages stay in order, because a move has three phases, which all members go through together:
+ *
+ *   hand-over  Messages still go to the old owner. That one stops each entity that moves, behind the messages in its
+ *              mailbox, and from then on passes the entity's messages to the new owner. Each entity moves by itself, so
+ *              one that awaits another's answer holds nothing up.
+ *   switch     Senders hold new messages for the entities that have moved, until the old owners have all the earlier ones.
+ *   flush      The old owners wait until the new ones have those. Then the senders go on, straight to the new owners.
+ *
+ * A member reads no batch before it has the sender's view of the roster, so it always knows at least what the sender knew.
+ */
+import { CorecastError, OverloadedError } from '@corecast/core';
+import {
+  type Address,
+  Envelope,
+  EVICT,
+  encodeSegment,
+  entityAbove,
+  foreignAddress,
+  NO_ASK,
+  PASSIVATE,
+  READY,
+  relay,
+  replyRefusal,
+  STOP_IN_TURN,
+  type Stage,
+  settlesWithin,
+  USER_ENTITIES,
+} from '@corecast/core/remote';
+import { Placement, SINGLETON_ID, shardOf } from '../membership/placement.js';
+import type { Roster } from '../membership/roster.js';
+import type { Types } from '../types.js';
+import { remember } from './passports.js';
+
+/** Far above what a hand-over gathers. It bounds the memory of a member that is cut off. */
+const MAX_HELD = 1_000_000;
+
+/** The other members, for as long as this one has one id. */
+export interface Company {
+  readonly ownId: string;
+  sendTo(member: string, envelope: Envelope): void;
+  /** Resolves once they have read all that has been sent so far. */
+  delivered(): Promise<unknown>;
+}
+
+interface Layout {
+  readonly company: Company;
+  readonly roster: Roster;
+  readonly from: Placement;
+  readonly to: Placement;
+}
+
+interface Entity {
+  readonly type: string;
+  readonly id: string;
+  readonly shard: number;
+  home: Address | undefined;
+}
+
+/** A message, and whether it was sent on this member. */
+type Waiting = readonly [envelope: Envelope, own: boolean];
+
+export class Region {
+  readonly #stage: Stage;
+  readonly #types: Types;
+  readonly #entities = new Map<string, Entity>();
+  /** Undefined while this member is not in the roster. */
+  #layout: Layout | undefined;
+  /** Until the layout, the lease or the list of live entities changes. */
+  #held: Waiting[] = [];
+  /** Until the entity at that path has stopped here. */
+  readonly #evicting = new Map<string, Waiting[]>();
+  /** The step of the hand-over for which `#evicting` lists every live entity that moves. */
+  #listedFor: number | undefined;
+  #closed = false;
+
+  constructor(stage: Stage, types: Types) {
+    this.#stage = stage;
+    this.#types = types;
+  }
+
+  get held(): number {
+    return [...this.#evicting.values()].reduce((sum, { length }) => sum + length, this.#held.length);
+  }
+
+  get placement(): Placement | undefined {
+    return this.#layout?.to;
+  }
+
+  /** @param finish to call when this member has done its part of a step */
+  update(company: Company, roster: Roster, finish: (step: number) => void): void {
+    const before = this.#layout?.roster;
+    if (before?.view !== roster.view) {
+      this.#layout = {
+        company,
+        roster,
+        from: new Placement(roster, roster.from),
+        to: new Placement(roster, roster.to),
+      };
+    }
+    this.#release(this.#held.splice(0));
+    if (roster.phase === 'stable') {
+      this.#wakeSingletons();
+    } else if (before?.step !== roster.step) {
+      const part = roster.phase === 'hand-over' ? this.#handOver(company, roster.step) : company.delivered();
+      void part.then(() => this.#layout?.company === company && finish(roster.step));
+    }
+  }
+
+  deliver(envelope: Envelope, own: boolean): void {
+    const { clock, table, reports } = this.#stage;
+    const layout = this.#layout;
+    if (envelope.status === 'dead') return;
+    if (this.#closed) return void reports.undeliverable(envelope, undefined);
+    const { stem } = envelope.to;
+    const evicting = this.#evicting.size > 0 ? this.#evicting.get(stem) : undefined;
+    if (evicting !== undefined) return void this.#hold(evicting, envelope, own);
+    if (layout === undefined || clock.now() >= table.leaseEndsAt) return void this.#hold(this.#held, envelope, own);
+
+    const { company, roster } = layout;
+    const entity = this.#entityAt(stem);
+    const to = layout.to.ownerOf(entity.type, entity.shard);
+    const from = roster.phase === 'stable' ? to : (layout.from.ownerOf(entity.type, entity.shard) ?? to);
+    if (from !== to) {
+      // Another member sends to the new owner only once it has stopped the entity, or knows that to be done.
+      const toOldOwner = roster.phase === 'hand-over' && (own || to !== company.ownId);
+      if (toOldOwner && from !== company.ownId) return void company.sendTo(from!, envelope);
+      if (toOldOwner ? this.#listedFor !== roster.step : own) return void this.#hold(this.#held, envelope, own);
+    }
+    if (to === company.ownId) this.#host(envelope, entity, own);
+    else if (to !== undefined) company.sendTo(to, envelope);
+    else this.#refuse(envelope, entity);
+  }
+
+  /** Stops every entity here at once. What waits in its mailbox is a dead letter, if the member has no lease. */
+  async stopAll(): Promise<void> {
+    for (let paths = await this.#live(); paths.length > 0; paths = await this.#live()) {
+      await Promise.all(paths.map((path) => this.#stop(path, PASSIVATE, [])));
+      // A lease that is renewed meanwhile lets new ones start.
+      if (this.#stage.clock.now() < this.#stage.table.leaseEndsAt) return;
+    }
+  }
+
+  /** The member is no longer in the roster. Its own messages wait for the next tenure. */
+  suspend(): void {
+    const waiting = [...this.#evicting.values(), this.#held.splice(0)].flat();
+    this.#evicting.clear();
+    this.#layout = this.#listedFor = undefined;
+    for (const [envelope, own] of waiting) {
+      if (own) this.deliver(envelope, own);
+      else this.#stage.reports.deadLetter(envelope, 'member-lost');
+    }
+  }
+
+  /** Takes no more messages. Resolves once the entities that nobody could take over have handled theirs and stopped. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.#release(this.#held.splice(0));
+    await Promise.all((await this.#live()).map((path) => this.#evict(path)));
+  }
+
+  #hold(queue: Waiting[], envelope: Envelope, own: boolean): void {
+    if (queue.push([envelope, own]) <= MAX_HELD) return;
+    queue.pop();
+    const what = `Cannot send to ${envelope.to.path}: ${MAX_HELD} messages wait for the cluster to settle`;
+    this.#stage.reports.deadLetter(envelope, 'mailbox-full', envelope.awaited && new OverloadedError(what));
+  }
+
+  #release(waiting: readonly Waiting[]): void {
+    for (const [envelope, own] of waiting) this.deliver(envelope, own);
+  }
+
+  #refuse(envelope: Envelope, { type }: Entity): void {
+    const what = `${envelope.to.path} has no host: no member has ${JSON.stringify(type)} in the types of its Cluster.join`;
+    this.#stage.reports.deadLetter(envelope, 'no-host', envelope.awaited && new CorecastError('NO_HOST', what));
+  }
+
+  // This member's own entities.
+
+  #host(envelope: Envelope, entity: Entity, own: boolean): void {
+    let home: Address;
+    try {
+      home = this.#homeOf(entity, envelope.to.stem);
+    } catch (error) {
+      this.#stage.reports.deadLetter(envelope, 'no-host', error);
+      return;
+    }
+    relay(this.#stage, envelope, home, own ? this.#vetted : undefined);
+  }
+
+  /** A reply that could not cross to another member is refused here too, or it would depend on where the entity is. */
+  readonly #vetted = {
+    vet: ({ to, method }: Envelope, value: unknown): void => {
+      try {
+        this.#stage.border.check([value]);
+      } catch (error) {
+        throw replyRefusal(to, method.name, error);
+      }
+    },
+  };
+
+  #homeOf(entity: Entity, path: string): Address {
+    const { refs } = this.#stage.entities;
+    entity.home ??= refs.homeOf(refs.register(this.#types.actors.get(entity.type)), entity.id, path);
+    return entity.home;
+  }
+
+  #entityAt(path: string): Entity {
+    const known = this.#entities.get(path);
+    if (known !== undefined) return known;
+    const { type, id } = entityAbove(path)!;
+    return remember(this.#entities, path, { type, id, shard: shardOf(id), home: undefined });
+  }
+
+  /** At each renewal, so that one that has failed comes back. */
+  #wakeSingletons(): void {
+    const { to, company } = this.#layout!;
+    for (const type of this.#types.singletons.keys()) {
+      if (to.ownerOf(type, shardOf(SINGLETON_ID)) !== company.ownId) continue;
+      const address = foreignAddress(`${USER_ENTITIES}/${encodeSegment(type)}/${SINGLETON_ID}`);
+      this.deliver(new Envelope(address, READY, [], NO_ASK), true);
+    }
+  }
+
+  async #handOver(company: Company, step: number): Promise<void> {
+    // Again, since a child's message to its parent can activate that once more.
+    for (let moving = [''], first = true; moving.length > 0; first = false) {
+      const live = await this.#live();
+      if (this.#layout?.company !== company) return;
+      const { to } = this.#layout;
+      moving = live.filter((path) => {
+        const { type, shard } = this.#entityAt(path);
+        return to.ownerOf(type, shard) !== company.ownId;
+      });
+      const moves = moving.map((path) => this.#move(path));
+      this.#listedFor = step;
+      if (first) this.#release(this.#held.splice(0));
+      await Promise.all(moves);
+    }
+  }
+
+  async #move(path: string): Promise<void> {
+    const waiting: Waiting[] = [];
+    this.#evicting.set(path, waiting);
+    await this.#evict(path);
+    if (this.#evicting.get(path) !== waiting) return;
+    this.#evicting.delete(path);
+    this.#release(waiting);
+  }
+
+  /** It never gives up on a thread that is stuck, for the entity must not be live twice. */
+  async #evict(path: string): Promise<void> {
+    const { clock, settings, reports } = this.#stage;
+    const { handOverMs } = settings.cluster;
+    if (await settlesWithin(clock, handOverMs, this.#stop(path, STOP_IN_TURN, [EVICT]))) return;
+    const what = `${path} has not got through its mailbox within hand-over-timeout (${handOverMs} ms), and is stopped`;
+    reports.log('warn', { actor: path }, what);
+    await this.#stop(path, PASSIVATE, [EVICT]);
+  }
+
+  /** A rejection too means that the activation is gone. */
+  async #stop(path: string, how: typeof PASSIVATE, args: unknown[]): Promise<void> {
+    const home = this.#homeOf(this.#entityAt(path), path);
+    await this.#stage.asks.send(home, how, args, { timeout: Infinity }).catch(() => {});
+  }
+
+  #live(): Promise<string[]> {
+    return this.#stage.entities.listEverywhere();
+  }
+}

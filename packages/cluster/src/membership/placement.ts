@@ -1,0 +1,73 @@
+/**
+ * Which member has an entity. It follows from the roster alone, so every member works it out for itself; a later
+ * release must come to the same result, or raise the roster's format.
+ *
+ * Striking a seat moves only what that seat had. So a loss needs no hand-over, and members that have yet to hear of it
+ * agree with the rest about every other entity.
+ */
+import { hashOf } from '@corecast/core/remote';
+import type { Entry, Roster, Seat } from './roster.js';
+
+/** Enough for an even spread over the most members that a cluster can have. */
+const SHARDS = 1024;
+
+export const SINGLETON_ID = 'singleton';
+/** It is the oldest member's, so that a newcomer does not move it. */
+const SINGLETON_SHARD = SHARDS;
+
+export function shardOf(id: string): number {
+  // Not the seed that picks the thread, or a member's shards could all fall on some of its threads.
+  return id === SINGLETON_ID ? SINGLETON_SHARD : hashOf(id, 1) % SHARDS;
+}
+
+export class Placement {
+  readonly #members: readonly Entry[];
+  readonly #seats: readonly Seat[];
+  readonly #owners = new Map<string, readonly string[]>();
+
+  constructor({ members }: Roster, seats: readonly Seat[]) {
+    this.#members = members;
+    this.#seats = seats;
+  }
+
+  /** A member's id. Undefined if none hosts the type. */
+  ownerOf(type: string, shard: number): string | undefined {
+    return this.#ownersOf(type)[shard];
+  }
+
+  shardsOf({ id, types, singletons }: Entry): { type: string; count: number }[] {
+    return types.map((type) => {
+      const owners = this.#ownersOf(type);
+      const shards = singletons.includes(type) ? owners.slice(SINGLETON_SHARD) : owners.slice(0, SHARDS);
+      return { type, count: shards.filter((owner) => owner === id).length };
+    });
+  }
+
+  #ownersOf(type: string): readonly string[] {
+    let owners = this.#owners.get(type);
+    if (owners === undefined) {
+      const hosts = this.#hostsOf(type);
+      // Any name can come from the network, so those that mean nothing are not kept.
+      if (hosts.length === 0) return [];
+      owners = [...Array.from({ length: SHARDS }, (_, shard) => rendezvous(hosts, shard)), hosts[0]!.id];
+      this.#owners.set(type, owners);
+    }
+    return owners;
+  }
+
+  /** One that is leaving keeps what nobody else could take. */
+  #hostsOf(type: string): Entry[] {
+    const among = (leaving: boolean): Entry[] =>
+      this.#members.filter(({ id, types }) => {
+        return types.includes(type) && this.#seats.some((seat) => seat.id === id && seat.leaving === leaving);
+      });
+    const staying = among(false);
+    return staying.length > 0 ? staying : among(true);
+  }
+}
+
+/** By name, so that a member that comes back gets the shards that it had. */
+function rendezvous(hosts: readonly Entry[], shard: number): string {
+  const seed = hashOf(String(shard), 0);
+  return hosts.reduce((best, host) => (hashOf(host.name, seed) > hashOf(best.name, seed) ? host : best)).id;
+}

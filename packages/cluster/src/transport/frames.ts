@@ -1,0 +1,109 @@
+/**
+ * What a batch holds. A frame is a kind (u8), an ask's id or 0 (u32), a length (u32), and a list of values in the codec's
+ * encoding. A ref is the stem of its foreign address, and a class is named by its `typeName`.
+ */
+import { FIND_CHILD, FLUSH, type Method, methodNamed, PASSIVATE, READY, Terms } from '@corecast/core/remote';
+
+export const ASK_ID_OFFSET = 1;
+export const LENGTH_OFFSET = 5;
+export const HEAD_BYTES = 9;
+
+/** The recipient's stem and the method, for every `MESSAGE` until the next. */
+export const TARGET = 0;
+/** The terms of the `MESSAGE` that follows. */
+export const TERMS = 1;
+/** The arguments. */
+export const MESSAGE = 2;
+export const RESOLVE = 3;
+export const REJECT = 4;
+export const ITEM = 5;
+/** How many more items a stream may send. */
+export const CREDIT = 6;
+export const CANCEL = 7;
+/** The values of the `NOTICE` that follows. They go apart, since the recipient may lack one of their classes. */
+export const PAYLOAD = 8;
+/** One of `Notices`: its name, and then its fields. */
+export const NOTICE = 9;
+
+/** What members say to each other besides messages, with the type of each field. */
+const NOTICES = {
+  // Of an actor, by its stem. The payload of `ended` is the cause.
+  watch: ['string'],
+  stop: ['string'],
+  ended: ['string'],
+  // Of a child on another member, by its deputy's stem. See `gateway/deputy.ts`.
+  spawn: ['string', 'string', 'string', 'string', 'string', 'boolean'],
+  signal: ['string', 'string', 'string', 'number'],
+  refused: ['string'],
+  failed: ['string', 'number'],
+  terminated: ['string'],
+  // A service's name, with the ref as the payload; and a topic, with the event.
+  register: ['string'],
+  deregister: ['string'],
+  event: ['string'],
+} as const;
+
+type Fields<Types> = {
+  -readonly [I in keyof Types]: { string: string; number: number; boolean: boolean }[Types[I] &
+    ('string' | 'number' | 'boolean')];
+};
+
+export type Notice = {
+  [Name in keyof typeof NOTICES]: [Name, ...Fields<(typeof NOTICES)[Name]>];
+}[keyof typeof NOTICES];
+
+export type NoticeOf<Name> = Extract<Notice, [Name, ...unknown[]]>;
+
+export function readNotice(values: unknown[]): Notice {
+  const [name, ...fields] = values;
+  const types: readonly string[] | undefined =
+    typeof name === 'string' && Object.hasOwn(NOTICES, name) ? NOTICES[name as Notice[0]] : undefined;
+  if (types === undefined || fields.map((field) => typeof field).join() !== types.join()) {
+    throw new Error('a notice is unknown or ill-formed');
+  }
+  return values as Notice;
+}
+
+/** The only ones of corecast's own that another member can send. They go by their index, which no name can be. */
+const REQUESTS: readonly Method[] = [READY, FLUSH, FIND_CHILD, PASSIVATE];
+
+export function writeMethod(method: Method): string | number {
+  return REQUESTS.includes(method) ? REQUESTS.indexOf(method) : method.name;
+}
+
+export function readMethod(written: unknown): Method {
+  const method = typeof written === 'string' ? methodNamed(written) : typeof written === 'number' && REQUESTS[written];
+  if (!method) throw new Error('a method is ill-formed');
+  return method;
+}
+
+/** What a message carries of the context that it was sent in. */
+export interface Context {
+  readonly sender: string | undefined;
+  readonly cause: string | undefined;
+  readonly hops: number;
+  readonly trace: string | undefined;
+}
+
+/** Undefined if they are only a sample's, which is timed on this member. A ttl is counted anew from the arrival. */
+export function writeTerms(terms: Terms, awaited: boolean, now: number): unknown[] | undefined {
+  const { priority, expiresAt, window, hashKey, postmark } = terms;
+  const push = terms.push && awaited;
+  const list = [priority, expiresAt - now, push, window, hashKey];
+  if (postmark?.hops !== undefined) return [...list, postmark.hops, postmark.sender, postmark.cause, postmark.trace];
+  return priority === 0 && expiresAt === Infinity && !push && window === 0 && hashKey === undefined ? undefined : list;
+}
+
+export function readTerms(values: unknown[], now: number): [Terms, Context | undefined] {
+  const [priority, ttl, push, window, hashKey, hops, sender, cause, trace] = values;
+  const sound =
+    Number.isFinite(priority) &&
+    typeof ttl === 'number' &&
+    !Number.isNaN(ttl) &&
+    typeof push === 'boolean' &&
+    [window, hops ?? 0].every((count) => Number.isSafeInteger(count) && (count as number) >= 0) &&
+    [hashKey, sender, cause, trace].every((text) => text === undefined || typeof text === 'string');
+  if (!sound) throw new Error("a message's terms are ill-formed");
+  const terms = Object.assign(new Terms(), { priority, expiresAt: now + ttl, push, window, hashKey });
+  return [terms, typeof hops === 'number' ? ({ sender, cause, hops, trace } as Context) : undefined];
+}

@@ -1,0 +1,177 @@
+/** All that the cluster asks of NATS: a key to compare and set, and subjects to publish on. */
+import { readFile } from 'node:fs/promises';
+import { CorecastError } from '@corecast/core';
+import { type ClusterSettings, messageOf } from '@corecast/core/remote';
+import type { KV } from '@nats-io/kv';
+import type { NatsConnection, NodeConnectionOptions } from '@nats-io/transport-node';
+import type { RosterStore } from '../membership/membership.js';
+import { parseRoster, type Roster } from '../membership/roster.js';
+
+const KEY = 'roster';
+// JetStream's error codes.
+const STREAM_NOT_FOUND = 10_059;
+const WRONG_REVISION = [10_071, 10_164];
+/** The longest that one request may hold up the next attempt. A NATS cluster elects a leader in about this time. */
+const MAX_REQUEST_MS = 2000;
+const RECONNECT_MS = 100;
+
+export interface NatsListener {
+  receive(recipient: string, batch: Uint8Array): void;
+  rosterChanged(): void;
+  trouble(what: string): void;
+}
+
+/** A failure that another attempt would not mend. */
+export class Unworkable extends CorecastError {
+  constructor(message: string) {
+    super('CLUSTER_JOIN', message);
+  }
+}
+
+export class Nats implements RosterStore {
+  /** Two, so that no renewal waits behind a flood of messages. */
+  readonly #leases: NatsConnection;
+  readonly #messages: NatsConnection;
+  readonly #name: string;
+  readonly #openBucket: () => Promise<KV>;
+  #bucket: KV | undefined;
+
+  static async connect(settings: ClusterSettings, member: string): Promise<Nats> {
+    const [{ connect, credsAuthenticator }, { Kvm }, { jetstream }] = await loadClients();
+    const { servers, user, password: pass, token, credentialsFile, tls, replicas } = settings.nats;
+    const read = (file: string | undefined): Promise<Buffer> | undefined =>
+      file === undefined
+        ? undefined
+        : readFile(file).catch((error) => Promise.reject(new Unworkable(messageOf(error))));
+    const [credentials, ca, cert, key] = await Promise.all(
+      [credentialsFile, tls?.caFile, tls?.certFile, tls?.keyFile].map(read),
+    );
+    const timeout = Math.min(MAX_REQUEST_MS, settings.leaseMs / 2);
+    const options: NodeConnectionOptions = {
+      name: `corecast ${settings.name} ${member}`,
+      servers: [...servers],
+      user,
+      pass,
+      token,
+      authenticator: credentials && credsAuthenticator(credentials),
+      tls: tls && { ca: ca?.toString(), cert: cert?.toString(), key: key?.toString() },
+      timeout: MAX_REQUEST_MS,
+      maxReconnectAttempts: -1,
+      reconnectTimeWait: RECONNECT_MS,
+      ignoreAuthErrorAbort: true,
+      // Two pings unanswered end a connection, so a server that has gone silent is left within the lease.
+      pingInterval: Math.max(500, settings.leaseMs / 8),
+    };
+    const leases = await connect(options).catch(refusal);
+    try {
+      if (!leases.info?.jetstream) throw new Unworkable('the server has no JetStream. Start it with -js');
+      const kvm = new Kvm(jetstream(leases, { timeout }));
+      // A direct read may come from a replica that is behind.
+      const bucket = { history: 1, replicas: replicas ?? (leases.info.cluster ? 3 : 1), allow_direct: false };
+      return new Nats(leases, await connect(options), settings.name, () =>
+        kvm.create(`corecast_${settings.name}`, bucket),
+      );
+    } catch (error) {
+      await leases.close();
+      throw error;
+    }
+  }
+
+  private constructor(leases: NatsConnection, messages: NatsConnection, name: string, openBucket: () => Promise<KV>) {
+    this.#leases = leases;
+    this.#messages = messages;
+    this.#name = name;
+    this.#openBucket = openBucket;
+  }
+
+  get maxPayload(): number {
+    return this.#messages.info?.max_payload ?? Infinity;
+  }
+
+  /** Resolves once the server has the subscriptions. */
+  async listen(instance: string, listener: NatsListener): Promise<void> {
+    const prefix = this.#subject('to.');
+    this.#messages.subscribe(`${prefix}${instance}.*`, {
+      callback: (error, message) => {
+        if (error) listener.trouble(error.message);
+        else listener.receive(message.subject.slice(prefix.length), message.data);
+      },
+    });
+    this.#leases.subscribe(this.#subject('roster'), { callback: () => listener.rosterChanged() });
+    void this.#follow(listener);
+    await this.#messages.flush();
+  }
+
+  /** It may be lost. */
+  publish(recipient: string, batch: Uint8Array): void {
+    if (!this.#messages.isClosed()) this.#messages.publish(this.#subject(`to.${recipient}`), batch);
+  }
+
+  async read(): ReturnType<RosterStore['read']> {
+    this.#bucket ??= await this.#openBucket();
+    const entry = await this.#bucket.get(KEY).catch((error) => {
+      if (error?.code === STREAM_NOT_FOUND) this.#bucket = undefined;
+      throw error;
+    });
+    if (entry?.operation !== 'PUT') return { roster: undefined, revision: entry?.revision ?? 0 };
+    try {
+      return { roster: parseRoster(entry.string()), revision: entry.revision };
+    } catch (error) {
+      throw new Unworkable(`the roster in the bucket corecast_${this.#name} cannot be used: ${messageOf(error)}`);
+    }
+  }
+
+  async write(roster: Roster, revision: number): Promise<boolean> {
+    try {
+      await this.#bucket!.put(KEY, JSON.stringify(roster), { previousSeq: revision });
+      return true;
+    } catch (error) {
+      if (WRONG_REVISION.includes((error as { code: number }).code)) return false;
+      throw error;
+    }
+  }
+
+  announce(): void {
+    this.#leases.publish(this.#subject('roster'));
+  }
+
+  /** Resolves once the server has what has been published, and never if it cannot be reached. */
+  flush(): Promise<unknown> {
+    return Promise.allSettled([this.#messages.flush(), this.#leases.flush()]);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#leases.close(), this.#messages.close()]);
+  }
+
+  async #follow(listener: NatsListener): Promise<void> {
+    for await (const status of this.#messages.status()) {
+      if (status.type === 'disconnect') listener.trouble(`the connection to ${status.server} is lost`);
+      else if (status.type === 'error') listener.trouble(status.error.message);
+    }
+  }
+
+  #subject(rest: string): string {
+    return `corecast.${this.#name}.${rest}`;
+  }
+}
+
+/** The cause is left out, since the client's errors may hold its options, and those the credentials. */
+function refusal(error: unknown): never {
+  const { name, code } = Object(error) as NodeJS.ErrnoException;
+  const lasting =
+    /^(Authorization|InvalidArgument|UserAuthenticationExpired|NKeys)Error$/.test(name) ||
+    /CERT|SSL|TLS|VERIFY/.test(code ?? '');
+  throw lasting ? new Unworkable(messageOf(error)) : new Error(messageOf(error));
+}
+
+async function loadClients() {
+  try {
+    return await Promise.all([import('@nats-io/transport-node'), import('@nats-io/kv'), import('@nats-io/jetstream')]);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ERR_MODULE_NOT_FOUND') throw error;
+    throw new Unworkable(
+      'its clients are missing. Run `npm install @nats-io/transport-node @nats-io/kv @nats-io/jetstream`',
+    );
+  }
+}

@@ -1,0 +1,42 @@
+/** What the cluster builds on. None of it is exported to programs. */
+export { type Class, Codec, Deferred, Packet, type RefForm, Source, Unsendable } from '@corecast/wire';
+export { isActorClass } from '../actor/actor.js';
+export { ActorRef } from '../actor/actor-ref.js';
+export { Address, FOREIGN, MAIN_SLOT, SLOT_BITS } from '../actor/address.js';
+export { type Blueprint, Pedigree } from '../actor/blueprint.js';
+export { Cell } from '../actor/cell.js';
+export { Child, type Family } from '../actor/child.js';
+export { encodeSegment, entityAbove, foreignAddress, isEntityAddress, USER_ENTITIES } from '../actor/entity-address.js';
+export { Envelope, NO_ASK, type Postmark, type ReturnPath, Terms } from '../actor/envelope.js';
+export { isOwnTopic } from '../actor/events.js';
+export {
+  FIND_CHILD,
+  FLUSH,
+  isSystemMethod,
+  type Method,
+  methodNamed,
+  PASSIVATE,
+  READY,
+  STOP_IN_TURN,
+} from '../actor/method.js';
+export type { Cause, Signal } from '../actor/protocol.js';
+export type { DeadLetterReason, Reports } from '../actor/venue.js';
+export type { Watcher } from '../actor/watches.js';
+export { engineOf } from '../actor-system.js';
+export { ChurnMap } from '../churn-map.js';
+export { type Cancel, type Clock, settlesWithin } from '../clock.js';
+export { EVICT } from '../entities/activation.js';
+export { checkTypeName } from '../entities/entity-class.js';
+export { decodeFailure, messageOf, startFailure } from '../errors.js';
+export { hashOf } from '../hash.js';
+export { checkOptions } from '../options.js';
+export { RecentMap } from '../recent-map.js';
+export { messageRefusal, replyRefusal } from '../refusals.js';
+export { OWN_REGISTRATIONS, RECEPTIONIST, type Registration } from '../routing/receptionist.js';
+export type { ClusterSettings } from '../settings/cluster.js';
+export type { Stage } from '../stage/stage.js';
+export type { Engine } from '../system/engine.js';
+export { NetworkValues, ownClassAt, typeKey } from './border.js';
+export { type Destination, destinationOf, typeNameOf } from './emigrant.js';
+export type { ClusterStats, Gateway } from './gateway.js';
+export { relay } from './relay.js';

@@ -1,0 +1,72 @@
+/** Throwaway NATS servers with JetStream, run from the installed program on loopback. */
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { delimiter, join } from 'node:path';
+
+/** Debian puts it where a user's PATH does not reach. */
+const PATH = [process.env.PATH, '/usr/sbin'].join(delimiter);
+
+export async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  await new Promise((resolve) => server.close(resolve));
+  return port;
+}
+
+/** @param config more of the server's config file */
+export async function startNats({ config = '', jetstream = true } = {}) {
+  const folder = mkdtempSync(join(tmpdir(), 'corecast-nats-'));
+  const [file, store, port] = [join(folder, 'nats.conf'), join(folder, 'store'), await freePort()];
+  const storage = jetstream ? `jetstream { store_dir: ${JSON.stringify(store)} }` : '';
+  writeFileSync(file, `listen: "127.0.0.1:${port}"\nserver_name: n${port}\n${storage}\n${config}\n`);
+  let server;
+  const abandon = () => server?.kill('SIGKILL');
+  process.once('exit', abandon);
+
+  async function start() {
+    server = spawn('nats-server', ['-c', file], { env: { PATH }, stdio: ['ignore', 'ignore', 'pipe'] });
+    let said = '';
+    await new Promise((resolve, reject) => {
+      server.once('error', (cause) => reject(new Error('These tests need nats-server', { cause })));
+      server.once('exit', () => reject(new Error(`nats-server has ended:\n${said}`)));
+      server.stderr.setEncoding('utf8').on('data', (text) => {
+        said = (said + text).slice(-4000);
+        if (said.includes('Server is ready')) resolve();
+      });
+    });
+  }
+
+  async function stop(signal = 'SIGKILL') {
+    if (server.exitCode !== null || server.signalCode !== null) return;
+    server.kill(signal);
+    await once(server, 'exit');
+  }
+
+  await start();
+  return {
+    port,
+    url: `nats://127.0.0.1:${port}`,
+    start,
+    stop,
+    /** While it is stopped: loses all that JetStream has stored. */
+    wipe: () => rmSync(store, { recursive: true, force: true }),
+    async close() {
+      await stop();
+      process.off('exit', abandon);
+      rmSync(folder, { recursive: true, force: true });
+    },
+  };
+}
+
+/** Servers that form one NATS cluster. */
+export async function startNatsCluster(size) {
+  const ports = [];
+  while (ports.length < size) ports.push(await freePort());
+  const routes = ports.map((port) => `"nats://127.0.0.1:${port}"`).join(', ');
+  const configOf = (port) => `cluster { name: test, listen: "127.0.0.1:${port}", routes: [${routes}] }`;
+  return Promise.all(ports.map((port) => startNats({ config: configOf(port) })));
+}
