@@ -7,9 +7,9 @@ import { onTestFinished } from 'vitest';
 import { Tray } from '../runtime/harness.js';
 
 /** Runs a built example in a process of its own. A server takes any free port. */
-export function runExample(file, { args = [], port = 0 } = {}) {
+export function runExample(file, { args = [], port = 0, cwd } = {}) {
   const path = fileURLToPath(new URL(`../../packages/examples/dist/${file}`, import.meta.url));
-  const child = spawn(process.execPath, [path, ...args], { env: { ...process.env, PORT: port } });
+  const child = spawn(process.execPath, [path, ...args], { env: { ...process.env, PORT: port }, cwd });
   onTestFinished(() => void child.kill('SIGKILL'));
   const lines = new Tray();
   createInterface({ input: child.stdout }).on('line', lines.add);

@@ -1,0 +1,6 @@
+/** The far end of a case in network.js. */
+const [module, url, job] = process.argv.slice(2);
+
+process.on('disconnect', () => process.exit());
+await (await import(module)).serve(url, JSON.parse(job));
+process.send('serving');
