@@ -11,7 +11,7 @@ import { rollup } from 'rollup';
 const inPackages = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
 const dir = inPackages('corecast/dist');
 const ENTRIES = [
-  ...['index', 'hocon', 'persistence', 'testkit', 'seams', 'cli'].map((name) => `${dir}/${name}.js`),
+  ...['index', 'hocon', 'inspector', 'persistence', 'testkit', 'seams', 'cli'].map((name) => `${dir}/${name}.js`),
   inPackages('core/dist/threads/worker-entry.js'),
   inPackages('core/dist/tasks/task-entry.js'),
   inPackages('persistence/dist/journal-entry.js'),
@@ -41,6 +41,7 @@ await bundle.write({
 });
 rmSync(`${dir}/cli`, { recursive: true });
 cpSync(inPackages('core/dist/settings/reference.conf'), `${dir}/reference.conf`);
+cpSync(inPackages('inspector/dist/page'), `${dir}/page`, { recursive: true });
 
 /**
  * Takes about a third off the time that a thread needs to load the bundle. Comments are dropped, and outside modules

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 
-const USAGE = 'Usage: npm start [-- [DIR] [--config FILE] [--json]]';
+const USAGE = 'Usage: npm start [-- [DIR] [--config FILE] [--json] [--inspect]]';
 
 export function readCommandLine() {
   const { values, positionals } = parse();
@@ -17,14 +17,19 @@ export function readCommandLine() {
   process.chdir(process.env.INIT_CWD ?? '.');
   const directory = positionals[0] ?? (relative('.', modules) || '.');
   if (!statSync(directory, { throwIfNoEntry: false })) throw new Error(`${directory}: no such file or directory`);
-  return { directory, config: values.config, json: values.json ?? false };
+  return { directory, config: values.config, json: values.json ?? false, watched: values.inspect ?? false };
 }
 
 function parse() {
   try {
     return parseArgs({
       allowPositionals: true,
-      options: { config: { type: 'string' }, json: { type: 'boolean' }, help: { type: 'boolean', short: 'h' } },
+      options: {
+        config: { type: 'string' },
+        json: { type: 'boolean' },
+        inspect: { type: 'boolean' },
+        help: { type: 'boolean', short: 'h' },
+      },
     });
   } catch (error) {
     throw new Error(`${(error as Error).message.split(/\.\s/)[0]}. ${USAGE}`);

@@ -6,6 +6,7 @@
  * Every step awaits the next, so the slowest sets the pace and no mailbox grows.
  */
 import { availableParallelism } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ActorSystem } from 'corecast';
 import { readCommandLine } from './command-line.js';
 import { Gatherer } from './gatherer.js';
@@ -18,6 +19,8 @@ import { walk } from './walk.js';
 const FILES_AT_ONCE = 8 * availableParallelism();
 /** A large file, or a slow reader of the output, may take any time. */
 const PATIENTLY = { timeout: Infinity };
+/** Keeps the rounds over a tiny directory from spinning. */
+const MIN_ROUND_MS = 1000;
 
 // A reader of the output that has seen enough, such as `head`, ends the scan.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
@@ -26,9 +29,24 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 });
 
 try {
-  const { directory, config, json } = readCommandLine();
+  const { directory, config, json, watched } = readCommandLine();
   await using system = await ActorSystem.start({ name: 'scanner', config });
+  // One that the config starts has logged its URL.
+  if (watched && !system.config.getBoolean('corecast.inspector.enabled')) {
+    const { inspect } = await import('corecast/inspector');
+    console.error(`The inspector is at ${(await inspect(system)).url}`);
+  }
 
+  const { findings, stats } = await scan(system, directory, json);
+  (json ? process.stderr : process.stdout).write(summarize(findings, stats));
+  if (findings.unreadable > 0) process.exitCode = 1;
+  if (watched) await keepScanning(system, directory);
+} catch (error) {
+  console.error(`scanner: ${printable((error as Error).message)}`);
+  process.exitCode = 2;
+}
+
+async function scan(system: ActorSystem, directory: string, json: boolean, signal?: AbortSignal) {
   // A deployment in the config overrides these dispatchers and sizes: see scanner.conf.
   const gatherer = system.spawn(Gatherer, { name: 'gatherer', dispatcher: 'main', args: [json] }).with(PATIENTLY);
   const hashers = system.pool(Hasher, { name: 'hashers' });
@@ -40,6 +58,7 @@ try {
   const entries = walk(Buffer.from(directory));
   const takeEntries = async () => {
     for await (const { path, isFile, error } of entries) {
+      if (signal?.aborted) return;
       if (error) await gatherer.ask.fail(path, error);
       else if (!isFile) await gatherer.ask.skip();
       else await readers.ask.read(path).catch((error: Error) => gatherer.ask.fail(path, error));
@@ -47,10 +66,17 @@ try {
   };
   await Promise.all(Array.from({ length: FILES_AT_ONCE }, takeEntries));
 
-  const findings = await gatherer.ask.finish();
-  (json ? process.stderr : process.stdout).write(summarize(findings, await system.stats()));
-  if (findings.unreadable > 0) process.exitCode = 1;
-} catch (error) {
-  console.error(`scanner: ${printable((error as Error).message)}`);
-  process.exitCode = 2;
+  const [findings, stats] = [await gatherer.ask.finish(), await system.stats()];
+  for (const ref of [readers, hashers, gatherer]) await system.stop(ref, { drain: true });
+  return { findings, stats };
+}
+
+/** A scan is over in seconds, which is too soon for anyone to open the inspector. */
+async function keepScanning(system: ActorSystem, directory: string): Promise<void> {
+  const interruption = new AbortController();
+  process.once('SIGINT', () => interruption.abort());
+  console.error('Scanning again and again, so that there is something to watch. Ctrl-C ends it.');
+  while (!interruption.signal.aborted) {
+    await Promise.all([scan(system, directory, false, interruption.signal), sleep(MIN_ROUND_MS)]);
+  }
 }

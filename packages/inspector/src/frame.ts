@@ -1,0 +1,53 @@
+/** What the server sends to the page. The page comes from the same build, so this is no public format. */
+import type { ClassStats, SystemStats, ThreadStats } from '@corecast/core';
+
+export interface Frame
+  extends Pick<SystemStats, 'at' | 'mailboxes' | 'conversations' | 'recentFailures' | 'recentDeadLetters'> {
+  readonly system: string;
+  readonly findings: readonly Finding[];
+  readonly threads: readonly Lane[];
+  readonly flows: readonly Flow[];
+  readonly classes: readonly ClassRow[];
+}
+
+/** A thread, with its `utilization` and rate since the frame before. */
+export interface Lane extends Omit<ThreadStats, 'busyMs' | 'messages' | 'ageMs'> {
+  readonly perSecond: number;
+}
+
+export interface Flow {
+  readonly from: string;
+  readonly to: string;
+  readonly perSecond: number;
+}
+
+export interface ClassRow extends Omit<ClassStats, 'waiting' | 'handling'> {
+  readonly perSecond: number;
+  readonly waiting: Quantiles | undefined;
+  readonly handling: Quantiles | undefined;
+}
+
+export interface Quantiles {
+  readonly p50Ms: number;
+  readonly p99Ms: number;
+  /** If the last seconds had no sample, the figures are those since the system's start. */
+  readonly recent: boolean;
+}
+
+/** Its headline is the culprits' names, and then what it `says` of them. */
+export interface Symptom {
+  readonly kind: 'thread' | 'mailbox' | 'restarts' | 'loop';
+  readonly culprits: readonly string[];
+  readonly says: string;
+  readonly detail: string;
+}
+
+export interface Finding extends Symptom {
+  readonly key: string;
+  readonly since: number;
+  /** When it was last seen, if it has passed. */
+  readonly until: number | undefined;
+}
+
+/** The data of the stream's last event. */
+export type Ending = 'terminated' | 'closed';

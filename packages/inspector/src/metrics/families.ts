@@ -1,0 +1,103 @@
+/** Every metric. Core bounds the number of classes and `max-threads` that of threads, and nothing else is a label. */
+import type { ClassStats, DispatcherStats, Histogram, SystemStats, ThreadStats } from '@corecast/core';
+import { unpromptedExchanges } from '../exchanges.js';
+
+export interface Sample {
+  readonly labels: Readonly<Record<string, string | number>>;
+  readonly value: number;
+  /** Of a histogram's series. */
+  readonly suffix?: '_bucket' | '_sum' | '_count';
+}
+
+export interface Family {
+  readonly name: string;
+  readonly type: 'counter' | 'gauge' | 'histogram';
+  readonly help: string;
+  samples(stats: SystemStats): Sample[];
+}
+
+const ofSystem = familiesOver<SystemStats>(
+  (stats) => [stats],
+  () => ({}),
+);
+const ofThreads = familiesOver<ThreadStats>(
+  ({ threads }) => threads,
+  ({ dispatcher, thread }) => ({ dispatcher, thread }),
+);
+const ofDispatchers = familiesOver<DispatcherStats>(
+  ({ dispatchers }) => dispatchers,
+  ({ dispatcher }) => ({ dispatcher }),
+);
+const ofClasses = familiesOver<ClassStats>(
+  ({ classes }) => classes,
+  ({ className }) => ({ class: className }),
+);
+
+export const FAMILIES: readonly Family[] = [
+  ofThreads('thread_busy_seconds_total', 'Time that the thread has been busy.', (each) => each.busyMs / 1000),
+  ofThreads('thread_messages_total', 'Messages that the thread has handled.', (each) => each.messages),
+  ofThreads('thread_actors', 'Actors on the thread.', (each) => each.actors),
+  ofThreads('thread_queued_messages', 'Messages in its mailboxes, or on their way to it.', (each) => each.queued),
+  ofThreads('thread_overflow_bytes', 'What it has sent that waits for room in a ring.', (each) => each.overflowBytes),
+  ofThreads('thread_heap_used_bytes', 'Heap in use.', (each) => each.heapBytes),
+  ofThreads('thread_heap_limit_bytes', 'The most that its heap may grow to.', (each) => each.heapLimitBytes),
+  ofThreads('thread_blocked_seconds', 'How long one piece of code has held the thread, at least.', ({ blocked }) => {
+    return (blocked?.ms ?? 0) / 1000;
+  }),
+
+  ofDispatchers('dispatcher_threads', 'Threads that are running.', (each) => each.threads),
+  ofDispatchers('dispatcher_threads_lost_total', 'Threads that have died.', (each) => each.threadsLost),
+  ofDispatchers('dispatcher_busy_seconds_total', 'Busy time of all its threads.', (each) => each.busyMs / 1000),
+  ofDispatchers('dispatcher_messages_total', 'Messages that all its threads have handled.', (each) => each.messages),
+
+  ofClasses('actors', 'Actors that are alive.', (each) => each.actors),
+  ofClasses('messages_total', 'Messages handled.', (each) => each.messages),
+  ofClasses('failures_total', 'Failures of actors.', (each) => each.failures),
+  ofClasses('restarts_total', 'Restarts of actors.', (each) => each.restarts),
+  ofClasses('dead_letters_total', 'Messages that were not handled.', (each) => each.deadLetters),
+  histogram('message_waiting_seconds', 'From the send until the handler begins, by samples.', (each) => each.waiting),
+  histogram('message_handling_seconds', 'From then until it has settled, by samples.', (each) => each.handling),
+  ofClasses('deepest_mailbox_messages', "The class's deepest mailbox, if among the 20 deepest.", (each, stats) => {
+    return stats.mailboxes.find(({ className }) => className === each.className)?.queued ?? 0;
+  }),
+  ofClasses('worst_actor_failures', "The last minute's failures of the actor that fails most.", (each, stats) => {
+    return stats.failing.find(({ className }) => className === each.className)?.failures ?? 0;
+  }),
+
+  ofSystem('busiest_exchange_rate', 'Messages a second between two actors that get little else.', (stats) => {
+    return unpromptedExchanges(stats.conversations)[0]?.perSecond ?? 0;
+  }),
+  ofSystem('longest_chain_hops', 'The longest chain of messages in the busiest conversations.', (stats) => {
+    return Math.max(0, ...stats.conversations.map(({ hops = 0 }) => hops));
+  }),
+  ofSystem('hop_limit_timestamp_seconds', 'When the hop limit last dropped a message, or 0.', (stats) => {
+    return (stats.recentDeadLetters.find(({ reason }) => reason === 'hop-limit')?.at ?? 0) / 1000;
+  }),
+];
+
+function familiesOver<T>(rowsOf: (stats: SystemStats) => readonly T[], labelsOf: (row: T) => Sample['labels']) {
+  return (name: string, help: string, measure: (row: T, stats: SystemStats) => number): Family => ({
+    name: `corecast_${name}`,
+    type: name.endsWith('_total') ? 'counter' : 'gauge',
+    help,
+    samples: (stats) => rowsOf(stats).map((row) => ({ labels: labelsOf(row), value: measure(row, stats) })),
+  });
+}
+
+function histogram(name: string, help: string, pick: (row: ClassStats) => Histogram): Family {
+  const samplesOf = (row: ClassStats): Sample[] => {
+    const { buckets, count, sumMs } = pick(row);
+    const labels = { class: row.className };
+    const bucket = (le: number | string, value: number): Sample => {
+      return { suffix: '_bucket', labels: { ...labels, le }, value };
+    };
+    return [
+      // Rounded, or the division's error would become part of the label.
+      ...buckets.map((each) => bucket(Number((each.upToMs / 1000).toPrecision(6)), each.count)),
+      bucket('+Inf', count),
+      { suffix: '_sum', labels, value: sumMs / 1000 },
+      { suffix: '_count', labels, value: count },
+    ];
+  };
+  return { name: `corecast_${name}`, type: 'histogram', help, samples: ({ classes }) => classes.flatMap(samplesOf) };
+}

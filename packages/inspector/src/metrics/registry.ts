@@ -1,0 +1,29 @@
+import { CorecastError } from '@corecast/core';
+
+/** What corecast uses of a prom-client `Registry`. It is spelt out, so that no program needs that package to compile. */
+export interface MetricsRegistry {
+  readonly contentType: string;
+  metrics(): Promise<string>;
+  registerMetric(metric: object): void;
+  getSingleMetric(name: string): unknown;
+  removeSingleMetric(name: string): void;
+}
+
+interface PromClient {
+  readonly register: MetricsRegistry;
+  readonly Registry: new () => MetricsRegistry;
+}
+
+export async function loadPromClient(): Promise<PromClient> {
+  try {
+    return (await import('prom-client')).default;
+  } catch (cause) {
+    if ((cause as NodeJS.ErrnoException).code !== 'ERR_MODULE_NOT_FOUND') throw cause;
+    const message = 'Metrics need a package that is missing. Run `npm install prom-client`';
+    throw new CorecastError('MISSING_PACKAGE', message, { cause });
+  }
+}
+
+export function checkRegistry(registry: MetricsRegistry): void {
+  if (typeof registry?.registerMetric !== 'function') throw new TypeError('registry must be a prom-client Registry');
+}
