@@ -4,10 +4,13 @@ import { once } from 'node:events';
 import { chmodSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Tally } from '../packages/examples/dist/scanner/tally.js';
+import { follow } from './inspector/fixture.js';
+import { Tray } from './runtime/harness.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const MAIN = join(root, 'packages/examples/dist/scanner/main.js');
@@ -96,6 +99,27 @@ test('shows progress, duplicates, compressibility and each thread', async () => 
     expect(stdout).toMatch(new RegExp(`^  ${thread} +[█░]{20} +\\d+%$`, 'm'));
   }
   expect(code).toBe(0);
+});
+
+test('--inspect serves the page, and scans on until it is interrupted', async () => {
+  const directory = tree({ ...ASSORTED, 'my.conf': 'corecast { cores = 2, inspector.port = 0 }' });
+  const child = start(directory, ['data', '--inspect', '--json', '--config', 'my.conf']);
+  onTestFinished(() => void child.kill('SIGKILL'));
+  const [stdout, stderr, closed] = [text(child.stdout), new Tray(), once(child, 'close')];
+  createInterface(child.stderr).on('line', stderr.add);
+  const [url] = /http:\S+/.exec(await stderr.find((line) => line.startsWith('The inspector is at')));
+  expect(await (await fetch(url)).text()).toContain('<title>corecast inspector</title>');
+
+  const feed = await follow(url);
+  const rounds = ({ classes }) => classes.find((each) => each.className === 'Reader')?.messages / SIZES.length;
+  expect(await feed.frames.find((frame) => rounds(frame) >= 7)).toMatchObject({ system: 'scanner' });
+  expect(feed.frames.items.flatMap(({ findings }) => findings)).toEqual([]);
+
+  child.kill('SIGINT');
+  expect(await feed.ended).toBe('terminated');
+  expect(await closed).toEqual([0, null]);
+  expect(hashes({ stdout: await stdout })).toEqual(hashesOf(ASSORTED));
+  expect(stderr.items.filter((line) => /WARN|ERROR|dead letter/i.test(line))).toEqual([]);
 });
 
 describe('odd trees', () => {

@@ -1,4 +1,5 @@
 import type { ActorStats } from '@corecast/core';
+import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
 import { whole } from '../src/figures.js';
 import { plain } from './name.js';
@@ -10,8 +11,16 @@ interface Start {
   readonly skipped: number;
 }
 
+interface Props {
+  readonly subject: Subject;
+  /** A new one has the branch read again. */
+  readonly edition: number;
+  /** The silent threads that a branch above has named already. */
+  readonly excused?: readonly string[];
+}
+
 /** One page of an actor's children, or of what a search finds. No more than that is ever in the document. */
-export function Branch({ subject, edition }: { subject: Subject; edition: number }) {
+export function Branch({ subject, edition, excused = [] }: Props) {
   const [starts, setStarts] = useState<readonly Start[]>([{ after: undefined, skipped: 0 }]);
   const { after, skipped } = starts.at(-1)!;
   const { page, problem, isLoading } = useTreePage(subject, after, edition);
@@ -29,10 +38,12 @@ export function Branch({ subject, edition }: { subject: Subject; edition: number
     <div class="branch" aria-busy={isLoading}>
       <ul>
         {actors.map((actor) => (
-          <Twig key={actor.actor} actor={actor} isFound={isFound} edition={edition} />
+          <Twig key={actor.actor} actor={actor} isFound={isFound}>
+            <Branch subject={{ parent: actor.actor }} edition={edition} excused={silent} />
+          </Twig>
         ))}
       </ul>
-      {actors.length === 0 && <p class="remark">{isFound ? 'No actor matches.' : 'No actor lives here now.'}</p>}
+      {actors.length === 0 && <p class="remark">{isFound ? 'No live actor matches.' : 'No actor lives here now.'}</p>}
       {(total > PAGE_SIZE || skipped > 0) && (
         <p class="remark pager">
           {turner('Previous', skipped > 0 && starts.slice(0, -1))}
@@ -40,7 +51,7 @@ export function Branch({ subject, edition }: { subject: Subject; edition: number
           {`${whole(skipped + 1)} to ${whole(skipped + actors.length)} of ${whole(total)}`}
         </p>
       )}
-      {silent.length > 0 && (
+      {silent.some((thread) => !excused.includes(thread)) && (
         <p class="remark alarming">No answer from {plain(silent.join(', '))}: actors are missing.</p>
       )}
       {problem !== undefined && <p class="remark alarming">{problem}</p>}
@@ -48,7 +59,15 @@ export function Branch({ subject, edition }: { subject: Subject; edition: number
   );
 }
 
-function Twig({ actor, isFound, edition }: { actor: ActorStats; isFound: boolean; edition: number }) {
+function Twig({
+  actor,
+  isFound,
+  children: branch,
+}: {
+  actor: ActorStats;
+  isFound: boolean;
+  children: ComponentChildren;
+}) {
   const { actor: path, className, thread, state, handling, queued, children } = actor;
   const [isOpen, setOpen] = useState(path === '/user' && !isFound);
   const name = plain(isFound ? path : path.slice(path.lastIndexOf('/')));
@@ -75,7 +94,7 @@ function Twig({ actor, isFound, edition }: { actor: ActorStats; isFound: boolean
         </span>
         <span class="figure minor">{queued > 0 && `${whole(queued)} queued`}</span>
       </div>
-      {isOpen && <Branch subject={{ parent: path }} edition={edition} />}
+      {isOpen && branch}
     </li>
   );
 }

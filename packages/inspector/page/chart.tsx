@@ -11,6 +11,8 @@ interface Props {
 
 /** Moments further apart than this are not joined, since nothing is known of the time between. */
 const GAP_MS = 3500;
+/** Or a level figure would look like one at its limit. */
+const HEADROOM = 1.25;
 
 /** The last minute of one figure, in the colour of its text. The figure itself stands beside it. */
 export function Chart({ history, value, max }: Props) {
@@ -57,7 +59,7 @@ function optionsFor(element: HTMLElement, max: number | undefined): uPlot.Option
     axes: [{ show: false }, { show: false }],
     scales: {
       x: { time: false, range: (chart) => [last(chart) - SPAN_MS, last(chart)] },
-      y: { range: (_chart, _least, most) => [0, max ?? Math.max(1, most)] },
+      y: { range: (_chart, _least, most) => [0, max ?? Math.max(1, HEADROOM * most)] },
     },
     series: [
       {},

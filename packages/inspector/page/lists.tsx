@@ -40,7 +40,7 @@ export function Conversations({ frame: { conversations } }: { frame: Frame }) {
             </p>
             <span class="figure">{compact(perSecond)}</span>
             <p class="note">
-              from {sender === undefined ? 'no known actor' : <Name path={sender} />}
+              {sender === undefined ? 'sender unknown' : ['from ', <Name key="sender" path={sender} />]}
               {hops !== undefined && `, ${counted(hops, 'hop')}`}
             </p>
             <Bar share={perSecond / conversations[0]!.perSecond} />

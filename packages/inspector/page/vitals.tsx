@@ -3,7 +3,7 @@ import { Chart } from './chart.js';
 import type { History } from './history.js';
 
 const VITALS = [
-  { label: 'messages a second', key: 'perSecond', as: compact },
+  { label: 'messages/s', key: 'perSecond', as: compact },
   { label: 'queued', key: 'queued', as: compact },
   { label: 'actors', key: 'actors', as: compact },
   { label: 'heap', key: 'heapBytes', as: bytes },

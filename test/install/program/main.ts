@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { ActorSystem, type Ref } from 'corecast';
 import { parseString } from 'corecast/hocon';
+import { inspect, registerMetrics } from 'corecast/inspector';
 import { openJournal } from 'corecast/persistence';
 import { TestKit } from 'corecast/testkit';
 import { Counter } from './counter.js';
@@ -13,6 +14,13 @@ const total: number = await counter.ask.add(2);
 assert.equal(total, 3);
 assert.equal(await counter.ask.isOnWorker(), true);
 await assert.rejects(openJournal(system), /Run `npm install better-sqlite3@12`/);
+
+const { url } = await inspect(system, { port: 0 });
+const page = await (await fetch(url)).text();
+const linked = Array.from(page.matchAll(/(?:src|href)="(.*?)"/g), ([, path]) => path);
+assert(linked.includes('main.js'));
+for (const path of linked) assert.equal((await fetch(`${url}/${path}`)).status, 200);
+await assert.rejects(registerMetrics(system), /Run `npm install prom-client`/);
 await system.terminate();
 
 const kit = await TestKit.start();

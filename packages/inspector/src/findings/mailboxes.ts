@@ -35,7 +35,8 @@ function growing(mailbox: ActorStats, trend: Trend): Symptom | undefined {
 function stalled(mailbox: ActorStats, trend: Trend): Symptom | undefined {
   const last = trend.slice(-STALLED_READINGS);
   if (last.length < STALLED_READINGS || Math.min(...depthsOf(mailbox, last)) < MIN_DEPTH) return undefined;
-  if (paceOf(mailbox, last) > 0) return undefined;
+  // Routees that are not among the busiest conversations may be at work all the same.
+  if (isRouter(mailbox) || paceOf(mailbox, last) > 0) return undefined;
   const detail = `Its mailbox holds ${whole(mailbox.queued)} messages.${awaits(mailbox)}`;
   return { kind: 'mailbox', culprits: [mailbox.actor], says: 'takes no messages', detail };
 }
@@ -59,11 +60,20 @@ function climbs(depths: readonly number[]): boolean {
   return depths.length === TREND_LENGTH && Math.min(...later) > Math.max(...earlier) && earlier[0]! > 0;
 }
 
-/** The most that the actor can have handled a second, which is what its whole class has. */
-function paceOf({ className }: ActorStats, trend: Trend): number {
+/** How many messages a second leave the mailbox: what a pool's routees handle, and at most what an actor's class does. */
+function paceOf(mailbox: ActorStats, trend: Trend): number {
+  const { actor, className } = mailbox;
+  if (isRouter(mailbox)) {
+    const ofRoutees = trend.at(-1)!.conversations.filter((each) => each.actor.startsWith(`${actor}/`));
+    return ofRoutees.reduce((sum, each) => sum + each.perSecond, 0);
+  }
   const handled = ({ classes }: SystemStats) => classes.find((each) => each.className === className)?.messages ?? 0;
   const [first, last] = [trend[0]!, trend.at(-1)!];
   return perSecond(handled(first), handled(last), last.at - first.at);
+}
+
+function isRouter({ className }: ActorStats): boolean {
+  return className === 'Pool' || className === 'Group';
 }
 
 function awaits({ handling }: ActorStats): string {

@@ -13,7 +13,7 @@ export function blockedThreads(trend: Trend, warningMs: (dispatcher: string) => 
     if (blocked.ms < (limitMs === Infinity ? PATIENCE_MS : limitMs)) return [];
     const { handlers } = blocked;
     const held = `has held the thread for ${whole(blocked.ms / 1000)} s`;
-    const cost = `It has ${counted(actors, 'actor')}, and ${counted(queued, 'message')} waiting.`;
+    const cost = `Held up there: ${counted(actors, 'actor')} and ${counted(queued, 'message')}.`;
     if (handlers.length === 0) {
       const detail = `Code outside any handler ${held}. ${cost}`;
       return [{ kind: 'thread', culprits: [], says: `${thread} is blocked`, detail }];

@@ -1,0 +1,125 @@
+/** The rules, on readings that are written out. The tests in a browser meet the same faults in a real system. */
+import { describe, expect, test } from 'vitest';
+import { composeFrame } from '../../packages/inspector/dist/compose.js';
+import { Board } from '../../packages/inspector/dist/findings/board.js';
+
+const LISTS = ['threads', 'traffic', 'classes', 'mailboxes', 'conversations', 'failing', 'recentDeadLetters'];
+const reading = (second, parts) => ({
+  at: 1000 * second,
+  ...Object.fromEntries(LISTS.map((list) => [list, []])),
+  ...parts,
+});
+
+/** The findings after each of `count` readings, a second apart. */
+function reviews(count, partsAt) {
+  const board = new Board((dispatcher) => (dispatcher === 'io' ? Infinity : 2000));
+  const readings = Array.from({ length: count }, (_, second) => reading(second, partsAt(second)));
+  return readings.slice(1).map((_, index) => board.review(readings.slice(0, index + 2).slice(-10)));
+}
+
+/** Every headline that was ever shown. */
+function headlines(count, partsAt) {
+  const findings = reviews(count, partsAt).flat();
+  return [...new Set(findings.map(({ culprits, says }) => [...culprits, says].join(' ')))];
+}
+
+describe('a mailbox', () => {
+  const rising = (count) => Array.from({ length: count }, (_, index) => 100 + 10 * index);
+  test.each([
+    ['that rises', 'Clerk', 10, rising(4), ['/a is falling behind']],
+    ['that rises in bursts', 'Clerk', 10, [40, 30, 70, 60, 50, 90, 80, 120, 110, 100], ['/a is falling behind']],
+    ['that rises for long, in a class that is quick', 'Clerk', 9000, rising(10), ['/a is falling behind']],
+    ['of a pool that rises', 'Pool', 10, rising(4), ['/a is falling behind']],
+    ['that does not move', 'Clerk', 0, Array(6).fill(50), ['/a takes no messages']],
+    ['that rises by chance, and is soon emptied', 'Clerk', 9000, rising(5), []],
+    ['of a pool that rises by chance', 'Pool', 9000, rising(5), []],
+    ['that drains after a burst', 'Clerk', 1000, [0, 0, 0, 0, 0, 9000, 8000, 7000, 6000, 5000, 4000], []],
+    ['that its callers keep level', 'Clerk', 10, Array(12).fill(500), []],
+    ['of a pool that its callers keep level', 'Pool', 0, Array(12).fill(500), []],
+    ['that is short', 'Clerk', 0, [1, 2, 3, 4, 5, 6, 7], []],
+  ])('%s', (_, className, perSecond, depths, expected) => {
+    const found = headlines(depths.length, (second) => ({
+      mailboxes: [{ actor: '/a', className, thread: 't', queued: depths[second] }],
+      classes: [{ className: 'Clerk', messages: perSecond * second }],
+      conversations: [{ actor: '/a/$1', perSecond }],
+    }));
+    expect(found).toEqual(expected);
+  });
+
+  test('that is full', () => {
+    const recentDeadLetters = [{ at: 0, actor: '/a', method: 'm', reason: 'mailbox-full', count: 3 }];
+    expect(headlines(2, () => ({ recentDeadLetters }))).toEqual(['/a drops messages']);
+  });
+});
+
+test.each([
+  ['cpu', 1500, ['/a'], []],
+  ['cpu', 2000, ['/a'], ['/a blocks t']],
+  ['io', 4000, ['/a'], []],
+  ['io', 5000, ['/a'], ['/a blocks t']],
+  ['cpu', 2000, ['/a', '/b'], ['/a /b may be blocking t']],
+  ['cpu', 2000, [], ['t is blocked']],
+])('a thread of %s that is held for %i ms by %j', (dispatcher, ms, actors, expected) => {
+  const blocked = { ms, handlers: actors.map((actor) => ({ actor, method: 'm' })) };
+  expect(headlines(2, () => ({ threads: [{ thread: 't', dispatcher, actors: 2, queued: 0, blocked }] }))).toEqual(
+    expected,
+  );
+});
+
+test.each([
+  [4, 0, 4, []],
+  [5, 0, 5, ['/a keeps restarting']],
+  [5, 0, 0, ['/a keeps failing']],
+  [500, -30_000, 500, []],
+])('an actor with %i failures, the last at %i, and %i restarts', (failures, at, restarts, expected) => {
+  const failing = [{ actor: '/a', className: 'A', failures, at, error: 'Error' }];
+  expect(headlines(2, () => ({ failing, classes: [{ className: 'A', restarts }] }))).toEqual(expected);
+});
+
+describe('conversations', () => {
+  const talk = (sender, actor, hops) => ({ sender, actor, method: 'm', perSecond: 100, hops });
+  const pair = (hops) => [talk('/a', '/b', hops), talk('/b', '/a', hops)];
+  const circle = (hops) => [talk('/a', '/b', hops), talk('/c', '/a', hops), talk('/b', '/c', hops)];
+  test.each([
+    ['both ways', () => pair(), ['/a /b keep answering each other']],
+    ['both ways, in a growing chain', (second) => pair(100 * second), ['/a /b keep answering each other']],
+    ['in a circle', (second) => circle(100 * second), ['/a /b /c send in a circle']],
+    ['one way', () => [talk('/a', '/b')], []],
+    ['both ways, for a moment', (second) => (second < 3 ? pair() : []), []],
+    ['both ways, on behalf of the program', () => [...pair(), talk(undefined, '/a')], []],
+    ['both ways, on a timer', () => [...pair(), talk('/a', '/a')], []],
+    ['both ways, in short chains', () => pair(2), []],
+  ])('%s', (_, conversationsAt, expected) => {
+    expect(headlines(6, (second) => ({ conversations: conversationsAt(second) }))).toEqual(expected);
+  });
+});
+
+test('a finding that has passed is marked so, and later goes', () => {
+  const threads = [{ thread: 't', dispatcher: 'cpu', actors: 1, queued: 0, blocked: { ms: 9000, handlers: [] } }];
+  const after = reviews(30, (second) => (second <= 2 ? { threads } : {}));
+  expect(after[1]).toMatchObject([{ since: 1000, until: undefined }]);
+  expect(after[2]).toMatchObject([{ since: 1000, until: 2000 }]);
+  expect(after.at(-1)).toEqual([]);
+});
+
+test('a frame tells of the present, however long the past', () => {
+  const histogram = (quick, slow) => {
+    const buckets = [1, 100, 200].map((upToMs) => ({ upToMs, count: upToMs === 200 ? quick + slow : quick }));
+    return { count: quick + slow, p50Ms: 0.5, p99Ms: 0.99, buckets };
+  };
+  const at = (second, busyMs, messages, slow) =>
+    reading(second, {
+      threads: [
+        { thread: 'old', busyMs: 9000 + busyMs, messages },
+        { thread: 'replaced', busyMs: second === 0 ? 9000 : busyMs, messages: second === 0 ? 9000 : 10 },
+      ],
+      classes: [{ className: 'A', messages, waiting: histogram(1e6, 0), handling: histogram(1e6, slow) }],
+    });
+  expect(composeFrame('s', [at(0, 0, 1e6, 0), at(2, 500, 1e6 + 100, 100)], [])).toMatchObject({
+    threads: [
+      { utilization: 0.25, perSecond: 50 },
+      { utilization: 0.25, perSecond: 5 },
+    ],
+    classes: [{ waiting: { p50Ms: 0.5, recent: false }, handling: { p50Ms: 150, p99Ms: 199, recent: true } }],
+  });
+});
