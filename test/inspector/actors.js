@@ -12,6 +12,10 @@ export class Clerk extends Actor {
     await sleep(ms);
   }
 
+  compute(ms) {
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+  }
+
   fail(message) {
     throw new Error(message);
   }

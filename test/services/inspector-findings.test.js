@@ -33,12 +33,15 @@ test('a growing mailbox', async () => {
   await system.stop(clerk);
 });
 
-test('a growing queue of a pool', async () => {
+test.each([
+  ['of a pool', 'pool', 'file'],
+  ['of an actor whose handlers hold its thread', 'spawn', 'compute'],
+])('a growing queue %s', async (_, create, method) => {
   const { system, page } = await watched();
-  const pool = system.pool(Clerk, { name: 'slow', size: 2 });
-  repeat(5, () => pool.tell.file(100));
+  const slow = system[create](Clerk, { name: 'slow' });
+  repeat(20, () => slow.tell[method](600));
   expect(await finding(page, 'mailbox')).toContain('/user/slow is falling behind');
-  await system.stop(pool);
+  await system.stop(slow);
 });
 
 test('a blocked thread', async () => {

@@ -83,7 +83,7 @@ function Row(props: { kind: string; load: Load; label: ComponentChildren; childr
       <Figure of={load.queued} as={compact} />
       <Figure of={load.actors} as={compact} kind="minor" />
       <Figure of={load.heapBytes} as={bytes} kind="minor" />
-      <Figure of={load.overflowBytes} as={bytes} kind="minor alarming" />
+      <Figure of={load.overflowBytes} as={bytes} kind="minor" />
     </tr>
   );
 }

@@ -14,9 +14,7 @@ const DROPPED_WITHIN_MS = 5000;
 
 export function troubledMailboxes(trend: Trend): Symptom[] {
   const now = trend.at(-1)!;
-  // A blocked thread's figures are old, and the thread is the finding.
-  const blocked = new Set(now.threads.filter((each) => each.blocked).map(({ thread }) => thread));
-  const deep = now.mailboxes.filter(({ queued, thread }) => queued >= MIN_DEPTH && !blocked.has(thread));
+  const deep = now.mailboxes.filter(({ queued }) => queued >= MIN_DEPTH);
   return [...deep.flatMap((mailbox) => growing(mailbox, trend) ?? stalled(mailbox, trend) ?? []), ...overflowing(now)];
 }
 
@@ -35,6 +33,8 @@ function growing(mailbox: ActorStats, trend: Trend): Symptom | undefined {
 function stalled(mailbox: ActorStats, trend: Trend): Symptom | undefined {
   const last = trend.slice(-STALLED_READINGS);
   if (last.length < STALLED_READINGS || Math.min(...depthsOf(mailbox, last)) < MIN_DEPTH) return undefined;
+  // Then the thread is the finding.
+  if (last.at(-1)!.threads.some(({ thread, blocked }) => thread === mailbox.thread && blocked)) return undefined;
   // Routees that are not among the busiest conversations may be at work all the same.
   if (isRouter(mailbox) || paceOf(mailbox, last) > 0) return undefined;
   const detail = `Its mailbox holds ${whole(mailbox.queued)} messages.${awaits(mailbox)}`;
