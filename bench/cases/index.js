@@ -12,11 +12,21 @@ import { ACTORS } from './actors.js';
 import { ENTITIES } from './entities.js';
 import { FOOTPRINT } from './footprint.js';
 import { MESSAGES } from './messages.js';
+import { OBSERVATION } from './observation.js';
 import { POOLING } from './pools.js';
 import { SCALE } from './scale.js';
 import { THREADS } from './threads.js';
 
-export const CASES = [...MESSAGES, ...ACTORS, ...POOLING, ...FOOTPRINT, ...THREADS, ...SCALE, ...ENTITIES];
+export const CASES = [
+  ...MESSAGES,
+  ...ACTORS,
+  ...POOLING,
+  ...FOOTPRINT,
+  ...THREADS,
+  ...SCALE,
+  ...ENTITIES,
+  ...OBSERVATION,
+];
 
 export function caseNamed(name) {
   const found = CASES.find((each) => each.name === name);

@@ -13,7 +13,8 @@ export function caseTable({ metric, also, contenders }) {
   const [subject] = contenders;
   const own = figureOf(subject, metric);
   const labels = others.map((each) => METRICS[each].label);
-  const heading = ['', METRICS[metric].label, 'Spread', ...labels, 'Runs', `Lead of ${subject.name}`];
+  const { label, relative } = METRICS[metric];
+  const heading = ['', label, 'Spread', ...labels, 'Runs', `Lead of ${subject.name}`];
 
   const rows = contenders.map((contender) => {
     const figure = figureOf(contender, metric);
@@ -21,13 +22,14 @@ export function caseTable({ metric, also, contenders }) {
     return [
       contender.name,
       medianText(contender, metric),
-      figure.spread === undefined ? '' : `±${Math.round(figure.spread * 100)}%`,
+      figure.spread === undefined ? '' : `±${(figure.spread * 100).toFixed(relative ? 1 : 0)}%`,
       ...others.map((each) => medianText(contender, each)),
       String(contender.samples.length),
       own && contender !== subject ? ratioText(lead(metric, own.median, figure.median)) : '',
     ];
   });
-  return [heading, ...rows];
+  // A lead of one comparison over another would mean nothing.
+  return [heading, ...rows].map((row) => (relative ? row.slice(0, -1) : row));
 }
 
 export function statusOf({ absent }) {

@@ -21,7 +21,7 @@ export function ratioText(ratio) {
  * A goal is about the contender `of`, by default the first.
  * - `{ versus, atLeast }`: it is at least so many times better than the best of the contenders in `versus`.
  * - `{ versus, atMost }`: it costs at most so many times what the best of them does.
- * - `{ atMost }`: its own figure is at most this.
+ * - `{ atMost }` or `{ atLeast }`: its own figure is at most, or at least, this.
  *
  * `met` is undefined if a figure is missing: beating the peers that happened to run proves nothing.
  */
