@@ -12,7 +12,7 @@ export const CUTS = {
     ['this.#lineLength++;', ''],
     ['this.#lineLength--;', ''],
     // The countdown, and so every postmark; then the recipient's two looks for one.
-    ['this.#venue.escort.skips(method)', 'true'],
+    ['this.#escort.skips(method)', 'true', 2],
     ['terms?.postmark === void 0', 'true'],
     ['envelope.terms?.onHandled?.();', ''],
   ],

@@ -64,12 +64,9 @@ export class Outbound implements Peer, ReturnPath {
       throw messageRefusal(to, method.name, error);
     }
     if (this.#link.bypassesRing(packet) && !isSystemMethod(method)) this.#sender.admit(packet, to);
-    if (this.#names[method.id] !== method) {
-      this.#names[method.id] = method;
-      this.#sendRecord(frames.NAME | (method.id << frames.METHOD_SHIFT), NOBODY, [method.name]);
-    }
+    if (this.#names[method.id] !== method) this.#announceName(method);
     const stemBits = this.#announce(to);
-    if (terms !== undefined) this.#sendRecord(frames.TERMS, NOBODY, terms.toList());
+    if (terms !== undefined) this.#sendTerms(terms);
     this.meter.countSent();
     this.#send(packet, frames.MESSAGE | (method.id << frames.METHOD_SHIFT) | stemBits, to, askId);
   }
@@ -151,9 +148,21 @@ export class Outbound implements Peer, ReturnPath {
     });
   }
 
+  #announceName(method: Method): void {
+    this.#names[method.id] = method;
+    this.#sendRecord(frames.NAME | (method.id << frames.METHOD_SHIFT), NOBODY, [method.name]);
+  }
+
+  #sendTerms(terms: Terms): void {
+    this.#sendRecord(frames.TERMS, NOBODY, terms.toList());
+  }
+
   /** Returns the bits by which a frame refers to the stem. */
   #announce(to: Address): number {
-    if (to === this.#lastRecipient) return this.#lastStemBits;
+    return to === this.#lastRecipient ? this.#lastStemBits : this.#announceOther(to);
+  }
+
+  #announceOther(to: Address): number {
     const index = frames.stemIndex(to);
     const known = this.#stems[index]!.stem === to.stem;
     this.#stems[index] = this.#lastRecipient = to;

@@ -11,17 +11,26 @@ import { CorecastError } from '../errors.js';
 export class PostOffice implements Courier {
   readonly system: object;
   readonly #venue: Venue;
+  readonly #peers: Venue['peers'];
+  readonly #escort: Venue['escort'];
 
   constructor(venue: Venue, system: object) {
     this.system = system;
     this.#venue = venue;
+    this.#peers = venue.peers;
+    this.#escort = venue.escort;
   }
 
   tell(to: Address, method: Method, args: unknown[], options: RefOptions | undefined): void {
-    const { peers } = this.#venue;
-    const terms = this.#terms(method, options);
-    if (options?.router === undefined) peers.at(to.slot).deliver(to, method, args, NO_ASK, terms);
-    else options.router.deliver(to, method, args, NO_ASK, terms);
+    if (options === undefined && this.#escort.skips(method))
+      this.#peers.at(to.slot).deliver(to, method, args, NO_ASK, undefined);
+    else this.#tellOnTerms(to, method, args, options);
+  }
+
+  /** Apart, since V8 inlines only so much, and a plain tell is much faster if the ref's verb is among that. */
+  #tellOnTerms(to: Address, method: Method, args: unknown[], options: RefOptions | undefined): void {
+    const terms = options === undefined ? this.#postmarked(method) : this.#terms(method, options);
+    (options?.router ?? this.#peers.at(to.slot)).deliver(to, method, args, NO_ASK, terms);
   }
 
   ask(to: Address, method: Method, args: unknown[], options: RefOptions | undefined, holder?: Asker): Promise<unknown> {
@@ -70,11 +79,11 @@ export class PostOffice implements Courier {
 
   #terms(method: Method, options: RefOptions | undefined): Terms | undefined {
     const terms = options && this.#termsOf(options);
-    return this.#venue.escort.skips(method) ? terms : this.#postmarked(method, terms);
+    return this.#escort.skips(method) ? terms : this.#postmarked(method, terms);
   }
 
   #postmarked(method: Method, terms = new Terms()): Terms {
-    terms.postmark = this.#venue.escort.postmark(method);
+    terms.postmark = this.#escort.postmark(method);
     return terms;
   }
 
