@@ -17,6 +17,8 @@ export interface Account extends Heap {
   readonly queued: number;
   readonly overflowBytes: number;
   readonly actorsByClass: ReadonlyMap<string, number>;
+  /** By the type's path. */
+  readonly entitiesByType: ReadonlyMap<string, number>;
   readonly mailboxes: readonly Portrait[];
   readonly conversations: readonly Conversation[];
   readonly failing: readonly FailingActor[];

@@ -29,11 +29,12 @@ export class Conversations {
 
   add(actor: string, method: string, { sender, weight, hops }: Postmark, now: number): void {
     this.#turnWindow(now);
-    const key = `${sender} ${actor} ${method}`;
+    const who = { sender: sender && clip(sender), actor: clip(actor), method: clip(method) };
+    const key = `${who.sender} ${who.actor} ${who.method}`;
     let tally = this.#tallies.get(key);
     if (tally === undefined) {
       if (this.#tallies.size >= MAX_TRACKED) this.#tallies = new Map(this.#busiest(MAX_TRACKED / 2));
-      tally = { sender: sender && clip(sender), actor: clip(actor), method: clip(method), hops, before: 0, present: 0 };
+      tally = { ...who, hops, before: 0, present: 0 };
       this.#tallies.set(key, tally);
     }
     tally.present += weight;

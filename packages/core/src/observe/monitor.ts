@@ -59,7 +59,8 @@ export class Monitor implements Surveyed {
 
   failed(actor: string, meter: ClassMeter, method: string | undefined, error: unknown): void {
     meter.countFailure();
-    this.#troubles.failed({ actor: clip(actor), className: meter.className, method, error: errorText(error) });
+    const { className } = meter;
+    this.#troubles.failed({ actor: clip(actor), className, method: method && clip(method), error: errorText(error) });
   }
 
   /** For an actor that was running on a lost thread. A parent reports that, but an entity has none. */

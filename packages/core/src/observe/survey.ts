@@ -18,9 +18,12 @@ export interface SurveyVenue extends Venue {
 /** A millisecond's worth, or a few in a search. */
 const SLICE_CELLS = 32_768;
 
-export async function takeCensus(venue: SurveyVenue): Promise<Pick<Account, 'queued' | 'actorsByClass' | 'mailboxes'>> {
+type Census = Pick<Account, 'queued' | 'actorsByClass' | 'entitiesByType' | 'mailboxes'>;
+
+export async function takeCensus(venue: SurveyVenue): Promise<Census> {
   const deepest = new Ranking<Cell>(RANKED);
   const actorsByClass = new Map<string, number>();
+  const entitiesByType = new Map<string, number>();
   let total = 0;
   await walk(venue, (cell) => {
     const { queued, meter, serial, blueprint } = cell;
@@ -29,9 +32,12 @@ export async function takeCensus(venue: SurveyVenue): Promise<Pick<Account, 'que
     // The guardians and the receptionist, which a thread's count leaves out too.
     if (serial <= RECEPTIONIST.serial && blueprint.pedigree.creator === ROOT.creator) return;
     actorsByClass.set(meter.className, 1 + (actorsByClass.get(meter.className) ?? 0));
+    // Only an entity has a parent that lives on no thread.
+    const { parent, lineage } = blueprint.pedigree;
+    if (lineage.length === 0) entitiesByType.set(parent!.path, 1 + (entitiesByType.get(parent!.path) ?? 0));
   });
   const mailboxes = deepest.entries.map(([queued, cell]) => ({ ...portraitOf(cell), queued }));
-  return { queued: total, actorsByClass, mailboxes };
+  return { queued: total, actorsByClass, entitiesByType, mailboxes };
 }
 
 export async function findBranch(venue: SurveyVenue, query: TreeQuery): Promise<Branch> {

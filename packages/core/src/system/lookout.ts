@@ -16,6 +16,7 @@ const NO_ACCOUNT: Account = {
   queued: 0,
   overflowBytes: 0,
   actorsByClass: new Map(),
+  entitiesByType: new Map(),
   mailboxes: [],
   conversations: [],
   failing: [],
@@ -51,7 +52,7 @@ export class Lookout {
   /** Resolves once the thread has given a new account, or has gone. */
   refresh(): Promise<void> {
     if (this.#question === undefined) this.#stillSince = this.#clock.now();
-    this.#feelPulse();
+    this.feelPulse();
     this.#question ??= this.unlessGone(this.watched.handle.account()).then((account) => {
       this.account = account ?? this.account;
       this.#answeredAt = this.#clock.now();
@@ -65,7 +66,7 @@ export class Lookout {
   }
 
   get blocked(): ThreadStats['blocked'] {
-    this.#feelPulse();
+    this.feelPulse();
     const ms = Math.round(this.#clock.now() - this.#stillSince);
     if (this.#question === undefined || this.#beat === 0 || ms < BLOCKED_MS) return undefined;
     return { ms, handlers: activities(this.watched.handle.sightings()) };
@@ -95,7 +96,7 @@ export class Lookout {
     };
   }
 
-  #feelPulse(): void {
+  feelPulse(): void {
     const beat = this.watched.handle.beat();
     if (beat !== this.#beat) this.#stillSince = this.#clock.now();
     this.#beat = beat;

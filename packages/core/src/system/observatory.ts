@@ -9,8 +9,12 @@ import { Lookout } from './lookout.js';
 import type { Runtime } from './runtime.js';
 import { Totals } from './totals.js';
 
-/** How long the threads have to give their accounts. A late one serves the next call. */
-const ACCOUNT_MS = 200;
+/**
+ * The threads have 200 ms to give their accounts, and a late one serves the next call. Their pulses are felt between the
+ * waits, which shows one that got stuck just after the question. The last wait is a turn of the event loop: if this
+ * thread has been held itself, its timers fire before it reads the answers.
+ */
+const ACCOUNT_WAITS_MS = [50, 150, 0];
 /** Enough to search some millions of actors on a thread that is also busy. */
 const BRANCH_MS = 5000;
 
@@ -58,6 +62,7 @@ export class Observatory {
   }
 
   async tree(query: TreeQuery): Promise<TreePage> {
+    checkQuery(query);
     await this.#refresh();
     const lookouts = this.#lookouts;
     const branches = new Map<Lookout, Branch | undefined>();
@@ -70,7 +75,7 @@ export class Observatory {
       .flatMap(([{ watched }, branch]) => branch?.found.map((each) => ({ ...each, ...watched.label })) ?? [])
       .sort((a, b) => a.place - b.place);
     const page = found.slice(0, query.limit).map(({ portrait, thread }) => ({ ...portrait, thread }));
-    const groups = 'parent' in query ? this.#groupsBelow(query.parent) : [];
+    const groups = 'parent' in query ? this.#groupsBelow(query.parent, lookouts) : [];
     return {
       actors: query.after === undefined ? [...groups, ...page] : page,
       total: [...branches.values()].reduce((sum, branch) => sum + (branch?.total ?? 0), groups.length),
@@ -101,19 +106,26 @@ export class Observatory {
     return this.#workers.get(member)!;
   }
 
-  #refresh(): Promise<unknown> {
-    return settlesWithin(this.#stage.clock, ACCOUNT_MS, Promise.all(this.#lookouts.map((each) => each.refresh())));
+  async #refresh(): Promise<void> {
+    // Each wait for a thread that is known to be stuck would stay in memory for as long as it is.
+    const asked = this.#lookouts.filter(({ blocked }) => blocked === undefined);
+    const answers = Promise.all(asked.map((each) => each.refresh()));
+    for (const ms of ACCOUNT_WAITS_MS) {
+      if (await settlesWithin(this.#stage.clock, ms, answers)) return;
+      for (const each of asked) each.feelPulse();
+    }
   }
 
   /** The paths between a guardian and its entities, at which no actor lives. */
-  #groupsBelow(parent: string): ActorStats[] {
+  #groupsBelow(parent: string, lookouts: readonly Lookout[]): ActorStats[] {
     const { entities, catalog } = this.#stage;
     const groups = new Map<string, ActorStats>();
     for (const { path, classKey } of entities.types) {
       const folder = posix.dirname(path);
       if (parent !== folder && parent !== posix.dirname(folder)) continue;
       const [actor, className] = parent === folder ? [path, catalog.nameOf(classKey)] : [folder, ''];
-      const children = 1 + (groups.get(actor)?.children ?? 0);
+      const live = lookouts.reduce((sum, { account }) => sum + (account.entitiesByType.get(path) ?? 0), 0);
+      const children = parent === folder ? live : 1 + (groups.get(actor)?.children ?? 0);
       groups.set(actor, {
         actor,
         className,
@@ -127,6 +139,14 @@ export class Observatory {
     }
     return [...groups.values()];
   }
+}
+
+/** What a thread threw in answering would be an unhandled rejection here. */
+function checkQuery(query: TreeQuery): void {
+  if (typeof ('parent' in query ? query.parent : query.search) !== 'string') {
+    throw new TypeError('A query of the tree takes a parent or a search');
+  }
+  if (!Number.isInteger(query.limit) || query.limit < 1) throw new RangeError('A page holds at least one actor');
 }
 
 /** In rings, or waiting for room in them. This needs nothing of a thread that is stuck. */

@@ -55,7 +55,7 @@ export class Totals {
       for (const [className, actors] of account.actorsByClass) sumOf(className).actors += actors;
     }
     return Array.from(sums.values(), ({ meter, actors }) => meter.read(actors))
-      .filter(({ actors, messages, failures, deadLetters }) => actors + messages + failures + deadLetters > 0)
+      .filter((each) => each.actors + each.messages + each.failures + each.restarts + each.deadLetters > 0)
       .sort((a, b) => a.className.localeCompare(b.className, 'en'));
   }
 
