@@ -25,7 +25,9 @@ export interface Span {
   end(failure?: { readonly error: unknown }): void;
 }
 
-type Carried = [ids: [string, string, number, string | undefined] | null, baggage: [string, string][] | null];
+type Ids = [traceId: string, spanId: string, flags: number, state: string | null, remote: boolean];
+type Item = [key: string, value: string, metadata: string | null];
+type Carried = [ids: Ids | null, baggage: Item[] | null];
 
 /** Undefined if tracing is off, or is left to `auto` and the API is not installed. */
 export async function loadTracing(settings: Settings, catalog: Catalog): Promise<Tracing | undefined> {
@@ -58,16 +60,17 @@ class ApiTracing implements Tracing {
   }
 
   capture(scene: TraceContext | undefined): string | undefined {
-    const { context, trace, propagation, ROOT_CONTEXT } = this.#api;
-    // Without an SDK nothing is ever active.
-    const active = context.active() === ROOT_CONTEXT && scene !== undefined ? (scene as Api.Context) : context.active();
+    const { trace, propagation } = this.#api;
+    const active = this.#active(scene as Api.Context | undefined);
     const span = trace.getSpanContext(active);
     const baggage = propagation.getBaggage(active)?.getAllEntries();
     const valid = span !== undefined && trace.isSpanContextValid(span);
     if (!valid && baggage === undefined) return undefined;
     return JSON.stringify([
-      valid ? [span.traceId, span.spanId, span.traceFlags, span.traceState?.serialize()] : null,
-      baggage?.map(([key, { value }]) => [key, value]) ?? null,
+      valid
+        ? [span.traceId, span.spanId, span.traceFlags, span.traceState?.serialize() ?? null, !!span.isRemote]
+        : null,
+      baggage?.map(([key, { value, metadata }]) => [key, value, metadata?.toString() ?? null]) ?? null,
     ] satisfies Carried);
   }
 
@@ -96,17 +99,28 @@ class ApiTracing implements Tracing {
     return this.#api.context.with((context as Api.Context | undefined) ?? this.#api.ROOT_CONTEXT, run);
   }
 
+  /** Without an SDK nothing is ever active. With one, the root is how a handler leaves its trace. */
+  #active(scene: Api.Context | undefined): Api.Context {
+    const { context, ROOT_CONTEXT } = this.#api;
+    const active = context.active();
+    if (active !== ROOT_CONTEXT || scene === undefined) return active;
+    return context.with(scene, () => context.active()) === scene ? active : scene;
+  }
+
   #restore(carried: string | undefined): Api.Context {
-    const { trace, propagation, createTraceState, ROOT_CONTEXT } = this.#api;
+    const { trace, propagation, createTraceState, baggageEntryMetadataFromString, ROOT_CONTEXT } = this.#api;
     const [ids, baggage]: Carried = carried === undefined ? [null, null] : JSON.parse(carried);
     let context = ROOT_CONTEXT;
     if (ids !== null) {
-      const [traceId, spanId, traceFlags, state] = ids;
+      const [traceId, spanId, traceFlags, state, isRemote] = ids;
       const traceState = state ? createTraceState(state) : undefined;
-      context = trace.setSpanContext(context, { traceId, spanId, traceFlags, traceState });
+      context = trace.setSpanContext(context, { traceId, spanId, traceFlags, traceState, isRemote });
     }
     if (baggage === null) return context;
-    const entries = Object.fromEntries(baggage.map(([key, value]) => [key, { value }]));
-    return propagation.setBaggage(context, propagation.createBaggage(entries));
+    const entries = baggage.map(([key, value, metadata]) => [
+      key,
+      metadata === null ? { value } : { value, metadata: baggageEntryMetadataFromString(metadata) },
+    ]);
+    return propagation.setBaggage(context, propagation.createBaggage(Object.fromEntries(entries)));
   }
 }
