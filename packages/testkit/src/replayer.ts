@@ -40,6 +40,8 @@ export class Replayer implements Replay {
   readonly #type: unknown;
   readonly #lines: Iterator<Line>;
   readonly #values: RecordedValues;
+  /** Knows only the journal's class, whose name a class of the program's may have too. */
+  readonly #receipts: RecordedValues;
   readonly #probes = new Map<string, RecordingProbe>();
   #ref: ActorRef | undefined;
   #recordedPath = '';
@@ -62,9 +64,10 @@ export class Replayer implements Replay {
     this.#type = type;
     this.#lines = lines.values();
     this.#values = new RecordedValues({
-      classes: [...classes, Receipt],
+      classes,
       refTo: (path) => (path === this.#recordedPath && this.#ref) || this.#probeAt(path).ref,
     });
+    this.#receipts = new RecordedValues({ classes: [Receipt], refTo: () => ({}) });
     theatre.screen((actor, envelope) => {
       if (actor !== this.#ref?.path || belongs(envelope)) return true;
       callOff(envelope);
@@ -104,15 +107,15 @@ export class Replayer implements Replay {
     if (this.#ref !== undefined && line.restart) {
       await restart(this.#ref);
     } else {
-      if (this.#ref !== undefined) void engine.scope.stop(this.#ref);
-      this.#ref = undefined;
-      await advance(0);
+      await this.#stop();
       this.#recordedPath = line.actor;
       const args = await this.#argsOf(line);
       const entity = line.actor.split('/').length === 5 ? entityAbove(line.actor) : undefined;
       const parent = (): Scope =>
         new Scope(stage, stage.directory.find(this.#probeAt(posix.dirname(line.actor)).ref.address)!);
-      this.#ref = entity ? stage.entities.refs.of(this.#type, entity.id) : parent().spawn(this.#type, { args });
+      // A persistent actor may need its name. A generated one cannot be chosen.
+      const name = posix.basename(line.actor).replace(/^\$.*/, '') || undefined;
+      this.#ref = entity ? stage.entities.refs.of(this.#type, entity.id) : parent().spawn(this.#type, { name, args });
       // It activates an entity. A failure comes as an event.
       engine.scope.ready(this.#ref).catch(() => {});
       await advance(0);
@@ -120,12 +123,24 @@ export class Replayer implements Replay {
     if (this.#failure?.error instanceof ActorInitError) throw this.#failure.error;
   }
 
+  /** Its handler may await an answer that the test has not given, and is then dropped. */
+  async #stop(): Promise<void> {
+    const { engine, advance } = this.#theatre;
+    if (this.#ref === undefined) return;
+    let stopped = false;
+    void engine.scope.stop(this.#ref).then(() => {
+      stopped = true;
+    });
+    await advance(0);
+    while (!stopped) await advance(engine.stage.settings.stopTimeoutMs);
+    this.#ref = undefined;
+  }
+
   async #send(line: Line & MessageLine): Promise<Step | undefined> {
     const { verb, method, sender, at } = line;
     await this.#waitFor(line);
+    if (await this.#isStored(line)) return undefined;
     const args = await this.#argsOf(line);
-    // It stands for a row of the recorded run's store. The kit's own journal sends what is in the kit's.
-    if (args[0] instanceof Receipt) return undefined;
     const ref = this.#ref!.with({ timeout: Infinity });
     const result = (ref[verb] as Verb)[method]!(...args);
     const reply =
@@ -135,6 +150,12 @@ export class Replayer implements Replay {
     reply?.catch(() => {});
     await this.#theatre.advance(0);
     return { method, args, sender, at, reply, error: this.#failure?.error };
+  }
+
+  /** Such a line stands for a row of the recorded run's store. The kit's own journal sends what is in the kit's. */
+  async #isStored(line: MessageLine): Promise<boolean> {
+    const [first] = line.verb === 'ask' ? await this.#receipts.read(line).catch(() => []) : [];
+    return first instanceof Receipt && first.method === line.method;
   }
 
   /** A date can jump back. */

@@ -44,8 +44,9 @@ export class ThreadEscort implements Escort {
     this.#marksAll = propagation !== undefined || logsMessages || recording !== undefined;
   }
 
-  /** For the test kit's replay. */
+  /** For the test kit's replay. With the recorded run's config, that would add to the file that it replays. */
   screenWith(screen: Screen): void {
+    this.#recorder?.close();
     this.#screen = screen;
     this.#marksAll = true;
     this.hasten();

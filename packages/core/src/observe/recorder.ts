@@ -5,25 +5,40 @@ import type { Venue } from '../actor/venue.js';
 import { messageOf } from '../errors.js';
 import type { Settings } from '../settings/index.js';
 import type { RecordingSettings } from '../settings/observation.js';
-import { type MessageLine, RECORDING_FORMAT, RECORDING_START, RecordedValues, type StartLine } from './recording.js';
+import { beginsStart, type MessageLine, RECORDING_FORMAT, RecordedValues, type StartLine } from './recording.js';
 
 /** Arguments may be secret. */
 const OWNER_ONLY = 0o600;
+/** Holds a first line up to the end of its path, unless that is an entity's with a very long id. */
+const HEAD_BYTES = 64 * 1024;
 
 /** Refuses, at the system's start, a file that cannot be written or that holds something else. */
 export function checkRecording(settings: Settings): void {
-  const file = settings.observation.recording?.file;
-  if (file === undefined) return;
-  const head = Buffer.alloc(RECORDING_START.length + 4);
+  if (settings.observation.recording === undefined) return;
+  const { actor, file } = settings.observation.recording;
+  let head: string;
   try {
-    const descriptor = openSync(file, 'a+', OWNER_ONLY);
-    const text = new TextDecoder().decode(head.subarray(0, readSync(descriptor, head, { position: 0 })));
-    closeSync(descriptor);
-    if (text === '' || text.trimStart().startsWith(RECORDING_START)) return;
+    head = headOf(file).trimStart();
   } catch (cause) {
     throw settings.errorAt('recording', 'file', `cannot write to it: ${messageOf(cause)}`, cause);
   }
-  throw settings.errorAt('recording', 'file', `${file} exists, and is not a recording`);
+  if (head !== '' && !beginsStart(head.split(/[\r\n]/, 1)[0]!)) {
+    throw settings.errorAt('recording', 'file', `${file} exists, and is not a recording`);
+  }
+  // A replay would give both actors' messages to one class.
+  const [, other = JSON.stringify(actor)] = /"actor":("[^"\r\n]*")/.exec(head) ?? [];
+  if (other !== JSON.stringify(actor)) {
+    throw settings.errorAt('recording', 'file', `${file} is a recording of ${other}. Remove it, or name another file`);
+  }
+}
+
+function headOf(file: string): string {
+  const [descriptor, head] = [openSync(file, 'a+', OWNER_ONLY), Buffer.alloc(HEAD_BYTES)];
+  try {
+    return head.toString('utf8', 0, readSync(descriptor, head, { position: 0 }));
+  } finally {
+    closeSync(descriptor);
+  }
 }
 
 /**

@@ -20,8 +20,12 @@ import { messageOf } from '../errors.js';
 import { hashOf } from '../hash.js';
 
 export const RECORDING_FORMAT = 1;
-/** How every recording begins. */
-export const RECORDING_START = '{"recording":';
+const START = '{"recording":';
+
+/** Whether the text is a start line, or as much of one as a killed process has written. */
+export function beginsStart(text: string): boolean {
+  return text.startsWith(START) || START.startsWith(text);
+}
 
 /** In base64, with a check on them; or why they could not be recorded. */
 export type RecordedArgs = { readonly args: string; readonly check: string } | { readonly unrecorded: string };
