@@ -18,6 +18,7 @@ const PAGES = [
   'docs/loading.md',
   'docs/entities.md',
   'docs/persistence.md',
+  'docs/observing.md',
 ];
 
 const inCheckout = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
@@ -36,10 +37,13 @@ const TSCONFIG = JSON.stringify({
 describe.each(PAGES)('%s', (page) => {
   const blocks = readFileSync(inCheckout(page), 'utf8').matchAll(/^```[jt]s\n\/\/ (\S+\.[jt]s)\n(.*?)^```$/gms);
   const files = Object.fromEntries(Array.from(blocks, ([, name, source]) => [name, source]));
-  const programs = Object.keys(files).filter((name) => files[name].includes('ActorSystem.start('));
+  const programs = Object.keys(files).filter((name) => /(ActorSystem|TestKit)\.start\(/.test(files[name]));
 
   test('has examples that compile, and print what they say', async () => {
-    const { directory } = project({ ...files, 'tsconfig.json': TSCONFIG }, { tools: ['better-sqlite3'] });
+    const { directory } = project(
+      { ...files, 'tsconfig.json': TSCONFIG },
+      { tools: ['better-sqlite3', '@opentelemetry'] },
+    );
     const node = (file) => promisify(execFile)(process.execPath, [file], { cwd: directory, timeout: 50_000 });
     const compiled = await node(inCheckout('node_modules/typescript/bin/tsc')).catch((error) => error);
     expect(compiled.stdout + compiled.stderr).toBe('');
