@@ -93,10 +93,11 @@ test.each([
   await expect(entriesIn(edit((await recordWrites([1])).file, change))).rejects.toThrow(problem);
 });
 
-test('a replay refuses a missing file and an unknown option', async () => {
+test('a replay refuses a missing file and a wrong option', async () => {
   const { kit } = await ownKit();
   await expect(kit.replay(Diary, scratchFile('none'))).rejects.toThrow('ENOENT');
   await expect(kit.replay(Diary, 'any', { class: [] })).rejects.toThrow(TypeError);
+  await expect(kit.replay(Diary, 'any', { classes: ['Money'] })).rejects.toThrow('a list of classes');
 });
 
 describe('a system does not start', () => {

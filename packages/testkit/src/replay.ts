@@ -3,7 +3,7 @@ import type { Probe } from './probe.js';
 
 export interface ReplayOptions {
   /** The classes of the instances among the arguments. A recording has only their names. */
-  readonly classes?: readonly (abstract new (...args: never[]) => object)[] | undefined;
+  readonly classes?: readonly { readonly name: string; readonly prototype: object }[] | undefined;
 }
 
 /** A recorded message that has been sent again. */

@@ -64,7 +64,8 @@ export class Replayer implements Replay {
     this.#type = type;
     this.#lines = lines.values();
     this.#values = new RecordedValues({
-      classes,
+      // Their public type also admits a class with a private constructor.
+      classes: classes as (typeof Object)[],
       refTo: (path) => (path === this.#recordedPath && this.#ref) || this.#probeAt(path).ref,
     });
     this.#receipts = new RecordedValues({ classes: [Receipt], refTo: () => ({}) });

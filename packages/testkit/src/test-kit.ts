@@ -98,6 +98,10 @@ export class TestKit implements AsyncDisposable {
     options: ReplayOptions = {},
   ): Promise<Replay<P>> {
     checkOptions('replay', options, ['classes']);
+    const { classes = [] } = options;
+    if (!(Array.isArray(classes) && classes.every((each) => typeof each === 'function'))) {
+      throw new TypeError('classes takes a list of classes, as in [Money]');
+    }
     const theatre: Theatre = {
       engine: this.#engine,
       probe: (strategy) => this.#probe(strategy),
