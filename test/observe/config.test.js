@@ -103,6 +103,7 @@ describe('a config that is older than these keys', () => {
 
   test.each([
     [`corecast.recording ${BLOCK}`, 'corecast.recording', { threads: 3 }],
+    ['corecast.recording.throughput = 9', 'corecast.recording', { throughput: 9 }],
     [`akka.tracing ${BLOCK}`, 'akka.tracing', { threads: 3 }],
     [`corecast.recording.writers ${BLOCK}`, 'corecast.recording.writers', { threads: 3 }],
   ])('`corecast config` lists the dispatcher in %j', (config, id, figures) => {

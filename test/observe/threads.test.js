@@ -177,3 +177,13 @@ test('no total falls while threads die, nor through the termination', async () =
   expect(classOf(last, 'Hand')).toMatchObject({ actors: 0, messages: 2006, failures: 4, restarts: 4 });
   expect(dispatcherOf(last, 'left')).toMatchObject({ threads: 0, threadsLost: 4 });
 });
+
+test('a thread that ends in good order between two calls leaves its failures and its busy time', async () => {
+  const { system } = await ownSystem();
+  const hand = system.spawn(Hand, { name: 'brief', dispatcher: 'pinned' });
+  await hand.ask.fail().catch(() => {});
+  await system.terminate();
+  const stats = await system.stats();
+  expect(stats.recentFailures).toMatchObject([{ actor: '/user/brief', method: 'fail' }]);
+  expect(dispatcherOf(stats, 'pinned').busyMs).toBeGreaterThan(0);
+});

@@ -187,10 +187,27 @@ describe.each(['left', 'main'])('on %s, a trace does not leak', (dispatcher) => 
     expect(reported).not.toBe(traceId);
   });
 
+  test('into a resource that it is the first to use', async () => {
+    expect((await inTrace(() => spawn(dispatcher).ask.useResource())).result).toBeUndefined();
+  });
+
   test('into the caller', async () => {
     await spawn(dispatcher).ask.look();
     expect(trace.getActiveSpan()).toBeUndefined();
   });
+});
+
+test("a worker's log line is not written in the trace of whoever woke the main thread", async () => {
+  const traces = new Tray();
+  const info = () => traces.add(trace.getActiveSpan()?.spanContext().traceId);
+  const { system } = await ownSystem(CONFIG, { logger: { debug() {}, info, warn() {}, error() {} } });
+  const [quiet, talker] = times(2, () => system.spawn(Traced));
+  await Promise.all([system.ready(quiet), system.ready(talker)]);
+  for (let round = 0; round < 20; round++) {
+    await new Promise(setImmediate);
+    await Promise.all([inTrace(() => quiet.ask.echo()), talker.ask.log()]);
+  }
+  expect(new Set(await traces.first(20))).toEqual(new Set([undefined]));
 });
 
 test('tracing.enabled = off leaves handlers outside any trace', async () => {

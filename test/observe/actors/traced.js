@@ -1,9 +1,12 @@
 import { context, propagation, ROOT_CONTEXT, trace } from '@opentelemetry/api';
+import { resource } from 'corecast';
 import { Hand } from './cast.js';
 
 function activeTrace() {
   return trace.getActiveSpan()?.spanContext().traceId;
 }
+
+export const birthplace = resource(import.meta.url, 'birthplace', { create: activeTrace });
 
 export class Traced extends Hand {
   static module = import.meta.url;
@@ -60,6 +63,14 @@ export class Traced extends Hand {
   async *traces() {
     yield activeTrace();
     yield activeTrace();
+  }
+
+  useResource() {
+    return this.ctx.use(birthplace);
+  }
+
+  log() {
+    this.ctx.log.info('hello');
   }
 
   breakTracer() {

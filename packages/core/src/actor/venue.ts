@@ -52,6 +52,8 @@ export interface Escort {
   accompany(recipient: Metered, envelope: Envelope, handle: () => void): void;
   /** Runs code of the actor's that is not a message. */
   inHook<T>(actor: Pick<Metered, 'address'>, run: () => T): T;
+  /** Runs code of the program's that belongs to no actor. */
+  outside<T>(run: () => T): T;
   /** An instance is about to be built. */
   builds(actor: Metered, args: unknown[], restart: boolean): void;
 }

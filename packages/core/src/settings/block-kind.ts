@@ -29,7 +29,8 @@ export class BlockKinds {
 
   of(entry: Entry): BlockKind | 'alias' | undefined {
     if (!entry.isBlock) return this.#isAlias(entry) ? 'alias' : undefined;
-    const names = entry.childNames();
+    // A block under the root may have the name of a later section, whose defaults are no part of it.
+    const names = (entry.path.length === 2 && entry.written.exists ? entry.written : entry).childNames();
     const says = (name: string, pattern: RegExp) => pattern.test(entry.child(name).peek() ?? '');
     if (says('type', DISPATCHER_TYPE) || says('executor', EXECUTOR)) return 'dispatcher';
     if (names.some((name) => EXECUTOR.test(name))) return 'dispatcher';

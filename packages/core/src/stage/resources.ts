@@ -20,7 +20,7 @@ export class Resources {
     const resource = typeof substitute === 'string' ? await this.#load(substitute) : substitute;
     let value = this.#values.get(resource);
     if (value === undefined) {
-      value = (async () => resource.definition.create(this.#venue.settings.config))();
+      value = this.#venue.escort.outside(async () => resource.definition.create(this.#venue.settings.config));
       this.#values.set(resource, value);
       value.catch(() => this.#values.delete(resource));
     }

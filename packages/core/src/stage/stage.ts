@@ -190,7 +190,14 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
         this.events.receive(note.topic, payload);
         break;
       case 'log':
-        this.reports.log(note.level, typeof payload === 'object' ? { ...payload } : { fields: payload }, note.message);
+        // A logger may stamp the line with the active trace.
+        this.escort.outside(() =>
+          this.reports.log(
+            note.level,
+            typeof payload === 'object' ? { ...payload } : { fields: payload },
+            note.message,
+          ),
+        );
         break;
       case 'reconcile':
         this.#reconcile();

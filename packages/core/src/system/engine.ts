@@ -128,6 +128,10 @@ export class Engine implements FleetObserver {
     return this.#termination;
   }
 
+  parting(member: Member): Promise<void> {
+    return this.observatory.parting(member);
+  }
+
   gone(member: Member, lost: boolean): void {
     this.observatory.gone(member, lost);
   }

@@ -31,6 +31,8 @@ interface Berth {
 const SETTLED_MS = 2000;
 
 export interface FleetObserver {
+  /** It has ended its work in good order, and can still answer. */
+  parting(member: Member): Promise<void>;
   /** However it ended. */
   gone(member: Member, lost: boolean): void;
   lost(label: ThreadEvent, exit: Exit, message: string): void;
@@ -134,6 +136,7 @@ export class Fleet {
     member.state = 'retiring';
     await member.handle.retire();
     member.state = 'retired';
+    await this.#observer.parting(member);
     member.handle.kill();
   }
 

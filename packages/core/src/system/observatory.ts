@@ -84,6 +84,13 @@ export class Observatory {
     };
   }
 
+  async parting(member: Member): Promise<void> {
+    if (!this.#fleet.members.includes(member)) return;
+    const lookout = this.#lookoutFor(member);
+    await lookout.refresh();
+    lookout.busyMs = Math.max(lookout.busyMs, member.handle.usage().busyMs);
+  }
+
   gone(member: Member, lost: boolean): void {
     this.#totals.inherit(this.#lookoutFor(member), lost);
     this.#workers.delete(member);
