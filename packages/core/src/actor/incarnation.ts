@@ -37,6 +37,9 @@ export interface Owner extends Asker, Recipient, Metered {
   stopChildrenForRestart(): Promise<void>;
 }
 
+/** Few instances ever step down, and a field would cost each a word. */
+const stepDowns = new WeakMap<Incarnation, { readonly childrenStopped: Promise<void>; readonly done: Promise<void> }>();
+
 const DEFAULT_HOOKS = Actor.prototype as object as Hooks;
 
 /**
@@ -48,7 +51,6 @@ export class Incarnation extends Performer<Owner> implements Role {
   #context: OwnedContext | undefined;
   #agenda: Agenda | undefined;
   #ending: AbortController | 'begun' | undefined;
-  #stepDown: { readonly childrenStopped: Promise<void>; readonly done: Promise<void> } | undefined;
 
   get context(): ActorContext {
     if (this.status === 'dropped') throw this.goneError();
@@ -271,14 +273,14 @@ export class Incarnation extends Performer<Owner> implements Role {
         await this.#hooks?.preRestart(error, message);
       } finally {
         // The hook may have called `super.preRestart()` without awaiting it.
-        await this.#stepDown?.done;
+        await stepDowns.get(this)?.done;
       }
     };
     await this.runHook(PRE_RESTART, preRestart);
   }
 
   stepDown(): Promise<void> {
-    if (this.#stepDown === undefined) {
+    if (!stepDowns.has(this)) {
       const childrenStopped = this.owner.stopChildrenForRestart();
       const done = childrenStopped
         .then(() =>
@@ -288,9 +290,9 @@ export class Incarnation extends Performer<Owner> implements Role {
           () => {},
           (error) => this.logHookFailure(POST_STOP, error),
         );
-      this.#stepDown = { childrenStopped, done };
+      stepDowns.set(this, { childrenStopped, done });
     }
-    return this.#stepDown.done;
+    return stepDowns.get(this)!.done;
   }
 
   postStop(): Promise<void> | undefined {
@@ -316,7 +318,7 @@ export class Incarnation extends Performer<Owner> implements Role {
   }
 
   protected override get childrenStopped(): Promise<void> | undefined {
-    return this.#stepDown?.childrenStopped;
+    return stepDowns.get(this)?.childrenStopped;
   }
 
   #abort(): void {

@@ -4,7 +4,7 @@ import type { Clock } from '../clock.js';
 /** A sample costs about a microsecond. So a method that is sent less often than this has every message sampled. */
 const INTERVAL_MS = 10;
 /** The mean gap in a flood. It is also about how many messages go unsampled when one has ended. */
-const MAX_STRIDE = 1024;
+const MAX_STRIDE = 4096;
 
 interface Pace {
   /** From the last sample to the next. */
