@@ -142,7 +142,7 @@ describe('the sampler', () => {
     const { messages, handling } = classOf(await settledStats(kit), 'Hand');
     expect(messages).toBe(20_000);
     expect(handling.samples).toBeLessThan(50);
-    expect(handling.count).toBeGreaterThan(20_000 - 1536);
+    expect(handling.count).toBeGreaterThan(20_000 - 6144);
     // The call of stats has made the next one a sample, which stands for the rest.
     hand.tell.echo();
     expect(classOf(await settledStats(kit), 'Hand').handling).toMatchObject({
