@@ -12,7 +12,7 @@ const reading = (second, parts) => ({
 
 /** The findings after each of `count` readings, a second apart. */
 function reviews(count, partsAt) {
-  const board = new Board((dispatcher) => (dispatcher === 'io' ? Infinity : 2000));
+  const board = new Board((dispatcher) => (dispatcher === 'io' ? Infinity : 2000), 20_000);
   const readings = Array.from({ length: count }, (_, second) => reading(second, partsAt(second)));
   return readings.slice(1).map((_, index) => board.review(readings.slice(0, index + 2).slice(-10)));
 }

@@ -2,7 +2,7 @@ import type { ActorStats } from '@corecast/core';
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
 import { whole } from '../src/figures.js';
-import { plain } from './name.js';
+import { plain, REMOTE } from './name.js';
 import { PAGE_SIZE, type Subject, useTreePage } from './tree-query.js';
 
 /** Where a page begins: the server's cursor, and how many actors come before it. */
@@ -43,7 +43,7 @@ export function Branch({ subject, edition, excused = [] }: Props) {
           </Twig>
         ))}
       </ul>
-      {actors.length === 0 && <p class="remark">{isFound ? 'No live actor matches.' : 'No actor lives here now.'}</p>}
+      {actors.length === 0 && <p class="remark">{absenceOf(subject)}</p>}
       {(total > PAGE_SIZE || skipped > 0) && (
         <p class="remark pager">
           {turner('Previous', skipped > 0 && starts.slice(0, -1))}
@@ -57,6 +57,11 @@ export function Branch({ subject, edition, excused = [] }: Props) {
       {problem !== undefined && <p class="remark alarming">{problem}</p>}
     </div>
   );
+}
+
+function absenceOf(subject: Subject): string {
+  if (!('search' in subject)) return 'No actor lives here now.';
+  return subject.search.startsWith(REMOTE) ? 'No actor that runs on this member matches.' : 'No live actor matches.';
 }
 
 function Twig({
@@ -86,9 +91,11 @@ function Twig({
             <code class="leaf">{name}</code>
           )}
           {children > 0 && !isGroup && <span class="count">{whole(children)}</span>}
+          {isFound && path.startsWith(REMOTE) && <span class="count"> runs here for {plain(path.split('/')[2]!)}</span>}
         </p>
         <span>{plain(className)}</span>
-        <span class="minor">{plain(thread)}</span>
+        {/* The thread is only that of its stand-in. */}
+        <span class="minor">{state === 'remote' ? 'on another member' : plain(thread)}</span>
         <span class="state" data-state={state}>
           {isGroup ? '' : handling === undefined ? state : plain(`in ${handling}()`)}
         </span>

@@ -8,6 +8,9 @@ const KINDS: Record<Finding['kind'], string> = {
   mailbox: 'Mailbox',
   restarts: 'Restart loop',
   loop: 'Message loop',
+  lease: 'Lease',
+  'hand-over': 'Hand-over',
+  backlog: 'Backlog',
 };
 const SHOWN = 5;
 const NAMED = 4;

@@ -6,6 +6,7 @@ import { Findings } from './findings.js';
 import { Lanes } from './lanes.js';
 import { Conversations, DeadLetters, Failures, Mailboxes } from './lists.js';
 import { Masthead, Outage } from './masthead.js';
+import { Members } from './members.js';
 import { type Search, SearchFor } from './name.js';
 import { Traffic } from './traffic.js';
 import { Tree } from './tree.js';
@@ -33,12 +34,18 @@ function Page() {
             <Lanes threads={frame.threads} history={history} />
             <Traffic frame={frame} />
           </div>
+          {frame.cluster && <Members cluster={frame.cluster} />}
           <div class="columns">
             <Mailboxes frame={frame} />
             <Conversations frame={frame} />
           </div>
           <Classes classes={frame.classes} />
-          <Tree search={search} actors={history.at(-1)!.total.actors} isLive={status === 'live'} />
+          <Tree
+            search={search}
+            isClustered={frame.cluster !== undefined}
+            actors={history.at(-1)!.total.actors}
+            isLive={status === 'live'}
+          />
           <div class="columns">
             <Failures frame={frame} />
             <DeadLetters frame={frame} />

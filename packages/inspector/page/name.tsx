@@ -5,6 +5,9 @@ export interface Search {
   readonly text: string;
 }
 
+/** How the path of another member's actor begins. That member's name follows. */
+export const REMOTE = '/remote/';
+
 export const SearchFor = createContext<(search: Search) => void>(() => {});
 
 /** Shows what could turn the line around, or would not be seen, as its escape. */
@@ -16,7 +19,7 @@ export function plain(text: string): string {
 /** An actor's path, which looks the actor up in the tree. */
 export function Name({ path }: { path: string }) {
   const searchFor = useContext(SearchFor);
-  const cut = path.startsWith('/user/') ? '/user/'.length : 0;
+  const cut = ['/user/', REMOTE].find((start) => path.startsWith(start))?.length ?? 0;
   return (
     <button type="button" class="name" title={plain(path)} onClick={() => searchFor({ text: path.replace(/…$/, '') })}>
       <span class="faint">{path.slice(0, cut)}</span>

@@ -1,13 +1,20 @@
 import { useContext, useEffect, useRef, useState } from 'preact/hooks';
 import { Branch } from './branch.js';
 import { Section, timeOf } from './layout.js';
-import { type Search, SearchFor } from './name.js';
+import { REMOTE, type Search, SearchFor } from './name.js';
 
 /** A larger tree is read again only on request, since every open branch has each thread walk its actors. */
 const MAX_REFRESHED_ACTORS = 10_000;
 const REFRESH_MS = 10_000;
 
-export function Tree({ search, actors, isLive }: { search: Search; actors: number; isLive: boolean }) {
+interface Props {
+  readonly search: Search;
+  readonly actors: number;
+  readonly isLive: boolean;
+  readonly isClustered: boolean;
+}
+
+export function Tree({ search, actors, isLive, isClustered }: Props) {
   const searchFor = useContext(SearchFor);
   const input = useRef<HTMLInputElement>(null);
   const [readAt, setReadAt] = useState(Date.now);
@@ -52,6 +59,12 @@ export function Tree({ search, actors, isLive }: { search: Search; actors: numbe
   return (
     <Section id="tree" title="Supervision tree" aside={controls}>
       <Branch key={search.text} subject={search.text ? { search: search.text } : { parent: '/' }} edition={readAt} />
+      {/* Their parents are elsewhere, so no branch leads to them. */}
+      {isClustered && search.text === '' && (
+        <button type="button" class="more" onClick={() => searchFor({ text: REMOTE })}>
+          Show other members' children that run here
+        </button>
+      )}
     </Section>
   );
 }

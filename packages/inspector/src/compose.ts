@@ -1,6 +1,7 @@
 /** Turns readings, whose counters run from the start, into a frame of what is happening now. */
 import type { Histogram, SystemStats, Traffic } from '@corecast/core';
 import type { ClassRow, Finding, Flow, Frame, Lane, Quantiles } from './frame.js';
+import { clusterView } from './members.js';
 import { perSecond, type Trend } from './trend.js';
 
 /** Sixty-four threads have 4,160 links, and the page cannot show more than these apart. */
@@ -16,6 +17,7 @@ export function composeFrame(system: string, trend: Trend, findings: readonly Fi
     threads: lanes(before, now),
     flows: flows(before, now),
     classes: classRows(trend[0]!, before, now),
+    cluster: now.cluster && clusterView(before.cluster, now.cluster, at - before.at),
     mailboxes,
     conversations,
     recentFailures,

@@ -1,5 +1,5 @@
 /** What the server sends to the page. The page comes from the same build, so this is no public format. */
-import type { ClassStats, SystemStats, ThreadStats } from '@corecast/core';
+import type { ClassStats, ClusterStats, MemberStats, SystemStats, ThreadStats } from '@corecast/core';
 
 export interface Frame
   extends Pick<SystemStats, 'at' | 'mailboxes' | 'conversations' | 'recentFailures' | 'recentDeadLetters'> {
@@ -8,6 +8,26 @@ export interface Frame
   readonly threads: readonly Lane[];
   readonly flows: readonly Flow[];
   readonly classes: readonly ClassRow[];
+  readonly cluster: ClusterView | undefined;
+}
+
+export interface ClusterView extends Omit<ClusterStats, 'members'> {
+  readonly members: readonly MemberRow[];
+  readonly spreads: readonly Spread[];
+}
+
+export interface MemberRow extends Pick<MemberStats, 'name' | 'leaving' | 'backlogBytes'> {
+  readonly sentPerSecond: number;
+  readonly receivedPerSecond: number;
+}
+
+/** How the shards of each of some types lie. */
+export interface Spread {
+  readonly types: readonly string[];
+  /** In the order of the members. Null for one that does not host the types. */
+  readonly counts: readonly (number | null)[];
+  /** 1 for a singleton. */
+  readonly total: number;
 }
 
 /** A thread, with its `utilization` and rate since the frame before. */
@@ -36,7 +56,7 @@ export interface Quantiles {
 
 /** Its headline is the culprits' names, and then what it `says` of them. */
 export interface Symptom {
-  readonly kind: 'thread' | 'mailbox' | 'restarts' | 'loop';
+  readonly kind: 'thread' | 'mailbox' | 'restarts' | 'loop' | 'lease' | 'hand-over' | 'backlog';
   readonly culprits: readonly string[];
   readonly says: string;
   readonly detail: string;

@@ -1,6 +1,18 @@
-/** Every metric. Core bounds the number of classes and `max-threads` that of threads, and nothing else is a label. */
-import type { ClassStats, DispatcherStats, Histogram, SystemStats, ThreadStats } from '@corecast/core';
+/**
+ * Every metric. Each label is bounded: classes by core, threads by `max-threads`, members by the roster, and types by
+ * `shards.ts`.
+ */
+import type {
+  ClassStats,
+  ClusterStats,
+  DispatcherStats,
+  Histogram,
+  MemberStats,
+  SystemStats,
+  ThreadStats,
+} from '@corecast/core';
 import { unpromptedExchanges } from '../exchanges.js';
+import { type Holding, holdingsOf } from './shards.js';
 
 export interface Sample {
   readonly labels: Readonly<Record<string, string | number>>;
@@ -32,13 +44,37 @@ const ofClasses = familiesOver<ClassStats>(
   ({ classes }) => classes,
   ({ className }) => ({ class: className }),
 );
+const ofCluster = familiesOver<ClusterStats>(
+  ({ cluster }) => (cluster === undefined ? [] : [cluster]),
+  () => ({}),
+);
+const ofState = familiesOver<ClusterStats>(
+  ({ cluster }) => (cluster === undefined ? [] : [cluster]),
+  ({ name, member, state }) => ({ cluster: name, member, state }),
+);
+const ofMembers = familiesOver<MemberStats>(
+  ({ cluster }) => cluster?.members ?? [],
+  ({ name }) => ({ member: name }),
+);
+const ofOthers = familiesOver<MemberStats>(
+  ({ cluster }) => cluster?.members.filter(({ name }) => name !== cluster.member) ?? [],
+  ({ name }) => ({ member: name }),
+);
+const ofHoldings = familiesOver<Holding>(
+  ({ cluster }) => holdingsOf(cluster?.members ?? []),
+  ({ member, type }) => ({ member, type }),
+);
 
 export const FAMILIES: readonly Family[] = [
   ofThreads('thread_busy_seconds_total', 'Time that the thread has been busy.', (each) => each.busyMs / 1000),
   ofThreads('thread_messages_total', 'Messages that the thread has handled.', (each) => each.messages),
   ofThreads('thread_actors', 'Actors on the thread.', (each) => each.actors),
   ofThreads('thread_queued_messages', 'Messages in its mailboxes, or on their way to it.', (each) => each.queued),
-  ofThreads('thread_overflow_bytes', 'What it has sent that waits for room in a ring.', (each) => each.overflowBytes),
+  ofThreads(
+    'thread_overflow_bytes',
+    'What is sent from the thread, and held outside the rings until the receiver takes it.',
+    (each) => each.overflowBytes,
+  ),
   ofThreads('thread_heap_used_bytes', 'Heap in use.', (each) => each.heapBytes),
   ofThreads('thread_heap_limit_bytes', 'The most that its heap may grow to.', (each) => each.heapLimitBytes),
   ofThreads('thread_blocked_seconds', 'How long one piece of code has held the thread, at least.', ({ blocked }) => {
@@ -73,6 +109,21 @@ export const FAMILIES: readonly Family[] = [
   ofSystem('hop_limit_timestamp_seconds', 'When the hop limit last dropped a message, or 0.', (stats) => {
     return (stats.recentDeadLetters.find(({ reason }) => reason === 'hop-limit')?.at ?? 0) / 1000;
   }),
+
+  ofState('cluster_state', 'Always 1. Its labels say which member this is, and in what state.', () => 1),
+  ofCluster('cluster_members', 'Members that this one knows of, itself included.', (each) => each.members.length),
+  ofCluster('cluster_rebalancing', '1 while entities are moving, or else 0.', (each) => Number(each.rebalancing)),
+  ofCluster('cluster_held_messages', 'Messages that wait here for a hand-over or the lease.', (each) => each.held),
+  ofCluster('cluster_malformed_total', 'Arrivals that were dropped for making no sense.', (each) => each.malformed),
+  ofMembers('member_leaving', '1 if the member is leaving, or else 0.', (each) => Number(each.leaving)),
+  ofHoldings('member_shards', 'Shards of the type that the member has.', (each) => each.count),
+  ofOthers('member_sent_messages_total', 'Messages sent to the member from this one.', (each) => each.sent),
+  ofOthers('member_received_messages_total', 'Messages received here from the member.', (each) => each.received),
+  ofOthers(
+    'member_backlog_bytes',
+    'What is sent to the member, and it has yet to confirm.',
+    (each) => each.backlogBytes,
+  ),
 ];
 
 function familiesOver<T>(rowsOf: (stats: SystemStats) => readonly T[], labelsOf: (row: T) => Sample['labels']) {

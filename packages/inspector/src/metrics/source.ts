@@ -5,7 +5,7 @@ import type { Family, Sample } from './families.js';
 interface Count {
   /** As last read. */
   readonly value: number;
-  /** What the thread's predecessors had counted. */
+  /** What the predecessors of the thread or member had counted. */
   readonly carried: number;
 }
 
@@ -30,7 +30,7 @@ export class Source {
     });
   }
 
-  /** A thread that replaces another takes its name but counts from zero, and a counter must not fall. */
+  /** A thread or member that replaces another takes its name but counts from zero, and a counter must not fall. */
   #carryOn(family: Family, samples: readonly Sample[]): Sample[] {
     const [before, now] = [this.#counts.get(family), new Map<string, Count>()];
     this.#counts.set(family, now);

@@ -37,7 +37,9 @@ export class Feed {
   async #run(): Promise<void> {
     const system = this.#system;
     const { settings, reports } = engineOf(system).stage;
-    const board = new Board((dispatcher) => settings.dispatcher(dispatcher).blockedThreadWarningMs);
+    // An entity may take the one to finish its mailbox, and a member that dies meanwhile the other to be struck.
+    const handOverMs = settings.cluster.handOverMs + settings.cluster.leaseMs;
+    const board = new Board((dispatcher) => settings.dispatcher(dispatcher).blockedThreadWarningMs, handOverMs);
     this.#isRunning = true;
     try {
       let trend = [await readStats(system)];
