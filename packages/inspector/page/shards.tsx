@@ -7,7 +7,6 @@ import { plain } from './name.js';
 const NAMED = 2;
 /** A tooltip does not scroll. */
 const NAMED_IN_TITLE = 40;
-const PERCENT = new Intl.NumberFormat('en', { style: 'percent', maximumSignificantDigits: 2 });
 
 /** A type of exactly that name comes first, or longer names could keep it out of sight. */
 export function spreadsMatching(spreads: readonly Spread[], filter: string): Spread[] {
@@ -39,9 +38,13 @@ export function Share({ spread: { counts, total }, index }: { spread: Spread; in
   return (
     <td class="share" title={`${whole(count)} of ${whole(total)} shards`}>
       <div>
-        <span class={count === 0 ? 'figure zero' : 'figure'}>{count === 0 ? '0' : PERCENT.format(count / total)}</span>
+        <span class={count === 0 ? 'figure zero' : 'figure'}>{count === 0 ? '0' : percent(count / total)}</span>
         <Bar share={count / most} />
       </div>
     </td>
   );
+}
+
+function percent(share: number): string {
+  return `${(100 * share).toFixed(share < 0.0995 ? 1 : 0)}%`;
 }

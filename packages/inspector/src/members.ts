@@ -33,5 +33,7 @@ function spreadsOf(members: readonly MemberStats[]): Spread[] {
     if (!spreads.has(key)) spreads.set(key, { types: [], counts, total });
     spreads.get(key)!.types.push(type);
   }
-  return [...spreads.values()].sort((a, b) => b.total - a.total);
+  // The page has room for a few: those that most members have a part in.
+  const holders = ({ counts }: Spread): number => counts.filter(Boolean).length;
+  return [...spreads.values()].sort((a, b) => holders(b) - holders(a) || b.total - a.total);
 }

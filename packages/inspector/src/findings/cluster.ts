@@ -51,9 +51,9 @@ function backlog({ id, name, backlogBytes }: MemberStats, trend: Trend): Symptom
   const isSilent = confirmsNothing(past);
   if (!isSilent && !isBehind) return undefined;
   const why = isSilent
-    ? 'It may be blocked, or it or this member may be cut off from NATS.'
-    : 'This member sends at least as fast as that one reads.';
-  const detail = `It has yet to confirm ${bytes(backlogBytes)}. ${why}`;
+    ? 'Its main thread may be blocked, or one of the two may be cut off from NATS.'
+    : 'This member sends at least as fast as it reads.';
+  const detail = `That member has yet to confirm ${bytes(backlogBytes)}. ${why}`;
   return { kind: 'backlog', culprits: [], says: `The backlog to ${name} does not drain`, detail };
 }
 
