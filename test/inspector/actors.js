@@ -27,6 +27,11 @@ export class Clerk extends Actor {
     Atomics.wait(gate, 0, 0);
   }
 
+  /** For a cluster's entity, to which shared memory cannot be sent. */
+  async blockAtGateOf(keeper) {
+    this.block(...(await keeper.ask.notes()));
+  }
+
   exit() {
     process.exit();
   }

@@ -2,6 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { composeFrame } from '../../packages/inspector/dist/compose.js';
 import { Board } from '../../packages/inspector/dist/findings/board.js';
+import { cluster, member } from './cluster-readings.js';
 
 const LISTS = ['threads', 'traffic', 'classes', 'mailboxes', 'conversations', 'failing', 'recentDeadLetters'];
 const reading = (second, parts) => ({
@@ -121,5 +122,44 @@ test('a frame tells of the present, however long the past', () => {
       { utilization: 0.25, perSecond: 5 },
     ],
     classes: [{ waiting: { p50Ms: 0.5, recent: false }, handling: { p50Ms: 150, p99Ms: 199, recent: true } }],
+  });
+});
+
+describe('in a cluster', () => {
+  const NO_LEASE = ['This member, a, has no lease'];
+  test.each([
+    ['a lease that has run out', ['up', 'no-lease'], NO_LEASE],
+    ['a join', ['joining', 'joining', 'joining', 'up'], []],
+    ['a join that does not end', Array(6).fill('joining'), NO_LEASE],
+    ['a member that leaves', ['up', 'leaving', 'left'], []],
+  ])('%s', (_, states, expected) => {
+    expect(headlines(states.length, (second) => ({ cluster: cluster({ state: states[second] }) }))).toEqual(expected);
+  });
+
+  test.each([
+    ['a hand-over that does not end', () => true, ['A hand-over does not end']],
+    ['one hand-over after another', (second) => second % 15 > 0, []],
+  ])('%s', (_, isMoving, expected) => {
+    expect(headlines(40, (second) => ({ cluster: cluster({ rebalancing: isMoving(second) }) }))).toEqual(expected);
+  });
+
+  const STUCK = ['The backlog to b does not drain'];
+  test.each([
+    ['that stands still', () => ({ sent: 1, backlogBytes: 80 }), STUCK],
+    ['that grows with each message', (second) => ({ sent: second, backlogBytes: 80 * second }), STUCK],
+    ['that stays deep', (second) => ({ sent: 1e5 * second, backlogBytes: 9e6 + 1e5 * (second % 2) }), STUCK],
+    ['that drains', (second) => ({ sent: 1e5, backlogBytes: 9e7 - 1e6 * second }), []],
+    ['of one message after another', (second) => ({ sent: 500 * second, backlogBytes: 80 }), []],
+    ['of one member after another', (second) => ({ id: `b${second >> 2}`, sent: 1, backlogBytes: 80 }), []],
+  ])('a backlog %s', (_, linkAt, expected) => {
+    const partsAt = (second) => ({ cluster: cluster({ members: [member('a'), member('b', linkAt(second))] }) });
+    expect(headlines(12, partsAt)).toEqual(expected);
+  });
+
+  test('a lost lease stands for the troubles that follow from it', () => {
+    const members = [member('a'), member('b', { backlogBytes: 80 })];
+    expect(headlines(30, () => ({ cluster: cluster({ state: 'no-lease', rebalancing: true, members }) }))).toEqual(
+      NO_LEASE,
+    );
   });
 });

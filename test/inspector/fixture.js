@@ -54,3 +54,14 @@ export function repeat(ms, action) {
   const timer = setInterval(action, ms);
   onTestFinished(() => clearInterval(timer));
 }
+
+/** Reads the text that Prometheus would. */
+export function parse(text) {
+  const series = Array.from(text.matchAll(/^corecast_(\w+)\{(.*)\} (\S+)$/gm), ([, name, labels, value]) => {
+    const pairs = Array.from(labels.matchAll(/(\w+)="((?:[^"\\]|\\.)*)"/g), ([, key, each]) => [key, each]);
+    return { name, labels: Object.fromEntries(pairs), value: Number(value) };
+  });
+  const all = (name, labels = {}) =>
+    series.filter((each) => each.name === name && Object.keys(labels).every((key) => each.labels[key] === labels[key]));
+  return { text, series, all, value: (name, labels) => all(name, labels)[0]?.value };
+}

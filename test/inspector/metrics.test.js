@@ -6,20 +6,9 @@ import { describe, expect, test, vi } from 'vitest';
 import { project } from '../loading-fixture.js';
 import { listen, ownSystem, rejectionOf } from '../runtime/harness.js';
 import { Account, Clerk, Player } from './actors.js';
-import { block, get, inspected, repeat } from './fixture.js';
+import { block, get, inspected, parse, repeat } from './fixture.js';
 
 const PATIENTLY = { timeout: 30_000 };
-
-/** Reads the text that Prometheus would. */
-function parse(text) {
-  const series = Array.from(text.matchAll(/^corecast_(\w+)\{(.*)\} (\S+)$/gm), ([, name, labels, value]) => {
-    const pairs = Array.from(labels.matchAll(/(\w+)="((?:[^"\\]|\\.)*)"/g), ([, key, each]) => [key, each]);
-    return { name, labels: Object.fromEntries(pairs), value: Number(value) };
-  });
-  const all = (name, labels = {}) =>
-    series.filter((each) => each.name === name && Object.keys(labels).every((key) => each.labels[key] === labels[key]));
-  return { text, series, all, value: (name, labels) => all(name, labels)[0]?.value };
-}
 
 async function measured(config, options) {
   const { system } = await ownSystem(config, options);
