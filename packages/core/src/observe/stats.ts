@@ -10,7 +10,7 @@ export interface Load {
   readonly messages: number;
   /** How many wait: in mailboxes, or on their way from other threads. */
   readonly queued: number;
-  /** What has been sent from here, and waits here for room in a ring. */
+  /** What is sent from the thread, and held outside the rings until the receiver takes it. */
   readonly overflowBytes: number;
   readonly heapBytes: number;
 }
