@@ -32,6 +32,8 @@ export interface Office extends Line {
 }
 
 const MAX_ASK_ID = 2 ** 30;
+/** The paths that `resolve` on another member can lead through: below its children here, and below entities. */
+const RESOLVABLE = /^\/(?:remote|user\/entities)\//;
 const NO_VALUES: unknown[] = [];
 
 /** One other member: the messages and notices to and from it, and the asks that are open either way. */
@@ -48,7 +50,7 @@ export class Correspondent implements ReturnPath {
   #lastMethod: Method | undefined;
   // What the frames so far have said of the next.
   #target: { readonly ref: ActorRef; readonly method: Method } | undefined;
-  #terms: ReturnType<typeof frames.readTerms> | undefined;
+  #terms: ReturnType<typeof frames.readTerms> | 'damaged' | undefined;
   #payload: Decoded = NO_VALUES;
 
   constructor(office: Office, member: Pick<Member, 'id' | 'name'>) {
@@ -73,7 +75,7 @@ export class Correspondent implements ReturnPath {
     }
     const written = terms && frames.writeTerms(terms, awaited, this.#office.clock.now());
     if (written !== undefined) this.#write(frames.TERMS, NO_ASK, written);
-    this.#office.framer.send(this.link, frames.MESSAGE, awaited ? this.#open(envelope) : NO_ASK, packet);
+    this.#office.framer.send(this.link, awaited ? this.#open(envelope) : NO_ASK, packet);
     this.sent++;
   }
 
@@ -126,7 +128,7 @@ export class Correspondent implements ReturnPath {
       return void stage.reports.deadLetter(envelope, 'mailbox-full', envelope.awaited && new OverloadedError(what));
     }
     try {
-      return framer.encode(args as unknown[]);
+      return framer.encode(frames.MESSAGE, args as unknown[]);
     } catch (error) {
       return void stage.reports.deadLetter(envelope, 'undecodable', messageRefusal(to, method.name, error));
     }
@@ -150,7 +152,7 @@ export class Correspondent implements ReturnPath {
 
   #write(kind: number, askId: number, values: readonly unknown[]): void {
     const { framer } = this.#office;
-    framer.send(this.link, kind, askId, framer.encode(values));
+    framer.send(this.link, askId, framer.encode(kind, values));
   }
 
   // Receiving.
@@ -169,9 +171,11 @@ export class Correspondent implements ReturnPath {
   #message(askId: number, values: Decoded): void {
     const [target, said] = [this.#target, this.#terms];
     this.#terms = undefined;
-    if (target === undefined || this.#answering.has(askId)) throw new Error('a message has no recipient, or a used id');
+    if (target === undefined || said === 'damaged' || this.#answering.has(askId)) {
+      throw new Error('a message has no recipient, damaged terms or a used id');
+    }
     const { ref, method } = target;
-    const args = !Array.isArray(values) ? [] : isSystemMethod(method) ? requestArgs(method, values) : values;
+    const args = !Array.isArray(values) ? [] : isSystemMethod(method) ? requestArgs(ref, method, values) : values;
     const terms = this.#postmarked(method, askId, said);
     const envelope = new Envelope(ref.address, method, args, askId, askId === NO_ASK ? undefined : this, terms);
     this.received++;
@@ -219,8 +223,9 @@ export class Correspondent implements ReturnPath {
   #aside(kind: number, askId: number, values: Decoded): void {
     const payload = this.#payload;
     this.#payload = kind === frames.PAYLOAD ? values : NO_VALUES;
-    // First, so that no message goes to the last recipient if this frame is bad.
+    // First, so that no message goes to the last recipient, or on other terms, if this frame is bad.
     if (kind === frames.TARGET) this.#target = undefined;
+    else if (kind === frames.TERMS) this.#terms = 'damaged';
     if (kind === frames.PAYLOAD || !Array.isArray(values)) return;
     const office = this.#office;
     if (kind === frames.TARGET) {
@@ -248,8 +253,10 @@ export class Correspondent implements ReturnPath {
 }
 
 /** Corecast's own methods trust their arguments. */
-function requestArgs(method: Method, [name]: unknown[]): unknown[] {
+function requestArgs({ path }: ActorRef, method: Method, [name]: unknown[]): unknown[] {
   if (method !== FIND_CHILD) return [];
   if (typeof name !== 'string') throw new Error("a child's name is ill-formed");
+  // Else the ref to /user, which a top-level child on another member has, would lead to every actor here.
+  if (!RESOLVABLE.test(path)) throw new Error("it asks for a child of this member's own actor");
   return [name];
 }

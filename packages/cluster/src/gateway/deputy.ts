@@ -3,7 +3,7 @@
  * cell: it passes their signals on, and the child's failures and its end back. When that member goes, it fails as a
  * child on a lost thread does, and keeps the child's mail until the parent has decided and the member is back.
  */
-import { MemberLostError } from '@corecast/core';
+import { ActorInitError, MemberLostError } from '@corecast/core';
 import {
   type Blueprint,
   type Cancel,
@@ -16,6 +16,7 @@ import {
   type Envelope,
   READY,
   type Signal,
+  STOP_IN_TURN,
   type Stage,
   startFailure,
 } from '@corecast/core/remote';
@@ -25,6 +26,8 @@ import type { Correspondent } from './correspondent.js';
 export interface Posting {
   /** False while this member is between two tenures, and knows of no others. */
   readonly admitted: boolean;
+  /** Whether this member has left for good. */
+  readonly closed: boolean;
   memberNamed(name: string): Correspondent | undefined;
   /** Has the host's notices about the deputy reach it. Returns the stem that they go by, and the parent's. */
   enrol(deputy: Deputy): readonly [stem: string, parentStem: string];
@@ -39,15 +42,21 @@ export class Deputy extends Cell {
   host: Correspondent | undefined;
   readonly #stage: Stage;
   readonly #posting: Posting;
-  /** `due` waits for its member, `failed` for the parent's decision, and `resting` for a backoff. */
-  #state: 'due' | 'placed' | 'failed' | 'resting' | 'stopped' = 'due';
+  /**
+   * `due` waits for its member, `failed` for the parent's decision, and `resting` for a backoff. Mail passes only while
+   * it is `placed`. Signals also pass while it is `unsure`: the host has yet to accept the child, or is leaving.
+   */
+  #state: 'due' | 'unsure' | 'placed' | 'failed' | 'resting' | 'stopped' = 'due';
   #stem = '';
-  #args: unknown[] | undefined;
+  /** Undefined while their classes load. */
+  #args: unknown[] | Error | undefined;
   #waiting: Envelope[] = [];
   /** Why the child is not there. Undefined before it first has been. */
   #cause: Cause | undefined;
   #stopping = false;
   #held = false;
+  /** Whether the parent has escalated the last failure, and has yet to hear what follows. */
+  #escalated = false;
   #restartSignals = 0;
   #restartSignalsAtPlacing = 0;
   #cancelRest: Cancel | undefined;
@@ -65,7 +74,7 @@ export class Deputy extends Cell {
 
   override get standing(): Cell['standing'] {
     return {
-      phase: this.#state === 'placed' ? 'remote' : this.#state === 'failed' ? 'failed' : 'restarting',
+      phase: this.host !== undefined ? 'remote' : this.#state === 'failed' ? 'failed' : 'restarting',
       incarnation: undefined,
     };
   }
@@ -74,15 +83,17 @@ export class Deputy extends Cell {
     return this.#waiting.length;
   }
 
-  /** Call once it is in the directory. */
-  async begin(): Promise<void> {
+  /** Ahead of all that is sent after the spawn, so that the host knows the child before a ref to it arrives there. */
+  begin(): void {
     const { args } = this.blueprint;
-    try {
-      this.#args = args instanceof Deferred ? await args.values : args;
-      this.place();
-    } catch (error) {
-      this.refused(decodeFailure('Its arguments', error));
-    }
+    // Always deferred, since it is not yet in the directory.
+    const loaded = Promise.resolve(args instanceof Deferred ? args.values : args)
+      .catch((cause) => decodeFailure('Its arguments', cause))
+      .then((outcome) => {
+        this.#args = outcome;
+        return [];
+      });
+    this.#posting.inOrder(new Deferred(loaded), () => this.place());
   }
 
   /** Has the child built, if that is due and its member is there. */
@@ -91,41 +102,51 @@ export class Deputy extends Cell {
     const { member, typeName, dispatcher = '', mailbox = '' } = this.destination;
     const host = this.#posting.memberNamed(member);
     if (host === undefined) {
-      if (this.#cause === undefined)
+      if (this.#posting.closed) this.refused(new Error('this member has left the cluster'));
+      else if (this.#cause === undefined)
         this.refused(new Error(`the cluster has no member named ${JSON.stringify(member)}`));
       return;
     }
     const [stem, parentStem] = this.#posting.enrol(this);
     this.#stem = stem;
-    const payload = [this.#stage.codec.thrown(this.#cause?.error), ...this.#args];
     try {
+      if (this.#args instanceof Error) throw this.#args;
+      const payload = [this.#stage.codec.thrown(this.#cause?.error), ...this.#args];
       host.notify(['spawn', stem, parentStem, typeName, dispatcher, mailbox, this.#cause !== undefined], ...payload);
     } catch (error) {
       this.refused(error);
       return;
     }
     this.host = host;
-    this.#state = 'placed';
+    this.#state = 'unsure';
     this.#restartSignalsAtPlacing = this.#restartSignals;
     if (this.#held) this.#pass({ kind: 'hold', held: true }, undefined);
-    for (const envelope of this.#waiting.splice(0)) host.send(envelope, this.#stem);
   }
 
   override deliver(envelope: Envelope): void {
-    this.#posting.inOrder(envelope.args, () => {
-      if (this.#state === 'stopped') this.#stage.reports.undeliverable(envelope, this.#cause?.error);
-      else if (this.host === undefined) this.#waiting.push(envelope);
-      else this.host.send(envelope, this.#stem);
-    });
+    this.#posting.inOrder(envelope.args, () => this.#take(envelope));
   }
 
   override signal(signal: Signal, payload: unknown, fromSlot: number): void {
     if (signal.kind === 'watch') this.ties.watchedFrom(fromSlot);
-    // On a stack of its own, as a cell's answer to a signal is.
-    else this.#posting.inOrder([], () => this.#heed(signal, payload));
+    else this.#posting.inOrder([], () => this.#heed(signal, payload, fromSlot));
+  }
+
+  /** This member is leaving. Resolves once the child has handled what it has been sent, and has stopped. */
+  recall(): Promise<void> {
+    return this.#stage.watches.stop(this.address, this.host === undefined ? 'now' : 'in-turn');
   }
 
   // From the host.
+
+  spawned(): void {
+    this.#state = 'placed';
+    for (const envelope of this.#waiting.splice(0)) this.#take(envelope);
+  }
+
+  leaving(): void {
+    this.#state = 'unsure';
+  }
 
   failed(error: unknown, restartSignals: number): void {
     const { creator, serial } = this.address;
@@ -147,6 +168,7 @@ export class Deputy extends Cell {
     const { address, parent } = this;
     const stage = this.#stage;
     this.#state = 'stopped';
+    this.host = undefined;
     this.#cause = { error: cause };
     this.#cancelRest?.();
     this.#posting.dismiss(this);
@@ -159,7 +181,7 @@ export class Deputy extends Cell {
   #lose(error: Error): void {
     if (this.#state === 'stopped') return;
     this.host = undefined;
-    if (this.#stopping) {
+    if (this.#stopping || this.#waiting.find(({ status }) => status !== 'dead')?.method === STOP_IN_TURN) {
       this.terminated(error);
       return;
     }
@@ -168,30 +190,64 @@ export class Deputy extends Cell {
     this.#restartSignalsAtPlacing = this.#restartSignals;
     this.#stage.reports.failure(this, error);
     this.failed(error, 0);
+    if (this.#escalated) this.#refuseReady();
   }
 
-  #heed(signal: Signal, payload: unknown): void {
-    if (signal.kind === 'restart') this.#restartSignals++;
-    if (signal.kind === 'stop') this.#stopping = true;
-    if (signal.kind === 'hold') this.#held = signal.held;
-    if (this.#state === 'placed') this.#pass(signal, payload);
-    else if (signal.kind === 'stop') this.terminated(payload ?? this.#cause?.error);
+  #take(envelope: Envelope): void {
+    const drains = envelope.method === STOP_IN_TURN;
+    if (this.#state === 'placed') {
+      this.#stopping ||= drains;
+      this.host!.send(envelope, this.#stem);
+    } else if (this.#state === 'stopped') {
+      this.#stage.reports.undeliverable(envelope, this.#cause?.error);
+    } else if (drains && this.host === undefined && this.#waiting.every(({ status }) => status === 'dead')) {
+      // Its member may never be back.
+      this.terminated(this.#cause?.error);
+    } else {
+      this.#waiting.push(envelope);
+      if (this.#escalated && this.#state === 'failed' && envelope.method === READY) this.#refuseReady();
+    }
+  }
+
+  #heed(signal: Signal, payload: unknown, fromSlot: number): void {
+    const { kind } = signal;
+    if (this.#state === 'stopped') return;
+    if (kind === 'restart') this.#restartSignals++;
+    if (kind === 'restart' || kind === 'resume' || kind === 'escalated') this.#escalated = kind === 'escalated';
+    if (kind === 'hold') this.#held = signal.held;
+    if (kind === 'stop') this.#beginStop(fromSlot);
+    if (this.host !== undefined) this.#pass(signal, payload);
+    else if (kind === 'stop') this.terminated(payload ?? this.#cause?.error);
     else if (this.#state === 'failed') this.#decided(signal);
+  }
+
+  #beginStop(fromSlot: number): void {
+    const { creator, serial } = this.address;
+    const { slot } = this.parent!;
+    this.#stopping = true;
+    if (fromSlot !== slot) this.#stage.peers.note(slot, { kind: 'stopping', creator, serial });
   }
 
   #decided(signal: Signal): void {
     if (signal.kind === 'escalated') {
-      // The parent's handler may be awaiting `ready`, and its own failure waits for that handler.
-      for (const envelope of this.#waiting.filter(({ method }) => method === READY)) {
-        this.#stage.reports.undeliverable(envelope, this.#cause!.error);
-      }
+      this.#refuseReady();
     } else if (signal.kind === 'restart' || signal.kind === 'resume') {
+      if (this.#cause!.error instanceof ActorInitError) this.#refuseReady();
       this.#state = 'resting';
       this.#cancelRest = this.#stage.clock.after(signal.kind === 'restart' ? signal.delayMs : 0, () => {
         this.#state = 'due';
         this.place();
       });
     }
+  }
+
+  /** The parent's handler may be awaiting `ready`, and its own failure waits for that handler. */
+  #refuseReady(): void {
+    const { error } = this.#cause!;
+    const refusal = error instanceof ActorInitError ? error : startFailure(this.address.path, error);
+    const waiting = this.#waiting;
+    this.#waiting = waiting.filter(({ method }) => method !== READY);
+    for (const each of waiting) if (each.method === READY) this.#stage.reports.undeliverable(each, refusal);
   }
 
   #pass(signal: Signal, payload: unknown): void {

@@ -52,7 +52,7 @@ export class NatsGateway implements Gateway, Premises, Posting {
   readonly #standing: Standing;
   readonly #deputies = new Map<Deputy, string | undefined>();
   /** Their senders have a later view of the roster than this member. */
-  #early: (readonly [recipient: string, batch: Batch])[] = [];
+  #early: (readonly [recipient: string, batch: Batch, arrivedAt: number])[] = [];
   #lastStem = '';
   #lastMember = '';
   #closed = false;
@@ -78,7 +78,12 @@ export class NatsGateway implements Gateway, Premises, Posting {
     this.tenure.update(roster);
     this.region.update(this.tenure, roster, (step) => this.#standing.finish(step));
     if (changed) for (const deputy of this.#deputies.keys()) deputy.place();
-    for (const [recipient, batch] of this.#early.splice(0)) this.#take(recipient, batch, false);
+    const { clock, settings } = this.#stage;
+    for (const [recipient, batch, arrivedAt] of this.#early.splice(0)) {
+      if (batch.view <= roster.view || clock.now() < arrivedAt + settings.cluster.leaseMs) {
+        this.#take(recipient, batch, arrivedAt);
+      } else this.malformed(new Error('it names a view that the roster has not reached'));
+    }
   }
 
   /**
@@ -96,20 +101,27 @@ export class NatsGateway implements Gateway, Premises, Posting {
     ]);
   }
 
+  /** Resolves once this member's children on the others have handled their mail and stopped. */
+  async recallChildren(): Promise<void> {
+    await Promise.all(Array.from(this.#deputies.keys(), (deputy) => deputy.recall()));
+  }
+
   /** From now on all that is sent to a foreign address is a dead letter. */
   close(): void {
     this.#closed = true;
+    // No failure: no restart could mend it, and an escalation would end a system that only wants to leave.
+    const cause = new MemberLostError('Its parent has left the cluster');
+    for (const deputy of [...this.#deputies.keys()]) deputy.terminated(cause);
     void this.region.close();
     void this.endTenure('is out of reach: this member has left');
     this.registrations.close();
-    for (const deputy of this.#deputies.keys()) deputy.place();
   }
 
   // From NATS.
 
   receive(recipient: string, bytes: Uint8Array): void {
     try {
-      this.#take(recipient, readBatch(bytes), true);
+      this.#take(recipient, readBatch(bytes));
     } catch (error) {
       this.malformed(error);
     }
@@ -121,13 +133,13 @@ export class NatsGateway implements Gateway, Premises, Posting {
     this.#stage.reports.log('warn', {}, `A malformed message from NATS is dropped: ${messageOf(error)}${last}`);
   }
 
-  #take(recipient: string, batch: Batch, fresh: boolean): void {
+  #take(recipient: string, batch: Batch, arrivedAt?: number): void {
     const { tenure } = this;
     const { clock, table } = this.#stage;
     // Without a lease it may have been struck, and the sender may have told its actors so.
     if (tenure === undefined || batch.view > tenure.view || clock.now() >= table.leaseEndsAt) {
-      if (this.#early.push([recipient, batch]) > MAX_EARLY_BATCHES) this.#early.shift();
-      if (fresh) this.#standing.look();
+      if (this.#early.push([recipient, batch, arrivedAt ?? clock.now()]) > MAX_EARLY_BATCHES) this.#early.shift();
+      if (arrivedAt === undefined) this.#standing.look();
       return;
     }
     try {
@@ -167,7 +179,7 @@ export class NatsGateway implements Gateway, Premises, Posting {
   deputy(serial: number, blueprint: Blueprint): Cell {
     const deputy = new Deputy(this.#stage, serial, blueprint, this);
     this.#deputies.set(deputy, undefined);
-    this.#stage.queue.defer(() => void deputy.begin());
+    deputy.begin();
     return deputy;
   }
 
@@ -197,6 +209,10 @@ export class NatsGateway implements Gateway, Premises, Posting {
 
   get admitted(): boolean {
     return this.tenure !== undefined || this.#closed;
+  }
+
+  get closed(): boolean {
+    return this.#closed;
   }
 
   memberNamed(name: string): Correspondent | undefined {

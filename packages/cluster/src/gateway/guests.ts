@@ -4,10 +4,10 @@ import {
   type Family,
   FOREIGN,
   MAIN_SLOT,
+  messageOf,
   Pedigree,
   RecentMap,
   type Stage,
-  startFailure,
 } from '@corecast/core/remote';
 import type { Decoded } from '../transport/framer.js';
 import type { NoticeOf } from '../transport/frames.js';
@@ -25,7 +25,7 @@ interface Guest {
   orphaned: boolean;
 }
 
-/** A guess: enough that the messages that follow a failed spawn can say why. */
+/** A guess: enough that the messages that cross a child's end can say why it ended. */
 const REMEMBERED_ENDS = 256;
 
 /** The children of other members' actors that run here. It stands in for their parents, and decides nothing. */
@@ -53,6 +53,7 @@ export class Guests implements Family {
   spawn(from: Correspondent, notice: NoticeOf<'spawn'>, payload: Decoded): void {
     const [, stem, parentStem, typeName, dispatcherId, mailboxId, reborn] = notice;
     const [deputy, parent] = [this.#addressOn(from, stem), this.#addressOn(from, parentStem)];
+    if (this.#byStem.has(stem)) throw new Error('a child is spawned twice');
     try {
       if (!Array.isArray(payload)) throw payload.error;
       const [error, ...args] = payload;
@@ -68,9 +69,9 @@ export class Guests implements Family {
       offspring.add(child);
       // The slot may have had another thread, whose link must be closed before anything is sent.
       this.venue.catchUp();
+      from.notify(['spawned', stem]);
       child.launch(reborn ? { error } : undefined);
     } catch (error) {
-      this.causes.set(stem, startFailure(deputy.path, error));
       from.notify(['refused', stem], this.venue.codec.thrown(error));
     }
   }
@@ -91,12 +92,13 @@ export class Guests implements Family {
     else throw new Error('a signal is unknown');
   }
 
-  /** Stops those of one member, or else all and takes no more. Their deputies hear only that the members have parted. */
+  /** Stops those of one member, or else all and takes no more. To their parents they are lost, once the members part. */
   async dismiss(cause: Error, from?: Correspondent): Promise<void> {
     this.#closed ||= from === undefined;
     const guests = [...this.#byStem.values()].filter((guest) => from === undefined || guest.from === from);
     const stops = guests.map((guest) => {
       guest.orphaned = true;
+      guest.from.notify(['leaving', guest.stem]);
       guest.child.bar('/');
       guest.child.stop(cause);
       return this.venue.watches.whenStopped(guest.child.address);
@@ -133,15 +135,25 @@ export class Guests implements Family {
   }
 
   #pedigree(parent: Address, typeName: string, dispatcherId: string, mailboxId: string): Pedigree {
-    const { settings, catalog, thread } = this.venue;
+    const { catalog, thread } = this.venue;
     const type = this.#types.actors.get(typeName);
     if (this.#closed) throw new Error('its member is leaving');
     if (type === undefined)
       throw new Error(`${JSON.stringify(typeName)} is not among the types that its member gave Cluster.join`);
-    const dispatcher = dispatcherId === '' ? settings.defaultDispatcher : settings.dispatcher(dispatcherId);
-    const mailbox = mailboxId === '' ? dispatcher.mailbox : settings.mailbox(mailboxId);
+    const dispatcher = this.#configured('dispatcher', dispatcherId) ?? this.venue.settings.defaultDispatcher;
+    const mailbox = this.#configured('mailbox', mailboxId) ?? dispatcher.mailbox;
     const traits = { source: catalog.classKey(type), dispatcher, mailbox, queue: undefined };
     // A foreign address leads to this thread, so the child's notes to its parent come here.
     return new Pedigree(traits, parent, thread, [MAIN_SLOT]);
+  }
+
+  /** An id is any path in the config, and an error may quote the value there. So that stays in this member's log. */
+  #configured<Kind extends 'dispatcher' | 'mailbox'>(kind: Kind, id: string) {
+    try {
+      return id === '' ? undefined : (this.venue.settings[kind](id) as ReturnType<Stage['settings'][Kind]>);
+    } catch (err) {
+      this.venue.reports.log('warn', { err }, `A child of another member is refused: ${messageOf(err)}`);
+      throw new Error(`its member has no usable ${kind} ${JSON.stringify(id)}. That member's log says why`);
+    }
   }
 }

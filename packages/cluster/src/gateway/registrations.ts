@@ -1,5 +1,6 @@
 import {
   type ActorRef,
+  ENTITY,
   methodNamed,
   NO_ASK,
   OWN_REGISTRATIONS,
@@ -19,6 +20,8 @@ export class Registrations {
     this.#stage = stage;
     this.close = stage.events.subscribe(OWN_REGISTRATIONS, (event) => {
       const registration = event as Registration<ActorRef>;
+      // One of corecast's own, which cannot leave the member.
+      if (registration.ref.address.creator === ENTITY) return;
       const key = JSON.stringify([registration.service, registration.ref.id]);
       if (registration.registered) this.#own.set(key, registration);
       else this.#own.delete(key);

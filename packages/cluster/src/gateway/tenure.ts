@@ -6,7 +6,6 @@ import {
   decodeFailure,
   type Engine,
   type Envelope,
-  FLUSH,
   FOREIGN,
   isEntityAddress,
   isOwnTopic,
@@ -14,6 +13,7 @@ import {
   PASSIVATE,
   READY,
   relay,
+  STOP_IN_TURN,
   type Stage,
 } from '@corecast/core/remote';
 import type { Roster } from '../membership/roster.js';
@@ -41,7 +41,7 @@ export interface Premises {
   malformed(error: unknown): void;
 }
 
-/** Corecast's own records, and the stems of refs, must pass however low the program's limit is. */
+/** What corecast's own records may take, beyond the program's values in them. */
 const RECORD_BYTES = 1024 * 1024;
 
 /**
@@ -71,8 +71,8 @@ export class Tenure implements Office, Company {
     this.clock = stage.clock;
     this.#premises = premises;
     this.passports = new Passports(stage, premises.types, self);
-    const limits = { maxBytes: Math.max(RECORD_BYTES, cluster.maxMessageBytes), maxDepth: wire.maxMessageDepth };
-    this.framer = new Framer(new Codec(this.passports, limits));
+    const codec = (maxBytes: number) => new Codec(this.passports, { maxBytes, maxDepth: wire.maxMessageDepth });
+    this.framer = new Framer(codec(cluster.maxMessageBytes), codec(cluster.maxMessageBytes + RECORD_BYTES));
     this.guests = new Guests(stage, premises.types, this.passports, this.#inOrder);
   }
 
@@ -93,6 +93,7 @@ export class Tenure implements Office, Company {
   /** @param how completes "The member …", of each of the others */
   end(how: string): void {
     for (const other of this.others.values()) this.#part(other, how);
+    this.passports.close();
   }
 
   watch(other: Correspondent, stem: string, fromSlot: number): void {
@@ -128,9 +129,10 @@ export class Tenure implements Office, Company {
     } else if (address.creator === FOREIGN || method === PASSIVATE) {
       // A child that was here has ended. Nothing is passed on to a third member.
       stage.reports.undeliverable(envelope, this.guests.causes.get(address.stem));
-    } else if (router !== undefined && (method === READY || method === FLUSH)) {
+    } else if (method === STOP_IN_TURN || (router !== undefined && method === READY)) {
+      const { scope } = this.#premises.engine;
       envelope.passOn(() => {});
-      (method === READY ? this.#premises.engine.scope.ready(ref) : router.flush()).then(
+      (method === READY ? scope.ready(ref) : scope.stop(ref, { drain: true })).then(
         () => envelope.resolve(undefined),
         (error) => envelope.reject(error),
       );

@@ -49,7 +49,8 @@ export function readBatch({ buffer, byteOffset, length }: Uint8Array): Batch {
   const bodyOffset = ID_OFFSET + bytes[3]!;
   if (!(length >= bodyOffset)) throw new Error('its head is cut short');
   const [number, confirms, view] = [bytes.readDoubleLE(4), bytes.readDoubleLE(12), bytes.readDoubleLE(20)];
-  if (!(isCount(number) && isCount(confirms) && isCount(view))) throw new Error('its head is damaged');
+  if (!(isCount(number) && isCount(confirms) && isCount(view) && bytes[2]! <= 1))
+    throw new Error('its head is damaged');
   const sender = bytes.toString('latin1', ID_OFFSET, bodyOffset);
   return { sender, number, confirms, view, continues: bytes[2] === 1, body: bytes.subarray(bodyOffset) };
 }

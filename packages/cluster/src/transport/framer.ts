@@ -1,5 +1,5 @@
 import { type Codec, Packet, Source } from '@corecast/core/remote';
-import { ASK_ID_OFFSET, HEAD_BYTES, LENGTH_OFFSET } from './frames.js';
+import { ASK_ID_OFFSET, HEAD_BYTES, ITEM, LENGTH_OFFSET, MESSAGE } from './frames.js';
 import type { Link } from './link.js';
 
 /** A frame holds an instance of a class that this member has not listed. Its sender is not at fault. */
@@ -17,11 +17,14 @@ const unlisted = (key: string): Error => new UnlistedType(key);
 /** Turns lists of values into frames, and a batch's frames back into those. */
 export class Framer {
   readonly #codec: Codec;
+  readonly #recordCodec: Codec;
   /** Taken while in use, since a class's `encode` may itself send. */
   readonly #spares: Packet[] = [];
 
-  constructor(codec: Codec) {
+  /** @param recordCodec for corecast's own records, which the limits on messages must not refuse */
+  constructor(codec: Codec, recordCodec: Codec) {
     this.#codec = codec;
+    this.#recordCodec = recordCodec;
   }
 
   /** A value that is never refused. */
@@ -30,16 +33,16 @@ export class Framer {
   }
 
   /** Apart from `send`, so that a refusal comes before the frames that announce this one. @throws Unsendable */
-  encode(values: readonly unknown[]): Packet {
+  encode(kind: number, values: readonly unknown[]): Packet {
     const packet = this.#spares.pop() ?? Object.assign(new Packet(), { leavesProcess: true });
     packet.length = HEAD_BYTES;
-    this.#codec.encode(values, packet);
+    (kind >= MESSAGE && kind <= ITEM ? this.#codec : this.#recordCodec).encode(values, packet);
+    packet.bytes[0] = kind;
     return packet;
   }
 
-  send(link: Link, kind: number, askId: number, packet: Packet): void {
+  send(link: Pick<Link, 'write'>, askId: number, packet: Packet): void {
     const { bytes, view, length } = packet;
-    bytes[0] = kind;
     view.setUint32(ASK_ID_OFFSET, askId, true);
     view.setUint32(LENGTH_OFFSET, length - HEAD_BYTES, true);
     link.write(bytes, length);

@@ -2,7 +2,16 @@
  * What a batch holds. A frame is a kind (u8), an ask's id or 0 (u32), a length (u32), and a list of values in the codec's
  * encoding. A ref is the stem of its foreign address, and a class is named by its `typeName`.
  */
-import { FIND_CHILD, FLUSH, type Method, methodNamed, PASSIVATE, READY, Terms } from '@corecast/core/remote';
+import {
+  FIND_CHILD,
+  type Method,
+  methodNamed,
+  PASSIVATE,
+  READY,
+  STOP_IN_TURN,
+  Terms,
+  UNNUMBERED,
+} from '@corecast/core/remote';
 
 export const ASK_ID_OFFSET = 1;
 export const LENGTH_OFFSET = 5;
@@ -25,7 +34,7 @@ export const PAYLOAD = 8;
 /** One of `Notices`: its name, and then its fields. */
 export const NOTICE = 9;
 
-/** What members say to each other besides messages, with the type of each field. */
+/** What members say to each other besides messages, with the type of each field. A later release may append fields. */
 const NOTICES = {
   // Of an actor, by its stem. The payload of `ended` is the cause.
   watch: ['string'],
@@ -34,7 +43,9 @@ const NOTICES = {
   // Of a child on another member, by its deputy's stem. See `gateway/deputy.ts`.
   spawn: ['string', 'string', 'string', 'string', 'string', 'boolean'],
   signal: ['string', 'string', 'string', 'number'],
+  spawned: ['string'],
   refused: ['string'],
+  leaving: ['string'],
   failed: ['string', 'number'],
   terminated: ['string'],
   // A service's name, with the ref as the payload; and a topic, with the event.
@@ -58,20 +69,23 @@ export function readNotice(values: unknown[]): Notice {
   const [name, ...fields] = values;
   const types: readonly string[] | undefined =
     typeof name === 'string' && Object.hasOwn(NOTICES, name) ? NOTICES[name as Notice[0]] : undefined;
-  if (types === undefined || fields.map((field) => typeof field).join() !== types.join()) {
+  if (types === undefined || types.some((type, index) => typeof fields[index] !== type)) {
     throw new Error('a notice is unknown or ill-formed');
   }
   return values as Notice;
 }
 
 /** The only ones of corecast's own that another member can send. They go by their index, which no name can be. */
-const REQUESTS: readonly Method[] = [READY, FLUSH, FIND_CHILD, PASSIVATE];
+const REQUESTS: readonly Method[] = [READY, STOP_IN_TURN, FIND_CHILD, PASSIVATE];
+/** A numbered name is kept for ever. */
+const MAX_NUMBERED_LENGTH = 256;
 
 export function writeMethod(method: Method): string | number {
   return REQUESTS.includes(method) ? REQUESTS.indexOf(method) : method.name;
 }
 
 export function readMethod(written: unknown): Method {
+  if (typeof written === 'string' && written.length > MAX_NUMBERED_LENGTH) return { id: UNNUMBERED, name: written };
   const method = typeof written === 'string' ? methodNamed(written) : typeof written === 'number' && REQUESTS[written];
   if (!method) throw new Error('a method is ill-formed');
   return method;
@@ -101,6 +115,7 @@ export function readTerms(values: unknown[], now: number): [Terms, Context | und
     typeof ttl === 'number' &&
     !Number.isNaN(ttl) &&
     typeof push === 'boolean' &&
+    !(push && window !== 0) &&
     [window, hops ?? 0].every((count) => Number.isSafeInteger(count) && (count as number) >= 0) &&
     [hashKey, sender, cause, trace].every((text) => text === undefined || typeof text === 'string');
   if (!sound) throw new Error("a message's terms are ill-formed");

@@ -5,7 +5,7 @@ import { ActorStoppedError, AskTimeoutError } from '../errors.js';
 import type { Address, ThreadId } from './address.js';
 import type { Terms } from './envelope.js';
 import type { Method } from './method.js';
-import { isWithin } from './path.js';
+import { descendsFrom } from './path.js';
 import type { Peers, Route } from './protocol.js';
 
 /** Takes the items of a stream. */
@@ -63,10 +63,12 @@ export class Asks {
   readonly #peers: Peers;
   readonly #clock: Clock;
   readonly #defaultTimeoutMs: number;
+  readonly #member: string;
   #lastId = 0;
   #sweeping = false;
 
-  constructor(peers: Peers, clock: Clock, defaultTimeoutMs: number) {
+  constructor(peers: Peers, clock: Clock, defaultTimeoutMs: number, member: string) {
+    this.#member = member;
     this.#peers = peers;
     this.#clock = clock;
     this.#defaultTimeoutMs = defaultTimeoutMs;
@@ -79,7 +81,7 @@ export class Asks {
   send(to: Address, method: Method, args: unknown[], options?: AskOptions, asker?: Asker): Promise<unknown> {
     return new Promise((resolve, reject) => {
       options?.signal?.throwIfAborted();
-      if (isBarred(asker, to)) throw barredError(to, method);
+      if (asker?.barredBy !== undefined && this.#isBarred(asker, to)) throw barredError(to, method);
 
       const id = this.#nextId();
       const deadline = options?.timeout === undefined ? this.#clock.now() + this.#defaultTimeoutMs : Infinity;
@@ -170,8 +172,13 @@ export class Asks {
 
   rejectBarred(): void {
     for (const [id, { asker, to, method }] of this.#pending) {
-      if (isBarred(asker, to)) this.giveUp(id, barredError(to, method));
+      if (asker?.barredBy !== undefined && this.#isBarred(asker, to)) this.giveUp(id, barredError(to, method));
     }
+  }
+
+  #isBarred({ address: { path }, barredBy }: Asker, to: Address): boolean {
+    const member = this.#member;
+    return to.path !== path && descendsFrom(path, to.path, member) && descendsFrom(to.path, barredBy!, member);
   }
 
   #nextId(): number {
@@ -232,11 +239,6 @@ export class Asks {
   #routeOf({ route, to }: Pending): Route {
     return route ?? this.#peers.at(to.slot);
   }
-}
-
-function isBarred(asker: Asker | undefined, to: Address): boolean {
-  if (asker?.barredBy === undefined || to.path === asker.address.path) return false;
-  return isWithin(asker.address.path, to.path) && isWithin(to.path, asker.barredBy);
 }
 
 function barredError(to: Address, method: Method): Error {

@@ -22,6 +22,21 @@ export function isWithin(path: string, ancestorPath: string): boolean {
   return path.startsWith(ancestorPath) && (path.length === ancestorPath.length || path[ancestorPath.length] === '/');
 }
 
+/** The members that a path has been prefixed by. The last of them is the one that its tree is rooted on. */
+const REMOTE_PREFIXES = /^(?:\/remote\/([^/]+))*/;
+
+/** `isWithin` for a family that may span members, each of which spells the others' paths in its own way. */
+export function descendsFrom(path: string, ancestorPath: string, ownMember: string): boolean {
+  return ancestorPath === '/' || isWithin(rooted(path, ownMember), rooted(ancestorPath, ownMember));
+}
+
+function rooted(path: string, ownMember: string): string {
+  const [prefixes, member = ownMember] = REMOTE_PREFIXES.exec(path)!;
+  const rest = path.slice(prefixes.length);
+  // An entity has one path on all members.
+  return member !== ownMember && !isWithin(rest, USER_ENTITIES) ? `/remote/${member}${rest}` : rest;
+}
+
 /** `/user/a/b` gives `/user` and `/user/a`. */
 export function* ancestorPaths(path: string): Generator<string> {
   for (let end = path.indexOf('/', 1); end > 0; end = path.indexOf('/', end + 1)) yield path.slice(0, end);

@@ -7,7 +7,7 @@ import { ActorRef, type Courier, type Router } from '../actor/actor-ref.js';
 import { type Address, ENTITY, MAIN_SLOT } from '../actor/address.js';
 import { foreignAddress, USER_ENTITIES } from '../actor/entity-address.js';
 import type { Terms } from '../actor/envelope.js';
-import { FLUSH, type Method } from '../actor/method.js';
+import type { Method } from '../actor/method.js';
 import type { Venue } from '../actor/venue.js';
 import { OWN_CLASSES } from '../class-values.js';
 import { messageRefusal } from '../refusals.js';
@@ -18,6 +18,11 @@ interface BorderVenue extends Venue {
 
 const OWN = 'corecast:';
 const REMOTE = { kind: 'remote' };
+
+/** Whether the router only leads to one actor, which is or may be on another member. */
+export function leadsOffMember(router: Router): boolean {
+  return router.plan === REMOTE;
+}
 
 export function typeKey(typeName: string): string {
   return `type:${typeName}`;
@@ -40,9 +45,12 @@ export class NetworkValues implements CodecHost {
   }
 
   flattenRef(ref: object): RefForm {
-    const { courier, path } = ref as ActorRef;
-    if (courier.system === this.#venue.courier.system) return [];
-    throw new Unsendable(`the ref to ${path} belongs to another actor system`);
+    const { courier, address } = ref as ActorRef;
+    if (courier.system !== this.#venue.courier.system) {
+      throw new Unsendable(`the ref to ${address.path} belongs to another actor system`);
+    }
+    if (address.creator !== ENTITY) return [];
+    throw new Unsendable(`${address.path} is corecast's own, and cannot be sent to another member`);
   }
 
   keyOf(type: Class): string | undefined {
@@ -133,9 +141,8 @@ class RemoteRouter implements Router {
     this.#venue.peers.at(MAIN_SLOT).credit(askId, items);
   }
 
-  flush(): Promise<unknown> {
-    return this.#venue.asks.send(this.routees[0], FLUSH, [], { timeout: Infinity }).catch(() => {});
-  }
+  /** It holds nothing: the actor is drained as a plain one is. */
+  async flush(): Promise<void> {}
 
   close(): readonly Address[] {
     return [];

@@ -27,6 +27,10 @@ export function emigrantSource(
 ): string {
   if (typeof member !== 'string') throw new TypeError(`${what}: member takes a member's name`);
   if (!isActorClass(type)) throw new TypeError(`${what} on a member: it takes a class that extends Actor`);
+  // The other member would build the ancestor in its place.
+  if ('typeName' in type && !Object.hasOwn(type, 'typeName')) {
+    throw new TypeError(`${what} on a member: ${type.name} inherits its typeName. Give it its own`);
+  }
   const destination: Destination = { member, typeName: typeNameOf(type), dispatcher, mailbox };
   return `${EMIGRANT}${encodeURIComponent(JSON.stringify(destination))} ${type.name}`;
 }

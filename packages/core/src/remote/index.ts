@@ -2,7 +2,7 @@
 export { type Class, Codec, Deferred, Packet, type RefForm, Source, Unsendable } from '@corecast/wire';
 export { isActorClass } from '../actor/actor.js';
 export { ActorRef } from '../actor/actor-ref.js';
-export { Address, FOREIGN, MAIN_SLOT, SLOT_BITS } from '../actor/address.js';
+export { Address, ENTITY, FOREIGN, MAIN_SLOT, SLOT_BITS } from '../actor/address.js';
 export { type Blueprint, Pedigree } from '../actor/blueprint.js';
 export { Cell } from '../actor/cell.js';
 export { Child, type Family } from '../actor/child.js';
@@ -11,13 +11,13 @@ export { Envelope, NO_ASK, type Postmark, type ReturnPath, Terms } from '../acto
 export { isOwnTopic } from '../actor/events.js';
 export {
   FIND_CHILD,
-  FLUSH,
   isSystemMethod,
   type Method,
   methodNamed,
   PASSIVATE,
   READY,
   STOP_IN_TURN,
+  UNNUMBERED,
 } from '../actor/method.js';
 export type { Cause, Signal } from '../actor/protocol.js';
 export type { DeadLetterReason, Reports } from '../actor/venue.js';

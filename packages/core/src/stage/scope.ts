@@ -5,12 +5,13 @@ import type { Cell } from '../actor/cell.js';
 import type { GroupOptions, StopOptions, TasksOptions } from '../actor/context.js';
 import { isEntityAddress, lastingAddress } from '../actor/entity-address.js';
 import { FIND_CHILD, PASSIVATE, READY, STOP_IN_TURN } from '../actor/method.js';
-import { isWithin } from '../actor/path.js';
+import { descendsFrom, isWithin } from '../actor/path.js';
 import type { Venue } from '../actor/venue.js';
 import type { Watches } from '../actor/watches.js';
 import type { EntityRefs } from '../entities/entity-refs.js';
 import { ActorStoppedError, ThreadLostError } from '../errors.js';
 import { checkOptions } from '../options.js';
+import { leadsOffMember } from '../remote/border.js';
 import type { Offspring } from './offspring.js';
 import type { Order, Spawner } from './spawner.js';
 
@@ -80,10 +81,10 @@ export class Scope {
     checkOptions('stop', options, ['drain']);
     const { address, router } = this.#venue.own(ref, 'stop');
     const stopped =
-      router === undefined
+      router === undefined || leadsOffMember(router)
         ? this.#stop(address, options.drain ? 'in-turn' : 'now')
         : this.#stopRouter(address, router, options);
-    if (!isWithin(this.#cell.address.path, address.path)) await stopped;
+    if (!descendsFrom(this.#cell.address.path, address.path, this.#venue.settings.cluster.member)) await stopped;
   }
 
   /** Its messages wait with its routees, so those are drained or stopped from here. */

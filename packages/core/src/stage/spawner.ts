@@ -13,6 +13,7 @@ import { ActorStoppedError, CorecastError, startFailure } from '../errors.js';
 import { classNameOf } from '../observe/names.js';
 import { checkOptions } from '../options.js';
 import { refusal } from '../refusals.js';
+import { leadsOffMember } from '../remote/border.js';
 import { emigrantSource } from '../remote/emigrant.js';
 import { type Plan, type PoolPlan, routeeName } from '../routing/plan.js';
 import { checkCount, groupPlan, poolPlan, poolShape } from '../routing/planning.js';
@@ -239,7 +240,13 @@ export class Spawner {
 
     const conflict = (why: string): Error =>
       new CorecastError('PLACEMENT', `${this.#path(parent, name)} cannot be near ${near.path}: ${why}`);
-    if (near.router !== undefined) throw conflict('that is a router, which has no one thread');
+    if (near.router !== undefined) {
+      throw conflict(
+        leadsOffMember(near.router)
+          ? 'that actor may be on another member'
+          : 'that is a router, which has no one thread',
+      );
+    }
     if (placement.isPinned(near.address.slot)) throw conflict('that actor has a pinned thread to itself');
     const theirs = placement.dispatcherOf(near.address.slot);
     if (named === undefined || named === theirs) return theirs;

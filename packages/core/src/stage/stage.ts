@@ -107,7 +107,7 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
     this.monitor = new Monitor(this, post.meters, () => facilities.heap());
     this.escort = new ThreadEscort(this, commons.propagation);
     this.peers = new Network(this, commons, post, values);
-    this.asks = new Asks(this.peers, this.clock, settings.askTimeoutMs);
+    this.asks = new Asks(this.peers, this.clock, settings.askTimeoutMs, settings.cluster.member);
     this.watches = new Watches(this.peers);
     this.placement = new Placement(this.slot, settings, table, this.#reconcile);
     this.reports = new Reporter(this, commons.logLevel, post.main?.logger);

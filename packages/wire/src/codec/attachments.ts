@@ -20,9 +20,14 @@ export class Attachments {
     return this.#indexes?.get(item);
   }
 
+  /** For what `transfer` lists. To another process a buffer goes in the frame, and so counts towards its size. */
+  move(item: Transferable): void {
+    if (!(this.#leavesProcess && isArrayBuffer(item))) this.add(item);
+  }
+
   /** Shared memory is shared, and anything else is moved. */
   add(item: Transferable): number {
-    if (this.#leavesProcess && !isArrayBuffer(item)) {
+    if (this.#leavesProcess) {
       throw new Unsendable(
         `${isSharedArrayBuffer(item) ? 'shared memory' : 'a port'} cannot be sent to another member`,
       );

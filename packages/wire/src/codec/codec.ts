@@ -1,3 +1,4 @@
+import { audit } from './audit.js';
 import { Copier, needNoCopy } from './copier.js';
 import { classKeysOf, Decoder, type LoadedClass } from './decoder.js';
 import { Encoder } from './encoder.js';
@@ -16,6 +17,21 @@ export class Deferred {
   constructor(values: Promise<unknown[]>) {
     this.values = values;
     values.catch(() => {});
+  }
+}
+
+/** A class that the host lacks. Its error costs a stack trace, and so is made only if it is needed. */
+class Missing {
+  readonly #key: string;
+  readonly #explain: (key: string) => unknown;
+
+  constructor(key: string, explain: (key: string) => unknown) {
+    this.#key = key;
+    this.#explain = explain;
+  }
+
+  get failure(): unknown {
+    return this.#explain(this.#key);
   }
 }
 
@@ -74,13 +90,10 @@ export class Codec {
    * @param missing says why a class that the host lacks is needed in vain
    */
   decodeForeign(source: Source, offset: number, byteLength: number, missing: (key: string) => unknown): unknown[] {
-    const needed = classKeysOf(source, offset);
-    const classes = needed?.keys.map((key) => this.#host.classFor(key) ?? { failure: missing(key) });
-    const values = this.#decode(source, offset, undefined, classes);
-    const read = this.#decoder!.offset;
-    const whole = needed === undefined ? read : read === source.view.getUint32(offset, true) && needed.byteLength;
-    if (whole !== byteLength) throw new RangeError('The values do not fill their frame');
-    return values;
+    audit(source, offset, byteLength);
+    const keys = classKeysOf(source, offset)?.keys;
+    const classes = keys?.map((key) => this.#host.classFor(key) ?? new Missing(key, missing));
+    return this.#decode(source, offset, undefined, classes);
   }
 
   #decode(source: Source, offset: number, attachments?: readonly unknown[], classes?: LoadedClass[]): unknown[] {

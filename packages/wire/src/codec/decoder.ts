@@ -50,11 +50,6 @@ export class Decoder {
     }
   }
 
-  /** How many bytes of the last message it has read. */
-  get offset(): number {
-    return this.#input.offset;
-  }
-
   value(): unknown {
     const tag = this.#input.byte();
     return tag <= LAST_PRIMITIVE_TAG ? this.#input.primitive(tag) : this.#object(tag);
@@ -81,7 +76,7 @@ export class Decoder {
       case Tag.Bare:
         return this.#fields(this.#note(offset, Object.create(null)));
       case Tag.SparseArray:
-        return this.#fields(this.#note(offset, new Array(input.size())));
+        return this.#fields(this.#note(offset, holes(input.size())));
       case Tag.Map:
         return this.#entries(this.#note(offset, new Map()));
       case Tag.Set:
@@ -184,6 +179,13 @@ export class Decoder {
       this.#inThrown = false;
     }
   }
+}
+
+/** V8 gives `new Array(n)` room for up to 32 million elements at once. One that has been longer holds only what is set. */
+function holes(length: number): unknown[] {
+  const array = new Array(2 ** 32 - 1);
+  array.length = length;
+  return array;
 }
 
 /** The keys of a message's classes and its whole length, or undefined if it has no classes. */

@@ -137,7 +137,7 @@ export class Encoder {
     if (!this.#portsMove && !moved.every(isArrayBuffer)) {
       throw new Unsendable('a port can move only once, but a restart needs these values again; send it in a message');
     }
-    for (const item of moved) this.#attachments.add(item);
+    for (const item of moved) this.#attachments.move(item);
   }
 
   #ref(ref: object): void {

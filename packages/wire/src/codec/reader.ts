@@ -9,7 +9,7 @@ const JOINED_CHARS = 12;
 
 const NOTHING = new Source(new ArrayBuffer(0));
 
-/** Reads what `Writer` wrote. Bytes that are not that make it throw or give nonsense, but never hang. */
+/** Reads what `Writer` wrote. It trusts the bytes, which come from this process. */
 export class Reader {
   #source = NOTHING;
   #start = 0;
@@ -83,9 +83,7 @@ export class Reader {
   }
 
   list(): unknown[] {
-    const size = this.size();
-    if (size > this.#source.bytes.length - this.#offset) throw new RangeError('A list is longer than its message');
-    const primitives = new Array<unknown>(size);
+    const primitives = new Array<unknown>(this.size());
     for (let i = 0; i < primitives.length; i++) primitives[i] = this.primitive();
     return primitives;
   }
