@@ -25,6 +25,8 @@ export interface Office extends Line {
   readonly stage: Stage;
   readonly framer: Framer;
   readonly passports: Passports;
+  /** Acts after all that this member's threads have sent before. */
+  readonly inOrder: (act: () => void) => void;
   arrive(envelope: Envelope, recipient: ActorRef): void;
   /** @throws if the notice makes no sense */
   hear(from: Correspondent, notice: frames.Notice, payload: Decoded): void;
@@ -96,7 +98,7 @@ export class Correspondent implements ReturnPath {
 
   resolve(envelope: Envelope, value: unknown): void {
     try {
-      this.#write(frames.RESOLVE, envelope.askId, [value]);
+      this.#reply(frames.RESOLVE, envelope.askId, value);
       this.#answering.delete(envelope.askId);
     } catch (error) {
       this.reject(envelope, replyRefusal(envelope.to, envelope.method.name, error));
@@ -105,15 +107,22 @@ export class Correspondent implements ReturnPath {
 
   reject({ askId }: Envelope, error: unknown): void {
     this.#answering.delete(askId);
-    this.#write(frames.REJECT, askId, [this.#office.framer.thrown(error)]);
+    this.#reply(frames.REJECT, askId, this.#office.framer.thrown(error));
   }
 
   emit({ to, method, askId }: Envelope, item: unknown): void {
     try {
-      this.#write(frames.ITEM, askId, [item]);
+      this.#reply(frames.ITEM, askId, item);
     } catch (error) {
       throw replyRefusal(to, method.name, error);
     }
+  }
+
+  /** It must not overtake the spawn of a child whose ref it holds, or the end of one that `ready` reports. */
+  #reply(kind: number, askId: number, value: unknown): void {
+    const { framer, inOrder } = this.#office;
+    const packet = framer.encode(kind, [value]);
+    inOrder(() => framer.send(this.link, askId, packet));
   }
 
   // Sending.

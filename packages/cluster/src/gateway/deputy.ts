@@ -172,7 +172,11 @@ export class Deputy extends Cell {
     this.#cause = { error: cause };
     this.#cancelRest?.();
     this.#posting.dismiss(this);
-    for (const envelope of this.#waiting.splice(0)) stage.reports.undeliverable(envelope, cause);
+    for (const envelope of this.#waiting.splice(0)) {
+      // That is refused last, when the parent has the name back.
+      if (envelope.method === READY) this.ties.awaitReady(envelope);
+      else stage.reports.undeliverable(envelope, cause);
+    }
     stage.forget(this, cause);
     stage.peers.note(parent!.slot, { kind: 'terminated', creator: address.creator, serial: address.serial }, cause);
     this.affairs.ties?.sever(cause);

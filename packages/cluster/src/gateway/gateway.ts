@@ -63,8 +63,8 @@ export class NatsGateway implements Gateway, Premises, Posting {
     this.nats = nats;
     this.types = types;
     this.region = new Region(stage, types);
-    this.registrations = new Registrations(stage, () => this.tenure?.others.values() ?? []);
     this.lane = new Lane(stage);
+    this.registrations = new Registrations(stage, this.lane, () => this.tenure?.others.values() ?? []);
     this.inOrder = this.lane.inOrder;
     this.#stage = stage;
     this.#standing = standing;

@@ -25,6 +25,12 @@ interface Guest {
   orphaned: boolean;
 }
 
+/** A spawn that waits for the last child at its path to stop, with the signals that have followed it. */
+interface Postponed {
+  readonly from: Correspondent;
+  readonly acts: (() => void)[];
+}
+
 /** A guess: enough that the messages that cross a child's end can say why it ended. */
 const REMEMBERED_ENDS = 256;
 
@@ -39,6 +45,9 @@ export class Guests implements Family {
   readonly #inOrder: (act: () => void) => void;
   readonly #byStem = new Map<string, Guest>();
   readonly #byChild = new Map<Child, Guest>();
+  /** By path, the stops of those that have lost their parents. */
+  readonly #orphans = new Map<string, Promise<void>>();
+  readonly #postponed = new Map<string, Postponed>();
   #closed = false;
 
   /** @param inOrder acts after all that this member's threads have sent before */
@@ -51,15 +60,30 @@ export class Guests implements Family {
 
   /** @throws if the notice makes no sense */
   spawn(from: Correspondent, notice: NoticeOf<'spawn'>, payload: Decoded): void {
-    const [, stem, parentStem, typeName, dispatcherId, mailboxId, reborn] = notice;
-    const [deputy, parent] = [this.#addressOn(from, stem), this.#addressOn(from, parentStem)];
-    if (this.#byStem.has(stem)) throw new Error('a child is spawned twice');
+    const [, stem, parentStem] = notice;
+    const [{ path }, parent] = [this.#addressOn(from, stem), this.#addressOn(from, parentStem)];
+    if (this.#byStem.has(stem) || this.#postponed.has(stem)) throw new Error('a child is spawned twice');
+    const build = (): void => this.#build(from, notice, payload, path, parent);
+    const predecessor = this.#orphans.get(path);
+    if (predecessor === undefined) {
+      build();
+      return;
+    }
+    const postponed = { from, acts: [build] };
+    this.#postponed.set(stem, postponed);
+    void predecessor.then(() => {
+      if (this.#postponed.delete(stem)) for (const act of postponed.acts) act();
+    });
+  }
+
+  #build(from: Correspondent, notice: NoticeOf<'spawn'>, payload: Decoded, path: string, parent: Address): void {
+    const [, stem, , typeName, dispatcherId, mailboxId, reborn] = notice;
     try {
       if (!Array.isArray(payload)) throw payload.error;
       const [error, ...args] = payload;
       const pedigree = this.#pedigree(parent, typeName, dispatcherId, mailboxId);
       const { spawner, placement, offspring } = this.venue;
-      const blueprint = pedigree.blueprint(deputy.path, this.venue.codec.keep(args));
+      const blueprint = pedigree.blueprint(path, this.venue.codec.keep(args));
       const address = blueprint.addressAt(placement.place(pedigree.dispatcher), spawner.nextSerial());
       const child = new Child(this, blueprint, address, undefined);
       const endAlias = this.#passports.alias(stem, child.ref);
@@ -77,31 +101,32 @@ export class Guests implements Family {
   }
 
   /** @throws if the notice makes no sense */
-  signal(from: Correspondent, [, stem, kind, path, number]: NoticeOf<'signal'>, error: unknown): void {
-    const guest = this.#byStem.get(stem);
-    if (guest?.from !== from) return;
-    const { child } = guest;
-    if (kind === 'restart' && number >= 0) {
-      guest.restartSignals++;
-      child.restart(error, number);
-    } else if (kind === 'resume' || kind === 'escalated') {
-      if (child.state === 'failed' || child.state === 'escalated') child[kind === 'resume' ? 'resume' : 'escalate']();
-    } else if (kind === 'stop') child.stop(error);
-    else if (kind === 'hold') child.hold(number === 1);
-    else if (kind === 'bar') child.bar(path === '/' ? path : prefixOf(from.member.name) + path);
-    else throw new Error('a signal is unknown');
+  signal(from: Correspondent, notice: NoticeOf<'signal'>, error: unknown): void {
+    const [, stem] = notice;
+    const order = orderIn(notice, error, from.member.name);
+    const act = (): void => {
+      const guest = this.#byStem.get(stem);
+      if (guest?.from === from) order(guest);
+    };
+    const postponed = this.#postponed.get(stem);
+    if (postponed === undefined) act();
+    else postponed.acts.push(act);
   }
 
   /** Stops those of one member, or else all and takes no more. To their parents they are lost, once the members part. */
   async dismiss(cause: Error, from?: Correspondent): Promise<void> {
     this.#closed ||= from === undefined;
+    for (const [stem, each] of this.#postponed) if ((from ?? each.from) === each.from) this.#postponed.delete(stem);
     const guests = [...this.#byStem.values()].filter((guest) => from === undefined || guest.from === from);
     const stops = guests.map((guest) => {
       guest.orphaned = true;
       guest.from.notify(['leaving', guest.stem]);
       guest.child.bar('/');
       guest.child.stop(cause);
-      return this.venue.watches.whenStopped(guest.child.address);
+      const { address } = guest.child;
+      const stopped = this.venue.watches.whenStopped(address).then(() => void this.#orphans.delete(address.path));
+      this.#orphans.set(address.path, stopped);
+      return stopped;
     });
     await Promise.all(stops);
   }
@@ -156,4 +181,19 @@ export class Guests implements Family {
       throw new Error(`its member has no usable ${kind} ${JSON.stringify(id)}. That member's log says why`);
     }
   }
+}
+
+/** @throws if the signal is none that a parent sends */
+function orderIn([, , kind, path, number]: NoticeOf<'signal'>, error: unknown, sender: string): (guest: Guest) => void {
+  const undecided = ({ state }: Child): boolean => state === 'failed' || state === 'escalated';
+  if (kind === 'resume') return ({ child }) => undecided(child) && child.resume();
+  if (kind === 'escalated') return ({ child }) => undecided(child) && child.escalate();
+  if (kind === 'stop') return ({ child }) => child.stop(error);
+  if (kind === 'hold') return ({ child }) => child.hold(number === 1);
+  if (kind === 'bar') return ({ child }) => child.bar(path === '/' ? path : prefixOf(sender) + path);
+  if (kind !== 'restart' || !(number >= 0)) throw new Error('a signal is unknown');
+  return (guest) => {
+    guest.restartSignals++;
+    guest.child.restart(error, number);
+  };
 }

@@ -9,6 +9,7 @@ import {
   type Stage,
 } from '@corecast/core/remote';
 import type { Correspondent } from './correspondent.js';
+import type { Lane } from './lane.js';
 
 /** Keeps the receptionists alike: each member tells the others what has been registered with its own. */
 export class Registrations {
@@ -16,7 +17,7 @@ export class Registrations {
   readonly #own = new Map<string, Registration<ActorRef>>();
   readonly close: () => void;
 
-  constructor(stage: Stage, others: () => Iterable<Correspondent>) {
+  constructor(stage: Stage, lane: Lane, others: () => Iterable<Correspondent>) {
     this.#stage = stage;
     this.close = stage.events.subscribe(OWN_REGISTRATIONS, (event) => {
       const registration = event as Registration<ActorRef>;
@@ -25,7 +26,9 @@ export class Registrations {
       const key = JSON.stringify([registration.service, registration.ref.id]);
       if (registration.registered) this.#own.set(key, registration);
       else this.#own.delete(key);
-      for (const other of others()) tell(other, registration);
+      lane.inOrder([], () => {
+        for (const other of others()) tell(other, registration);
+      });
     });
     this.#tellReceptionist('reportAll');
   }

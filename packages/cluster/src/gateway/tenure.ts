@@ -73,7 +73,7 @@ export class Tenure implements Office, Company {
     this.passports = new Passports(stage, premises.types, self);
     const codec = (maxBytes: number) => new Codec(this.passports, { maxBytes, maxDepth: wire.maxMessageDepth });
     this.framer = new Framer(codec(cluster.maxMessageBytes), codec(cluster.maxMessageBytes + RECORD_BYTES));
-    this.guests = new Guests(stage, premises.types, this.passports, this.#inOrder);
+    this.guests = new Guests(stage, premises.types, this.passports, this.inOrder);
   }
 
   update({ view, members, left }: Roster): void {
@@ -85,7 +85,7 @@ export class Tenure implements Office, Company {
       if (id === this.ownId || this.others.has(id)) continue;
       const other = new Correspondent(this, { id, name });
       this.others.set(id, other);
-      this.#vigils.set(other, new Vigils(this.stage, other, this.#inOrder));
+      this.#vigils.set(other, new Vigils(this.stage, other, this.inOrder));
       this.#premises.registrations.greet(other);
     }
   }
@@ -189,5 +189,5 @@ export class Tenure implements Office, Company {
     void this.guests.dismiss(error, other);
   }
 
-  readonly #inOrder = (act: () => void): void => this.#premises.lane.inOrder([], act);
+  readonly inOrder = (act: () => void): void => this.#premises.lane.inOrder([], act);
 }
