@@ -1,6 +1,8 @@
 /** Members that are systems in the test's own process. */
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
 import { Cluster } from 'corecast/cluster';
-import { afterAll, beforeAll } from 'vitest';
+import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { ownSystem } from '../../runtime/harness.js';
 import { startNats } from '../nats.js';
 
@@ -40,4 +42,42 @@ export async function carry(ref, from, to) {
   });
   from.system.events.publish(topic, ref);
   return arrival;
+}
+
+/** A way to NATS that can be cut, and that counts the batches which a member publishes. It ends with the test. */
+export async function cable(nats) {
+  const sockets = new Set();
+  const state = { whole: true, batches: 0 };
+  const server = createServer((near) => {
+    if (!state.whole) return void near.destroy();
+    const far = connect(nats.port, '127.0.0.1');
+    near.on('data', (bytes) => {
+      state.batches += bytes.toString('latin1').match(/PUB corecast\.[\w-]+\.to\./g)?.length ?? 0;
+    });
+    for (const [from, to] of [
+      [near, far],
+      [far, near],
+    ]) {
+      sockets.add(from.setNoDelay());
+      from.on('error', () => {}).on('close', () => sockets.delete(from) && to.destroy());
+      from.pipe(to);
+    }
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const cut = () => {
+    state.whole = false;
+    for (const socket of sockets) socket.destroy();
+  };
+  onTestFinished(() => {
+    cut();
+    server.close();
+  });
+  return {
+    config: `corecast.cluster.nats.servers = ["nats://127.0.0.1:${server.address().port}"]`,
+    batches: () => state.batches,
+    cut,
+    mend() {
+      state.whole = true;
+    },
+  };
 }
