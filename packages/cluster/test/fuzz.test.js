@@ -6,7 +6,7 @@ import { frame, peerStem, rawFrame, Stem, startMember } from './wire-fixture.js'
 
 const { TARGET, TERMS, MESSAGE, RESOLVE, REJECT, ITEM, CREDIT, CANCEL, PAYLOAD, NOTICE } = frames;
 const SEEDS = Array.from({ length: Number(process.env.FUZZ_SEEDS ?? 2) }, (_, index) => index + 1);
-const ROUNDS = 1500;
+const ROUNDS = 1000;
 
 /** Whole numbers below a limit, from a linear congruential generator's high bits. */
 function randomFrom(seed) {

@@ -81,6 +81,8 @@ export async function startMember(config = {}) {
   const send = (...body) => gateway.receive(OWN_ID, batch({ number: ++sent, confirms: read }, ...body));
   const publish = (_, bytes) => {
     const { number, body } = readBatch(bytes);
+    // A link that has sent a batch again sends no other until it hears of that one.
+    if (number > 0 && number <= read) setImmediate(() => gateway.receive(OWN_ID, batch({ number: 0, confirms: read })));
     if (number !== read + 1) return;
     read = number;
     framer.read(body, (kind, askId, values) => heard.push({ kind, askId, values }));
