@@ -1,5 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { CorecastError, type Member, MemberLostError } from '@corecast/core';
 import { type ClusterStats, type Engine, messageOf, type Stage } from '@corecast/core/remote';
 import { NatsGateway, type Standing } from './gateway/gateway.js';
@@ -21,6 +20,8 @@ export class Life implements Standing, MembershipListener {
   readonly #instance = randomBytes(8).toString('hex');
   readonly #gateway: NatsGateway;
   readonly #membership: Membership;
+  /** Of the waits in progress. */
+  readonly #wakers = new Set<() => void>();
   #roster: Roster | undefined;
   #refusal: Error | undefined;
   #running: Promise<void> | undefined;
@@ -46,18 +47,19 @@ export class Life implements Standing, MembershipListener {
     const [stage, membership] = [this.#stage, this.#membership];
     stage.gateway = this.#gateway;
     stage.table.setLease(0);
-    await this.#nats.listen(this.#instance, {
+    const listening = this.#nats.listen(this.#instance, {
       receive: (recipient, batch) => this.#gateway.receive(recipient, batch),
       rosterChanged: membership.look,
       trouble: (what) => stage.reports.log('warn', {}, `NATS: ${what}`),
     });
-    this.#running = membership.run();
+    // What is left from an earlier join would run again on the new lease, wherever it belongs.
+    this.#running = Promise.all([listening, this.#gateway.region.stopAll()]).then(() => membership.run());
     const refused = (): boolean => this.#refusal !== undefined || membership.trouble instanceof Unworkable;
     await this.#until(() => this.#isSeated(false) || refused(), deadline - stage.clock.now());
     if (this.#roster !== undefined && !this.closed) return;
     const why = this.closed
       ? 'the system has ended'
-      : (membership.trouble ?? 'another member has its name, and has yet to go');
+      : (membership.trouble ?? membership.obstacle ?? 'it was not admitted within join-timeout');
     throw (
       this.#refusal ??
       new CorecastError('CLUSTER_JOIN', `Cannot join the cluster ${stage.settings.cluster.name}: ${messageOf(why)}`)
@@ -90,6 +92,7 @@ export class Life implements Standing, MembershipListener {
       this.#gateway.close();
       this.#roster = undefined;
       this.members = [];
+      for (const wake of this.#wakers) wake();
     }
     return this.#closing;
   }
@@ -208,8 +211,20 @@ export class Life implements Standing, MembershipListener {
 
   async #until(holds: () => boolean, ms: number): Promise<void> {
     const deadline = this.#stage.clock.now() + ms;
-    // Not the system's clock's timers, which end with the system.
-    while (!holds() && !this.closed && this.#stage.clock.now() < deadline) await sleep(POLL_MS);
+    while (!holds() && !this.closed && this.#stage.clock.now() < deadline) await this.#pause();
+  }
+
+  /** The clock's timers end with the system, so `close` ends it too. */
+  #pause(): Promise<void> {
+    return new Promise((resolve) => {
+      const wake = (): void => {
+        this.#wakers.delete(wake);
+        cancel();
+        resolve();
+      };
+      const cancel = this.#stage.clock.after(POLL_MS, wake);
+      this.#wakers.add(wake);
+    });
   }
 }
 

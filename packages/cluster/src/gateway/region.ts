@@ -12,27 +12,24 @@
  *
  * A member reads no batch before it has the sender's view of the roster, so it always knows at least what the sender knew.
  */
-import { CorecastError, OverloadedError } from '@corecast/core';
+import { CorecastError, MemberLostError, OverloadedError } from '@corecast/core';
 import {
   type Address,
   Envelope,
-  EVICT,
   encodeSegment,
   entityAbove,
   foreignAddress,
   NO_ASK,
-  PASSIVATE,
   READY,
   relay,
   replyRefusal,
-  STOP_IN_TURN,
   type Stage,
-  settlesWithin,
   USER_ENTITIES,
 } from '@corecast/core/remote';
 import { Placement, SINGLETON_ID, shardOf } from '../membership/placement.js';
 import type { Roster } from '../membership/roster.js';
 import type { Types } from '../types.js';
+import { Evictions, type Waiting } from './evictions.js';
 import { remember } from './passports.js';
 
 /** Far above what a hand-over gathers. It bounds the memory of a member that is cut off. */
@@ -60,9 +57,6 @@ interface Entity {
   home: Address | undefined;
 }
 
-/** A message, and whether it was sent on this member. */
-type Waiting = readonly [envelope: Envelope, own: boolean];
-
 export class Region {
   readonly #stage: Stage;
   readonly #types: Types;
@@ -71,19 +65,21 @@ export class Region {
   #layout: Layout | undefined;
   /** Until the layout, the lease or the list of live entities changes. */
   #held: Waiting[] = [];
-  /** Until the entity at that path has stopped here. */
-  readonly #evicting = new Map<string, Waiting[]>();
-  /** The step of the hand-over for which `#evicting` lists every live entity that moves. */
+  readonly #evictions: Evictions;
+  /** The last step whose part this member has begun. */
+  #begun: number | undefined;
+  /** The step of the hand-over for which every live entity that moves is among the evictions. */
   #listedFor: number | undefined;
   #closed = false;
 
   constructor(stage: Stage, types: Types) {
     this.#stage = stage;
     this.#types = types;
+    this.#evictions = new Evictions(stage, (waiting) => this.#release(waiting));
   }
 
   get held(): number {
-    return [...this.#evicting.values()].reduce((sum, { length }) => sum + length, this.#held.length);
+    return this.#held.length + this.#evictions.held;
   }
 
   get placement(): Placement | undefined {
@@ -92,8 +88,7 @@ export class Region {
 
   /** @param finish to call when this member has done its part of a step */
   update(company: Company, roster: Roster, finish: (step: number) => void): void {
-    const before = this.#layout?.roster;
-    if (before?.view !== roster.view) {
+    if (this.#layout?.roster.view !== roster.view) {
       this.#layout = {
         company,
         roster,
@@ -102,23 +97,23 @@ export class Region {
       };
     }
     this.#release(this.#held.splice(0));
-    if (roster.phase === 'stable') {
-      this.#wakeSingletons();
-    } else if (before?.step !== roster.step) {
-      const part = roster.phase === 'hand-over' ? this.#handOver(company, roster.step) : company.delivered();
-      void part.then(() => this.#layout?.company === company && finish(roster.step));
-    }
+    // Messages that wait for the lease would be overtaken, if the move went on without them.
+    if (!this.#leased) return;
+    this.#wakeSingletons();
+    if (roster.phase === 'stable' || this.#begun === roster.step) return;
+    this.#begun = roster.step;
+    const part = roster.phase === 'hand-over' ? this.#handOver(company, roster.step) : company.delivered();
+    void part.then(() => this.#layout?.company === company && finish(roster.step));
   }
 
   deliver(envelope: Envelope, own: boolean): void {
-    const { clock, table, reports } = this.#stage;
     const layout = this.#layout;
-    if (envelope.status === 'dead') return;
-    if (this.#closed) return void reports.undeliverable(envelope, undefined);
+    if (envelope.status === 'dead' || (own && this.#evictions.takeBack(envelope))) return;
+    if (layout === undefined && this.#closed) return void this.#stage.reports.undeliverable(envelope, undefined);
     const { stem } = envelope.to;
-    const evicting = this.#evicting.size > 0 ? this.#evicting.get(stem) : undefined;
+    const evicting = this.#evictions.queueOf(stem);
     if (evicting !== undefined) return void this.#hold(evicting, envelope, own);
-    if (layout === undefined || clock.now() >= table.leaseEndsAt) return void this.#hold(this.#held, envelope, own);
+    if (layout === undefined || !this.#leased) return void this.#hold(this.#held, envelope, own);
 
     const { company, roster } = layout;
     const entity = this.#entityAt(stem);
@@ -138,28 +133,37 @@ export class Region {
   /** Stops every entity here at once. What waits in its mailbox is a dead letter, if the member has no lease. */
   async stopAll(): Promise<void> {
     for (let paths = await this.#live(); paths.length > 0; paths = await this.#live()) {
-      await Promise.all(paths.map((path) => this.#stop(path, PASSIVATE, [])));
+      await Promise.all(paths.map((path) => this.#evictions.stopNow(path)));
       // A lease that is renewed meanwhile lets new ones start.
-      if (this.#stage.clock.now() < this.#stage.table.leaseEndsAt) return;
+      if (this.#leased) return;
     }
   }
 
   /** The member is no longer in the roster. Its own messages wait for the next tenure. */
   suspend(): void {
-    const waiting = [...this.#evicting.values(), this.#held.splice(0)].flat();
-    this.#evicting.clear();
-    this.#layout = this.#listedFor = undefined;
+    const waiting = [...this.#evictions.abandon(), ...this.#held.splice(0)];
+    this.#layout = this.#begun = this.#listedFor = undefined;
     for (const [envelope, own] of waiting) {
       if (own) this.deliver(envelope, own);
-      else this.#stage.reports.deadLetter(envelope, 'member-lost');
+      else this.#stage.reports.deadLetter(envelope, 'member-lost', envelope.awaited && this.#lost(envelope));
     }
   }
 
-  /** Takes no more messages. Resolves once the entities that nobody could take over have handled theirs and stopped. */
+  /**
+   * Hosts no more, though it still passes messages on. Resolves once the entities that nobody could take over have
+   * handled theirs and stopped.
+   */
   async close(): Promise<void> {
     this.#closed = true;
-    this.#release(this.#held.splice(0));
-    await Promise.all((await this.#live()).map((path) => this.#evict(path)));
+    await Promise.all((await this.#live()).map((path) => this.#evictions.evict(path)));
+  }
+
+  get #leased(): boolean {
+    return this.#stage.clock.now() < this.#stage.table.leaseEndsAt;
+  }
+
+  #lost({ to, method }: Envelope): Error {
+    return new MemberLostError(`${to.path} did not handle ${method.name}(): its member is out of the cluster`);
   }
 
   #hold(queue: Waiting[], envelope: Envelope, own: boolean): void {
@@ -181,6 +185,7 @@ export class Region {
   // This member's own entities.
 
   #host(envelope: Envelope, entity: Entity, own: boolean): void {
+    if (this.#closed) return void this.#stage.reports.undeliverable(envelope, undefined);
     let home: Address;
     try {
       home = this.#homeOf(entity, envelope.to.stem);
@@ -203,8 +208,8 @@ export class Region {
   };
 
   #homeOf(entity: Entity, path: string): Address {
-    const { refs } = this.#stage.entities;
-    entity.home ??= refs.homeOf(refs.register(this.#types.actors.get(entity.type)), entity.id, path);
+    const { entities } = this.#stage;
+    entity.home ??= entities.lodge(entities.refs.register(this.#types.actors.get(entity.type)), entity.id, path);
     return entity.home;
   }
 
@@ -217,57 +222,29 @@ export class Region {
 
   /** At each renewal, so that one that has failed comes back. */
   #wakeSingletons(): void {
-    const { to, company } = this.#layout!;
+    const { from, to, company } = this.#layout!;
     for (const type of this.#types.singletons.keys()) {
-      if (to.ownerOf(type, shardOf(SINGLETON_ID)) !== company.ownId) continue;
+      if ([from, to].some((seats) => seats.ownerOf(type, shardOf(SINGLETON_ID)) !== company.ownId)) continue;
       const address = foreignAddress(`${USER_ENTITIES}/${encodeSegment(type)}/${SINGLETON_ID}`);
       this.deliver(new Envelope(address, READY, [], NO_ASK), true);
     }
   }
 
   async #handOver(company: Company, step: number): Promise<void> {
-    // Again, since a child's message to its parent can activate that once more.
-    for (let moving = [''], first = true; moving.length > 0; first = false) {
-      const live = await this.#live();
-      if (this.#layout?.company !== company) return;
-      const { to } = this.#layout;
-      moving = live.filter((path) => {
-        const { type, shard } = this.#entityAt(path);
-        return to.ownerOf(type, shard) !== company.ownId;
-      });
-      const moves = moving.map((path) => this.#move(path));
-      this.#listedFor = step;
-      if (first) this.#release(this.#held.splice(0));
-      await Promise.all(moves);
-    }
-  }
-
-  async #move(path: string): Promise<void> {
-    const waiting: Waiting[] = [];
-    this.#evicting.set(path, waiting);
-    await this.#evict(path);
-    if (this.#evicting.get(path) !== waiting) return;
-    this.#evicting.delete(path);
-    this.#release(waiting);
-  }
-
-  /** It never gives up on a thread that is stuck, for the entity must not be live twice. */
-  async #evict(path: string): Promise<void> {
-    const { clock, settings, reports } = this.#stage;
-    const { handOverMs } = settings.cluster;
-    if (await settlesWithin(clock, handOverMs, this.#stop(path, STOP_IN_TURN, [EVICT]))) return;
-    const what = `${path} has not got through its mailbox within hand-over-timeout (${handOverMs} ms), and is stopped`;
-    reports.log('warn', { actor: path }, what);
-    await this.#stop(path, PASSIVATE, [EVICT]);
-  }
-
-  /** A rejection too means that the activation is gone. */
-  async #stop(path: string, how: typeof PASSIVATE, args: unknown[]): Promise<void> {
-    const home = this.#homeOf(this.#entityAt(path), path);
-    await this.#stage.asks.send(home, how, args, { timeout: Infinity }).catch(() => {});
+    const live = await this.#live();
+    if (this.#layout?.company !== company) return;
+    const { to } = this.#layout;
+    const moving = live.filter((path) => {
+      const { type, shard } = this.#entityAt(path);
+      return to.ownerOf(type, shard) !== company.ownId;
+    });
+    const moves = moving.map((path) => this.#evictions.evict(path));
+    this.#listedFor = step;
+    this.#release(this.#held.splice(0));
+    await Promise.all(moves);
   }
 
   #live(): Promise<string[]> {
-    return this.#stage.entities.listEverywhere();
+    return this.#stage.entities.listLodged();
   }
 }

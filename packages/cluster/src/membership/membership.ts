@@ -35,6 +35,8 @@ export interface MembershipListener {
 export class Membership {
   /** What went wrong in the last round, if anything did. */
   trouble: unknown;
+  /** What it has waited for in order to be admitted, if anything. */
+  obstacle: string | undefined;
   readonly #stage: Stage;
   readonly #store: RosterStore;
   readonly #self: Pick<Entry, 'name' | 'types' | 'singletons'>;
@@ -47,7 +49,10 @@ export class Membership {
   #roster: Roster | undefined;
   #wish: 'stay' | 'leave' | 'go' | 'gone' = 'stay';
   #done = -1;
-  #readAt = -Infinity;
+  /** Whether it has asked to be admitted under its id, and has had no answer. */
+  #applied = false;
+  /** When a round last went through. */
+  #reachedAt = -Infinity;
   #renewAt = -Infinity;
   #urged = false;
   #wake: (() => void) | undefined;
@@ -127,8 +132,11 @@ export class Membership {
     if (own !== undefined) Object.assign(own, { done: this.#done, beat: own.beat + 1 });
     advance(roster);
     if (speaks || roster.view !== view) {
+      this.#applied = own !== undefined && this.#roster === undefined;
+      const written = await this.#store.write(roster, revision);
+      this.#applied = false;
       // Those that collide each wait a moment of their own.
-      if (!(await this.#store.write(roster, revision))) return Math.random() * roster.members.length;
+      if (!written) return this.#stage.random() * roster.members.length;
       if (roster.view !== view) this.#store.announce();
       if (own !== undefined) this.#renewed(roster, startedAt);
     }
@@ -140,7 +148,7 @@ export class Membership {
 
   /** Says whether the roster goes on from the one that this member knows, with the member in it. */
   async #follow(roster: Roster): Promise<boolean> {
-    const { clock, table, settings } = this.#stage;
+    const { clock, table } = this.#stage;
     const known = this.#roster!;
     const continues = roster.epoch === known.epoch && roster.view >= known.view;
     if (continues && roster.members.some(({ id }) => id === this.#id)) {
@@ -156,7 +164,7 @@ export class Membership {
     this.#setLease(0);
     await this.#listener.ousted();
     // NATS has lost the leases, and others may still be using theirs.
-    const safeAt = clock.now() + (continues ? 0 : settings.cluster.leaseMs);
+    const safeAt = clock.now() + (continues ? 0 : Math.max(...known.members.map(({ leaseMs }) => leaseMs)));
     while (clock.now() < safeAt && this.#wish === 'stay') await this.#sleep(safeAt - clock.now());
     return false;
   }
@@ -164,18 +172,18 @@ export class Membership {
   #expired({ members }: Roster, startedAt: number): string[] {
     const { clock, settings } = this.#stage;
     const now = clock.now();
-    // If this member could not reach NATS, perhaps the others could not either.
-    const wasBlind = now - this.#readAt > settings.cluster.leaseMs / 2;
-    this.#readAt = now;
+    // If this member could not read or write, perhaps the others could not either.
+    const wasBlind = now - this.#reachedAt > settings.cluster.leaseMs / 2;
     for (const id of this.#pulses.keys()) if (!members.some((member) => member.id === id)) this.#pulses.delete(id);
     for (const { id, beat } of members) {
       const pulse = this.#pulses.get(id);
       const moved = pulse !== undefined && pulse.beat !== beat;
       if (pulse === undefined || moved || wasBlind) this.#pulses.set(id, { beat, since: now, moved });
     }
-    return members
-      .filter((member) => member.id !== this.#id && startedAt >= this.#expiryOf(member))
-      .map(({ id }) => id);
+    // Under an earlier id this member has nothing running.
+    const over = (member: Entry): boolean =>
+      member.id.startsWith(`${this.#instance}.`) || startedAt >= this.#expiryOf(member);
+    return members.filter((member) => member.id !== this.#id && over(member)).map(({ id }) => id);
   }
 
   #expiryOf({ id, leaseMs }: Entry): number {
@@ -199,9 +207,13 @@ export class Membership {
   /** A namesake is waited for, unless it is plainly there to stay: it may be this member's last process. */
   #apply(roster: Roster): Entry | undefined {
     const { name, leaseMs } = this.#stage.settings.cluster;
+    // It may have been admitted and struck unawares, and to the others that id is then used up.
+    if (this.#applied) this.#tenure++;
+    this.#applied = false;
     const namesake = roster.members.find((member) => member.name === this.#self.name);
     if (namesake !== undefined) {
       const what = `The cluster ${name} has a member named ${namesake.name} already. Set corecast.cluster.member`;
+      this.obstacle = 'another member has its name, and has yet to go';
       const stays = this.#pulses.get(namesake.id)!.moved && !namesake.leaving;
       if (stays) this.#listener.refused(new CorecastError('DUPLICATE_NAME', what));
     } else if (roster.members.length >= MAX_MEMBERS) {
@@ -245,6 +257,7 @@ export class Membership {
   readonly #succeeded = (waitMs: number): number => {
     if (this.trouble !== undefined) this.#stage.reports.log('info', {}, "The cluster's leases can be reached again");
     this.trouble = undefined;
+    this.#reachedAt = this.#stage.clock.now();
     return waitMs;
   };
 

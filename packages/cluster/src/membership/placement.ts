@@ -49,20 +49,20 @@ export class Placement {
       const hosts = this.#hostsOf(type);
       // Any name can come from the network, so those that mean nothing are not kept.
       if (hosts.length === 0) return [];
-      owners = [...Array.from({ length: SHARDS }, (_, shard) => rendezvous(hosts, shard)), hosts[0]!.id];
+      // One that has the class only among its types would not keep the singleton running.
+      const keeper = hosts.find(({ singletons }) => singletons.includes(type)) ?? hosts[0]!;
+      owners = [...Array.from({ length: SHARDS }, (_, shard) => rendezvous(hosts, shard)), keeper.id];
       this.#owners.set(type, owners);
     }
     return owners;
   }
 
-  /** One that is leaving keeps what nobody else could take. */
+  /** If all are leaving, the last to begin keep it, so that nothing moves back to one that is about to go. */
   #hostsOf(type: string): Entry[] {
-    const among = (leaving: boolean): Entry[] =>
-      this.#members.filter(({ id, types }) => {
-        return types.includes(type) && this.#seats.some((seat) => seat.id === id && seat.leaving === leaving);
-      });
-    const staying = among(false);
-    return staying.length > 0 ? staying : among(true);
+    const ranks = new Map(this.#seats.map(({ id, leaving, since = 0 }) => [id, leaving ? since : Infinity]));
+    const able = this.#members.filter(({ id, types }) => ranks.has(id) && types.includes(type));
+    const highest = Math.max(...able.map(({ id }) => ranks.get(id)!));
+    return able.filter(({ id }) => ranks.get(id) === highest);
   }
 }
 

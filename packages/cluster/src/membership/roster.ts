@@ -30,6 +30,8 @@ export interface Entry {
 export interface Seat {
   readonly id: string;
   readonly leaving: boolean;
+  /** If it is leaving: the step before the move that began that. */
+  readonly since?: number;
 }
 
 export interface Roster {
@@ -60,7 +62,7 @@ export function admit(roster: Roster, entry: Entry): void {
 }
 
 export function strike(roster: Roster, id: string, how: 'left' | 'lost'): void {
-  const stays = (each: Seat): boolean => each.id !== id;
+  const stays = (each: Seat | Entry): boolean => each.id !== id;
   roster.members = roster.members.filter(stays);
   roster.from = roster.from.filter(stays);
   roster.to = roster.to.filter(stays);
@@ -76,7 +78,10 @@ export function advance(roster: Roster): void {
     if ((roster as Roster).phase !== 'stable') return;
     roster.from = roster.to;
   }
-  const seats = roster.members.map(({ id, leaving }) => ({ id, leaving }));
+  const seats = roster.members.map(({ id, leaving }): Seat => {
+    const before = roster.from.find((seat) => seat.id === id);
+    return leaving ? { id, leaving, since: before?.since ?? roster.step } : { id, leaving };
+  });
   if (JSON.stringify(seats) === JSON.stringify(roster.from)) return;
   roster.to = seats;
   enter(roster, 'hand-over');
@@ -103,7 +108,7 @@ export function parseRoster(text: string): Roster {
     [view, step].every(Number.isSafeInteger) &&
     PHASES.includes(phase) &&
     isList(members, isEntry) &&
-    [from, to].every((seats) => isList(seats, (seat) => members.some(({ id }) => id === seat?.id))) &&
+    [from, to].every((seats) => isList(seats, (seat) => isSeat(seat, members))) &&
     isList(left, isText);
   if (!sound) throw new Error('it is damaged');
   return roster;
@@ -113,6 +118,10 @@ function isEntry(entry: Entry): boolean {
   const { id, name, types, singletons, leaseMs, beat, done } = Object(entry) as Entry;
   const lists = [types, singletons].every((names) => isList(names, isText));
   return ID.test(id) && isText(name) && NAME.test(name) && lists && [leaseMs, beat, done].every(Number.isFinite);
+}
+
+function isSeat(seat: Seat, members: readonly Entry[]): boolean {
+  return members.some(({ id }) => id === seat?.id) && Number.isSafeInteger(seat.since ?? 0);
 }
 
 function isList<T>(list: readonly T[], fits: (item: T) => boolean): boolean {

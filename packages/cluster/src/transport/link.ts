@@ -98,6 +98,7 @@ export class Link {
 
   /** @throws if the batch cannot be from the other end of this link */
   receive({ number, confirms, continues, body }: Batch): void {
+    if (this.#closed) return;
     if (confirms > this.#sealed) throw new Error('it confirms what was never sent');
     if (confirms > this.#confirmed) this.#release(confirms);
     if (number === 0) return;
@@ -116,6 +117,8 @@ export class Link {
 
   close(): void {
     this.#closed = true;
+    this.#bytesToConfirm = this.backlogBytes = 0;
+    this.#kept.clear();
     this.#cancelResend?.();
     this.#cancelConfirm?.();
     for (const { resolve } of this.#waiters.splice(0)) resolve();

@@ -35,6 +35,7 @@ export class Nats implements RosterStore {
   readonly #name: string;
   readonly #openBucket: () => Promise<KV>;
   #bucket: KV | undefined;
+  #maxPayload: number;
 
   static async connect(settings: ClusterSettings, member: string): Promise<Nats> {
     const [{ connect, credsAuthenticator }, { Kvm }, { jetstream }] = await loadClients();
@@ -82,13 +83,16 @@ export class Nats implements RosterStore {
     this.#messages = messages;
     this.#name = name;
     this.#openBucket = openBucket;
+    this.#maxPayload = messages.info?.max_payload ?? Infinity;
   }
 
   get maxPayload(): number {
-    return this.#messages.info?.max_payload ?? Infinity;
+    // The client forgets it while it reconnects.
+    this.#maxPayload = this.#messages.info?.max_payload ?? this.#maxPayload;
+    return this.#maxPayload;
   }
 
-  /** Resolves once the server has the subscriptions. */
+  /** Resolves once the server has the subscriptions, or the connection is lost: the client then renews them. */
   async listen(instance: string, listener: NatsListener): Promise<void> {
     const prefix = this.#subject('to.');
     this.#messages.subscribe(`${prefix}${instance}.*`, {
@@ -99,7 +103,7 @@ export class Nats implements RosterStore {
     });
     this.#leases.subscribe(this.#subject('roster'), { callback: () => listener.rosterChanged() });
     void this.#follow(listener);
-    await this.#messages.flush();
+    await this.flush();
   }
 
   /** It may be lost. */

@@ -4,10 +4,17 @@ import type { Child } from '../actor/child.js';
 import { callOff } from '../actor/desk.js';
 import { lastingAddress } from '../actor/entity-address.js';
 import type { Envelope } from '../actor/envelope.js';
-import { FIND_CHILD, isSystemMethod, PASSIVATE, READY, STOP_IN_TURN } from '../actor/method.js';
+import { FIND_CHILD, FLUSH, isSystemMethod, PASSIVATE, READY, STOP_IN_TURN } from '../actor/method.js';
 
-/** The argument of a stop that makes way for an activation on another member. */
+/** The first argument of a stop that makes way for an activation on another member. The second is `forwardTo`. */
 export const EVICT = 'evict';
+
+/** Undefined unless the message is such a stop. */
+export function forwardingOf({ method, args }: Envelope): string | undefined {
+  if (method !== STOP_IN_TURN && method !== PASSIVATE) return undefined;
+  const [reason, stem] = args as unknown[];
+  return reason === EVICT ? (stem as string) : undefined;
+}
 
 /** Hears what becomes of an activation. */
 export interface Keeper {
@@ -34,8 +41,8 @@ export class Activation implements Feeder<Cell> {
   newer: Activation | undefined;
   /** Whether its turn to be passivated came while it was busy. That stands, if it was only with a tick. */
   due = false;
-  /** Whether it was stopped in order to live on another member, where its waiting messages are to follow. */
-  evicted = false;
+  /** Defined once it is to live on another member: the stem of the foreign address that takes its waiting messages. */
+  forwardTo: string | undefined;
   readonly #keeper: Keeper;
   readonly #cell: Cell;
   readonly #child: Child;
@@ -101,27 +108,34 @@ export class Activation implements Feeder<Cell> {
   // For the cell.
 
   offer(): void {
-    if (this.#bequest === undefined && this.idle) this.#rest();
+    if (this.#bequest !== undefined) return;
+    if (this.#mayMove && this.#cell.free) this.passivate();
+    else if (this.idle) this.#rest();
   }
 
   begins(cell: Cell, envelope: Envelope): void {
-    if (!isSystemMethod(envelope.method) && !this.#keeper.admits(envelope)) {
+    const { method } = envelope;
+    // A notice of termination and a receive timeout run the program's code too.
+    if (method !== STOP_IN_TURN && method !== FLUSH && !this.#keeper.admits(envelope)) {
       this.passivate();
       return;
     }
     if (isTick(envelope)) {
       // Slow timers can take turns and never leave the mailbox empty.
-      if (!cell.engaged && cell.mailbox.every(isTick)) this.#rest();
+      if (this.#mayMove) this.passivate();
+      else if (!cell.engaged && cell.mailbox.every(isTick)) this.#rest();
       if (this.#bequest !== undefined) callOff(envelope);
       return;
     }
     const errand = envelope.terms?.errand;
-    if (envelope.method === STOP_IN_TURN) {
+    if (method === STOP_IN_TURN) {
       this.#answerAtEnd(envelope);
       this.#viable = true;
+      // A move should fail no ask, so the cell passes this stop over, and `offer` makes up for it.
+      if (forwardingOf(envelope) !== undefined && !this.#mayMove) envelope.status = 'dead';
     }
     this.#judgeAttempt();
-    if (!this.#viable && errand === undefined && !isSystemMethod(envelope.method)) this.#attempt = envelope;
+    if (!this.#viable && errand === undefined && !isSystemMethod(method)) this.#attempt = envelope;
     this.#used = true;
     this.#keeper.wakes(this);
   }
@@ -139,12 +153,25 @@ export class Activation implements Feeder<Cell> {
 
   inherits(envelope: Envelope): boolean {
     const { method, terms, status } = envelope;
+    if (!this.#viable && forwardingOf(envelope) !== undefined) {
+      // A refusal would come at once, while its children and `postStop` still run.
+      this.#answerAtEnd(envelope);
+      return true;
+    }
     const forThisCell = isSystemMethod(method) ? method !== STOP_IN_TURN && method !== READY : terms?.errand;
     if (forThisCell || status === 'dead' || !this.#viable) return false;
     // A child's `ctx.parent` names this cell, by which nobody could find the message again.
     envelope.to = lastingAddress(envelope.to);
     this.#bequest![this.#stashedLeft-- > 0 ? 'stashed' : 'queued'].push(envelope);
     return true;
+  }
+
+  /** Whether it is to move, and has no detached work, pipe or stream left. Its stash can follow it. */
+  get #mayMove(): boolean {
+    if (this.forwardTo === undefined) return false;
+    const { affairs, standing, mailbox } = this.#cell;
+    if (affairs.ties?.detaching || standing.incarnation?.engaged) return false;
+    return mailbox.every((each) => each.terms?.errand === undefined || each.status === 'dead' || isTick(each));
   }
 
   #rest(): void {
@@ -161,7 +188,7 @@ export class Activation implements Feeder<Cell> {
   }
 
   #answerAtEnd(envelope: Envelope): void {
-    if ((envelope.args as unknown[])[0] === EVICT) this.evicted = true;
+    this.forwardTo ??= forwardingOf(envelope);
     this.#stops ??= [];
     this.#stops.push(envelope);
   }

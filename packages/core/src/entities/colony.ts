@@ -4,6 +4,7 @@
  * An entity has at most one activation, which stays in `#live` until it has stopped. Whatever ends it, a failure too,
  * its waiting messages come back here in order, and the first of them makes the next.
  */
+import { Deferred } from '@corecast/wire';
 import { Address } from '../actor/address.js';
 import { Pedigree } from '../actor/blueprint.js';
 import type { Cell } from '../actor/cell.js';
@@ -14,7 +15,7 @@ import { FIND_CHILD, PASSIVATE, STOP_IN_TURN } from '../actor/method.js';
 import type { Cancel } from '../clock.js';
 import { MemberLostError } from '../errors.js';
 import { relay } from '../remote/relay.js';
-import { Activation, type Keeper } from './activation.js';
+import { Activation, forwardingOf, type Keeper } from './activation.js';
 import type { CLOSES, EntityType, EntityTypes } from './entity-types.js';
 import type { EntityVenue } from './entity-venue.js';
 import { Resting } from './resting.js';
@@ -111,10 +112,11 @@ export class Colony implements Family, Keeper {
     const { stashed, queued } = activation.bequest;
     this.#live.delete(stem);
     this.#stopping--;
-    // Before the gateway hears that it has stopped, for then the gateway sends on what it holds.
-    if (activation.evicted) for (const envelope of [...stashed, ...queued]) this.#sendBack(envelope);
-    activation.end();
-    if (!activation.evicted) {
+    const forwardTo = activation.forwardTo ?? (stashed.some(needsActivation) ? undefined : evictionAhead(queued));
+    if (forwardTo !== undefined) {
+      this.#forward(activation, [...stashed, ...queued], forwardTo);
+    } else {
+      activation.end();
       for (const envelope of stashed) this.#recipientOf(envelope)?.restore(envelope);
       for (const envelope of queued) this.deliver(envelope);
     }
@@ -134,9 +136,17 @@ export class Colony implements Family, Keeper {
     return false;
   }
 
-  #sendBack(envelope: Envelope): void {
-    if (envelope.method === STOP_IN_TURN) envelope.resolve(undefined);
-    else relay(this.venue, envelope, foreignAddress(envelope.to.stem));
+  /** The stops are answered last, for then the gateway sends on what it has. */
+  #forward(activation: Activation, waiting: readonly Envelope[], stem: string): void {
+    const send = (): void => {
+      const to = foreignAddress(stem);
+      for (const envelope of waiting) if (envelope.method !== STOP_IN_TURN) relay(this.venue, envelope, to);
+      for (const envelope of waiting) if (envelope.method === STOP_IN_TURN) envelope.resolve(undefined);
+      activation.end();
+    };
+    const loading = waiting.flatMap(({ args }) => (args instanceof Deferred ? [args.values] : []));
+    if (loading.length === 0) send();
+    else this.venue.queue.beginUntil(Promise.allSettled(loading).then(send));
   }
 
   // Passivation.
@@ -188,4 +198,14 @@ export class Colony implements Family, Keeper {
     if (activation.idle) activation.passivate();
     else activation.due = true;
   }
+}
+
+function needsActivation({ method, status }: Envelope): boolean {
+  return status !== 'dead' && method !== STOP_IN_TURN;
+}
+
+/** An eviction with no message before it finds no successor to stop, and what is behind it must not make one. */
+function evictionAhead(queued: readonly Envelope[]): string | undefined {
+  const first = queued.find((envelope) => needsActivation(envelope) || forwardingOf(envelope) !== undefined);
+  return first && forwardingOf(first);
 }

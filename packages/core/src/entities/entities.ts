@@ -19,6 +19,8 @@ export class Entities {
   readonly #colonies = new Map<string, Colony>();
   /** On a thread that replaces another: what waits until the children of that one's entities have stopped. */
   #held: Envelope[] | undefined;
+  /** On a member's main thread: the slots that it has given entities. */
+  readonly #lodgings = new Set<number>();
 
   constructor(venue: EntityVenue, types: SharedArrayBuffer) {
     this.#venue = venue;
@@ -57,21 +59,32 @@ export class Entities {
     else this.#colonyAt(typePathOf(envelope.to.stem)).deliver(envelope);
   }
 
-  /** The paths of the program's entities that are live, once each thread has read what this one has sent it so far. */
-  async listEverywhere(): Promise<string[]> {
-    const lists = await this.#askEverywhere(LIST_ENTITIES, []);
+  /** For a cluster's gateway: where an entity is to live on this member. */
+  lodge(type: EntityType, id: string, path: string): Address {
+    const home = this.refs.homeOf(type, id, path);
+    this.#lodgings.add(home.slot);
+    return home;
+  }
+
+  /**
+   * The paths of the lodged entities that are live, once their threads have read what this one has sent them so far.
+   * No other thread is asked, since it may be blocked for as long as it likes.
+   */
+  async listLodged(): Promise<string[]> {
+    const lists = await this.#askEach([...this.#lodgings], LIST_ENTITIES, []);
     return lists.flatMap((list) => (list.status === 'fulfilled' ? (list.value as string[]) : []));
   }
 
   /** For the shutdown. Resolves when they have stopped on every thread, and none can be activated again. */
   async stopEverywhere(whose: Whose): Promise<void> {
+    const { table } = this.#venue;
     this.#types.close(whose);
-    if (this.#types.all.length > 0) await this.#askEverywhere(STOP_ENTITIES, [whose]);
+    const slots = Array.from({ length: table.topSlot + 1 }, (_, slot) => slot).filter((slot) => !table.isPinned(slot));
+    if (this.#types.all.length > 0) await this.#askEach(slots, STOP_ENTITIES, [whose]);
   }
 
-  #askEverywhere(method: Method, args: unknown[]): Promise<PromiseSettledResult<unknown>[]> {
-    const { table, asks } = this.#venue;
-    const slots = Array.from({ length: table.topSlot + 1 }, (_, slot) => slot).filter((slot) => !table.isPinned(slot));
+  #askEach(slots: number[], method: Method, args: unknown[]): Promise<PromiseSettledResult<unknown>[]> {
+    const { asks } = this.#venue;
     const ask = (slot: number): Promise<unknown> =>
       asks.send(entityAddress(slot, USER_ENTITIES), method, args, { timeout: Infinity });
     return Promise.allSettled(slots.map(ask));
