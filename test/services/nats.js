@@ -2,19 +2,30 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
+import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 
 /** Debian puts it where a user's PATH does not reach. */
 const PATH = [process.env.PATH, '/usr/sbin'].join(delimiter);
 
+const taken = new Set();
+
+/** Below the range from which the system gives ports to clients, or one could take that of a stopped server. */
 export async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
-  return port;
+  for (;;) {
+    const port = 10_000 + Math.floor(Math.random() * 10_000);
+    if (taken.has(port)) continue;
+    taken.add(port);
+    const probe = createServer().listen(port, '127.0.0.1');
+    try {
+      await once(probe, 'listening');
+      await once(probe.close(), 'close');
+      return port;
+    } catch (error) {
+      if (error.code !== 'EADDRINUSE') throw error;
+    }
+  }
 }
 
 /** @param config more of the server's config file */
@@ -69,4 +80,43 @@ export async function startNatsCluster(size) {
   const routes = ports.map((port) => `"nats://127.0.0.1:${port}"`).join(', ');
   const configOf = (port) => `cluster { name: test, listen: "127.0.0.1:${port}", routes: [${routes}] }`;
   return Promise.all(ports.map((port) => startNats({ config: configOf(port) })));
+}
+
+/** A way to a server that can be cut. Like a failed network it then goes silent, and closes nothing. */
+export async function startProxy({ port }) {
+  const sockets = new Set();
+  let cut = false;
+  const join = (from, to) => {
+    sockets.add(from);
+    from.setNoDelay().on('error', () => {});
+    from.on('data', (bytes) => cut || to.write(bytes));
+    from.on('close', () => {
+      sockets.delete(from);
+      to.destroy();
+    });
+  };
+  const server = createServer((client) => {
+    const upstream = connect(port, '127.0.0.1');
+    join(client, upstream);
+    join(upstream, client);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const dropAll = () => {
+    for (const socket of sockets) socket.destroy();
+  };
+  return {
+    url: `nats://127.0.0.1:${server.address().port}`,
+    cut() {
+      cut = true;
+    },
+    /** The connections so far have lost bytes, and so must end. */
+    mend() {
+      dropAll();
+      cut = false;
+    },
+    async close() {
+      dropAll();
+      await once(server.close(), 'close');
+    },
+  };
 }
