@@ -6,6 +6,7 @@ import type { KV } from '@nats-io/kv';
 import type { NatsConnection, NodeConnectionOptions } from '@nats-io/transport-node';
 import type { RosterStore } from '../membership/membership.js';
 import { parseRoster, type Roster } from '../membership/roster.js';
+import { type Connection, openConnection } from './connection.js';
 
 const KEY = 'roster';
 // JetStream's error codes.
@@ -32,6 +33,7 @@ export class Nats implements RosterStore {
   /** Two, so that no renewal waits behind a flood of messages. */
   readonly #leases: NatsConnection;
   readonly #messages: NatsConnection;
+  readonly #connections: readonly Connection[];
   readonly #name: string;
   readonly #openBucket: () => Promise<KV>;
   #bucket: KV | undefined;
@@ -63,27 +65,28 @@ export class Nats implements RosterStore {
       // Two pings unanswered end a connection, so a server that has gone silent is left within the lease.
       pingInterval: Math.max(500, settings.leaseMs / 8),
     };
-    const leases = await connect(options).catch(refusal);
+    const open = (): Promise<Connection> => openConnection(() => connect(options)).catch(refusal);
+    const first = await open();
+    const leases = first.client;
     try {
       if (!leases.info?.jetstream) throw new Unworkable('the server has no JetStream. Start it with -js');
       const kvm = new Kvm(jetstream(leases, { timeout }));
       // A direct read may come from a replica that is behind.
       const bucket = { history: 1, replicas: replicas ?? (leases.info.cluster ? 3 : 1), allow_direct: false };
-      return new Nats(leases, await connect(options), settings.name, () =>
-        kvm.create(`corecast_${settings.name}`, bucket),
-      );
+      return new Nats(first, await open(), settings.name, () => kvm.create(`corecast_${settings.name}`, bucket));
     } catch (error) {
-      await leases.close();
+      await first.close();
       throw error;
     }
   }
 
-  private constructor(leases: NatsConnection, messages: NatsConnection, name: string, openBucket: () => Promise<KV>) {
-    this.#leases = leases;
-    this.#messages = messages;
+  private constructor(leases: Connection, messages: Connection, name: string, openBucket: () => Promise<KV>) {
+    this.#leases = leases.client;
+    this.#messages = messages.client;
+    this.#connections = [leases, messages];
     this.#name = name;
     this.#openBucket = openBucket;
-    this.#maxPayload = messages.info?.max_payload ?? Infinity;
+    this.#maxPayload = messages.client.info?.max_payload ?? Infinity;
   }
 
   get maxPayload(): number {
@@ -145,7 +148,7 @@ export class Nats implements RosterStore {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.#leases.close(), this.#messages.close()]);
+    await Promise.all(this.#connections.map((each) => each.close()));
   }
 
   async #follow(listener: NatsListener): Promise<void> {

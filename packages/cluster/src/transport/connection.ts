@@ -1,0 +1,57 @@
+/**
+ * A connection to NATS that leaves no socket behind.
+ *
+ * When a server is silent, the client (3.4) gives up on the attempt but not on its socket. An outage would leak one for
+ * each attempt, and they would keep the process from ending. Node announces every socket, so this finds the
+ * connection's own, and ends each when the next is made.
+ */
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
+import type { Socket } from 'node:net';
+import type { NatsConnection } from '@nats-io/transport-node';
+
+const NEW_SOCKET = 'net.client.socket';
+
+export interface Connection {
+  readonly client: NatsConnection;
+  close(): Promise<void>;
+}
+
+export async function openConnection(connect: () => Promise<NatsConnection>): Promise<Connection> {
+  // Only until there is a client to ask, since it slows the thread's promises.
+  const opening = new AsyncLocalStorage<true>();
+  let client: NatsConnection | undefined;
+  let transport: unknown;
+  let socket: Socket | undefined;
+
+  const notice = (message: unknown): void => {
+    // The client makes a transport for each attempt, and its socket on the same stack.
+    const own = client === undefined ? opening.getStore() : transportOf(client) !== transport;
+    // Should a later client make it on another stack, no socket of the program's may be taken for it.
+    if (!own || !new Error().stack?.includes('NodeTransport')) return;
+    transport = transportOf(client);
+    socket?.destroy();
+    ({ socket } = message as { socket: Socket });
+  };
+  const release = (): void => {
+    unsubscribe(NEW_SOCKET, notice);
+    socket?.destroy();
+  };
+
+  subscribe(NEW_SOCKET, notice);
+  try {
+    const opened = await opening.run(true, connect);
+    [client, transport] = [opened, transportOf(opened)];
+    return { client, close: () => opened.close().finally(release) };
+  } catch (error) {
+    release();
+    throw error;
+  } finally {
+    opening.disable();
+  }
+}
+
+/** It is not public. If a later client has none, its reconnections are left to it. */
+function transportOf(client: NatsConnection | undefined): unknown {
+  return (client as { protocol?: { transport?: unknown } } | undefined)?.protocol?.transport;
+}
