@@ -51,7 +51,8 @@ export class Membership {
   #done = -1;
   /** Whether it has asked to be admitted under its id, and has had no answer. */
   #applied = false;
-  /** When a round last went through. */
+  #readAt = -Infinity;
+  /** The `#readAt` of the last round that went through. */
   #reachedAt = -Infinity;
   #renewAt = -Infinity;
   #urged = false;
@@ -174,6 +175,7 @@ export class Membership {
     const now = clock.now();
     // If this member could not read or write, perhaps the others could not either.
     const wasBlind = now - this.#reachedAt > settings.cluster.leaseMs / 2;
+    this.#readAt = now;
     for (const id of this.#pulses.keys()) if (!members.some((member) => member.id === id)) this.#pulses.delete(id);
     for (const { id, beat } of members) {
       const pulse = this.#pulses.get(id);
@@ -257,7 +259,7 @@ export class Membership {
   readonly #succeeded = (waitMs: number): number => {
     if (this.trouble !== undefined) this.#stage.reports.log('info', {}, "The cluster's leases can be reached again");
     this.trouble = undefined;
-    this.#reachedAt = this.#stage.clock.now();
+    this.#reachedAt = this.#readAt;
     return waitMs;
   };
 

@@ -61,6 +61,12 @@ export class EntityRefs {
     return entity && this.named(entity.type, entity.id);
   }
 
+  /** Whether the path is of a cluster's entity, or below one, and this member's lease has run out. */
+  lacksLease(path: string): boolean {
+    const { table, clock } = this.#venue;
+    return table.clustered && path.startsWith(`${USER_ENTITIES}/`) && clock.now() >= table.leaseEndsAt;
+  }
+
   /** Where the entity at the path lives when it is on this member. */
   homeOf({ dispatcherIndex }: EntityType, id: string, path: string): Address {
     const { placement, settings } = this.#venue;

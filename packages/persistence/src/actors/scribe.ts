@@ -1,4 +1,4 @@
-import type { ActorContext } from '@corecast/core';
+import { type ActorContext, MemberLostError } from '@corecast/core';
 import { CellContext, PersistenceError } from '@corecast/core/seams';
 import type { Recovery } from '../journal/journal.js';
 import type { Commit, MessageBody, MessageChange, StoredEvent, Stream } from '../store/store.js';
@@ -113,7 +113,12 @@ export class Scribe {
     if (turn.failure !== undefined) throw turn.failure;
     let time: number;
     try {
-      time = CellContext.backstage(this.#ctx).clock.date();
+      const { clock, entities } = CellContext.backstage(this.#ctx);
+      time = clock.date();
+      // The store would accept it until a successor has written, and that one would not know of it.
+      if (entities.refs.lacksLease(this.#ctx.self.path)) {
+        throw new MemberLostError(`A write of ${this.name} was refused: its member has no lease`);
+      }
     } catch (stopped) {
       turn.failure = stopped;
       throw stopped;
