@@ -106,6 +106,10 @@ export async function startProxy({ port }) {
   };
   return {
     url: `nats://127.0.0.1:${server.address().port}`,
+    /** How many connections are open through it. */
+    get connections() {
+      return sockets.size / 2;
+    },
     cut() {
       cut = true;
     },

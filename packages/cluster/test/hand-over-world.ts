@@ -28,6 +28,7 @@ export interface Member {
 export class Parcel {
   static module = import.meta.url;
   static typeName = 'parcel';
+  readonly weight = 1;
 }
 
 let world: World;

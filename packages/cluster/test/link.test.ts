@@ -1,0 +1,121 @@
+import { expect, test } from 'vitest';
+import { Dice } from '../../testkit/src/dice.js';
+import { VirtualClock } from '../../testkit/src/virtual-clock.js';
+import { readBatch } from '../src/transport/batch.js';
+import { Link } from '../src/transport/link.js';
+
+const MiB = 1024 * 1024;
+
+/** Two ends of a link in virtual time. `delays` gives the time that each copy of a batch takes: none, if it is lost. */
+function pair(maxPayload: number, delays: () => number[]) {
+  const timeline = { now: 0, date: 0, wake() {} };
+  const clock = new VirtualClock(timeline);
+  const end = (ownId: string, other: () => Link) => {
+    const [read, published]: [Buffer[], Uint8Array[]] = [[], []];
+    const publish = (_: string, batch: Uint8Array): void => {
+      const copy = Uint8Array.from(batch);
+      published.push(copy);
+      for (const ms of delays()) clock.after(ms, () => other().receive(readBatch(copy)));
+    };
+    const link = new Link({ clock, ownId, view: 1, maxPayload, publish }, 'other', (frames) => read.push(frames));
+    return { link, read, published, write: (frame: Buffer) => link.write(frame, frame.length) };
+  };
+  const a = end('a', (): Link => b.link);
+  const b = end('b', (): Link => a.link);
+
+  async function run(ms: number): Promise<void> {
+    const until = timeline.now + ms;
+    for (await undefined; clock.nextDueAt <= until; await undefined) {
+      timeline.now = clock.nextDueAt;
+      clock.fireNext();
+    }
+    timeline.now = until;
+  }
+  return { a, b, run, clock };
+}
+
+/** Its length, and then its number as often as fits. */
+function frameOf(number: number, length: number): Buffer {
+  const frame = Buffer.alloc(4 + length, `${number} `);
+  frame.writeUInt32LE(length);
+  return frame;
+}
+
+function* framesIn(bytes: Buffer): Generator<string> {
+  for (let offset = 0; offset < bytes.length; offset += 4 + bytes.readUInt32LE(offset)) {
+    yield bytes.toString('latin1', offset, offset + 4 + bytes.readUInt32LE(offset));
+  }
+}
+
+test.each([1, 2, 3, 4, 5, 6, 7, 8])(
+  'frames arrive whole, once and in order over a line that loses, repeats and reorders (seed %i)',
+  async (seed) => {
+    const dice = new Dice(seed);
+    const delay = (): number => dice.pick([1, 1, 1, 1, 1, 1, 20, 400]);
+    const delays = (): number[] => (dice.oneIn(8) ? [] : dice.oneIn(8) ? [delay(), delay()] : [delay()]);
+    const maxPayload = dice.pick([100, 1000]);
+    const { a, b, run, clock } = pair(maxPayload, delays);
+    const written = new Map([a, b].map((end) => [end, [] as string[]]));
+    const checks: Promise<boolean>[] = [];
+    for (let number = 0; number < 200; number++) {
+      const [from, to] = dice.oneIn(2) ? [a, b] : [b, a];
+      const frame = frameOf(number, dice.pick([0, 10, 66, 67, 68, 138, 967, 1500]));
+      const count = written.get(from)!.push(frame.toString('latin1'));
+      from.write(frame);
+      if (dice.oneIn(10)) {
+        checks.push(from.link.delivered().then(() => to.read.flatMap((each) => [...framesIn(each)]).length >= count));
+      }
+      if (dice.oneIn(3)) await run(dice.pick([0, 5, 300]));
+    }
+    await run(3_600_000);
+
+    expect(b.read.flatMap((each) => [...framesIn(each)])).toEqual(written.get(a));
+    expect(a.read.flatMap((each) => [...framesIn(each)])).toEqual(written.get(b));
+    expect(new Set(await Promise.all(checks))).toEqual(new Set([true]));
+    expect([...a.published, ...b.published].filter(({ length }) => length > maxPayload)).toEqual([]);
+    expect([a.link.backlogBytes, b.link.backlogBytes, clock.nextDueAt]).toEqual([0, 0, Infinity]);
+  },
+);
+
+test('into a dead line goes one window and then one batch at a time, and the rest follows when it is mended', async () => {
+  let dead = true;
+  const { a, b, run } = pair(MiB, () => (dead ? [] : [1]));
+  const frame = frameOf(1, 5 * MiB);
+  a.write(frame);
+  await run(0);
+  expect(Buffer.concat(a.published).length).toBe(2 * MiB);
+  a.published.length = 0;
+  await run(1000);
+  expect(a.published.map((batch) => readBatch(batch).number)).toEqual([1, 1, 1, 1]);
+  dead = false;
+  await run(1000);
+  expect(b.read.map((read) => read.equals(frame))).toEqual([true]);
+});
+
+test('a sound line carries each batch once', async () => {
+  const { a, run } = pair(MiB, () => [5]);
+  for (let number = 0; number < 100; number++) {
+    a.write(frameOf(number, 10));
+    await run(20);
+  }
+  expect(a.published).toHaveLength(100);
+});
+
+test('a closed link releases those who wait, and sends and reads nothing more', async () => {
+  const { a, b, run, clock } = pair(MiB, () => [5]);
+  a.write(frameOf(1, 10));
+  b.write(frameOf(2, 10));
+  const delivered = a.link.delivered();
+  a.link.close();
+  await delivered;
+  await run(100);
+  b.link.close();
+  await run(100);
+  expect([a.read.length, a.published.length, clock.nextDueAt]).toEqual([0, 1, Infinity]);
+});
+
+test('a confirmation of what was never sent is refused', () => {
+  const { a } = pair(MiB, () => []);
+  const batch = { sender: 'b', number: 0, confirms: 1, view: 1, continues: false, body: Buffer.alloc(0) };
+  expect(() => a.link.receive(batch)).toThrow('never sent');
+});

@@ -1,0 +1,164 @@
+/** Members that come and go. */
+import { Cluster, singleton } from 'corecast/cluster';
+import { expect, test, vi } from 'vitest';
+import { inbox, listen, rejectionOf, Tray } from '../../runtime/harness.js';
+import { Member } from './faults/member.js';
+import { newCluster, sharedNats } from './harness.js';
+import { Chief, Mover } from './movers.js';
+import { hostsSeenBy, IDS, PATIENTLY, standingOf, whole } from './watching.js';
+
+const nats = sharedNats();
+const TYPES = { types: [Mover] };
+/** For the tests in which no lease is to run out, however slow the machine. */
+const LONG = 'corecast.cluster { lease = 60s, hand-over-timeout = 50s }';
+const SHORT = 'corecast.cluster.lease = 3s';
+
+test('a member is refused the name of one that lives, and can join once that has left', async () => {
+  const join = newCluster(nats, TYPES, 'corecast.cluster.lease = 8s');
+  const first = await join('a');
+  const { system } = await join.start('a');
+  expect(await rejectionOf(Cluster.join(system, TYPES))).toMatchObject({ code: 'DUPLICATE_NAME' });
+  await whole(first);
+  await first.cluster.leave();
+  await whole({ system, cluster: await Cluster.join(system, TYPES) });
+});
+
+test('a member waits for the lease of a dead namesake', async () => {
+  const join = newCluster(nats, TYPES, SHORT);
+  const b = await join('b');
+  const [joined, lost] = ['memberJoined', 'memberLost'].map((topic) =>
+    listen(b.system, topic, ({ name }) => name === 'a'),
+  );
+  const dead = await Member.start(
+    'a',
+    `corecast { cores = 1, persistence.sqlite.path = ":memory:" }
+     corecast.cluster { name = ${join.clusterName}, lease = 3s, nats.servers = ["${nats.url}"] }`,
+  );
+  await joined.find();
+  await dead.kill();
+  const a = await join('a');
+  await whole(a, b);
+  expect(lost.items.map(({ id }) => id)).toContain(joined.items[0].id);
+});
+
+test('a member waits for a namesake that is leaving, and gets its entities', async () => {
+  const join = newCluster(nats, TYPES, LONG);
+  const [old, b] = [await join('a'), await join('b')];
+  const places = () => Promise.all(IDS.map((id) => b.system.entity(Mover, id).ask.where()));
+  const before = await places();
+  const [arrivals, openings] = [new Tray(), new Tray()];
+  const gate = b.system.expose({ pass: () => Promise.all([arrivals.add(), openings.first(1)]) });
+  b.system.entity(Mover, IDS[before.indexOf('a')]).tell.waitAt(gate);
+  await arrivals.first(1);
+  const left = old.cluster.leave();
+  await vi.waitUntil(() => b.cluster.members.some(({ leaving }) => leaving), PATIENTLY);
+
+  const next = await join.start('a');
+  const joining = Cluster.join(next.system, TYPES);
+  await vi.waitUntil(async () => (await standingOf(next))?.state === 'joining', PATIENTLY);
+  openings.add();
+  await Promise.all([left, joining]);
+  expect(await places()).toEqual(before);
+});
+
+test('members join and leave all at once, and no ask fails', async () => {
+  const join = newCluster(nats, TYPES, `${LONG}\ncorecast.cores = 1`);
+  const [a, b, c] = await Promise.all(['a', 'b', 'c'].map((name) => join(name)));
+  let changing = true;
+  const asking = (async () => {
+    while (changing) await hostsSeenBy(a);
+  })();
+  const [d, e] = await Promise.all([join('d'), join('e'), b.cluster.leave(), c.system.terminate()]);
+  changing = false;
+  await asking;
+  await whole(a, d, e);
+  expect(a.logs.items.filter(({ level }) => level === 'warn' || level === 'error')).toEqual([]);
+});
+
+test('all members terminate at once, without waiting for a lease or a timeout', async () => {
+  const join = newCluster(nats, { ...TYPES, singletons: [Chief] }, LONG);
+  const members = [await join('a'), await join('b'), await join('c')];
+  await whole(...members);
+  await Promise.all(members.map(({ system }) => system.terminate()));
+  expect(members.flatMap(({ logs }) => logs.items).filter(({ level }) => /warn|error/.test(level))).toEqual([]);
+  // None is left in the roster, or its namesake would have to wait.
+  await whole(await join('a'));
+});
+
+test('nothing moves back to a member that has handed over, when the last one goes too', async () => {
+  const join = newCluster(nats, TYPES, LONG);
+  const [a, b] = [await join('a'), await join('b')];
+  const [arrivals, openings] = [new Tray(), new Tray()];
+  const linger = ({ system }) => {
+    system.onShutdown('service-stop', () => Promise.all([arrivals.add(), openings.first(1)]));
+    return system.terminate();
+  };
+  const ends = [linger(a)];
+  await arrivals.first(1);
+  ends.push(linger(b));
+  await arrivals.first(2);
+  const hosts = await hostsSeenBy(b).finally(openings.add);
+  await Promise.all(ends);
+  expect(hosts).toEqual(['b']);
+});
+
+test.each([
+  { who: 'one of two members', others: ['b'] },
+  { who: 'the only member', others: [] },
+])('a tell just before terminate is handled, by $who', async ({ others }) => {
+  const join = newCluster(nats, TYPES, LONG);
+  const a = await join('a');
+  const [keeper = a] = await Promise.all(others.map((name) => join(name)));
+  const reports = inbox(keeper.system);
+  const arrived = listen(a.system, 'inbox');
+  keeper.system.events.publish('inbox', reports.ref);
+  const to = await arrived.find();
+  for (const id of IDS) a.system.entity(Mover, id).tell.report(to, id);
+  await a.system.terminate();
+  expect((await reports.first(IDS.length)).sort()).toEqual(IDS.toSorted());
+});
+
+test('a member with no types reaches all entities and hosts none, and a type can lack a host', async () => {
+  const join = newCluster(nats, TYPES, LONG);
+  const client = await join('client', { types: [] });
+  const letters = listen(client.system, 'deadLetter');
+  const mover = client.system.entity(Mover, 'm');
+  mover.tell.note(1);
+  expect(await rejectionOf(mover.ask.where())).toMatchObject({ code: 'NO_HOST' });
+  expect(await letters.find()).toMatchObject({ method: 'note', reason: 'no-host' });
+  const a = await join('a');
+  expect(await hostsSeenBy(client)).toEqual(['a']);
+  await a.cluster.leave();
+  await vi.waitUntil(() => client.cluster.members.length === 1, PATIENTLY);
+  expect(await rejectionOf(mover.ask.where())).toMatchObject({ code: 'NO_HOST' });
+});
+
+test('a system joins again after it has left, and its old refs to entities work', async () => {
+  const join = newCluster(nats, TYPES, LONG);
+  const [a, b] = [await join('a'), await join('b')];
+  const mover = b.system.entity(Mover, 'm');
+  await whole(a, b);
+  await b.cluster.leave();
+  expect(await rejectionOf(mover.ask.where())).toMatchObject({ name: 'ActorStoppedError' });
+  await whole(a, { ...b, cluster: await Cluster.join(b.system, TYPES) });
+  expect(await mover.ask.where()).toBe(await a.system.entity(Mover, 'm').ask.where());
+});
+
+test('a singleton starts unasked, and again after it has failed', async () => {
+  const join = newCluster(nats, { singletons: [Chief] }, SHORT);
+  const { system } = await join.start('a');
+  const starts = listen(system, 'chief started');
+  await Cluster.join(system, { singletons: [Chief] });
+  await starts.first(1);
+  await vi.waitFor(() => expect(singleton(system, Chief).ask.fail()).rejects.toThrow(RangeError), PATIENTLY);
+  const failedAfter = starts.items.length;
+  expect((await starts.first(failedAfter + 1)).at(-1)).toBe('a');
+});
+
+test('a singleton runs on a member that lists it as one, though an older one can host its class', async () => {
+  const join = newCluster(nats, {}, LONG);
+  const a = await join('a', { types: [Chief] });
+  const starts = listen(a.system, 'chief started');
+  await join('b', { singletons: [Chief] });
+  expect(await starts.find()).toBe('b');
+});
