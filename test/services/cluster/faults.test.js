@@ -8,7 +8,6 @@ import { NAMES, PATIENTLY, Scene } from './faults/scene.js';
 
 vi.setConfig({ testTimeout: 300_000 });
 
-const LAPSE = /lease of \w has run out/;
 let postgres;
 beforeAll(async () => {
   postgres = await startPostgres();
@@ -52,9 +51,9 @@ test('a member is paused past its lease, and resumed', async () => {
   const scene = await Scene.start(postgres, () => using(nats));
   const victim = scene.members[await scene.keeperOfSingleton()];
   await struck(scene, victim.name, () => victim.signal('SIGSTOP'));
-  const learns = [victim.says(LAPSE), victim.hears(`memberLost ${victim.name}`)];
   victim.signal('SIGCONT');
-  await Promise.all(learns);
+  await victim.logs.find((line) => line.includes(`lease of ${victim.name} has run out`));
+  await victim.events.find((event) => event === `memberLost ${victim.name}`);
   await scene.whole();
 
   const { tally, events } = await scene.finish();
@@ -82,9 +81,8 @@ test('a member is cut off from NATS, and still reaches the database', async () =
 test('NATS is restarted, at once and then after the leases have run out', async () => {
   const nats = await own(startNats());
   const scene = await Scene.start(postgres, () => using(nats));
-  const allSay = (pattern) => Promise.all(NAMES.map((name) => scene.members[name].says(pattern)));
-  for (const sign of [/connection to .* is lost/, LAPSE]) {
-    await Promise.all([allSay(sign), nats.stop()]);
+  for (const notices of [(member) => member.says(/connection to .* is lost/), (member) => member.losesLease()]) {
+    await Promise.all([...Object.values(scene.members).map(notices), nats.stop()]);
     await nats.start();
     await scene.whole();
   }

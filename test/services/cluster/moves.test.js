@@ -28,7 +28,7 @@ async function scene(config = '') {
   /** Resolves once `a` keeps back the entity's new messages. */
   async function beginMove() {
     const left = a.cluster.leave();
-    await vi.waitUntil(async () => (await standingOf(a)).rebalancing, PATIENTLY);
+    await vi.waitUntil(() => a.cluster.members.some(({ leaving }) => leaving), PATIENTLY);
     mover.tell.note('later');
     await vi.waitUntil(async () => (await standingOf(a)).held > 0, PATIENTLY);
     return { left };

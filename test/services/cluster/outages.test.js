@@ -59,10 +59,9 @@ test.each(['down', 'silent'])('a process that terminates while NATS is %s exits'
     corecast { cores = 1, persistence.sqlite.path = ":memory:" }
     corecast.cluster.nats.servers = ["${how === 'down' ? nats.url : proxy.url}"]`;
   const [a, b] = await Promise.all([Member.start('a', config), Member.start('b', config)]);
-  const lapse = b.says(/lease of b has run out/);
   await (how === 'down' ? nats.stop() : proxy.cut());
   // One while its lease still runs, and one after.
-  await Promise.all([a.terminate(), lapse.then(() => b.terminate())]);
+  await Promise.all([a.terminate(), b.losesLease().then(() => b.terminate())]);
   expect([a.running, b.running]).toEqual([false, false]);
 });
 

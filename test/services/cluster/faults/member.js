@@ -1,6 +1,6 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
-import { expect, onTestFinished } from 'vitest';
+import { expect, onTestFinished, vi } from 'vitest';
 import { Tray } from '../../../runtime/harness.js';
 
 /** The test's end of a process that runs `program.js`. */
@@ -38,7 +38,7 @@ export class Member {
       this.#open.get(number)?.(outcome);
       this.#open.delete(number);
     });
-    this.#ended = once(this.#child, 'exit').then(([code]) => {
+    this.#ended = once(this.#child, 'close').then(([code]) => {
       for (const settle of this.#open.values()) settle({ code: 'ASKER_DIED' });
       this.#open = new Map();
       return code;
@@ -67,6 +67,11 @@ export class Member {
   says(pattern) {
     const seen = this.logs.items.length;
     return this.logs.find((line, index) => index >= seen && pattern.test(line));
+  }
+
+  losesLease() {
+    const lost = async () => (await this.call('standing')).value.state !== 'up';
+    return vi.waitUntil(lost, { timeout: 50_000, interval: 50 });
   }
 
   signal(signal) {

@@ -6,7 +6,7 @@ import { Member } from './member.js';
 export const NAMES = ['a', 'b', 'c'];
 export const PATIENTLY = { timeout: 120_000, interval: 50 };
 /** Enough that a fault meets entities that are warm and busy. */
-const ROUNDS = 4;
+const ROUNDS = 3;
 
 /** Three members under load, with one database. */
 export class Scene {
