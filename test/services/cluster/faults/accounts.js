@@ -34,9 +34,7 @@ export class Account extends EventSourced {
   }
 
   postStop() {
-    // The last may have passed the check of the lease just before its process was paused.
-    const [from, to] = [this.#begins[0], this.#begins.at(-2)];
-    if (to !== undefined) this.ctx.log.info({ spell: { id: this.persistenceId, from, to } }, 'Stopped');
+    this.ctx.log.info({ spell: { id: this.persistenceId, begins: this.#begins } }, 'Stopped');
   }
 
   async #store(command) {

@@ -64,7 +64,7 @@ function* reordered(id, events, commands) {
 
 /** The store would hide a second activation, by refusing its writes. */
 function* overlapping(spells) {
-  const sorted = spells.toSorted((a, b) => a.from - b.from);
+  const sorted = spells.toSorted((a, b) => a.from - b.from || a.to - b.to);
   for (const [index, { from }] of sorted.entries()) {
     if (index > 0 && from < sorted[index - 1].to) yield `overlap: at ${from}`;
   }

@@ -10,6 +10,7 @@ const LANES = 4;
 const BURST = 3;
 /** These keep the load modest. No test depends on them. */
 const REST_MS = 10;
+const DRIP_MS = 150;
 const MAX_COMMANDS = 200_000;
 
 /** Commands through each member, in bursts to one entity, so that mailboxes are not empty and order can be checked. */
@@ -22,7 +23,8 @@ export class Load {
 
   through(member) {
     const state = { on: true, sender: `${member.name} ${this.commands.length}` };
-    state.ended = Promise.all(Array.from({ length: LANES }, () => this.#run(member, state)));
+    const lanes = Array.from({ length: LANES }, () => this.#run(member, state));
+    state.ended = Promise.all([...lanes, this.#drip(member, state)]);
     this.#lanes.set(member, state);
   }
 
@@ -50,11 +52,23 @@ export class Load {
   }
 
   async #run(member, state) {
-    while (state.on && member.running && this.commands.length < MAX_COMMANDS) {
+    while (this.#goesOn(member, state)) {
       const id = IDS[this.#bursts++ % IDS.length];
       await Promise.all(Array.from({ length: BURST }, () => this.#send(member, state.sender, id)));
       await sleep(REST_MS);
     }
+  }
+
+  /** The lanes of a member that is cut off soon all wait for the others, and would leave its own entities in peace. */
+  async #drip(member, state) {
+    while (this.#goesOn(member, state)) {
+      await this.#send(member, state.sender, 'singleton');
+      await sleep(DRIP_MS);
+    }
+  }
+
+  #goesOn(member, state) {
+    return state.on && member.running && this.commands.length < MAX_COMMANDS;
   }
 
   async #send(member, sender, id) {

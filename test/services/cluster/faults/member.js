@@ -7,7 +7,8 @@ import { Tray } from '../../../runtime/harness.js';
 export class Member {
   events = new Tray();
   logs = new Tray();
-  spells = [];
+  #spells = [];
+  #paused = false;
   #child;
   #ended;
   #open = new Map();
@@ -34,7 +35,7 @@ export class Member {
     this.#child.on('message', ({ event, log, spell, number, outcome }) => {
       if (event !== undefined) this.events.add(event);
       if (log !== undefined) this.logs.add(log);
-      if (spell !== undefined) this.spells.push(spell);
+      if (spell !== undefined) this.#spells.push(spell);
       this.#open.get(number)?.(outcome);
       this.#open.delete(number);
     });
@@ -47,6 +48,15 @@ export class Member {
 
   get running() {
     return this.#child.exitCode === null && this.#child.signalCode === null;
+  }
+
+  /** For each activation that has stopped, when its first and its last handler began. */
+  get spells() {
+    return this.#spells.flatMap(({ id, begins }) => {
+      // The last may have passed the check of the lease just before a pause.
+      const sure = this.#paused ? begins.slice(0, -1) : begins;
+      return sure.length === 0 ? [] : [{ id, from: sure[0], to: sure.at(-1) }];
+    });
   }
 
   /** Resolves to a `value`, or to the `code` of an error. */
@@ -75,6 +85,7 @@ export class Member {
   }
 
   signal(signal) {
+    this.#paused ||= signal === 'SIGSTOP';
     this.#child.kill(signal);
   }
 
