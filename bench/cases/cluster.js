@@ -9,7 +9,9 @@ export const CLUSTER = inGroup('Between members of a cluster', [
     about: () =>
       "One member's main thread sends an actor on a worker of another a number, and waits for its echo. The peer is a " +
       `bare NATS request, which the other process answers on its main thread, as \`on-main\` does. ${BESIDE}`,
-    size: { calls: 100 },
+    // At some thousands of calls a second, V8 needs this long to compile them.
+    size: { calls: 100, warmUpMs: 4000, measureMs: 1000 },
+    quick: { warmUpMs: 60, measureMs: 120 },
     metric: 'time',
     contenders: {
       corecast: from('corecast/cluster.js', 'ask'),
@@ -17,7 +19,7 @@ export const CLUSTER = inGroup('Between members of a cluster', [
       nats: from('peers/nats.js', 'ask'),
     },
     goals: [{ versus: ['nats'], atMost: 1.5 }],
-    roundSeconds: 9,
+    roundSeconds: 20,
   },
   {
     name: 'remote-tell',

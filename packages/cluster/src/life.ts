@@ -184,6 +184,7 @@ export class Life implements Standing, MembershipListener {
     const { clock, settings } = this.#stage;
     const { tenure, region } = this.#gateway;
     const deadline = clock.now() + settings.cluster.handOverMs;
+    await this.#until(settled(this.#gateway.recallChildren()), deadline - clock.now());
     await this.#until(() => region.held === 0 || !this.#leased, deadline - clock.now());
     const open = [...(tenure?.others.values() ?? [])].flatMap((other) => other.openAsks);
     await this.#until(() => open.every(({ awaited }) => !awaited) || !this.#leased, deadline - clock.now());

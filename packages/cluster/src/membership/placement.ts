@@ -20,10 +20,25 @@ export function shardOf(id: string): number {
   return id === SINGLETON_ID ? SINGLETON_SHARD : hashOf(id, 1) % SHARDS;
 }
 
+interface Spread {
+  /** By shard. */
+  readonly owners: readonly string[];
+  /** By owner. */
+  readonly counts: ReadonlyMap<string, number>;
+}
+
+interface Layout {
+  readonly spread: Spread;
+  /** The singleton's owner. */
+  readonly keeper: string;
+}
+
 export class Placement {
   readonly #members: readonly Entry[];
   readonly #seats: readonly Seat[];
-  readonly #owners = new Map<string, readonly string[]>();
+  readonly #layouts = new Map<string, Layout>();
+  /** By the hosts' ids. Most types have the same hosts. */
+  readonly #spreads = new Map<string, Spread>();
 
   constructor({ members }: Roster, seats: readonly Seat[]) {
     this.#members = members;
@@ -32,29 +47,41 @@ export class Placement {
 
   /** A member's id. Undefined if none hosts the type. */
   ownerOf(type: string, shard: number): string | undefined {
-    return this.#ownersOf(type)[shard];
+    const layout = this.#layoutOf(type);
+    return shard === SINGLETON_SHARD ? layout?.keeper : layout?.spread.owners[shard];
   }
 
   shardsOf({ id, types, singletons }: Entry): { type: string; count: number }[] {
     return types.map((type) => {
-      const owners = this.#ownersOf(type);
-      const shards = singletons.includes(type) ? owners.slice(SINGLETON_SHARD) : owners.slice(0, SHARDS);
-      return { type, count: shards.filter((owner) => owner === id).length };
+      const layout = this.#layoutOf(type);
+      return {
+        type,
+        count: singletons.includes(type) ? Number(layout?.keeper === id) : (layout?.spread.counts.get(id) ?? 0),
+      };
     });
   }
 
-  #ownersOf(type: string): readonly string[] {
-    let owners = this.#owners.get(type);
-    if (owners === undefined) {
+  #layoutOf(type: string): Layout | undefined {
+    if (!this.#layouts.has(type)) {
       const hosts = this.#hostsOf(type);
       // Any name can come from the network, so those that mean nothing are not kept.
-      if (hosts.length === 0) return [];
+      if (hosts.length === 0) return undefined;
       // One that has the class only among its types would not keep the singleton running.
       const keeper = hosts.find(({ singletons }) => singletons.includes(type)) ?? hosts[0]!;
-      owners = [...Array.from({ length: SHARDS }, (_, shard) => rendezvous(hosts, shard)), keeper.id];
-      this.#owners.set(type, owners);
+      this.#layouts.set(type, { keeper: keeper.id, spread: this.#spreadOver(hosts) });
     }
-    return owners;
+    return this.#layouts.get(type);
+  }
+
+  #spreadOver(hosts: readonly Entry[]): Spread {
+    const key = hosts.map(({ id }) => id).join();
+    if (!this.#spreads.has(key)) {
+      const owners = Array.from({ length: SHARDS }, (_, shard) => rendezvous(hosts, shard));
+      const counts = new Map<string, number>();
+      for (const owner of owners) counts.set(owner, 1 + (counts.get(owner) ?? 0));
+      this.#spreads.set(key, { owners, counts });
+    }
+    return this.#spreads.get(key)!;
   }
 
   /** If all are leaving, the last to begin keep it, so that nothing moves back to one that is about to go. */

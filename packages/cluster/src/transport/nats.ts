@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { CorecastError } from '@corecast/core';
 import { type ClusterSettings, messageOf } from '@corecast/core/remote';
 import type { KV } from '@nats-io/kv';
-import type { NatsConnection, NodeConnectionOptions } from '@nats-io/transport-node';
+import type { Authenticator, NatsConnection, NodeConnectionOptions } from '@nats-io/transport-node';
 import type { RosterStore } from '../membership/membership.js';
 import { parseRoster, type Roster } from '../membership/roster.js';
 import { type Connection, openConnection } from './connection.js';
@@ -56,7 +56,7 @@ export class Nats implements RosterStore {
       user,
       pass,
       token,
-      authenticator: credentials && credsAuthenticator(credentials),
+      authenticator: credentials && authenticatorOf(credentialsFile!, credentials, credsAuthenticator),
       tls: tls && { ca: ca?.toString(), cert: cert?.toString(), key: key?.toString() },
       timeout: MAX_REQUEST_MS,
       maxReconnectAttempts: -1,
@@ -168,8 +168,20 @@ function refusal(error: unknown): never {
   const { name, code } = Object(error) as NodeJS.ErrnoException;
   const lasting =
     /^(Authorization|InvalidArgument|UserAuthenticationExpired|NKeys)Error$/.test(name) ||
-    /CERT|SSL|TLS|VERIFY/.test(code ?? '');
+    /CERT|SSL|TLS|VERIFY/.test(code ?? '') ||
+    /does not support 'tls'/.test(messageOf(error));
   throw lasting ? new Unworkable(messageOf(error)) : new Error(messageOf(error));
+}
+
+/** The client would parse the file at each attempt to connect, and takes no Windows line endings. */
+function authenticatorOf(file: string, bytes: Buffer, make: (credentials: Uint8Array) => Authenticator): Authenticator {
+  const authenticator = make(Buffer.from(new TextDecoder().decode(bytes).replaceAll('\r', '')));
+  try {
+    authenticator();
+    return authenticator;
+  } catch {
+    throw new Unworkable(`${file} is not a NATS credentials file`);
+  }
 }
 
 async function loadClients() {
