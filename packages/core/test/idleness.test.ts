@@ -23,6 +23,21 @@ function lingerings(idleness: Idleness, findsWork: boolean): number {
   return count;
 }
 
+test('polling for an answer goes on paying, though polling for the next request does not', () => {
+  const { thread, idleness } = setUp({});
+  const polls = { forAnswer: 0, forWork: 0 };
+  for (let request = 0; request < 1000; request++) {
+    thread.awaitedAnswers = 1;
+    polls.forAnswer += Number(idleness.lingers(request * 10));
+    idleness.end();
+    thread.awaitedAnswers = 0;
+    if (!idleness.lingers(request * 10 + 1)) continue;
+    polls.forWork++;
+    idleness.lingers(request * 10 + 2);
+  }
+  expect(polls).toEqual({ forAnswer: 1000, forWork: 10 });
+});
+
 test('a thread polls for as long as that pays, and seldom once it does not', () => {
   expect(lingerings(setUp({}).idleness, true)).toBe(1000);
   expect(lingerings(setUp({}).idleness, false)).toBe(10);

@@ -72,9 +72,9 @@ export class Correspondent implements ReturnPath {
     if (packet === undefined) return;
     if (stem !== this.#lastStem || method !== this.#lastMethod) {
       this.#write(frames.TARGET, NO_ASK, [stem, frames.writeMethod(method)]);
-      this.#lastStem = stem;
-      this.#lastMethod = method;
     }
+    this.#lastStem = stem;
+    this.#lastMethod = method;
     const written = terms && frames.writeTerms(terms, awaited, this.#office.clock.now());
     if (written !== undefined) this.#write(frames.TERMS, NO_ASK, written);
     this.#office.framer.send(this.link, awaited ? this.#open(envelope) : NO_ASK, packet);

@@ -201,7 +201,9 @@ export class NatsGateway implements Gateway, Premises, Posting {
 
   /** A ref came from a member that knew the actor's, so one that is unknown here has gone. */
   #memberAt(stem: string): Correspondent | undefined {
-    if (stem !== this.#lastStem) [this.#lastStem, this.#lastMember] = [stem, memberOf(stem)];
+    if (stem !== this.#lastStem) this.#lastMember = memberOf(stem);
+    // Also if they are equal: only the very same string is compared without being read.
+    this.#lastStem = stem;
     return this.tenure?.others.get(this.#lastMember);
   }
 

@@ -101,6 +101,10 @@ export class Border {
 
   /** @throws Unsendable */
   check(values: unknown[]): void {
+    if (values.length > 1 || typeof (values[0] ?? 0) !== 'number') this.#tryEncoding(values);
+  }
+
+  #tryEncoding(values: unknown[]): void {
     const { cluster, wire } = this.#venue.settings;
     const limits = { maxBytes: cluster.maxMessageBytes, maxDepth: wire.maxMessageDepth };
     this.#codec ??= new Codec(new NetworkValues(this.#venue), limits);

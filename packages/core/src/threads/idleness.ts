@@ -51,7 +51,11 @@ class Habit {
 export class Idleness {
   readonly #workload: Pick<Workload, 'awakeThreads' | 'awaitedAnswers' | 'answers'>;
   readonly #options: IdleOptions;
-  readonly #polling = new Habit();
+  /** Apart, since one may pay and the other not: a gateway's answers come soon, and its next request does not. */
+  readonly #pollingForAnswers = new Habit();
+  readonly #pollingForWork = new Habit();
+  /** The one of the present idle spell. */
+  #polling = this.#pollingForWork;
   readonly #napping = new Habit();
   #pollingSince: number | undefined;
   /** As they stood before the nap that has yet to be judged. */
@@ -79,6 +83,9 @@ export class Idleness {
   }
 
   #polls(time: number): boolean {
+    if (this.#pollingSince === undefined) {
+      this.#polling = this.#workload.awaitedAnswers > 0 ? this.#pollingForAnswers : this.#pollingForWork;
+    }
     if (this.#options.cores === 1 || !this.#polling.takesChance()) return false;
     this.#pollingSince ??= time;
     if (time - this.#pollingSince < this.#options.pollMs) return true;

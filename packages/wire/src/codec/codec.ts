@@ -5,7 +5,7 @@ import { Encoder } from './encoder.js';
 import type { CodecHost, CodecLimits } from './host.js';
 import { Loopback } from './loopback.js';
 import { type Packet, Source } from './packet.js';
-import { readScalar, writeScalars } from './scalars.js';
+import { isOneNumber, readScalar, writeScalars } from './scalars.js';
 import { Thrown } from './thrown.js';
 import { holdsMark } from './transfer.js';
 
@@ -90,6 +90,7 @@ export class Codec {
    * @param missing says why a class that the host lacks is needed in vain
    */
   decodeForeign(source: Source, offset: number, byteLength: number, missing: (key: string) => unknown): unknown[] {
+    if (isOneNumber(source.view, offset, byteLength)) return readScalar(source.view, offset)!;
     audit(source, offset, byteLength);
     const keys = classKeysOf(source, offset)?.keys;
     const classes = keys?.map((key) => this.#host.classFor(key) ?? new Missing(key, missing));
