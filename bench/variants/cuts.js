@@ -23,7 +23,7 @@ export const CUTS = {
     ['this.#propagation?.scene', 'void 0', 2],
     ['this.#propagation?.tracing?.capture(scene?.trace)', 'void 0'],
     ['this.#propagation && hops', 'void 0'],
-    ['this.#propagation === void 0', 'true', 2],
+    ['this.#propagation === void 0', 'true', 3],
     ['this.#marksAll ?', 'false ?'],
     ['this.#marksAll &&', 'false &&'],
     ['!own && this.#exceedsHops(actor, envelope)', 'false'],

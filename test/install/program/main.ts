@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { ActorSystem, type Ref } from 'corecast';
+import { Cluster } from 'corecast/cluster';
 import { parseString } from 'corecast/hocon';
 import { inspect, registerMetrics } from 'corecast/inspector';
 import { openJournal } from 'corecast/persistence';
@@ -8,6 +9,7 @@ import { Counter } from './counter.js';
 import { Note } from './note.js';
 
 const system = await ActorSystem.start({ config: parseString('corecast.cores = 1') });
+await assert.rejects(Cluster.join(system, { types: [Counter] }), /Run `npm install @nats-io\//);
 const counter = system.spawn(Counter, { name: 'counter' });
 counter.tell.add(1);
 const total: number = await counter.ask.add(2);
