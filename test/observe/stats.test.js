@@ -9,7 +9,8 @@ const LEFT = { dispatcher: 'left' };
 describe('counts', () => {
   test('a new system has one thread and nothing else', async () => {
     const { kit } = await ownKit();
-    const { at, threads, dispatchers, ...lists } = await settledStats(kit);
+    const { at, threads, dispatchers, cluster, ...lists } = await settledStats(kit);
+    expect(cluster).toBeUndefined();
     expect(at).toBe(Date.UTC(2000, 0, 1));
     expect(threads).toMatchObject([{ thread: 'main', actors: 0, messages: 0, queued: 0, ageMs: 0 }]);
     expect(dispatchers).toMatchObject([{ dispatcher: 'main', threads: 1, threadsLost: 0 }]);

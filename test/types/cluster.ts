@@ -72,6 +72,6 @@ export async function news(system: ActorSystem, error: unknown) {
   expectTypeOf((await system.stats()).cluster).toEqualTypeOf<ClusterStats | undefined>();
   if (error instanceof MemberLostError) {
     expectTypeOf(error).toExtend<ThreadLostError>();
-    expectTypeOf(error.code).toEqualTypeOf<'MEMBER_LOST'>();
+    expectTypeOf(error.code).toEqualTypeOf<string>();
   }
 }

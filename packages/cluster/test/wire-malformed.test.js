@@ -40,8 +40,10 @@ test('a batch from a view that never comes is counted after a lease', async () =
   member.gateway.receive(OWN_ID, batch({ view: 2 ** 40 }));
   member.renew();
   expect(member.gateway.malformedCount).toBe(0);
-  vi.spyOn(clock, 'now').mockReturnValueOnce(clock.now() + 60_000);
+  const later = clock.now() + 60_000;
+  const now = vi.spyOn(clock, 'now').mockReturnValue(later);
   member.renew();
+  now.mockRestore();
   await expectOnlyCounted(member);
 });
 
