@@ -167,7 +167,12 @@ describe('the cut copies', () => {
     const slow = system.spawn(Slow, { dispatcher: 'main' });
     await system.ready(slow);
     for (let index = 0; index < 9; index++) slow.tell.wait();
-    const { classes, traffic, conversations, mailboxes } = await system.stats().finally(release);
+    // On a busy machine the worker's account misses the deadline of one call, and serves the next.
+    let stats;
+    do stats = await system.stats();
+    while (stats.threads.some(({ ageMs }) => ageMs !== 0));
+    release();
+    const { classes, traffic, conversations, mailboxes } = stats;
     expect(mailboxes.some(({ queued }) => queued > 0)).toBe(counts);
     const { messages, waiting, handling } = classes.find(({ className }) => className === 'Tasks');
     expect(messages).toBe(counts ? 500 : 0);
