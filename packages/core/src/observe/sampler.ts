@@ -1,7 +1,7 @@
 import { METHOD_IDS, type Method } from '../actor/method.js';
 import type { Clock } from '../clock.js';
 
-/** A sample costs about a microsecond. So a method that is sent less often than this has every message sampled. */
+/** A method that is sent less often than this has every message sampled. */
 const INTERVAL_MS = 10;
 /** The mean gap in a flood. It is also about how many messages go unsampled when one has ended. */
 const MAX_STRIDE = 4096;
