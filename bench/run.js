@@ -11,7 +11,7 @@ import { caseText, listText, showProgress, summaryText } from './report/terminal
 import { measurePace } from './workloads/tasks.js';
 
 const USAGE = `Usage: npm run bench -- [options]
-  --quick             small sizes and short measurements: about a minute
+  --quick             small sizes and short measurements: a few minutes
   --only NAME[,NAME]  just these cases
   --rounds N          exactly this many rounds of each case, however long they take
   --write             store the results, and regenerate docs/performance.md
