@@ -1,7 +1,7 @@
 /**
  * Joins the compiled workspaces into a few files. Each thread loads corecast anew, and Node takes about a millisecond
- * for each module, which would be most of a thread's start. Within one module V8 also treats each top-level `const`
- * and class as a constant, which it cannot do for an import; Rollup leaves those declarations as they are.
+ * for each module, which would be most of a thread's start. V8 can also fold what would be an import into the code
+ * that uses it, if it is not turned into a `var`; Rollup leaves declarations as they are.
  */
 import { cpSync, rmSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
@@ -25,6 +25,7 @@ const bundle = await rollup({
   plugins: [
     { resolveId: (id) => (id.startsWith('@corecast/') ? fileURLToPath(import.meta.resolve(id)) : null) },
     lean(),
+    enclosed('runtime'),
   ],
   // A cycle among the imports, for one, fails the build.
   onwarn({ message }) {
@@ -58,6 +59,25 @@ function lean() {
         return names === undefined ? '' : `const ${names.replaceAll(' as ', ': ')} = requireOutside("${id}");\n`;
       });
       return code.replace(/^(?=const .* = requireOutside\()/m, prelude);
+    },
+  };
+}
+
+/**
+ * Puts a chunk's code in a function. At the top of a module, V8 takes classes, functions and all that is exported for
+ * variables, and loads and checks them at each use. Here it knows that they stay, which makes messages about 5% faster.
+ * So an export keeps the value that it has once the chunk has loaded.
+ */
+function enclosed(chunkName) {
+  const imports = /^import .*;\n/gm;
+  const exports = /^export \{([^}]*)\};\n/m;
+  return {
+    renderChunk(source, { name }) {
+      if (name !== chunkName) return null;
+      const [tail, list] = exports.exec(source);
+      const names = `{${list.replace(/ as [\w$]+/g, '')}}`;
+      const body = source.replace(imports, '').replace(exports, '');
+      return `${source.match(imports).join('')}const ${names} = (function () {\n${body}return ${names};\n})();\n${tail}`;
     },
   };
 }
