@@ -11,7 +11,7 @@ import { check, repeat, sum, times } from '../bench/harness/measure.js';
 import { jobOf, MODES } from '../bench/harness/modes.js';
 import { alternate, pairedSample } from '../bench/harness/paired.js';
 import { runCases } from '../bench/harness/rounds.js';
-import { median, percentile, summarize } from '../bench/harness/statistics.js';
+import { median, medianInterval, percentile, summarize } from '../bench/harness/statistics.js';
 import { caseTable } from '../bench/report/case-table.js';
 import { METRICS } from '../bench/report/metrics.js';
 import { Store } from '../bench/report/store.js';
@@ -43,6 +43,11 @@ describe('statistics', () => {
   it('gives a spread only for several values', () => {
     expect(summarize([12, 8, 10])).toEqual({ median: 10, min: 8, max: 12, spread: 0.2 });
     expect(summarize([10]).spread).toBeUndefined();
+  });
+
+  it("brackets the median by the sign test's ranks", () => {
+    const ranks = [5, 6, 10, 20, 100].map((count) => medianInterval(times(count, (index) => count - index)));
+    expect(ranks).toEqual([undefined, [1, 6], [2, 9], [6, 15], [40, 61]]);
   });
 });
 
@@ -122,10 +127,10 @@ describe('pairing', () => {
     expect(second).toEqual({ operations: 600, wallMs: 64, cpuMs: 64 });
   });
 
-  it('reports a ratio to a tenth of a percent, with no lead', () => {
-    const samples = [0.961, 0.965, 0.972].map((pairedRatio) => ({ ...took(1), pairedRatio }));
+  it('reports a ratio to a tenth of a percent, with an interval and no lead', () => {
+    const samples = [0.961, 0.965, 0.965, 0.965, 0.97, 0.972].map((pairedRatio) => ({ ...took(1), pairedRatio }));
     const result = resultOf({ copy: { samples } }, { metric: 'paired' });
-    expect(caseTable(result)[1]).toEqual(['copy', '96.5%', '±0.6%', '10.0 µs', '100.0%', '3']);
+    expect(caseTable(result)[1]).toEqual(['copy', '96.5%', '±0.6%', '10.0 µs', '100.0%', '6', '96.1% to 97.2%']);
     expect([0.96, 0.97].map((atLeast) => judge(result, { atLeast }).met)).toEqual([true, false]);
   });
 });
@@ -173,7 +178,7 @@ describe('the cut copies', () => {
     while (stats.threads.some(({ ageMs }) => ageMs !== 0));
     release();
     const { classes, traffic, conversations, mailboxes } = stats;
-    expect(mailboxes.some(({ queued }) => queued > 0)).toBe(counts);
+    expect(mailboxes.some(({ queued }) => queued > 1)).toBe(counts);
     const { messages, waiting, handling } = classes.find(({ className }) => className === 'Tasks');
     expect(messages).toBe(counts ? 500 : 0);
     const others = [sum(traffic.map((each) => each.messages)), waiting.samples, handling.samples, conversations.length];

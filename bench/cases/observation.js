@@ -5,17 +5,20 @@ const TELL = {
   words: 'tells',
   batch: (job) => `The main thread tells a worker ${count(job.messages)} numbers, and waits for their checksum.`,
   size: { messages: 10_000 },
+  settlesMs: 1500,
 };
 const ASK = {
   verb: 'ask',
   words: 'asks',
   batch: (job) => `The main thread has one worker echo ${count(job.messages)} numbers, ${job.inFlight} at a time.`,
   size: { messages: 5000, inFlight: 256 },
+  settlesMs: 2200,
 };
 
 const eachOf = (names, contender) => Object.fromEntries(names.map((name) => [name, contender(name)]));
 
-function alwaysOn({ verb, words, batch, size }) {
+/** Until `settlesMs` are over, V8 is still compiling the two copies, and their ratio would be that of warming up. */
+function alwaysOn({ verb, words, batch, size, settlesMs }) {
   return {
     name: `counters-${verb}`,
     title: `What counters cost ${words}`,
@@ -25,7 +28,7 @@ function alwaysOn({ verb, words, batch, size }) {
       `the pairs of bursts, averaged over ${job.loads} loads of both, half in each order. \`no-counters\` ` +
       'neither counts nor samples. `no-features` does, but lacks propagation, tracing, the hop limit, the message log ' +
       'and recording. `unchanged` is the control: its distance from 100% and its spread are noise.',
-    size: { verb, ...size, loads: 4, warmUpMs: 800, measureMs: 300, burstMs: 5 },
+    size: { verb, ...size, loads: 4, warmUpMs: settlesMs, measureMs: 400, burstMs: 5 },
     quick: { messages: size.messages / 5, loads: 2, warmUpMs: 60, measureMs: 60 },
     metric: 'paired',
     also: ['rate'],
@@ -36,7 +39,7 @@ function alwaysOn({ verb, words, batch, size }) {
       { of: 'no-counters', atLeast: 0.97 },
       { of: 'no-features', atLeast: LEVEL },
     ],
-    roundSeconds: 18,
+    roundSeconds: 30,
     limitSeconds: 60,
   };
 }

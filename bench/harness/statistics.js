@@ -17,3 +17,19 @@ export function summarize(values) {
   const spread = values.length > 1 && middle !== 0 ? (max - min) / 2 / Math.abs(middle) : undefined;
   return { median: middle, min, max, spread };
 }
+
+/**
+ * The two values between which the true median lies, with 95% confidence or more, whatever their distribution: each
+ * value is below it as often as a coin shows heads. Fewer than six are too few.
+ */
+export function medianInterval(values) {
+  const sorted = ascending(values);
+  const { length } = sorted;
+  let [outside, chance, chanceOfNext] = [-1, 0, 2 ** -length];
+  while (chance + chanceOfNext <= 0.025) {
+    chance += chanceOfNext;
+    outside++;
+    chanceOfNext *= (length - outside) / (outside + 1);
+  }
+  return outside < 0 ? undefined : [sorted[outside], sorted[length - 1 - outside]];
+}

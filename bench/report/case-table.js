@@ -1,3 +1,4 @@
+import { medianInterval } from '../harness/statistics.js';
 import { METRICS } from './metrics.js';
 import { figureOf, lead, ratioText } from './verdicts.js';
 
@@ -14,7 +15,12 @@ export function caseTable({ metric, also, contenders }) {
   const own = figureOf(subject, metric);
   const labels = others.map((each) => METRICS[each].label);
   const { label, relative } = METRICS[metric];
-  const heading = ['', label, 'Spread', ...labels, 'Runs', `Lead of ${subject.name}`];
+  // A lead of one comparison over another would mean nothing, and its differences are small enough to need error bars.
+  const heading = ['', label, 'Spread', ...labels, 'Runs', relative ? '95% interval' : `Lead of ${subject.name}`];
+  const lastCell = (contender, figure) => {
+    if (relative) return intervalText(contender, metric);
+    return own && contender !== subject ? ratioText(lead(metric, own.median, figure.median)) : '';
+  };
 
   const rows = contenders.map((contender) => {
     const figure = figureOf(contender, metric);
@@ -25,11 +31,15 @@ export function caseTable({ metric, also, contenders }) {
       figure.spread === undefined ? '' : `±${(figure.spread * 100).toFixed(relative ? 1 : 0)}%`,
       ...others.map((each) => medianText(contender, each)),
       String(contender.samples.length),
-      own && contender !== subject ? ratioText(lead(metric, own.median, figure.median)) : '',
+      lastCell(contender, figure),
     ];
   });
-  // A lead of one comparison over another would mean nothing.
-  return [heading, ...rows].map((row) => (relative ? row.slice(0, -1) : row));
+  return [heading, ...rows];
+}
+
+function intervalText({ samples }, metric) {
+  const { of, format } = METRICS[metric];
+  return medianInterval(samples.map(of))?.map(format).join(' to ') ?? '';
 }
 
 export function statusOf({ absent }) {

@@ -6,15 +6,14 @@ export const CUTS = {
   unchanged: [],
 
   'no-counters': [
-    ['this.meter.countSent();', ''],
-    ['this.outbound.meter.countReceived();', ''],
-    ['this.owner.meter.countMessage();', ''],
-    ['this.#lineLength++;', ''],
-    ['this.#lineLength--;', ''],
-    // The countdown, and so every postmark; then the recipient's two looks for one.
-    ['this.#escort.skips(method)', 'true', 2],
-    ['terms?.postmark === void 0', 'true'],
-    ['envelope.terms?.onHandled?.();', ''],
+    ['countSent(this.#counts);', ''],
+    ['this.#others++;', ''],
+    ['this.outbound.meter.countReceived(frameCount - this.#others);', ''],
+    ['countMessage(this.#counts);', ''],
+    ['this.place = 0;', ''],
+    ['envelope.place = last.place + 1 & PLACE_MASK;', ''],
+    // The countdown, and so every postmark.
+    ['skips(this.#countdowns, method)', 'true', 2],
   ],
 
   // Each test for a feature becomes a constant, so V8 compiles neither it nor what it guards.

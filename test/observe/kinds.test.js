@@ -18,7 +18,7 @@ describe.each(['balancing', 'round-robin'])('a %s pool', (router) => {
     const before = (await settledStats(kit)).traffic.find(({ from }) => from === 'main').messages;
     for (let sent = 0; sent < 4; sent++) {
       pool.tell.echo();
-      await kit.advance(10);
+      await kit.advance(50);
     }
     const queues = (await settledStats(kit)).mailboxes.map(({ actor, queued }) => `${actor} ${queued}`);
     expect(queues.sort()).toEqual(router === 'balancing' ? ['/user/pool 4'] : ['/user/pool/$1 2', '/user/pool/$2 2']);
@@ -28,7 +28,7 @@ describe.each(['balancing', 'round-robin'])('a %s pool', (router) => {
     expect(stats.mailboxes).toEqual([]);
     expect(stats.threads.map(({ queued }) => queued)).toEqual([0, 0]);
     expect(stats.traffic).toContainEqual({ from: 'main', to: 'left-1', messages: before + 4 });
-    expect(classOf(stats, 'Hand')).toMatchObject({ actors: 2, messages: 6, waiting: { sumMs: 40 + 30 + 20 + 10 } });
+    expect(classOf(stats, 'Hand')).toMatchObject({ actors: 2, messages: 6, waiting: { sumMs: 200 + 150 + 100 + 50 } });
   });
 
   test("charges its dead letters to the routees' class", async () => {

@@ -131,7 +131,7 @@ describe('the sampler', () => {
     const hand = system.spawn(Hand);
     for (let sent = 0; sent < 30; sent++) {
       hand.tell.echo();
-      await kit.advance(10);
+      await kit.advance(50);
     }
     expect(classOf(await settledStats(kit), 'Hand').handling).toMatchObject({ samples: 30, count: 30 });
   });
@@ -143,7 +143,7 @@ describe('the sampler', () => {
     const { messages, handling } = classOf(await settledStats(kit), 'Hand');
     expect(messages).toBe(20_000);
     expect(handling.samples).toBeLessThan(50);
-    expect(handling.count).toBeGreaterThan(20_000 - 6144);
+    expect(handling.count).toBeGreaterThan(20_000 / 4);
     // The call of stats has made the next one a sample, which stands for the rest.
     hand.tell.echo();
     expect(classOf(await settledStats(kit), 'Hand').handling).toMatchObject({
@@ -165,9 +165,13 @@ describe('the sampler', () => {
   test('reaches each of a round of recipients', async () => {
     const { kit, system } = await ownKit();
     const hands = times(4, () => system.spawn(Hand, LEFT));
-    times(40_000, (index) => hands[index % 4].tell.echo());
+    // An even stride would be 200, and reach only one of them.
+    for (let tick = 0; tick < 390; tick++) {
+      times(40, (index) => hands[index % 4].tell.echo());
+      await kit.advance(10);
+    }
     const { conversations } = await settledStats(kit);
-    expect(conversations.filter(({ perSecond }) => perSecond > 1000)).toHaveLength(4);
+    expect(conversations.filter(({ perSecond }) => perSecond > 500)).toHaveLength(4);
   });
 
   test('takes every message with context-propagation', async () => {

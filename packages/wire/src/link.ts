@@ -31,6 +31,8 @@ export function createLinkEnds(ringBytes: number): [LinkEnd, LinkEnd] {
 export interface FrameReceiver {
   /** The frame's bytes are valid only during the call. */
   receive(source: Source, offset: number, attachments: readonly unknown[] | undefined): void;
+  /** Ends each `read`, so that what is counted need not be counted frame by frame. */
+  finishRead?(frames: number): void;
 }
 
 interface Parcel {
@@ -155,15 +157,18 @@ export class Link {
     const connection = this.#connection;
     if (connection === undefined) return;
     this.#readsInProgress++;
+    let count = 0;
     try {
-      for (let count = 0; count < maxFrames && !this.#closed; count++) {
+      while (count < maxFrames && !this.#closed) {
         const offset = connection.reader.next();
         if (offset < 0) break;
+        count++;
         deliver(connection, offset, receiver);
       }
     } finally {
       // An outer read still needs its frame's bytes.
       if (--this.#readsInProgress === 0 && connection.reader.release()) this.#doorbell.ring(this.#ownSlot);
+      receiver.finishRead?.(count);
     }
   }
 

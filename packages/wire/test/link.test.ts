@@ -192,3 +192,18 @@ test('a closed link drops what is sent, still detaches what is moved, and cannot
   expect([receiver.ids, bytes.length]).toEqual([[], 0]);
   await once(ends[0].port, 'close');
 });
+
+test('each read says how many frames it handed over, even if the receiver reads on or throws', () => {
+  const { sender, receiver } = connected(1024);
+  const counts = [];
+  receiver.finishRead = (frames) => counts.push(frames);
+  receiver.onMessage = ({ id }) => {
+    if (id === 2) receiver.read(3);
+    if (id === 7) throw new Error('refused');
+  };
+  for (const id of range(9)) sender.send(id);
+  receiver.read(2);
+  expect(() => receiver.read()).toThrow('refused');
+  receiver.read();
+  expect(counts).toEqual([2, 3, 3, 1]);
+});

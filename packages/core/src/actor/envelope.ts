@@ -71,25 +71,19 @@ export class Terms {
     return terms;
   }
 
+  /** By index: in code that seldom runs, and so is not optimised, destructuring a list takes microseconds. */
   static fromList(list: readonly unknown[]): Terms {
-    const [
-      priority,
-      expiresAt,
-      push,
-      window,
-      counted,
-      hashKey,
-      sentAt,
-      weight,
-      thread,
-      number,
-      sender,
-      cause,
-      hops,
-      trace,
-    ] = list;
-    const postmark = sentAt === undefined ? undefined : { sentAt, weight, thread, number, sender, cause, hops, trace };
-    return Object.assign(new Terms(), { priority, expiresAt, push, window, counted, hashKey, postmark });
+    const terms = new Terms();
+    terms.priority = list[0] as number;
+    terms.expiresAt = list[1] as number;
+    terms.push = list[2] as boolean;
+    terms.window = list[3] as number;
+    terms.counted = list[4] as boolean;
+    terms.hashKey = list[5] as string | undefined;
+    const { 6: sentAt, 7: weight, 8: thread, 9: number, 10: sender, 11: cause, 12: hops, 13: trace } = list;
+    if (sentAt !== undefined)
+      terms.postmark = { sentAt, weight, thread, number, sender, cause, hops, trace } as Postmark;
+    return terms;
   }
 
   toList(): unknown[] {
@@ -117,8 +111,9 @@ export class Envelope {
   declare readonly terms: Terms | undefined;
   /** A dead letter may stay in the mailbox until it reaches the front, since taking it out would mean a search. */
   declare status: 'queued' | 'dead' | 'taken';
-  /** Owned by the line that it waits in. */
+  // These two are owned by the line that it waits in.
   declare next: Envelope | undefined;
+  declare place: number;
   declare private returnPath: ReturnPath | undefined;
   declare private interest: Interest | undefined;
 
@@ -137,6 +132,7 @@ export class Envelope {
     this.terms = terms;
     this.status = 'queued';
     this.next = undefined;
+    this.place = 0;
     this.returnPath = returnPath;
     this.interest = undefined;
   }

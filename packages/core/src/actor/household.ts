@@ -1,4 +1,4 @@
-import { append, unlink } from '../mailbox/line.js';
+import { append, lengthOf, unlink } from '../mailbox/line.js';
 import { Mailbox } from '../mailbox/mailbox.js';
 import type { ClassMeter } from '../observe/meters.js';
 import type { DispatcherSettings, MailboxSettings } from '../settings/index.js';
@@ -21,7 +21,6 @@ export abstract class Household<Venue extends FamilyVenue & { readonly watches: 
   affairs: Readonly<Affairs<Self>> = NO_AFFAIRS;
   /** The last of the waiting messages, until there is a mailbox. */
   protected last: Envelope | undefined;
-  #lineLength = 0;
 
   constructor(venue: Venue, serial: number, blueprint: Blueprint) {
     this.venue = venue;
@@ -71,7 +70,7 @@ export abstract class Household<Venue extends FamilyVenue & { readonly watches: 
   /** How many messages wait for it. */
   get queued(): number {
     const { mailbox, feeder } = this.affairs;
-    return this.#lineLength + (mailbox?.held ?? 0) + (feeder?.backlog?.() ?? 0);
+    return lengthOf(this.last) + (mailbox?.held ?? 0) + (feeder?.backlog?.() ?? 0);
   }
 
   get meter(): ClassMeter {
@@ -93,7 +92,6 @@ export abstract class Household<Venue extends FamilyVenue & { readonly watches: 
     const { terms } = envelope;
     if (this.affairs.mailbox === undefined && (terms === undefined || terms.plain) && this.mailboxSettings.plain) {
       this.last = append(this.last, envelope);
-      this.#lineLength++;
     } else {
       this.mailbox.push(envelope);
     }
@@ -104,7 +102,6 @@ export abstract class Household<Venue extends FamilyVenue & { readonly watches: 
     if (last === undefined) return this.affairs.mailbox!.shift()!;
     const first = last.next!;
     this.last = unlink(last, last);
-    this.#lineLength--;
     return first;
   }
 }

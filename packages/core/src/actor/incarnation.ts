@@ -1,6 +1,7 @@
 import { Deferred } from '@corecast/wire';
 import { ActorStoppedError, Rejection } from '../errors.js';
 import type { Mailbox } from '../mailbox/mailbox.js';
+import { countMessage } from '../observe/meters.js';
 import { Actor, cast, type Hooks, isActorClass, type Message, type Role } from './actor.js';
 import { ActorRef } from './actor-ref.js';
 import type { Address } from './address.js';
@@ -9,7 +10,7 @@ import type { Asker } from './asks.js';
 import { type Blueprint, NO_ARGS } from './blueprint.js';
 import type { ActorContext } from './context.js';
 import { Desk, type Recipient } from './desk.js';
-import type { Envelope } from './envelope.js';
+import type { Envelope, Terms } from './envelope.js';
 import { type Around, type Handler, type Handlers, handlersOf, refusal } from './handlers.js';
 import { DECIDING, POST_STOP, PRE_RESTART, STARTING, TERMINATED } from './method.js';
 import { Overlay } from './overlay.js';
@@ -46,6 +47,8 @@ const DEFAULT_HOOKS = Actor.prototype as object as Hooks;
  * One instance of an actor, from its construction to its stop or restart.
  */
 export class Incarnation extends Performer<Owner> implements Role {
+  /** Its class's, kept at hand. */
+  readonly #counts = this.owner.meter.row;
   #instance: object | undefined;
   #handlers: Handlers | undefined;
   #context: OwnedContext | undefined;
@@ -168,27 +171,28 @@ export class Incarnation extends Performer<Owner> implements Role {
 
   handle(envelope: Envelope): void {
     const { method, terms } = envelope;
-    const instance = this.#instance!;
     const handler =
-      terms?.errand?.run ??
-      (method === TERMINATED ? ((instance as Hooks).onTerminated as Handler) : this.#handlers!.get(method));
-    if (typeof handler !== 'function') {
-      const error = refusal(envelope.to.path, instance, method.name, handler);
-      this.owner.venue.reports.deadLetter(envelope, handler ?? 'unknown-method', error);
-    } else if (terms?.postmark === undefined) {
-      this.#perform(handler, envelope);
-    } else {
-      this.#performWatched(handler, envelope);
-    }
+      method === TERMINATED ? ((this.#instance as Hooks).onTerminated as Handler) : this.#handlers!.get(method);
+    if (terms === undefined && typeof handler === 'function') this.#perform(handler, envelope);
+    else this.#handleOther(terms?.errand?.run ?? handler, envelope);
   }
 
-  #performWatched(handler: Handler, envelope: Envelope): void {
-    this.owner.venue.escort.accompany(this.owner, envelope, () => this.#perform(handler, envelope));
+  /** Apart, like `#returnedOnTerms`: V8 inlines only so much, and that should be the way of a plain message. */
+  #handleOther(handler: Handler | 'rejected' | undefined, envelope: Envelope): void {
+    const { reports, escort } = this.owner.venue;
+    if (typeof handler !== 'function') {
+      const error = refusal(envelope.to.path, this.#instance!, envelope.method.name, handler);
+      reports.deadLetter(envelope, handler ?? 'unknown-method', error);
+    } else if (envelope.terms!.postmark === undefined) {
+      this.#perform(handler, envelope);
+    } else {
+      escort.accompany(this.owner, envelope, () => this.#perform(handler, envelope));
+    }
   }
 
   #perform(handler: Handler, envelope: Envelope): void {
     const args = envelope.args as unknown[];
-    this.owner.meter.countMessage();
+    countMessage(this.#counts);
     envelope.status = 'taken';
     this.envelope = envelope;
     this.#claim(args, envelope.to);
@@ -231,9 +235,18 @@ export class Incarnation extends Performer<Owner> implements Role {
   #returned(envelope: Envelope, result: unknown): void {
     this.envelope = undefined;
     this.#agenda?.handled();
-    envelope.terms?.onHandled?.();
-    if (envelope.terms?.window) this.agenda.stream(envelope, result);
-    else if (result instanceof Detached) this.owner.detached(envelope, Detached.promiseOf(result));
+    if (envelope.terms === undefined) this.#answer(envelope, result);
+    else this.#returnedOnTerms(envelope, envelope.terms, result);
+  }
+
+  #returnedOnTerms(envelope: Envelope, terms: Terms, result: unknown): void {
+    terms.onHandled?.();
+    if (terms.window > 0) this.agenda.stream(envelope, result);
+    else this.#answer(envelope, result);
+  }
+
+  #answer(envelope: Envelope, result: unknown): void {
+    if (result instanceof Detached) this.owner.detached(envelope, Detached.promiseOf(result));
     else envelope.resolve(result);
   }
 

@@ -47,6 +47,8 @@ export interface Metered {
 export interface Escort {
   /** Whether this message goes unwatched, as most do. If not, it needs a `postmark`. */
   skips(method: Method): boolean;
+  /** For a caller that has to do the same with one load less: see `skips` in `observe/sampler.ts`. */
+  readonly countdowns: Int32Array;
   postmark(method: Method): Postmark;
   /** For what an actor does that no other has sent it. Undefined if it goes unwatched. */
   ownPostmark(actor: Address, method: Method, errand?: Errand): Postmark | undefined;

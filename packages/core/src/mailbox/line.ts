@@ -1,5 +1,8 @@
 import type { Envelope } from '../actor/envelope.js';
 
+/** Keeps a place a small integer to V8. No heap holds a line that long. */
+const PLACE_MASK = 2 ** 30 - 1;
+
 /** The order in which waiting messages are served. */
 export interface Discipline {
   readonly length: number;
@@ -16,9 +19,19 @@ export interface Discipline {
  * word, and a message allocates nothing. Returns the new last.
  */
 export function append(last: Envelope | undefined, envelope: Envelope): Envelope {
-  envelope.next = last === undefined ? envelope : last.next;
-  if (last !== undefined) last.next = envelope;
+  if (last === undefined) {
+    envelope.next = envelope;
+  } else {
+    envelope.next = last.next;
+    last.next = envelope;
+    envelope.place = (last.place + 1) & PLACE_MASK;
+  }
   return envelope;
+}
+
+/** Of a circle that has only ever lost its first. */
+export function lengthOf(last: Envelope | undefined): number {
+  return last === undefined ? 0 : 1 + ((last.place - last.next!.place) & PLACE_MASK);
 }
 
 /** Takes out the envelope after `previous`, and returns the new last. */

@@ -13,7 +13,7 @@ import type { Conversations } from './conversations.js';
 import { messageId } from './names.js';
 import type { Propagation, Scene } from './propagation.js';
 import { Recorder } from './recorder.js';
-import { Sampler } from './sampler.js';
+import { Sampler, skips } from './sampler.js';
 import type { Span } from './tracing.js';
 
 interface EscortVenue extends Venue {
@@ -25,6 +25,7 @@ interface EscortVenue extends Venue {
 export type Screen = (actor: string, envelope: Envelope) => boolean;
 
 export class ThreadEscort implements Escort {
+  readonly countdowns: Int32Array;
   readonly #venue: EscortVenue;
   readonly #propagation: Propagation | undefined;
   readonly #sampler: Sampler;
@@ -40,6 +41,7 @@ export class ThreadEscort implements Escort {
     this.#venue = venue;
     this.#propagation = propagation;
     this.#sampler = new Sampler(venue.clock);
+    this.countdowns = this.#sampler.countdowns;
     this.#recorder = recording && new Recorder(venue, recording);
     this.#marksAll = propagation !== undefined || logsMessages || recording !== undefined;
   }
@@ -63,7 +65,7 @@ export class ThreadEscort implements Escort {
   // At the send.
 
   skips(method: Method): boolean {
-    return this.#sampler.skips(method);
+    return skips(this.countdowns, method);
   }
 
   postmark(method: Method): Postmark {
@@ -111,23 +113,26 @@ export class ThreadEscort implements Escort {
 
   accompany(recipient: Metered, envelope: Envelope, handle: () => void): void {
     const { clock, monitor } = this.#venue;
-    const [actor, terms] = [recipient.address.path, envelope.terms!];
+    const actor = recipient.address.path;
+    const terms = envelope.terms!;
     const postmark = terms.postmark!;
     // The journal batches the work of many, and is no link in any one's chain.
     const own = isWithin(actor, '/system');
     if (this.#screen?.(actor, envelope) === false || (!own && this.#exceedsHops(actor, envelope))) return;
 
     const { meter } = recipient;
-    const beganAt = clock.now();
-    const waitedMs = Math.max(0, beganAt - postmark.sentAt);
+    const takenAt = clock.now();
+    const waitedMs = Math.max(0, takenAt - postmark.sentAt);
     meter.waited(waitedMs, postmark.weight);
-    monitor.conversations.add(actor, envelope.method.name, postmark, beganAt);
+    monitor.conversations.add(actor, envelope.method.name, postmark, takenAt);
     const stream = terms.errand?.partOf;
     const span = this.#marksAll && !own && stream === undefined ? this.#note(recipient, envelope, waitedMs) : undefined;
     terms.onHandled = (failure) => {
       meter.handled(clock.now() - beganAt, postmark.weight);
       if (span !== undefined) this.#guarded(() => span.end(failure));
     };
+    // Read again, since the lines above seldom run and can take longer than a handler.
+    const beganAt = clock.now();
     if (this.#propagation === undefined) {
       handle();
       return;

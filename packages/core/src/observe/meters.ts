@@ -43,48 +43,44 @@ export function createMeters(slots: number): SharedArrayBuffer {
 
 export class ClassMeter {
   readonly className: string;
-  readonly #row: Float64Array;
+  readonly row: Float64Array;
 
   /** @param row left out, it counts in its own memory */
   constructor(className: string, row: Float64Array = new Float64Array(CLASS_CELLS)) {
     this.className = className;
-    this.#row = row;
+    this.row = row;
   }
 
   get messages(): number {
-    return this.#row[MESSAGES]!;
-  }
-
-  countMessage(): void {
-    this.#row[MESSAGES]!++;
+    return this.row[MESSAGES]!;
   }
 
   countFailure(): void {
-    this.#row[FAILURES]!++;
+    this.row[FAILURES]!++;
   }
 
   countRestart(): void {
-    this.#row[RESTARTS]!++;
+    this.row[RESTARTS]!++;
   }
 
   countDeadLetter(): void {
-    this.#row[DEAD_LETTERS]!++;
+    this.row[DEAD_LETTERS]!++;
   }
 
   waited(ms: number, weight: number): void {
-    addSample(this.#row, WAITING, ms, weight);
+    addSample(this.row, WAITING, ms, weight);
   }
 
   handled(ms: number, weight: number): void {
-    addSample(this.#row, HANDLING, ms, weight);
+    addSample(this.row, HANDLING, ms, weight);
   }
 
   add(other: ClassMeter): void {
-    for (let cell = 0; cell < CLASS_CELLS; cell++) this.#row[cell]! += other.#row[cell]!;
+    for (let cell = 0; cell < CLASS_CELLS; cell++) this.row[cell]! += other.row[cell]!;
   }
 
   read(actors: number): ClassStats {
-    const row = this.#row;
+    const row = this.row;
     return {
       className: this.className,
       actors,
@@ -98,46 +94,52 @@ export class ClassMeter {
   }
 }
 
+/** Takes a `ClassMeter`'s row. This and `countSent` run for each message, where a further load can be measured. */
+export function countMessage(row: Float64Array): void {
+  row[MESSAGES]!++;
+}
+
+/** Takes a `LinkMeter`'s row. */
+export function countSent(row: Float64Array): void {
+  row[SENT]!++;
+}
+
 /** Counts the messages to and from one other thread. */
 export class LinkMeter {
-  readonly #row: Float64Array;
+  readonly row: Float64Array;
 
   constructor(row: Float64Array) {
-    this.#row = row;
+    this.row = row;
   }
 
   get sent(): number {
-    return this.#row[SENT]!;
+    return this.row[SENT]!;
   }
 
   get received(): number {
-    return this.#row[RECEIVED]!;
+    return this.row[RECEIVED]!;
   }
 
   /** Taken from pools' queues. */
   get pooled(): number {
-    return this.#row[POOLED]!;
+    return this.row[POOLED]!;
   }
 
   connect(peer: ThreadId): void {
-    this.#row[PEER] = peer + 1;
+    this.row[PEER] = peer + 1;
   }
 
   /** A thread that is stuck may still have the link to that one's predecessor. */
   leadsTo(peer: ThreadId): boolean {
-    return this.#row[PEER] === peer + 1 || this.#row[PEER] === 0;
+    return this.row[PEER] === peer + 1 || this.row[PEER] === 0;
   }
 
-  countSent(): void {
-    this.#row[SENT]!++;
-  }
-
-  countReceived(): void {
-    this.#row[RECEIVED]!++;
+  countReceived(messages: number): void {
+    this.row[RECEIVED]! += messages;
   }
 
   countPooled(): void {
-    this.#row[POOLED]!++;
+    this.row[POOLED]!++;
   }
 }
 

@@ -1,10 +1,13 @@
 import { METHOD_IDS, type Method } from '../actor/method.js';
 import type { Clock } from '../clock.js';
 
-/** A method that is sent less often than this has every message sampled. */
-const INTERVAL_MS = 10;
-/** The mean gap in a flood. It is also about how many messages go unsampled when one has ended. */
-const MAX_STRIDE = 4096;
+/**
+ * The time between a method's samples, unless it is sent less often than that. Their code stays cold, so each costs as
+ * much as a hundred messages: at 10 ms they took about 4% from a flood.
+ */
+const INTERVAL_MS = 50;
+/** The longest mean gap. About so many messages can go unsampled when a flood has ended, unless it is hastened. */
+const MAX_STRIDE = 65_536;
 
 interface Pace {
   /** From the last sample to the next. */
@@ -13,24 +16,24 @@ interface Pace {
   sampledAt: number;
 }
 
+/** Counts one message against a sampler's `countdowns`. If the result is false, it is a sample, and is to be taken. */
+export function skips(countdowns: Int32Array, method: Method): boolean {
+  return --countdowns[method.id]! > 0;
+}
+
 /**
  * Picks the messages of one sending thread that are timed. Each method has its own countdown, so that a rare one is not
  * lost among a flood of others.
  */
 export class Sampler {
   readonly #clock: Clock;
-  readonly #countdowns = new Int16Array(METHOD_IDS);
+  readonly countdowns = new Int32Array(METHOD_IDS);
   readonly #paces = new Map<number, Pace>();
   /** Its own, so that sampling takes nothing from a simulation's dice. */
   #random = 1;
 
   constructor(clock: Clock) {
     this.#clock = clock;
-  }
-
-  /** Counts one message. If the result is false, call `take` or `takeAll`. */
-  skips({ id }: Method): boolean {
-    return --this.#countdowns[id]! > 0;
   }
 
   /** Returns how many messages the sample stands for. */
@@ -45,21 +48,21 @@ export class Sampler {
     pace.gap = Math.ceil(pace.stride / 2) + ((this.#random >>> 16) % pace.stride);
     pace.sampledAt = now;
     this.#paces.set(id, pace);
-    this.#countdowns[id] = pace.gap;
+    this.countdowns[id] = pace.gap;
     return weight;
   }
 
   /** Like `take`, when every message is to be a sample. */
   takeAll({ id }: Method): number {
-    this.#countdowns[id] = 0;
+    this.countdowns[id] = 0;
     return 1;
   }
 
   /** Has each method's next message sampled, since a flood may have ended. */
   hasten(): void {
     for (const [id, pace] of this.#paces) {
-      pace.gap -= Math.max(0, this.#countdowns[id]! - 1);
-      this.#countdowns[id] = 0;
+      pace.gap -= Math.max(0, this.countdowns[id]! - 1);
+      this.countdowns[id] = 0;
     }
   }
 }

@@ -27,6 +27,8 @@ export class Inbound implements FrameReceiver {
   #pedigree: Pedigree | undefined;
   #payload: Decoded | undefined;
   #terms: Terms | undefined;
+  /** The frames of the read under way that are no messages. Counting these spares a message the work. */
+  #others = 0;
 
   constructor(inbox: Inbox, outbound: Outbound) {
     this.outbound = outbound;
@@ -42,11 +44,20 @@ export class Inbound implements FrameReceiver {
     const serial = view.getFloat64(offset + frames.SERIAL_OFFSET, true);
     const values = decode(this.#inbox.codec, source, offset + FRAME_HEAD_BYTES, attachments);
     const kind = word & frames.KIND_MASK;
-    this.received = (this.received + 1) | 0;
-    if (kind === frames.MESSAGE) this.#message(this.#recipient(word, creator, serial), word, values, askId);
-    else if (kind === frames.RESOLVE || kind === frames.REJECT) this.#answer(askId, kind === frames.RESOLVE, values);
+    if (kind === frames.MESSAGE) {
+      this.#message(this.#recipient(word, creator, serial), word, values, askId);
+      return;
+    }
+    this.#others++;
+    if (kind === frames.RESOLVE || kind === frames.REJECT) this.#answer(askId, kind === frames.RESOLVE, values);
     else if (kind >= frames.CREATE) this.#control(word, creator, serial, values);
     else this.#aside(word, creator, askId, values);
+  }
+
+  finishRead(frameCount: number): void {
+    this.received = (this.received + frameCount) | 0;
+    this.outbound.meter.countReceived(frameCount - this.#others);
+    this.#others = 0;
   }
 
   #recipient(word: number, creator: ThreadId, serial: number): Address {
@@ -59,7 +70,6 @@ export class Inbound implements FrameReceiver {
   #message(to: Address, word: number, args: Decoded, askId: number): void {
     const envelope = this.outbound.openAsks.open(to, this.#methods[methodIdIn(word)]!, args, askId, this.#terms);
     this.#terms = undefined;
-    this.outbound.meter.countReceived();
     if (this.lane.holdsUp(to)) this.#deliverInTurn(envelope);
     else this.#inbox.directory.deliver(envelope);
   }

@@ -4,7 +4,7 @@ import { type Blueprint, NO_ARGS, type Pedigree } from '../actor/blueprint.js';
 import { type Envelope, NO_ASK, type ReturnPath, type Terms } from '../actor/envelope.js';
 import { isSystemMethod, type Method, SYSTEM_METHODS } from '../actor/method.js';
 import type { Note, Peer, Rebirth, Signal } from '../actor/protocol.js';
-import type { LinkMeter } from '../observe/meters.js';
+import { countSent, type LinkMeter } from '../observe/meters.js';
 import { messageRefusal, replyRefusal } from '../refusals.js';
 import * as frames from './frames.js';
 import type { Inbox } from './inbox.js';
@@ -39,6 +39,7 @@ export class Outbound implements Peer, ReturnPath {
   readonly slot: number;
   readonly openAsks: OpenAsks;
   readonly meter: LinkMeter;
+  readonly #counts: Float64Array;
   readonly #link: Link;
   readonly #sender: Sender;
   readonly #names: (Method | undefined)[] = [undefined, ...SYSTEM_METHODS];
@@ -51,6 +52,7 @@ export class Outbound implements Peer, ReturnPath {
   constructor(slot: number, link: Link, sender: Sender, inbox: Inbox, meter: LinkMeter) {
     this.slot = slot;
     this.meter = meter;
+    this.#counts = meter.row;
     this.openAsks = new OpenAsks(inbox, this);
     this.#link = link;
     this.#sender = sender;
@@ -67,7 +69,7 @@ export class Outbound implements Peer, ReturnPath {
     if (this.#names[method.id] !== method) this.#announceName(method);
     const stemBits = this.#announce(to);
     if (terms !== undefined) this.#sendTerms(terms);
-    this.meter.countSent();
+    countSent(this.#counts);
     this.#send(packet, frames.MESSAGE | (method.id << frames.METHOD_SHIFT) | stemBits, to, askId);
   }
 

@@ -6,23 +6,24 @@ import type { Method } from '../actor/method.js';
 import { readStream } from '../actor/stream-reader.js';
 import type { Venue } from '../actor/venue.js';
 import { CorecastError } from '../errors.js';
+import { skips } from '../observe/sampler.js';
 
 /** The four verbs of one thread's refs. */
 export class PostOffice implements Courier {
   readonly system: object;
   readonly #venue: Venue;
   readonly #peers: Venue['peers'];
-  readonly #escort: Venue['escort'];
+  readonly #countdowns: Int32Array;
 
   constructor(venue: Venue, system: object) {
     this.system = system;
     this.#venue = venue;
     this.#peers = venue.peers;
-    this.#escort = venue.escort;
+    this.#countdowns = venue.escort.countdowns;
   }
 
   tell(to: Address, method: Method, args: unknown[], options: RefOptions | undefined): void {
-    if (options === undefined && this.#escort.skips(method))
+    if (options === undefined && skips(this.#countdowns, method))
       this.#peers.at(to.slot).deliver(to, method, args, NO_ASK, undefined);
     else this.#tellOnTerms(to, method, args, options);
   }
@@ -79,11 +80,11 @@ export class PostOffice implements Courier {
 
   #terms(method: Method, options: RefOptions | undefined): Terms | undefined {
     const terms = options && this.#termsOf(options);
-    return this.#escort.skips(method) ? terms : this.#postmarked(method, terms);
+    return skips(this.#countdowns, method) ? terms : this.#postmarked(method, terms);
   }
 
   #postmarked(method: Method, terms = new Terms()): Terms {
-    terms.postmark = this.#escort.postmark(method);
+    terms.postmark = this.#venue.escort.postmark(method);
     return terms;
   }
 

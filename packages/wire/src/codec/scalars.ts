@@ -10,9 +10,10 @@ const MAX_BYTES = 5 + 9 * MAX_SCALARS;
 
 /** False means that the values are for the encoder, and that the packet is as it was. */
 export function writeScalars(values: readonly unknown[], packet: Packet, maxBytes: number): boolean {
-  const { view, bytes } = packet;
-  let offset = packet.length + 5;
-  if (values.length > MAX_SCALARS || MAX_BYTES > maxBytes || packet.length + MAX_BYTES > bytes.length) return false;
+  // Read once: V8 does not inline a view's call whose argument is a load of several shapes.
+  const { view, bytes, length: start } = packet;
+  let offset = start + 5;
+  if (values.length > MAX_SCALARS || MAX_BYTES > maxBytes || start + MAX_BYTES > bytes.length) return false;
   for (let i = 0; i < values.length; i++) {
     const value = values[i];
     if (typeof value !== 'number') {
@@ -28,8 +29,8 @@ export function writeScalars(values: readonly unknown[], packet: Packet, maxByte
       offset += 9;
     }
   }
-  view.setInt32(packet.length, 0, true);
-  bytes[packet.length + 4] = values.length;
+  view.setInt32(start, 0, true);
+  bytes[start + 4] = values.length;
   packet.length = offset;
   return true;
 }
