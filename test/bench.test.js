@@ -46,8 +46,8 @@ describe('statistics', () => {
   });
 
   it("brackets the median by the sign test's ranks", () => {
-    const ranks = [5, 6, 10, 20, 100].map((count) => medianInterval(times(count, (index) => count - index)));
-    expect(ranks).toEqual([undefined, [1, 6], [2, 9], [6, 15], [40, 61]]);
+    const ranks = [5, 6, 10, 20, 100, 2000].map((count) => medianInterval(times(count, (index) => count - index)));
+    expect(ranks).toEqual([undefined, [1, 6], [2, 9], [6, 15], [40, 61], [956, 1045]]);
   });
 });
 

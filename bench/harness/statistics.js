@@ -25,11 +25,12 @@ export function summarize(values) {
 export function medianInterval(values) {
   const sorted = ascending(values);
   const { length } = sorted;
-  let [outside, chance, chanceOfNext] = [-1, 0, 2 ** -length];
-  while (chance + chanceOfNext <= 0.025) {
-    chance += chanceOfNext;
+  // As a logarithm, since the chance of a thousand heads is too small for a number.
+  let [outside, chance, logOfNext] = [-1, 0, -length];
+  while (chance + 2 ** logOfNext <= 0.025) {
+    chance += 2 ** logOfNext;
     outside++;
-    chanceOfNext *= (length - outside) / (outside + 1);
+    logOfNext += Math.log2((length - outside) / (outside + 1));
   }
   return outside < 0 ? undefined : [sorted[outside], sorted[length - 1 - outside]];
 }

@@ -80,6 +80,9 @@ test.each([
 describe('conversations', () => {
   const talk = (sender, actor, hops) => ({ sender, actor, method: 'm', perSecond: 100, hops });
   const pair = (hops) => [talk('/a', '/b', hops), talk('/b', '/a', hops)];
+  const times = (length, make) => Array.from({ length }, (_, index) => make(index));
+  const requests = (index) => [talk(`/c${index}`, `/s${index}`), talk(`/s${index}`, `/c${index}`)];
+  const trickle = (index) => ({ ...talk(undefined, `/t${index}`), perSecond: 10 });
   const circle = (hops) => [talk('/a', '/b', hops), talk('/c', '/a', hops), talk('/b', '/c', hops)];
   test.each([
     ['both ways', () => pair(), ['/a /b keep answering each other']],
@@ -89,6 +92,12 @@ describe('conversations', () => {
     ['both ways, for a moment', (second) => (second < 3 ? pair() : []), []],
     ['both ways, on behalf of the program', () => [...pair(), talk(undefined, '/a')], []],
     ['both ways, on a timer', () => [...pair(), talk('/a', '/a')], []],
+    ['both ways, where the list is too full to show why', () => times(10, requests).flat(), []],
+    [
+      'both ways, far above the rest of a full list',
+      () => [...pair(), ...times(18, trickle)],
+      ['/a /b keep answering each other'],
+    ],
     ['both ways, in short chains', () => pair(2), []],
   ])('%s', (_, conversationsAt, expected) => {
     expect(headlines(6, (second) => ({ conversations: conversationsAt(second) }))).toEqual(expected);

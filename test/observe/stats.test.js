@@ -152,6 +152,18 @@ describe('the sampler', () => {
     });
   });
 
+  test('does not charge the end of an old flood to the next message', async () => {
+    const { kit, system } = await ownKit();
+    const [flooded, quiet] = times(2, () => system.spawn(Hand));
+    times(20_000, () => flooded.tell.echo());
+    const before = classOf(await settledStats(kit), 'Hand').handling;
+    await kit.advance(60_000);
+    quiet.tell.echo();
+    const stats = await settledStats(kit);
+    expect(classOf(stats, 'Hand').handling.count).toBe(before.count + 1);
+    expect(stats.conversations.map(({ perSecond }) => perSecond <= 1)).toEqual([true]);
+  });
+
   test('does not lose a rare method in a flood', async () => {
     class Rare extends Actor {
       seldom() {}

@@ -17,7 +17,7 @@ export { engineOf, systemOf, whenStarted } from './actor-system.js';
 export type { Cancel, Clock } from './clock.js';
 export { checkTypeName, SERVICE } from './entities/entity-class.js';
 export { messageOf, PersistenceError } from './errors.js';
-export type { Heap } from './observe/account.js';
+export { type Heap, RANKED } from './observe/account.js';
 export type { Screen } from './observe/escort.js';
 export { type MessageLine, RECORDING_FORMAT, RecordedValues, type StartLine } from './observe/recording.js';
 export type { TreePage, TreeQuery } from './observe/stats.js';

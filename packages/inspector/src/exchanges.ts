@@ -1,4 +1,5 @@
 import type { Conversation } from '@corecast/core';
+import { RANKED } from '@corecast/core/seams';
 
 export interface Exchange {
   readonly actors: readonly [string, string];
@@ -18,11 +19,14 @@ export function unpromptedExchanges(conversations: readonly Conversation[]): Exc
     conversations.filter(matches).reduce((sum, each) => sum + each.perSecond, 0);
   const between = (from: string, to: string): number => rate(({ sender, actor }) => sender === from && actor === to);
 
+  // A full list may have left the cause out, though none that is busier than its last entry.
+  const unlisted = conversations[RANKED - 1]?.perSecond ?? 0;
+
   const exchanges = new Map<string, Exchange>();
   for (const { sender, actor } of conversations) {
     if (sender === undefined || sender >= actor) continue;
     const [there, back] = [between(sender, actor), between(actor, sender)];
-    const other = rate((each) => each.actor === sender || each.actor === actor) - there - back;
+    const other = unlisted + rate((each) => each.actor === sender || each.actor === actor) - there - back;
     const perSecond = Math.min(there, back);
     if (perSecond === 0 || other >= CAUSE_SHARE * perSecond) continue;
     exchanges.set(`${sender} ${actor}`, { actors: [sender, actor], perSecond });

@@ -8,6 +8,8 @@ import type { Clock } from '../clock.js';
 const INTERVAL_MS = 50;
 /** The longest mean gap. About so many messages can go unsampled when a flood has ended, unless it is hastened. */
 const MAX_STRIDE = 65_536;
+/** After so long without a sample, the messages that went unsampled are too old for the next one to stand for. */
+const STALE_MS = 2000;
 
 interface Pace {
   /** From the last sample to the next. */
@@ -40,7 +42,7 @@ export class Sampler {
   take({ id }: Method): number {
     const now = this.#clock.now();
     const pace = this.#paces.get(id) ?? { gap: 1, stride: 1, sampledAt: -Infinity };
-    const weight = pace.gap;
+    const weight = now - pace.sampledAt > STALE_MS ? 1 : pace.gap;
     const perInterval = Math.floor((weight * INTERVAL_MS) / (now - pace.sampledAt));
     pace.stride = Math.max(1, Math.min(perInterval, 2 * pace.stride, MAX_STRIDE));
     // Uneven, or a round of recipients could have the same one sampled every time.
