@@ -21,7 +21,6 @@ export interface AskOptions {
   readonly signal?: AbortSignal | undefined;
   /** What takes it, if not the recipient's thread. */
   readonly route?: Route | undefined;
-  readonly terms?: Terms | undefined;
   readonly sink?: Sink | undefined;
 }
 
@@ -33,20 +32,33 @@ export interface Asker {
   isAt(address: Address): boolean;
 }
 
-interface Pending {
-  to: Address;
-  route: Route | undefined;
-  /** The thread that has taken it from a pool's queue. */
-  taker: ThreadId | undefined;
-  readonly sink: Sink | undefined;
-  readonly method: Method;
-  readonly asker: Asker | undefined;
-  readonly resolve: (value: unknown) => void;
-  readonly reject: (error: unknown) => void;
+/** As with an `Envelope`, its fields are only declared. */
+class Pending {
+  declare to: Address;
+  declare readonly method: Method;
+  declare readonly asker: Asker | undefined;
   /** Infinity unless the ask has the default timeout. */
-  readonly deadline: number;
-  release: Cancel | undefined;
-  answered: boolean;
+  declare readonly deadline: number;
+  declare route: Route | undefined;
+  /** The thread that has taken it from a pool's queue. */
+  declare taker: ThreadId | undefined;
+  declare sink: Sink | undefined;
+  declare release: Cancel | undefined;
+  declare answered: boolean;
+  declare resolve: (value: unknown) => void;
+  declare reject: (error: unknown) => void;
+
+  constructor(to: Address, method: Method, asker: Asker | undefined, deadline: number) {
+    this.to = to;
+    this.method = method;
+    this.asker = asker;
+    this.deadline = deadline;
+    this.route = undefined;
+    this.taker = undefined;
+    this.sink = undefined;
+    this.release = undefined;
+    this.answered = false;
+  }
 }
 
 const MAX_ASK_ID = 2 ** 30;
@@ -78,37 +90,35 @@ export class Asks {
     return this.#pending.size;
   }
 
-  send(to: Address, method: Method, args: unknown[], options?: AskOptions, asker?: Asker): Promise<unknown> {
-    return new Promise((resolve, reject) => {
-      options?.signal?.throwIfAborted();
-      if (asker?.barredBy !== undefined && this.#isBarred(asker, to)) throw barredError(to, method);
+  /** The terms are no option, so that a sampled ask takes the way of a plain one, and V8 compiles only that. */
+  send(
+    to: Address,
+    method: Method,
+    args: unknown[],
+    options?: AskOptions,
+    asker?: Asker,
+    terms?: Terms,
+  ): Promise<unknown> {
+    if (options?.signal?.aborted) return Promise.reject(options.signal.reason);
+    if (asker?.barredBy !== undefined && this.#isBarred(asker, to)) return Promise.reject(barredError(to, method));
 
-      const id = this.#nextId();
-      const deadline = options?.timeout === undefined ? this.#clock.now() + this.#defaultTimeoutMs : Infinity;
-      const [route, sink] = [options?.route, options?.sink];
-      const pending: Pending = {
-        to,
-        route,
-        taker: undefined,
-        sink,
-        method,
-        asker,
-        resolve,
-        reject,
-        deadline,
-        release: undefined,
-        answered: false,
-      };
-      this.#pending.set(id, pending);
-      if (sink !== undefined) sink.askId = id;
-      if (options !== undefined) pending.release = this.#limit(id, options);
-      if (!this.#sweeping && deadline !== Infinity) this.#sweepAt(deadline);
-      try {
-        this.#routeOf(pending).deliver(to, method, args, id, options?.terms);
-      } catch (error) {
-        this.take(id)?.reject(error);
-      }
+    const id = this.#nextId();
+    const deadline = options?.timeout === undefined ? this.#clock.now() + this.#defaultTimeoutMs : Infinity;
+    const pending = new Pending(to, method, asker, deadline);
+    // V8 inlines an executor only if it is small, and otherwise allocates a closure for each ask.
+    const answer = new Promise((resolve, reject) => {
+      pending.resolve = resolve;
+      pending.reject = reject;
     });
+    this.#pending.set(id, pending);
+    try {
+      if (options !== undefined) this.#apply(options, id, pending);
+      if (!this.#sweeping && deadline !== Infinity) this.#sweepAt(deadline);
+      this.#routeOf(pending).deliver(to, method, args, id, terms);
+    } catch (error) {
+      this.take(id)?.reject(error);
+    }
+    return answer;
   }
 
   /** Claims an ask in order to settle it. A late answer finds nothing. */
@@ -185,6 +195,13 @@ export class Asks {
     do this.#lastId = (this.#lastId % MAX_ASK_ID) + 1;
     while (this.#pending.has(this.#lastId));
     return this.#lastId;
+  }
+
+  #apply(options: AskOptions, id: number, pending: Pending): void {
+    pending.route = options.route;
+    pending.sink = options.sink;
+    if (options.sink !== undefined) options.sink.askId = id;
+    pending.release = this.#limit(id, options);
   }
 
   #limit(id: number, { timeout, signal }: AskOptions): Cancel | undefined {

@@ -3,6 +3,7 @@ import Denque from 'denque';
 import { AskTimeoutError, decodeFailure } from '../errors.js';
 import type { Address } from './address.js';
 import type { Asker, AskOptions, Sink } from './asks.js';
+import type { Terms } from './envelope.js';
 import type { Method } from './method.js';
 import type { Venue } from './venue.js';
 
@@ -27,11 +28,12 @@ export async function* readStream(
   args: unknown[],
   options: AskOptions,
   asker: Asker | undefined,
+  terms: Terms,
 ): AsyncGenerator<unknown, void> {
   const { asks, clock, settings, queue } = venue;
   const timeoutMs = options.timeout ?? settings.askTimeoutMs;
   const sink = new Inflow();
-  const outcome = asks.send(to, method, args, { ...options, timeout: Infinity, sink }, asker);
+  const outcome = asks.send(to, method, args, { ...options, timeout: Infinity, sink }, asker, terms);
   const end = (): void => {
     sink.ended = true;
     sink.wake?.();

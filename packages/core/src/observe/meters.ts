@@ -34,11 +34,13 @@ export const MAX_CLASSES = 256;
 /** Stands for the classes past that. */
 export const OTHER_CLASSES = '(other)';
 
-const HEADER_BYTES = 8;
+/** At each end, so that no count shares a cache line, or a pair of them, with what another thread writes next door. */
+const MARGIN_BYTES = 128;
+const HEADER_BYTES = MARGIN_BYTES;
 const LINKS_OFFSET = HEADER_BYTES + MAX_CLASSES * CLASS_BYTES;
 
 export function createMeters(slots: number): SharedArrayBuffer {
-  return new SharedArrayBuffer(LINKS_OFFSET + slots * LINK_CELLS * 8);
+  return new SharedArrayBuffer(LINKS_OFFSET + slots * LINK_CELLS * 8 + MARGIN_BYTES);
 }
 
 export class ClassMeter {

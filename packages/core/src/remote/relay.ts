@@ -75,7 +75,7 @@ function ask(
   if (terms?.window) envelope.terms!.onCredit = (items) => asks.credit(sink.askId, items);
   // The answer is likely to come soon, and is found sooner by polling than by a wake-up.
   queue.wake();
-  asks.send(to, envelope.method, envelope.args as unknown[], { timeout: Infinity, route, terms, sink }).then(
+  asks.send(to, envelope.method, envelope.args as unknown[], { timeout: Infinity, route, sink }, undefined, terms).then(
     (value) => (loading === undefined ? resolve(value) : loading.then(() => resolve(value))),
     (error) => (loading === undefined ? envelope.reject(error) : loading.then(() => envelope.reject(error))),
   );

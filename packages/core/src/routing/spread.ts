@@ -59,7 +59,14 @@ export class Spread {
     }
     const interest = new AbortController();
     const answers = targets.map(({ address, router: route }) => {
-      return asks.send(address, method, args, { timeout: Infinity, signal: interest.signal, route, terms: ownTerms() });
+      return asks.send(
+        address,
+        method,
+        args,
+        { timeout: Infinity, signal: interest.signal, route },
+        undefined,
+        ownTerms(),
+      );
     });
     this.#broadcasts.set(askId, interest);
     const first = (failure: AggregateError): Promise<never> => Promise.reject(failure.errors[0]);

@@ -1,4 +1,4 @@
-import { Deferred, FRAME_HEAD_BYTES, type FrameReceiver, type Source } from '@corecast/wire';
+import { type Deferred, FRAME_HEAD_BYTES, type FrameReceiver, type Source } from '@corecast/wire';
 import { Address, isKnownByStem, type ThreadId } from '../actor/address.js';
 import { Pedigree } from '../actor/blueprint.js';
 import { type Envelope, Terms } from '../actor/envelope.js';
@@ -122,7 +122,7 @@ export class Inbound implements FrameReceiver {
   }
 
   #answer(askId: number, resolves: boolean, values: Decoded): void {
-    if (values instanceof Deferred) {
+    if (!Array.isArray(values)) {
       void this.#awaitAnswer(askId, resolves, values);
       return;
     }

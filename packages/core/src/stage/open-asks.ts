@@ -1,4 +1,4 @@
-import { Deferred } from '@corecast/wire';
+import type { Deferred } from '@corecast/wire';
 import type { Address } from '../actor/address.js';
 import { Envelope, NO_ASK, type ReturnPath, type Terms } from '../actor/envelope.js';
 import type { Method } from '../actor/method.js';
@@ -21,7 +21,7 @@ export class OpenAsks extends ChurnMap<number, Envelope> {
   open(to: Address, method: Method, args: unknown[] | Deferred, askId: number, terms: Terms | undefined): Envelope {
     const envelope = new Envelope(to, method, args, askId, askId === NO_ASK ? undefined : this.#returnPath, terms);
     if (askId !== NO_ASK) this.set(askId, envelope);
-    if (args instanceof Deferred) void this.#awaitArgs(envelope, args);
+    if (!Array.isArray(args)) void this.#awaitArgs(envelope, args);
     return envelope;
   }
 

@@ -36,15 +36,14 @@ export class PostOffice implements Courier {
 
   ask(to: Address, method: Method, args: unknown[], options: RefOptions | undefined, holder?: Asker): Promise<unknown> {
     if (this.#isRunning(to)) return Promise.reject(selfAsk(to, method));
-    const terms = this.#terms(method, options);
-    return this.#ask(to, method, args, (options ?? terms) && askOptions(options ?? {}, terms), holder);
+    return this.#ask(to, method, args, options && askOptions(options), holder, this.#terms(method, options));
   }
 
   /** The mailbox's own timeout is the one that counts, unless the ref has one. */
   push(to: Address, method: Method, args: unknown[], options: RefOptions = {}, holder?: Asker): Promise<unknown> {
     const terms = this.#terms(method, options) ?? new Terms();
     terms.push = true;
-    return this.#ask(to, method, args, askOptions(options, terms, Infinity), holder);
+    return this.#ask(to, method, args, askOptions(options, Infinity), holder, terms);
   }
 
   stream(
@@ -58,7 +57,7 @@ export class PostOffice implements Courier {
     const venue = this.#venue;
     const terms = this.#terms(method, options) ?? new Terms();
     terms.window = venue.settings.streamWindow;
-    return readStream(venue, to, method, args, askOptions(options, terms), holder ?? venue.running);
+    return readStream(venue, to, method, args, askOptions(options), holder ?? venue.running, terms);
   }
 
   #ask(
@@ -67,11 +66,12 @@ export class PostOffice implements Courier {
     args: unknown[],
     how: AskOptions | undefined,
     holder: Asker | undefined,
+    terms: Terms | undefined,
   ): Promise<unknown> {
     const { queue, asks, running } = this.#venue;
     // The answer is likely to come soon, and is found sooner by polling than by a wake-up.
     queue.wake();
-    return asks.send(to, method, args, how, holder ?? running);
+    return asks.send(to, method, args, how, holder ?? running, terms);
   }
 
   #isRunning(address: Address): boolean {
@@ -98,8 +98,8 @@ export class PostOffice implements Courier {
   }
 }
 
-function askOptions({ timeout, signal, router }: RefOptions, terms: Terms | undefined, otherwise?: number): AskOptions {
-  return { timeout: timeout ?? router?.timeout ?? otherwise, signal, route: router, terms };
+function askOptions({ timeout, signal, router }: RefOptions, otherwise?: number): AskOptions {
+  return { timeout: timeout ?? router?.timeout ?? otherwise, signal, route: router };
 }
 
 function selfAsk({ path }: Address, { name }: Method): Error {
