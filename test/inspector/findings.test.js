@@ -2,6 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { composeFrame } from '../../packages/inspector/dist/compose.js';
 import { Board } from '../../packages/inspector/dist/findings/board.js';
+import { times } from '../observe/watching.js';
 import { cluster, member } from './cluster-readings.js';
 
 const LISTS = ['threads', 'traffic', 'classes', 'mailboxes', 'conversations', 'failing', 'recentDeadLetters'];
@@ -80,7 +81,6 @@ test.each([
 describe('conversations', () => {
   const talk = (sender, actor, hops) => ({ sender, actor, method: 'm', perSecond: 100, hops });
   const pair = (hops) => [talk('/a', '/b', hops), talk('/b', '/a', hops)];
-  const times = (length, make) => Array.from({ length }, (_, index) => make(index));
   const requests = (index) => [talk(`/c${index}`, `/s${index}`), talk(`/s${index}`, `/c${index}`)];
   const trickle = (index) => ({ ...talk(undefined, `/t${index}`), perSecond: 10 });
   const circle = (hops) => [talk('/a', '/b', hops), talk('/c', '/a', hops), talk('/b', '/c', hops)];

@@ -59,14 +59,8 @@ export class Spread {
     }
     const interest = new AbortController();
     const answers = targets.map(({ address, router: route }) => {
-      return asks.send(
-        address,
-        method,
-        args,
-        { timeout: Infinity, signal: interest.signal, route },
-        undefined,
-        ownTerms(),
-      );
+      const options = { timeout: Infinity, signal: interest.signal, route };
+      return asks.send(address, method, args, options, undefined, ownTerms());
     });
     this.#broadcasts.set(askId, interest);
     const first = (failure: AggregateError): Promise<never> => Promise.reject(failure.errors[0]);
