@@ -87,7 +87,7 @@ export class SimulatedThread implements Facilities, Driver, Player {
 
   get ready(): boolean {
     if (!this.#parked || this.#events.length > 0 || this.clock.due) return true;
-    return !this.#closed && (this.#doorbell.alarmed || this.#callers().length > 0);
+    return !this.#closed && this.#rung;
   }
 
   takeTurn(): void {
@@ -107,7 +107,21 @@ export class SimulatedThread implements Facilities, Driver, Player {
     if (!stage.queue.empty) return;
     // Set first, since parking may wake the thread.
     this.#parked = true;
-    if (!this.#closed && !stage.park(this.#scheduler.wake)) this.#parked = false;
+    if (!this.#closed && !stage.park(this.#onDoorbell)) this.#parked = false;
+  }
+
+  /**
+   * Node may deliver a ring that a turn has answered already. That uses up the wait, and no turn follows to renew it, so
+   * a ring from outside any turn, as after real I/O, would go unheard.
+   */
+  readonly #onDoorbell = (): void => {
+    const asleep = this.#parked && !this.#closed && !this.#dead && !this.#rung;
+    if (asleep) this.stage.peers.switchboard.park(this.#onDoorbell);
+    this.#scheduler.wake();
+  };
+
+  get #rung(): boolean {
+    return this.#doorbell.alarmed || this.#callers().length > 0;
   }
 
   /** Not every alarm is heeded at once: a real thread may have read part of what was sent before the alarm was raised. */

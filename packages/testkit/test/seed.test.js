@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { Actor } from '@corecast/core';
 import { TestKit } from '@corecast/testkit';
@@ -34,6 +35,34 @@ describe('a seed', () => {
   test('replays in another process, from CORECAST_SEED', async () => {
     const { stdout } = await runNode(['prints-race.js'], { CORECAST_SEED: '42' });
     expect(JSON.parse(stdout)).toEqual(await race(42));
+  });
+
+  test('never decides whether a message sent after a real pause arrives', async () => {
+    let arrive;
+    class Player extends Actor {
+      rally(other, strokes) {
+        if (strokes > 0) other.tell.rally(this.ctx.self, strokes - 1);
+      }
+
+      call() {
+        arrive(this.ctx.self.path);
+      }
+    }
+    for (const seed of SEEDS) {
+      const kit = await startKit({ seed });
+      const players = [kit.system.spawn(Player), kit.system.spawn(Player)];
+      for (const player of [...players, ...players, ...players]) {
+        players[0].tell.rally(players[1], 5);
+        await kit.settle();
+        // Node delivers the rally's wake-ups late. After them, only the tell itself can start the simulation again.
+        await setTimeout(2);
+        const arrival = new Promise((resolve) => {
+          arrive = resolve;
+        });
+        player.tell.call();
+        expect(await arrival).toBe(player.path);
+      }
+    }
   });
 
   test('can let a message through a third actor overtake a direct one', async () => {
