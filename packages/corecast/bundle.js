@@ -24,6 +24,7 @@ const bundle = await rollup({
   external: (id, _, resolved) => !resolved && /^(?!@corecast\/)[@a-z]/.test(id) && !ENTRIES.includes(id),
   plugins: [
     { resolveId: (id) => (id.startsWith('@corecast/') ? fileURLToPath(import.meta.resolve(id)) : null) },
+    ballasted(),
     lean(),
     enclosed('runtime'),
   ],
@@ -45,6 +46,18 @@ await bundle.write({
 rmSync(`${dir}/cli`, { recursive: true });
 cpSync(inPackages('core/dist/settings/reference.conf'), `${dir}/reference.conf`);
 cpSync(inPackages('inspector/dist/page'), `${dir}/page`, { recursive: true });
+
+/** Does what `neverInlined()` promises. V8 inlines up to 460 bytes of bytecode, and each load takes five or more. */
+function ballasted() {
+  const ballast = `if (NEVER) NEVER${'._'.repeat(100)};`;
+  return {
+    transform(source) {
+      const code = source.replaceAll('neverInlined();', ballast);
+      // Rollup would drop what a literal `false` guards.
+      return code === source ? null : `${code}\nconst NEVER = globalThis === undefined;\n`;
+    },
+  };
+}
 
 /**
  * Takes about a third off the time that a thread needs to load the bundle. Comments are dropped, and outside modules

@@ -1,4 +1,4 @@
-import { AskTimeoutError } from 'corecast';
+import { AskTimeoutError, SerializationError } from 'corecast';
 import { describe, expect } from 'vitest';
 import { outcomeOf, range, scenario, threadedScenario } from './office.js';
 
@@ -15,6 +15,27 @@ describe('a priority mailbox', () => {
       await kit.settle();
       await open('busy');
       expect(done).toEqual([...messages, [0, 'plain']].sort((a, b) => a[0] - b[0]));
+    },
+    RANKED,
+  );
+
+  scenario(
+    'lends no priority to the message after a refused one, or to one that a getter sends',
+    async ({ kit, spawnBusy, open, done }) => {
+      const clerk = await spawnBusy({ mailbox: 'ranked' });
+      const urgent = clerk.with({ priority: -1 });
+      clerk.tell.work('first');
+      expect(() => urgent.tell.work(() => {})).toThrow(SerializationError);
+      clerk.tell.work('after the refusal');
+      urgent.tell.work({
+        get item() {
+          clerk.tell.work('from the getter');
+          return 'urgent';
+        },
+      });
+      await kit.settle();
+      await open('busy');
+      expect(done).toEqual([{ item: 'urgent' }, 'first', 'after the refusal', 'from the getter']);
     },
     RANKED,
   );

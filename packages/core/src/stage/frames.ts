@@ -35,7 +35,7 @@ export const CANCEL = 3;
 export const NAME = 4;
 /** The stem behind the index. */
 export const STEM = 5;
-/** The terms of the `MESSAGE` that follows. */
+/** The terms of the next `MESSAGE`. */
 export const TERMS = 6;
 /** One item of a stream. */
 export const ITEM = 7;

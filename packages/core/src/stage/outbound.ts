@@ -4,6 +4,7 @@ import { type Blueprint, NO_ARGS, type Pedigree } from '../actor/blueprint.js';
 import { type Envelope, NO_ASK, type ReturnPath, type Terms } from '../actor/envelope.js';
 import { isSystemMethod, type Method, SYSTEM_METHODS } from '../actor/method.js';
 import type { Note, Peer, Rebirth, Signal } from '../actor/protocol.js';
+import { neverInlined } from '../inlining.js';
 import { countSent, type LinkMeter } from '../observe/meters.js';
 import { messageRefusal, replyRefusal } from '../refusals.js';
 import * as frames from './frames.js';
@@ -59,6 +60,20 @@ export class Outbound implements Peer, ReturnPath {
   }
 
   deliver(to: Address, method: Method, args: unknown[], askId: number, terms?: Terms): void {
+    neverInlined();
+    if (terms === undefined) this.#sendMessage(this.#encodeMessage(to, method, args), to, method, askId);
+    else this.#deliverOnTerms(to, method, args, askId, terms);
+  }
+
+  /** A way of its own: where a call that is seldom made rejoins the plain way, V8 loads and checks everything anew. */
+  #deliverOnTerms(to: Address, method: Method, args: unknown[], askId: number, terms: Terms): void {
+    // First, since it may refuse the message or send another, and the terms would then go to the wrong one.
+    const packet = this.#encodeMessage(to, method, args);
+    this.#sendRecord(frames.TERMS, NOBODY, terms.toList());
+    this.#sendMessage(packet, to, method, askId);
+  }
+
+  #encodeMessage(to: Address, method: Method, args: unknown[]): Packet {
     let packet: Packet;
     try {
       packet = this.#encode(args);
@@ -66,9 +81,12 @@ export class Outbound implements Peer, ReturnPath {
       throw messageRefusal(to, method.name, error);
     }
     if (this.#link.bypassesRing(packet) && !isSystemMethod(method)) this.#sender.admit(packet, to);
+    return packet;
+  }
+
+  #sendMessage(packet: Packet, to: Address, method: Method, askId: number): void {
     if (this.#names[method.id] !== method) this.#announceName(method);
     const stemBits = this.#announce(to);
-    if (terms !== undefined) this.#sendTerms(terms);
     countSent(this.#counts);
     this.#send(packet, frames.MESSAGE | (method.id << frames.METHOD_SHIFT) | stemBits, to, askId);
   }
@@ -153,10 +171,6 @@ export class Outbound implements Peer, ReturnPath {
   #announceName(method: Method): void {
     this.#names[method.id] = method;
     this.#sendRecord(frames.NAME | (method.id << frames.METHOD_SHIFT), NOBODY, [method.name]);
-  }
-
-  #sendTerms(terms: Terms): void {
-    this.#sendRecord(frames.TERMS, NOBODY, terms.toList());
   }
 
   /** Returns the bits by which a frame refers to the stem. */
