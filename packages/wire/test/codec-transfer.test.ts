@@ -90,6 +90,19 @@ describe.each(ROUTES)('%s threads', (route) => {
     };
     expect(refusalOf(() => send([transfer([buffer], [buffer]), thief])).reason).toMatch(/detached/);
   });
+
+  test.each<[string, (port: MessagePort) => unknown]>([
+    ['closes', (port) => port.close()],
+    ['moves', (port) => send([transfer(port, [port])])],
+  ])('refuses a port that a getter %s meanwhile', (_, spoil) => {
+    const { port1 } = channel();
+    const thief = {
+      get loot() {
+        return void spoil(port1);
+      },
+    };
+    expect(refusalOf(() => send([transfer([port1], [port1]), thief])).reason).toMatch(/closed or has been moved/);
+  });
 });
 
 test('encoding lists what moves and detaches nothing', () => {

@@ -8,6 +8,6 @@ class Echo extends Actor {
   }
 }
 
-const kit = await TestKit.start();
+const kit = await TestKit.start({ seed: 1 });
 await kit.system.spawn(Echo).ask.echo(1);
 await kit.system.terminate();

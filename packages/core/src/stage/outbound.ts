@@ -67,7 +67,7 @@ export class Outbound implements Peer, ReturnPath {
 
   /** A way of its own: where a call that is seldom made rejoins the plain way, V8 loads and checks everything anew. */
   #deliverOnTerms(to: Address, method: Method, args: unknown[], askId: number, terms: Terms): void {
-    // First, since it may refuse the message or send another, and the terms would then go to the wrong one.
+    // Encoding may refuse the message or send another. Terms that went before it would go to the wrong one.
     const packet = this.#encodeMessage(to, method, args);
     this.#sendRecord(frames.TERMS, NOBODY, terms.toList());
     this.#sendMessage(packet, to, method, askId);

@@ -1,6 +1,6 @@
 import { isArrayBuffer, isSharedArrayBuffer } from 'node:util/types';
 import type { Packet } from './packet.js';
-import { checkAttached, type Transferable } from './transfer.js';
+import { checkAttached, checkMovable, type Transferable } from './transfer.js';
 import { Unsendable } from './unsendable.js';
 
 /** What one message sends beside its bytes. It reaches the packet only once nothing can be refused any more. */
@@ -41,8 +41,11 @@ export class Attachments {
   commit(packet: Packet): void {
     if (this.#indexes === undefined) return;
     const items = [...this.#indexes.keys()];
-    // A getter may have moved one elsewhere since it was checked.
-    for (const item of items) if (isArrayBuffer(item)) checkAttached(item);
+    // A getter may have moved or closed one since it was checked.
+    for (const item of items) {
+      if (isArrayBuffer(item)) checkAttached(item);
+      else if (!isSharedArrayBuffer(item)) checkMovable(item);
+    }
     for (const item of items) {
       packet.attachments.push(item);
       if (!isSharedArrayBuffer(item)) packet.transfers.push(item as Packet['transfers'][number]);

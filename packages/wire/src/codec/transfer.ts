@@ -94,7 +94,7 @@ export function takeMark(value: object): readonly Transferable[] | undefined {
   return items;
 }
 
-function checkMovable(item: unknown): void {
+export function checkMovable(item: unknown): void {
   if (isArrayBuffer(item)) {
     checkAttached(item);
     if (wouldMove(item)) return;
