@@ -48,7 +48,7 @@ export async function caughtUp(
   });
 }
 
-function journalIn(scope: ActorScope, use: string): Ref<Journal> {
+export function journalIn(scope: ActorScope, use: string): Ref<Journal> {
   if (typeof scope?.entity !== 'function') throw new TypeError(`${use} takes a system or a ctx as its first argument`);
   return scope.entity(Journal, '');
 }

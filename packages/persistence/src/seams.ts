@@ -1,6 +1,9 @@
-/** For the test kit, and the stores' own tests. None of it is exported to programs. */
+/** For the test kit, the cluster, and the stores' own tests. None of it is exported to programs. */
+
+export { isPersistent } from './actors/persistent.js';
 export { substituteStore } from './journal/gateway.js';
 export { Receipt } from './journal/receipt.js';
 export { MemoryStore } from './store/memory-store.js';
 export { openStore } from './store/open-store.js';
 export { decodeValue, encodeValue } from './stored-value.js';
+export { deleteToken, readToken, writeToken } from './tokens.js';

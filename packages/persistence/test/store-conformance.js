@@ -137,6 +137,15 @@ export function testStore(newStore) {
     expect(await store.dueMessages(['order'], 10)).toMatchObject([{ due: 2 }]);
   });
 
+  test('a token is kept under its key until it is replaced or deleted', async () => {
+    const store = await newStore();
+    for (const key of ODD_IDS) await store.setToken(key, JSON.stringify(key));
+    await store.setToken('a', 'new');
+    await store.setToken('A', undefined);
+    const expected = (key) => (key === 'a' ? 'new' : key === 'A' ? undefined : JSON.stringify(key));
+    expect(await Promise.all(ODD_IDS.map((key) => store.token(key)))).toEqual(ODD_IDS.map(expected));
+  });
+
   test('offsets move all together or not at all', async () => {
     const store = await newStore();
     expect(await store.advance(advanceOf(0, 1))).toBe(false);

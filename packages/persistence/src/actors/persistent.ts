@@ -143,9 +143,12 @@ export abstract class Persistent<State, Self> extends Actor<Self> {
   }
 }
 
+export function isPersistent(type: unknown): boolean {
+  return typeof type === 'function' && type.prototype instanceof Persistent;
+}
+
 export function checkPersistent<C extends PersistentClass>(type: C, use: string): C {
-  if (!(type?.prototype instanceof Persistent))
-    throw new TypeError(`${use} takes classes that extend EventSourced or Durable`);
+  if (!isPersistent(type)) throw new TypeError(`${use} takes classes that extend EventSourced or Durable`);
   checkStatics(type);
   return type;
 }

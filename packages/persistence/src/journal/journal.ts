@@ -130,6 +130,16 @@ export class Journal extends Actor<Journal> {
     return this.#use((store) => store.query(statement));
   }
 
+  // For the cluster.
+
+  token(key: string): Detached<string | undefined> {
+    return this.#use((store) => store.token(key));
+  }
+
+  setToken(key: string, token: string | undefined): Detached<void> {
+    return this.#use((store) => store.setToken(key, token));
+  }
+
   #use<T>(work: (store: store.Store) => Promise<T>): Detached<T> {
     return this.ctx.detach(this.#gateway.use(work));
   }

@@ -21,6 +21,7 @@ export class MemoryStore implements store.Store {
   #messages: Message[] = [];
   /** By type, and then by projection. */
   readonly #offsets = new Map<string, Map<string, number>>();
+  readonly #tokens = new Map<string, string>();
   #lastPosition = 0;
   #lastNumber = 0;
 
@@ -81,6 +82,15 @@ export class MemoryStore implements store.Store {
   async postpone(number: number, due: number): Promise<void> {
     const message = this.#messages.find((each) => each.number === number);
     if (message !== undefined) Object.assign(message, { due, attempts: message.attempts + 1 });
+  }
+
+  async token(key: string): Promise<string | undefined> {
+    return this.#tokens.get(key);
+  }
+
+  async setToken(key: string, token: string | undefined): Promise<void> {
+    if (token === undefined) this.#tokens.delete(key);
+    else this.#tokens.set(key, token);
   }
 
   /** What it holds stays, for the next kit. */

@@ -12,6 +12,11 @@ export interface Step extends Statement {
 
 type WithFullId<Row> = Row & { readonly full_id: string | null };
 
+const SNAPSHOT = `INSERT INTO corecast_snapshots VALUES ($1, $2, $3, $4, $5) ON CONFLICT (type, id)
+  DO UPDATE SET sequence = excluded.sequence, version = excluded.version, data = excluded.data`;
+/** Tokens are snapshots of the empty type, which no class can have. */
+const TOKEN = "FROM corecast_snapshots WHERE type = '' AND id = $1";
+
 /** What SQLite and PostgreSQL do with the same SQL. */
 export abstract class SqlStore implements store.Store {
   abstract readonly label: string;
@@ -106,6 +111,17 @@ export abstract class SqlStore implements store.Store {
     const sql = 'UPDATE corecast_messages SET due = $2, attempts = attempts + 1 WHERE number = $1';
     await this.atomically([{ sql, params: [number, due] }]);
   }
+
+  async token(key: string): Promise<string | undefined> {
+    return (await this.rows<{ data: string }>(`SELECT data ${TOKEN}`, [storedKey(key)]))[0]?.data;
+  }
+
+  async setToken(key: string, token: string | undefined): Promise<void> {
+    const id = storedKey(key);
+    await this.atomically([
+      token === undefined ? { sql: `DELETE ${TOKEN}`, params: [id] } : { sql: SNAPSHOT, params: ['', id, 0, 1, token] },
+    ]);
+  }
 }
 
 function placeholders(values: readonly unknown[], first: number): string {
@@ -117,11 +133,7 @@ export function* restOf(commit: store.Commit): Generator<Statement> {
   const { type, sequence, events, version, snapshot, deleteThrough, messages = [] } = commit;
   const id = storedKey(commit.id);
   if (snapshot !== undefined) {
-    yield {
-      sql: `INSERT INTO corecast_snapshots VALUES ($1, $2, $3, $4, $5) ON CONFLICT (type, id)
-            DO UPDATE SET sequence = excluded.sequence, version = excluded.version, data = excluded.data`,
-      params: [type, id, sequence + events.length, version, snapshot],
-    };
+    yield { sql: SNAPSHOT, params: [type, id, sequence + events.length, version, snapshot] };
   }
   if (deleteThrough !== undefined) {
     yield {

@@ -121,6 +121,11 @@ export interface Store {
   /** Counts an attempt. */
   postpone(number: number, due: number): Promise<void>;
 
+  /** A token is a short text under a key, by which two systems can find out whether they use the same store. */
+  token(key: string): Promise<string | undefined>;
+  /** Undefined deletes it. */
+  setToken(key: string, token: string | undefined): Promise<void>;
+
   close(): Promise<void>;
 }
 
