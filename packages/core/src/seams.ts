@@ -14,6 +14,7 @@ export { RestartHistory } from './actor/restart-history.js';
 export type { Beacon, Catalog } from './actor/venue.js';
 export { verbClass } from './actor/verb.js';
 export { engineOf, systemOf, whenStarted } from './actor-system.js';
+export { inEmptyContext } from './async-context.js';
 export type { Cancel, Clock } from './clock.js';
 export { checkTypeName, SERVICE } from './entities/entity-class.js';
 export { messageOf, PersistenceError } from './errors.js';

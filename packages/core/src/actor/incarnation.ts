@@ -1,4 +1,5 @@
 import { Deferred } from '@corecast/wire';
+import { inEmptyContext } from '../async-context.js';
 import { ActorStoppedError, Rejection } from '../errors.js';
 import type { Mailbox } from '../mailbox/mailbox.js';
 import { countMessage } from '../observe/meters.js';
@@ -170,6 +171,10 @@ export class Incarnation extends Performer<Owner> implements Role {
   }
 
   handle(envelope: Envelope): void {
+    inEmptyContext(() => this.#dispatch(envelope));
+  }
+
+  #dispatch(envelope: Envelope): void {
     const { method, terms } = envelope;
     const handler =
       method === TERMINATED ? ((this.#instance as Hooks).onTerminated as Handler) : this.#handlers!.get(method);

@@ -1,3 +1,4 @@
+import { inEmptyContext } from '../async-context.js';
 import { settlesWithin } from '../clock.js';
 import { ActorStoppedError, messageOf } from '../errors.js';
 import type { Asker } from './asks.js';
@@ -92,7 +93,8 @@ export abstract class Performer<Owner extends Asker & { readonly venue: Venue }>
   }
 
   protected callHook<T>(hook: Method, body: (...args: never[]) => T, receiver: unknown, args: unknown[]): T {
-    return this.owner.venue.escort.inHook(this.owner, () => this.call(hook, body, receiver, args));
+    const { escort } = this.owner.venue;
+    return inEmptyContext(() => escort.inHook(this.owner, () => this.call(hook, body, receiver, args)));
   }
 
   protected call<T>(

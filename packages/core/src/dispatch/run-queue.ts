@@ -1,4 +1,5 @@
 import Denque from 'denque';
+import { inEmptyContext } from '../async-context.js';
 import type { Clock } from '../clock.js';
 import type { DispatcherSettings } from '../settings/index.js';
 import { Nursery } from './nursery.js';
@@ -26,15 +27,12 @@ export class RunQueue {
   #nurseryIsNext = false;
   readonly #clock: Clock;
   readonly #driver: { wake(): void };
-  readonly #runTask: (task: () => void) => void;
   #turn: Runnable | undefined;
   #messagesLeft = 0;
   #turnDeadline: number | undefined;
   #inProgress = 0;
 
-  /** @param runTask for a task that must not inherit the context of whoever woke the thread */
-  constructor(clock: Clock, driver: { wake(): void }, runTask = (task: () => void): void => task()) {
-    this.#runTask = runTask;
+  constructor(clock: Clock, driver: { wake(): void }) {
     this.#clock = clock;
     this.#driver = driver;
   }
@@ -94,7 +92,7 @@ export class RunQueue {
   /** Runs one task or one message. False means that there was none. */
   step(): boolean {
     if (!this.#tasks.isEmpty()) {
-      this.#runTask(this.#tasks.shift()!);
+      inEmptyContext(this.#tasks.shift()!);
       return true;
     }
     const actor = this.#turn ?? this.#beginTurn();

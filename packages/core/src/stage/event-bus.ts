@@ -1,6 +1,7 @@
 import { MAIN_SLOT } from '../actor/address.js';
 import { isOwnTopic } from '../actor/events.js';
 import type { Venue } from '../actor/venue.js';
+import { inEmptyContext } from '../async-context.js';
 import type { ThreadTable } from '../dispatch/thread-table.js';
 import { messageOf } from '../errors.js';
 import { refusal } from '../refusals.js';
@@ -86,7 +87,7 @@ export class EventBus {
   /** Logs what the listener throws. */
   async call(listener: Listener, topic: string, event: unknown): Promise<void> {
     try {
-      await listener(event);
+      await inEmptyContext(() => listener(event));
     } catch (err) {
       this.#venue.reports.log(
         'error',

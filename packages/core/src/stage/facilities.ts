@@ -20,7 +20,7 @@ export interface Workload {
   step(): boolean;
   /** Whether `poll` should come before the next `step`. */
   readonly alarmed: boolean;
-  /** To other threads, modulo 2³⁰. */
+  /** Changes whenever the thread sends to another, or to a pool. */
   readonly framesSent: number;
   /** How many of the system's threads want a core, this one included. */
   readonly awakeThreads: number;

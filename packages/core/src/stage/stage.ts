@@ -99,7 +99,7 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
     this.#doorbell = new Doorbell(commons.doorbells, this.slot);
     this.#driver = facilities.drive(this);
     this.#reconcile = () => (post.main ? post.main.reconcile() : this.peers.note(MAIN_SLOT, { kind: 'reconcile' }));
-    this.queue = new RunQueue(this.clock, this.#driver, commons.propagation?.outside);
+    this.queue = new RunQueue(this.clock, this.#driver);
     this.codec = new Codec(values, {
       maxBytes: settings.wire.maxMessageBytes,
       maxDepth: settings.wire.maxMessageDepth,
@@ -204,14 +204,7 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
         this.events.receive(note.topic, payload);
         break;
       case 'log':
-        // A logger may stamp the line with the active trace.
-        this.escort.outside(() =>
-          this.reports.log(
-            note.level,
-            typeof payload === 'object' ? { ...payload } : { fields: payload },
-            note.message,
-          ),
-        );
+        this.reports.log(note.level, typeof payload === 'object' ? { ...payload } : { fields: payload }, note.message);
         break;
       case 'reconcile':
         this.#reconcile();
@@ -265,7 +258,8 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
   }
 
   get framesSent(): number {
-    return this.peers.framesSent;
+    // A send to a pool counts too, or the loop would take its sender for a listener and look for the answer late.
+    return (this.peers.framesSent + this.routers.frames.count) | 0;
   }
 
   get alarmed(): boolean {

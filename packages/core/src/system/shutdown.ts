@@ -1,4 +1,5 @@
 import { type Address, ROOT } from '../actor/address.js';
+import { inEmptyContext } from '../async-context.js';
 import { settlesWithin } from '../clock.js';
 import { ActorStoppedError, messageOf } from '../errors.js';
 import type { Stage } from '../stage/stage.js';
@@ -99,7 +100,7 @@ export class Shutdown {
     if (tasks.length === 0) return false;
     const runs = tasks.map(async (task) => {
       try {
-        await task();
+        await inEmptyContext(task);
       } catch (err) {
         reports.log('error', { phase, err }, `A shutdown task threw in ${phase}: ${messageOf(err)}`);
       }

@@ -5,7 +5,9 @@
  * an answer goes on at once; after each *slice* of time the event loop gets a turn, so that timers and I/O never starve.
  * Out of work, the thread lingers a little if that has been paying, and then parks.
  */
+
 import { setImmediate } from 'node:timers';
+import { inEmptyContext } from '../async-context.js';
 import type { Driver, Workload } from '../stage/facilities.js';
 import { Idleness, type IdleOptions } from './idleness.js';
 import { now } from './real-clock.js';
@@ -57,7 +59,8 @@ export class Loop implements Driver {
     if (!this.#parked) return;
     this.#unpark();
     this.#passStart = now();
-    this.#scheduleNextPass();
+    // Otherwise the loop would keep the waker's stores, and decode other messages in them.
+    inEmptyContext(() => this.#scheduleNextPass());
   }
 
   close(): void {

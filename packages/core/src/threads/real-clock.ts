@@ -1,6 +1,8 @@
 // Imported rather than global, so that a test's fake timers leave the runtime alone.
+
 import { performance } from 'node:perf_hooks';
 import { clearTimeout, setTimeout } from 'node:timers';
+import { inEmptyContext } from '../async-context.js';
 import type { Cancel, Clock } from '../clock.js';
 
 /** Node fires a longer timer at once. */
@@ -41,7 +43,8 @@ export class RealClock implements Clock {
       this.#cancels.delete(cancel);
       clearTimeout(timer);
     };
-    let timer = arm(Math.max(ms, 0));
+    // A timer may serve many requests, and must not keep the stores of the one that set it.
+    let timer = inEmptyContext(() => arm(Math.max(ms, 0)));
     this.#cancels.add(cancel);
     return cancel;
   }
