@@ -2,6 +2,7 @@
 
 export { isPersistent } from './actors/persistent.js';
 export { substituteStore } from './journal/gateway.js';
+export { namesRequired } from './journal/named-types.js';
 export { Receipt } from './journal/receipt.js';
 export { MemoryStore } from './store/memory-store.js';
 export { openStore } from './store/open-store.js';
