@@ -164,7 +164,7 @@ export class Life implements Standing, MembershipListener {
   }
 
   get #leased(): boolean {
-    return this.#stage.clock.now() < this.#stage.table.leaseEndsAt;
+    return this.#stage.table.hasLease(this.#stage.clock);
   }
 
   get #state(): string {

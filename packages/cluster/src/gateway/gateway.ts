@@ -137,7 +137,7 @@ export class NatsGateway implements Gateway, Premises, Posting {
     const { tenure } = this;
     const { clock, table } = this.#stage;
     // Without a lease it may have been struck, and the sender may have told its actors so.
-    if (tenure === undefined || batch.view > tenure.view || clock.now() >= table.leaseEndsAt) {
+    if (tenure === undefined || batch.view > tenure.view || !table.hasLease(clock)) {
       if (this.#early.push([recipient, batch, arrivedAt ?? clock.now()]) > MAX_EARLY_BATCHES) this.#early.shift();
       if (arrivedAt === undefined) this.#standing.look();
       return;

@@ -159,7 +159,7 @@ export class Region {
   }
 
   get #leased(): boolean {
-    return this.#stage.clock.now() < this.#stage.table.leaseEndsAt;
+    return this.#stage.table.hasLease(this.#stage.clock);
   }
 
   #lost({ to, method }: Envelope): Error {

@@ -6,11 +6,13 @@
  * fails if there has been another. So a member has stopped handling messages before its entities start elsewhere.
  */
 import { CorecastError } from '@corecast/core';
-import { type Cancel, messageOf, type Stage } from '@corecast/core/remote';
+import { type Cancel, type ClockReadings, messageOf, readClocks, type Stage } from '@corecast/core/remote';
 import { admit, advance, type Entry, emptyRoster, MAX_MEMBERS, type Roster, strike } from './roster.js';
 
 const USABLE_SHARE = 0.8;
 const RENEWALS_PER_LEASE = 4;
+/** No timer fires early for the time that the machine was suspended, so the lease is looked at this often. */
+const CHECKS_PER_LEASE = 20;
 const RETRY_MS = 100;
 
 export interface RosterStore {
@@ -57,7 +59,8 @@ export class Membership {
   #renewAt = -Infinity;
   #urged = false;
   #wake: (() => void) | undefined;
-  #cancelLapse: Cancel | undefined;
+  /** Defined from a renewal until the lease is found to have run out. */
+  #cancelCheck: Cancel | undefined;
 
   /** @param instance tells this process's system from every other */
   constructor(
@@ -121,7 +124,8 @@ export class Membership {
   /** Reads the roster, and writes it if there is anything to say. Returns the time until the next round. */
   async #round(): Promise<number> {
     const { clock, settings } = this.#stage;
-    const startedAt = clock.now();
+    const started = readClocks(clock);
+    const startedAt = started.now;
     const { roster = emptyRoster(), revision } = await this.#store.read();
     if (this.#wish === 'gone') return 0;
     if (this.#roster !== undefined && !(await this.#follow(roster))) return RETRY_MS;
@@ -139,7 +143,7 @@ export class Membership {
       // Those that collide each wait a moment of their own.
       if (!written) return this.#stage.random() * roster.members.length;
       if (roster.view !== view) this.#store.announce();
-      if (own !== undefined) this.#renewed(roster, startedAt);
+      if (own !== undefined) this.#renewed(roster, started);
     }
     if (own === undefined && this.#wish !== 'stay') this.#wish = 'gone';
     const renewInMs = own === undefined ? settings.cluster.leaseMs / RENEWALS_PER_LEASE : this.#renewAt - clock.now();
@@ -157,7 +161,7 @@ export class Membership {
       return true;
     }
     // A NATS server that has just lost the lead can still answer.
-    if (!continues && roster.epoch === known.epoch && clock.now() < table.leaseEndsAt) return false;
+    if (!continues && roster.epoch === known.epoch && table.hasLease(clock)) return false;
     this.#roster = undefined;
     if (this.#wish === 'go') return true;
     this.#tenure++;
@@ -229,11 +233,11 @@ export class Membership {
     return undefined;
   }
 
-  #renewed(roster: Roster, sentAfter: number): void {
+  #renewed(roster: Roster, sentAfter: ClockReadings): void {
     if (this.#wish === 'go' || this.#wish === 'gone') return;
     const { leaseMs } = this.#stage.settings.cluster;
-    this.#renewAt = sentAfter + leaseMs / RENEWALS_PER_LEASE;
-    this.#setLease(sentAfter + leaseMs * USABLE_SHARE);
+    this.#renewAt = sentAfter.now + leaseMs / RENEWALS_PER_LEASE;
+    this.#setLease(sentAfter.now + leaseMs * USABLE_SHARE, sentAfter);
     this.#adopt(roster);
   }
 
@@ -242,19 +246,37 @@ export class Membership {
     this.#listener.update(this.#id, roster);
   }
 
-  #setLease(endsAt: number): void {
+  #setLease(endsAt: number, grantedAt?: ClockReadings): void {
     const { clock, table } = this.#stage;
     // After a pause the renewal can come before the timer.
-    const missed = this.#cancelLapse !== undefined && endsAt > 0 && clock.now() >= table.leaseEndsAt;
+    const missed = this.#cancelCheck !== undefined && endsAt > 0 && !table.hasLease(clock);
     if (missed) this.#listener.lapsed();
-    this.#cancelLapse?.();
-    table.setLease(endsAt);
-    const lapse = (): void => {
-      this.#cancelLapse = undefined;
-      this.#listener.lapsed();
-    };
-    this.#cancelLapse = endsAt === 0 ? undefined : clock.after(endsAt - clock.now(), lapse);
+    this.#cancelCheck?.();
+    table.setLease(endsAt, grantedAt);
+    this.#cancelCheck = endsAt === 0 ? undefined : this.#checkLeaseLater();
   }
+
+  #checkLeaseLater(): Cancel {
+    const { clock, table, settings } = this.#stage;
+    const waitMs = Math.min(table.leaseLeftMs(clock), settings.cluster.leaseMs / CHECKS_PER_LEASE);
+    return clock.after(waitMs, this.#checkLease);
+  }
+
+  readonly #checkLease = (): void => {
+    const { clock, table, settings } = this.#stage;
+    const leftMs = table.leaseLeftMs(clock);
+    if (leftMs > 0) {
+      this.#cancelCheck = this.#checkLeaseLater();
+    } else {
+      // Or a wall clock that is set back would revive it.
+      this.#setLease(0);
+      this.#listener.lapsed();
+    }
+    // After a suspension the renewal is overdue, though its timer is not.
+    if (leftMs > settings.cluster.leaseMs / 2 || clock.now() >= this.#renewAt) return;
+    this.#renewAt = -Infinity;
+    this.look();
+  };
 
   readonly #succeeded = (waitMs: number): number => {
     if (this.trouble !== undefined) this.#stage.reports.log('info', {}, "The cluster's leases can be reached again");

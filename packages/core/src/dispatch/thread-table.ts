@@ -7,6 +7,8 @@
  * two threads that race to claim the same one meet at the same slot. Even slots hold pinned threads, and are reused.
  */
 import { SLOT_BITS } from '../actor/address.js';
+import type { Clock } from '../clock.js';
+import { type ClockReadings, Lease } from '../remote/lease.js';
 
 // Words for the whole system.
 const THREADS = 0; // claimed and not released; written by claimers and releasers
@@ -15,7 +17,7 @@ const DEAD_LETTERS = 2; // how many were logged; written by anyone
 const TOP_SLOT = 3; // the highest ever claimed; written by claimers
 const TIMERS_OFF = 4; // 1 once the shutdown has cancelled the actors' timers; written by main
 const CLUSTERED = 5; // 1 once the system has begun to join a cluster; written by main
-const LEASE_END = 8; // a float64 in two words; written by main
+const LEASE = 8; // three float64s in six words; written by main
 const ROWS = 32;
 
 // Words of each slot's row.
@@ -39,7 +41,7 @@ export class ThreadTable {
   readonly slots: number;
   readonly #maxThreads: number;
   readonly #words: Int32Array;
-  readonly #leaseEnd: Float64Array;
+  readonly #lease: Lease;
 
   constructor(maxThreads: number, buffer?: SharedArrayBuffer) {
     // Twice as many pinned slots as threads, since a released thread takes a moment to end.
@@ -47,7 +49,7 @@ export class ThreadTable {
     this.#maxThreads = maxThreads;
     this.buffer = buffer ?? new SharedArrayBuffer(4 * this.#at(this.slots, 0));
     this.#words = new Int32Array(this.buffer);
-    this.#leaseEnd = new Float64Array(this.buffer, 4 * LEASE_END, 1);
+    this.#lease = new Lease(this.buffer, 4 * LEASE);
   }
 
   get topSlot(): number {
@@ -189,14 +191,18 @@ export class ThreadTable {
     return Atomics.load(this.#words, CLUSTERED) === 1;
   }
 
-  /** Until when, by the system's clock, this member's entities may handle messages. */
-  get leaseEndsAt(): number {
-    return this.#leaseEnd[0]!;
+  /** Whether this member's entities may handle messages. */
+  hasLease(clock: Clock): boolean {
+    return this.#lease.leftMs(clock) > 0;
+  }
+
+  leaseLeftMs(clock: Clock): number {
+    return this.#lease.leftMs(clock);
   }
 
   /** The first call makes the system a clustered one, for good. */
-  setLease(endsAt: number): void {
-    this.#leaseEnd[0] = endsAt;
+  setLease(endsAt: number, grantedAt?: ClockReadings): void {
+    this.#lease.set(endsAt, grantedAt);
     Atomics.store(this.#words, CLUSTERED, 1);
   }
 

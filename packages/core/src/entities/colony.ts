@@ -130,7 +130,7 @@ export class Colony implements Family, Keeper {
   /** Each thread looks for itself, since after a pause the main thread may be the last to wake. */
   admits(envelope: Envelope): boolean {
     const { table, clock, reports } = this.venue;
-    if (!table.clustered || this.whose === 'system' || clock.now() < table.leaseEndsAt) return true;
+    if (!table.clustered || this.whose === 'system' || table.hasLease(clock)) return true;
     const what = `${envelope.to.path} did not handle ${envelope.method.name}(): its member has no lease`;
     reports.deadLetter(envelope, 'member-lost', envelope.awaited && new MemberLostError(what));
     return false;

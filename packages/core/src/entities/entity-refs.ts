@@ -8,8 +8,10 @@ import {
   MAX_ID_LENGTH,
   USER_ENTITIES,
 } from '../actor/entity-address.js';
+import { READY } from '../actor/method.js';
 import { CorecastError } from '../errors.js';
 import { hashOf } from '../hash.js';
+import { STORE_CHECK } from '../remote/gateway.js';
 import { entityTypeOf } from './entity-class.js';
 import type { EntityType, EntityTypes } from './entity-types.js';
 import type { EntityVenue } from './entity-venue.js';
@@ -64,7 +66,13 @@ export class EntityRefs {
   /** Whether the path is of a cluster's entity, or below one, and this member's lease has run out. */
   lacksLease(path: string): boolean {
     const { table, clock } = this.#venue;
-    return table.clustered && path.startsWith(`${USER_ENTITIES}/`) && clock.now() >= table.leaseEndsAt;
+    return table.clustered && path.startsWith(`${USER_ENTITIES}/`) && !table.hasLease(clock);
+  }
+
+  /** In a cluster: resolves once this member's store is known to be the one that the others use, or else rejects. */
+  checkStore(): Promise<unknown> | undefined {
+    const { table, asks } = this.#venue;
+    return table.clustered ? asks.send(foreignAddress(STORE_CHECK), READY, [], { timeout: Infinity }) : undefined;
   }
 
   /** Where the entity at the path lives when it is on this member. */

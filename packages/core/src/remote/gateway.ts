@@ -5,6 +5,9 @@ import type { Envelope } from '../actor/envelope.js';
 import type { Member } from '../actor/events.js';
 import type { Signal } from '../actor/protocol.js';
 
+/** The stem of the foreign address at which the gateway answers whether the member may use its store. */
+export const STORE_CHECK = '/system/store-check';
+
 export interface MemberStats extends Member {
   /** For each type of entity, how many of its shards the member has. A singleton has one. */
   readonly shards: readonly { readonly type: string; readonly count: number }[];

@@ -6,7 +6,14 @@ export { Address, ENTITY, FOREIGN, MAIN_SLOT, SLOT_BITS } from '../actor/address
 export { type Blueprint, Pedigree } from '../actor/blueprint.js';
 export { Cell } from '../actor/cell.js';
 export { Child, type Family } from '../actor/child.js';
-export { encodeSegment, entityAbove, foreignAddress, isEntityAddress, USER_ENTITIES } from '../actor/entity-address.js';
+export {
+  encodeSegment,
+  entityAbove,
+  foreignAddress,
+  isEntityAddress,
+  SYSTEM_ENTITIES,
+  USER_ENTITIES,
+} from '../actor/entity-address.js';
 export { Envelope, NO_ASK, type Postmark, type ReturnPath, Terms } from '../actor/envelope.js';
 export { isOwnTopic } from '../actor/events.js';
 export {
@@ -38,5 +45,6 @@ export type { Stage } from '../stage/stage.js';
 export type { Engine } from '../system/engine.js';
 export { NetworkValues, ownClassAt, typeKey } from './border.js';
 export { type Destination, destinationOf, typeNameOf } from './emigrant.js';
-export type { ClusterStats, Gateway } from './gateway.js';
+export { type ClusterStats, type Gateway, STORE_CHECK } from './gateway.js';
+export { type ClockReadings, readClocks } from './lease.js';
 export { relay } from './relay.js';
