@@ -1,5 +1,6 @@
 import { Resource, resourceName } from '../actor/resource.js';
 import type { Venue } from '../actor/venue.js';
+import { inEmptyContext } from '../async-context.js';
 import { messageOf } from '../errors.js';
 import type { Commons } from './facilities.js';
 
@@ -20,7 +21,7 @@ export class Resources {
     const resource = typeof substitute === 'string' ? await this.#load(substitute) : substitute;
     let value = this.#values.get(resource);
     if (value === undefined) {
-      value = this.#venue.escort.outside(async () => resource.definition.create(this.#venue.settings.config));
+      value = inEmptyContext(async () => resource.definition.create(this.#venue.settings.config));
       this.#values.set(resource, value);
       value.catch(() => this.#values.delete(resource));
     }
@@ -33,7 +34,7 @@ export class Resources {
       this.#values.delete(resource);
       const [created] = await Promise.allSettled([creation]);
       try {
-        if (created.status === 'fulfilled') await resource.definition.dispose?.(created.value);
+        if (created.status === 'fulfilled') await inEmptyContext(() => resource.definition.dispose?.(created.value));
       } catch (err) {
         const name = resource.exportName;
         this.#venue.reports.log('error', { resource: name, err }, `Disposing of ${name} threw: ${messageOf(err)}`);
