@@ -64,7 +64,7 @@ function ballasted() {
  * are required: to import one, Node scans its source for exports, or runs all the lazy getters of a built-in.
  */
 function lean() {
-  const outside = /^import (?:(\w+|\{[^}]*\}) from )?"(node:[\w/]+|comlink|denque)";\n/gm;
+  const outside = /^import (?:(\w+|\{[^}]*\}) from )?"(node:[\w/]+|comlink[\w/.-]*|denque)";\n/gm;
   const prelude = 'const requireOutside = process.getBuiltinModule("node:module").createRequire(import.meta.url);\n';
   return {
     renderChunk(source) {

@@ -1,6 +1,6 @@
 /** What each of corecast's worker threads runs. */
 import { receiveMessageOnPort, workerData } from 'node:worker_threads';
-import { type Endpoint, expose } from 'comlink';
+import { expose } from 'comlink';
 import type { UncaughtError } from '../actor/events.js';
 import { ThreadTable } from '../dispatch/thread-table.js';
 import { messageOf } from '../errors.js';
@@ -10,6 +10,7 @@ import type { Commons } from '../stage/facilities.js';
 import { Stage } from '../stage/stage.js';
 import { BeaconWriter } from './beacon.js';
 import { type Briefing, type Control, heap, pollingOf } from './briefing.js';
+import { endpointOf } from './endpoint.js';
 import { Loop } from './loop.js';
 import { ModuleCatalog } from './module-catalog.js';
 import { RealClock } from './real-clock.js';
@@ -49,7 +50,7 @@ const control: Control = {
   },
 };
 // Its port also keeps the thread alive.
-expose(control, briefing.control as object as Endpoint);
+expose(control, endpointOf(briefing.control));
 
 process.on('uncaughtException', reportStray).on('unhandledRejection', reportStray);
 

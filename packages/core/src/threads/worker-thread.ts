@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers';
 import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
 import { Doorbell } from '@corecast/wire';
-import { type Endpoint, type Remote, wrap } from 'comlink';
+import { type Remote, wrap } from 'comlink';
 import { slotOf } from '../actor/address.js';
 import { messageOf } from '../errors.js';
 import type { Account, Branch } from '../observe/account.js';
@@ -10,6 +10,7 @@ import type { Bulletin } from '../stage/bulletin.js';
 import type { Exit, Launch, Sighting, ThreadHandle, Usage } from '../system/runtime.js';
 import { BeaconReader, createBeaconBuffer } from './beacon.js';
 import type { Briefing, Control } from './briefing.js';
+import { endpointOf } from './endpoint.js';
 import { watch } from './watchdog.js';
 
 /** By way of a data URL, since a worker that starts from a file fails under an inherited `--input-type`. */
@@ -46,7 +47,7 @@ export class WorkerThread implements ThreadHandle {
       control: control.port2,
     };
     this.#bulletins = bulletins.port1;
-    this.#control = wrap<Control>(control.port1 as object as Endpoint);
+    this.#control = wrap<Control>(endpointOf(control.port1));
     this.#beacon = new BeaconReader(beacon);
     // Only the worker itself should keep the process alive.
     control.port1.unref();
