@@ -7,6 +7,7 @@ import { LOG_LEVELS, type Logger } from '../actor/log.js';
 import { isSystemMethod, READY } from '../actor/method.js';
 import type { LogLevel } from '../actor/protocol.js';
 import type { DeadLetterReason, Metered, Reports, Venue } from '../actor/venue.js';
+import { inEmptyContext } from '../async-context.js';
 import type { ThreadTable } from '../dispatch/thread-table.js';
 import { ActorInitError, messageOf, stoppedError } from '../errors.js';
 import type { Monitor } from '../observe/monitor.js';
@@ -101,7 +102,9 @@ export class Reporter implements Reports {
 
 function write(logger: Logger, level: LogLevel, fields: object, message: string): void {
   try {
-    (logger[level] ?? (level === 'trace' ? logger.debug : logger.error)).call(logger, fields, message);
+    const method = logger[level] ?? (level === 'trace' ? logger.debug : logger.error);
+    // A logger may stamp the line with the current request, which need not be the one that the line is about.
+    inEmptyContext(() => method.call(logger, fields, message));
   } catch (error) {
     process.emitWarning(`corecast's logger threw on ${JSON.stringify(message)}: ${messageOf(error)}`);
   }
