@@ -77,15 +77,9 @@ describe('a pool', () => {
     expect(await first).toBe('blocked');
   });
 
-  test('takes its size from a deployment, which also makes a plain spawn a pool', async () => {
-    for (const make of [
-      () => shared.system.pool(Subject, { name: 'deployed', size: 1 }),
-      () => shared.system.spawn(Subject, { name: 'deployed' }),
-    ]) {
-      const ref = make();
-      expect(new Set(await repeat(6, () => ref.ask.path())).size).toBe(3);
-      await shared.system.stop(ref);
-    }
+  test('takes its size from a deployment', async () => {
+    const ref = shared.system.pool(Subject, { name: 'deployed', size: 1 });
+    expect(new Set(await repeat(6, () => ref.ask.path())).size).toBe(3);
   });
 
   test("is reached without its spawner's thread", async () => {

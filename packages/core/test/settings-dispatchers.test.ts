@@ -247,11 +247,48 @@ describe('deployment', () => {
     ['/a/**', '/user/a/b/c', true],
     ['/**', '/system/log', false],
     ['/a.b/', '/user/a.b', true],
+    ['/user/a', '/user/a', true],
+    ['/user/a/*', '/user/a/b', true],
+    ['/user/**', '/user/a/b', true],
+    ['/user/*', '/user/a/b', false],
+    ['/user', '/user/user', true],
+    ['/user/a', '/user/user/a', true],
+    ['/user/user/a', '/user/user/a', true],
+    ['/user/user/a', '/user/a', false],
+    ['/users/a', '/user/a', false],
+    ['/user/entities/Cart', '/user/entities/Cart', true],
+    ['/entities/shop:Größe', '/user/entities/shop%3AGr%C3%B6%C3%9Fe', true],
+    ['/entities/shop%3ACart', '/user/entities/shop%3ACart', true],
+    ['/entities/100%', '/user/entities/100%25', true],
+    ['/entities/Cart/a@b c/child', '/user/entities/Cart/a%40b%20c/child', true],
   ])('%s against %s: %s', (pattern, path, matches) => {
     expect(deploy(`"${pattern}" {}`).deployment(path) !== undefined).toBe(matches);
   });
 
+  test('a key with /user ranks as it would without, and each of two readings goes to the closer key', () => {
+    const settings = deploy(`
+      "/user/a/*".nr-of-instances = 1, "/a/b*".nr-of-instances = 2
+      /user/x.nr-of-instances = 3, /user/user/x.nr-of-instances = 4`);
+    const paths = ['/user/a/c', '/user/a/b', '/user/x', '/user/user/x'];
+    expect(paths.map((path) => settings.deployment(path)?.size)).toEqual([1, 2, 3, 4]);
+  });
+
   test.each([
+    ['/db {}, /user/db {}', 'deployment."/db" is for the same actors'],
+    ['/db {}, /db/ {}', 'the same actors'],
+    ['/entities/Cart {}, "/entities/Cart/*" {}', 'the same actors'],
+    ['"/my db" {}', '"my db" cannot name an actor'],
+    ['"/worker?" {}', 'cannot name an actor'],
+    ['"/a/../b" {}', 'cannot name an actor'],
+    ['"/pool/$2" {}', 'a generated name'],
+    ['/system/receptionist {}', "corecast's own actors"],
+    ['/entities {}', 'a type of entity'],
+    ['/entities/Cart/42 {}', 'never by id; write "/entities/Cart"'],
+    ['"/user/entities/Cart/vip*" {}', 'never by id'],
+    ['/entities/Cart.router = random', /router: \/user\/entities\/Cart is made by entity\(\)/],
+    ['"/entities/*/*".max-queue = 5', 'give it a bounded mailbox'],
+    ['/g.routees.paths = ["/a"]', 'a list of full paths'],
+    ['/g.routees.paths = ["/user/workers/*"]', 'has a wildcard'],
     ['a {}', "an actor's path"],
     ['"/a//b" {}', "an actor's path"],
     ['"/**/a" {}', 'last segment'],

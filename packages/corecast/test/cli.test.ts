@@ -87,8 +87,8 @@ test('a key that another hides is listed, and one copied from the reference is n
   ]);
 });
 
-test('a deployment that repeats /user is pointed out', () => {
-  expect(config('akka.actor.deployment./user/a.dispatcher = main').stdout).toContain('drop that prefix');
+test('a deployment that is written with /user shows that path', () => {
+  expect(config('akka.actor.deployment./user/a.dispatcher = main').stdout).toContain('  /user/a: dispatcher = main');
 });
 
 test.each([
@@ -111,9 +111,10 @@ test.each(['absent.conf', '.'])('the unreadable file %s exits with 1', (path) =>
 
 test("the user's text cannot steer the terminal or forge a line", () => {
   const name = '"\\u001b[2J\\u009b\\u202e\\nmain"';
-  const text = `${name} { type = Dispatcher }, akka.${name} = 1, akka.actor.deployment."/\\u001b\\n" {}`;
+  const text = `${name} { type = Dispatcher }, akka.${name} = 1`;
   const json = config(text, '--json').stdout;
-  for (const output of [config(text).stdout, json, corecast('\u001b[2J').stderr]) {
+  const refusal = config('akka.actor.deployment."/\\u001b\\u009b\\nmain" {}').stderr;
+  for (const output of [config(text).stdout, json, refusal, corecast('\u001b[2J').stderr]) {
     expect(output.replaceAll('\n', '')).toMatch(/^[^\p{Cc}\u202e]+$/u);
     expect(output).not.toMatch(/^main/m);
   }

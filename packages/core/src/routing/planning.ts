@@ -59,7 +59,6 @@ export function groupPlan(
   const router = deployed.router ?? options.router ?? 'round-robin';
   const names = ROUTER_NAMES.filter((name) => name !== 'balancing');
   checkRouter(options.router, names);
-  checkRouter(router, names);
   const members = Array.isArray(routees)
     ? { refs: routees.map((ref) => own(ref).withoutOptions()) }
     : { service: serviceOf(routees, 'group takes an array of refs, or else it') };

@@ -1,51 +1,21 @@
 import { JVM_DEPLOYMENT_KEYS } from './akka.js';
 import type { Catalog } from './catalog.js';
 import type { ConfigTree } from './config-tree.js';
-import type { Entry } from './entry.js';
+import { type Deployment, readDeployment } from './deployment.js';
+import { checkRouter, checkUsable, type DeploymentEntry, type Maker } from './deployment-use.js';
 import { checkKeys, type Schema } from './known-keys.js';
-import { PathPattern } from './path-pattern.js';
-import { type Choices, oneOf, text, wholeNumber } from './values.js';
+import { PathPattern, readPatterns } from './path-pattern.js';
+import { printable } from './printable.js';
 
-export const ROUTER_NAMES = ['balancing', 'round-robin', 'random', 'consistent-hashing', 'broadcast'] as const;
-
-export type RouterName = (typeof ROUTER_NAMES)[number];
-
-/** What the config says about the actors at a path. What it leaves out is up to the code. */
-export interface Deployment {
-  readonly dispatcher?: string;
-  readonly mailbox?: string;
-  readonly router?: RouterName;
-  /** `nr-of-instances` */
-  readonly size?: number;
-  readonly maxQueue?: number;
-  /** `routees.paths` */
-  readonly paths?: readonly string[];
-}
-
-const FROM_CODE = 'from-code';
-/** Far above any useful pool, and low enough that a slip of the finger does not exhaust memory. */
-export const LARGEST_POOL = 1_000_000;
-
-const ROUTERS: Choices<RouterName | typeof FROM_CODE> = {
-  names: [...ROUTER_NAMES, FROM_CODE],
-  synonyms: {
-    ...Object.fromEntries(ROUTER_NAMES.map((name) => [`${name}-pool`, name])),
-    ...Object.fromEntries(ROUTER_NAMES.slice(1).map((name) => [`${name}-group`, name])),
-    'smallest-mailbox-pool': 'balancing',
-  },
-  unavailable: /^(scatter-gather|tail-chopping)|^(balancing|smallest-mailbox)-group$/,
-};
-
-interface Rule {
+interface Rule extends DeploymentEntry {
   readonly pattern: PathPattern;
-  readonly deployment: Deployment;
 }
 
 /** The `deployment` section, with every dispatcher and mailbox that it names checked. */
 export class Deployments {
   /** In the order written. */
   readonly rules: readonly Rule[];
-  readonly #literal: ReadonlyMap<string, Deployment>;
+  readonly #literal: ReadonlyMap<string, Rule>;
   /** The most specific first. */
   readonly #wildcards: readonly Rule[];
 
@@ -58,57 +28,68 @@ export class Deployments {
       optional: ['pool-dispatcher'],
     };
     checkKeys(fallback, schema);
-    this.rules = section
+    const readings = section
       .children()
       // null takes back an entry of an included file.
-      .filter((entry) => entry.name !== fallback.name && entry.type !== 'null')
-      .map((entry) => {
-        const pattern = new PathPattern(entry);
-        checkKeys(entry, schema);
-        return { pattern, deployment: readDeployment(entry.orElse(fallback), catalog) };
+      .filter((own) => own.name !== fallback.name && own.type !== 'null')
+      .map((own): Rule[] => {
+        const patterns = readPatterns(own);
+        checkKeys(own, schema);
+        const block = own.orElse(fallback);
+        const deployment = readDeployment(block, catalog);
+        return patterns.map((pattern) => ({ pattern, deployment, own, block }));
       });
-    const literal = this.rules.filter(({ pattern }) => pattern.isLiteral);
-    this.#literal = new Map(literal.map(({ pattern, deployment }) => [pattern.path, deployment]));
-    this.#wildcards = this.rules
-      .filter(({ pattern }) => !pattern.isLiteral)
-      .sort((a, b) => PathPattern.compare(a.pattern, b.pattern));
+    this.rules = readings.map(([first]) => first!);
+    checkRules(this.rules);
+
+    // A key's second reading gives way to another key's first.
+    const all = [...this.rules, ...readings.flatMap((rules) => rules.slice(1))];
+    const literal = all.filter(({ pattern }) => pattern.isLiteral);
+    this.#literal = new Map(literal.reverse().map((rule) => [rule.pattern.path, rule]));
+    this.#wildcards = all.filter(({ pattern }) => !pattern.isLiteral).sort(bySpecificity);
   }
 
   find(paths: readonly string[]): Deployment | undefined {
-    if (this.rules.length === 0) return undefined;
+    return this.#ruleFor(paths)?.deployment;
+  }
+
+  /** The deployment of an actor that is about to be made. Throws if it does not suit that kind of actor. */
+  findFor(maker: Maker, path: string, given?: Deployment): Deployment | undefined {
+    const rule = this.#ruleFor([path]);
+    if (rule) checkRouter(rule, maker, path);
+    if (rule?.pattern.isLiteral) checkUsable(rule, maker, path, given);
+    if (maker !== 'pool') return rule?.deployment;
+
+    // Routees take their dispatcher and their mailbox from the pool's entry or their own, whichever is more specific.
+    const [first, second] = [rule, this.#ruleFor([`${path}/$`])]
+      .filter((each) => each !== undefined)
+      .sort(bySpecificity)
+      .map(({ deployment }) => deployment);
+    const dispatcher = first?.dispatcher ?? second?.dispatcher;
+    const mailbox = first?.mailbox ?? second?.mailbox;
+    return { ...rule?.deployment, ...(dispatcher && { dispatcher }), ...(mailbox && { mailbox }) };
+  }
+
+  #ruleFor(paths: readonly string[]): Rule | undefined {
     const exact = paths.map((path) => this.#literal.get(path)).find(Boolean);
     if (exact || this.#wildcards.length === 0) return exact;
     const split = paths.map((path) => path.split('/'));
-    return this.#wildcards.find(({ pattern }) => split.some((segments) => pattern.matches(segments)))?.deployment;
+    return this.#wildcards.find(({ pattern }) => split.some((segments) => pattern.matches(segments)));
   }
 }
 
-function readDeployment(block: Entry, catalog: Catalog): Deployment {
-  // Akka lets a pool's entry hold a dispatcher of its own.
-  const inline = block.child('pool-dispatcher');
-  const dispatcherEntry = inline.exists ? inline : block.child('dispatcher');
-  const dispatcher = inline.exists ? inline.key : text(dispatcherEntry, "a dispatcher's id");
-  const mailbox = text(block.child('mailbox'), "a mailbox's id");
-  const router = oneOf(block.child('router'), ROUTERS);
-  const size = wholeNumber(block.child('nr-of-instances'), {
-    min: 1,
-    max: LARGEST_POOL,
-    or: { [FROM_CODE]: undefined },
-  });
-  const maxQueue = wholeNumber(block.child('max-queue'), { min: 1, or: { [FROM_CODE]: undefined } });
-  const paths = readPaths(block.child('routees').child('paths'));
-  return {
-    ...(maxQueue !== undefined && { maxQueue }),
-    ...(paths.length > 0 && { paths }),
-    ...(dispatcher !== '' && { dispatcher: catalog.dispatcher(dispatcher, dispatcherEntry).id }),
-    ...(mailbox !== '' && { mailbox: catalog.mailbox(mailbox, block.child('mailbox')).id }),
-    ...(router !== FROM_CODE && { router }),
-    ...(size !== undefined && { size }),
-  };
+function bySpecificity(a: Rule, b: Rule): number {
+  return PathPattern.compare(a.pattern, b.pattern);
 }
 
-function readPaths(entry: Entry): string[] {
-  const paths = entry.type === 'list' ? entry.read((config, keys) => config.getList(keys)) : [undefined];
-  if (paths.every((path): path is string => typeof path === 'string' && path.startsWith('/'))) return paths as string[];
-  throw entry.expected('a list of paths, such as ["/user/a", "/user/b"]');
+/** Only one entry applies to an actor, so of two spellings of one path, one would be lost. */
+function checkRules(rules: readonly Rule[]): void {
+  const seen = new Map<string, Rule>();
+  for (const rule of rules) {
+    const { entityTypes, path } = rule.pattern;
+    const twin = seen.get(entityTypes ?? path)?.own;
+    if (twin) throw rule.own.error(`${printable(twin.key)} is for the same actors; join the two entries`);
+    seen.set(entityTypes ?? path, rule);
+    if (entityTypes) checkUsable(rule, 'entity', entityTypes);
+  }
 }

@@ -37,6 +37,8 @@ export interface Machine {
 export const MAIN_ID = 'main';
 export const MAIN_INDEX = 0;
 export const DEFAULT_DISPATCHER_ID = 'default-dispatcher';
+/** Akka's id for the dispatcher of an actor's parent. */
+export const PARENT_DISPATCHER_ID = '..';
 export const BLOCKING_IO_DISPATCHER_ID = 'default-blocking-io-dispatcher';
 
 const TYPES: Choices<DispatcherSettings['type']> = {

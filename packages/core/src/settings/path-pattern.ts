@@ -1,6 +1,10 @@
+import { decodeSegment, encodeSegment, USER_ENTITIES } from '../actor/entity-address.js';
+import { checkName } from '../actor/path.js';
+import { messageOf } from '../errors.js';
 import type { Entry } from './entry.js';
+import { printable } from './printable.js';
 
-/** A deployment's key: a path below `/user`, in which `*` and `name*` match one segment and a final `**` the rest. */
+/** A pattern of actors' paths, in which `*` and `name*` match one segment and a final `**` the rest. */
 export class PathPattern {
   /** The pattern as a full path. */
   readonly path: string;
@@ -9,18 +13,18 @@ export class PathPattern {
   readonly #segments: readonly string[];
   readonly #takesRest: boolean;
 
-  constructor(entry: Entry) {
-    const [beforeSlash, ...segments] = entry.name.replace(/\/$/, '').split('/');
-    if (beforeSlash !== '' || segments.length === 0 || segments.includes('')) {
-      throw entry.error('expected an actor\'s path below /user, such as /parent/child or "/parent/*"');
-    }
+  /** @param segments those below `/user` */
+  constructor(segments: readonly string[]) {
     this.path = `/user/${segments.join('/')}`;
     this.isLiteral = !this.path.includes('*');
     this.#takesRest = segments.at(-1) === '**';
     this.#segments = ['', 'user', ...(this.#takesRest ? segments.slice(0, -1) : segments)];
-    if (this.#segments.some((segment) => segment.slice(0, -1).includes('*'))) {
-      throw entry.error('a * may only end a segment, and ** may only be the whole last segment');
-    }
+  }
+
+  /** If the pattern is for entities alone, the pattern of their types, such as `/user/entities/Cart`. */
+  get entityTypes(): string | undefined {
+    const isForEntities = this.path.startsWith(`${USER_ENTITIES}/`) && !this.#takesRest && this.#segments.length <= 5;
+    return isForEntities ? this.#segments.slice(0, 4).join('/') : undefined;
   }
 
   /** `segments` is a full path split at its slashes. */
@@ -50,4 +54,61 @@ export class PathPattern {
 function specificity(segment: string | undefined): number {
   if (segment === undefined) return 0;
   return segment.endsWith('*') ? segment.length : Number.MAX_SAFE_INTEGER;
+}
+
+/**
+ * Reads a deployment's key, and refuses one that can match no actor. A key is a path below `/user`, or a full path.
+ * So `/user/db` has a second reading, which is Akka's: the child `db` of an actor that is named `user`.
+ */
+export function readPatterns(entry: Entry): [PathPattern] | [PathPattern, PathPattern] {
+  const [beforeSlash, ...written] = entry.name.replace(/\/$/, '').split('/');
+  if (beforeSlash !== '' || written.length === 0 || written.includes('')) {
+    throw entry.error('expected an actor\'s path, such as /parent/child, /user/parent/child or "/parent/*"');
+  }
+  if (written.some((segment, at) => segment.slice(0, -1).includes('*') && (segment !== '**' || written[at + 1]))) {
+    throw entry.error('a * may only end a segment, and ** may only be the whole last segment');
+  }
+  if (/^\/system\/(receptionist|entities)(\/|$)/.test(entry.name)) {
+    throw entry.error("corecast's own actors take no deployment; the journal's thread is actor.journal-dispatcher");
+  }
+  const isFullPath = written[0] === 'user' && written.length > 1;
+  const segments = isFullPath ? written.slice(1) : written;
+  const pattern = new PathPattern(
+    segments[0] === 'entities' ? entitySegments(entry, segments) : actorSegments(entry, segments),
+  );
+  return isFullPath ? [pattern, new PathPattern(written)] : [pattern];
+}
+
+function actorSegments(entry: Entry, segments: readonly string[]): readonly string[] {
+  if (/^\$[^*]*$/.test(segments.at(-1) ?? '')) {
+    throw entry.error('a generated name takes no deployment; name the actor, or write * for all children or routees');
+  }
+  for (const segment of segments) {
+    try {
+      if (!segment.startsWith('$')) checkName('/', segment);
+    } catch (error) {
+      throw entry.error(printable(messageOf(error)));
+    }
+  }
+  return segments;
+}
+
+/** An entity's type and id may be any text, which its path holds in percent-encoding. */
+function entitySegments(entry: Entry, segments: readonly string[]): readonly string[] {
+  const [, type, id = '*', ...children] = segments;
+  if (type === undefined)
+    throw entry.error('expected a type of entity, as in /entities/Cart, or "/entities/*" for all');
+  if (children.length === 0 && id !== '*' && id !== '**') {
+    throw entry.error(printable(`entities are deployed by type, never by id; write "/entities/${type}"`));
+  }
+  return [...segments.slice(0, 3).map(encodedOnce), ...actorSegments(entry, children)];
+}
+
+function encodedOnce(segment: string): string {
+  try {
+    return encodeSegment(decodeSegment(segment));
+  } catch {
+    // A % that begins no escape stands for itself.
+    return encodeSegment(segment);
+  }
 }

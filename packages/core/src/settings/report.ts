@@ -2,7 +2,7 @@ import type { ConfigError } from '@corecast/hocon';
 import { JVM_ROOT_KEYS } from './akka.js';
 import { BlockKinds } from './block-kind.js';
 import { type ConfigTree, ROOT_NAMES } from './config-tree.js';
-import type { Deployment } from './deployments.js';
+import type { Deployment } from './deployment.js';
 import { BLOCKING_IO_DISPATCHER_ID, DEFAULT_DISPATCHER_ID, type DispatcherSettings, MAIN_ID } from './dispatcher.js';
 import type { Entry } from './entry.js';
 import { type ConfigSource, checkedSettings, type LoadOptions, loadTree } from './load.js';

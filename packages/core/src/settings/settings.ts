@@ -1,8 +1,10 @@
 import { type Config, type ConfigData, type ConfigError, fromData, toData } from '@corecast/hocon';
 import { Catalog, type Readings } from './catalog.js';
 import { ConfigTree } from './config-tree.js';
-import { type Deployment, Deployments } from './deployments.js';
-import { DEFAULT_DISPATCHER_ID, type DispatcherSettings } from './dispatcher.js';
+import type { Deployment } from './deployment.js';
+import type { Maker } from './deployment-use.js';
+import { Deployments } from './deployments.js';
+import { DEFAULT_DISPATCHER_ID, type DispatcherSettings, PARENT_DISPATCHER_ID } from './dispatcher.js';
 import { type GuardianStrategy, readGuardianStrategy } from './guardian-strategy.js';
 import { laterKey } from './later-keys.js';
 import type { MailboxSettings } from './mailbox.js';
@@ -72,9 +74,12 @@ export class Settings extends RootValues {
     return laterKey(this.#tree, section).child(key).error(problem, cause);
   }
 
-  /** Aliases, and every spelling of one block's path, give the same object. */
-  dispatcher(id: string): DispatcherSettings {
-    return this.#catalog.dispatcher(id);
+  /**
+   * Aliases, and every spelling of one block's path, give the same object.
+   * @param parents what `..` stands for
+   */
+  dispatcher(id: string, parents = this.defaultDispatcher): DispatcherSettings {
+    return id === PARENT_DISPATCHER_ID ? parents : this.#catalog.dispatcher(id);
   }
 
   dispatcherAt(index: number): DispatcherSettings {
@@ -88,6 +93,14 @@ export class Settings extends RootValues {
   /** The most specific deployment for an actor's full path, such as `/user/a/b`, or for any of several. */
   deployment(...paths: string[]): Deployment | undefined {
     return this.hasDeployments ? this.#deployed.find(paths) : undefined;
+  }
+
+  /**
+   * The deployment of an actor that is about to be made. Throws a `ConfigError` if it does not suit that actor.
+   * @param given what is true of the actor whatever the config says
+   */
+  deploymentFor(maker: Maker, path: string, given?: Deployment): Deployment | undefined {
+    return this.#deployed.findFor(maker, path, given);
   }
 
   /** Every deployment in the order written, by the full path or pattern that it applies to. */

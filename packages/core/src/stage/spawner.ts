@@ -15,11 +15,17 @@ import { checkOptions } from '../options.js';
 import { refusal } from '../refusals.js';
 import { leadsOffMember } from '../remote/border.js';
 import { emigrantSource } from '../remote/emigrant.js';
-import { type Plan, type PoolPlan, routeeName } from '../routing/plan.js';
+import type { Plan, PoolPlan } from '../routing/plan.js';
 import { checkCount, groupPlan, poolPlan, poolShape } from '../routing/planning.js';
 import type { PoolRouter } from '../routing/pool-router.js';
 import { atStop, Group, Pool, Roster } from '../routing/roster.js';
-import type { Deployment, DispatcherSettings, MailboxSettings } from '../settings/index.js';
+import {
+  type Deployment,
+  type DispatcherSettings,
+  type MailboxSettings,
+  type Maker,
+  PARENT_DISPATCHER_ID,
+} from '../settings/index.js';
 import { taskRunner } from '../tasks/task-runner.js';
 import type { Offspring } from './offspring.js';
 
@@ -63,23 +69,16 @@ export class Spawner {
     const { settings, placement } = this.#venue;
     const { name } = order;
     this.#checkName(parent, name);
-    const deployment = this.#deployment(parent, name);
+    const deployment = this.#deployment(verb, parent, name);
     if ((order.member ?? settings.cluster.member) !== settings.cluster.member) {
       return this.#emigrate(parent, type, order, deployment);
     }
-    const pooled = verb === 'pool' || deployment.router !== undefined;
-    const routees = pooled ? settings.deployment(childPath(this.#path(parent, name), routeeName(0))) : undefined;
-    const mailboxId = deployment.mailbox ?? routees?.mailbox ?? order.mailbox;
+    const mailboxId = deployment.mailbox ?? order.mailbox;
 
     const near = order.near === undefined ? undefined : this.#venue.own(order.near, 'near');
-    const dispatcher = this.#dispatcher(
-      parent,
-      name,
-      deployment.dispatcher ?? routees?.dispatcher ?? order.dispatcher,
-      near,
-    );
+    const dispatcher = this.#dispatcher(parent, name, deployment.dispatcher ?? order.dispatcher, near);
     const mailbox = mailboxId === undefined ? dispatcher.mailbox : settings.mailbox(mailboxId);
-    const shape = pooled ? poolShape(order, deployment, mailbox, dispatcher.threads) : undefined;
+    const shape = verb === 'pool' ? poolShape(order, deployment, mailbox, dispatcher.threads) : undefined;
     const traits = { source: this.#source(parent, name, type, dispatcher), dispatcher, mailbox, queue: undefined };
     const args = this.#keep(parent, name, order.args);
     this.#checkVacancy(parent, name);
@@ -100,7 +99,8 @@ export class Spawner {
     checkOptions('group', options, ['name', 'router']);
     const { name } = options;
     this.#checkName(parent, name);
-    const plan = groupPlan(routees, options, this.#deployment(parent, name), (ref) => this.#venue.own(ref, 'group'));
+    const deployed = this.#deployment('group', parent, name);
+    const plan = groupPlan(routees, options, deployed, (ref) => this.#venue.own(ref, 'group'));
     this.#checkVacancy(parent, name);
     const ref = this.launchHere(parent, name, Group, plan);
     atStop(this.#venue.directory.find(ref.address)!, () => ref.router!.close());
@@ -112,7 +112,7 @@ export class Spawner {
     checkCount('maxQueue', options.maxQueue, Infinity);
     const { name } = options;
     this.#checkName(parent, name);
-    const deployed = this.#deployment(parent, name);
+    const deployed = this.#deployment('tasks', parent, name);
     const dispatcher = this.#dispatcher(parent, name, deployed.dispatcher ?? options.dispatcher, undefined);
     const maxQueue = deployed.maxQueue ?? options.maxQueue ?? Infinity;
     let module: string;
@@ -131,8 +131,12 @@ export class Spawner {
     if (typeof exposed !== 'object' || exposed === null) throw new TypeError('expose takes an object with methods');
     const { name } = options;
     this.#checkName(parent, name);
+    const { settings, placement, slot } = this.#venue;
+    const dispatcher = placement.dispatcherOf(slot);
+    const { mailbox: id } = this.#deployment('expose', parent, name, { dispatcher: dispatcher.id });
+    const mailbox = id === undefined ? dispatcher.mailbox : settings.mailbox(id);
     this.#checkVacancy(parent, name);
-    return this.launchHere(parent, name, { exposed });
+    return this.launchHere(parent, name, { exposed }, undefined, mailbox);
   }
 
   /** Spawns on this thread what no other could build. */
@@ -141,12 +145,11 @@ export class Spawner {
     name: string | undefined,
     source: Traits['source'],
     plan?: Plan,
-    own?: MailboxSettings,
-  ): ActorRef {
-    const { placement, slot, settings } = this.#venue;
-    const dispatcher = placement.dispatcherOf(slot);
     // No config may bound the mailboxes of corecast's own actors.
-    const mailbox = typeof source === 'object' ? dispatcher.mailbox : (own ?? settings.plainMailbox);
+    mailbox: MailboxSettings = this.#venue.settings.plainMailbox,
+  ): ActorRef {
+    const { placement, slot } = this.#venue;
+    const dispatcher = placement.dispatcherOf(slot);
     const blueprint = this.#blueprint(parent, name, { source, dispatcher, mailbox, queue: undefined }, NO_ARGS);
     const serial = ++this.#lastSerial;
     if (plan?.kind === 'pool') this.#lastSerial += plan.slots.length;
@@ -159,14 +162,13 @@ export class Spawner {
     const { name } = order;
     const what = `Cannot spawn ${this.#path(parent, name)}`;
     if (!table.clustered) throw new CorecastError('PLACEMENT', `${what} on a member: call Cluster.join first`);
-    if (order.near !== undefined || deployment.router !== undefined) {
-      throw new CorecastError('PLACEMENT', `${what} on a member, and also near an actor or as a pool`);
-    }
+    if (order.near !== undefined) throw new CorecastError('PLACEMENT', `${what} on a member, and also near an actor`);
+    const dispatcher = deployment.dispatcher ?? order.dispatcher;
     const source = emigrantSource(
       what,
       type,
       order.member,
-      deployment.dispatcher ?? order.dispatcher,
+      dispatcher === PARENT_DISPATCHER_ID ? this.#dispatcherOf(parent).id : dispatcher,
       deployment.mailbox ?? order.mailbox,
     );
     const args = this.#keep(parent, name, order.args, border);
@@ -211,9 +213,9 @@ export class Spawner {
     return pathOf(childPath(parent.address.path, name ?? '$'), this.#lastSerial + 1);
   }
 
-  #deployment(parent: Cell, name: string | undefined): Deployment {
+  #deployment(maker: Maker, parent: Cell, name: string | undefined, given?: Deployment): Deployment {
     const { settings } = this.#venue;
-    return (settings.hasDeployments && settings.deployment(this.#path(parent, name))) || UNDEPLOYED;
+    return (settings.hasDeployments && settings.deploymentFor(maker, this.#path(parent, name), given)) || UNDEPLOYED;
   }
 
   #checkName(parent: Cell, name: string | undefined): void {
@@ -235,7 +237,7 @@ export class Spawner {
     near: ActorRef | undefined,
   ): DispatcherSettings {
     const { settings, placement } = this.#venue;
-    const named = id === undefined ? undefined : settings.dispatcher(id);
+    const named = id === undefined ? undefined : settings.dispatcher(id, this.#dispatcherOf(parent));
     if (near === undefined) return named ?? settings.defaultDispatcher;
 
     const conflict = (why: string): Error =>
@@ -251,6 +253,12 @@ export class Spawner {
     const theirs = placement.dispatcherOf(near.address.slot);
     if (named === undefined || named === theirs) return theirs;
     throw conflict(`that actor runs on ${theirs.id}, and this one is to run on ${named.id}`);
+  }
+
+  /** What `..` stands for. The guardian is on the main thread, where no actor should land unasked. */
+  #dispatcherOf(parent: Cell): DispatcherSettings {
+    const isGuardian = parent.address.stem === '/user';
+    return isGuardian ? this.#venue.settings.defaultDispatcher : parent.blueprint.pedigree.dispatcher;
   }
 
   #source(parent: Cell, name: string | undefined, type: unknown, dispatcher: DispatcherSettings): Traits['source'] {

@@ -18,7 +18,7 @@ function asText({ cores, maxThreads, dispatchers, deployments, ignored, unusable
   return [
     `${count(cores, 'core')}. Threads start when first needed: up to ${pooled} in pools, and max-threads is ${maxThreads}${excess}.`,
     ...section('Dispatchers', dispatchers.flatMap(dispatcherLines)),
-    ...section('Deployments', [...deployments].flatMap(deploymentLines)),
+    ...section('Deployments', [...deployments].map(deploymentLine)),
     ...section(
       'Blocks that fail if used',
       unusable.map(({ message }) => message),
@@ -33,7 +33,7 @@ function dispatcherLines(dispatcher: DispatcherSettings): string[] {
   return [`${id}: ${size}, throughput ${throughput}`, `  ${sizing}`];
 }
 
-function deploymentLines([path, deployment]: [string, Deployment]): string[] {
+function deploymentLine([path, deployment]: [string, Deployment]): string {
   const { dispatcher, mailbox, router, size, maxQueue, paths } = deployment;
   const routees = paths && JSON.stringify(paths);
   const choices = Object.entries({
@@ -46,9 +46,7 @@ function deploymentLines([path, deployment]: [string, Deployment]): string[] {
   })
     .filter(([, value]) => value !== undefined)
     .map(([key, value]) => `${key} = ${value}`);
-  const line = `${path}: ${choices.join(', ') || 'all left to the code'}`;
-  const isDoubled = path.startsWith('/user/user/');
-  return isDoubled ? [line, '  keys are paths below /user: unless an actor is named "user", drop that prefix'] : [line];
+  return `${path}: ${choices.join(', ') || 'all left to the code'}`;
 }
 
 function hasPool({ type, isMain }: DispatcherSettings): boolean {
