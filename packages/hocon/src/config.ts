@@ -154,6 +154,13 @@ function keysOf(path: Path): readonly string[] {
   return typeof path === 'string' ? parsePath(path) : path;
 }
 
+/** A config that holds `config` under `key`, and nothing else. */
+export function atKey(config: Config, key: string): Config {
+  const inner = toData(config).root;
+  const root: ObjectValue = { type: 'object', fields: new Map([[key, inner]]), sealed: false, origin: inner.origin };
+  return fromData({ root, sources: [{ root, prefix: [] }] });
+}
+
 /** The form in which to post a `Config` to another thread. Nothing is copied until it is posted. */
 export function toData(config: Config): ConfigData {
   return Config.toData(config);

@@ -9,6 +9,7 @@ import { type Budget, enforce } from './limits.js';
 import { formatPath } from './path.js';
 import { fieldsOf, hidesEarlier, type ObjectShape, type Outcome, overlay, type Shape, Slot } from './shape.js';
 import type { Concatenation, Definition, Expression, Space, Substitution } from './syntax.js';
+import { isSystemProperty, systemProperty } from './system-properties.js';
 import { call, run, type Task } from './task.js';
 
 /** Why a lookup found nothing. */
@@ -131,7 +132,9 @@ export class Evaluator {
   #notFound(substitution: Substitution, miss: Miss): Error {
     const links = this.#chain.slice(-CYCLE_LINKS_SHOWN).map(format);
     const problem = {
-      absent: 'is not defined in the configuration or the environment',
+      absent: isSystemProperty(substitution.keys.join('.'))
+        ? 'is a JVM system property with no value here; set it in the configuration or the environment'
+        : 'is not defined in the configuration or the environment',
       'nothing earlier': 'refers to the key it defines, which has no earlier value there',
       'contains it': 'refers to a value that contains it',
       cycle: `is part of a cycle: ${this.#chain.length > links.length ? '… → ' : ''}${links.join(' → ')}`,
@@ -142,7 +145,8 @@ export class Evaluator {
 
 function fromEnvironment(keys: readonly string[]): Shape | undefined {
   const name = keys.join('.');
-  return Object.hasOwn(process.env, name) ? { type: 'string', text: process.env[name]! } : undefined;
+  const text = Object.hasOwn(process.env, name) ? process.env[name] : systemProperty(name);
+  return text === undefined ? undefined : { type: 'string', text };
 }
 
 function format({ keys, mode }: Substitution): string {

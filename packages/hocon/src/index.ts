@@ -1,4 +1,4 @@
-export { Config, type ConfigData, fromData, toData } from './config.js';
+export { atKey, Config, type ConfigData, fromData, toData } from './config.js';
 export { ConfigError, type Origin } from './config-error.js';
 export { fromObject, parseFile, parseFileOver, parseString } from './parse.js';
 export { formatPath, type Path, parsePath } from './path.js';

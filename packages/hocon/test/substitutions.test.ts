@@ -1,4 +1,6 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: HOCON writes substitutions this way
+import { EOL, homedir, tmpdir } from 'node:os';
+import { delimiter, join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { parseString } from '../src/index.js';
 import { jsonOf, refusal } from './fixtures.js';
@@ -78,6 +80,29 @@ describe('the environment', () => {
   test('a getter converts what a variable holds', () => {
     const config = parseString('threads = ${SIZE}, timeout = ${SIZE}s');
     expect([config.getNumber('threads'), config.getDuration('timeout')]).toEqual([8, 8000]);
+  });
+});
+
+describe("the JVM's system properties", () => {
+  afterEach(() => vi.unstubAllEnvs());
+
+  test.each<Row>([
+    ['a = ${user.dir}"/keys"', { a: `${process.cwd()}/keys` }],
+    ['a = ${user.home}${file.separator}x', { a: join(homedir(), 'x') }],
+    ['a = fallback\na = ${?java.io.tmpdir}', { a: tmpdir() }],
+    ['a = [${path.separator}, ${line.separator}]', { a: [delimiter, EOL] }],
+    ['user.dir = here\na = ${user.dir}', { user: { dir: 'here' }, a: 'here' }],
+    ['user.id = 1\na = ${user.dir}', { user: { id: 1 }, a: process.cwd() }],
+    ['a = ${?java.home}', {}],
+  ])('%j', resolves);
+
+  test('the environment overrides one, and supplies one that Node lacks', () => {
+    vi.stubEnv('user.dir', '/srv').stubEnv('java.home', '/jre');
+    expect(parseString('a = ${user.dir}${java.home}').getString('a')).toBe('/srv/jre');
+  });
+
+  test('one that Node lacks is named as such', () => {
+    expect(refusal('\na = ${java.home}').message).toMatch(/^app\.conf:2:5: .*JVM system property.*set it in/);
   });
 });
 
