@@ -2,6 +2,7 @@
 
 export { isPersistent } from './actors/persistent.js';
 export { substituteStore } from './journal/gateway.js';
+export { Journal } from './journal/journal.js';
 export { namesRequired } from './journal/named-types.js';
 export { Receipt } from './journal/receipt.js';
 export { MemoryStore } from './store/memory-store.js';

@@ -17,6 +17,9 @@ export class Gateway {
   readonly #failures = new RestartHistory();
   #opening: Promise<Store> | undefined;
   #store: Store | undefined;
+  /** Defined while a cluster compares the store with those of its other members. */
+  #checking: Promise<unknown> | undefined;
+  #checked = false;
   #closed = false;
   #retryAt = -Infinity;
 
@@ -25,8 +28,10 @@ export class Gateway {
     this.#backstage = backstage;
   }
 
-  async use<T>(work: (store: Store) => Promise<T>): Promise<T> {
+  /** @param unchecked for the tokens by which a cluster compares its members' stores */
+  async use<T>(work: (store: Store) => Promise<T>, { unchecked = false } = {}): Promise<T> {
     try {
+      if (!this.#checked && !unchecked) await this.#check();
       if (this.#closed) throw new Error('the system has ended');
       return await work(this.#store ?? (await this.#open()));
     } catch (cause) {
@@ -48,6 +53,14 @@ export class Gateway {
   async close(): Promise<void> {
     this.#closed = true;
     await (await this.#opening?.catch(() => undefined))?.close();
+  }
+
+  async #check(): Promise<void> {
+    this.#checking ??= this.#backstage.entities.refs.checkStore()?.finally(() => {
+      this.#checking = undefined;
+    });
+    await this.#checking;
+    this.#checked = true;
   }
 
   async #open(): Promise<Store> {

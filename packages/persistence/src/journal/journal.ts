@@ -133,11 +133,11 @@ export class Journal extends Actor<Journal> {
   // For the cluster.
 
   token(key: string): Detached<string | undefined> {
-    return this.#use((store) => store.token(key));
+    return this.ctx.detach(this.#gateway.use((store) => store.token(key), { unchecked: true }));
   }
 
   setToken(key: string, token: string | undefined): Detached<void> {
-    return this.#use((store) => store.setToken(key, token));
+    return this.ctx.detach(this.#gateway.use((store) => store.setToken(key, token), { unchecked: true }));
   }
 
   #use<T>(work: (store: store.Store) => Promise<T>): Detached<T> {
