@@ -1,8 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ActorSystem, CorecastError, type Member } from '@corecast/core';
 import { type Engine, engineOf, messageOf, type Stage } from '@corecast/core/remote';
+import { type OpenJournalOptions, openJournal } from '@corecast/persistence';
+import { isPersistent } from '@corecast/persistence/seams';
 import { Life } from './life.js';
-import { Nats, Unworkable } from './transport/nats.js';
+import { Nats } from './transport/nats.js';
+import { Unworkable } from './transport/unworkable.js';
 import { type JoinOptions, Types } from './types.js';
 
 const RETRY_MS = 250;
@@ -68,10 +71,13 @@ async function enter(system: ActorSystem, engine: Engine, types: Types): Promise
     system.onShutdown('service-requests-done', () => life?.handOver());
     system.onShutdown('cluster-leave', () => life?.leave());
     system.onShutdown('actor-system-terminate', () => life?.close());
-    life = new Life(engine, nats, types, member);
+    life = new Life(engine, nats, types, member, system);
     joined.set(engine, life);
     const joining = life.join(deadline);
     for (const type of types.singletons.values()) stage.entities.refs.register(type, false);
+    const persistent = [...types.actors.values()].filter(isPersistent) as OpenJournalOptions['types'] & unknown[];
+    // It names them at once. A store that fails is the journal's to report and retry, and no reason to stay out.
+    if (persistent.length > 0) openJournal(system, { types: persistent }).catch(() => {});
     await joining;
     return life;
   } catch (error) {
@@ -85,7 +91,7 @@ async function connect(stage: Stage, member: string, deadline: number): Promise<
   const where = `NATS at ${cluster.nats.servers.join(', ')}`;
   for (let attempt = 1; ; attempt++) {
     try {
-      return await Nats.connect(cluster, member);
+      return await Nats.connect(stage, member);
     } catch (error) {
       if (error instanceof Unworkable || stage.clock.now() + RETRY_MS >= deadline || stage.timersOff) {
         throw new CorecastError('CLUSTER_JOIN', `Cannot use ${where}: ${messageOf(error)}`);

@@ -1,10 +1,12 @@
 import { randomBytes } from 'node:crypto';
-import { CorecastError, type Member, MemberLostError } from '@corecast/core';
+import { type ActorScope, CorecastError, type Member, MemberLostError } from '@corecast/core';
 import { type ClusterStats, type Engine, messageOf, type Stage } from '@corecast/core/remote';
 import { NatsGateway, type Standing } from './gateway/gateway.js';
 import { Membership, type MembershipListener } from './membership/membership.js';
 import type { Entry, Roster } from './membership/roster.js';
-import { type Nats, Unworkable } from './transport/nats.js';
+import { SharedStore } from './membership/shared-store.js';
+import type { Nats } from './transport/nats.js';
+import { Unworkable } from './transport/unworkable.js';
 import type { Types } from './types.js';
 
 /** How often a wait looks at what it waits for. Joining and leaving are rare, and take several round trips anyway. */
@@ -20,22 +22,28 @@ export class Life implements Standing, MembershipListener {
   readonly #instance = randomBytes(8).toString('hex');
   readonly #gateway: NatsGateway;
   readonly #membership: Membership;
+  readonly #sharedStore: SharedStore;
   /** Of the waits in progress. */
   readonly #wakers = new Set<() => void>();
   #roster: Roster | undefined;
+  /** Whether it has ever been in the roster. */
+  #admitted = false;
   #refusal: Error | undefined;
+  /** Undefined until the store is known to be the cluster's, or known not to be. */
+  #storeVerdict: 'shared' | Error | undefined;
   #running: Promise<void> | undefined;
   #handingOver: Promise<void> | undefined;
   #leaving: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
 
-  constructor(engine: Engine, nats: Nats, types: Types, name: string) {
+  constructor(engine: Engine, nats: Nats, types: Types, name: string, scope: ActorScope) {
     const self = { name, types: [...types.actors.keys()], singletons: [...types.singletons.keys()] };
     this.name = name;
     this.#stage = engine.stage;
     this.#nats = nats;
     this.#gateway = new NatsGateway(engine, nats, types, this);
-    this.#membership = new Membership(engine.stage, nats, self, this.#instance, this);
+    this.#sharedStore = new SharedStore(engine.stage, scope, types, nats, () => this.look());
+    this.#membership = new Membership(engine.stage, nats, self, this.#instance, this.#sharedStore, this);
   }
 
   get closed(): boolean {
@@ -50,12 +58,18 @@ export class Life implements Standing, MembershipListener {
     const listening = this.#nats.listen(this.#instance, {
       receive: (recipient, batch) => this.#gateway.receive(recipient, batch),
       rosterChanged: membership.look,
+      hasToken: (token) => this.#sharedStore.hasToken(token),
       trouble: (what) => stage.reports.log('warn', {}, `NATS: ${what}`),
     });
     // What is left from an earlier join would run again on the new lease, wherever it belongs.
     this.#running = Promise.all([listening, this.#gateway.region.stopAll()]).then(() => membership.run());
     const refused = (): boolean => this.#refusal !== undefined || membership.trouble instanceof Unworkable;
     await this.#until(() => this.#isSeated(false) || refused(), deadline - stage.clock.now());
+    if (this.#storeVerdict instanceof Error) {
+      // It has been admitted, if it began to use its store only during the join.
+      await this.#leaving;
+      throw this.#storeVerdict;
+    }
     if (this.#roster !== undefined && !this.closed) return;
     const why = this.closed
       ? 'the system has ended'
@@ -107,6 +121,16 @@ export class Life implements Standing, MembershipListener {
     this.#membership.finish(step);
   }
 
+  /** A refusal stands after the member has left, or its actors would restart on the wrong store. */
+  async checkStore(): Promise<void> {
+    if (this.#storeVerdict === undefined) this.look();
+    await this.#until(() => this.#storeVerdict !== undefined, this.#stage.settings.cluster.joinTimeoutMs);
+    if (this.#storeVerdict instanceof Error) throw this.#storeVerdict;
+    if (this.#storeVerdict === 'shared' || this.closed) return;
+    const why = this.#membership.trouble ?? this.#sharedStore.trouble ?? 'no answer has come';
+    throw new Error(`it could not be compared with those of the other members within join-timeout: ${messageOf(why)}`);
+  }
+
   stats(): ClusterStats {
     const { tenure, region, malformedCount } = this.#gateway;
     const members = (this.#roster?.members ?? []).map((entry) => {
@@ -130,6 +154,8 @@ export class Life implements Standing, MembershipListener {
   update(id: string, roster: Roster): void {
     const news = roster.view !== this.#roster?.view;
     this.#roster = roster;
+    this.#admitted = true;
+    if (roster.members.some((member) => member.id === id && member.usesStore)) this.#storeVerdict ??= 'shared';
     this.#gateway.update(id, roster);
     if (!news) return;
     const [before, after] = [this.members, roster.members.map(memberOf)];
@@ -151,7 +177,7 @@ export class Life implements Standing, MembershipListener {
 
   ousted(): Promise<void> {
     const self = this.members.find(({ name }) => name === this.name)!;
-    this.#roster = undefined;
+    this.#roster = this.#refusal = undefined;
     this.members = this.members.filter((member) => member !== self);
     this.#announce('memberLost', self);
     return this.#gateway.endTenure('is out of reach: this member has lost its lease');
@@ -159,8 +185,14 @@ export class Life implements Standing, MembershipListener {
 
   refused(error: Error): void {
     // After its first tenure nobody awaits the answer, and it keeps trying.
-    if (this.#refusal === undefined && this.members.length > 0) this.#stage.reports.log('error', {}, error.message);
+    if (this.#refusal === undefined && this.#admitted) this.#stage.reports.log('error', {}, error.message);
     this.#refusal = error;
+  }
+
+  wrongStore(error: Error): void {
+    this.refused(error);
+    this.#storeVerdict ??= error;
+    if (this.#roster !== undefined) void this.leave();
   }
 
   get #leased(): boolean {

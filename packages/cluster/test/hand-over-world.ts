@@ -93,7 +93,13 @@ export class World {
     const kit = await TestKit.start({ config, logger, seed: Math.floor(this.dice.fraction() * 2 ** 31) });
     const { system } = kit;
     const client = new Client(this.network);
-    const life = new Life(engineOf(system), client as object as Nats, new Types({ types: [Tally, Parcel] }), name);
+    const life = new Life(
+      engineOf(system),
+      client as object as Nats,
+      new Types({ types: [Tally, Parcel] }),
+      name,
+      system,
+    );
     const heard: string[] = [];
     for (const topic of ['memberJoined', 'memberLeft', 'memberLost'] as const) {
       system.events.subscribe(topic, (member) => void heard.push(`${topic} ${member.name}`));

@@ -39,6 +39,14 @@ async function expectToWork({ system, joining, everythingSaid }, secret = SECRET
   expect(await everythingSaid()).not.toContain(secret);
 }
 
+/** Another member joins, and the two agree that both are there. */
+async function expectToServe(a, url, natsKeys) {
+  const b = await member(url, natsKeys);
+  await expectToWork(b);
+  expect((await a.joining).members).toHaveLength(2);
+  expect((await b.joining).members).toHaveLength(2);
+}
+
 describe.each([
   {
     way: 'a password',
@@ -70,31 +78,27 @@ describe.each([
 describe('with a credentials file', () => {
   const block = (what, text) => `-----BEGIN ${what}-----\n${text}\n------END ${what}------\n`;
   const base64 = (value) => Buffer.from(value).toString('base64url');
-  function jwt(issuer, subject, nats) {
+  function jwt(issuer, subject, nats, more) {
     const claims = {
       iss: issuer.getPublicKey(),
       sub: subject.getPublicKey(),
       iat: 1,
       jti: 'test',
       nats: { ...nats, version: 2 },
+      ...more,
     };
     const signed = [{ typ: 'JWT', alg: 'ed25519-nkey' }, claims].map((part) => base64(JSON.stringify(part))).join('.');
     return `${signed}.${base64(issuer.sign(Buffer.from(signed)))}`;
   }
 
-  test.each(['\n', '\r\n'])('a member joins, with lines that end in %j', async (newline) => {
-    const [operator, system, account, user] = [
-      nkeys.createOperator(),
-      nkeys.createAccount(),
-      nkeys.createAccount(),
-      nkeys.createUser(),
-    ];
+  const KEYS = `credentials-file = ${inFolder('app.creds')}`;
+
+  /** Starts a server, with the function that writes a new user's file and returns that user's secret. */
+  async function serverWithAccount() {
+    const [operator, system, account] = [nkeys.createOperator(), nkeys.createAccount(), nkeys.createAccount()];
     const unlimited = { subs: -1, data: -1, payload: -1 };
     const limits = { ...unlimited, conn: -1, imports: -1, exports: -1, wildcards: true };
     const storage = { mem_storage: -1, disk_storage: -1, streams: -1, consumer: -1 };
-    const seed = Buffer.from(user.getSeed()).toString();
-    const credentials = `${block('NATS USER JWT', jwt(account, user, { type: 'user', ...unlimited }))}\n${block('USER NKEY SEED', seed)}`;
-    writeFileSync(join(folder, 'app.creds'), credentials.replaceAll('\n', newline));
     const nats = await server({
       config: `
         operator: ${jwt(operator, operator, { type: 'operator' })}
@@ -105,7 +109,32 @@ describe('with a credentials file', () => {
           ${account.getPublicKey()}: ${jwt(operator, account, { type: 'account', limits: { ...limits, ...storage } })}
         }`,
     });
-    await expectToWork(await member(nats.url, `credentials-file = ${inFolder('app.creds')}`), seed);
+    function issue({ newline = '\n', ...claims } = {}) {
+      const user = nkeys.createUser();
+      const seed = Buffer.from(user.getSeed()).toString();
+      const credentials = `${block('NATS USER JWT', jwt(account, user, { type: 'user', ...unlimited }, claims))}\n${block('USER NKEY SEED', seed)}`;
+      writeFileSync(join(folder, 'app.creds'), credentials.replaceAll('\n', newline));
+      return seed;
+    }
+    return { nats, issue };
+  }
+
+  test.each(['\n', '\r\n'])('a member joins, with lines that end in %j', async (newline) => {
+    const { nats, issue } = await serverWithAccount();
+    const seed = issue({ newline });
+    await expectToWork(await member(nats.url, KEYS), seed);
+  });
+
+  test('when they expire it reads the file again, and outlasts one that is half written', async () => {
+    const { nats, issue } = await serverWithAccount();
+    issue({ exp: Math.ceil(Date.now() / 1000) + 5 });
+    const a = await member(nats.url, KEYS);
+    await a.joining;
+    writeFileSync(join(folder, 'app.creds'), '-----BEGIN');
+    await a.logs.find(({ message }) => message.includes('is not a NATS credentials file'));
+    const seed = issue();
+    await expectToServe(a, nats.url, KEYS);
+    await expectToWork(a, seed);
   });
 
   test('one that is missing or holds something else is named', async () => {
@@ -123,15 +152,56 @@ describe('with a credentials file', () => {
 describe('with TLS', () => {
   const tlsOf = (name) => `cert_file: ${inFolder(`${name}.pem`)}, key_file: ${inFolder(`${name}.key`)}`;
 
+  function certify(name, hosts = 'IP:127.0.0.1') {
+    const subject = ['-subj', `/CN=${name}`, '-addext', `subjectAltName=${hosts}`];
+    const key = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-keyout', `${name}.key`];
+    execFileSync('openssl', ['req', '-x509', ...key, ...subject, '-out', `${name}.pem`], {
+      cwd: folder,
+      stdio: 'ignore',
+    });
+  }
+
   beforeAll(() => {
-    for (const name of ['server', 'client']) {
-      const subject = ['-subj', `/CN=${name}`, '-addext', 'subjectAltName=IP:127.0.0.1,DNS:localhost'];
-      const key = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-keyout', `${name}.key`];
-      execFileSync('openssl', ['req', '-x509', ...key, ...subject, '-out', `${name}.pem`], {
-        cwd: folder,
-        stdio: 'ignore',
-      });
-    }
+    certify('server');
+    certify('client');
+    certify('named', 'DNS:localhost');
+  });
+
+  test.each([
+    { host: '127.0.0.1', certificate: 'server', fits: true },
+    { host: '127.0.0.1', certificate: 'named', fits: false },
+    { host: 'localhost', certificate: 'named', fits: true },
+    { host: 'localhost', certificate: 'server', fits: false },
+  ])('the $certificate certificate is checked against $host', async ({ host, certificate, fits }) => {
+    const nats = await server({ config: `tls { ${tlsOf(certificate)} }` });
+    const a = await member(`tls://${host}:${nats.port}`, `tls.ca-file = ${inFolder(`${certificate}.pem`)}`);
+    if (fits) await expectToWork(a);
+    else expect((await rejectionOf(a.joining)).message).toContain(`${host}${host === 'localhost' ? '.' : ''} is not`);
+  });
+
+  test('a member that connects again uses the rotated certificate, key and authority', async () => {
+    const rotate = () => {
+      certify('rotated-server');
+      certify('rotated-client');
+    };
+    rotate();
+    const nats = await server({
+      config: `tls { ${tlsOf('rotated-server')}, ca_file: ${inFolder('rotated-client.pem')}, verify: true }`,
+    });
+    const own = `cert-file = ${inFolder('rotated-client.pem')}, key-file = ${inFolder('rotated-client.key')}`;
+    const keys = `tls { ca-file = ${inFolder('rotated-server.pem')}, ${own} }`;
+    const a = await member(nats.url, keys);
+    await expectToWork(a);
+    await nats.stop();
+    rotate();
+    await nats.start();
+    await expectToServe(a, nats.url, keys);
+  });
+
+  test('a file that is missing is named', async () => {
+    const a = await member((await server()).url, `tls.ca-file = ${inFolder('missing.pem')}`);
+    expect(await rejectionOf(a.joining)).toMatchObject({ message: expect.stringContaining('missing.pem') });
+    expect(a.logs.items).toEqual([]);
   });
 
   test('a member shows its certificate, and checks that of the server', async () => {

@@ -1,4 +1,7 @@
 /** Members that cannot renew their leases. */
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join as joinPath } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { listen, rejectionOf } from '../../runtime/harness.js';
 import { startNats, startProxy } from '../nats.js';
@@ -55,8 +58,10 @@ test.each(['down', 'silent'])('a process that terminates while NATS is %s exits'
   const nats = await ownNats();
   const proxy = await startProxy(nats);
   onTestFinished(proxy.close);
+  const folder = mkdtempSync(joinPath(tmpdir(), 'corecast-outages-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
   const config = `${LEASE}
-    corecast { cores = 1, persistence.sqlite.path = ":memory:" }
+    corecast { cores = 1, persistence.sqlite.path = ${JSON.stringify(joinPath(folder, 'store.db'))} }
     corecast.cluster.nats.servers = ["${how === 'down' ? nats.url : proxy.url}"]`;
   const [a, b] = await Promise.all([Member.start('a', config), Member.start('b', config)]);
   await (how === 'down' ? nats.stop() : proxy.cut());

@@ -10,6 +10,7 @@ import {
   isEntityAddress,
   messageOf,
   type Signal,
+  STORE_CHECK,
   type Stage,
 } from '@corecast/core/remote';
 import type { Roster } from '../membership/roster.js';
@@ -33,6 +34,8 @@ export interface Standing {
   /** The roster may have changed. */
   look(): void;
   finish(step: number): void;
+  /** Resolves once the member may use its store. */
+  checkStore(): Promise<void>;
   stats(): ClusterStats;
 }
 
@@ -196,7 +199,15 @@ export class NatsGateway implements Gateway, Premises, Posting {
     const other = isEntityAddress(to) ? this.region : this.#memberAt(to.stem);
     if (other instanceof Region) other.deliver(envelope, true);
     else if (other !== undefined) other.send(envelope, to.stem);
+    else if (to.stem === STORE_CHECK) this.#checkStore(envelope);
     else this.#stage.reports.undeliverable(envelope, envelope.awaited ? gone() : undefined);
+  }
+
+  #checkStore(request: Envelope): void {
+    this.#standing.checkStore().then(
+      () => request.resolve(undefined),
+      (error) => request.reject(error),
+    );
   }
 
   /** A ref came from a member that knew the actor's, so one that is unknown here has gone. */

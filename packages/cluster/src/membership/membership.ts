@@ -8,11 +8,12 @@
 import { CorecastError } from '@corecast/core';
 import { type Cancel, type ClockReadings, messageOf, readClocks, type Stage } from '@corecast/core/remote';
 import { admit, advance, type Entry, emptyRoster, MAX_MEMBERS, type Roster, strike } from './roster.js';
+import type { SharedStore } from './shared-store.js';
 
 const USABLE_SHARE = 0.8;
 const RENEWALS_PER_LEASE = 4;
 /** No timer fires early for the time that the machine was suspended, so the lease is looked at this often. */
-const CHECKS_PER_LEASE = 20;
+const CHECK_MS = 250;
 const RETRY_MS = 100;
 
 export interface RosterStore {
@@ -32,6 +33,8 @@ export interface MembershipListener {
   ousted(): Promise<void>;
   /** It cannot be admitted at present. */
   refused(error: CorecastError): void;
+  /** Its store is not the one that the others use. It may have been admitted before it used one. */
+  wrongStore(error: CorecastError): void;
 }
 
 export class Membership {
@@ -43,6 +46,7 @@ export class Membership {
   readonly #store: RosterStore;
   readonly #self: Pick<Entry, 'name' | 'types' | 'singletons'>;
   readonly #instance: string;
+  readonly #sharedStore: SharedStore;
   readonly #listener: MembershipListener;
   /** For each member, its last beat, since when that has stood, and whether it has been seen to move. */
   readonly #pulses = new Map<string, { beat: number; since: number; moved: boolean }>();
@@ -68,12 +72,14 @@ export class Membership {
     store: RosterStore,
     self: Pick<Entry, 'name' | 'types' | 'singletons'>,
     instance: string,
+    sharedStore: SharedStore,
     listener: MembershipListener,
   ) {
     this.#stage = stage;
     this.#store = store;
     this.#self = self;
     this.#instance = instance;
+    this.#sharedStore = sharedStore;
     this.#listener = listener;
   }
 
@@ -205,6 +211,10 @@ export class Membership {
       own.leaving = true;
       roster.view++;
     }
+    if (!own.usesStore && this.#sharedStore.inUse && this.#sharesStore(roster)) {
+      own.usesStore = true;
+      roster.view++;
+    }
     // An earlier write has taken effect, though its answer was lost.
     if (this.#roster === undefined) this.#renewAt = -Infinity;
     return own;
@@ -216,6 +226,7 @@ export class Membership {
     // It may have been admitted and struck unawares, and to the others that id is then used up.
     if (this.#applied) this.#tenure++;
     this.#applied = false;
+    const usesStore = this.#sharedStore.inUse;
     const namesake = roster.members.find((member) => member.name === this.#self.name);
     if (namesake !== undefined) {
       const what = `The cluster ${name} has a member named ${namesake.name} already. Set corecast.cluster.member`;
@@ -226,11 +237,21 @@ export class Membership {
       this.#listener.refused(
         new CorecastError('OVERLOADED', `The cluster ${name} has its limit of ${MAX_MEMBERS} members`),
       );
+    } else if (usesStore && !this.#sharesStore(roster)) {
+      const why = this.#sharedStore.trouble ?? 'no answer has come';
+      this.obstacle = `its store has yet to be compared with those of the other members: ${why}`;
     } else {
-      admit(roster, { id: this.#id, ...this.#self, leaseMs, leaving: false, beat: 0, done: -1 });
+      const entry = { id: this.#id, ...this.#self, leaseMs, leaving: false, beat: 0, done: -1 };
+      admit(roster, usesStore ? { ...entry, usesStore } : entry);
       return roster.members.at(-1);
     }
     return undefined;
+  }
+
+  #sharesStore({ members }: Roster): boolean {
+    const outcome = this.#sharedStore.compare(members);
+    if (outcome instanceof CorecastError) this.#listener.wrongStore(outcome);
+    return outcome === 'same';
   }
 
   #renewed(roster: Roster, sentAfter: ClockReadings): void {
@@ -257,9 +278,8 @@ export class Membership {
   }
 
   #checkLeaseLater(): Cancel {
-    const { clock, table, settings } = this.#stage;
-    const waitMs = Math.min(table.leaseLeftMs(clock), settings.cluster.leaseMs / CHECKS_PER_LEASE);
-    return clock.after(waitMs, this.#checkLease);
+    const { clock, table } = this.#stage;
+    return clock.after(Math.min(table.leaseLeftMs(clock), CHECK_MS), this.#checkLease);
   }
 
   readonly #checkLease = (): void => {

@@ -25,6 +25,8 @@ export interface Entry {
   beat: number;
   /** The last `step` that it has done its part of. */
   done: number;
+  /** Set once it uses a store, and that is known to be the one of all others that have this set. */
+  usesStore?: true;
 }
 
 export interface Seat {
@@ -54,6 +56,11 @@ export interface Roster {
 export function emptyRoster(): Roster {
   const lists = { members: [], from: [], to: [], left: [] };
   return { format: ROSTER_FORMAT, epoch: randomUUID(), view: 0, step: 0, phase: 'stable', ...lists };
+}
+
+/** The part of a member's id that stays when it joins again after it was struck. */
+export function instanceOf(id: string): string {
+  return id.slice(0, id.indexOf('.'));
 }
 
 export function admit(roster: Roster, entry: Entry): void {

@@ -32,6 +32,7 @@ export async function openConnection(connect: () => Promise<NatsConnection>): Pr
     transport = transportOf(client);
     socket?.destroy();
     ({ socket } = message as { socket: Socket });
+    nameHost(socket);
   };
   const release = (): void => {
     unsubscribe(NEW_SOCKET, notice);
@@ -49,6 +50,17 @@ export async function openConnection(connect: () => Promise<NatsConnection>): Pr
   } finally {
     opening.disable();
   }
+}
+
+/**
+ * For an IP address the client gives TLS no server name, and Node then checks the certificate against the socket's
+ * `_host`, or else "localhost". Node sets that only after a DNS lookup. The client's `tls` options cannot carry the
+ * address: it differs from server to server, and they are absent where only the server insists on TLS.
+ */
+function nameHost(socket: Socket & { _host?: string | null | undefined }): void {
+  socket.once('connect', () => {
+    socket._host ??= socket.remoteAddress;
+  });
 }
 
 /** It is not public. If a later client has none, its reconnections are left to it. */

@@ -1,54 +1,43 @@
 /** All that the cluster asks of NATS: a key to compare and set, and subjects to publish on. */
-import { readFile } from 'node:fs/promises';
-import { CorecastError } from '@corecast/core';
-import { type ClusterSettings, messageOf } from '@corecast/core/remote';
-import type { KV } from '@nats-io/kv';
-import type { Authenticator, NatsConnection, NodeConnectionOptions } from '@nats-io/transport-node';
+import { randomUUID } from 'node:crypto';
+import { type ClusterSettings, messageOf, type Stage } from '@corecast/core/remote';
+import type { Msg, NatsConnection, NodeConnectionOptions } from '@nats-io/transport-node';
 import type { RosterStore } from '../membership/membership.js';
-import { parseRoster, type Roster } from '../membership/roster.js';
+import type { Roster } from '../membership/roster.js';
+import type { TokenReaders } from '../membership/shared-store.js';
 import { type Connection, openConnection } from './connection.js';
+import { fileAuthenticator, readText } from './credentials.js';
+import { RosterBucket } from './roster-bucket.js';
+import { Unworkable } from './unworkable.js';
 
-const KEY = 'roster';
-// JetStream's error codes.
-const STREAM_NOT_FOUND = 10_059;
-const WRONG_REVISION = [10_071, 10_164];
 /** The longest that one request may hold up the next attempt. A NATS cluster elects a leader in about this time. */
 const MAX_REQUEST_MS = 2000;
 const RECONNECT_MS = 100;
+const TOKEN = /^[\da-f-]{36}$/;
 
 export interface NatsListener {
   receive(recipient: string, batch: Uint8Array): void;
   rosterChanged(): void;
+  hasToken(token: string): Promise<boolean>;
   trouble(what: string): void;
 }
 
-/** A failure that another attempt would not mend. */
-export class Unworkable extends CorecastError {
-  constructor(message: string) {
-    super('CLUSTER_JOIN', message);
-  }
-}
-
-export class Nats implements RosterStore {
+export class Nats implements RosterStore, TokenReaders {
   /** Two, so that no renewal waits behind a flood of messages. */
   readonly #leases: NatsConnection;
   readonly #messages: NatsConnection;
   readonly #connections: readonly Connection[];
-  readonly #name: string;
-  readonly #openBucket: () => Promise<KV>;
-  #bucket: KV | undefined;
+  readonly #settings: ClusterSettings;
+  readonly #bucket: RosterBucket;
   #maxPayload: number;
 
-  static async connect(settings: ClusterSettings, member: string): Promise<Nats> {
-    const [{ connect, credsAuthenticator }, { Kvm }, { jetstream }] = await loadClients();
-    const { servers, user, password: pass, token, credentialsFile, tls, replicas } = settings.nats;
-    const read = (file: string | undefined): Promise<Buffer> | undefined =>
-      file === undefined
-        ? undefined
-        : readFile(file).catch((error) => Promise.reject(new Unworkable(messageOf(error))));
-    const [credentials, ca, cert, key] = await Promise.all(
-      [credentialsFile, tls?.caFile, tls?.certFile, tls?.keyFile].map(read),
-    );
+  static async connect(stage: Stage, member: string): Promise<Nats> {
+    const [{ connect, credsAuthenticator }, { Kvm }, { jetstream, jetstreamManager }] = await loadClients();
+    const settings = stage.settings.cluster;
+    const { servers, user, password: pass, token, credentialsFile, tls } = settings.nats;
+    const trouble = (what: string): void => stage.reports.log('warn', {}, `NATS: ${what}`);
+    // The client reads them at each attempt to connect, but would take a missing one for a passing failure.
+    for (const file of Object.values(tls ?? {})) if (file !== undefined) readText(file);
     const timeout = Math.min(MAX_REQUEST_MS, settings.leaseMs / 2);
     const options: NodeConnectionOptions = {
       name: `corecast ${settings.name} ${member}`,
@@ -56,8 +45,9 @@ export class Nats implements RosterStore {
       user,
       pass,
       token,
-      authenticator: credentials && authenticatorOf(credentialsFile!, credentials, credsAuthenticator),
-      tls: tls && { ca: ca?.toString(), cert: cert?.toString(), key: key?.toString() },
+      authenticator:
+        credentialsFile === undefined ? undefined : fileAuthenticator(credentialsFile, credsAuthenticator, trouble),
+      tls,
       timeout: MAX_REQUEST_MS,
       maxReconnectAttempts: -1,
       reconnectTimeWait: RECONNECT_MS,
@@ -69,23 +59,22 @@ export class Nats implements RosterStore {
     const first = await open();
     const leases = first.client;
     try {
-      if (!leases.info?.jetstream) throw new Unworkable('the server has no JetStream. Start it with -js');
-      const kvm = new Kvm(jetstream(leases, { timeout }));
-      // A direct read may come from a replica that is behind.
-      const bucket = { history: 1, replicas: replicas ?? (leases.info.cluster ? 3 : 1), allow_direct: false };
-      return new Nats(first, await open(), settings.name, () => kvm.create(`corecast_${settings.name}`, bucket));
+      // A leaf server that has none may lead to that of its hub.
+      if (!leases.info?.jetstream) await jetstreamManager(leases, { timeout }).catch(noJetStream);
+      const client = jetstream(leases, { timeout });
+      return new Nats(first, await open(), settings, new RosterBucket(stage, client, new Kvm(client)));
     } catch (error) {
       await first.close();
       throw error;
     }
   }
 
-  private constructor(leases: Connection, messages: Connection, name: string, openBucket: () => Promise<KV>) {
+  private constructor(leases: Connection, messages: Connection, settings: ClusterSettings, bucket: RosterBucket) {
     this.#leases = leases.client;
     this.#messages = messages.client;
     this.#connections = [leases, messages];
-    this.#name = name;
-    this.#openBucket = openBucket;
+    this.#settings = settings;
+    this.#bucket = bucket;
     this.#maxPayload = messages.client.info?.max_payload ?? Infinity;
   }
 
@@ -105,6 +94,9 @@ export class Nats implements RosterStore {
       },
     });
     this.#leases.subscribe(this.#subject('roster'), { callback: () => listener.rosterChanged() });
+    this.#leases.subscribe(this.#subject(`token.${instance}`), {
+      callback: (error, request) => void (error || this.#answerForToken(request, listener)),
+    });
     void this.#follow(listener);
     await this.flush();
   }
@@ -114,28 +106,20 @@ export class Nats implements RosterStore {
     if (!this.#messages.isClosed()) this.#messages.publish(this.#subject(`to.${recipient}`), batch);
   }
 
-  async read(): ReturnType<RosterStore['read']> {
-    this.#bucket ??= await this.#openBucket();
-    const entry = await this.#bucket.get(KEY).catch((error) => {
-      if (error?.code === STREAM_NOT_FOUND) this.#bucket = undefined;
-      throw error;
-    });
-    if (entry?.operation !== 'PUT') return { roster: undefined, revision: entry?.revision ?? 0 };
-    try {
-      return { roster: parseRoster(entry.string()), revision: entry.revision };
-    } catch (error) {
-      throw new Unworkable(`the roster in the bucket corecast_${this.#name} cannot be used: ${messageOf(error)}`);
-    }
+  read(): ReturnType<RosterStore['read']> {
+    return this.#bucket.read();
   }
 
-  async write(roster: Roster, revision: number): Promise<boolean> {
-    try {
-      await this.#bucket!.put(KEY, JSON.stringify(roster), { previousSeq: revision });
-      return true;
-    } catch (error) {
-      if (WRONG_REVISION.includes((error as { code: number }).code)) return false;
-      throw error;
-    }
+  write(roster: Roster, revision: number): Promise<boolean> {
+    return this.#bucket.write(roster, revision);
+  }
+
+  async findsToken(instance: string, token: string): Promise<boolean> {
+    // Not the client's inbox, on which the other member may have no right to publish.
+    const options = { noMux: true, reply: this.#subject(`answer.${randomUUID()}`), timeout: this.#settings.leaseMs };
+    const answer = (await this.#leases.request(this.#subject(`token.${instance}`), token, options)).string();
+    if (answer !== 'true' && answer !== 'false') throw new Error(answer);
+    return answer === 'true';
   }
 
   announce(): void {
@@ -151,6 +135,12 @@ export class Nats implements RosterStore {
     await Promise.all(this.#connections.map((each) => each.close()));
   }
 
+  async #answerForToken(request: Msg, listener: NatsListener): Promise<void> {
+    if (!TOKEN.test(request.string()) || !request.reply?.startsWith(this.#subject('answer.'))) return;
+    const answer = await listener.hasToken(request.string()).then(String, messageOf);
+    if (!this.#leases.isClosed()) request.respond(answer);
+  }
+
   async #follow(listener: NatsListener): Promise<void> {
     for await (const status of this.#messages.status()) {
       if (status.type === 'disconnect') listener.trouble(`the connection to ${status.server} is lost`);
@@ -159,7 +149,7 @@ export class Nats implements RosterStore {
   }
 
   #subject(rest: string): string {
-    return `corecast.${this.#name}.${rest}`;
+    return `corecast.${this.#settings.name}.${rest}`;
   }
 }
 
@@ -173,15 +163,8 @@ function refusal(error: unknown): never {
   throw lasting ? new Unworkable(messageOf(error)) : new Error(messageOf(error));
 }
 
-/** The client would parse the file at each attempt to connect, and takes no Windows line endings. */
-function authenticatorOf(file: string, bytes: Buffer, make: (credentials: Uint8Array) => Authenticator): Authenticator {
-  const authenticator = make(Buffer.from(new TextDecoder().decode(bytes).replaceAll('\r', '')));
-  try {
-    authenticator();
-    return authenticator;
-  } catch {
-    throw new Unworkable(`${file} is not a NATS credentials file`);
-  }
+function noJetStream(error: Error): never {
+  throw error.name === 'JetStreamNotEnabled' ? new Unworkable('the server has no JetStream. Start it with -js') : error;
 }
 
 async function loadClients() {

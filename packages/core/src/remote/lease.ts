@@ -8,7 +8,6 @@
  *
  * A reader can see the ends of two renewals mixed. That is safe, since each end is one that the member has been granted.
  */
-import { uptime } from 'node:os';
 import type { Clock } from '../clock.js';
 
 /** All in milliseconds, and of one moment. */
@@ -26,7 +25,11 @@ const DATE = 1;
 const UPTIME = 2;
 
 export function readClocks(clock: Clock): ClockReadings {
-  return { now: clock.now(), date: clock.date(), uptime: uptime() * 1000 };
+  return { now: clock.now(), date: clock.date(), uptime: uptimeMs() };
+}
+
+function uptimeMs(): number {
+  return process.getBuiltinModule('node:os').uptime() * 1000;
 }
 
 export class Lease {
@@ -53,6 +56,6 @@ export class Lease {
     if (byNow <= 0) return byNow;
     const byDate = this.#ends[DATE]! - clock.date();
     if (Math.abs(byDate - byNow) <= AGREEMENT_MS) return byNow;
-    return Math.min(byNow, byDate, this.#ends[UPTIME]! - uptime() * 1000);
+    return Math.min(byNow, byDate, this.#ends[UPTIME]! - uptimeMs());
   }
 }
