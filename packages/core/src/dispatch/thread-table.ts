@@ -26,6 +26,7 @@ const STATE = 1;
 const LOAD = 2; // actors placed here; written by their parents' threads
 const TOPICS = 3; // a bit for each hash of a topic with a subscriber here; written by the slot's thread
 const ORPHANAGES = 4; // deaths whose orphans are still stopping here; raised by main, lowered by the slot's thread
+const ACTIVE_AT = 6; // a float64 in two words: when it was last between two handlers; written by the slot's thread
 const PLACED = 8; // one word for each slot: this slot's share of that one's LOAD; written by the slot's thread
 
 const OPEN = 0;
@@ -41,6 +42,7 @@ export class ThreadTable {
   readonly slots: number;
   readonly #maxThreads: number;
   readonly #words: Int32Array;
+  readonly #times: Float64Array;
   readonly #lease: Lease;
 
   constructor(maxThreads: number, buffer?: SharedArrayBuffer) {
@@ -49,6 +51,7 @@ export class ThreadTable {
     this.#maxThreads = maxThreads;
     this.buffer = buffer ?? new SharedArrayBuffer(4 * this.#at(this.slots, 0));
     this.#words = new Int32Array(this.buffer);
+    this.#times = new Float64Array(this.buffer);
     this.#lease = new Lease(this.buffer, 4 * LEASE);
   }
 
@@ -169,6 +172,14 @@ export class ThreadTable {
   /** For main, once it has announced the death: whoever then finds none here also sees that announcement. */
   clearOrphanages(slot: number): void {
     this.#store(slot, ORPHANAGES, 0);
+  }
+
+  activeAt(slot: number): number {
+    return this.#times[this.#at(slot, ACTIVE_AT) / 2]!;
+  }
+
+  setActiveAt(slot: number, time: number): void {
+    this.#times[this.#at(slot, ACTIVE_AT) / 2] = time;
   }
 
   topics(slot: number): number {
