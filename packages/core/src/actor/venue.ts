@@ -105,6 +105,8 @@ export interface Venue {
   readonly peers: Peers;
   readonly asks: Asks;
   readonly reports: Reports;
+  readonly memory: ThreadMemory;
+  readonly progress: Progress;
   readonly monitor: { meterOf(pedigree: Pedigree): ClassMeter };
   readonly escort: Escort;
   /** The actor whose code is on the stack. It is unknown after an `await`. */

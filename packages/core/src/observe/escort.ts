@@ -107,10 +107,6 @@ export class ThreadEscort implements Escort {
     return this.#propagation === undefined ? run() : this.#propagation.within(opening(actor.address.path), run);
   }
 
-  outside<T>(run: () => T): T {
-    return this.#propagation === undefined ? run() : this.#propagation.within(undefined, run);
-  }
-
   accompany(recipient: Metered, envelope: Envelope, handle: () => void): void {
     const { clock, monitor } = this.#venue;
     const actor = recipient.address.path;

@@ -17,7 +17,7 @@ export interface Scene {
 export class Propagation {
   tracing: Tracing | undefined;
   readonly #settings: Settings;
-  readonly #scenes = new AsyncLocalStorage<Scene | undefined>();
+  readonly #scenes = new AsyncLocalStorage<Scene>();
 
   static ifOn(settings: Settings): Propagation | undefined {
     return settings.observation.propagates ? new Propagation(settings) : undefined;
@@ -36,13 +36,10 @@ export class Propagation {
     return this.#scenes.getStore();
   }
 
-  /** The thread's loop has the context of whoever woke it, so all of the program's code is called through here. */
-  within<T>(scene: Scene | undefined, run: () => T): T {
+  within<T>(scene: Scene, run: () => T): T {
     const { tracing } = this;
-    return this.#scenes.run(scene, tracing === undefined ? run : () => tracing.within(scene?.trace, run));
+    return this.#scenes.run(scene, tracing === undefined ? run : () => tracing.within(scene.trace, run));
   }
-
-  readonly outside = (task: () => void): void => this.within(undefined, task);
 
   async flush(reports: Reports): Promise<void> {
     try {
