@@ -91,10 +91,10 @@ describe('a mailbox', () => {
 
   for (const [type, order] of [
     ['akka.dispatch.UnboundedMailbox', [0, 1, 2, 3]],
-    ['akka.dispatch.BoundedMailbox', [0, 1, 2]],
+    ['akka.dispatch.BoundedMailbox', [0, 1, 2, 3]],
     ['org.apache.pekko.dispatch.NonBlockingBoundedMailbox', [0, 1, 2]],
     ['akka.dispatch.UnboundedControlAwareMailbox', [2, 0, 1, 3]],
-    ['akka.dispatch.BoundedControlAwareMailbox', [2, 0, 1]],
+    ['akka.dispatch.BoundedControlAwareMailbox', [2, 0, 1, 3]],
     ['akka.dispatch.UnboundedStablePriorityMailbox', [2, 0, 1, 3]],
   ]) {
     scenario(

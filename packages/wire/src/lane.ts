@@ -24,6 +24,7 @@ export class Lane {
   /** Half the lane, which fits an empty one wherever its tail stands. */
   readonly maxFrameBytes: number;
   heldBytes = 0;
+  heldFrames = 0;
   readonly #queue: SharedQueue;
   readonly #lane: number;
   readonly #index: number;
@@ -31,9 +32,8 @@ export class Lane {
   readonly #owner: LaneOwner;
   readonly #tags = new Int32Array(at.TICKETS);
   readonly #endPositions = new Int32Array(at.TICKETS);
-  readonly #held = new Denque<HeldFrame>();
+  #held = new Denque<HeldFrame>();
   readonly #heldByTag = new Map<number, HeldFrame>();
-  #heldFrames = 0;
   /** Sequence numbers. */
   #tail: number;
   #harvested: number;
@@ -57,20 +57,20 @@ export class Lane {
   /** @param tag a positive number by which to ask after the frame, or 0 */
   send({ words, length }: Packet, tag: number): void {
     const count = (length + 3) >> 2;
-    if (this.#heldFrames === 0 && this.#publish(words, count, tag)) return;
+    if (this.heldFrames === 0 && this.#publish(words, count, tag)) return;
     const held = { tag, words: words.slice(0, count) };
     this.#held.push(held);
     if (tag !== NO_TAG) this.#heldByTag.set(tag, held);
-    this.#heldFrames++;
+    this.heldFrames++;
     this.heldBytes += count * 4;
-    if (this.#heldFrames === 1) this.flush();
+    if (this.heldFrames === 1) this.flush();
     else this.count(0);
   }
 
   /** Moves held frames into the lane, and says whether any fitted. An alarm follows when more may. */
   flush(): boolean {
-    const before = this.#heldFrames;
-    while (this.#heldFrames > 0) {
+    const before = this.heldFrames;
+    while (this.heldFrames > 0) {
       const { words, tag } = this.#held.peekFront()!;
       if (words === undefined || this.#publish(words, words.length, tag)) {
         this.#release(this.#held.shift()!);
@@ -82,7 +82,7 @@ export class Lane {
       if (this.#queue.length(this.#lane) >= below && !this.#hasRoom(words.length)) break;
     }
     this.count(0);
-    return this.#heldFrames < before;
+    return this.heldFrames < before;
   }
 
   /** Asks for an alarm as soon as anything is taken, from whichever lane. */
@@ -97,7 +97,7 @@ export class Lane {
       this.wantRoom();
       this.harvest();
     }
-    Atomics.store(this.#queue.words, this.#index + at.EXTRA, this.#heldFrames - this.#takenBack.size + coming);
+    Atomics.store(this.#queue.words, this.#index + at.EXTRA, this.heldFrames - this.#takenBack.size + coming);
   }
 
   /** Learns who has taken what, and frees its room. Frames are taken in order, so this finds all that have been. */
@@ -123,6 +123,9 @@ export class Lane {
     const held = this.#heldByTag.get(tag);
     const frame = held === undefined ? this.#takeBackPublished(tag) : this.#release(held);
     if (frame === undefined) return undefined;
+    // Behind a frame that stays, the entries of those taken back would pile up.
+    if (this.#held.length > 2 * this.heldFrames)
+      this.#held = new Denque(this.#held.toArray().filter((each) => each.words));
     this.count(0);
     this.flush();
     this.#queue.offerRoom();
@@ -156,7 +159,7 @@ export class Lane {
     held.words = undefined;
     this.#heldByTag.delete(tag);
     this.heldBytes -= words.byteLength;
-    if (--this.#heldFrames === 0) this.#held.clear();
+    if (--this.heldFrames === 0) this.#held.clear();
     return words;
   }
 

@@ -7,6 +7,7 @@
  *   hosts    SLOT         the thread's slot      written once
  *            IDLE         its idle takers        written by the host
  *            BOUND        see `SharedQueue.bind` raised by senders, lowered by the host
+ *            BEGUN_AT     a float64: when a taker last began on a message; written by the host
  *   lanes    OWNER        its thread id + 1      claimed by a sender
  *            OWNER_SLOT, TAIL, EXTRA, WAKE_BELOW written by the owner
  *            NEXT         the oldest sequence number that may still wait; moved on by anyone
@@ -27,6 +28,7 @@ const HEADER_WORDS = 96;
 export const SLOT = 0;
 export const IDLE = 1;
 export const BOUND = 2;
+export const BEGUN_AT = 4;
 const HOST_WORDS = 32;
 
 /** How many threads can send at once. A guess, above the threads of most systems. */

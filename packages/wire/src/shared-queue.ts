@@ -43,6 +43,7 @@ export class SharedQueue {
   readonly hostSlots: readonly number[];
   readonly laneWords: number;
   readonly #threads: QueueThreads;
+  readonly #times: Float64Array;
   #lastLane = 0;
 
   constructor(buffer: SharedArrayBuffer, threads: QueueThreads) {
@@ -51,6 +52,7 @@ export class SharedQueue {
     this.words = words;
     this.hostSlots = Array.from({ length: words[at.HOSTS]! }, (_, host) => words[at.hostIndex(host) + at.SLOT]!);
     this.laneWords = words[at.LANE_WORDS]!;
+    this.#times = new Float64Array(buffer, 0, at.hostIndex(this.hostSlots.length) / 2);
     this.#threads = threads;
   }
 
@@ -177,6 +179,15 @@ export class SharedQueue {
     Atomics.store(this.words, at.hostIndex(host) + at.IDLE, takers);
   }
 
+  noteBegun(host: number, time: number): void {
+    this.#times[begunAtIndex(host)] = time;
+  }
+
+  /** When any taker last began on a message. */
+  get lastBegunAt(): number {
+    return this.hostSlots.reduce((last, _, host) => Math.max(last, this.#times[begunAtIndex(host)]!), 0);
+  }
+
   /** Counts a frame that is about to go to a host by another way, and to wait there. */
   bind(host: number): void {
     Atomics.add(this.words, at.hostIndex(host) + at.BOUND, 1);
@@ -242,6 +253,10 @@ export class SharedQueue {
   #clearBit(index: number, bit: number): boolean {
     return (Atomics.and(this.words, index + (bit >> 5), ~(1 << bit)) & (1 << bit)) !== 0;
   }
+}
+
+function begunAtIndex(host: number): number {
+  return (at.hostIndex(host) + at.BEGUN_AT) / 2;
 }
 
 function lowestBit(bits: number): number {

@@ -18,6 +18,8 @@ export interface Feeder<Routee> {
   inherits?(envelope: Envelope): boolean;
   /** For a pool: how many messages wait in its queue. */
   backlog?(): number;
+  /** For a routee: whether any message waits in its pool's queue. */
+  readonly hasWork?: boolean;
 }
 
 /** Why a cell is not running. A healthy one has none of this. */
@@ -44,4 +46,6 @@ export class Affairs<Routee> {
   held = false;
   barredBy: string | undefined;
   restartSignals = 0;
+  /** When it last stopped taking messages, for a failure or a restart. */
+  pausedAt: number | undefined;
 }

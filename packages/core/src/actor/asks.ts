@@ -3,8 +3,9 @@ import { ChurnMap } from '../churn-map.js';
 import type { Cancel, Clock } from '../clock.js';
 import { ActorStoppedError, AskTimeoutError } from '../errors.js';
 import { neverInlined } from '../inlining.js';
-import type { Address, ThreadId } from './address.js';
+import { type Address, slotOf, type ThreadId } from './address.js';
 import type { Terms } from './envelope.js';
+import { HangDetector } from './hang-detector.js';
 import type { Method } from './method.js';
 import { descendsFrom } from './path.js';
 import type { Peers, Route } from './protocol.js';
@@ -16,12 +17,24 @@ export interface Sink {
   receive(item: unknown[] | Deferred): void;
 }
 
+/** A route that may keep an ask in a queue of its own. */
+export interface QueueRoute extends Route {
+  /** When that queue last moved. Undefined if the ask is not in it. */
+  lastProgress?(askId: number): number | undefined;
+}
+
+/** Finds out about the asks that are with the thread in a slot. See `OpenRequests`. */
+export interface AskInquiries {
+  alert(slot: number): void;
+  inquire(slot: number, askId: number): number;
+}
+
 /** How an ask differs from the plain one. */
 export interface AskOptions {
   readonly timeout?: number | undefined;
   readonly signal?: AbortSignal | undefined;
   /** What takes it, if not the recipient's thread. */
-  readonly route?: Route | undefined;
+  readonly route?: QueueRoute | undefined;
   readonly sink?: Sink | undefined;
 }
 
@@ -39,8 +52,8 @@ class Pending {
   declare readonly method: Method;
   declare readonly asker: Asker | undefined;
   /** Infinity unless the ask has the default timeout. */
-  declare readonly deadline: number;
-  declare route: Route | undefined;
+  declare deadline: number;
+  declare route: QueueRoute | undefined;
   /** The thread that has taken it from a pool's queue. */
   declare taker: ThreadId | undefined;
   declare sink: Sink | undefined;
@@ -64,10 +77,7 @@ class Pending {
 
 const MAX_ASK_ID = 2 ** 30;
 
-/**
- * The asks that this thread has made and that have not settled. Those with the default timeout expire in the order
- * they were made, which is the map's order, so one timer serves them all.
- */
+/** The asks that this thread has made and that have not settled. */
 export class Asks {
   /** Modulo 2³². */
   settled = 0;
@@ -75,16 +85,22 @@ export class Asks {
   readonly #bySignal = new Map<AbortSignal, { readonly ids: Set<number>; readonly onAbort: () => void }>();
   readonly #peers: Peers;
   readonly #clock: Clock;
-  readonly #defaultTimeoutMs: number;
+  readonly #hangs: HangDetector<Pending>;
   readonly #member: string;
   #lastId = 0;
-  #sweeping = false;
 
-  constructor(peers: Peers, clock: Clock, defaultTimeoutMs: number, member: string) {
+  constructor(peers: Peers, clock: Clock, defaultTimeoutMs: number, member: string, inquiries: AskInquiries) {
     this.#member = member;
     this.#peers = peers;
     this.#clock = clock;
-    this.#defaultTimeoutMs = defaultTimeoutMs;
+    this.#hangs = new HangDetector(clock, defaultTimeoutMs, {
+      all: this.#pending,
+      alert: ({ to }) => inquiries.alert(to.slot),
+      inquire: (id, pending) =>
+        pending.route?.lastProgress?.(id) ??
+        inquiries.inquire(pending.taker === undefined ? pending.to.slot : slotOf(pending.taker), id),
+      expire: (id) => this.expire(id, defaultTimeoutMs),
+    });
   }
 
   get size(): number {
@@ -105,7 +121,7 @@ export class Asks {
     if (asker?.barredBy !== undefined && this.#isBarred(asker, to)) return Promise.reject(barredError(to, method));
 
     const id = this.#nextId();
-    const deadline = options?.timeout === undefined ? this.#clock.now() + this.#defaultTimeoutMs : Infinity;
+    const deadline = options?.timeout === undefined ? this.#hangs.start() : Infinity;
     const pending = new Pending(to, method, asker, deadline);
     // V8 inlines an executor only if it is small, and otherwise allocates a closure for each ask.
     const answer = new Promise((resolve, reject) => {
@@ -115,7 +131,6 @@ export class Asks {
     this.#pending.set(id, pending);
     try {
       if (options !== undefined) this.#apply(options, id, pending);
-      if (!this.#sweeping && deadline !== Infinity) this.#sweepAt(deadline);
       this.#routeOf(pending).deliver(to, method, args, id, terms);
     } catch (error) {
       this.take(id)?.reject(error);
@@ -152,6 +167,25 @@ export class Asks {
 
   receiveItem(id: number, item: unknown[] | Deferred): void {
     this.#pending.get(id)?.sink?.receive(item);
+  }
+
+  /** Has `ask-timeout` apply to the ask from now on, or no longer. Returns whether it did apply. */
+  setDefaultTimeout(id: number, applies: boolean): boolean {
+    const pending = this.#pending.get(id);
+    if (pending === undefined) return false;
+    const applied = pending.deadline !== Infinity;
+    pending.deadline = applies ? this.#hangs.start() : Infinity;
+    return applied;
+  }
+
+  /** The open asks that were sent with the signal. */
+  idsWith(signal: AbortSignal): Iterable<number> {
+    return this.#bySignal.get(signal)?.ids ?? [];
+  }
+
+  /** The answer to an inquiry. */
+  progressed(id: number, at: number): void {
+    this.#hangs.progressed(id, at);
   }
 
   credit(id: number, items: number): void {
@@ -208,7 +242,7 @@ export class Asks {
 
   #limit(id: number, { timeout, signal }: AskOptions): Cancel | undefined {
     if (signal === undefined && (timeout === undefined || timeout === Infinity)) return undefined;
-    const cancelTimer = timeout === undefined ? undefined : this.#clock.after(timeout, () => this.#expire(id, timeout));
+    const cancelTimer = timeout === undefined ? undefined : this.#clock.after(timeout, () => this.expire(id, timeout));
     const stopListening = signal && this.#listen(signal, id);
     return () => {
       cancelTimer?.();
@@ -238,21 +272,12 @@ export class Asks {
     };
   }
 
-  #sweepAt(deadline: number): void {
-    this.#sweeping = true;
-    this.#clock.after(deadline - this.#clock.now(), () => {
-      this.#sweeping = false;
-      const now = this.#clock.now();
-      for (const [id, pending] of this.#pending) {
-        if (pending.deadline <= now) this.#expire(id, this.#defaultTimeoutMs);
-        else if (pending.deadline !== Infinity) return this.#sweepAt(pending.deadline);
-      }
-    });
-  }
-
-  #expire(id: number, timeoutMs: number): void {
-    const { to, method } = this.#pending.get(id)!;
-    this.giveUp(id, new AskTimeoutError(`${to.path} did not answer ${method.name}() within ${timeoutMs} ms`));
+  expire(id: number, timeoutMs: number): void {
+    const pending = this.#pending.get(id);
+    if (pending === undefined) return;
+    const { to, method, sink } = pending;
+    const what = sink === undefined ? 'did not answer' : 'sent no item of';
+    this.giveUp(id, new AskTimeoutError(`${to.path} ${what} ${method.name}() within ${timeoutMs} ms`));
   }
 
   #routeOf({ route, to }: Pending): Route {

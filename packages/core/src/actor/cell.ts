@@ -13,8 +13,10 @@
  * Only a running cell takes messages. A signal changes the phase at once but never calls the program's code on the
  * signaller's stack: that happens in a later turn, or in the sequences `retire` and `#shutDown`.
  */
+
 import type { Runnable } from '../dispatch/run-queue.js';
 import { startFailure } from '../errors.js';
+import type { LoadShedder } from '../mailbox/load-shedder.js';
 import type { Message } from './actor.js';
 import type { Address } from './address.js';
 import type { Trouble } from './affairs.js';
@@ -32,6 +34,7 @@ import type { Watches } from './watches.js';
 
 export interface CellVenue extends FamilyVenue {
   readonly watches: Watches;
+  readonly shedder: LoadShedder;
   contextFor(cell: Cell, incarnation: Incarnation): OwnedContext;
   /** Takes a stopped cell out of the thread's directory. */
   forget(cell: Cell, cause: unknown): void;
@@ -123,7 +126,26 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
     const { feeder, mailbox } = this.affairs;
     feeder?.begins(this, envelope);
     if (envelope.status === 'dead' || mailbox?.passes(envelope, this.#incarnation!) === false) return;
+    if (envelope.terms !== undefined && this.#sheds(envelope)) return;
     if (!isSystemMethod(envelope.method) || this.#isForInstance(envelope)) this.#incarnation!.handle(envelope);
+  }
+
+  #sheds(envelope: Envelope): boolean {
+    if (envelope.terms!.deadline === Infinity) return false;
+    const { shedder, queue } = this.venue;
+    const contended = this.queued > 0 || this.affairs.feeder?.hasWork === true || queue.contended;
+    return !shedder.admits(this, envelope, contended);
+  }
+
+  /** When the queue that the envelope waits in last moved. One that only waits for the thread's turn is moving. */
+  lastProgress(envelope: Envelope): number {
+    if (this.affairs.mailbox?.stashes(envelope)) return envelope.begunAt ?? -Infinity;
+    if (this.runnable) return this.venue.clock.now();
+    return Math.max(this.#incarnation?.awaitingSince ?? -Infinity, this.affairs.pausedAt ?? -Infinity);
+  }
+
+  #notePause(): void {
+    if (this.#phase === 'running' && !this.affairs.held) this.ownAffairs.pausedAt = this.venue.progress.at;
   }
 
   #isForInstance(envelope: Envelope): boolean {
@@ -144,6 +166,7 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
   }
 
   detached(envelope: Envelope, promise: PromiseLike<unknown>): void {
+    envelope.begunAt ??= this.venue.progress.at;
     this.ties.detach(envelope, promise);
   }
 
@@ -185,6 +208,7 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
   }
 
   #hold(held: boolean): void {
+    if (held) this.#notePause();
     this.ownAffairs.held = held;
     this.venue.queue.schedule(this);
     if (this.affairs.children === undefined) return;
@@ -266,6 +290,7 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
   }
 
   #fail(trouble: Trouble): void {
+    this.#notePause();
     this.#phase = 'failed';
     this.ownAffairs.trouble = trouble;
     this.affairs.children?.hold(true);
@@ -294,6 +319,7 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
     // The error as it was thrown here, rather than the copy that came back from the parent.
     const cause = this.#phase === 'failed' ? this.affairs.trouble!.cause! : { error };
     const trouble: Trouble = { cause, message: this.affairs.trouble?.message };
+    this.#notePause();
     this.#phase = 'restarting';
     this.ownAffairs.trouble = trouble;
     const renew = (): void => {

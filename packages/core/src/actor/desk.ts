@@ -36,5 +36,6 @@ export class Desk {
 /** Makes sure that an errand is not begun, and that nobody hears of it again. */
 export function callOff(errand: Envelope | undefined): void {
   if (errand?.status === 'queued') errand.status = 'dead';
+  errand?.release();
   errand?.abandon();
 }

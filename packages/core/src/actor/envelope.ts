@@ -6,8 +6,10 @@ import type { Method } from './method.js';
 export interface ReturnPath {
   resolve(envelope: Envelope, value: unknown): void;
   reject(envelope: Envelope, error: unknown): void;
-  /** Sends one item of a stream, or throws `SerializationError`. */
-  emit?(envelope: Envelope, item: unknown): void;
+  abandoned?(): void;
+  /** Sends one item of a stream, or throws `SerializationError`. Returns about how many bytes it takes, if it knows. */
+  // biome-ignore lint/suspicious/noConfusingVoidType: a way back that only passes items on has nothing to return
+  emit?(envelope: Envelope, item: unknown): number | void;
 }
 
 /** Work that an actor has set itself, such as a timer's tick. No mailbox is too full for it. */
@@ -45,16 +47,23 @@ export class Terms {
   priority = 0;
   /** By the system's clock. */
   expiresAt = Infinity;
+  /** For an ask with a `timeout` of its own: that, and when it ends by the system's clock. */
+  timeoutMs = Infinity;
+  deadline = Infinity;
   /** Answer when the mailbox has taken it. */
   push = false;
   /** For a stream: how many items the reader can take at first. */
   window = 0;
+  /** For a stream: no item is made while those that are unread take this much. */
+  windowBytes = Infinity;
   /** Whether it counts towards its pool's `maxQueue` until a routee begins on it. */
   counted = false;
   postmark: Postmark | undefined;
   hashKey: string | undefined;
   // These stay on the recipient's thread.
   errand: Errand | undefined;
+  /** For a stream: the step of its generator that waits or runs. */
+  step: Envelope | undefined;
   onCredit: ((items: number) => void) | undefined;
   /** Hears that the handler has settled, or has been dropped. */
   onHandled: ((failure?: { readonly error: unknown }) => void) | undefined;
@@ -80,14 +89,18 @@ export class Terms {
     terms.window = list[3] as number;
     terms.counted = list[4] as boolean;
     terms.hashKey = list[5] as string | undefined;
-    const { 6: sentAt, 7: weight, 8: thread, 9: number, 10: sender, 11: cause, 12: hops, 13: trace } = list;
+    terms.windowBytes = list[6] as number;
+    terms.timeoutMs = list[7] as number;
+    terms.deadline = list[8] as number;
+    const { 9: sentAt, 10: weight, 11: thread, 12: number, 13: sender, 14: cause, 15: hops, 16: trace } = list;
     if (sentAt !== undefined)
       terms.postmark = { sentAt, weight, thread, number, sender, cause, hops, trace } as Postmark;
     return terms;
   }
 
   toList(): unknown[] {
-    const list: unknown[] = [this.priority, this.expiresAt, this.push, this.window, this.counted, this.hashKey];
+    const { priority, expiresAt, push, window, counted, hashKey, windowBytes, timeoutMs, deadline } = this;
+    const list: unknown[] = [priority, expiresAt, push, window, counted, hashKey, windowBytes, timeoutMs, deadline];
     if (this.postmark === undefined) return list;
     const { sentAt, weight, thread, number, sender, cause, hops, trace } = this.postmark;
     list.push(sentAt, weight, thread, number, sender, cause, hops, trace);
@@ -101,6 +114,10 @@ type Interest = Pick<AbortController, 'abort'> & Partial<AbortController>;
 /** The ask id of a `tell`. */
 export const NO_ASK = 0;
 
+/** What a waiting message takes besides its arguments. An ask also has a promise and an entry at each end. */
+const TELL_BYTES = 200;
+export const ASK_BYTES = 600;
+
 /** One message, on its recipient's thread. Its fields are only declared, since V8 runs initialisers as a call apart. */
 export class Envelope {
   declare to: Address;
@@ -111,9 +128,16 @@ export class Envelope {
   declare readonly terms: Terms | undefined;
   /** A dead letter may stay in the mailbox until it reaches the front, since taking it out would mean a search. */
   declare status: 'queued' | 'dead' | 'taken';
-  // These two are owned by the line that it waits in.
+  /** About how much memory it takes. */
+  declare bytes: number;
+  /** What is charged with that while it waits. */
+  declare account: { refund(bytes: number): void } | undefined;
+  /** When it left its queue, if it has been stashed or its handler has outlasted the turn. */
+  declare begunAt: number | undefined;
+  // These three are owned by the line that it waits in.
   declare next: Envelope | undefined;
   declare place: number;
+  declare lineBytes: number;
   declare private returnPath: ReturnPath | undefined;
   declare private interest: Interest | undefined;
 
@@ -124,6 +148,7 @@ export class Envelope {
     askId: number,
     returnPath?: ReturnPath,
     terms?: Terms,
+    argsBytes = 0,
   ) {
     this.to = to;
     this.method = method;
@@ -131,8 +156,12 @@ export class Envelope {
     this.askId = askId;
     this.terms = terms;
     this.status = 'queued';
+    this.bytes = argsBytes + (askId === NO_ASK ? TELL_BYTES : ASK_BYTES);
+    this.account = undefined;
+    this.begunAt = undefined;
     this.next = undefined;
     this.place = 0;
+    this.lineBytes = 0;
     this.returnPath = returnPath;
     this.interest = undefined;
   }
@@ -159,8 +188,15 @@ export class Envelope {
     this.takeReturnPath()?.reject(this, error);
   }
 
-  emit(item: unknown): void {
-    this.returnPath?.emit?.(this, item);
+  /** Returns about how many bytes the item takes. */
+  emit(item: unknown): number {
+    return this.returnPath?.emit?.(this, item) ?? 0;
+  }
+
+  /** It no longer waits. */
+  release(): void {
+    this.account?.refund(this.bytes);
+    this.account = undefined;
   }
 
   /** Whether an asker waits for the answer. */
@@ -170,7 +206,23 @@ export class Envelope {
 
   /** The asker has given up: no answer is sent. */
   abandon(): void {
-    this.returnPath = undefined;
+    this.takeReturnPath()?.abandoned?.();
+  }
+
+  /** Calls back when the answer is sent, or the asker has given up. Not for a stream. */
+  whenSettled(callback: (answered: boolean) => void): void {
+    const { returnPath } = this;
+    this.returnPath = returnPath && {
+      resolve(envelope, value) {
+        returnPath.resolve(envelope, value);
+        callback(true);
+      },
+      reject(envelope, error) {
+        returnPath.reject(envelope, error);
+        callback(true);
+      },
+      abandoned: () => callback(false),
+    };
   }
 
   abortSignal(): void {

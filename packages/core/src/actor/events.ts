@@ -19,10 +19,11 @@ export interface Failure {
   readonly method: string | undefined;
 }
 
-/** A bounded mailbox, or a pool's queue, has filled to 70%. */
+/** A mailbox or a pool's queue has filled to 70% of its capacity; or its memory is large, and has doubled. */
 export interface MailboxHighWater {
   readonly actor: Ref;
   readonly size: number;
+  /** Infinity if the event is about memory. */
   readonly capacity: number;
 }
 

@@ -1,3 +1,4 @@
+import Denque from 'denque';
 import { callOff, type Desk } from './desk.js';
 import type { Envelope, ReturnPath } from './envelope.js';
 
@@ -11,6 +12,9 @@ export class Flow implements ReturnPath {
   readonly #iterator: AsyncIterator<unknown>;
   readonly #onEnd: () => void;
   #credit: number;
+  /** The sizes of the items that the reader has yet to take, and their sum. */
+  readonly #unread = new Denque<number>();
+  #unreadBytes = 0;
   #step: Envelope | undefined;
   /** `leaving`: the reader has gone, and the next step is the generator's `finally`. */
   #state: 'open' | 'leaving' | 'ended' = 'open';
@@ -27,6 +31,8 @@ export class Flow implements ReturnPath {
     const request = this.#request;
     request.terms!.onCredit = (items) => {
       this.#credit += items;
+      for (let left = Math.min(items, this.#unread.length); left > 0; left--)
+        this.#unreadBytes -= this.#unread.shift()!;
       this.#advance();
     };
     request.signal.addEventListener('abort', () => this.#leave());
@@ -50,14 +56,17 @@ export class Flow implements ReturnPath {
       return;
     }
     const { done, value } = result as IteratorResult<unknown>;
-    this.#step = undefined;
+    this.#step = this.#request.terms!.step = undefined;
+    this.#request.begunAt = this.#desk.actor.venue.progress.at;
     if (done) {
       this.#request.resolve(undefined);
       this.#end();
       return;
     }
     try {
-      this.#request.emit(value);
+      const bytes = this.#request.emit(value);
+      this.#unread.push(bytes);
+      this.#unreadBytes += bytes;
     } catch (refusal) {
       this.#request.reject(refusal);
       this.#state = 'leaving';
@@ -83,10 +92,12 @@ export class Flow implements ReturnPath {
   }
 
   #advance(): void {
-    if (this.#step !== undefined || this.#state === 'ended' || (this.#state === 'open' && this.#credit === 0)) return;
+    const full = this.#credit === 0 || this.#unreadBytes >= this.#request.terms!.windowBytes;
+    if (this.#step !== undefined || this.#state === 'ended' || (this.#state === 'open' && full)) return;
     this.#credit--;
     const errand = { run: this.#run, accounted: false, partOf: this.#request };
     this.#step = this.#desk.post(this.#request.method, [], errand, this);
+    this.#request.terms!.step = this.#step;
   }
 
   readonly #run = (): unknown => {

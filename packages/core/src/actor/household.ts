@@ -63,7 +63,7 @@ export abstract class Household<Venue extends FamilyVenue & { readonly watches: 
 
   get mailbox(): Mailbox {
     this.ownAffairs.mailbox ??= new Mailbox(this);
-    while (this.last !== undefined) this.affairs.mailbox!.push(this.dequeue());
+    while (this.last !== undefined) this.affairs.mailbox!.adopt(this.dequeue());
     return this.affairs.mailbox!;
   }
 
@@ -89,9 +89,13 @@ export abstract class Household<Venue extends FamilyVenue & { readonly watches: 
   }
 
   protected enqueue(envelope: Envelope): void {
-    const { terms } = envelope;
-    if (this.affairs.mailbox === undefined && (terms === undefined || terms.plain) && this.mailboxSettings.plain) {
+    const { terms, bytes } = envelope;
+    const { memory } = this.venue;
+    const plain =
+      this.affairs.mailbox === undefined && (terms === undefined || terms.plain) && this.mailboxSettings.plain;
+    if (plain && (this.last === undefined ? memory.smallBytes > 0 : this.last.lineBytes + bytes <= memory.smallBytes)) {
       this.last = append(this.last, envelope);
+      memory.add(bytes);
     } else {
       this.mailbox.push(envelope);
     }
@@ -102,6 +106,7 @@ export abstract class Household<Venue extends FamilyVenue & { readonly watches: 
     if (last === undefined) return this.affairs.mailbox!.shift()!;
     const first = last.next!;
     this.last = unlink(last, last);
+    this.venue.memory.bytes -= first.bytes;
     return first;
   }
 }

@@ -10,6 +10,7 @@ import type { Venue } from './venue.js';
 /** A method or hook that has returned a promise. */
 interface Work {
   readonly method: Method;
+  readonly begunAt: number;
   readonly beaconToken: number;
   readonly settled: Promise<void>;
 }
@@ -40,6 +41,10 @@ export abstract class Performer<Owner extends Asker & { readonly venue: Venue }>
   /** The method or hook that awaits. */
   get awaiting(): Method | undefined {
     return this.work?.method;
+  }
+
+  get awaitingSince(): number | undefined {
+    return this.work?.begunAt;
   }
 
   drop(): void {
@@ -132,7 +137,7 @@ export abstract class Performer<Owner extends Asker & { readonly venue: Venue }>
         if (this.endWork()) onError(error);
       },
     );
-    this.work = { method, settled, beaconToken: venue.beacon.begin(address, method) };
+    this.work = { method, settled, begunAt: venue.progress.at, beaconToken: venue.beacon.begin(address, method) };
     venue.queue.begin();
   }
 

@@ -1,7 +1,7 @@
 import { checkMilliseconds, checkOptions } from '../options.js';
 
 export interface SendOptions {
-  /** Milliseconds from the send, or `Infinity`; in a stream, for each item. The default is `corecast.ask-timeout`. */
+  /** Milliseconds from the send, or `Infinity`; in a stream, for each item. Left out, `corecast.ask-timeout` applies. */
   readonly timeout?: number | undefined;
   /** Rejects an ask, a push or a stream with the signal's reason. */
   readonly signal?: AbortSignal | undefined;

@@ -1,6 +1,7 @@
 import { Deferred } from '@corecast/wire';
 import Denque from 'denque';
-import { AskTimeoutError, decodeFailure } from '../errors.js';
+import type { Cancel } from '../clock.js';
+import { decodeFailure } from '../errors.js';
 import type { Address } from './address.js';
 import type { Asker, AskOptions, Sink } from './asks.js';
 import type { Terms } from './envelope.js';
@@ -31,7 +32,6 @@ export async function* readStream(
   terms: Terms,
 ): AsyncGenerator<unknown, void> {
   const { asks, clock, settings, queue } = venue;
-  const timeoutMs = options.timeout ?? settings.askTimeoutMs;
   const sink = new Inflow();
   const outcome = asks.send(to, method, args, { ...options, timeout: Infinity, sink }, asker, terms);
   const end = (): void => {
@@ -39,14 +39,17 @@ export async function* readStream(
     sink.wake?.();
   };
   outcome.then(end, end);
-  const expire = (): void => {
-    asks.giveUp(sink.askId, new AskTimeoutError(`${to.path} sent no item of ${method.name}() within ${timeoutMs} ms`));
+  /** Times the wait for one item, and returns what ends that. */
+  const timeItem = (): Cancel => {
+    const { timeout } = options;
+    if (timeout !== undefined) return clock.after(timeout, () => asks.expire(sink.askId, timeout));
+    asks.setDefaultTimeout(sink.askId, true);
+    return () => asks.setDefaultTimeout(sink.askId, false);
   };
-
   try {
     for (let unpaid = 0; ; ) {
       if (sink.items.isEmpty() && !sink.ended) {
-        const cancelTimer = clock.after(timeoutMs, expire);
+        const cancelTimer = timeItem();
         queue.wake();
         await new Promise<void>((resolve) => {
           sink.wake = resolve;
@@ -56,7 +59,8 @@ export async function* readStream(
       options.signal?.throwIfAborted();
       const item = sink.items.shift();
       if (item === undefined) return void (await outcome);
-      if (++unpaid * 2 >= settings.streamWindow) {
+      // Also when none is left, since large items fill the window long before half of it has been read.
+      if (++unpaid * 2 >= settings.streamWindow || sink.items.isEmpty()) {
         asks.credit(sink.askId, unpaid);
         unpaid = 0;
       }

@@ -56,10 +56,30 @@ export interface Escort {
   accompany(recipient: Metered, envelope: Envelope, handle: () => void): void;
   /** Runs code of the actor's that is not a message. */
   inHook<T>(actor: Pick<Metered, 'address'>, run: () => T): T;
-  /** Runs code of the program's that belongs to no actor. */
-  outside<T>(run: () => T): T;
   /** An instance is about to be built. */
   builds(actor: Metered, args: unknown[], restart: boolean): void;
+}
+
+/** The memory of one thread's waiting messages. See `mailbox/mailbox-memory.ts`. */
+export interface ThreadMemory {
+  /** An estimate, over them all. */
+  bytes: number;
+  /** A backlog up to this size is neither refused nor reported, and so needs no account. */
+  readonly smallBytes: number;
+  readonly firstReportBytes: number;
+  add(bytes: number): void;
+  /** Whether a mailbox that holds `held` may take `more`. */
+  hasRoom(held: number, more: number): boolean;
+  /** Says why a message was refused, and logs that now and then. */
+  refusal(actor: string, held: number): string;
+}
+
+/** When a thread was last between two handlers, by the system's clock. See `stage/progress.ts`. */
+export interface Progress {
+  /** This thread's. It stands in for the clock where a read for each message would cost too much. */
+  readonly at: number;
+  /** Brings it up to date, and returns it. */
+  note(): number;
 }
 
 /** Finds modules' exports by a key that any thread understands. */

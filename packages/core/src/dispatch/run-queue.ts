@@ -51,6 +51,11 @@ export class RunQueue {
     return this.#turn === undefined && this.#tasks.isEmpty() && this.#waiting.isEmpty() && this.#nursery.empty;
   }
 
+  /** Whether any actor waits for its turn. */
+  get contended(): boolean {
+    return !this.#waiting.isEmpty() || !this.#nursery.empty;
+  }
+
   schedule(actor: Runnable): void {
     if (actor.scheduled) return;
     if (actor.runnable) {

@@ -1,21 +1,10 @@
 import type { Address } from '../actor/address.js';
 import type { Envelope } from '../actor/envelope.js';
-import { isSystemMethod } from '../actor/method.js';
 import type { Venue } from '../actor/venue.js';
-import type { Cancel } from '../clock.js';
-import { MailboxFullError } from '../errors.js';
 import type { MailboxSettings } from '../settings/index.js';
 import type { Discipline } from './line.js';
-
-const HIGH_WATER = 0.7;
-
-export function highWaterMark(capacity: number): number {
-  return Math.ceil(capacity * HIGH_WATER - 1e-9);
-}
-
-export function fullError({ to, method }: Pick<Envelope, 'to' | 'method'>, what: string): MailboxFullError {
-  return new MailboxFullError(`${to.path} has no room for ${method.name}(): ${what}`);
-}
+import { fullError, highWaterMark, isExempt } from './overflow.js';
+import { WaitQueue } from './wait-queue.js';
 
 export interface Owner {
   readonly address: Address;
@@ -26,24 +15,27 @@ export interface Owner {
 }
 
 /**
- * Decides what may enter a mailbox: drops what does not fit, and keeps pushes waiting until there is room. A plain
- * mailbox that has never been pushed to has none.
+ * Decides what may enter a mailbox: drops what does not fit, and keeps pushes waiting until there is room. With
+ * `overflow = wait`, every message waits so. A plain mailbox that has never been pushed to has none.
  */
 export class Gate {
   readonly #owner: Owner;
   readonly #queue: Discipline;
-  /** In order of arrival, each with the timer that ends its wait. */
-  readonly #pushes = new Map<Envelope, Cancel>();
+  readonly #waiting: WaitQueue<Envelope>;
   /** How many of the queued messages take no room. Not counted in an unbounded mailbox. */
   #exempt = 0;
 
   constructor(owner: Owner, queue: Discipline) {
     this.#owner = owner;
     this.#queue = queue;
+    this.#waiting = new WaitQueue(owner.venue.clock, owner.mailboxSettings.pushTimeoutMs, (envelope) => {
+      this.#timeOut(envelope);
+      this.admitWaiting();
+    });
   }
 
-  get waitingPushes(): number {
-    return this.#pushes.size;
+  get waiting(): number {
+    return this.#waiting.size;
   }
 
   get #size(): number {
@@ -55,14 +47,16 @@ export class Gate {
   }
 
   admit(envelope: Envelope): void {
-    const { capacity, overflow, pushLimit } = this.#owner.mailboxSettings;
-    if (envelope.status === 'dead') return;
+    const { capacity, overflow, pushTimeoutMs } = this.#owner.mailboxSettings;
     if (isExempt(envelope)) {
-      if (this.#bounded) this.#exempt++;
-      this.#queue.push(envelope);
-    } else if (envelope.terms?.push === true && envelope.awaited) {
-      if (this.#size < pushLimit && this.#pushes.size === 0) this.#enter(envelope);
-      else this.#keepWaiting(envelope);
+      // A stop in turn, or the notice of one, must follow all that was sent before it.
+      const follows = overflow === 'wait' && this.waiting > 0 && envelope.terms?.errand === undefined;
+      if (follows) this.#waiting.add(envelope, false);
+      else this.#enter(envelope);
+    } else if (overflow === 'wait' || isPush(envelope)) {
+      if (this.waiting === 0 && this.#hasRoom(envelope)) this.#enter(envelope);
+      else if (pushTimeoutMs === 0) this.#timeOut(envelope);
+      else this.#waiting.add(envelope);
     } else if (this.#size < capacity) {
       this.#enter(envelope);
     } else if (overflow === 'drop-new') {
@@ -77,52 +71,52 @@ export class Gate {
   /** The envelope has left the queue. */
   left(envelope: Envelope): void {
     if (this.#bounded && isExempt(envelope)) this.#exempt--;
-    if (this.#pushes.size === 0) return;
-    for (const [push, cancelTimer] of this.#pushes) {
-      if (this.#size >= this.#owner.mailboxSettings.pushLimit) break;
-      this.#pushes.delete(push);
-      cancelTimer();
-      this.#enter(push);
-    }
+    this.admitWaiting();
+  }
+
+  admitWaiting(): void {
+    while (this.waiting > 0 && this.#hasRoom(this.#waiting.first!)) this.#enter(this.#waiting.shift());
   }
 
   /** The envelope is a dead letter now, and must not take a living one's room. */
   withdraw(envelope: Envelope): void {
-    this.#pushes.get(envelope)?.();
-    if (this.#pushes.delete(envelope) || !this.#bounded) return;
-    if (this.#queue.extract((each) => each === envelope) !== undefined) this.left(envelope);
+    if (this.#waiting.delete(envelope)) this.admitWaiting();
+    else if (this.#bounded && this.#queue.extract((each) => each === envelope) !== undefined) this.left(envelope);
   }
 
-  takePushes(): Envelope[] {
-    const pushes = [...this.#pushes.keys()];
-    for (const push of pushes) this.withdraw(push);
-    return pushes;
+  takeWaiting(): Envelope[] {
+    return Array.from({ length: this.waiting }, () => this.#waiting.shift());
+  }
+
+  #hasRoom(envelope: Envelope): boolean {
+    const { pushLimit, pushLimitBytes } = this.#owner.mailboxSettings;
+    if (isExempt(envelope)) return true;
+    return this.#size < pushLimit && !(isPush(envelope) && this.#queue.bytes >= pushLimitBytes);
   }
 
   #enter(envelope: Envelope): void {
     const { address, venue, mailboxSettings } = this.#owner;
     const { capacity } = mailboxSettings;
     this.#queue.push(envelope);
+    if (isExempt(envelope)) {
+      if (this.#bounded) this.#exempt++;
+      return;
+    }
     if (this.#size === highWaterMark(capacity)) venue.reports.highWater(address, this.#size, capacity);
     if (envelope.terms?.push === true) envelope.resolve(undefined);
   }
 
-  #keepWaiting(push: Envelope): void {
-    const { pushTimeoutMs } = this.#owner.mailboxSettings;
-    const giveUp = (): void => {
-      this.#pushes.delete(push);
-      this.#drop(push, `its mailbox stayed full for ${pushTimeoutMs} ms`);
-    };
-    if (pushTimeoutMs === 0) giveUp();
-    else this.#pushes.set(push, this.#owner.venue.clock.after(pushTimeoutMs, giveUp));
+  #timeOut(envelope: Envelope): void {
+    this.#drop(envelope, `its mailbox stayed full for ${this.#owner.mailboxSettings.pushTimeoutMs} ms`);
   }
 
   #drop(envelope: Envelope, why: string): void {
+    envelope.release();
     this.#owner.affairs.feeder?.uncount(envelope);
     this.#owner.venue.reports.deadLetter(envelope, 'mailbox-full', envelope.awaited && fullError(envelope, why));
   }
 }
 
-function isExempt({ method, terms }: Envelope): boolean {
-  return isSystemMethod(method) || terms?.errand !== undefined;
+function isPush({ terms, awaited }: Envelope): boolean {
+  return terms?.push === true && awaited;
 }

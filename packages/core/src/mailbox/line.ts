@@ -6,24 +6,30 @@ const PLACE_MASK = 2 ** 30 - 1;
 /** The order in which waiting messages are served. */
 export interface Discipline {
   readonly length: number;
+  /** The sum of their `bytes`. */
+  readonly bytes: number;
   readonly first: Envelope | undefined;
   push(envelope: Envelope): void;
   shift(): Envelope | undefined;
   every(matches: (envelope: Envelope) => boolean): boolean;
   /** Takes out the first match: the oldest, and among priorities the least urgent. */
   extract(matches: (envelope: Envelope) => boolean): Envelope | undefined;
+  /** Takes out every dead letter. */
+  sweep(): void;
 }
 
 /**
- * Envelopes in a circle, first in, first out, known by the last: its `next` is the first. So an empty circle is one
+ * Envelopes in a circle, first in, first out, known by the last: its `next` is the first, and its `lineBytes` the size of them all. So an empty circle is one
  * word, and a message allocates nothing. Returns the new last.
  */
 export function append(last: Envelope | undefined, envelope: Envelope): Envelope {
   if (last === undefined) {
     envelope.next = envelope;
+    envelope.lineBytes = envelope.bytes;
   } else {
     envelope.next = last.next;
     last.next = envelope;
+    envelope.lineBytes = last.lineBytes + envelope.bytes;
     envelope.place = (last.place + 1) & PLACE_MASK;
   }
   return envelope;
@@ -39,14 +45,20 @@ export function unlink(last: Envelope, previous: Envelope): Envelope | undefined
   const envelope = previous.next!;
   previous.next = envelope.next;
   envelope.next = undefined;
-  if (envelope !== last) return last;
-  return previous === last ? undefined : previous;
+  if (envelope === previous) return undefined;
+  const newLast = envelope === last ? previous : last;
+  newLast.lineBytes = last.lineBytes - envelope.bytes;
+  return newLast;
 }
 
 /** A circle that knows its length. */
 export class Line implements Discipline {
   length = 0;
   #last: Envelope | undefined;
+
+  get bytes(): number {
+    return this.#last?.lineBytes ?? 0;
+  }
 
   get first(): Envelope | undefined {
     return this.#last?.next;
@@ -73,6 +85,13 @@ export class Line implements Discipline {
       if (matches(previous.next!)) return this.#takeAfter(previous);
     }
     return undefined;
+  }
+
+  sweep(): void {
+    for (let left = this.length; left > 0; left--) {
+      const envelope = this.shift()!;
+      if (envelope.status !== 'dead') this.push(envelope);
+    }
   }
 
   #takeAfter(previous: Envelope): Envelope {

@@ -1,8 +1,10 @@
 import type { Envelope, Terms } from '../actor/envelope.js';
 import { isSystemMethod } from '../actor/method.js';
 import { AskTimeoutError } from '../errors.js';
-import { fullError, Gate, type Owner } from './gate.js';
+import { Gate, type Owner } from './gate.js';
 import { type Discipline, Line } from './line.js';
+import { MemoryAccount } from './mailbox-memory.js';
+import { fullError } from './overflow.js';
 import { PriorityLine } from './priority-line.js';
 import { Stash } from './stash.js';
 
@@ -15,12 +17,16 @@ const NONE: ReadonlySet<string> = new Set();
 export class Mailbox {
   readonly #owner: Owner;
   readonly #queue: Discipline;
+  readonly #account: MemoryAccount;
   #gate: Gate | undefined;
   #stash: Stash | undefined;
+  /** Of the dead letters that have been left in the queue since the last sweep. */
+  #deadBytes = 0;
 
   constructor(owner: Owner) {
     const { prioritized, capacity } = owner.mailboxSettings;
     this.#owner = owner;
+    this.#account = new MemoryAccount(owner.venue);
     this.#queue = prioritized ? new PriorityLine() : new Line();
     if (capacity !== Infinity) this.#gate = new Gate(owner, this.#queue);
   }
@@ -34,9 +40,9 @@ export class Mailbox {
     return this.#stash?.length ?? 0;
   }
 
-  /** With the stash, and the pushes that wait for room. */
+  /** With the stash, and the messages that wait for room. */
   get held(): number {
-    return this.length + this.stashed + (this.#gate?.waitingPushes ?? 0);
+    return this.length + this.stashed + (this.#gate?.waiting ?? 0);
   }
 
   /** Whether there is a message, and its arguments are not waiting for a class to load. */
@@ -51,6 +57,19 @@ export class Mailbox {
   }
 
   push(envelope: Envelope): void {
+    if (envelope.status === 'dead') return;
+    if (this.#account.admit(envelope)) this.#enter(envelope);
+    else this.#owner.affairs.feeder?.uncount(envelope);
+  }
+
+  /** Takes a message that was waiting before there was a mailbox. */
+  adopt(envelope: Envelope): void {
+    if (envelope.status === 'dead') return;
+    this.#account.charge(envelope);
+    this.#enter(envelope);
+  }
+
+  #enter(envelope: Envelope): void {
     if (envelope.terms?.push) this.#gate ??= new Gate(this.#owner, this.#queue);
     if (this.#gate === undefined) this.#queue.push(envelope);
     else this.#gate.admit(envelope);
@@ -60,6 +79,7 @@ export class Mailbox {
   restore(envelope: Envelope): void {
     this.#stash ??= new Stash();
     this.#stash.add(envelope, Infinity);
+    this.#account.charge(envelope);
   }
 
   shift(): Envelope | undefined {
@@ -68,6 +88,7 @@ export class Mailbox {
       envelope = this.#queue.shift();
       if (envelope !== undefined) this.#gate?.left(envelope);
     }
+    envelope?.release();
     return envelope;
   }
 
@@ -75,6 +96,12 @@ export class Mailbox {
     this.#owner.affairs.feeder?.uncount(envelope);
     this.#stash?.withdraw(envelope);
     this.#gate?.withdraw(envelope);
+    // Finding it would mean a search, so the dead go together once they are half of the queue.
+    this.#deadBytes += envelope.bytes;
+    if (this.#owner.mailboxSettings.capacity !== Infinity || 2 * this.#deadBytes < this.#queue.bytes) return;
+    this.#deadBytes = 0;
+    this.#queue.sweep();
+    this.#gate?.admitWaiting();
   }
 
   /** Sets the methods whose messages are stashed from now on. */
@@ -87,7 +114,7 @@ export class Mailbox {
   passes(envelope: Envelope, instance: object): boolean {
     const { terms } = envelope;
     if (terms !== undefined && this.#lapses(envelope, terms, instance)) return false;
-    return this.#stash === undefined || !this.#stashes(envelope);
+    return this.#stash === undefined || !this.#putAside(envelope);
   }
 
   #lapses(envelope: Envelope, { errand, expiresAt }: Terms, instance: object): boolean {
@@ -101,11 +128,19 @@ export class Mailbox {
     return envelope.status === 'dead';
   }
 
-  #stashes(envelope: Envelope): boolean {
+  /** Whether the envelope is in the stash, and is to stay there. */
+  stashes(envelope: Envelope): boolean {
+    return this.#stash?.has(envelope) === true && this.#stash.held.has(envelope.method.name);
+  }
+
+  #putAside(envelope: Envelope): boolean {
     const { method, terms } = envelope;
     if (!this.#stash?.held.has(method.name) || isSystemMethod(method) || terms?.errand?.run !== undefined) return false;
     const { venue, mailboxSettings } = this.#owner;
-    if (!this.#stash.add(envelope, mailboxSettings.stashCapacity)) {
+    if (this.#stash.add(envelope, mailboxSettings.stashCapacity)) {
+      envelope.begunAt ??= venue.progress.at;
+      this.#account.charge(envelope);
+    } else {
       const error =
         envelope.awaited && fullError(envelope, `its stash holds ${mailboxSettings.stashCapacity} messages`);
       venue.reports.deadLetter(envelope, 'stash-full', error);
@@ -115,9 +150,10 @@ export class Mailbox {
 
   /** Takes out every message, the oldest first. */
   *empty(): Generator<Envelope> {
-    const pushes = this.#gate?.takePushes() ?? [];
+    const waiting = this.#gate?.takeWaiting() ?? [];
+    for (const envelope of waiting) envelope.release();
     this.hold();
     for (let envelope = this.shift(); envelope !== undefined; envelope = this.shift()) yield envelope;
-    yield* pushes;
+    yield* waiting;
   }
 }

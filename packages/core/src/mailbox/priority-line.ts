@@ -10,8 +10,9 @@ interface Level {
 /** The lower priority first, and first in, first out among equals. */
 export class PriorityLine implements Discipline {
   length = 0;
+  bytes = 0;
   /** None is empty. The most urgent comes last, where it is cheap to remove. */
-  readonly #levels: Level[] = [];
+  #levels: Level[] = [];
 
   get first(): Envelope | undefined {
     return this.#levels.at(-1)?.line.first;
@@ -31,11 +32,12 @@ export class PriorityLine implements Discipline {
     if (levels[low]?.priority !== priority) levels.splice(low, 0, { priority, line: new Line() });
     levels[low]!.line.push(envelope);
     this.length++;
+    this.bytes += envelope.bytes;
   }
 
   shift(): Envelope | undefined {
     const envelope = this.#levels.at(-1)?.line.shift();
-    if (envelope !== undefined) this.#left(this.#levels.length - 1);
+    if (envelope !== undefined) this.#left(this.#levels.length - 1, envelope);
     return envelope;
   }
 
@@ -47,14 +49,22 @@ export class PriorityLine implements Discipline {
     for (const [index, { line }] of this.#levels.entries()) {
       const envelope = line.extract(matches);
       if (envelope === undefined) continue;
-      this.#left(index);
+      this.#left(index, envelope);
       return envelope;
     }
     return undefined;
   }
 
-  #left(index: number): void {
+  sweep(): void {
+    for (const { line } of this.#levels) line.sweep();
+    this.#levels = this.#levels.filter(({ line }) => line.length > 0);
+    this.length = this.#levels.reduce((sum, { line }) => sum + line.length, 0);
+    this.bytes = this.#levels.reduce((sum, { line }) => sum + line.bytes, 0);
+  }
+
+  #left(index: number, envelope: Envelope): void {
     this.length--;
+    this.bytes -= envelope.bytes;
     if (this.#levels[index]!.line.length === 0) this.#levels.splice(index, 1);
   }
 }

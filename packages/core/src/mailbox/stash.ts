@@ -33,6 +33,10 @@ export class Stash {
     return this.#size > 0 && this.#oldestFree() !== undefined;
   }
 
+  has(envelope: Envelope): boolean {
+    return this.#counted.has(envelope);
+  }
+
   /** False means that it is full. */
   add(envelope: Envelope, capacity: number): boolean {
     if (envelope.terms?.errand === undefined) {

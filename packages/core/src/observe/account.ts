@@ -8,6 +8,8 @@ export const RECENT = 50;
 export interface Heap {
   readonly heapBytes: number;
   readonly heapLimitBytes: number;
+  /** What the machine or the container has beyond the memory of this process. */
+  readonly spareProcessBytes?: number;
 }
 
 /** A thread does not know its own name. */

@@ -73,6 +73,11 @@ export class Feed implements Runnable, Feeder<Cell>, Engaged {
   begins(routee: Cell, envelope: Envelope): void {
     this.#occupy(routee);
     this.uncount(envelope);
+    this.#queue.noteBegun(this.#host, this.#venue.progress.note());
+  }
+
+  get hasWork(): boolean {
+    return this.#queue.hasWork;
   }
 
   uncount({ terms }: Envelope): void {

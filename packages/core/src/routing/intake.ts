@@ -1,11 +1,12 @@
 import { Lane, type Packet, type SharedQueue } from '@corecast/wire';
 import { type Address, slotOf } from '../actor/address.js';
-import { NO_ASK, Terms } from '../actor/envelope.js';
+import { ASK_BYTES, NO_ASK, Terms } from '../actor/envelope.js';
 import { FLUSH, type Method } from '../actor/method.js';
 import type { Route } from '../actor/protocol.js';
-import type { Cancel } from '../clock.js';
 import { backlogError } from '../errors.js';
-import { fullError, highWaterMark } from '../mailbox/gate.js';
+import { MemoryAccount } from '../mailbox/mailbox-memory.js';
+import { fullError, highWaterMark } from '../mailbox/overflow.js';
+import { WaitQueue } from '../mailbox/wait-queue.js';
 import { envelopeFor, forward, giveUp, type Letter, sendLate, snapshot } from './letter.js';
 import type { PoolPlan } from './plan.js';
 import type { QueueFrames } from './queue-frames.js';
@@ -15,11 +16,6 @@ export interface PoolOfIntake {
   readonly address: Address;
   readonly plan: PoolPlan;
   readonly routees: readonly Address[];
-}
-
-interface WaitingPush {
-  readonly letter: Letter;
-  readonly cancelTimer: Cancel;
 }
 
 /**
@@ -33,9 +29,14 @@ export class Intake implements Route, Engaged {
   readonly #frames: QueueFrames;
   /** Undefined if other threads have all the lanes. */
   readonly #lane: Lane | undefined;
-  /** By ask id, in order. */
-  readonly #pushes = new Map<number, WaitingPush>();
+  /** For the frames that the lane holds back, and the pushes that wait. */
+  readonly #account: MemoryAccount;
+  /** By ask id. */
+  readonly #pushes = new Map<number, { readonly letter: Letter; readonly bytes: number }>();
+  #pushBytes = 0;
+  readonly #pushOrder: WaitQueue<number>;
   #turn = 0;
+  #flushedAt = -Infinity;
 
   constructor(venue: RoutingVenue, pool: PoolOfIntake, queue: SharedQueue, frames: QueueFrames) {
     const { thread, slot, asks } = venue;
@@ -43,6 +44,11 @@ export class Intake implements Route, Engaged {
     this.#pool = pool;
     this.#queue = queue;
     this.#frames = frames;
+    this.#account = new MemoryAccount(venue);
+    const { pushTimeoutMs } = pool.plan;
+    this.#pushOrder = new WaitQueue(venue.clock, pushTimeoutMs, (askId) => {
+      this.#drop(this.#takePush(askId)!, `its queue stayed full for ${pushTimeoutMs} ms`);
+    });
     // A pool ends with the thread that made it, which had no chance to say so.
     if (!isAlive(venue, pool.address.creator)) queue.close();
     const lane = queue.claimLane(thread, (owner) => isAlive(venue, owner));
@@ -69,10 +75,20 @@ export class Intake implements Route, Engaged {
     if (push !== undefined) giveUp(venue, envelopeFor(venue, push));
     else if (frame !== undefined) giveUp(venue, this.#frames.unpack(frame, this.#pool.address));
     else this.#takerOf(askId)?.cancel(askId);
+    this.#countHeld();
   }
 
   credit(askId: number, items: number): void {
     this.#takerOf(askId)?.credit(askId, items);
+  }
+
+  lastProgress(askId: number): number | undefined {
+    // This thread may have been held for so long that the routees have run dry.
+    this.look();
+    this.#lane?.harvest();
+    return this.#venue.asks.takerOf(askId) === undefined
+      ? Math.max(this.#queue.lastBegunAt, this.#flushedAt)
+      : undefined;
   }
 
   look(): void {
@@ -80,7 +96,11 @@ export class Intake implements Route, Engaged {
       this.refuseAll(undefined);
       return;
     }
-    if (this.#lane?.flush()) this.#frames.count++;
+    if (this.#lane?.flush()) {
+      this.#frames.count++;
+      this.#flushedAt = this.#venue.clock.now();
+    }
+    this.#countHeld();
     this.#admitPushes();
   }
 
@@ -103,6 +123,7 @@ export class Intake implements Route, Engaged {
       reports.undeliverable(this.#frames.unpack(frame, address), cause);
     for (const askId of this.#pushes.keys())
       reports.undeliverable(envelopeFor(this.#venue, this.#takePush(askId)!), cause);
+    this.#countHeld();
     // This may be the last chance to learn whose death would lose an answer.
     this.#lane?.harvest();
     this.#lane?.count(0);
@@ -139,26 +160,39 @@ export class Intake implements Route, Engaged {
   }
 
   #push(letter: Letter): void {
-    const { pushLimit, pushTimeoutMs } = this.#pool.plan;
-    if (this.#pushes.size === 0 && this.#sendWithin(pushLimit, letter)) return;
+    const first = this.#pushes.size === 0 && !this.#holdsWindow;
+    if (first && this.#sendWithin(this.#pool.plan.pushLimit, letter)) return;
     // Only a lane's owner is told of room.
     if (this.#lane === undefined) {
       this.#bind(letter);
       return;
     }
-    const expire = (): void =>
-      this.#drop(this.#takePush(letter.askId)!, `its queue stayed full for ${pushTimeoutMs} ms`);
     const waiting = snapshot(this.#venue, letter);
-    this.#pushes.set(letter.askId, { letter: waiting, cancelTimer: this.#venue.clock.after(pushTimeoutMs, expire) });
+    const bytes = this.#venue.codec.lastBytes + ASK_BYTES;
+    const refusal = this.#account.refusal(letter.to, bytes);
+    if (refusal !== undefined) {
+      this.#drop(waiting, refusal);
+      return;
+    }
+    this.#pushes.set(letter.askId, { letter: waiting, bytes });
+    this.#pushOrder.add(letter.askId);
+    this.#pushBytes += bytes;
+    this.#countHeld();
     this.#admitPushes();
+  }
+
+  get #holdsWindow(): boolean {
+    return (
+      (this.#lane?.heldBytes ?? 0) >=
+      (this.#pool.plan.pushLimitBytes ?? this.#venue.settings.plainMailbox.pushLimitBytes)
+    );
   }
 
   #admitPushes(): void {
     if (this.#pushes.size === 0) return;
     this.#lane!.wantRoom();
-    for (const askId of this.#pushes.keys()) {
-      if (!this.#reserve(this.#pool.plan.pushLimit)) break;
-      sendLate(this.#venue, this.#takePush(askId)!, (letter) => this.#send(letter));
+    while (this.#pushes.size > 0 && !this.#holdsWindow && this.#reserve(this.#pool.plan.pushLimit)) {
+      sendLate(this.#venue, this.#takePush(this.#pushOrder.shift())!, (letter) => this.#send(letter));
     }
     this.#lane!.count(0);
   }
@@ -166,9 +200,19 @@ export class Intake implements Route, Engaged {
   #takePush(askId: number): Letter | undefined {
     const push = this.#pushes.get(askId);
     this.#pushes.delete(askId);
-    push?.cancelTimer();
+    this.#pushOrder.delete(askId);
+    this.#pushBytes -= push?.bytes ?? 0;
+    this.#countHeld();
     this.#venue.queue.wake();
     return push?.letter;
+  }
+
+  /** Each held frame is charged as an ask, since the lane does not tell the two kinds apart. */
+  #countHeld(): void {
+    const lane = this.#lane;
+    if (lane === undefined || lane.heldFrames + this.#pushes.size + this.#account.bytes === 0) return;
+    const bytes = lane.heldBytes + lane.heldFrames * ASK_BYTES + this.#pushBytes;
+    this.#account.resize(this.#pool.address, bytes, lane.heldFrames + this.#pushes.size);
   }
 
   // Sending.
@@ -183,10 +227,17 @@ export class Intake implements Route, Engaged {
     return fits || this.#bind(letter);
   }
 
-  #publish(lane: Lane, packet: Packet, { to, askId, terms }: Letter): void {
+  #publish(lane: Lane, packet: Packet, letter: Letter): void {
+    const { to, askId, terms } = letter;
     const limit = this.#venue.settings.wire.overflowLimitBytes;
     if (lane.heldBytes > limit) throw backlogError(to.path, limit);
+    const refusal = lane.heldFrames === 0 ? undefined : this.#account.refusal(to, packet.length + ASK_BYTES);
+    if (refusal !== undefined) {
+      this.#drop(letter, refusal);
+      return;
+    }
     lane.send(packet, terms?.push ? NO_ASK : askId);
+    this.#countHeld();
     if (terms?.push) this.#venue.asks.take(askId)?.resolve(undefined);
   }
 

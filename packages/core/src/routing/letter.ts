@@ -41,7 +41,7 @@ export function snapshot({ codec }: RoutingVenue, letter: Letter): Letter {
 
 /** For a letter that is to be a dead letter here. */
 export function envelopeFor({ peers: { local } }: RoutingVenue, { to, method, args, askId, terms }: Letter): Envelope {
-  return local.openAsks.open(to, method, local.copyArgs(to, method, args), askId, terms);
+  return local.openAsks.open(to, method, local.copyArgs(to, method, args), askId, terms, 0);
 }
 
 /** Sends a letter that has waited. Its sender has moved on, so what would have been thrown makes a dead letter. */

@@ -75,6 +75,10 @@ export class PoolRouter implements Router {
     this.#intake?.credit(askId, items);
   }
 
+  lastProgress(askId: number): number | undefined {
+    return this.#spread === undefined ? this.#intake?.lastProgress(askId) : undefined;
+  }
+
   /** First through the queue, so that all is with a routee, and then through each routee's mailbox. */
   async flush(): Promise<unknown> {
     const flush = (to: Address, route?: Route): Promise<unknown> =>

@@ -81,12 +81,13 @@ export class QueueFrames {
     const method = label[0] === undefined ? FLUSH : methodNamed(label[0]);
     const terms = label.length > 1 ? Terms.fromList(label.slice(1)) : undefined;
     const args = decode(codec, source, ARGS_OFFSET);
+    const argsBytes = codec.lastBytes;
     // The sender may be a thread that this one has yet to hear of.
     this.#venue.catchUp();
     peers.countPooled(sender);
     const asks = peers.asksOf(sender);
-    if (asks !== undefined) return asks.open(to, method, args, askId, terms);
-    const envelope = peers.local.openAsks.open(to, method, args, NO_ASK, terms);
+    if (asks !== undefined) return asks.open(to, method, args, askId, terms, argsBytes);
+    const envelope = peers.local.openAsks.open(to, method, args, NO_ASK, terms, argsBytes);
     if (askId !== NO_ASK) reports.deadLetter(envelope, 'asker-gave-up');
     return envelope;
   }

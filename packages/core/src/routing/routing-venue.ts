@@ -8,7 +8,14 @@ import type { Venue } from '../actor/venue.js';
 import type { Watches } from '../actor/watches.js';
 
 interface EnvelopeMaker {
-  open(to: Address, method: Method, args: unknown[] | Deferred, askId: number, terms: Terms | undefined): Envelope;
+  open(
+    to: Address,
+    method: Method,
+    args: unknown[] | Deferred,
+    askId: number,
+    terms: Terms | undefined,
+    argsBytes: number,
+  ): Envelope;
 }
 
 /** What routers need of the thread that they send from. */

@@ -5,6 +5,9 @@ import { envelopeFor, forward, type Letter, type Target } from './letter.js';
 import type { GroupPlan } from './plan.js';
 import type { RoutingVenue } from './routing-venue.js';
 
+/** A copy is still to be handled once another routee has answered, however late that is. */
+const NO_DEADLINE = { timeoutMs: Infinity, deadline: Infinity };
+
 /** The routers that choose at the send. Each sending thread has its own, and so goes round by itself. */
 export class Spread {
   readonly #venue: RoutingVenue;
@@ -52,14 +55,16 @@ export class Spread {
     }
     // A buffer can move only once, so it moves here, and each routee gets a copy.
     const args = codec.unwrap(letter.args);
-    const ownTerms = (): Terms | undefined => terms && Object.assign(new Terms(), terms);
+    const ownTerms = (): Terms | undefined => terms && Object.assign(new Terms(), terms, NO_DEADLINE);
     if (askId === NO_ASK) {
       for (const target of targets) forward(this.#venue, { ...letter, args, terms: ownTerms() }, target);
       return;
     }
     const interest = new AbortController();
+    // Only the copies can tell whether they make progress.
+    const timeout = asks.setDefaultTimeout(askId, false) ? undefined : Infinity;
     const answers = targets.map(({ address, router: route }) => {
-      const options = { timeout: Infinity, signal: interest.signal, route };
+      const options = { timeout, signal: interest.signal, route };
       return asks.send(address, method, args, options, undefined, ownTerms());
     });
     this.#broadcasts.set(askId, interest);
@@ -70,7 +75,12 @@ export class Spread {
         (value) => asks.take(askId)?.resolve(value),
         (error) => asks.take(askId)?.reject(error),
       )
-      .then(() => this.#broadcasts.delete(askId));
+      .then(() => {
+        this.#broadcasts.delete(askId);
+        // Nobody is left to give the others up, if their routees hang.
+        if (timeout === Infinity && !terms?.push)
+          for (const id of asks.idsWith(interest.signal)) asks.setDefaultTimeout(id, true);
+      });
   }
 
   #refuse(letter: Letter, why: string): void {

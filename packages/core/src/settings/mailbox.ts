@@ -2,7 +2,10 @@ import { akkaClasses } from './akka.js';
 import type { ConfigTree } from './config-tree.js';
 import type { Entry } from './entry.js';
 import { checkKeys, type Schema } from './known-keys.js';
-import { type Choices, durationMs, oneOf, wholeNumber } from './values.js';
+import { bytes, type Choices, durationMs, KiB, oneOf, wholeNumber } from './values.js';
+
+const OVERFLOWS = ['drop-new', 'drop-oldest', 'wait'] as const;
+type Overflow = (typeof OVERFLOWS)[number];
 
 export interface MailboxSettings {
   /** `default-mailbox`, or the config path. */
@@ -12,17 +15,18 @@ export interface MailboxSettings {
   readonly prioritized: boolean;
   /** Infinity if unbounded. */
   readonly capacity: number;
-  readonly overflow: 'drop-new' | 'drop-oldest';
-  /** A push waits while this many messages do. */
+  readonly overflow: Overflow;
+  /** A push waits while this many messages do, or while they take this much. */
   readonly pushLimit: number;
+  readonly pushLimitBytes: number;
   readonly pushTimeoutMs: number;
   readonly stashCapacity: number;
 }
 
 export const DEFAULT_MAILBOX_ID = 'default-mailbox';
 
-/** `priority` is bounded or not as its block says; Akka's classes say so by their names. */
-type MailboxType = 'unbounded' | 'bounded' | 'priority' | 'unbounded-priority' | 'bounded-priority';
+/** `priority` is bounded or not as its block says; Akka's classes say so by their names. A `blocking` one holds its senders there. */
+type MailboxType = 'unbounded' | 'bounded' | 'priority' | 'unbounded-priority' | 'blocking' | 'blocking-priority';
 
 const MAILBOX_TYPES: Choices<MailboxType> = {
   names: ['unbounded', 'bounded', 'priority'],
@@ -30,15 +34,15 @@ const MAILBOX_TYPES: Choices<MailboxType> = {
     'dispatch.UnboundedMailbox': 'unbounded',
     'dispatch.SingleConsumerOnlyUnboundedMailbox': 'unbounded',
     'dispatch.UnboundedDequeBasedMailbox': 'unbounded',
-    'dispatch.BoundedMailbox': 'bounded',
+    'dispatch.BoundedMailbox': 'blocking',
     'dispatch.NonBlockingBoundedMailbox': 'bounded',
-    'dispatch.BoundedDequeBasedMailbox': 'bounded',
+    'dispatch.BoundedDequeBasedMailbox': 'blocking',
     'dispatch.UnboundedControlAwareMailbox': 'unbounded-priority',
     'dispatch.UnboundedPriorityMailbox': 'unbounded-priority',
     'dispatch.UnboundedStablePriorityMailbox': 'unbounded-priority',
-    'dispatch.BoundedControlAwareMailbox': 'bounded-priority',
-    'dispatch.BoundedPriorityMailbox': 'bounded-priority',
-    'dispatch.BoundedStablePriorityMailbox': 'bounded-priority',
+    'dispatch.BoundedControlAwareMailbox': 'blocking-priority',
+    'dispatch.BoundedPriorityMailbox': 'blocking-priority',
+    'dispatch.BoundedStablePriorityMailbox': 'blocking-priority',
   }),
 };
 
@@ -52,11 +56,11 @@ const REQUIREMENTS: Choices<MailboxType | ''> = {
       'dispatch.MultipleConsumerSemantics': '',
       'dispatch.UnboundedMessageQueueSemantics': 'unbounded',
       'dispatch.UnboundedDequeBasedMessageQueueSemantics': 'unbounded',
-      'dispatch.BoundedMessageQueueSemantics': 'bounded',
-      'dispatch.BoundedDequeBasedMessageQueueSemantics': 'bounded',
+      'dispatch.BoundedMessageQueueSemantics': 'blocking',
+      'dispatch.BoundedDequeBasedMessageQueueSemantics': 'blocking',
       'dispatch.ControlAwareMessageQueueSemantics': 'unbounded-priority',
       'dispatch.UnboundedControlAwareMessageQueueSemantics': 'unbounded-priority',
-      'dispatch.BoundedControlAwareMessageQueueSemantics': 'bounded-priority',
+      'dispatch.BoundedControlAwareMessageQueueSemantics': 'blocking-priority',
     }),
   },
 };
@@ -91,8 +95,12 @@ function defaultsIn(tree: ConfigTree): Entry {
 function settingsIn(own: Entry, tree: ConfigTree, given?: MailboxType): MailboxSettings {
   const block = own.orElse(tree.actor.child(DEFAULT_MAILBOX_ID));
   const type = given ?? oneOf(block.child('mailbox-type'), MAILBOX_TYPES);
-  const bounded = type.startsWith('bounded') || (type === 'priority' && own.child('mailbox-capacity').written.exists);
+  const blocking = type.startsWith('blocking');
+  const bounded =
+    blocking || type === 'bounded' || (type === 'priority' && own.child('mailbox-capacity').written.exists);
   const limit = wholeNumber(block.child(bounded ? 'mailbox-capacity' : 'push-window'), { min: 1 });
+  let overflow: Overflow = bounded ? oneOf(block.child('overflow'), { names: OVERFLOWS }) : 'drop-new';
+  if (blocking && !own.child('overflow').written.exists) overflow = 'wait';
   // In Akka these mean no limit. A stash always has one.
   const unlimitedStash = Object.fromEntries(['-1', '0'].map((word) => [word, undefined]));
   return {
@@ -100,8 +108,9 @@ function settingsIn(own: Entry, tree: ConfigTree, given?: MailboxType): MailboxS
     plain: type === 'unbounded',
     prioritized: type.endsWith('priority'),
     capacity: bounded ? limit : Infinity,
-    overflow: bounded ? oneOf(block.child('overflow'), { names: ['drop-new', 'drop-oldest'] }) : 'drop-new',
+    overflow,
     pushLimit: limit,
+    pushLimitBytes: bytes(block.child('push-window-size'), { min: KiB }),
     pushTimeoutMs: readPushTimeout(block.child('mailbox-push-timeout-time')),
     stashCapacity:
       wholeNumber(block.child('stash-capacity'), { min: 1, or: unlimitedStash }) ??

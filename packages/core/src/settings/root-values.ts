@@ -44,6 +44,9 @@ export abstract class RootValues {
   declare readonly threadBackoff: Backoff;
   declare readonly routeeBackoff: Backoff;
   declare readonly streamWindow: number;
+  declare readonly streamWindowBytes: number;
+  /** For each thread. Undefined if it follows from the thread's heap. */
+  declare readonly mailboxMemoryBytes: number | undefined;
   /** Infinity when off. */
   declare readonly entities: { readonly idleMs: number; readonly maxLive: number };
   declare readonly persistence: PersistenceSettings;
@@ -76,6 +79,8 @@ export function readRootValues(tree: ConfigTree, cwd: string): RootValues {
     threadBackoff: readBackoff(root.child('thread-restart-backoff')),
     routeeBackoff: readBackoff(actor.child('routee-restart-backoff')),
     streamWindow: wholeNumber(actor.child('stream-window'), { min: 1, max: 1_000_000 }),
+    streamWindowBytes: bytes(actor.child('stream-window-size'), { min: KiB }),
+    mailboxMemoryBytes: bytes(actor.child('mailbox-memory'), { min: MiB, or: { auto: undefined } }),
     entities: {
       idleMs: durationMs(root.child('entities').child('passivate-after'), { or: off(Infinity) }),
       maxLive: wholeNumber(root.child('entities').child('max-live'), { min: 1, or: off(Infinity) }),

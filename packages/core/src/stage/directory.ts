@@ -6,6 +6,7 @@
  * creator has died, or if its serial lies among those that the creator has sent here, for they come in order. In any
  * other case the creator is asked, and answers with `gone` if, or when, that is so.
  */
+
 import { type Address, actorId, ENTITY, isKnownByStem, slotOf, type ThreadId } from '../actor/address.js';
 import type { Blueprint } from '../actor/blueprint.js';
 import { Cell, type CellVenue } from '../actor/cell.js';
@@ -13,6 +14,7 @@ import { isEntityAddress } from '../actor/entity-address.js';
 import { Envelope } from '../actor/envelope.js';
 import { AWAIT_ORPHANS, READY } from '../actor/method.js';
 import type { Rebirth, Signal } from '../actor/protocol.js';
+import { MemoryAccount } from '../mailbox/mailbox-memory.js';
 import type { RecentMap } from '../recent-map.js';
 import type { Gateway } from '../remote/gateway.js';
 
@@ -38,10 +40,18 @@ interface Signalled {
 
 type Mail = Envelope | Signalled;
 
+/** The mail for one actor that is not here. */
+interface Waiting {
+  mail: Mail[];
+  readonly account: MemoryAccount;
+  /** The length at which the dead letters among it are next taken out. */
+  sweepAt: number;
+}
+
 /** What one creator has placed here, all by serial. */
 class Brood {
   readonly cells = new Map<number, Cell>();
-  readonly waiting = new Map<number, Mail[]>();
+  readonly waiting = new Map<number, Waiting>();
   firstSerial = Infinity;
   lastSerial = 0;
   /** The creator has either died, or is so new that this thread has yet to read of it. */
@@ -172,13 +182,22 @@ export class Directory {
     if (brood === undefined || (here && serial >= brood.firstSerial && serial <= brood.lastSerial)) {
       this.#refuse(mail, undefined);
     } else if (brood.waiting.has(serial)) {
-      const waiting = brood.waiting.get(serial)!;
-      waiting.push(mail);
-      if (isReady(mail) || isEscalation(mail)) this.#refuseReady(waiting);
+      this.#keep(mail, brood.waiting.get(serial)!);
     } else {
-      brood.waiting.set(serial, [mail]);
+      const waiting = { mail: [], account: new MemoryAccount(this.#venue), sweepAt: 0 };
+      brood.waiting.set(serial, waiting);
+      this.#keep(mail, waiting);
       if (!brood.inDoubt) this.#locate(creator, serial);
     }
+  }
+
+  #keep(mail: Mail, waiting: Waiting): void {
+    if (mail instanceof Envelope && (mail.status === 'dead' || !waiting.account.admit(mail))) return;
+    if (waiting.mail.push(mail) > waiting.sweepAt) {
+      waiting.mail = waiting.mail.filter((each) => !(each instanceof Envelope && each.status === 'dead'));
+      waiting.sweepAt = 2 * waiting.mail.length;
+    }
+    if (isReady(mail) || isEscalation(mail)) this.#refuseReady(waiting.mail);
   }
 
   #locate(creator: ThreadId, serial: number): void {
@@ -213,6 +232,7 @@ export class Directory {
     const { creator, serial, path } = mail.to;
     const cause = knownCause ?? venue.graves.get(actorId(creator, serial));
     if (mail instanceof Envelope) {
+      mail.release();
       venue.reports.undeliverable(mail, cause);
     } else if (mail.signal.kind === 'watch') {
       // An actor that died with its thread has not stopped until its descendants elsewhere have.
@@ -254,7 +274,8 @@ function isEscalation(mail: Mail): mail is Signalled {
 }
 
 function takeWaiting({ waiting }: Brood, serial: number): readonly Mail[] {
-  const mail = waiting.get(serial);
-  if (mail !== undefined) waiting.delete(serial);
-  return mail ?? [];
+  const mail = waiting.get(serial)?.mail ?? [];
+  waiting.delete(serial);
+  for (const each of mail) if (each instanceof Envelope) each.release();
+  return mail;
 }

@@ -45,14 +45,17 @@ export const CREDIT = 8;
 export const PEDIGREE = 9;
 /** The payload of the control frame that follows. It goes apart, since it may have to wait for a class to load. */
 export const PAYLOAD = 10;
+/** Asks when an ask last made progress; and the answer, a time. */
+export const INQUIRY = 11;
+export const PROGRESS = 12;
 // Control frames.
 /** The arguments. In place of a method id it has the flags below. */
-export const CREATE = 11;
-export const SIGNAL = 12;
-export const NOTE = 13;
+export const CREATE = 13;
+export const SIGNAL = 14;
+export const NOTE = 15;
 /** The two notes that every stop sends, which need nothing but the head. */
-export const STOPPING = 14;
-export const TERMINATED = 15;
+export const STOPPING = 16;
+export const TERMINATED = 17;
 
 export const NAMED = 1;
 export const REBORN = 2;

@@ -70,7 +70,14 @@ export class Inbound implements FrameReceiver {
   }
 
   #message(to: Address, word: number, args: Decoded, askId: number): void {
-    const envelope = this.outbound.openAsks.open(to, this.#methods[methodIdIn(word)]!, args, askId, this.#terms);
+    const envelope = this.outbound.openAsks.open(
+      to,
+      this.#methods[methodIdIn(word)]!,
+      args,
+      askId,
+      this.#terms,
+      this.#inbox.codec.lastBytes,
+    );
     this.#terms = undefined;
     if (this.lane.holdsUp(to)) this.#deliverInTurn(envelope);
     else this.#inbox.directory.deliver(envelope);
@@ -94,6 +101,12 @@ export class Inbound implements FrameReceiver {
         break;
       case frames.CANCEL:
         this.outbound.openAsks.cancel(askId);
+        break;
+      case frames.INQUIRY:
+        this.outbound.reportProgress(askId, this.#inbox.progress.of(this.outbound.openAsks.get(askId)));
+        break;
+      case frames.PROGRESS:
+        this.#inbox.asks.progressed(askId, record[0] as number);
         break;
       case frames.NAME:
         this.#methods[methodIdIn(word)] = methodNamed(record[0] as string);

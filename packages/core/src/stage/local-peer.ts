@@ -35,8 +35,10 @@ export class LocalPeer implements Peer, ReturnPath {
     }
   }
 
+  /** For arguments that the codec has just copied or decoded. */
   deliverAsIs(to: Address, method: Method, args: unknown[] | Deferred, askId: number, terms?: Terms): void {
-    const recipient = this.#inbox.directory.deliver(this.openAsks.open(to, method, args, askId, terms));
+    const { directory, codec } = this.#inbox;
+    const recipient = directory.deliver(this.openAsks.open(to, method, args, askId, terms, codec.lastBytes));
     if (recipient?.dispatcher.type === 'CallingThreadDispatcher') recipient.runNow();
   }
 
@@ -72,9 +74,12 @@ export class LocalPeer implements Peer, ReturnPath {
     this.#inbox.asks.take(envelope.askId)?.resolve(copy);
   }
 
-  emit({ to, method, askId }: Envelope, item: unknown): void {
+  emit({ to, method, askId }: Envelope, item: unknown): number {
     try {
-      this.#inbox.asks.receiveItem(askId, this.#copy([item]));
+      const copy = this.#copy([item]);
+      const bytes = this.#inbox.codec.lastBytes;
+      this.#inbox.asks.receiveItem(askId, copy);
+      return bytes;
     } catch (error) {
       throw replyRefusal(to, method.name, error);
     }

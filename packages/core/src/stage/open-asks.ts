@@ -18,8 +18,23 @@ export class OpenAsks extends ChurnMap<number, Envelope> {
   }
 
   /** Makes the envelope for a message from that thread. */
-  open(to: Address, method: Method, args: unknown[] | Deferred, askId: number, terms: Terms | undefined): Envelope {
-    const envelope = new Envelope(to, method, args, askId, askId === NO_ASK ? undefined : this.#returnPath, terms);
+  open(
+    to: Address,
+    method: Method,
+    args: unknown[] | Deferred,
+    askId: number,
+    terms: Terms | undefined,
+    argsBytes: number,
+  ): Envelope {
+    const envelope = new Envelope(
+      to,
+      method,
+      args,
+      askId,
+      askId === NO_ASK ? undefined : this.#returnPath,
+      terms,
+      argsBytes,
+    );
     if (askId !== NO_ASK) this.set(askId, envelope);
     if (!Array.isArray(args)) void this.#awaitArgs(envelope, args);
     return envelope;
@@ -37,8 +52,11 @@ export class OpenAsks extends ChurnMap<number, Envelope> {
     envelope.abandon();
     if (envelope.status === 'queued') {
       reports.deadLetter(envelope, 'asker-gave-up');
+      // It may stay in a queue for as long as its actor hangs.
+      envelope.args = [];
+      envelope.release();
       const cell = directory.find(envelope.to);
-      cell?.affairs.mailbox?.withdraw(envelope);
+      cell?.mailbox.withdraw(envelope);
       cell?.reconsider();
     } else {
       queue.defer(() => envelope.abortSignal());
@@ -58,7 +76,8 @@ export class OpenAsks extends ChurnMap<number, Envelope> {
     const { queue, reports, directory } = this.#inbox;
     queue.begin();
     try {
-      envelope.args = await values;
+      const args = await values;
+      if (envelope.status !== 'dead') envelope.args = args;
     } catch (cause) {
       envelope.args = [];
       const what = `The arguments of ${envelope.method.name}() to ${envelope.to.path}`;

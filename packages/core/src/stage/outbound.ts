@@ -100,6 +100,20 @@ export class Outbound implements Peer, ReturnPath {
     this.#send(this.#encode([items]), frames.CREDIT, NOBODY, askId);
   }
 
+  /** Has the thread look up from its messages after the present one. */
+  alert(): void {
+    this.#link.hurry();
+  }
+
+  inquire(askId: number): void {
+    this.#send(this.#encode([]), frames.INQUIRY, NOBODY, askId);
+    this.#link.hurry();
+  }
+
+  reportProgress(askId: number, at: number): void {
+    this.#send(this.#encode([at]), frames.PROGRESS, NOBODY, askId);
+  }
+
   create(serial: number, blueprint: Blueprint, reborn?: Rebirth): void {
     const address = blueprint.addressAt(this.slot, serial);
     const packet = this.#encode(blueprint.args as unknown[]);
@@ -137,9 +151,12 @@ export class Outbound implements Peer, ReturnPath {
     this.#send(packet, frames.RESOLVE, NOBODY, envelope.askId);
   }
 
-  emit({ to, method, askId }: Envelope, item: unknown): void {
+  emit({ to, method, askId }: Envelope, item: unknown): number {
     try {
-      this.#send(this.#encode([item]), frames.ITEM, NOBODY, askId);
+      const packet = this.#encode([item]);
+      const { totalBytes } = packet;
+      this.#send(packet, frames.ITEM, NOBODY, askId);
+      return totalBytes;
     } catch (error) {
       throw replyRefusal(to, method.name, error);
     }

@@ -36,7 +36,18 @@ export class PostOffice implements Courier {
 
   ask(to: Address, method: Method, args: unknown[], options: RefOptions | undefined, holder?: Asker): Promise<unknown> {
     if (this.#isRunning(to)) return Promise.reject(selfAsk(to, method));
-    return this.#ask(to, method, args, options && askOptions(options), holder, this.#terms(method, options));
+    const terms = this.#terms(method, options);
+    if (options === undefined) return this.#ask(to, method, args, undefined, holder, terms);
+    return this.#ask(to, method, args, askOptions(options), holder, this.#withDeadline(terms, options));
+  }
+
+  /** The recipient learns of a deadline, so as not to begin on what it cannot finish in time. */
+  #withDeadline(given: Terms | undefined, { timeout = Infinity }: RefOptions): Terms | undefined {
+    if (timeout === Infinity) return given;
+    const terms = given ?? new Terms();
+    terms.timeoutMs = timeout;
+    terms.deadline = this.#venue.clock.now() + timeout;
+    return terms;
   }
 
   /** The mailbox's own timeout is the one that counts, unless the ref has one. */
@@ -57,6 +68,7 @@ export class PostOffice implements Courier {
     const venue = this.#venue;
     const terms = this.#terms(method, options) ?? new Terms();
     terms.window = venue.settings.streamWindow;
+    terms.windowBytes = venue.settings.streamWindowBytes;
     return readStream(venue, to, method, args, askOptions(options), holder ?? venue.running, terms);
   }
 

@@ -14,6 +14,9 @@ import { RunQueue } from '../dispatch/run-queue.js';
 import type { ThreadTable } from '../dispatch/thread-table.js';
 import { Entities } from '../entities/entities.js';
 import { ActorStoppedError, ThreadLostError } from '../errors.js';
+import { LoadShedder } from '../mailbox/load-shedder.js';
+import { MailboxMemory } from '../mailbox/mailbox-memory.js';
+import type { Heap } from '../observe/account.js';
 import { ThreadEscort } from '../observe/escort.js';
 import { Monitor } from '../observe/monitor.js';
 import { RecentMap } from '../recent-map.js';
@@ -33,6 +36,7 @@ import { Network, type Resident } from './network.js';
 import { Offspring } from './offspring.js';
 import { Orphans } from './orphans.js';
 import { PostOffice } from './post-office.js';
+import { ThreadProgress } from './progress.js';
 import { Reporter } from './reporter.js';
 import { Resources } from './resources.js';
 import { findActor } from './scope.js';
@@ -62,6 +66,8 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
   readonly watches: Watches;
   readonly placement: Placement;
   readonly reports: Reporter;
+  readonly memory: MailboxMemory;
+  readonly heap: () => Heap;
   readonly monitor: Monitor;
   readonly escort: ThreadEscort;
   readonly resources: Resources;
@@ -72,6 +78,8 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
   readonly directory: Directory = new Directory(this);
   readonly offspring: Offspring = new Offspring(this);
   readonly orphans: Orphans = new Orphans(this);
+  readonly progress: ThreadProgress = new ThreadProgress(this);
+  readonly shedder: LoadShedder = new LoadShedder(this);
   readonly spawner: Spawner = new Spawner(this);
   readonly events: EventBus = new EventBus(this);
   readonly graves = new RecentMap<string, unknown>(REMEMBERED_FAILURES);
@@ -96,6 +104,7 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
     this.catalog = facilities.catalog;
     this.beacon = facilities.beacon;
     this.random = () => facilities.random();
+    this.heap = () => facilities.heap();
     this.#doorbell = new Doorbell(commons.doorbells, this.slot);
     this.#driver = facilities.drive(this);
     this.#reconcile = () => (post.main ? post.main.reconcile() : this.peers.note(MAIN_SLOT, { kind: 'reconcile' }));
@@ -104,13 +113,14 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
       maxBytes: settings.wire.maxMessageBytes,
       maxDepth: settings.wire.maxMessageDepth,
     });
-    this.monitor = new Monitor(this, post.meters, () => facilities.heap());
+    this.monitor = new Monitor(this, post.meters, this.heap);
     this.escort = new ThreadEscort(this, commons.propagation);
     this.peers = new Network(this, commons, post, values);
-    this.asks = new Asks(this.peers, this.clock, settings.askTimeoutMs, settings.cluster.member);
+    this.asks = new Asks(this.peers, this.clock, settings.askTimeoutMs, settings.cluster.member, this.progress);
     this.watches = new Watches(this.peers);
     this.placement = new Placement(this.slot, settings, table, this.#reconcile);
     this.reports = new Reporter(this, commons.logLevel, post.main?.logger);
+    this.memory = new MailboxMemory(this);
     this.resources = new Resources(this, commons.substitutes);
     this.courier = this.createCourier();
     this.routers = new Routers(this, table, commons.doorbells);
@@ -148,6 +158,10 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
 
   get timersOff(): boolean {
     return this.table.timersOff;
+  }
+
+  get maxHeapBytes(): number {
+    return (this.placement.dispatcherOf(this.slot).resourceLimits.maxOldGenerationSizeMb ?? Infinity) * 2 ** 20;
   }
 
   contextFor(cell: Cell, incarnation: Incarnation): OwnedContext {
@@ -350,6 +364,7 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
       routers: this.routers.size,
       entities: this.entities.size,
       topics: this.events.size,
+      mailboxBytes: this.memory.bytes,
       load: this.table.load(this.slot),
     };
   }

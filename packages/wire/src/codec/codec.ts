@@ -1,11 +1,12 @@
 import { audit } from './audit.js';
-import { Copier, needNoCopy } from './copier.js';
+import { Copier, uncopiedLength } from './copier.js';
 import { classKeysOf, Decoder, type LoadedClass } from './decoder.js';
 import { Encoder } from './encoder.js';
 import type { CodecHost, CodecLimits } from './host.js';
 import { Loopback } from './loopback.js';
 import { type Packet, Source } from './packet.js';
 import { isOneNumber, readScalar, writeScalars } from './scalars.js';
+import { movedBytes } from './sizes.js';
 import { Thrown } from './thrown.js';
 import { holdsMark } from './transfer.js';
 
@@ -42,6 +43,8 @@ class Missing {
  * holds it, and a nested call, finding none, makes its own.
  */
 export class Codec {
+  /** About how much memory the values take that the last `decode`, `copy` or `unwrap` gave. */
+  lastBytes = 0;
   readonly #host: CodecHost;
   readonly #limits: CodecLimits;
   #encoder: Encoder | undefined;
@@ -71,6 +74,7 @@ export class Codec {
 
   /** Reads what `encode` wrote. The source may be reused as soon as this returns. Throws if a `static decode` does. */
   decode(source: Source, offset: number, attachments: readonly unknown[] | undefined): unknown[] | Deferred {
+    this.lastBytes = 0;
     return readScalar(source.view, offset) ?? this.#decodeOrDefer(source, offset, attachments);
   }
 
@@ -81,6 +85,7 @@ export class Codec {
     if (classes.every((type) => type !== undefined)) return this.#decode(source, offset, attachments, classes);
 
     const copy = new Source(new Uint8Array(source.bytes.subarray(offset, offset + needed.byteLength)).buffer);
+    this.lastBytes = needed.byteLength + movedBytes(attachments ?? []);
     const loading = Promise.all(needed.keys.map((key, i) => classes[i] ?? this.#load(key)));
     return new Deferred(loading.then((loaded) => this.#decode(copy, 0, attachments, loaded)));
   }
@@ -90,6 +95,7 @@ export class Codec {
    * @param missing says why a class that the host lacks is needed in vain
    */
   decodeForeign(source: Source, offset: number, byteLength: number, missing: (key: string) => unknown): unknown[] {
+    this.lastBytes = 0;
     if (isOneNumber(source.view, offset, byteLength)) return readScalar(source.view, offset)!;
     audit(source, offset, byteLength);
     const keys = classKeysOf(source, offset)?.keys;
@@ -102,6 +108,7 @@ export class Codec {
     this.#decoder = undefined;
     const values = decoder.decode(source, offset, attachments, classes);
     this.#decoder = decoder;
+    this.lastBytes = decoder.bytes;
     return values;
   }
 
@@ -120,12 +127,17 @@ export class Codec {
    * Returns `values` itself if they are all primitives.
    */
   copy(values: unknown[]): unknown[] {
-    return needNoCopy(values, this.#limits.maxBytes, this.#host) ? values : this.#copy(values, true);
+    return this.#needNoCopy(values) ? values : this.#copy(values, true);
   }
 
   /** `copy` for values that will be copied again, such as spawn arguments. Refuses ports, which can move only once. */
   keep(values: unknown[]): unknown[] {
-    return needNoCopy(values, this.#limits.maxBytes, this.#host) ? values : this.#copy(values, false);
+    return this.#needNoCopy(values) ? values : this.#copy(values, false);
+  }
+
+  #needNoCopy(values: unknown[]): boolean {
+    this.lastBytes = uncopiedLength(values, this.#limits.maxBytes, this.#host);
+    return this.lastBytes >= 0;
   }
 
   #copy(values: unknown[], portsMove: boolean): unknown[] {
@@ -133,17 +145,20 @@ export class Codec {
     this.#copier = undefined;
     const copy = copier.copy(values);
     this.#copier = copier;
+    this.lastBytes = copier.bytes;
     if (copy !== undefined) return copy;
 
     const loopback = this.#loopback ?? new Loopback(this.#host, this.#limits);
     this.#loopback = undefined;
     const decoded = loopback.copy(values, portsMove);
     this.#loopback = loopback;
+    this.lastBytes = loopback.bytes;
     return values.some((value) => Object(value) === value) ? decoded : values;
   }
 
   /** Passes values by reference, except those that hold a `transfer`: they are copied, so that their buffers can move. */
   unwrap(values: unknown[]): unknown[] {
+    this.lastBytes = 0;
     if (!values.some(isWrapped)) return values;
     const marked = values.map((value) => (holdsMark(value) ? value : undefined));
     const moved = this.copy(marked);

@@ -5,6 +5,7 @@ import { addField, checkNoFields, checkNoSymbolKeys, checkViewHasNoFields, type 
 import type { CodecHost, CodecLimits } from './host.js';
 import { kindOf } from './kinds.js';
 import { Seen } from './seen.js';
+import { HEAP_BYTES } from './sizes.js';
 import { isMarked } from './transfer.js';
 
 /** Upper bounds on what the encoder writes: for a value apart from its contents, and for a character of a JSON key. */
@@ -19,6 +20,8 @@ const NOT_ORDINARY = Symbol('not ordinary');
  * limit or might be refused, it leaves to the encoder, so that the two cannot disagree about it.
  */
 export class Copier {
+  /** About how much memory the last copy takes. */
+  bytes = 0;
   readonly #host: CodecHost;
   readonly #limits: CodecLimits;
   /** Each object's copy. */
@@ -34,6 +37,7 @@ export class Copier {
   /** The copy, or undefined if the values need the encoder. */
   copy(values: readonly unknown[]): unknown[] | undefined {
     this.#room = this.#limits.maxBytes - VALUE_BYTES;
+    this.bytes = 0;
     try {
       return this.#elements(values.slice(), 0);
     } catch {
@@ -43,14 +47,19 @@ export class Copier {
     }
   }
 
-  #spend(byteLength: number): void {
+  #spend(byteLength: number, heapBytes = byteLength): void {
+    this.bytes += heapBytes;
     this.#room -= byteLength;
     if (this.#room < 0) throw NOT_ORDINARY;
   }
 
+  #spendOnField(key: string): void {
+    this.#spend(VALUE_BYTES + key.length * KEY_CHAR_BYTES, VALUE_BYTES + key.length);
+  }
+
   #value(value: unknown, depth: number): unknown {
     if (typeof value === 'object' && value !== null) return this.#seen.get(value) ?? this.#object(value, depth + 1);
-    if (typeof value === 'string') this.#spend(value.length * 2);
+    if (typeof value === 'string') this.#spend(value.length * 2, value.length);
     else if (!isSmallPrimitive(value)) throw NOT_ORDINARY;
     return value;
   }
@@ -59,6 +68,7 @@ export class Copier {
     if (this.#host.isRef(value)) return this.#note(value, this.#host.copyRef(value));
     if (depth > this.#limits.maxDepth || isMarked(value)) throw NOT_ORDINARY;
     const { is, type } = kindOf(value);
+    this.bytes += HEAP_BYTES.object;
     switch (is) {
       case 'record':
         return this.#record(value, depth);
@@ -109,7 +119,7 @@ export class Copier {
     for (const key in copy) {
       // biome-ignore lint/suspicious/noPrototypeBuiltins: V8 compiles this form away in a for-in loop
       if (!Object.prototype.hasOwnProperty.call(copy, key)) continue;
-      this.#spend(VALUE_BYTES + key.length * KEY_CHAR_BYTES);
+      this.#spendOnField(key);
       const field = copy[key];
       const copied = this.#value(field, depth);
       if (typeof field === 'object') copy[key] = copied;
@@ -121,7 +131,7 @@ export class Copier {
     checkNoSymbolKeys(owner);
     this.#note(owner, copy);
     for (const key of Object.keys(owner)) {
-      this.#spend(VALUE_BYTES + key.length * KEY_CHAR_BYTES);
+      this.#spendOnField(key);
       addField(copy, key, this.#value((owner as Fields)[key], depth));
     }
     return copy;
@@ -146,20 +156,20 @@ export class Copier {
     // An empty view may be a detached one.
     if (view.byteLength === 0 || isSharedArrayBuffer(view.buffer)) throw NOT_ORDINARY;
     checkViewHasNoFields(view);
-    this.#spend(view.byteLength);
+    this.#spend(view.byteLength, view.byteLength + HEAP_BYTES.leaf);
     return viewOnCopy(type, bytesOf(view));
   }
 }
 
-/** Whether the values need no copy, and are surely within the limit. */
-export function needNoCopy(values: readonly unknown[], maxBytes: number, host: CodecHost): boolean {
-  let byteLength = (values.length + 1) * VALUE_BYTES;
+/** If the values need no copy, the length of their text. Otherwise, or if they may be over the limit, -1. */
+export function uncopiedLength(values: readonly unknown[], maxBytes: number, host: CodecHost): number {
+  let length = 0;
   for (let i = 0; i < values.length; i++) {
     const value = values[i];
-    if (typeof value === 'string') byteLength += value.length * 2;
-    else if (!isSmallPrimitive(value) && !host.isImmutable?.(value)) return false;
+    if (typeof value === 'string') length += value.length;
+    else if (!isSmallPrimitive(value) && !host.isImmutable?.(value)) return -1;
   }
-  return byteLength <= maxBytes;
+  return (values.length + 1) * VALUE_BYTES + length * 2 <= maxBytes ? length : -1;
 }
 
 function isSmallPrimitive(value: unknown): boolean {

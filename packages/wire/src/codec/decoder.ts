@@ -7,6 +7,7 @@ import { readLeaf } from './leaves.js';
 import type { Source } from './packet.js';
 import { Reader } from './reader.js';
 import type { IncomingShape } from './shapes.js';
+import { HEAP_BYTES, movedBytes } from './sizes.js';
 import { UNREADABLE } from './thrown.js';
 
 /** One of a message's classes, or why it did not load. */
@@ -17,6 +18,8 @@ const ONCE = -1;
 
 /** Reads one message at a time. */
 export class Decoder {
+  /** About how much memory the last message's values take. */
+  bytes = 0;
   readonly #host: Pick<CodecHost, 'reviveRef'>;
   readonly #input = new Reader();
   /** The message's shapes are the first `#shapeCount`. */
@@ -38,6 +41,7 @@ export class Decoder {
     this.#attachments = attachments;
     this.#classes = classes;
     this.#shapeCount = 0;
+    this.bytes = 0;
     try {
       const count = input.size();
       // Literals are packed, which keeps spreading them into a call on V8's fast path.
@@ -45,6 +49,7 @@ export class Decoder {
       if (count === 2) return [this.value(), this.value()];
       return this.#elements([], count);
     } finally {
+      this.bytes += input.offset + (attachments === undefined ? 0 : movedBytes(attachments));
       input.end();
       this.#attachments = this.#classes = this.#revisited = undefined;
     }
@@ -52,12 +57,14 @@ export class Decoder {
 
   value(): unknown {
     const tag = this.#input.byte();
+    this.bytes += HEAP_BYTES.value;
     return tag <= LAST_PRIMITIVE_TAG ? this.#input.primitive(tag) : this.#object(tag);
   }
 
   #object(flaggedTag: number): unknown {
     const input = this.#input;
     const tag = flaggedTag & ~REVISITED;
+    this.bytes += HEAP_BYTES.object;
     const offset = tag === flaggedTag ? ONCE : input.offset - 1;
     switch (tag) {
       case Tag.Record:
@@ -90,6 +97,7 @@ export class Decoder {
       case Tag.Thrown:
         return this.#thrown();
       default:
+        this.bytes += HEAP_BYTES.leaf;
         return this.#note(offset, readLeaf(input, tag, this.#attachments));
     }
   }

@@ -24,6 +24,11 @@ export class Loopback {
     this.#decoder = new Decoder({ reviveRef: ([index]) => this.#refs[index as number]! });
   }
 
+  /** About how much memory the last copy takes. */
+  get bytes(): number {
+    return this.#decoder.bytes;
+  }
+
   copy(values: readonly unknown[], portsMove: boolean): unknown[] {
     try {
       this.#encoder.encode(values, this.#packet, portsMove);

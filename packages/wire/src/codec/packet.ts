@@ -1,4 +1,5 @@
 import type { MessagePort } from 'node:worker_threads';
+import { movedBytes } from './sizes.js';
 
 /** A guess: room for most messages. */
 const INITIAL_BYTES = 4096;
@@ -23,6 +24,11 @@ export class Packet {
 
   /** Whether the frame is for another process, which shares no memory and can take no port. */
   leavesProcess = false;
+
+  /** With the buffers that it moves. */
+  get totalBytes(): number {
+    return this.length + movedBytes(this.attachments);
+  }
 
   /** Starts a frame whose first `headerBytes` the caller writes. Whoever holds the old attachments may keep them. */
   reset(headerBytes: number): void {
