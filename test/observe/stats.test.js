@@ -46,7 +46,7 @@ describe('counts', () => {
     hand.tell.fail('second');
     const stats = await settledStats(kit);
     const [who, at] = [{ actor: '/user/hand', className: 'Hand' }, stats.at];
-    expect(classOf(stats, 'Hand')).toMatchObject({ messages: 3, failures: 2, restarts: 2, deadLetters: 0 });
+    expect(classOf(stats, 'Hand')).toMatchObject({ messages: 3, failures: 2, restarts: 2, deadLetters: 1 });
     expect(stats.failing).toEqual([{ ...who, failures: 2, at, error: 'RangeError: second' }]);
     expect(stats.recentFailures).toEqual([
       { ...who, at, method: 'fail', error: 'RangeError: second' },

@@ -42,7 +42,7 @@ test('lets `when` choose the errors, Rejections included', async () => {
 
 test.each([
   [{ min: 100, max: 500, jitter: 0 }, [100, 200, 400, 500]],
-  [{ min: 100, max: 500, jitter: 1 }, [150, 300, 500, 500]],
+  [{ min: 100, max: 500, jitter: 1 }, [150, 300, 375, 375]],
   [{ min: 2 ** 40, max: 2 ** 40 }, Array(4).fill(2 ** 31 - 1)],
   [undefined, [110, 220, 440, 880]],
 ])('with the backoff %j it waits %j', async (backoff, waits) => {

@@ -101,7 +101,7 @@ describe('backoff', () => {
     for (const [least, most] of [
       [11, 20],
       [21, 40],
-      [40, 40],
+      [21, 40],
     ]) {
       expect(await downtimeMs(scene, child, 1)).toSatisfy((ms) => ms >= least && ms <= most);
     }

@@ -54,7 +54,8 @@ export class World {
       this.ledger.announced(slotOf(loss.thread), this.main.peers.bulletinsRead);
       threadLost(loss);
     };
-    kit.system.events.subscribe('deadLetter', (letter) => this.ledger.deadLetter(letter));
+    // One with an error was handled, and is counted as that.
+    kit.system.events.subscribe('deadLetter', (letter) => letter.error ?? this.ledger.deadLetter(letter));
   }
 
   below(count) {

@@ -1,6 +1,7 @@
 export { ConfigError } from '@corecast/hocon';
 export { transfer } from '@corecast/wire';
 export { Actor, type Message } from './actor/actor.js';
+export type { Backoff } from './actor/backoff.js';
 export type {
   ActorContext,
   ActorScope,
@@ -32,7 +33,6 @@ export { type Receptionist, type ServiceKey, serviceKey } from './actor/service-
 export { type ActorAt, actorAt } from './actor/spawnable.js';
 export {
   allForOne,
-  type Backoff,
   type Directive,
   oneForOne,
   restForOne,

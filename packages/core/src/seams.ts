@@ -2,6 +2,7 @@
 export { Doorbell, formatFieldPath, kindOf } from '@corecast/wire';
 export { ActorRef, type Courier } from './actor/actor-ref.js';
 export { type Address, MAIN_SLOT, slotOf, type ThreadId } from './actor/address.js';
+export { backoffMs } from './actor/backoff.js';
 export { callOff } from './actor/desk.js';
 export { entityAbove } from './actor/entity-address.js';
 export type { Envelope } from './actor/envelope.js';

@@ -4,6 +4,7 @@ import type { Message } from './actor.js';
 import type { Child } from './child.js';
 import type { Children } from './children.js';
 import type { Envelope } from './envelope.js';
+import type { OriginTracker } from './failure-origin.js';
 import type { Cause } from './protocol.js';
 import type { Ties } from './ties.js';
 
@@ -33,6 +34,8 @@ export interface Trouble {
   escalated?: true;
   retired?: Promise<void>;
   cancelBackoff?: Cancel;
+  /** Set during a backoff that the next message ends. */
+  onMail?: (() => void) | undefined;
 }
 
 /** What most actors never have. They all share one that is empty, and an actor gets its own at the first change. */
@@ -42,6 +45,8 @@ export class Affairs<Routee> {
   ties: Ties | undefined;
   feeder: Feeder<Routee> | undefined;
   trouble: Trouble | undefined;
+  /** For an instance that replaces a failed one. */
+  origins: OriginTracker | undefined;
   /** Whether an ancestor has failed. */
   held = false;
   barredBy: string | undefined;

@@ -23,8 +23,10 @@ import type { Trouble } from './affairs.js';
 import type { Blueprint } from './blueprint.js';
 import type { FamilyVenue } from './child.js';
 import type { Supervisor } from './children.js';
+import type { RestartWait } from './default-backoff.js';
 import { retire, stopChildrenForRestart, windDown } from './endings.js';
 import { Envelope, NO_ASK, Terms } from './envelope.js';
+import { type FailureOrigin, OriginTracker } from './failure-origin.js';
 import { Household } from './household.js';
 import { Incarnation, type OwnedContext, type Owner } from './incarnation.js';
 import { FIND_CHILD, FLUSH, isSystemMethod, READY, STOP_IN_TURN, TERMINATED } from './method.js';
@@ -86,6 +88,7 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
       this.venue.reports.undeliverable(envelope, this.affairs.trouble?.cause?.error);
     } else {
       this.enqueue(envelope);
+      if (this.#phase === 'restarting') this.affairs.trouble!.onMail?.();
       this.venue.queue.schedule(this);
     }
   }
@@ -123,11 +126,13 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
   }
 
   #take(envelope: Envelope): void {
-    const { feeder, mailbox } = this.affairs;
+    const { feeder, mailbox, origins } = this.affairs;
     feeder?.begins(this, envelope);
     if (envelope.status === 'dead' || mailbox?.passes(envelope, this.#incarnation!) === false) return;
     if (envelope.terms !== undefined && this.#sheds(envelope)) return;
-    if (!isSystemMethod(envelope.method) || this.#isForInstance(envelope)) this.#incarnation!.handle(envelope);
+    if (isSystemMethod(envelope.method) && !this.#isForInstance(envelope)) return;
+    origins?.begins(envelope);
+    this.#incarnation!.handle(envelope);
   }
 
   #sheds(envelope: Envelope): boolean {
@@ -173,7 +178,8 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
   notifyTerminated(address: Address, cause: unknown): void {
     const { address: own, venue } = this;
     const postmark = venue.escort.ownPostmark(own, TERMINATED);
-    const terms = postmark && Object.assign(new Terms(), { postmark });
+    let terms: Terms | undefined = postmark && Object.assign(new Terms(), { postmark });
+    terms = this.affairs.origins?.mark(TERMINATED, terms) ?? terms;
     this.deliver(new Envelope(own, TERMINATED, [venue.refTo(address), cause], NO_ASK, undefined, terms));
   }
 
@@ -186,7 +192,7 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
         break;
       case 'restart':
         this.ownAffairs.restartSignals++;
-        this.#restart(payload, signal.delayMs);
+        this.#restart(payload, signal);
         break;
       case 'resume':
         this.#resume();
@@ -231,7 +237,10 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
 
   #start(restart: Cause | undefined): void {
     if (this.#phase === 'new') this.#phase = 'starting';
-    if (restart !== undefined) this.meter.countRestart();
+    if (restart !== undefined) {
+      this.meter.countRestart();
+      this.ownAffairs.origins = new OriginTracker(this.affairs.trouble?.message?.method, this.queued > 0, false);
+    }
     this.affairs.mailbox?.hold();
     this.#incarnation = new Incarnation(this);
     this.#incarnation.start(this.blueprint, restart);
@@ -271,13 +280,14 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
   startFailed(cause: unknown): void {
     const error = startFailure(this.address.path, cause);
     this.venue.reports.failure(this, error);
-    if (this.#phase === 'starting') this.#fail({ cause: { error } });
+    if (this.#phase === 'starting') this.#fail({ cause: { error } }, 'start');
     else if (this.#phase === 'stopping') this.ownAffairs.trouble ??= { cause: { error } };
   }
 
   handlerFailed(error: unknown, message: Message): void {
     this.venue.reports.failure(this, error, message.method);
-    if (this.#phase === 'running') this.#fail({ cause: { error }, message });
+    if (this.#phase !== 'running') return;
+    this.#fail({ cause: { error }, message }, this.affairs.origins?.handlerFailed());
   }
 
   escalationPending(): void {
@@ -286,34 +296,30 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
 
   #takeEscalation(): void {
     const child = this.children.takeEscalation();
-    if (child !== undefined) this.#fail({ cause: { error: child.error }, escalatedBy: child });
+    if (child === undefined) return;
+    this.#fail({ cause: { error: child.error }, escalatedBy: child }, this.affairs.origins?.escalated(child.origin));
   }
 
-  #fail(trouble: Trouble): void {
+  #fail(trouble: Trouble, origin: FailureOrigin = 'caller'): void {
     this.#notePause();
     this.#phase = 'failed';
     this.ownAffairs.trouble = trouble;
     this.affairs.children?.hold(true);
     const { creator, serial } = this.address;
-    const note = { kind: 'failed', creator, serial, restarts: this.affairs.restartSignals } as const;
+    const note = { kind: 'failed', creator, serial, restarts: this.affairs.restartSignals, origin } as const;
     if (this.parent !== undefined) this.venue.peers.note(this.parent.slot, note, trouble.cause!.error);
   }
 
   #resume(): void {
     if (this.#phase !== 'failed') return;
-    const { cause, escalatedBy } = this.affairs.trouble!;
-    // An instance that never started has no state to go on with.
-    if (this.#incarnation!.status === 'broken') {
-      this.#restart(cause!.error, 0);
-      return;
-    }
+    const { escalatedBy } = this.affairs.trouble!;
     if (escalatedBy?.state === 'escalated') escalatedBy.resume();
     this.#run();
   }
 
   // Restarting.
 
-  #restart(error: unknown, delayMs: number): void {
+  #restart(error: unknown, { delayMs, idleMs = 0 }: RestartWait): void {
     if (this.#phase !== 'starting' && this.#phase !== 'running' && this.#phase !== 'failed') return;
     this.#refuseReady();
     // The error as it was thrown here, rather than the copy that came back from the parent.
@@ -322,18 +328,34 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
     this.#notePause();
     this.#phase = 'restarting';
     this.ownAffairs.trouble = trouble;
-    const renew = (): void => {
-      this.#phase = 'new';
-      this.venue.queue.schedule(this);
-    };
+    this.ownAffairs.origins = undefined;
     trouble.retired = new Promise((resolve) => {
       this.#sequence(async () => {
         await retire(this, this.#incarnation!, cause.error, trouble.message);
-        if (this.#phase === 'restarting' && delayMs > 0) trouble.cancelBackoff = this.venue.clock.after(delayMs, renew);
-        else if (this.#phase === 'restarting') renew();
+        // A pool's queue and surviving children have mail of their own, which could not end the wait.
+        const idle = idleMs > 0 && this.queued === 0 && !this.affairs.feeder && !this.affairs.children?.size;
+        if (this.#phase === 'restarting') this.#renewAfter(trouble, idle ? idleMs : delayMs, idle);
         resolve();
       });
     });
+  }
+
+  /** For a cell that has had no turn yet. Its messages wait. */
+  delayStart(ms: number): void {
+    this.#phase = 'restarting';
+    this.ownAffairs.trouble = {};
+    this.#renewAfter(this.affairs.trouble!, ms, false);
+  }
+
+  #renewAfter(trouble: Trouble, ms: number, untilMail: boolean): void {
+    const renew = (): void => {
+      trouble.cancelBackoff?.();
+      this.#phase = 'new';
+      this.venue.queue.schedule(this);
+    };
+    if (untilMail) trouble.onMail = renew;
+    if (ms > 0) trouble.cancelBackoff = this.venue.clock.after(ms, renew);
+    else renew();
   }
 
   stopChildrenForRestart(): Promise<void> {

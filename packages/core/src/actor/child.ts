@@ -4,6 +4,8 @@ import type { ClassMeter } from '../observe/meters.js';
 import type { ActorRef, Router } from './actor-ref.js';
 import type { Address, ThreadId } from './address.js';
 import type { Blueprint } from './blueprint.js';
+import { DefaultBackoff, type RestartWait } from './default-backoff.js';
+import type { FailureOrigin } from './failure-origin.js';
 import type { Rebirth, Signal } from './protocol.js';
 import { RestartHistory } from './restart-history.js';
 import type { Venue } from './venue.js';
@@ -34,12 +36,15 @@ class Dossier {
   state: 'active' | 'failed' | 'escalated' | 'stopping' = 'active';
   /** The failure that waits for a decision, or that stops the child. */
   error: unknown;
+  /** Where the last failure came from. */
+  origin: FailureOrigin = 'caller';
   /** Whether it has outlived its parent's old instance, and restarts once the new one has started. */
   survivor = false;
   presence: 'live' | 'lost' | 'rebuilding' = 'live';
   held = false;
   restarts = 0;
   history: RestartHistory | undefined;
+  defaultBackoff: DefaultBackoff | undefined;
   cancelRebuild: Cancel | undefined;
   router: Router | undefined;
 }
@@ -91,6 +96,10 @@ export class Child {
     return this.#dossier.error;
   }
 
+  get origin(): FailureOrigin {
+    return this.#dossier.origin;
+  }
+
   get survivor(): boolean {
     return this.#dossier.survivor;
   }
@@ -100,8 +109,19 @@ export class Child {
     return this.dossier.history;
   }
 
+  get #defaultBackoff(): DefaultBackoff {
+    this.dossier.defaultBackoff ??= new DefaultBackoff();
+    return this.dossier.defaultBackoff;
+  }
+
   get live(): boolean {
     return this.#dossier.presence === 'live';
+  }
+
+  /** The wait before the restart for its last failure, unless a strategy has another. */
+  nextWait(backoff = this.#defaultBackoff): RestartWait {
+    const { venue } = this.family;
+    return backoff.next(this.origin, venue.clock.now(), () => venue.random());
   }
 
   launch(rebirth?: Rebirth): void {
@@ -109,10 +129,11 @@ export class Child {
   }
 
   /** @param restarts how many restarts the child had been told of: with one more on its way, this failure is settled */
-  reportFailure(error: unknown, restarts: number): void {
+  reportFailure(error: unknown, restarts: number, origin?: FailureOrigin): void {
     if (this.state !== 'active' || restarts !== this.#dossier.restarts) return;
     this.dossier.state = 'failed';
     this.dossier.error = error;
+    this.dossier.origin = origin ?? (error instanceof ActorInitError ? 'start' : 'caller');
     this.family.failed(this);
   }
 
@@ -134,26 +155,29 @@ export class Child {
     }
     this.family.venue.reports.failure(this, error);
     this.dossier.state = 'active';
-    this.reportFailure(error, this.#dossier.restarts);
+    // A thread that keeps dying has a backoff of its own.
+    this.reportFailure(error, this.#dossier.restarts, 'caller');
   }
 
   resume(): void {
-    if (this.live) {
+    if (this.live && this.origin !== 'start') {
       this.#settle();
       this.#signal({ kind: 'resume' });
     } else {
-      this.restart(this.error, 0);
+      // There is no instance to go on with.
+      this.restart(this.error, this.nextWait().delayMs);
     }
   }
 
-  restart(error: unknown, delayMs: number): void {
+  /** @param idleMs as in `RestartWait` */
+  restart(error: unknown, delayMs: number, idleMs = 0): void {
     if (this.state === 'stopping') return;
     this.#settle();
     if (this.#dossier.presence === 'lost') {
       void this.#rebuild({ error }, delayMs);
     } else if (this.live) {
       this.dossier.restarts++;
-      this.#signal({ kind: 'restart', delayMs }, error);
+      this.#signal({ kind: 'restart', delayMs, idleMs }, error);
     }
   }
 
@@ -161,6 +185,7 @@ export class Child {
   replace(delayMs: number, onLaunch: () => void): void {
     this.#settle();
     this.dossier.history = undefined;
+    this.dossier.defaultBackoff = undefined;
     void this.#rebuild('afresh', delayMs, onLaunch);
   }
 

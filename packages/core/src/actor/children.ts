@@ -6,10 +6,13 @@
  *   the child. A parent that has failed itself, or is between instances, decides when it is back.
  * - An escalation is the parent's own failure, and so waits for its turn between two messages.
  * - Only the child that failed is charged with a restart, also when its siblings restart with it.
+ * - Siblings that fail together restart the others once: see `failure-batch.ts`.
  */
 import { type Address, serialOf } from './address.js';
 import { Pedigree, type Traits } from './blueprint.js';
 import type { Child, Family, FamilyVenue } from './child.js';
+import { DefaultBackoff, NO_WAIT, type RestartWait } from './default-backoff.js';
+import { FailureBatch } from './failure-batch.js';
 import type { Incarnation } from './incarnation.js';
 import { childPath } from './path.js';
 import { DIRECTIVES, type Directive, type SupervisorStrategy } from './strategy.js';
@@ -28,6 +31,9 @@ interface Waiter {
   readonly resolve: () => void;
 }
 
+/** Up to this many siblings restart at the first failure, since even the square of their number is small. */
+const FEW_SIBLINGS = 8;
+
 export class Children implements Family {
   readonly parent: Address;
   replaces: Family['replaces'];
@@ -41,6 +47,9 @@ export class Children implements Family {
   #undecided: Child[] = [];
   #escalations: Child[] = [];
   #waiters: Waiter[] = [];
+  /** Shared by children that restart together, since any of them may be the first to fail. */
+  #sharedBackoff: DefaultBackoff | undefined;
+  #batch: FailureBatch | undefined;
 
   constructor(supervisor: Supervisor, ownLineage: readonly number[]) {
     this.parent = supervisor.address;
@@ -177,16 +186,47 @@ export class Children implements Family {
   #restartOrStop(child: Child, strategy: SupervisorStrategy, directive: 'restart' | 'stop'): void {
     const { error, history } = child;
     const { clock, reports } = this.venue;
-    const { maxRestarts, within, backoff } = strategy;
+    const { scope, maxRestarts, within } = strategy;
     if (directive === 'restart' && history.permit(clock.now(), maxRestarts, within)) {
-      const delayMs = backoff === undefined ? 0 : history.nextDelayMs(clock.now(), backoff, this.venue.random());
-      for (const each of this.#affectedBy(child, strategy)) each.restart(error, delayMs);
+      if (scope === 'oneForOne' || this.size <= FEW_SIBLINGS) this.#restart(child, strategy);
+      else this.#restartInBatch(child, strategy);
       return;
     }
     const actor = child.address.path;
     if (directive === 'restart')
       reports.log('warn', { actor }, `${actor} is stopped: it has used its ${maxRestarts} restarts`);
     for (const each of this.#affectedBy(child, strategy)) each.stop(error);
+  }
+
+  #restart(child: Child, strategy: SupervisorStrategy): void {
+    const { error } = child;
+    const { delayMs, idleMs } = this.#nextWait(child, strategy);
+    for (const each of this.#affectedBy(child, strategy)) each.restart(error, delayMs, idleMs);
+  }
+
+  #restartInBatch(child: Child, strategy: SupervisorStrategy): void {
+    if (this.#batch !== undefined) {
+      this.#batch.add(child);
+      return;
+    }
+    this.#batch = new FailureBatch(child);
+    const restarted = this.#batch.gather(this.venue, this).then((failed) => {
+      this.#batch = undefined;
+      // The oldest one's restart settles the others' failures.
+      for (const each of failed) if (each.state === 'failed') this.#restart(each, strategy);
+    });
+    this.venue.queue.beginUntil(restarted);
+  }
+
+  #nextWait(child: Child, { scope, maxRestarts, backoff }: SupervisorStrategy): RestartWait {
+    const { venue } = this;
+    if (backoff !== undefined)
+      return { delayMs: child.history.nextDelayMs(venue.clock.now(), backoff, venue.random()) };
+    // A limit ends a loop by itself, and waits would keep the failures from ever reaching it.
+    if (maxRestarts !== Infinity) return NO_WAIT;
+    if (scope === 'oneForOne') return child.nextWait();
+    this.#sharedBackoff ??= new DefaultBackoff();
+    return child.nextWait(this.#sharedBackoff);
   }
 
   #affectedBy(child: Child, { scope }: SupervisorStrategy): Child[] {

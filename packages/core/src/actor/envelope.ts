@@ -64,6 +64,8 @@ export class Terms {
   errand: Errand | undefined;
   /** For a stream: the step of its generator that waits or runs. */
   step: Envelope | undefined;
+  /** Whether the recipient's start has caused it: see `failure-origin.ts`. Only declared, since few have it. */
+  declare fromStart?: true;
   onCredit: ((items: number) => void) | undefined;
   /** Hears that the handler has settled, or has been dropped. */
   onHandled: ((failure?: { readonly error: unknown }) => void) | undefined;
@@ -235,4 +237,9 @@ export class Envelope {
     this.returnPath = undefined;
     return returnPath;
   }
+}
+
+/** Whether nobody gets what its handler returns or throws. A push is answered on arrival, and a stream by its steps. */
+export function isUnanswered({ askId, terms }: Envelope): boolean {
+  return askId === NO_ASK ? terms?.errand?.partOf === undefined : terms?.push === true;
 }

@@ -1,6 +1,6 @@
 import type { Ref } from './ref.js';
 
-/** A message that was not handled. */
+/** A message that was not handled, or whose `Rejection` had nobody to go to. */
 export interface DeadLetter {
   readonly recipient: Ref;
   readonly method: string;
@@ -10,6 +10,8 @@ export interface DeadLetter {
    * `rejected`, `no-routee`, `hop-limit`, `member-lost` or `no-host`. Later releases may add more.
    */
   readonly reason: string;
+  /** The `Rejection` that the handler threw, if that is the reason. */
+  readonly error?: Error;
 }
 
 export interface Failure {

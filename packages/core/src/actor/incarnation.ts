@@ -261,7 +261,8 @@ export class Incarnation extends Performer<Owner> implements Role {
     this.#agenda?.handled();
     envelope.terms?.onHandled?.({ error });
     // The parent is told first, so that a parent that asked cannot retry before it has decided.
-    if (!(error instanceof Rejection)) this.owner.handlerFailed(error, { method: envelope.method.name, args });
+    if (error instanceof Rejection) this.owner.venue.reports.rejection(envelope, error);
+    else this.owner.handlerFailed(error, { method: envelope.method.name, args });
     envelope.reject(error);
   }
 

@@ -33,6 +33,8 @@ export const PASSIVATE: Method = { id: 13, name: 'stop' };
 export const STOP_ENTITIES: Method = { id: 14, name: 'stop' };
 /** To a thread: answer with the paths of the program's entities that are live on it. */
 export const LIST_ENTITIES: Method = { id: 15, name: '(list)' };
+/** To a thread: answer once the actors that can run have had a turn. */
+export const AWAIT_TURNS: Method = { id: 16, name: '(turns)' };
 
 /** These have the same id on every thread, and no name that a program can write leads to them. */
 export const SYSTEM_METHODS: readonly Method[] = [
@@ -51,6 +53,7 @@ export const SYSTEM_METHODS: readonly Method[] = [
   PASSIVATE,
   STOP_ENTITIES,
   LIST_ENTITIES,
+  AWAIT_TURNS,
 ];
 
 export function isSystemMethod({ id }: Method): boolean {

@@ -1,13 +1,15 @@
 /** Everything that one thread's actors say to another's, apart from messages and their answers. */
 import type { Address, ThreadId } from './address.js';
 import type { Blueprint } from './blueprint.js';
+import type { RestartWait } from './default-backoff.js';
 import type { Terms } from './envelope.js';
+import type { FailureOrigin } from './failure-origin.js';
 import type { Method } from './method.js';
 
 /** To an actor. It acts on arrival, whatever the mailbox holds. An error travels beside it, as the payload. */
 export type Signal =
   | { kind: 'stop' }
-  | { kind: 'restart'; delayMs: number }
+  | ({ kind: 'restart' } & RestartWait)
   | { kind: 'resume' }
   /** The parent will pass the actor's failure on once its own handler settles, which may be awaiting `ready`. */
   | { kind: 'escalated' }
@@ -28,14 +30,15 @@ export type Note =
   /** To the gateway: an event for the other members. */
   | { kind: 'broadcast'; topic: string }
   /** To the parent's thread. `restarts` counts the restart signals that the child has seen. */
-  | { kind: 'failed'; creator: ThreadId; serial: number; restarts: number }
+  | { kind: 'failed'; creator: ThreadId; serial: number; restarts: number; origin?: FailureOrigin }
   /** To the parent's thread: another has stopped the child, which must not be built anew if its thread dies now. */
   | { kind: 'stopping'; creator: ThreadId; serial: number }
   /** To a creator: there is mail here for this actor, but no actor. It answers only if the actor is `gone`. */
   | { kind: 'locate'; serial: number }
   | { kind: 'gone'; creator: ThreadId; serial: number }
   | { kind: 'event'; topic: string }
-  | { kind: 'log'; level: LogLevel; message: string }
+  /** To main. Lines with a `summaryKind` are summarised when they repeat. */
+  | { kind: 'log'; level: LogLevel; message: string; summaryKind: string | undefined }
   /** To main: the thread table asks for a thread to be started or ended. */
   | { kind: 'reconcile' };
 

@@ -1,7 +1,5 @@
 import Denque from 'denque';
-import type { Backoff } from './strategy.js';
-
-const DEFAULT_JITTER = 0.2;
+import { type Backoff, backoffMs } from './backoff.js';
 
 /** How often something has been restarted lately, and so whether and when it may be again. */
 export class RestartHistory {
@@ -19,9 +17,9 @@ export class RestartHistory {
   }
 
   /** @param random from 0 to 1 */
-  nextDelayMs(now: number, { min, max, jitter = DEFAULT_JITTER }: Backoff, random: number): number {
-    if (now - this.#restartedAt >= max) this.#streak = 0;
-    const delayMs = Math.min(max, min * 2 ** this.#streak++ * (1 + jitter * random));
+  nextDelayMs(now: number, backoff: Backoff, random: number): number {
+    if (now - this.#restartedAt >= backoff.max) this.#streak = 0;
+    const delayMs = backoffMs(backoff, this.#streak++, random);
     this.#restartedAt = now + delayMs;
     return delayMs;
   }

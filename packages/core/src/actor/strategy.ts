@@ -1,19 +1,11 @@
 import { ActorInitError } from '../errors.js';
 import { checkMilliseconds, checkOptions } from '../options.js';
+import type { Backoff } from './backoff.js';
 import type { Ref } from './ref.js';
 
 export const DIRECTIVES = ['resume', 'restart', 'stop', 'escalate'] as const;
 
 export type Directive = (typeof DIRECTIVES)[number];
-
-export interface Backoff {
-  /** Milliseconds before the first restart. Each further one waits twice as long. */
-  readonly min: number;
-  /** The longest wait. A child that then runs this long without failing starts again from `min`. */
-  readonly max: number;
-  /** Lengthens each wait by a random share of itself, up to this one: 0 to 1, and 0.2 if left out. */
-  readonly jitter?: number;
-}
 
 export interface StrategyOptions {
   /** Left out, it stops a child that could not start and restarts any other. */
@@ -22,6 +14,7 @@ export interface StrategyOptions {
   readonly maxRestarts?: number;
   /** Milliseconds. Left out, `maxRestarts` counts over the child's whole life. */
   readonly within?: number;
+  /** Left out with `maxRestarts`, only an actor that keeps bringing failures on itself waits. */
   readonly backoff?: Backoff;
 }
 

@@ -1,6 +1,6 @@
 import { messageOf, Rejection, stoppedError } from '../errors.js';
 import type { Address } from './address.js';
-import { type Envelope, NO_ASK } from './envelope.js';
+import { type Envelope, isUnanswered } from './envelope.js';
 import type { Note } from './protocol.js';
 import type { Ref } from './ref.js';
 import type { Venue } from './venue.js';
@@ -76,8 +76,10 @@ export class Ties {
       this.#actor.reconsider();
     };
     const onError = (err: unknown): void => {
-      const unheard = envelope.askId === NO_ASK || envelope.terms?.push === true;
-      if (detached.delete(envelope) && unheard && !(err instanceof Rejection)) {
+      const open = detached.delete(envelope);
+      if (open && err instanceof Rejection) {
+        this.#actor.venue.reports.rejection(envelope, err);
+      } else if (open && isUnanswered(envelope)) {
         const [actor, method] = [envelope.to.path, envelope.method.name];
         const what = `${actor} failed in work detached from ${method}(): ${messageOf(err)}`;
         this.#actor.venue.reports.log('error', { actor, method, err }, what);

@@ -33,6 +33,8 @@ export interface Reports {
   deadLetter(envelope: Envelope, reason: DeadLetterReason, error?: unknown): void;
   /** A dead letter for an actor that has stopped, for the given cause if it failed. */
   undeliverable(envelope: Envelope, cause: unknown): void;
+  /** A handler has thrown a `Rejection`. That is a dead letter if no asker will get it. */
+  rejection(envelope: Envelope, error: Error): void;
   highWater(actor: Address, size: number, capacity: number): void;
   failure(actor: Metered, error: unknown, method?: string): void;
 }

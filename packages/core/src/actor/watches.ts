@@ -20,9 +20,12 @@ interface Watch {
 export class Watches {
   readonly #watches = new Map<string, Watch>();
   readonly #peers: Peers;
+  readonly #onEnd: (address: Address) => void;
 
-  constructor(peers: Peers) {
+  /** @param onEnd hears of a watched actor's end before its watchers do */
+  constructor(peers: Peers, onEnd: (address: Address) => void) {
     this.#peers = peers;
+    this.#onEnd = onEnd;
   }
 
   get size(): number {
@@ -66,6 +69,7 @@ export class Watches {
     const watch = this.#watches.get(id);
     if (watch === undefined) return;
     this.#watches.delete(id);
+    this.#onEnd(watch.address);
     for (const watcher of watch.watchers) watcher.notifyTerminated(watch.address, cause ?? watch.lostWith);
   }
 

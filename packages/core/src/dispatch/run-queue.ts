@@ -8,7 +8,7 @@ export interface Runnable {
   /** Owned by the run queue: true from being scheduled until the turn ends. */
   scheduled: boolean;
   readonly runnable: boolean;
-  readonly dispatcher: DispatcherSettings;
+  readonly dispatcher: Pick<DispatcherSettings, 'throughput' | 'throughputDeadlineMs'>;
   /** Handles one message. */
   step(): void;
   /** It was to be scheduled, and has nothing to do. */
@@ -77,6 +77,13 @@ export class RunQueue {
   /** Runs the task before the next message, on a stack of its own. The task must not throw. */
   defer(task: () => void): void {
     this.#tasks.push(task);
+    this.wake();
+  }
+
+  /** Runs the task once each actor that waits for a turn has had one. */
+  afterTurns(task: () => void): void {
+    const dispatcher = { throughput: 1, throughputDeadlineMs: Infinity };
+    this.#waiting.push({ scheduled: true, runnable: false, dispatcher, step() {}, rest: task });
     this.wake();
   }
 

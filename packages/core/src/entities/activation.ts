@@ -1,6 +1,7 @@
 import type { Feeder } from '../actor/affairs.js';
 import type { Cell } from '../actor/cell.js';
 import type { Child } from '../actor/child.js';
+import type { DefaultBackoff } from '../actor/default-backoff.js';
 import { callOff } from '../actor/desk.js';
 import { lastingAddress } from '../actor/entity-address.js';
 import type { Envelope } from '../actor/envelope.js';
@@ -32,6 +33,15 @@ export interface Bequest {
   readonly queued: Envelope[];
 }
 
+/** What an entity whose last activation failed passes on to the next. */
+export interface Failures {
+  readonly backoff: DefaultBackoff;
+  /** The method that failed last. */
+  readonly method: string | undefined;
+  /** By the system's clock. */
+  readonly startsAt: number;
+}
+
 /** One spell of an entity's life: a cell, and from when that begins to stop, the messages that wait for the next. */
 export class Activation implements Feeder<Cell> {
   /** By the system's clock. */
@@ -43,6 +53,9 @@ export class Activation implements Feeder<Cell> {
   due = false;
   /** Defined once it is to live on another member: the stem of the foreign address that takes its waiting messages. */
   forwardTo: string | undefined;
+  /** Its predecessor's, until it fails itself. */
+  failures: Failures | undefined;
+  failed = false;
   readonly #keeper: Keeper;
   readonly #cell: Cell;
   readonly #child: Child;

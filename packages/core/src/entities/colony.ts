@@ -9,16 +9,22 @@ import { Address } from '../actor/address.js';
 import { Pedigree } from '../actor/blueprint.js';
 import type { Cell } from '../actor/cell.js';
 import { Child, type Family } from '../actor/child.js';
+import { DefaultBackoff } from '../actor/default-backoff.js';
 import { decodeSegment, foreignAddress, USER_ENTITIES } from '../actor/entity-address.js';
 import type { Envelope } from '../actor/envelope.js';
+import { OriginTracker } from '../actor/failure-origin.js';
 import { FIND_CHILD, PASSIVATE, STOP_IN_TURN } from '../actor/method.js';
 import type { Cancel } from '../clock.js';
 import { MemberLostError } from '../errors.js';
+import { RecentMap } from '../recent-map.js';
 import { relay } from '../remote/relay.js';
-import { Activation, forwardingOf, type Keeper } from './activation.js';
+import { Activation, type Failures, forwardingOf, type Keeper } from './activation.js';
 import type { CLOSES, EntityType, EntityTypes } from './entity-types.js';
 import type { EntityVenue } from './entity-venue.js';
 import { Resting } from './resting.js';
+
+/** A guess. It bounds only the ids that wait for a caller: a successor that is due at once is never forgotten. */
+const REMEMBERED_FAILURES = 1024;
 
 export class Colony implements Family, Keeper {
   readonly venue: EntityVenue;
@@ -33,6 +39,8 @@ export class Colony implements Family, Keeper {
   readonly #live = new Map<string, Activation>();
   /** The least recently used first. One may have got a message since, and is found out when its turn comes. */
   readonly #resting = new Resting<Activation>();
+  /** By path, for entities with no activation. */
+  readonly #failures = new RecentMap<string, Failures>(REMEMBERED_FAILURES);
   #stopping = 0;
   #cancelSweep: Cancel | undefined;
   #onEmpty: (() => void) | undefined;
@@ -97,13 +105,30 @@ export class Colony implements Family, Keeper {
     offspring.add(child);
     const activation = new Activation(this, directory.create(address.serial, blueprint), child);
     this.#live.set(path, activation);
+    if (this.#failures.size > 0) this.#backOff(activation, path);
     return activation;
+  }
+
+  #backOff(activation: Activation, path: string): void {
+    const failures = this.#failures.get(path);
+    if (failures === undefined) return;
+    const { clock, table } = this.venue;
+    const cell = activation.cell!;
+    this.#failures.delete(path);
+    activation.failures = failures;
+    cell.ownAffairs.origins = new OriginTracker(failures.method, true, table.clustered);
+    if (failures.startsAt > clock.now()) cell.delayStart(failures.startsAt - clock.now());
   }
 
   // As the parent.
 
   /** On a stack of its own, like any parent's decision. */
   failed(child: Child): void {
+    const activation = this.#live.get(child.blueprint.stem)!;
+    const backoff = activation.failures?.backoff ?? new DefaultBackoff();
+    const method = activation.cell?.affairs.trouble?.message?.method;
+    activation.failures = { backoff, method, startsAt: this.venue.clock.now() + child.nextWait(backoff).delayMs };
+    activation.failed = true;
     this.venue.queue.defer(() => child.stop());
   }
 
@@ -112,6 +137,7 @@ export class Colony implements Family, Keeper {
     const { stashed, queued } = activation.bequest;
     this.#live.delete(stem);
     this.#stopping--;
+    if (activation.failed) this.#failures.set(stem, activation.failures!);
     const forwardTo = activation.forwardTo ?? (stashed.some(needsActivation) ? undefined : evictionAhead(queued));
     if (forwardTo !== undefined) {
       this.#forward(activation, [...stashed, ...queued], forwardTo);

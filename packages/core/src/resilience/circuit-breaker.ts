@@ -1,6 +1,6 @@
 /** cockatiel keeps the state. It is loaded by the first call, so a thread that has no breaker never pays for it. */
 import type { CircuitBreakerPolicy } from 'cockatiel';
-import type { Backoff } from '../actor/strategy.js';
+import type { Backoff } from '../actor/backoff.js';
 import { CorecastError, messageOf } from '../errors.js';
 import { checkOptions } from '../options.js';
 import { checkBackoff, checkFunction, checkLimit, checkSignal, isFailure, waitsOf } from './policy.js';

@@ -1,6 +1,6 @@
 /** What `retry` and the circuit breaker have in common: which errors count, and how long to wait after one. */
-import { RestartHistory } from '../actor/restart-history.js';
-import { type Backoff, oneForOne } from '../actor/strategy.js';
+import { type Backoff, backoffMs } from '../actor/backoff.js';
+import { oneForOne } from '../actor/strategy.js';
 import { Rejection } from '../errors.js';
 
 export function isFailure(error: unknown): boolean {
@@ -9,9 +9,8 @@ export function isFailure(error: unknown): boolean {
 
 /** Each call of the result gives the next wait, as a supervisor would for a child that keeps failing. */
 export function waitsOf(backoff: Backoff): () => number {
-  const history = new RestartHistory();
-  // Its clock stands still, so no quiet period starts the series again.
-  return () => history.nextDelayMs(0, backoff, Math.random());
+  let waits = 0;
+  return () => backoffMs(backoff, waits++, Math.random());
 }
 
 /** Accepts exactly what a strategy does. */

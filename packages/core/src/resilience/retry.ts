@@ -1,5 +1,5 @@
 /** cockatiel's retry is not used: a signal cannot end its wait, whose timer would keep the process alive. */
-import type { Backoff } from '../actor/strategy.js';
+import type { Backoff } from '../actor/backoff.js';
 import { checkOptions } from '../options.js';
 import { checkBackoff, checkFunction, checkLimit, checkSignal, isFailure, waitsOf } from './policy.js';
 

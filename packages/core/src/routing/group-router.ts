@@ -8,6 +8,7 @@ import { envelopeFor, giveUp, type Letter, sendLate, snapshot } from './letter.j
 import type { GroupPlan } from './plan.js';
 import type { PoolRegistry } from './pool-router.js';
 import type { Engaged, RoutingVenue } from './routing-venue.js';
+import type { Following } from './service-view.js';
 import { Spread } from './spread.js';
 
 /** A group, as one thread sends to it. It finds out the members at its first message, and keeps that waiting meanwhile. */
@@ -24,7 +25,8 @@ export class GroupRouter implements Router, Engaged, Watcher {
   #members: readonly ActorRef[] | undefined;
   #waiting: Letter[] = [];
   #resolving: Promise<void> | undefined;
-  #unfollow: (() => void) | undefined;
+  /** For a group by service key, in place of `#members`. */
+  #following: Following | undefined;
 
   constructor(venue: RoutingVenue, registry: Pick<PoolRegistry, 'engage'>, address: Address, plan: GroupPlan) {
     const refs = 'refs' in plan.members ? plan.members.refs : undefined;
@@ -72,7 +74,7 @@ export class GroupRouter implements Router, Engaged, Watcher {
   close(): readonly Address[] {
     Atomics.store(this.#stopped, 0, 1);
     this.#state = 'stopped';
-    this.#unfollow?.();
+    this.#following?.stop();
     this.#watchMembers([]);
     this.#update([]);
     return [];
@@ -89,10 +91,12 @@ export class GroupRouter implements Router, Engaged, Watcher {
 
   #send(letter: Letter): void {
     const venue = this.#venue;
+    const view = this.#following?.view;
+    const members = view === undefined || view.pending ? this.#members : view.refs;
     if (this.#state === 'stopped') venue.reports.undeliverable(envelopeFor(venue, letter), undefined);
-    else if (this.#members === undefined) this.#waiting.push(snapshot(venue, letter));
+    else if (members === undefined) this.#waiting.push(snapshot(venue, letter));
     else if (letter.method === FLUSH) venue.asks.take(letter.askId)?.resolve(undefined);
-    else this.#spread.send(letter, this.#members);
+    else this.#spread.send(letter, members);
   }
 
   #open(): void {
@@ -103,8 +107,7 @@ export class GroupRouter implements Router, Engaged, Watcher {
       return;
     }
     this.#state = 'open';
-    if ('service' in members)
-      this.#unfollow = this.#venue.listings.follow(members.service, (refs) => this.#update(refs));
+    if ('service' in members) this.#following = this.#venue.listings.follow(members.service, () => this.#sendWaiting());
     this.#registry.engage(this.#address, this, () => this.close());
   }
 
@@ -125,6 +128,11 @@ export class GroupRouter implements Router, Engaged, Watcher {
 
   #update(members: readonly ActorRef[]): void {
     this.#members = members;
+    this.#sendWaiting();
+  }
+
+  #sendWaiting(): void {
+    if (this.#state === 'open' && this.#following?.view.pending) return;
     this.#venue.queue.wake();
     for (const letter of this.#waiting.splice(0)) sendLate(this.#venue, letter, () => this.#send(letter));
   }

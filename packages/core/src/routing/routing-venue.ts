@@ -6,6 +6,7 @@ import type { Method } from '../actor/method.js';
 import type { Peers, Route } from '../actor/protocol.js';
 import type { Venue } from '../actor/venue.js';
 import type { Watches } from '../actor/watches.js';
+import type { Following } from './service-view.js';
 
 interface EnvelopeMaker {
   open(
@@ -33,7 +34,7 @@ export interface RoutingVenue extends Venue {
     /** For the runtime's own records, which the limits on messages must not refuse. */
     readonly recordCodec: Codec;
   };
-  readonly listings: { follow(service: string, onChange: (refs: ActorRef[]) => void): () => void };
+  readonly listings: { follow(service: string, changed: () => void): Following };
   resolve(path: string): Promise<ActorRef | undefined>;
   isAlive(thread: ThreadId): boolean;
   catchUp(): void;

@@ -1,5 +1,5 @@
 import type { Config } from '@corecast/hocon';
-import type { ActorRef } from '../actor/actor-ref.js';
+import { ActorRef } from '../actor/actor-ref.js';
 import type { Cell } from '../actor/cell.js';
 import type { GroupOptions, StopOptions, TasksOptions } from '../actor/context.js';
 import { lastingAddress } from '../actor/entity-address.js';
@@ -11,6 +11,7 @@ import { checkMilliseconds } from '../options.js';
 import type { Backstage } from './backstage.js';
 import type { EventBus, Listener } from './event-bus.js';
 import type { Listings } from './listings.js';
+import type { SelfOptions } from './post-office.js';
 import type { Reporter } from './reporter.js';
 import type { Resources } from './resources.js';
 import { Scope, type ScopeVenue } from './scope.js';
@@ -41,6 +42,16 @@ export class CellContext {
     return (context as CellContext).#acting();
   }
 
+  /** Like `ctx.log`, for the lines of corecast's own kinds of actor: those that repeat are summarised. */
+  static runtimeLog(context: object): Log {
+    const { reports } = (context as CellContext).#venue;
+    return createLog(
+      (context as CellContext).#cell.address.path,
+      reports.wants.bind(reports),
+      reports.log.bind(reports),
+    );
+  }
+
   constructor(venue: ContextVenue, cell: Cell, incarnation: Incarnation) {
     this.#venue = venue;
     this.#cell = cell;
@@ -49,7 +60,11 @@ export class CellContext {
 
   get self(): ActorRef {
     this.#self ??= this.#venue.refTo(lastingAddress(this.#cell.address));
-    return this.#self;
+    const { origins } = this.#cell.affairs;
+    if (!origins?.undisturbed) return this.#self;
+    // While the instance is idle, the sender is a listener that passes on input from outside.
+    const options: SelfOptions = { mark: (method, terms) => (this.#working ? origins.mark(method, terms) : terms) };
+    return new ActorRef(this.#self.courier, this.#self.address, { router: this.#self.router, ...options });
   }
 
   get parent(): ActorRef {
@@ -67,7 +82,7 @@ export class CellContext {
 
   get log(): Log {
     const { reports } = this.#venue;
-    this.#log ??= createLog(this.#cell.address.path, reports.wants.bind(reports), reports.log.bind(reports));
+    this.#log ??= createLog(this.#cell.address.path, reports.wants.bind(reports), reports.write.bind(reports));
     return this.#log;
   }
 
@@ -81,7 +96,7 @@ export class CellContext {
 
   get events(): Events {
     return {
-      subscribe: (topic, listener) => this.#own(this.#acting().events.subscribe(topic, listener)),
+      subscribe: (topic, listener) => this.#own(this.#acting().events.subscribe(topic, this.#asInput(listener))),
       publish: (topic, value) => this.#acting().events.publish(topic, value),
     };
   }
@@ -190,6 +205,20 @@ export class CellContext {
     this.#unsubscribes ??= new Set();
     this.#unsubscribes.add(unsubscribe);
     return unsubscribe;
+  }
+
+  get #working(): boolean {
+    return this.#incarnation.status === 'starting' || this.#incarnation.busy;
+  }
+
+  /** What an event leads to does not follow from the instance's start. */
+  #asInput(listener: Listener): Listener {
+    const { origins } = this.#cell.affairs;
+    if (origins === undefined || typeof listener !== 'function') return listener;
+    return (event) => {
+      origins.disturb();
+      return listener(event);
+    };
   }
 
   #scope(): Scope {

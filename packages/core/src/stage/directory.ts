@@ -12,7 +12,7 @@ import type { Blueprint } from '../actor/blueprint.js';
 import { Cell, type CellVenue } from '../actor/cell.js';
 import { isEntityAddress } from '../actor/entity-address.js';
 import { Envelope } from '../actor/envelope.js';
-import { AWAIT_ORPHANS, READY } from '../actor/method.js';
+import { AWAIT_ORPHANS, AWAIT_TURNS, READY } from '../actor/method.js';
 import type { Rebirth, Signal } from '../actor/protocol.js';
 import { MemoryAccount } from '../mailbox/mailbox-memory.js';
 import type { RecentMap } from '../recent-map.js';
@@ -101,6 +101,7 @@ export class Directory {
     const cell = this.find(envelope.to);
     if (cell !== undefined) cell.deliver(envelope);
     else if (envelope.method === AWAIT_ORPHANS) this.#venue.orphans.answer(envelope);
+    else if (envelope.method === AWAIT_TURNS) this.#venue.queue.afterTurns(() => envelope.resolve(undefined));
     else this.#hold(envelope);
     return cell;
   }

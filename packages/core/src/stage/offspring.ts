@@ -1,4 +1,4 @@
-import { actorId, slotOf, type ThreadId } from '../actor/address.js';
+import { type Address, actorId, slotOf, type ThreadId } from '../actor/address.js';
 import type { Child } from '../actor/child.js';
 import type { Venue } from '../actor/venue.js';
 import type { Placement } from '../dispatch/placement.js';
@@ -10,6 +10,7 @@ interface OffspringVenue extends Venue {
   readonly thread: ThreadId;
   readonly placement: Placement;
   readonly graves: RecentMap<string, unknown>;
+  readonly listings: { ended(address: Address): void };
 }
 
 /** A start that is under way at this many deaths in a row is taken for their cause. A guess. */
@@ -39,6 +40,7 @@ export class Offspring {
 
   ended(child: Child, cause: unknown): void {
     if (cause !== undefined) this.#venue.graves.set(child.address.id, cause);
+    this.#venue.listings.ended(child.address);
     if (child.family.replaces?.(child, cause)) {
       child.family.stopped(child);
       return;

@@ -2,7 +2,7 @@ import { Address } from '../actor/address.js';
 import type { Cell } from '../actor/cell.js';
 import type { Envelope } from '../actor/envelope.js';
 import { AWAIT_ORPHANS } from '../actor/method.js';
-import { isWithin } from '../actor/path.js';
+import { PathIndex } from '../actor/path-index.js';
 import type { Venue } from '../actor/venue.js';
 import type { Watches } from '../actor/watches.js';
 import type { ThreadTable } from '../dispatch/thread-table.js';
@@ -21,6 +21,8 @@ interface OrphanVenue extends Venue {
 export class Orphans {
   readonly #venue: OrphanVenue;
   readonly #stopping = new Map<Address, Promise<void>>();
+  /** Many lost parents may each ask for their own. */
+  readonly #byPath = new PathIndex<Address>();
 
   constructor(venue: OrphanVenue) {
     this.#venue = venue;
@@ -35,8 +37,12 @@ export class Orphans {
     queue.begin();
     const stops = orphans.map((orphan) => {
       const { address } = orphan;
-      const stopped = watches.whenStopped(address).then(() => void this.#stopping.delete(address));
+      const stopped = watches.whenStopped(address).then(() => {
+        this.#stopping.delete(address);
+        this.#byPath.delete(address.path, address);
+      });
       this.#stopping.set(address, stopped);
+      this.#byPath.add(address.path, address);
       orphan.signal({ kind: 'bar', path: '/' }, undefined, slot);
       orphan.signal({ kind: 'stop' }, error, slot);
       return stopped;
@@ -48,11 +54,11 @@ export class Orphans {
 
   answer(request: Envelope): void {
     const [path] = request.args as [string];
-    const below = [...this.#stopping].filter(([address]) => address.path !== path && isWithin(address.path, path));
+    const below = this.#byPath.within(path).filter((address) => address.path !== path);
     const { queue } = this.#venue;
     // Or a pinned thread could end between its orphan's stop and the answer.
     queue.begin();
-    void Promise.all(below.map(([, stopped]) => stopped)).then(() => {
+    void Promise.all(below.map((address) => this.#stopping.get(address))).then(() => {
       request.resolve(undefined);
       queue.end();
     });

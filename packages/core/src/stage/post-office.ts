@@ -8,6 +8,11 @@ import type { Venue } from '../actor/venue.js';
 import { CorecastError } from '../errors.js';
 import { skips } from '../observe/sampler.js';
 
+/** The options of a restarted instance's `ctx.self`. */
+export interface SelfOptions extends RefOptions {
+  readonly mark?: (method: Method, terms: Terms | undefined) => Terms | undefined;
+}
+
 /** The four verbs of one thread's refs. */
 export class PostOffice implements Courier {
   readonly system: object;
@@ -90,8 +95,9 @@ export class PostOffice implements Courier {
     return this.#venue.running?.isAt(address) === true;
   }
 
-  #terms(method: Method, options: RefOptions | undefined): Terms | undefined {
-    const terms = options && this.#termsOf(options);
+  #terms(method: Method, options: SelfOptions | undefined): Terms | undefined {
+    let terms = options && this.#termsOf(options);
+    if (options?.mark !== undefined) terms = options.mark(method, terms);
     return skips(this.#countdowns, method) ? terms : this.#postmarked(method, terms);
   }
 

@@ -19,6 +19,7 @@ export interface ScopeVenue extends Venue {
   readonly spawner: Spawner;
   readonly offspring: Offspring;
   readonly watches: Watches;
+  readonly listings: { ended(address: Address): void };
   readonly entities: { readonly refs: EntityRefs };
   own(ref: unknown, use: string): ActorRef;
 }
@@ -107,6 +108,7 @@ export class Scope {
   async #passivate(address: Address, when: 'now' | 'in-turn'): Promise<void> {
     const method = when === 'now' ? PASSIVATE : STOP_IN_TURN;
     await this.#venue.asks.send(address, method, [], { timeout: Infinity }).catch(() => {});
+    this.#venue.listings.ended(address);
   }
 }
 

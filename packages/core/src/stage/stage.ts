@@ -117,7 +117,7 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
     this.escort = new ThreadEscort(this, commons.propagation);
     this.peers = new Network(this, commons, post, values);
     this.asks = new Asks(this.peers, this.clock, settings.askTimeoutMs, settings.cluster.member, this.progress);
-    this.watches = new Watches(this.peers);
+    this.watches = new Watches(this.peers, (address) => this.listings.ended(address));
     this.placement = new Placement(this.slot, settings, table, this.#reconcile);
     this.reports = new Reporter(this, commons.logLevel, post.main?.logger);
     this.memory = new MailboxMemory(this);
@@ -203,7 +203,7 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
         this.gateway?.broadcast(note.topic, payload);
         break;
       case 'failed':
-        this.offspring.find(note.creator, note.serial)?.reportFailure(payload, note.restarts);
+        this.offspring.find(note.creator, note.serial)?.reportFailure(payload, note.restarts, note.origin);
         break;
       case 'stopping':
         this.offspring.find(note.creator, note.serial)?.reportStopping();
@@ -218,7 +218,12 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
         this.events.receive(note.topic, payload);
         break;
       case 'log':
-        this.reports.log(note.level, typeof payload === 'object' ? { ...payload } : { fields: payload }, note.message);
+        this.reports.write(
+          note.level,
+          typeof payload === 'object' ? { ...payload } : { fields: payload },
+          note.message,
+          note.summaryKind,
+        );
         break;
       case 'reconcile':
         this.#reconcile();
@@ -350,6 +355,7 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
       (to, { name }) => new ActorStoppedError(`${to.path} did not answer ${name}(): the system has ended`),
     );
     this.watches.close();
+    this.reports.flush();
   }
 
   /** The sizes of the tables that must shrink again as actors stop. */

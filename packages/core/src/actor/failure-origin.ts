@@ -1,0 +1,96 @@
+/**
+ * Tells the failures that an actor brings on itself from those that its callers bring. Only the first kind comes back
+ * with each restart, so only that kind should wait.
+ *
+ * An instance is *undisturbed* until it takes a message from another. Whatever it sets itself until then follows from
+ * its start: a tell to `ctx.self`, a timer, a piped promise, a watch. A tell or a notice can outlast its instance, and
+ * then counts only if the new instance has sent itself the same method again. So a backlog is worked off at full speed.
+ *
+ * An actor's first instance is not tracked, which costs a loop one more restart and costs other actors nothing.
+ */
+import { type Envelope, NO_ASK, Terms } from './envelope.js';
+import type { Method } from './method.js';
+
+/**
+ * - `start`: the instance could not start.
+ * - `self`: work that follows from the start has failed.
+ * - `self-after-success`: likewise, but a caller's message or the failing method has succeeded since the last failure.
+ * - `unknown`: the first message since the start, with none waiting before. It may be another actor's answer to the start.
+ * - `caller`: any other.
+ */
+export const FAILURE_ORIGINS = ['start', 'self', 'self-after-success', 'unknown', 'caller'] as const;
+
+export type FailureOrigin = (typeof FAILURE_ORIGINS)[number];
+
+/** An instance that has got through this many of its own messages is past its start. A guess. */
+const MESSAGES_OF_A_START = 100;
+
+/** Follows one instance that replaces a failed one. */
+export class OriginTracker {
+  readonly #failedMethod: string | undefined;
+  readonly #mailWaited: boolean;
+  readonly #goesByName: boolean;
+  /** The methods that the instance has sent itself while undisturbed. */
+  readonly #sent = new Set<string>();
+  #undisturbed = true;
+  #ownMessages = 0;
+  #succeeded = false;
+  /** The origin and the method of the last message begun, unless that has failed. */
+  #origin: FailureOrigin | undefined;
+  #method = '';
+
+  /** @param goesByName for an actor whose tells to itself pass through the gateway, and so lose their mark */
+  constructor(failedMethod: string | undefined, mailWaited: boolean, goesByName: boolean) {
+    this.#failedMethod = failedMethod;
+    this.#mailWaited = mailWaited;
+    this.#goesByName = goesByName;
+  }
+
+  get undisturbed(): boolean {
+    return this.#undisturbed;
+  }
+
+  /** Returns the terms for a message that the instance causes itself to get. */
+  mark({ name }: Method, terms: Terms | undefined): Terms | undefined {
+    if (!this.#undisturbed) return terms;
+    this.#sent.add(name);
+    return Object.assign(terms ?? new Terms(), { fromStart: true });
+  }
+
+  /** Input has reached the instance outside its mailbox. */
+  disturb(): void {
+    this.#undisturbed = false;
+  }
+
+  /** A message's handler is about to run, so the one before has ended. */
+  begins(envelope: Envelope): void {
+    if (this.#origin !== undefined && (this.#origin !== 'self' || this.#method === this.#failedMethod))
+      this.#succeeded = true;
+    this.#origin = this.#originOf(envelope);
+    this.#method = envelope.method.name;
+    if (this.#origin !== 'self' || ++this.#ownMessages > MESSAGES_OF_A_START) this.#undisturbed = false;
+  }
+
+  handlerFailed(): FailureOrigin {
+    const origin = this.#origin ?? 'caller';
+    this.#origin = undefined;
+    return origin === 'self' && this.#succeeded ? 'self-after-success' : origin;
+  }
+
+  escalated(childOrigin: FailureOrigin): FailureOrigin {
+    if (!this.#undisturbed) return 'caller';
+    if (childOrigin === 'start') return 'self';
+    return childOrigin === 'caller' ? this.#originOfInput : childOrigin;
+  }
+
+  #originOf({ method, terms, askId }: Envelope): FailureOrigin {
+    if (terms?.fromStart) return this.#sent.has(method.name) ? 'self' : 'caller';
+    if (!this.#undisturbed) return 'caller';
+    if (terms?.errand !== undefined) return 'self';
+    return this.#goesByName && askId === NO_ASK && this.#sent.has(method.name) ? 'self' : this.#originOfInput;
+  }
+
+  get #originOfInput(): FailureOrigin {
+    return this.#mailWaited ? 'caller' : 'unknown';
+  }
+}
