@@ -51,6 +51,4 @@ export class Affairs<Routee> {
   held = false;
   barredBy: string | undefined;
   restartSignals = 0;
-  /** When it last stopped taking messages, for a failure or a restart. */
-  pausedAt: number | undefined;
 }

@@ -144,13 +144,15 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
 
   /** When the queue that the envelope waits in last moved. One that only waits for the thread's turn is moving. */
   lastProgress(envelope: Envelope): number {
-    if (this.affairs.mailbox?.stashes(envelope)) return envelope.begunAt ?? -Infinity;
+    if (this.affairs.mailbox?.stashes(envelope)) return envelope.since ?? -Infinity;
     if (this.runnable) return this.venue.clock.now();
-    return Math.max(this.#incarnation?.awaitingSince ?? -Infinity, this.affairs.pausedAt ?? -Infinity);
+    return Math.max(this.#incarnation?.awaitingSince ?? -Infinity, this.first?.since ?? -Infinity);
   }
 
+  /** Noted on the next message, so that an actor that keeps failing before it gets to that does not seem to move. */
   #notePause(): void {
-    if (this.#phase === 'running' && !this.affairs.held) this.ownAffairs.pausedAt = this.venue.progress.at;
+    const { first } = this;
+    if (first !== undefined && this.#phase === 'running') first.since ??= this.venue.progress.at;
   }
 
   #isForInstance(envelope: Envelope): boolean {
@@ -171,7 +173,7 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
   }
 
   detached(envelope: Envelope, promise: PromiseLike<unknown>): void {
-    envelope.begunAt ??= this.venue.progress.at;
+    envelope.since = this.venue.progress.at;
     this.ties.detach(envelope, promise);
   }
 

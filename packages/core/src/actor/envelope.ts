@@ -134,8 +134,8 @@ export class Envelope {
   declare bytes: number;
   /** What is charged with that while it waits. */
   declare account: { refund(bytes: number): void } | undefined;
-  /** When it left its queue, if it has been stashed or its handler has outlasted the turn. */
-  declare begunAt: number | undefined;
+  /** For `ask-timeout`: since when it has been stashed, in a handler that awaits, or next in line for a failed actor. */
+  declare since: number | undefined;
   // These three are owned by the line that it waits in.
   declare next: Envelope | undefined;
   declare place: number;
@@ -160,7 +160,7 @@ export class Envelope {
     this.status = 'queued';
     this.bytes = argsBytes + (askId === NO_ASK ? TELL_BYTES : ASK_BYTES);
     this.account = undefined;
-    this.begunAt = undefined;
+    this.since = undefined;
     this.next = undefined;
     this.place = 0;
     this.lineBytes = 0;

@@ -88,6 +88,11 @@ export abstract class Household<Venue extends FamilyVenue & { readonly watches: 
     return this.affairs.ties!;
   }
 
+  /** The message that is next, apart from the stash. */
+  protected get first(): Envelope | undefined {
+    return this.last?.next ?? this.affairs.mailbox?.first;
+  }
+
   protected enqueue(envelope: Envelope): void {
     const { terms, bytes } = envelope;
     const { memory } = this.venue;

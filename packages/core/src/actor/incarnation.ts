@@ -234,7 +234,7 @@ export class Incarnation extends Performer<Owner> implements Role {
       this.#threw(envelope, args, error);
       this.owner.reconsider();
     };
-    envelope.begunAt = this.owner.venue.progress.at;
+    envelope.since = this.owner.venue.progress.at;
     this.await(envelope.method, result, onValue, onError);
   }
 

@@ -36,6 +36,11 @@ export class Mailbox {
     return this.#queue.length;
   }
 
+  /** Without the stash. */
+  get first(): Envelope | undefined {
+    return this.#queue.first;
+  }
+
   get stashed(): number {
     return this.#stash?.length ?? 0;
   }
@@ -138,7 +143,7 @@ export class Mailbox {
     if (!this.#stash?.held.has(method.name) || isSystemMethod(method) || terms?.errand?.run !== undefined) return false;
     const { venue, mailboxSettings } = this.#owner;
     if (this.#stash.add(envelope, mailboxSettings.stashCapacity)) {
-      envelope.begunAt ??= venue.progress.at;
+      envelope.since = venue.progress.at;
       this.#account.charge(envelope);
     } else {
       const error =

@@ -53,7 +53,7 @@ export class ThreadProgress implements Progress, AskInquiries {
   of(request: Envelope | undefined): number {
     const { directory, clock } = this.#venue;
     const envelope = request?.terms?.step ?? request;
-    if (envelope?.status !== 'queued') return envelope?.begunAt ?? -Infinity;
+    if (envelope?.status !== 'queued') return envelope?.since ?? -Infinity;
     const cell = directory.find(envelope.to);
     if (cell !== undefined) return cell.lastProgress(envelope);
     // An entity is between two activations, which `stop-timeout` bounds.
