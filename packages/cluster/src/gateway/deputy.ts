@@ -14,6 +14,7 @@ import {
   decodeFailure,
   destinationOf,
   type Envelope,
+  FAILURE_ORIGINS,
   READY,
   type Signal,
   STOP_IN_TURN,
@@ -148,10 +149,11 @@ export class Deputy extends Cell {
     this.#state = 'unsure';
   }
 
-  failed(error: unknown, restartSignals: number): void {
+  failed(error: unknown, restartSignals: number, originName?: unknown): void {
     const { creator, serial } = this.address;
     const restarts = this.#restartSignalsAtPlacing + restartSignals;
-    this.#stage.peers.note(this.parent!.slot, { kind: 'failed', creator, serial, restarts }, error);
+    const origin = FAILURE_ORIGINS.find((each) => each === originName);
+    this.#stage.peers.note(this.parent!.slot, { kind: 'failed', creator, serial, restarts, origin }, error);
   }
 
   refused(why: unknown): void {

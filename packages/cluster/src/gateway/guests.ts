@@ -135,8 +135,8 @@ export class Guests implements Family {
 
   failed(child: Child): void {
     const { from, stem, restartSignals } = this.#byChild.get(child)!;
-    const error = this.venue.codec.thrown(child.error);
-    this.#inOrder(() => from.notify(['failed', stem, restartSignals], error));
+    const [error, origin] = [this.venue.codec.thrown(child.error), child.origin];
+    this.#inOrder(() => from.notify(['failed', stem, restartSignals, origin], error));
   }
 
   ended(child: Child): void {

@@ -155,7 +155,7 @@ export class Tenure implements Office, Company {
     else {
       const deputy = this.deputies.get(subject);
       if (deputy?.host !== from) return;
-      if (name === 'failed') deputy.failed(value, notice[2]);
+      if (name === 'failed') deputy.failed(value, notice[2], notice[3]);
       else deputy[name](value);
     }
   }

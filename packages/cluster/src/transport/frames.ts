@@ -46,7 +46,7 @@ const NOTICES = {
   spawned: ['string'],
   refused: ['string'],
   leaving: ['string'],
-  failed: ['string', 'number'],
+  failed: ['string', 'number', 'optional'],
   terminated: ['string'],
   // A service's name, with the ref as the payload; and a topic, with the event.
   register: ['string'],
@@ -54,9 +54,16 @@ const NOTICES = {
   event: ['string'],
 } as const;
 
+/** An `optional` field is one that older members do not send. Its reader checks it. */
+interface FieldTypes {
+  string: string;
+  number: number;
+  boolean: boolean;
+  optional: unknown;
+}
+
 type Fields<Types> = {
-  -readonly [I in keyof Types]: { string: string; number: number; boolean: boolean }[Types[I] &
-    ('string' | 'number' | 'boolean')];
+  -readonly [I in keyof Types]: FieldTypes[Types[I] & keyof FieldTypes];
 };
 
 export type Notice = {
@@ -69,7 +76,7 @@ export function readNotice(values: unknown[]): Notice {
   const [name, ...fields] = values;
   const types: readonly string[] | undefined =
     typeof name === 'string' && Object.hasOwn(NOTICES, name) ? NOTICES[name as Notice[0]] : undefined;
-  if (types === undefined || types.some((type, index) => typeof fields[index] !== type)) {
+  if (types === undefined || types.some((type, index) => type !== 'optional' && typeof fields[index] !== type)) {
     throw new Error('a notice is unknown or ill-formed');
   }
   return values as Notice;

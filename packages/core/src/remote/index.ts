@@ -16,6 +16,7 @@ export {
 } from '../actor/entity-address.js';
 export { Envelope, NO_ASK, type Postmark, type ReturnPath, Terms } from '../actor/envelope.js';
 export { isOwnTopic } from '../actor/events.js';
+export { FAILURE_ORIGINS } from '../actor/failure-origin.js';
 export {
   FIND_CHILD,
   isSystemMethod,
