@@ -82,8 +82,8 @@ function ask(
 }
 
 /** A push that a mailbox has answered already goes on as a tell. */
-function termsToRelay({ priority, expiresAt, push, window, hashKey, postmark }: Terms, awaited: boolean): Terms {
-  return Object.assign(new Terms(), { priority, expiresAt, push: push && awaited, window, hashKey, postmark });
+function termsToRelay(terms: Terms, awaited: boolean): Terms {
+  return Object.assign(Terms.fromList(terms.toList()), { push: terms.push && awaited, counted: false });
 }
 
 function noop(): void {}
