@@ -11,7 +11,7 @@ import type { SpawnArgs, Spawnable, SpawnedBy } from './spawnable.js';
 export interface SpawnOptions {
   /** Unique among the parent's children. Left out, one is generated. */
   readonly name?: string | undefined;
-  /** A dispatcher's id. A deployment in the config overrides it. */
+  /** A dispatcher's id, or `'..'` for the parent's. A deployment in the config overrides it. */
   readonly dispatcher?: string | undefined;
   /** A mailbox's id. A deployment in the config overrides it. */
   readonly mailbox?: string | undefined;
