@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { MessageChannel } from 'node:worker_threads';
 import { Actor, transfer } from 'corecast';
+import { openJournal } from 'corecast/persistence';
 import { describe, expect, test } from 'vitest';
 import { inbox } from '../runtime/harness.js';
 import { Hand, Wallet } from './actors/cast.js';
@@ -204,6 +205,7 @@ describe('an entity', () => {
 describe('a persistent actor', () => {
   test("keeps its state in the kit's store, whose journal sends its reminders", async () => {
     const { file } = await record('/user/entities/wallet/w', async (system) => {
+      await openJournal(system, { types: [Wallet] });
       const wallet = system.entity(Wallet, 'w');
       await wallet.ask.deposit(10);
       await wallet.ask.depositLater(1, 5);

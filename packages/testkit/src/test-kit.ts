@@ -1,6 +1,6 @@
 import { type ActorSystem, type Ref, resource, type SupervisorStrategy, type SystemOptions } from '@corecast/core';
 import { checkMilliseconds, checkOptions, Engine, MAIN_SLOT, Resource, systemOf } from '@corecast/core/seams';
-import { MemoryStore, substituteStore } from '@corecast/persistence/seams';
+import { MemoryStore, namesRequired, substituteStore } from '@corecast/persistence/seams';
 import type { Probe } from './probe.js';
 import { withinRealTime } from './real-time.js';
 import { readRecording } from './recording-file.js';
@@ -63,7 +63,17 @@ export class TestKit implements AsyncDisposable {
     scheduler.onActivity = await printOnFailure(scheduler.seed);
     let runtime!: SimulatedRuntime;
     const engine = await Engine.start(
-      { config, logger, provide: [...asResources(provide), ...asResources([[substituteStore, memory]])] },
+      {
+        config,
+        logger,
+        provide: [
+          ...asResources(provide),
+          ...asResources([
+            [substituteStore, memory],
+            [namesRequired, false],
+          ]),
+        ],
+      },
       (commons) => {
         runtime = new SimulatedRuntime(commons, scheduler);
         return runtime;

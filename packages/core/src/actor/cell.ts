@@ -29,7 +29,7 @@ import { Envelope, NO_ASK, Terms } from './envelope.js';
 import { type FailureOrigin, OriginTracker } from './failure-origin.js';
 import { Household } from './household.js';
 import { Incarnation, type OwnedContext, type Owner } from './incarnation.js';
-import { FIND_CHILD, FLUSH, isSystemMethod, READY, STOP_IN_TURN, TERMINATED } from './method.js';
+import { FIND_CHILD, FLUSH, isSystemMethod, READY, SELF, STOP_IN_TURN, TERMINATED } from './method.js';
 import { isWithin } from './path.js';
 import type { Cause, Signal } from './protocol.js';
 import type { Watches } from './watches.js';
@@ -81,7 +81,8 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
 
   deliver(envelope: Envelope): void {
     if (envelope.method === FIND_CHILD) {
-      envelope.resolve(this.affairs.children?.get((envelope.args as [string])[0])?.ref);
+      const [name] = envelope.args as [string];
+      envelope.resolve(name === SELF ? true : this.affairs.children?.get(name)?.ref);
     } else if (envelope.method === READY) {
       this.#answerReady(envelope);
     } else if (this.#phase !== 'running' && (this.#phase === 'stopping' || !this.spawns)) {

@@ -13,6 +13,8 @@ export const STOP_IN_TURN: Method = { id: 1, name: 'stop' };
 export const READY: Method = { id: 2, name: 'ready' };
 /** Answer with the child of the given name. */
 export const FIND_CHILD: Method = { id: 3, name: 'resolve' };
+/** No child can have this name. An actor answers `FIND_CHILD` for it with true, for as long as its cell exists. */
+export const SELF = '.';
 /** To a thread: answer once no orphan below the given path is left on it. */
 export const AWAIT_ORPHANS: Method = { id: 4, name: 'awaitOrphans' };
 /** A watched actor has stopped. */

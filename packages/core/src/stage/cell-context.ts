@@ -5,6 +5,7 @@ import type { GroupOptions, StopOptions, TasksOptions } from '../actor/context.j
 import { lastingAddress } from '../actor/entity-address.js';
 import type { Incarnation } from '../actor/incarnation.js';
 import { createLog, type Log } from '../actor/log.js';
+import { FIND_CHILD, SELF } from '../actor/method.js';
 import { Detached } from '../actor/ref.js';
 import type { Resource } from '../actor/resource.js';
 import { checkMilliseconds } from '../options.js';
@@ -50,6 +51,12 @@ export class CellContext {
       reports.wants.bind(reports),
       reports.log.bind(reports),
     );
+  }
+
+  /** Whether the actor has yet to stop. It does not wait for the mailbox, and does not activate an entity. */
+  static isAlive(context: object, ref: object): Promise<boolean> {
+    const venue = (context as CellContext).#acting();
+    return venue.asks.send(venue.own(ref, 'isAlive').address, FIND_CHILD, [SELF]).then(Boolean, () => false);
   }
 
   constructor(venue: ContextVenue, cell: Cell, incarnation: Incarnation) {
