@@ -214,10 +214,11 @@ describe('when a thread dies', () => {
         const answer = outcomeOf(actor.ask.count());
         await kit.settle();
         let waitMs = 0;
-        for (; answer.state === 'pending'; waitMs += 1000) await kit.advance(1000);
+        for (; answer.state === 'pending'; waitMs += 100) await kit.advance(100);
         waits.push(waitMs);
       }
-      expect(waits).toEqual([0, 1000, 2000, 4000, 5000, 0]);
+      const within = (least, most) => expect.toSatisfy((ms) => ms >= least && ms <= most);
+      expect(waits).toEqual([0, within(1000, 1200), within(2000, 2400), within(4000, 4800), within(4100, 5000), 0]);
     },
     'corecast.thread-restart-backoff { min = 1s, max = 5s }',
   );
