@@ -112,6 +112,26 @@ describe('by default an actor backs off', () => {
   });
 });
 
+describe('a parent that answers the end of a child that cannot start with another', () => {
+  async function respawn(scene, argsOf) {
+    let spawns = 0;
+    const part = { preStart: () => spawns < 40 && raise('down') };
+    const spawnChild = ({ ctx }) => void ctx.watch(scene.cast(ctx, 'child', part, argsOf(spawns++)));
+    return scene.spawn(undefined, 'parent', { preStart: spawnChild, onTerminated: spawnChild });
+  }
+
+  scenario('is told later each time if it is the same, and answers meanwhile', async (scene) => {
+    const parent = await respawn(scene, () => [{ host: 'db' }]);
+    await expectBackoff(scene, 'child');
+    expect(await parent.ask.count()).toBe(1);
+  });
+
+  scenario('is told at once if it has other arguments', async (scene) => {
+    await respawn(scene, (job) => [{ job }]);
+    expect(startsOf(scene, 'child')).toBe(40);
+  });
+});
+
 scenario('the backoff starts over once the failing method has worked for a while', async (scene) => {
   const state = { down: true, starts: 0 };
   class Poller extends Actor {

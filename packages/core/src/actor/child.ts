@@ -14,7 +14,7 @@ import type { Venue } from './venue.js';
 export interface Family {
   readonly venue: FamilyVenue;
   failed(child: Child): void;
-  ended(child: Child): void;
+  ended(child: Child, cause: unknown): void;
   /** Releases whoever waits for the child's stop, also if it is replaced and so has not ended. */
   stopped(child: Child): void;
   /** For a pool: says whether another routee will take the place of one that has stopped. */
@@ -109,7 +109,7 @@ export class Child {
     return this.dossier.history;
   }
 
-  get #defaultBackoff(): DefaultBackoff {
+  get defaultBackoff(): DefaultBackoff {
     this.dossier.defaultBackoff ??= new DefaultBackoff();
     return this.dossier.defaultBackoff;
   }
@@ -119,7 +119,7 @@ export class Child {
   }
 
   /** The wait before the restart for its last failure, unless a strategy has another. */
-  nextWait(backoff = this.#defaultBackoff): RestartWait {
+  nextWait(backoff = this.defaultBackoff): RestartWait {
     const { venue } = this.family;
     return backoff.next(this.origin, venue.clock.now(), () => venue.random());
   }

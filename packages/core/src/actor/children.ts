@@ -15,6 +15,7 @@ import { DefaultBackoff, NO_WAIT, type RestartWait } from './default-backoff.js'
 import { FailureBatch } from './failure-batch.js';
 import type { Incarnation } from './incarnation.js';
 import { childPath } from './path.js';
+import { noteEnd, noteSpawn } from './respawns.js';
 import { DIRECTIVES, type Directive, type SupervisorStrategy } from './strategy.js';
 import type { Metered } from './venue.js';
 
@@ -85,12 +86,14 @@ export class Children implements Family {
 
   add(child: Child): void {
     this.#all.add(child);
+    noteSpawn(child, this.#supervisor.decider?.envelope);
     if (!child.blueprint.named) return;
     this.#named ??= new Map();
     this.#named.set(child.blueprint.stem, child);
   }
 
-  ended(child: Child): void {
+  ended(child: Child, cause: unknown): void {
+    noteEnd(child, cause);
     this.#all.delete(child);
     if (child.blueprint.named) this.#named?.delete(child.blueprint.stem);
     // It may hold an exposed object.

@@ -3,6 +3,7 @@ import type { Address } from './address.js';
 import { type Envelope, isUnanswered } from './envelope.js';
 import type { Note } from './protocol.js';
 import type { Ref } from './ref.js';
+import { noticeDelayMs } from './respawns.js';
 import type { Venue } from './venue.js';
 import type { Watcher, Watches } from './watches.js';
 
@@ -14,7 +15,7 @@ interface Tied extends Watcher {
 }
 
 /** Whom an actor watches, and who waits on it outside its mailbox. These outlast a restart and end with a stop. */
-export class Ties {
+export class Ties implements Watcher {
   readonly #actor: Tied;
   #watching: Map<string, Address> | undefined;
   #watcherSlots: Set<number> | undefined;
@@ -29,11 +30,18 @@ export class Ties {
     this.#watching ??= new Map();
     if (this.#watching.has(address.id)) return;
     this.#watching.set(address.id, address);
-    this.#actor.venue.watches.add(address, this.#actor);
+    this.#actor.venue.watches.add(address, this);
   }
 
   unwatch(address: Address): void {
-    if (this.#watching?.delete(address.id)) this.#actor.venue.watches.remove(address, this.#actor);
+    if (this.#watching?.delete(address.id)) this.#actor.venue.watches.remove(address, this);
+  }
+
+  notifyTerminated(address: Address, cause: unknown): void {
+    const actor = this.#actor;
+    const delayMs = cause === undefined ? 0 : noticeDelayMs(actor.address.id, cause);
+    if (delayMs === 0) actor.notifyTerminated(address, cause);
+    else actor.venue.clock.after(delayMs, () => actor.notifyTerminated(address, cause));
   }
 
   /** False means that `unwatch` came while the notice was queued. */

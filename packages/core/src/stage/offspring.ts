@@ -46,7 +46,7 @@ export class Offspring {
       return;
     }
     this.#bySerial.delete(child.serial);
-    child.family.ended(child);
+    child.family.ended(child, cause);
     this.#venue.placement.vacate(child.slot);
   }
 
