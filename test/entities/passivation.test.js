@@ -342,3 +342,21 @@ scenarioOn('trio', 'passivated entities leave nothing in any table', async (town
   expect(census()).toEqual(before);
   expect(before.map(({ entities }) => entities)).toEqual([0, 0, 0, 0]);
 });
+
+scenario(
+  'what waits for the next activation counts towards the memory for mailboxes',
+  async ({ entity, hooks, passed, open, system, kit, dead, story }) => {
+    hooks.postStop = () => passed('stopped');
+    const resident = entity('a');
+    await resident.ask.count();
+    void system.stop(resident);
+    await kit.settle();
+    for (let sent = 0; sent < 100; sent++) resident.tell.say(sent, 'x'.repeat(100_000));
+    await kit.settle();
+    const refused = dead.length;
+    expect(refused).toBeGreaterThan(50);
+    await open('stopped');
+    expect([dead.length, story.filter((line) => /\d/.test(line)).length]).toEqual([refused, 100 - refused]);
+  },
+  'corecast.actor.mailbox-memory = 4MiB',
+);

@@ -51,6 +51,7 @@ export class Children implements Family {
   /** Shared by children that restart together, since any of them may be the first to fail. */
   #sharedBackoff: DefaultBackoff | undefined;
   #batch: FailureBatch | undefined;
+  #allHeld = false;
 
   constructor(supervisor: Supervisor, ownLineage: readonly number[]) {
     this.parent = supervisor.address;
@@ -86,6 +87,7 @@ export class Children implements Family {
 
   add(child: Child): void {
     this.#all.add(child);
+    this.#allHeld = false;
     noteSpawn(child, this.#supervisor.decider?.envelope);
     if (!child.blueprint.named) return;
     this.#named ??= new Map();
@@ -113,6 +115,8 @@ export class Children implements Family {
 
   /** Survivors of a restart stay held until `restartSurvivors`. */
   hold(held: boolean): void {
+    if (held && this.#allHeld) return;
+    this.#allHeld = held;
     for (const child of this) child.hold(held || child.survivor);
   }
 

@@ -6,6 +6,7 @@ import { callOff } from '../actor/desk.js';
 import { lastingAddress } from '../actor/entity-address.js';
 import type { Envelope } from '../actor/envelope.js';
 import { FIND_CHILD, FLUSH, isSystemMethod, PASSIVATE, READY, STOP_IN_TURN } from '../actor/method.js';
+import { MemoryAccount } from '../mailbox/mailbox-memory.js';
 
 /** The first argument of a stop that makes way for an activation on another member. The second is `forwardTo`. */
 export const EVICT = 'evict';
@@ -31,6 +32,7 @@ export interface Keeper {
 export interface Bequest {
   readonly stashed: Envelope[];
   readonly queued: Envelope[];
+  readonly account: MemoryAccount;
 }
 
 /** What an entity whose last activation failed passes on to the next. */
@@ -93,7 +95,7 @@ export class Activation implements Feeder<Cell> {
       this.passivate();
     } else if (this.#bequest === undefined || envelope.method === FIND_CHILD) {
       this.#cell.deliver(envelope);
-    } else {
+    } else if (envelope.status !== 'dead' && this.#bequest.account.admit(envelope)) {
       this.#bequest.queued.push(envelope);
     }
   }
@@ -108,9 +110,11 @@ export class Activation implements Feeder<Cell> {
     this.#child.stop();
   }
 
-  /** Once it has begun to stop: the messages for its successor. */
-  get bequest(): Bequest {
-    return this.#bequest!;
+  /** Once it has stopped: the messages for its successor, whose mailbox accounts for them from now on. */
+  takeBequest(): Bequest {
+    const bequest = this.#bequest!;
+    for (const envelope of [...bequest.stashed, ...bequest.queued]) envelope.release();
+    return bequest;
   }
 
   /** It has stopped. */
@@ -157,7 +161,7 @@ export class Activation implements Feeder<Cell> {
 
   remove(cell: Cell): void {
     this.#judgeAttempt();
-    this.#bequest = { stashed: [], queued: [] };
+    this.#bequest = { stashed: [], queued: [], account: new MemoryAccount(cell.venue) };
     this.#stashedLeft = cell.affairs.mailbox?.stashed ?? 0;
     this.#keeper.stops(this);
     // Or a child that asks the entity would wait for a successor, which waits for that child.
@@ -175,6 +179,7 @@ export class Activation implements Feeder<Cell> {
     if (forThisCell || status === 'dead' || !this.#viable) return false;
     // A child's `ctx.parent` names this cell, by which nobody could find the message again.
     envelope.to = lastingAddress(envelope.to);
+    this.#bequest!.account.charge(envelope);
     this.#bequest![this.#stashedLeft-- > 0 ? 'stashed' : 'queued'].push(envelope);
     return true;
   }

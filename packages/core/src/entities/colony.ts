@@ -134,7 +134,7 @@ export class Colony implements Family, Keeper {
 
   ended({ blueprint: { stem } }: Child): void {
     const activation = this.#live.get(stem)!;
-    const { stashed, queued } = activation.bequest;
+    const { stashed, queued } = activation.takeBequest();
     this.#live.delete(stem);
     this.#stopping--;
     if (activation.failed) this.#failures.set(stem, activation.failures!);
