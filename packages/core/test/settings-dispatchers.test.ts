@@ -187,7 +187,7 @@ describe('mailboxes', () => {
   });
 
   test("Akka's bounded mailbox keeps its capacity", () => {
-    expect(settings.mailbox('small-mailbox')).toMatchObject({ capacity: 10, overflow: 'drop-new', prioritized: false });
+    expect(settings.mailbox('small-mailbox')).toMatchObject({ capacity: 10, overflow: 'wait', prioritized: false });
   });
 
   test.each([

@@ -26,15 +26,18 @@ export function poolShape(
   checkCount("A pool's size", options.size, LARGEST_POOL);
   checkCount('maxQueue', options.maxQueue, Infinity);
   // The shared queue is first in, first out, and drops what comes last.
-  const canBalance = !mailbox.prioritized && mailbox.overflow === 'drop-new';
+  const canBalance = !mailbox.prioritized && mailbox.overflow !== 'drop-oldest';
+  // What is to wait for room does so in its sender's thread.
+  const capacity = mailbox.overflow === 'wait' ? Infinity : mailbox.capacity;
   const router = deployed.router ?? options.router ?? (canBalance ? 'balancing' : 'round-robin');
-  const maxQueue = deployed.maxQueue ?? options.maxQueue ?? (router === 'balancing' ? mailbox.capacity : Infinity);
+  const maxQueue = deployed.maxQueue ?? options.maxQueue ?? (router === 'balancing' ? capacity : Infinity);
   return {
     kind: 'pool',
     router,
     size: deployed.size ?? options.size ?? threads,
     maxQueue,
     pushLimit: maxQueue === Infinity ? mailbox.pushLimit : maxQueue,
+    pushLimitBytes: mailbox.pushLimitBytes,
     pushTimeoutMs: mailbox.pushTimeoutMs,
   };
 }
