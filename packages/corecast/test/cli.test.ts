@@ -91,6 +91,20 @@ test('a deployment that is written with /user shows that path', () => {
   expect(config('akka.actor.deployment./user/a.dispatcher = main').stdout).toContain('  /user/a: dispatcher = main');
 });
 
+test('a wrapped root is named, and its keys are listed as they were written', () => {
+  const text = 'shop { akka { loggers = [], actor.deployment./a.dispatcher = db }, db.throughput = 1 }';
+  expect(config(text).stdout).toMatch(/those in shop,.*\/user\/a: dispatcher = db\n/s);
+  const { dispatchers, ignored } = JSON.parse(config(text, '--json').stdout);
+  expect(Object.keys(dispatchers).filter((id) => id.endsWith('db'))).toEqual(['db']);
+  expect(ignored).toEqual(['shop.akka.loggers']);
+});
+
+test("another system's root is named, and its keys are listed as ignored", () => {
+  const text = 'akka.actor.default-dispatcher.throughput = 1, shop.akka.actor.default-dispatcher.throughput = 2';
+  expect(config(text).stdout).toMatch(/other systems.*\n {2}shop\.akka\n/);
+  expect(JSON.parse(config(text, '--json').stdout).ignored).toEqual(['shop.akka.actor.default-dispatcher.throughput']);
+});
+
 test.each([
   ['d {\n  fork-join-executor { paralelism-max = 2 }\n}', /app\.conf:2:24.*paralelism-max.*parallelism-max/],
   ['my-dispatcher { througput = 1 }', /did you mean throughput/],

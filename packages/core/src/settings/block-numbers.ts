@@ -1,5 +1,6 @@
 import { formatPath } from '@corecast/hocon';
-import type { ConfigTree } from './config-tree.js';
+import { akkaBlocks } from './akka-blocks.js';
+import { blockAt, type ConfigTree } from './config-tree.js';
 import type { Entry } from './entry.js';
 
 /**
@@ -23,14 +24,16 @@ export class BlockNumbers {
 
   blockAt(number: number): Entry {
     while (this.#blocks[number - 1] === undefined) this.#step();
-    return this.#blocks[number - 1]!;
+    return blockAt(this.#blocks[number - 1]!, [])!;
   }
 
   #step(): void {
     const next = this.#walk.next();
     if (next.done) throw new RangeError('The config has no such block');
+    const path = formatPath(next.value.path);
+    if (this.#numbers.has(path)) return;
     this.#blocks.push(next.value);
-    this.#numbers.set(formatPath(next.value.path), this.#blocks.length);
+    this.#numbers.set(path, this.#blocks.length);
   }
 }
 
@@ -39,4 +42,5 @@ function* blocksOf(tree: ConfigTree): Generator<Entry, void> {
     if (section.isBlock) yield section;
     for (const entry of section.descendants()) if (entry.isBlock) yield entry;
   }
+  yield* akkaBlocks();
 }

@@ -1,4 +1,5 @@
 import { type Config, ConfigError, parsePath } from '@corecast/hocon';
+import { akkaBlockAt } from './akka-blocks.js';
 import { type Document, Entry } from './entry.js';
 
 /** The names of the root. Where several set one key, the earliest wins. */
@@ -43,36 +44,33 @@ export class ConfigTree {
   find(id: string): Entry | undefined {
     const [first, ...rest] = keysOf(id);
     if (first === undefined) return undefined;
-    if (ROOT_NAMES.includes(first)) return descend(this.root, rest);
+    if (ROOT_NAMES.includes(first)) return blockAt(this.root, rest);
     // The built-in names keep their meaning whatever else the application calls so.
     if (rest.length === 0 && this.defaults.child('actor').child(first).isBlock) return this.actor.child(first);
     const keys = [first, ...rest];
-    const found = [this.top, this.root, this.actor].map((from) => descend(from, keys));
+    const found = [this.top, this.root, this.actor].map((from) => blockAt(from, keys));
     return found.find((entry) => entry?.written.exists) ?? found.find(Boolean);
   }
 
   /** The shortest id that names a block: a built-in one's bare name, or else its path as written. */
   idOf(block: Entry): string {
-    const isBuiltIn = block.path.length === 3 && descend(this.defaults, block.path.slice(1)) !== undefined;
+    const isBuiltIn = block.path.length === 3 && this.defaults.at(block.path.slice(1)) !== undefined;
     return isBuiltIn && block.path[0] === 'corecast' ? block.name : block.key;
   }
 }
 
+/** What the config has at `keys`, over what Akka has there. */
+export function blockAt(from: Entry, keys: readonly string[]): Entry | undefined {
+  const [own, akkas] = [from.at(keys), akkaBlockAt([...from.path, ...keys])];
+  return own && akkas ? own.orElse(akkas) : (own ?? akkas);
+}
+
 /** None, if the id is not a path. */
-function keysOf(id: string): readonly string[] {
+export function keysOf(id: string): readonly string[] {
   try {
     return parsePath(id);
   } catch (error) {
     if (error instanceof ConfigError) return [];
     throw error;
   }
-}
-
-function descend(from: Entry, keys: readonly string[]): Entry | undefined {
-  let entry = from;
-  for (const key of keys) {
-    if (!entry.isBlock) return undefined;
-    entry = entry.child(key);
-  }
-  return entry.exists ? entry : undefined;
 }

@@ -5,6 +5,7 @@ import type { Entry } from './entry.js';
 import { type Executor, readExecutor, readSizing } from './executor.js';
 import { checkKeys, type Schema } from './known-keys.js';
 import { type MailboxSettings, mailboxSchema, readDispatcherMailbox } from './mailbox.js';
+import { readRequiredMailbox } from './mailbox-requirement.js';
 import { bytes, type Choices, durationMs, GiB, KiB, MiB, off, oneOf, wholeNumber } from './values.js';
 
 export interface DispatcherSettings {
@@ -66,7 +67,7 @@ export function readDispatcher(own: Entry, index: number, tree: ConfigTree, mach
   // These come before the keys: a JVM class has keys of its own, and they are not what is wrong with it.
   const type = oneOf(block.child('type'), TYPES);
   const executor = type === 'Dispatcher' ? readExecutor(own, inherited) : undefined;
-  const mailbox = readDispatcherMailbox(block, tree);
+  const mailbox = mailboxOf(block, tree);
   checkKeys(own, dispatcherSchema(tree));
 
   const common = { id: tree.idOf(own), index, type, isMain: false, mailbox, ...readTurn(block) };
@@ -95,10 +96,14 @@ export function readMainDispatcher(tree: ConfigTree): DispatcherSettings {
     type: 'Dispatcher',
     isMain: true,
     sizing: 'the thread that starts the system',
-    mailbox: readDispatcherMailbox(block, tree),
+    mailbox: mailboxOf(block, tree),
     ...readTurn(block),
     ...borrowedThread(block),
   };
+}
+
+function mailboxOf(block: Entry, tree: ConfigTree): MailboxSettings {
+  return readRequiredMailbox(block, tree) ?? readDispatcherMailbox(block, tree);
 }
 
 function readTurn(block: Entry) {

@@ -77,6 +77,13 @@ export class Entry {
     return new Entry([...this.path, name], layers);
   }
 
+  /** The entry that `keys` lead to from here, if there is one. */
+  at(keys: readonly string[]): Entry | undefined {
+    const [first, ...rest] = keys;
+    if (first === undefined) return this.exists ? this : undefined;
+    return this.isBlock ? this.child(first).at(rest) : undefined;
+  }
+
   childNames(): string[] {
     const names = this.#blockLayers().flatMap(({ document: { config }, keys }) =>
       (keys.length > 0 ? config.getConfig(keys) : config).keys(),

@@ -1,11 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { Config, fromObject, parseFileOver, parseString } from '@corecast/hocon';
-import { ConfigTree, ROOT_NAMES } from './config-tree.js';
+import { akkaBlockLines } from './akka-blocks.js';
+import { ConfigTree } from './config-tree.js';
 import { availableCores } from './cores.js';
+import { checkNothingMisplaced } from './misplaced.js';
 import { checkRootKeys } from './root-keys.js';
 import { Settings } from './settings.js';
 import { wholeNumber } from './values.js';
+import { type Unwrapped, unwrap } from './wrapped-root.js';
 
 /** A file's path or URL, a parsed config, or a plain object. */
 export type ConfigSource = string | URL | Config | object;
@@ -23,17 +26,23 @@ const REFERENCE_URL = new URL('./reference.conf', import.meta.url);
  * With no source it reads the file that CORECAST_CONFIG names, if that is set.
  */
 export function loadSettings(source?: ConfigSource, options?: LoadOptions): Settings {
-  return checkedSettings(loadTree(source), options);
+  return checkedSettings(loadTree(source).tree, options);
 }
 
-export function loadTree(source: ConfigSource | undefined, onRead?: (key: string) => void): ConfigTree {
-  return new ConfigTree(readSource(source), readReference(), onRead);
+export function loadTree(
+  source: ConfigSource | undefined,
+  onRead?: (key: string) => void,
+): Unwrapped & { tree: ConfigTree } {
+  const reference = readReference();
+  const unwrapped = unwrap(new ConfigTree(readSource(source), reference, onRead));
+  return { ...unwrapped, tree: new ConfigTree(unwrapped.config, reference, onRead) };
 }
 
 export function checkedSettings(tree: ConfigTree, { cores }: LoadOptions = {}): Settings {
   if (cores !== undefined && !(Number.isSafeInteger(cores) && cores >= 1)) {
     throw new RangeError(`cores must be a whole number of at least 1, not ${cores}`);
   }
+  checkNothingMisplaced(tree);
   checkRootKeys(tree);
   const configured = wholeNumber(tree.root.child('cores'), { min: 1, or: { auto: undefined } });
   return new Settings(tree, { cores: cores ?? configured ?? availableCores(), cwd: process.cwd() });
@@ -43,8 +52,8 @@ function readSource(source: ConfigSource = process.env.CORECAST_CONFIG || {}): C
   if (source instanceof Config) return source;
   if (typeof source !== 'string' && !(source instanceof URL)) return fromObject(source, 'config object');
   // A substitution may reach into the reference by any name of the root.
-  const synonyms = ROOT_NAMES.slice(1).map((name) => `${name} = \${corecast}`);
-  return parseFileOver(source, readReference(synonyms));
+  const copy = (name: string, original: string) => `${name} = \${${original}}`;
+  return parseFileOver(source, readReference([copy('akka', 'corecast'), ...akkaBlockLines(), copy('pekko', 'akka')]));
 }
 
 function readReference(extraLines: readonly string[] = []): Config {

@@ -1,4 +1,4 @@
-import type { ConfigError } from '@corecast/hocon';
+import { type ConfigError, formatPath } from '@corecast/hocon';
 import { JVM_ROOT_KEYS } from './akka.js';
 import { BlockKinds } from './block-kind.js';
 import { type ConfigTree, ROOT_NAMES } from './config-tree.js';
@@ -12,6 +12,10 @@ import { UnavailableError } from './values.js';
 export interface ConfigReport {
   readonly cores: number;
   readonly maxThreads: number;
+  /** The block that the settings were taken from, if not from the top of the file. */
+  readonly wrapper: string | undefined;
+  /** Other blocks that hold a system's settings. Their keys are among the ignored. */
+  readonly unusedRoots: readonly string[];
   readonly dispatchers: readonly DispatcherSettings[];
   readonly deployments: ReadonlyMap<string, Deployment>;
   /** Keys that have no effect, as the user spelt them. */
@@ -26,14 +30,17 @@ export interface ConfigReport {
  */
 export function describeConfig(source?: ConfigSource, options?: LoadOptions): ConfigReport {
   const read: string[] = [];
-  const tree = loadTree(source, (key) => read.push(key));
+  const { tree, wrapper, unused } = loadTree(source, (key) => read.push(key));
   const settings = checkedSettings(tree, options);
   const deployments = settings.deployments();
 
   const dispatchers = new Set([DEFAULT_DISPATCHER_ID, BLOCKING_IO_DISPATCHER_ID].map((id) => settings.dispatcher(id)));
   const unusable: ConfigError[] = [];
-  const scope = ROOT_NAMES.map((name) => tree.top.child(name));
+  const scope = [...ROOT_NAMES.map((name) => tree.top.child(name)), ...unused];
   for (const { entry, kind } of usersBlocks(tree)) {
+    // The wrapper's blocks come up at the top too. Another system's built-in blocks are not this one's.
+    if (wrapper.length > 0 && isWithin(entry, wrapper)) continue;
+    if (unused.some((root) => isWithin(entry, root.path) && isBuiltIn(entry, root, tree))) continue;
     // An alias is there for code to use. It may also be any string that happens to spell an id, so it is not followed.
     if (kind === 'alias') {
       read.push(entry.key);
@@ -58,14 +65,25 @@ export function describeConfig(source?: ConfigSource, options?: LoadOptions): Co
   const leaves = scope
     .flatMap((block) => [...block.descendants()])
     .filter((entry) => !entry.isBlock && tree.isChosen(entry));
+  const asWritten = ({ keys }: Entry) => tree.top.at([...wrapper, ...keys])?.key ?? formatPath(keys);
   return {
     cores: settings.cores,
     maxThreads: settings.maxThreads,
+    wrapper: wrapper.length > 0 ? formatPath(wrapper) : undefined,
+    unusedRoots: unused.map(({ key }) => key),
     dispatchers: [...dispatchers],
     deployments,
-    ignored: [...new Set(leaves.map(({ key }) => key))].filter((key) => !used.has(key)),
+    ignored: [...new Set(leaves.filter(({ key }) => !used.has(key)).map(asWritten))],
     unusable,
   };
+}
+
+function isWithin({ keys }: Entry, outer: readonly string[]): boolean {
+  return outer.every((key, position) => keys[position] === key);
+}
+
+function isBuiltIn({ path }: Entry, root: Entry, tree: ConfigTree): boolean {
+  return tree.defaults.at(path.slice(root.path.length, root.path.length + 2)) !== undefined;
 }
 
 /** The user's dispatchers, mailboxes and aliases. The JVM's sections have some too, which nothing here uses. */

@@ -12,17 +12,20 @@ function asJson({ dispatchers, ignored }: ConfigReport) {
   return { dispatchers: Object.fromEntries(entries), ignored };
 }
 
-function asText({ cores, maxThreads, dispatchers, deployments, ignored, unusable }: ConfigReport): string[] {
+function asText(report: ConfigReport): string[] {
+  const { cores, maxThreads, dispatchers, deployments, ignored, unusable, wrapper, unusedRoots } = report;
   const pooled = dispatchers.filter(hasPool).reduce((sum, { threads }) => sum + threads, 0);
   const excess = pooled > maxThreads ? ', so they cannot all be in use together' : '';
   return [
     `${count(cores, 'core')}. Threads start when first needed: up to ${pooled} in pools, and max-threads is ${maxThreads}${excess}.`,
+    ...(wrapper === undefined ? [] : [`The settings are those in ${wrapper}, over the top of the file.`]),
     ...section('Dispatchers', dispatchers.flatMap(dispatcherLines)),
     ...section('Deployments', [...deployments].map(deploymentLine)),
     ...section(
       'Blocks that fail if used',
       unusable.map(({ message }) => message),
     ),
+    ...section('Settings for other systems, which corecast.config-root can choose', unusedRoots),
     ...section('Ignored keys', ignored),
   ];
 }
