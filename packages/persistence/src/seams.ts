@@ -7,5 +7,5 @@ export { namesRequired } from './journal/named-types.js';
 export { Receipt } from './journal/receipt.js';
 export { MemoryStore } from './store/memory-store.js';
 export { openStore } from './store/open-store.js';
-export { decodeValue, encodeValue } from './stored-value.js';
+export { decodeValue, encodeExactly, encodeValue } from './stored-value.js';
 export { deleteToken, readToken, writeToken } from './tokens.js';

@@ -2,6 +2,7 @@
  * Events, states and arguments as they are stored: JSON, in which `{"$":TAG,"value":…}` stands for what JSON lacks.
  * docs/stored-format.md lists the tags. Every later release has to read what this writes.
  */
+import { types } from 'node:util';
 import { SerializationError } from '@corecast/core';
 import { formatFieldPath, kindOf } from '@corecast/core/seams';
 
@@ -15,16 +16,28 @@ type Key = string | number;
 
 /** @param what the value, as an error is to name it */
 export function encodeValue(value: unknown, what: string): string {
-  return new Writer(what).value(value);
+  return new Writer(what, false).value(value);
+}
+
+/**
+ * For a snapshot, which must behave just like the state that it stands in for. An object without a prototype stays so,
+ * and a getter or a hidden property is refused. Other values are used only as they are decoded, and so may differ.
+ */
+export function encodeExactly(value: unknown, what: string): string {
+  return new Writer(what, true).value(value);
 }
 
 class Writer {
   readonly #what: string;
+  readonly #exact: boolean;
   readonly #path: Key[] = [];
+  /** Where each object was written first. Most events are flat, and need none. */
+  #written: Map<object, readonly Key[]> | undefined;
   #chars = 0;
 
-  constructor(what: string) {
+  constructor(what: string, exact: boolean) {
     this.#what = what;
+    this.#exact = exact;
   }
 
   value(value: unknown): string {
@@ -45,12 +58,23 @@ class Writer {
   }
 
   #object(value: object): string {
+    const first = this.#written?.get(value);
+    if (first !== undefined) return reference(value, JSON.stringify(first));
+    const text = this.#contents(value);
+    if (this.#path.length > 0) {
+      this.#written ??= new Map();
+      this.#written.set(value, this.#path.slice());
+    }
+    return text;
+  }
+
+  #contents(value: object): string {
     if (this.#path.length >= MAX_DEPTH) this.#refuse(`it holds itself, or is nested deeper than ${MAX_DEPTH} levels`);
     if (Object.getOwnPropertySymbols(value).some((key) => Object.prototype.propertyIsEnumerable.call(value, key))) {
       this.#refuse('a key that is a symbol cannot be stored');
     }
     const { is } = kindOf(value);
-    if (is === 'record' || is === 'bare') return this.#record(value as Record<string, unknown>);
+    if (is === 'record' || is === 'bare') return this.#record(value as Record<string, unknown>, is === 'bare');
     if (is === 'array') return this.#array(value as unknown[]);
     const name = String(value.constructor?.name);
     if (is === 'view' && (name === 'Buffer' || name === 'Uint8Array')) {
@@ -64,15 +88,24 @@ class Writer {
     return tagged(name, this.#array([...(value as Iterable<unknown>)]));
   }
 
-  #record(record: Record<string, unknown>): string {
+  #record(record: Record<string, unknown>, bare: boolean): string {
     const keys = Object.keys(record);
-    const clashes = keys.includes('$');
+    if (this.#exact) this.#checkProperties(record);
+    const tag = bare && this.#exact ? 'bare' : keys.includes('$') ? 'Object' : undefined;
     let text = '';
     for (const key of keys) {
-      const field = `${JSON.stringify(key)}${clashes ? ',' : ':'}${this.#at(key, record[key])}`;
-      text += `${text === '' ? '' : ','}${clashes ? `[${field}]` : field}`;
+      const field = `${JSON.stringify(key)}${tag ? ',' : ':'}${this.#at(key, record[key])}`;
+      text += `${text === '' ? '' : ','}${tag ? `[${field}]` : field}`;
     }
-    return clashes ? tagged('Object', `[${text}]`) : `{${text}}`;
+    return tag ? tagged(tag, `[${text}]`) : `{${text}}`;
+  }
+
+  #checkProperties(record: object): void {
+    for (const key of Reflect.ownKeys(record)) {
+      const property = Object.getOwnPropertyDescriptor(record, key)!;
+      if (property.enumerable && 'value' in property) continue;
+      this.#refuse('a getter, or a property that is not enumerable, would be lost', [...this.#path, String(key)]);
+    }
   }
 
   #array(array: readonly unknown[]): string {
@@ -99,6 +132,13 @@ function tagged(tag: string, json: string): string {
   return `{"$":"${tag}","value":${json}}`;
 }
 
+/** A date is often in two fields, such as `created` and `updated`. It is repeated, so that SQL can still read both. */
+function reference(value: object, path: string): string {
+  return types.isDate(value)
+    ? `{"$":"Date","value":${JSON.stringify(value)},"ref":${path}}`
+    : `{"$":"ref","ref":${path}}`;
+}
+
 interface Tag {
   /** JavaScript's constructors make something of almost anything, and damaged data must not pass for a value. */
   fits(value: unknown): boolean;
@@ -121,21 +161,67 @@ const TAGS = new Map<unknown, Tag>([
   ['Map', { fits: isPairs, make: (entries: [unknown, unknown][]) => new Map(entries) }],
   ['Set', { fits: Array.isArray, make: (members: unknown[]) => new Set(members) }],
   ['Object', { fits: isPairs, make: Object.fromEntries }],
+  [
+    'bare',
+    { fits: isPairs, make: (entries: [string, unknown][]) => Object.setPrototypeOf(Object.fromEntries(entries), null) },
+  ],
 ]);
 
 export function decodeValue(text: string): unknown {
   const json: unknown = JSON.parse(text);
-  return text.includes('"$"') ? revive(json) : json;
+  return text.includes('"$"') ? new Reader(json, text.includes('"ref"')).value(json) : json;
 }
 
+type Json = Record<Key, unknown>;
+
 /** Not `JSON.parse`'s own reviver, which deletes a field that becomes undefined. */
-function revive(json: unknown): unknown {
-  if (typeof json !== 'object' || json === null) return json;
-  if (Array.isArray(json)) return json.map(revive);
-  if (!('$' in json)) return Object.fromEntries(Object.entries(json).map(([key, field]) => [key, revive(field)]));
-  const tag = TAGS.get(json.$);
-  if (tag === undefined) throw new TypeError(`${JSON.stringify(json.$)} is no known tag`);
-  const value = revive((json as { value?: unknown }).value);
-  if (!tag.fits(value)) throw new TypeError(`a value with the tag ${JSON.stringify(json.$)} is damaged`);
-  return tag.make(value as never);
+class Reader {
+  readonly #root: unknown;
+  /** What each JSON object has become, if the text may refer to one. */
+  readonly #made: Map<unknown, unknown> | undefined;
+
+  /** Of the objects that are written as pairs, and that references lead through. */
+  readonly #fields = new Map<Json, Map<Key, unknown>>();
+
+  constructor(root: unknown, mayRefer: boolean) {
+    this.#root = root;
+    this.#made = mayRefer ? new Map() : undefined;
+  }
+
+  value(json: unknown): unknown {
+    if (typeof json !== 'object' || json === null) return json;
+    const value = this.#object(json as Json);
+    this.#made?.set(json, value);
+    return value;
+  }
+
+  #object(json: Json): unknown {
+    if (Array.isArray(json)) return json.map((element) => this.value(element));
+    if (!('$' in json)) return Object.fromEntries(Object.entries(json).map(([key, field]) => [key, this.value(field)]));
+    if (json.$ === 'ref' || 'ref' in json) return this.#referent(json.ref);
+    const tag = TAGS.get(json.$);
+    if (tag === undefined) throw new TypeError(`${JSON.stringify(json.$)} is no known tag`);
+    const value = this.value(json.value);
+    if (!tag.fits(value)) throw new TypeError(`a value with the tag ${JSON.stringify(json.$)} is damaged`);
+    return tag.make(value as never);
+  }
+
+  #referent(path: unknown): unknown {
+    const value = Array.isArray(path)
+      ? this.#made?.get(path.reduce((json, key) => this.#at(json, key), this.#root))
+      : undefined;
+    if (typeof value !== 'object') throw new TypeError(`the reference ${JSON.stringify(path)} is damaged`);
+    return value;
+  }
+
+  #at(json: Json | undefined, key: Key): unknown {
+    if (json?.$ === undefined) return json?.[key];
+    if (json.$ === 'Map' || json.$ === 'Set') return (json.value as Json | undefined)?.[key];
+    let fields = this.#fields.get(json);
+    if (fields === undefined) {
+      fields = new Map(isPairs(json.value) ? (json.value as [Key, unknown][]) : []);
+      this.#fields.set(json, fields);
+    }
+    return fields.get(key);
+  }
 }

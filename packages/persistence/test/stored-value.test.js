@@ -1,5 +1,5 @@
 import { deepStrictEqual } from 'node:assert';
-import { decodeValue, encodeValue } from '@corecast/persistence/seams';
+import { decodeValue, encodeExactly, encodeValue } from '@corecast/persistence/seams';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 
@@ -78,11 +78,51 @@ test.each(['{"__proto__":{"a":1}}', '{"__proto__":{"a":1},"b":"$"}', '{"__proto_
   },
 );
 
-test('an object without a prototype comes back as a plain one, and one that is held twice as two', () => {
-  const bare = Object.assign(Object.create(null), { a: 1 });
-  const [first, second] = decodeValue(encode([bare, bare]));
-  deepStrictEqual(first, { a: 1 });
-  expect(second).not.toBe(first);
+test('an object without a prototype comes back as a plain one, except from a snapshot', () => {
+  const bare = Object.assign(Object.create(null), JSON.parse('{"a":1,"__proto__":2}'));
+  deepStrictEqual(decodeValue(encode(bare)), { ...bare });
+  expect(encodeExactly(bare, 'state')).toBe('{"$":"bare","value":[["a",1],["__proto__",2]]}');
+  deepStrictEqual(decodeValue(encodeExactly(bare, 'state')), bare);
+});
+
+test.each([{ get: () => 1, enumerable: true }, { value: 1 }])('a snapshot refuses the property %o', (property) => {
+  const state = { cart: Object.defineProperty({}, 'total', property) };
+  expect(() => encodeExactly(state, 'state')).toThrow('Cannot store state.cart.total: a getter, or a property');
+});
+
+test('an object that is held twice is stored once, and a date twice', () => {
+  const [item, at] = [{ n: 1 }, new Date(1)];
+  const date = '{"$":"Date","value":"1970-01-01T00:00:00.001Z"';
+  expect(encode({ list: [item], first: item })).toBe('{"list":[{"n":1}],"first":{"$":"ref","ref":["list",0]}}');
+  expect(encode([at, at])).toBe(`[${date}},${date},"ref":[0]}]`);
+});
+
+test('objects that were one come back as one, and no others', () => {
+  /** Every object that is reached, as often as it is reached. */
+  const walk = (value) => {
+    if (typeof value !== 'object' || value === null) return [];
+    const inside = value instanceof Map ? [...value].flat() : value instanceof Set ? [...value] : Object.values(value);
+    return [value, ...inside.flatMap(walk)];
+  };
+  const sharing = (value) => walk(value).map((object, _, all) => all.indexOf(object));
+  const containers = [
+    (members) => members,
+    (members) => new Set(members),
+    (members) => new Map(members.map((member, index) => [member, members.at(index - 1)])),
+    (members) => Object.fromEntries(members.map((member, index) => [['b', '2', '1'][index], member])),
+    (members) => Object.fromEntries(members.map((member, index) => [['ref', '$', '__proto__'][index], member])),
+    (members) => Object.assign(Object.create(null), members),
+  ];
+  const step = fc.tuple(fc.constantFrom(...containers), fc.array(fc.nat(), { maxLength: 3 }));
+  const roundTrip = (steps) => {
+    const objects = [{}, new Date(1), new Date(1), Buffer.from('a'), new Uint8Array(1)];
+    for (const [make, picks] of steps) objects.push(make(picks.map((pick) => objects[pick % objects.length])));
+    const value = objects.reverse();
+    const copy = decodeValue(encodeExactly(value, 'state'));
+    deepStrictEqual(copy, value);
+    expect([sharing(copy), sharing(decodeValue(encode(value)))]).toEqual([sharing(value), sharing(value)]);
+  };
+  fc.assert(fc.property(fc.array(step, { maxLength: 6 }), roundTrip), { seed: 3, numRuns: 300 });
 });
 
 test.each([
@@ -115,11 +155,11 @@ test('a value may be 200 levels deep, and cannot hold itself', () => {
   expect(() => encode(map.set(map, map))).toThrow('it holds itself');
 });
 
-test('a text may have 16 Mi characters, and a value that would unfold to far more is given up early', () => {
+test('a text may have 16 Mi characters, and a value that would have far more is given up early', () => {
   const limit = 16 * 1024 * 1024;
   expect(encode('x'.repeat(limit - 2))).toHaveLength(limit);
   expect(() => encode('x'.repeat(limit - 1))).toThrow('longer than the limit');
-  expect(() => encode(nested(60, (inner) => (inner ? [inner, inner] : 'x'.repeat(10_000))))).toThrow('longer than');
+  expect(() => encode(Array(100_000).fill('x'.repeat(100_000)))).toThrow('longer than');
   expect(decodeValue(encode(Buffer.alloc(limit / 2)))).toHaveLength(limit / 2);
 });
 
@@ -139,6 +179,12 @@ test.each([
   '{"$":"Map","value":[[1]]}',
   '{"$":"Set","value":"ab"}',
   '[{"$":"Object","value":[{}]}]',
+  '[{},{"$":"ref"}]',
+  '[{},{"$":"ref","ref":[]}]',
+  '[{},{"$":"ref","ref":[2,0]}]',
+  '[1,{"$":"ref","ref":[0]}]',
+  '[{"$":"ref","ref":[1]},{}]',
+  '[{},{"$":"ref","ref":[0,"__proto__"]}]',
 ])('the damaged text %j does not pass for a value', (stored) => {
   expect(() => decodeValue(stored)).toThrow(/JSON|no known tag|is damaged/);
 });
