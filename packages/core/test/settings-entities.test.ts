@@ -45,6 +45,7 @@ test.each([
   ['persistence = sqlite', 'expected a block'],
   ['persistence.journal = postgress', 'did you mean postgres?'],
   ['persistence.jornal = postgres', 'did you mean journal?'],
+  ['persistence.postgres.url = "postgres:///a"', 'add persistence.journal = postgres'],
   ['persistence.journal = postgres', 'needs persistence.postgres.url'],
   ['persistence.sqlite.path = ""', "a file's path"],
   ['persistence.sqlite.file = a', 'unknown key'],

@@ -47,6 +47,12 @@ function readStore(block: Entry, cwd: string): PersistenceSettings['store'] {
   const journal = block.child('journal');
   const kind = oneOf(journal, { names: ['sqlite', 'postgres'], synonyms: { postgresql: 'postgres' } });
   if (kind === 'sqlite') {
+    const url = block.child('postgres').child('url');
+    if (!journal.written.exists && url.peek()) {
+      throw url.error(
+        'this has no effect while the journal is sqlite; add persistence.journal = postgres, or = sqlite to keep that',
+      );
+    }
     const entry = block.child('sqlite').child('path');
     const path = text(entry, "a file's path");
     if (path === '') throw entry.expected("a file's path");
