@@ -1,8 +1,9 @@
 /** What both stores must come through. A `database` has `settings`, a `label` and `run(sql)`. */
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { rejectionOf } from '../runtime/harness.js';
 import { audit, drained } from './audit.js';
 import { ACCOUNTS, Client } from './client.js';
+import { partsOf } from './commands.js';
 import { Service } from './service.js';
 
 const [ACCOUNT, OTHER] = ACCOUNTS;
@@ -62,6 +63,7 @@ export function testSharedFaults(createDatabase) {
   it('holds a projection before an event that no longer decodes, until it is repaired', async () => {
     const [database, client] = [await createDatabase(), new Client()];
     const service = new Service(database.settings);
+    await service.call('open');
     for (const account of [OTHER, ACCOUNT, OTHER]) await client.book(service, account);
     await drained(service);
     await spoil(database, "'{' || data");
@@ -77,10 +79,11 @@ export function testSharedFaults(createDatabase) {
 
   it('refuses a write from a process that has missed one of another', async () => {
     const [{ settings }, client] = [await createDatabase(), new Client()];
-    const [first, second] = [await Service.start(settings), new Service(settings)];
+    const [first, second] = [await Service.start(settings), new Service({ ...settings, 'poll-interval': '1h' })];
     // Command 0 has a reminder, which either process might handle.
     await client.book(first, OTHER);
     await drained(first);
+    await second.call('open');
     expect(await second.call('events', ACCOUNT)).toEqual([]);
     await client.book(first, ACCOUNT);
 
@@ -89,6 +92,16 @@ export function testSharedFaults(createDatabase) {
     await client.book(second, ACCOUNT);
     await Promise.all([first.stop(), second.stop()]);
     expect(await audit(await Service.start(settings), client)).toEqual(new Set([0, 1, 3]));
+  });
+
+  it('answers with what another process has written', async () => {
+    const [{ settings }, client] = [await createDatabase(), new Client()];
+    const [writer, reader] = [await Service.start(settings), new Service(settings)];
+    expect(await reader.call('events', ACCOUNT)).toEqual([]);
+    // The reader may handle the reminder, so the writer's first command goes to another account.
+    for (const account of [OTHER, ACCOUNT, ACCOUNT]) await client.book(writer, account);
+    const written = [1, 2].flatMap(partsOf);
+    await vi.waitFor(async () => expect(await reader.call('events', ACCOUNT)).toEqual(written), { timeout: 20_000 });
   });
 
   it('merges nothing and skips nothing when two processes race on the same ids', async () => {

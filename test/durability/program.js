@@ -1,4 +1,5 @@
 /** The process under test. Its argument is `corecast.persistence` as JSON, and it serves its parent's calls. */
+import { copyFileSync } from 'node:fs';
 import { ActorSystem } from 'corecast';
 import { caughtUp, openJournal, query } from 'corecast/persistence';
 import { Account, Auditor, Ledger } from './actors.js';
@@ -23,6 +24,15 @@ const calls = {
   events: (id) => system.entity(AUDITORS.includes(id) ? Auditor : Account, id).ask.events(),
   caughtUp: () => caughtUp(system, Ledger),
   query: (sql) => query(system, sql),
+  copyFiles(path, suffixes) {
+    for (const suffix of suffixes) copyFileSync(path + suffix, `${path}.copy${suffix}`);
+  },
+  async backUp(path, to) {
+    const { default: Database } = await import('better-sqlite3');
+    const database = new Database(path, { readonly: true });
+    database.prepare('VACUUM INTO ?').run(to);
+    database.close();
+  },
   terminate: async () => void (await system.terminate()),
 };
 

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import Database from 'better-sqlite3';
 import { describe, expect, it } from 'vitest';
 import { audit } from './audit.js';
 import { Client } from './client.js';
@@ -47,6 +48,56 @@ describe('SQLite', () => {
       end: () => database.run('ROLLBACK'),
       says: 'database is locked',
     });
+  });
+
+  describe('after the program has copied its own files', () => {
+    const ALL = ['', '-wal', '-shm'];
+    /** If it takes itself for the last user, it deletes the log. */
+    function readElsewhere(path) {
+      const database = new Database(path, { timeout: 50_000 });
+      database.prepare('SELECT count(*) FROM corecast_events').get();
+      database.close();
+    }
+
+    it.each([[ALL], [['']], [['-shm']]])('loses nothing that it acknowledges, with %j', async (suffixes) => {
+      const [{ settings, path }, client] = [sqliteDatabase(), new Client()];
+      const service = await Service.start({ ...settings, 'poll-interval': '1h' });
+      await client.bookEach(service);
+      await audit(service, client);
+      await service.call('copyFiles', path, suffixes);
+      readElsewhere(path);
+      await client.bookEach(service);
+      await service.kill();
+      expect((await audit(await Service.start(settings), client)).size).toBe(client.acknowledged);
+    });
+
+    it('leaves alone the log of a process that has written and crashed since', async () => {
+      const [{ settings, path }, client] = [sqliteDatabase(), new Client()];
+      const service = await Service.start({ ...settings, 'poll-interval': '1h' });
+      await client.bookEach(service);
+      await audit(service, client);
+      await service.call('copyFiles', path, ALL);
+      readElsewhere(path);
+      const other = await Service.start(settings);
+      await client.bookEach(other);
+      await other.kill();
+      await service.stop();
+      expect((await audit(await Service.start(settings), client)).size).toBe(client.acknowledged);
+    });
+  });
+
+  it('can be backed up under load, as the manual says', async () => {
+    const [{ settings, path }, backup, client] = [sqliteDatabase(), sqliteDatabase(), new Client()];
+    const service = await Service.start(settings);
+    const unload = client.load(service);
+    await client.acknowledges(40);
+    const acknowledged = client.commands.map(({ length }) => length);
+    await service.call('backUp', path, backup.path);
+    await client.acknowledges(40);
+    await unload();
+    expect([client.errors, service.logs.items]).toEqual([[], []]);
+    const commands = client.commands.map(({ account }, index) => ({ account, length: acknowledged[index] }));
+    await audit(await Service.start(backup.settings), { commands });
   });
 
   it('waits for its folder to be made', async () => {

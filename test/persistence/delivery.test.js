@@ -1,6 +1,7 @@
 import { Rejection } from 'corecast';
 import { openJournal } from 'corecast/persistence';
 import { describe, expect } from 'vitest';
+import { post } from '../../packages/persistence/test/store-fixture.js';
 import { gate, range, scenario } from './world.js';
 
 /** Has `from` send `to` one message for each list of arguments, in one commit. */
@@ -160,7 +161,7 @@ describe('a reliable message', () => {
     });
     await send(world, 'a', 'b', 'run', [late]);
     await world.settle();
-    await world.system.spawn(world.List, { args: ['b'] }).ask.add('other');
+    await world.writeElsewhere('list', 'b', { events: ['"other"'] });
     await world.run(world.list('b'), (self) => self.ctx.detach(self.persist('refused'))).catch(() => {});
     await world.list('b').ask.get();
     open();
@@ -178,6 +179,55 @@ describe('a reliable message', () => {
     open();
     await world.settle();
     expect(new Set(await world.stored('stuck'))).toEqual(new Set(range(300)));
+  });
+
+  scenario('costs no more among thousands for one slow consumer, and none of them times out', async (world) => {
+    const { List, Box, list, wrap, advance, writeElsewhere, logs, notes } = world;
+    class Slow extends Box {
+      static typeName = 'slow';
+      async take(n) {
+        await this.ctx
+          .entity(List, 'timer')
+          .with({ timeout: 20 })
+          .ask.get()
+          .catch(() => {});
+        notes.push(n);
+      }
+    }
+    await world.run(list('timer'), (self) => self.ctx.become({ get: 'stash' }));
+    const count = 2000;
+    const to = { type: 'slow', id: 'hub' };
+    const messages = range(count).map((n) => post(to, `from ${n}`, 0, `{"args":[${n}]}`, 'take'));
+    await writeElsewhere('list', 'senders', { messages });
+    let read = 0;
+    wrap('dueMessages', async (real, ...args) => {
+      const page = await real(...args);
+      read += page.length;
+      return page;
+    });
+    await openJournal(world.system, { types: [Slow] });
+    await advance(20 * count);
+    expect(notes).toEqual(range(count));
+    expect(logs.filter((line) => line.includes('tried again'))).toEqual([]);
+    expect(read).toBeLessThan(3 * count);
+  });
+
+  scenario('reaches a consumer that has stashed a hundred from other producers', async (world) => {
+    await world.run(world.list('b'), (self) => self.ctx.become({ add: 'stash' }));
+    await Promise.all(range(100).map((n) => send(world, `p${n}`, 'b', 'add', [n])));
+    await send(world, 'a', 'b', 'run', [world.deed((self) => self.ctx.become({}))]);
+    await world.advance(5000);
+    expect(new Set(await world.stored('b'))).toEqual(new Set(range(100)));
+  });
+
+  scenario('does not wait for the detached work of a hundred before it', async (world) => {
+    const { open, passed } = gate();
+    let begun = 0;
+    const slow = world.deed((self) => ++begun && self.ctx.detach(passed));
+    await Promise.all(range(100).map((n) => send(world, `p${n}`, 'b', 'run', [slow])));
+    await world.settle();
+    expect(begun).toBe(100);
+    open();
   });
 
   scenario('that a shutdown leaves goes out after the next start', async (world) => {

@@ -1,5 +1,5 @@
 import { Actor, ActorInitError, oneForOne, Rejection } from 'corecast';
-import { openJournal, PersistenceError } from 'corecast/persistence';
+import { openJournal, PersistenceError, query } from 'corecast/persistence';
 import { describe, expect } from 'vitest';
 import { follow, gate, range, rejectionOf, scenario } from './world.js';
 
@@ -131,6 +131,14 @@ describe('while the store is down', () => {
     expect(await list().ask.add(1)).toEqual([1]);
   });
 
+  scenario('a query that times out is no reason for a recovery to wait', async ({ system, list, fail, settle }) => {
+    fail('query');
+    await expect(query(system, 'SELECT 1')).rejects.toMatchObject({ code: 'STORE_FAILED' });
+    const state = follow(list().ask.get());
+    await settle();
+    expect(state).toEqual({ value: [] });
+  });
+
   scenario('a spawned actor fails to start, and openJournal rejects', async ({ system, List, fail }) => {
     fail('head');
     fail('lastPosition');
@@ -150,18 +158,18 @@ describe('while the store is down', () => {
 });
 
 describe('a second writer', () => {
-  scenario('is refused, never merged, and then sees what the first wrote', async ({ system, List, list, stored }) => {
+  scenario('is refused, never merged, and then sees what the first wrote', async (world) => {
+    const { system, List, writeElsewhere, stored } = world;
     const other = system.spawn(List, { args: ['a'] });
     await system.ready(other);
-    await list().ask.add('first');
+    await writeElsewhere('list', 'a', { events: ['"first"'] });
     await expect(other.ask.add('second')).rejects.toMatchObject({ code: 'STORE_CONFLICT' });
     expect([await stored(), await other.ask.add('third')]).toEqual([['first'], ['first', 'third']]);
   });
 
-  scenario('of a saved state is refused too', async ({ system, Box, list }) => {
+  scenario('of a saved state is refused too', async ({ Box, list, writeElsewhere }) => {
     await list('a', Box).ask.put(1);
-    const other = system.spawn(Box, { args: ['a'] });
-    await other.ask.put(2);
+    await writeElsewhere('box', 'a', { snapshot: '2' });
     await expect(list('a', Box).ask.put(3)).rejects.toMatchObject({ code: 'STORE_CONFLICT' });
     expect(await list('a', Box).ask.get()).toBe(2);
   });

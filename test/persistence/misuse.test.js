@@ -75,13 +75,13 @@ describe('a clear error', () => {
       [(self) => self.persist(2), 'apply must only return the new state'],
       [(self) => self.reliably(List, 'b').add(2), 'apply must only return the new state'],
     ];
-    for (const [apply, text] of applies) {
+    for (const [index, [apply, text]] of applies.entries()) {
       class Wrong extends List {
         apply(state) {
           return apply(this, state);
         }
       }
-      await expect(system.spawn(Wrong, { args: ['a'] }).ask.add(1)).rejects.toThrow(text);
+      await expect(system.spawn(Wrong, { args: [`a${index}`] }).ask.add(1)).rejects.toThrow(text);
     }
     expect(commits).toEqual([]);
   });

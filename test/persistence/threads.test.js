@@ -24,6 +24,7 @@ const totals = (system) => query(system, 'SELECT id, total FROM sums WHERE total
 test('state, deliveries and reminders outlast the system', async () => {
   const path = newDatabase();
   const first = await startOn(path);
+  await openJournal(first.system, { types: [Tally] });
   await first.system.entity(Tally, 'a').ask.add(1, 2, 3, 4);
   first.system.entity(Tally, 'a').tell.pass('b', range(20));
   first.system.entity(Tally, 'c').tell.addIn(1, 7);
@@ -35,6 +36,37 @@ test('state, deliveries and reminders outlast the system', async () => {
   expect(await Promise.all(states)).toEqual([[1, 2, 3, 4], range(20), [7]]);
   await system.terminate();
   expect([...first.logs.items, ...logs.items].filter(({ level }) => ['warn', 'error'].includes(level))).toEqual([]);
+});
+
+test('a reminder or a delivery is refused, with its events, until its class is named', async () => {
+  const { system } = await startOn(newDatabase());
+  const tally = system.entity(Tally, 'a').ask;
+  const message = expect.stringContaining('await openJournal(system, { types: [Tally] })');
+  for (const call of [() => tally.addIn(1, 1), () => tally.pass('b', [1]), () => tally.move('b', 1)]) {
+    await expect(call()).rejects.toMatchObject({ code: 'CLASS_NOT_NAMED', message });
+  }
+  expect(await query(system, 'SELECT * FROM corecast_streams')).toEqual([]);
+  await openJournal(system, { types: [Tally] });
+  const saboteur = system.spawn(Saboteur, { dispatcher: 'corecast.actor.journal-dispatcher' });
+  await expect(saboteur.ask.exit()).rejects.toMatchObject({ code: 'THREAD_LOST' });
+  await openJournal(system);
+  await tally.move('b', 2);
+  expect(await system.entity(Tally, 'b').ask.whenItHas(1)).toEqual([2]);
+});
+
+test('a slow query holds up no commit', async () => {
+  const { system } = await startOn(newDatabase());
+  const tally = system.entity(Tally, 'a').ask;
+  await Promise.all([query(system, 'SELECT 1'), tally.add(0)]);
+  const counting =
+    'WITH RECURSIVE c (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < 1e7) SELECT max(n) FROM c';
+  const slow = query(system, counting).then(() => 'the query');
+  const commits = tally
+    .add(1)
+    .then(() => tally.add(2))
+    .then(() => 'the commits');
+  expect(await Promise.race([slow, commits])).toBe('the commits');
+  await slow;
 });
 
 test("each event takes effect once in a projection's table, through a throw, a lost journal and a restart", async () => {

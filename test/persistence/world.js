@@ -3,6 +3,7 @@ import { parseString } from 'corecast/hocon';
 import { Durable, EventSourced } from 'corecast/persistence';
 import { TestKit } from 'corecast/testkit';
 import { test } from 'vitest';
+import { append } from '../../packages/persistence/test/store-fixture.js';
 import { seeds } from '../supervision/scene.js';
 
 export { rejectionOf } from '../runtime/harness.js';
@@ -92,6 +93,9 @@ export class World {
 
   stored = async (id = 'a') => (await this.store.events({ type: 'list', id }, 0)).map(({ data }) => JSON.parse(data));
   waiting = () => this.store.dueMessages(['list', 'box'], Infinity);
+
+  /** Commits as another process would, past this system's journal. */
+  writeElsewhere = (type, id, changes) => append(this.store, { type, id }, changes);
 
   /** Puts `around(real, ...args)` in place of a method of the store, and returns what undoes that. */
   wrap = (method, around) => {

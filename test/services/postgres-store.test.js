@@ -1,12 +1,21 @@
 import { readFileSync } from 'node:fs';
 import { inspect } from 'node:util';
-import pg from 'pg';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { testDatabase } from '../../packages/persistence/test/database-conformance.js';
 import { testFormat1 } from '../../packages/persistence/test/format-1/contents.js';
 import { testStore } from '../../packages/persistence/test/store-conformance.js';
-import { A, allEvents, append, B, commitOf, open, sql } from '../../packages/persistence/test/store-fixture.js';
-import { startPostgres } from './postgres.js';
+import {
+  A,
+  advanceOf,
+  allEvents,
+  append,
+  B,
+  commitOf,
+  open,
+  sql,
+} from '../../packages/persistence/test/store-fixture.js';
+import { execute, holding, startPostgres } from './postgres.js';
+import { testTimeouts } from './postgres-timeouts.js';
 
 let server;
 beforeAll(async () => {
@@ -16,16 +25,6 @@ afterAll(() => server?.dispose());
 
 const newPlace = async () => ({ kind: 'postgres', url: await server.createDatabase() });
 
-async function execute({ url }, text) {
-  const client = new pg.Client(url);
-  await client.connect();
-  try {
-    return await client.query(text);
-  } finally {
-    await client.end();
-  }
-}
-
 async function contentOf(place) {
   const tables = "SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnamespace ORDER BY relname";
   return (await execute(place, `${tables}; SELECT xmin, * FROM corecast_format`)).map(({ rows }) => rows);
@@ -33,24 +32,85 @@ async function contentOf(place) {
 
 testStore(async () => open(await newPlace()));
 testDatabase({ newPlace, execute, contentOf, openings: 5 });
-testFormat1(async () => {
+testTimeouts(newPlace);
+testFormat1(async () => `corecast.persistence { journal = postgres, postgres.url = "${(await newFormat1()).url}" }`);
+
+async function newFormat1() {
   const place = await newPlace();
   const dump = new URL('../../packages/persistence/test/format-1/postgres.sql', import.meta.url);
   await execute(place, readFileSync(dump, 'utf8'));
-  return `corecast.persistence { journal = postgres, postgres.url = "${place.url}" }`;
+  return place;
+}
+
+describe('a schema that is first on the search path', () => {
+  async function openIn(place, schema, warnings) {
+    await execute(place, `CREATE SCHEMA IF NOT EXISTS ${schema}`);
+    const url = `${place.url}?options=${encodeURIComponent(`-c search_path=${schema},public`)}`;
+    return open({ ...place, url }, undefined, warnings);
+  }
+
+  test.each([
+    ['new ones', newPlace],
+    ['those of format 1', newFormat1],
+  ])("gets tables of its own beside another program's %s", async (_, newDatabase) => {
+    const [place, warnings] = [await newDatabase(), []];
+    const first = await open(place);
+    await append(first, A, { events: ['first'] });
+    await append(await openIn(place, '"Staging"', warnings), A, { events: ['second'] });
+    expect(await allEvents(await openIn(place, '"Staging"', warnings))).toMatchObject([{ data: 'second' }]);
+    expect(await allEvents(first)).toMatchObject([{ data: 'first' }]);
+    expect(warnings).toEqual([expect.stringContaining('new, empty tables in the schema "Staging"')]);
+  });
+
+  test('goes on with the tables that an earlier release has used through that path', async () => {
+    const [place, warnings] = [await newFormat1(), []];
+    const last = (await execute(place, 'SELECT max(position)::int FROM corecast_events')).rows[0].max;
+    expect(await (await openIn(place, 'app', warnings)).lastPosition()).toBe(last);
+    expect(await (await open(place)).lastPosition()).toBe(last);
+    expect(await (await openIn(place, 'app', warnings)).lastPosition()).toBe(last);
+    expect(warnings).toEqual([1, 2].map(() => expect.stringContaining('those in "public" are used')));
+    expect(await (await openIn(place, 'staging')).lastPosition()).toBe(0);
+  });
+
+  test("does not hide a user's tables if it is only named after that user", async () => {
+    const place = await newPlace();
+    await append(await open(place), A, { events: ['e'] });
+    await execute(place, 'CREATE SCHEMA AUTHORIZATION corecast');
+    expect(await allEvents(await open(place))).toHaveLength(1);
+  });
+});
+
+test('a role that can only read opens a database of format 1', async () => {
+  const place = await newFormat1();
+  await execute(place, 'CREATE ROLE reader LOGIN; GRANT SELECT ON ALL TABLES IN SCHEMA public TO reader');
+  const store = await open({ ...place, url: place.url.replace('corecast@', 'reader@') });
+  expect(await store.query(sql('SELECT version FROM corecast_format'))).toEqual([{ version: 1 }]);
+});
+
+test('slow queries and projections hold up no commit and no recovery', async () => {
+  const place = await newPlace();
+  const store = await open(place);
+  await store.offsets('p', ['order']);
+  const gate = await holding(place, 'SELECT pg_advisory_lock(1)');
+  const wait = sql('SELECT pg_advisory_xact_lock_shared(1)');
+  const slow = Array.from({ length: 20 }, () => [store.query(wait), store.advance(advanceOf(0, 0, wait))]).flat();
+  await append(store, A, { events: ['e'] });
+  await gate.query('SELECT pg_advisory_unlock(1)');
+  await Promise.all(slow);
+  expect(await allEvents(store)).toHaveLength(1);
 });
 
 test('no event shows while one with a lower position has yet to be committed', async () => {
   const place = await newPlace();
   const [slow, quick, reader] = await Promise.all([open(place), open(place), open(place)]);
   await reader.lastPosition();
-  const gate = new pg.Client(place.url);
-  await gate.connect();
-  onTestFinished(() => gate.end());
-  await gate.query(`
+  const gate = await holding(
+    place,
+    `
     CREATE FUNCTION stall() RETURNS trigger AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END' LANGUAGE plpgsql;
     CREATE TRIGGER stall AFTER INSERT ON corecast_events FOR EACH ROW WHEN (NEW.id = 'a') EXECUTE FUNCTION stall();
-    SELECT pg_advisory_lock(1)`);
+    SELECT pg_advisory_lock(1)`,
+  );
   const waiting = async () => (await gate.query('SELECT 1 FROM pg_locks WHERE NOT granted')).rowCount;
 
   const first = append(slow, A, { events: ['slow'] });

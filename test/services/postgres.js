@@ -7,6 +7,7 @@ import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
 import pg from 'pg';
+import { onTestFinished } from 'vitest';
 
 const DEBIAN = '/usr/lib/postgresql';
 /** The modes of `pg_ctl stop`. After `immediate` the server recovers as from a crash. */
@@ -15,7 +16,7 @@ const SIGNALS = { smart: 'SIGTERM', fast: 'SIGINT', immediate: 'SIGQUIT' };
 export async function startPostgres() {
   const programs = findPrograms();
   const folder = mkdtempSync(join(tmpdir(), 'corecast-postgres-'));
-  const user = process.getuid() === 0 ? { uid: idOfNobody('-u'), gid: idOfNobody('-g') } : {};
+  const user = unprivileged();
   // With none of the caller's PG variables, which may point at a real server.
   const options = { ...user, cwd: folder, env: { PATH: process.env.PATH, LC_ALL: 'C' } };
   const port = await freePort();
@@ -31,7 +32,7 @@ export async function startPostgres() {
     const settings = ['listen_addresses=127.0.0.1', `port=${port}`, 'unix_socket_directories=', 'shared_buffers=32MB'];
     const args = ['-D', 'data', ...settings.flatMap((setting) => ['-c', setting])];
     server = spawn(join(programs, 'postgres'), args, { ...options, stdio: ['ignore', 'ignore', 'pipe'] });
-    await ready(server);
+    await ready(server, 'database system is ready to accept connections');
   }
 
   async function stop(mode = 'fast') {
@@ -48,13 +49,7 @@ export async function startPostgres() {
 
   async function createDatabase() {
     const name = `test_${++databases}`;
-    const client = new pg.Client(urlOf('postgres'));
-    await client.connect();
-    try {
-      await client.query(`CREATE DATABASE ${name}`);
-    } finally {
-      await client.end();
-    }
+    await execute({ url: urlOf('postgres') }, `CREATE DATABASE ${name}`);
     return urlOf(name);
   }
 
@@ -86,16 +81,37 @@ function findPrograms() {
   throw new Error("PostgreSQL's programs initdb and postgres are missing. On Debian, run `apt-get install postgresql`");
 }
 
-/** PostgreSQL refuses to run as root. */
-function idOfNobody(flag) {
-  return Number(execFileSync('id', [flag, 'nobody'], { encoding: 'utf8' }));
+/** Options for `spawn`. PostgreSQL and PgBouncer refuse to run as root. */
+export function unprivileged() {
+  const idOfNobody = (flag) => Number(execFileSync('id', [flag, 'nobody'], { encoding: 'utf8' }));
+  return process.getuid() === 0 ? { uid: idOfNobody('-u'), gid: idOfNobody('-g') } : {};
+}
+
+/** Runs SQL on a connection of its own. */
+export async function execute({ url }, text) {
+  const client = new pg.Client(url);
+  await client.connect();
+  try {
+    return await client.query(text);
+  } finally {
+    await client.end();
+  }
+}
+
+/** Runs SQL on a connection that lasts as long as the test, and so keeps its locks. */
+export async function holding({ url }, text) {
+  const client = new pg.Client(url);
+  await client.connect();
+  onTestFinished(() => client.end());
+  await client.query(text);
+  return client;
 }
 
 /**
  * Below the range from which the system gives ports to clients. One that kept trying a stopped server could otherwise
  * be given that very port, and the server could not start again.
  */
-async function freePort() {
+export async function freePort() {
   for (;;) {
     const port = 20_000 + Math.floor(Math.random() * 12_000);
     const probe = createServer().listen(port, '127.0.0.1');
@@ -109,16 +125,17 @@ async function freePort() {
   }
 }
 
-function ready(server) {
+/** Resolves once the server has logged the text. */
+export function ready(server, sign) {
   return new Promise((resolve, reject) => {
     let log = '';
     const read = (text) => {
       log += text;
-      if (!log.includes('database system is ready to accept connections')) return;
+      if (!log.includes(sign)) return;
       server.stderr.off('data', read).resume();
       resolve();
     };
     server.stderr.setEncoding('utf8').on('data', read);
-    server.on('error', reject).on('close', () => reject(new Error(`PostgreSQL did not start:\n${log}`)));
+    server.on('error', reject).on('close', () => reject(new Error(`${server.spawnfile} did not start:\n${log}`)));
   });
 }

@@ -4,11 +4,12 @@ import { checkOptions, checkTypeName } from '@corecast/core/seams';
 import { checkPersistent, type PersistentClass } from './actors/persistent.js';
 import { Projection } from './actors/projection.js';
 import { statementOf } from './actors/statement.js';
-import { Journal } from './journal/journal.js';
+import { Journal, Keeper } from './journal/journal.js';
+import { QueryRunner } from './journal/query-runner.js';
 import type { SqlValue } from './store/store.js';
 
 export interface OpenJournalOptions {
-  /** The classes whose stored reminders and deliveries are to go out now, rather than from their first use. */
+  /** The classes that get reminders or reliable messages. Those that are stored go out now, and new ones are accepted. */
   readonly types?: readonly PersistentClass[] | undefined;
 }
 
@@ -20,6 +21,7 @@ export async function openJournal(scope: ActorScope, options: OpenJournalOptions
   if (!Array.isArray(types)) throw new TypeError('openJournal takes a list of classes as its types');
   // A ref makes its class known to every thread, and activates nothing.
   for (const type of types) scope.entity(checkPersistent(type, 'openJournal'), '');
+  await scope.entity(Keeper, '').ask.addNames(types.map(({ typeName }) => typeName));
   await journal.ask.open();
 }
 
@@ -29,7 +31,11 @@ export async function query<Row = Record<string, unknown>>(
   sql: string,
   ...params: SqlValue[]
 ): Promise<Row[]> {
-  return (await journalIn(scope, 'query').ask.query(statementOf('query', sql, params))) as Row[];
+  const [journal, statement] = [journalIn(scope, 'query'), statementOf('query', sql, params)];
+  const answer = await journal.ask.query(statement);
+  return (
+    Array.isArray(answer) ? answer : await scope.entity(QueryRunner, '').ask.query(answer.file, statement)
+  ) as Row[];
 }
 
 /** Resolves once a projection that runs in this system has handled every event that was stored before the call. */

@@ -63,6 +63,20 @@ export function testDatabase({ newPlace, execute, contentOf, openings }) {
     expect(common).toEqual(common.map((_, index) => index + 1));
   });
 
+  test("another writer's changes are reported once, also between a store's own", async () => {
+    const place = await newPlace();
+    const [store, other] = [await open(place), await open(place)];
+    await append(store, A, { events: ['own'] });
+    expect(await store.foreignChanges()).not.toContain('events');
+    await append(other, B, { events: ['foreign'] });
+    await append(store, A, { events: ['own'] });
+    expect(await store.foreignChanges()).toContain('events');
+    await append(store, A, { events: ['own'] });
+    expect(await store.foreignChanges()).not.toContain('events');
+    await append(other, B, { snapshot: 'foreign' });
+    expect(await store.foreignChanges()).toContain('state');
+  });
+
   test('several can open a new database at once', async () => {
     const places = [];
     while (places.length < openings) places.push(await newPlace());

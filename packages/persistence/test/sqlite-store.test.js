@@ -1,9 +1,19 @@
 import { once } from 'node:events';
-import { copyFileSync, existsSync, readdirSync, readFileSync, renameSync } from 'node:fs';
+import {
+  copyFileSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+} from 'node:fs';
 import { dirname } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import Database from 'better-sqlite3';
-import { expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { SqliteStore } from '../dist/store/sqlite-store.js';
 import { testDatabase } from './database-conformance.js';
 import { testStore } from './store-conformance.js';
 import { A, advanceOf, append, commitOf, newSqlitePlace, open, sql } from './store-fixture.js';
@@ -87,4 +97,92 @@ test.each(['removed', 'replaced'])('a commit to a file that has been %s fails', 
   }
   await append(store, A, { events: ['next'] });
   expect((await store.events(A, 0)).map(({ data }) => data)).toEqual(['kept', 'next']);
+});
+
+test('what was committed outlasts the deletion of the log', async () => {
+  const place = newSqlitePlace();
+  const store = await open(place);
+  await append(store, A, { events: ['before'] });
+  rmSync(`${place.path}-wal`);
+  await append(store, A, { events: ['after'] });
+  const copy = newSqlitePlace();
+  for (const suffix of ['', '-wal']) copyFileSync(place.path + suffix, copy.path + suffix);
+  expect(await (await open(copy)).events(A, 0)).toMatchObject([{ data: 'before' }, { data: 'after' }]);
+});
+
+test('the path may be a symbolic link', async () => {
+  const [real, link] = [newSqlitePlace(), newSqlitePlace()];
+  symlinkSync(real.path, link.path);
+  const warnings = [];
+  const store = await open(link, 1000, warnings);
+  await append(store, A, { events: ['e'] });
+  expect([await (await open(real)).lastPosition(), warnings]).toEqual([1, []]);
+});
+
+describe.runIf(process.platform === 'linux')('when the process loses its locks', () => {
+  test('the store takes them anew, and says so', async () => {
+    const [place, warnings] = [newSqlitePlace(), []];
+    const store = await open(place, 1000, warnings);
+    await append(store, A, { events: ['before'] });
+    readFileSync(place.path);
+    for (const data of ['after', 'later']) await append(store, A, { events: [data] });
+    expect(warnings).toEqual([expect.stringContaining('Such a copy is no safe backup')]);
+  });
+
+  test('a write that was under way is not acknowledged', async () => {
+    const place = newSqlitePlace();
+    const store = await open(place);
+    const copying = {
+      ...commitOf(A),
+      get events() {
+        readFileSync(place.path);
+        return ['e'];
+      },
+    };
+    await expect(store.commit([copying])).rejects.toThrow('its locks or its log were lost during a write');
+  });
+
+  test('nothing is written for as long as another connection keeps them from coming back', async () => {
+    const place = newSqlitePlace();
+    const store = await open(place);
+    await append(store, A, { events: ['before'] });
+    const other = new Database(place.path);
+    other.pragma('user_version');
+    readFileSync(place.path);
+    for (const _ of [1, 2])
+      await expect(append(store, A, { events: ['refused'] })).rejects.toThrow('its other connections');
+    other.close();
+    await append(store, A, { events: ['after'] });
+    expect(await store.events(A, 0)).toMatchObject([{ data: 'before' }, { data: 'after' }]);
+  });
+});
+
+test('the log stays short under an unbroken series of queries', async () => {
+  const place = newSqlitePlace();
+  const store = await open(place);
+  await store.lastPosition();
+  const reader = new Database(place.path, { readonly: true });
+  onTestFinished(() => reader.close());
+  for (let query = 0; query < 24; query++) {
+    await store.prepareForQuery();
+    reader.exec('BEGIN; SELECT * FROM corecast_format');
+    await append(store, A, { events: ['x'.repeat(2 ** 20)] });
+    reader.exec('COMMIT');
+  }
+  expect(statSync(`${place.path}-wal`).size).toBeLessThan(12 * 2 ** 20);
+});
+
+test('a SQLite with the WAL-reset bug is refused before it touches the file', () => {
+  const { path } = newSqlitePlace();
+  const openWith = (version) => () => {
+    function Older(file) {
+      return new Database(file).function('sqlite_version', () => version);
+    }
+    return new SqliteStore(Older, path, 1000, () => {});
+  };
+  for (const version of ['3.51.2', '3.9.9']) {
+    expect(openWith(version)).toThrow(new RegExp(`has SQLite ${version}.*npm install better-sqlite3@\\^12.8.0`));
+  }
+  for (const version of ['3.51.3', '3.100.0']) expect(openWith(version)).not.toThrow();
+  expect(existsSync(path)).toBe(false);
 });

@@ -128,6 +128,26 @@ export function testStore(newStore) {
     expect(await store.dueMessages(['user'], 10)).toEqual([]);
   });
 
+  test('due messages can be read on from a position, and those of other types are found', async () => {
+    const store = await newStore();
+    const other = (type, due) => post({ type, id: 'a' }, 'x', due);
+    await append(store, A, {
+      messages: [post(A, 'x', 2), post(A, 'y', 1), post(A, 'z', 2), other('u', 5), other('v', 6)],
+    });
+    const all = await store.dueMessages(['order'], 10);
+    for (const [index, after] of all.entries()) {
+      expect(await store.dueMessages(['order'], 10, after)).toEqual(all.slice(index + 1));
+    }
+    expect(await store.otherTypesDue(['order'], 5)).toEqual(['u']);
+  });
+
+  test('revisions are given in the order asked', async () => {
+    const store = await newStore();
+    const odd = { type: 'order', id: '\0' };
+    for (const stream of [A, odd, odd]) await append(store, stream, {});
+    expect(await store.revisions([odd, B, A, odd])).toEqual([2, 0, 1, 2]);
+  });
+
   test('a message that replaces another has a new number', async () => {
     const store = await newStore();
     await append(store, A, { messages: [post(A, 'x', 1, 'old')] });

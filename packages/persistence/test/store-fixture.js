@@ -27,8 +27,8 @@ export async function append(store, stream, changes) {
   if (!stored) throw new Error('The commit was refused');
 }
 
-export function post(to, lane, due, data = '') {
-  return { kind: 'post', to, lane, message: { due, method: 'ring', data } };
+export function post(to, lane, due, data = '', method = 'ring') {
+  return { kind: 'post', to, lane, message: { due, method, data } };
 }
 
 /** An advance of the projection `p` over the type `order`. */
@@ -50,8 +50,8 @@ export async function allEvents(store, types = ['order']) {
 }
 
 /** A store that is closed with the test. */
-export async function open(place, timeoutMs = 30_000) {
-  const store = await openStore({ store: place, timeoutMs });
+export async function open(place, timeoutMs = 30_000, warnings = []) {
+  const store = await openStore({ store: place, timeoutMs }, (message) => warnings.push(message));
   onTestFinished(() => store.close());
   return store;
 }

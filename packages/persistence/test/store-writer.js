@@ -5,7 +5,7 @@ import { openStore } from '@corecast/persistence/seams';
 const { places, own, writers, commits, arrivals } = workerData;
 
 for (const [round, place] of places.entries()) {
-  const store = await openStore({ store: place, timeoutMs: 30_000 });
+  const store = await openStore({ store: place, timeoutMs: 30_000 }, console.warn);
   Atomics.add(arrivals, round, 1);
   Atomics.notify(arrivals, round);
   for (let n = Atomics.load(arrivals, round); n < writers; n = Atomics.load(arrivals, round)) {

@@ -1,7 +1,8 @@
 /**
  * What happens round each handler of a persistent actor.
  *
- * - Before: the actor recovers, if it has yet to, or if it has gone on after a failed write.
+ * - Before: the actor recovers, if it has yet to, if it has gone on after a failed write, or if another writer has
+ *   changed it.
  * - After: the reply waits for the handler's writes, and for what it has posted since. If the store failed, so does the
  *   handler, even one that caught the error; and so it does if it ignored a write that was refused. If the handler threw,
  *   what it has posted since its last write is dropped.
@@ -22,11 +23,14 @@ export class Attendant {
   applying = false;
   readonly #ctx: ActorContext;
   readonly #restore: (recovery: Recovery) => unknown;
+  readonly #onThrow: (() => void) | undefined;
   readonly #turns = new Turns();
   /** The outcomes of the stored messages whose handlers have detached their work, by number. */
   #detached: Map<number, Promise<typeof SETTLED>> | undefined;
 
-  constructor(ctx: ActorContext, scribe: Scribe, restore: (recovery: Recovery) => unknown) {
+  /** @param onThrow is called when a handler has thrown, unless another is still open */
+  constructor(ctx: ActorContext, scribe: Scribe, restore: (recovery: Recovery) => unknown, onThrow?: () => void) {
+    this.#onThrow = onThrow;
     this.#ctx = ctx;
     this.scribe = scribe;
     this.#restore = restore;
@@ -40,7 +44,7 @@ export class Attendant {
       turn = new Turn();
       this.#turns.adopt(turn);
       this.#conclude(turn, undefined).catch((err) => {
-        this.#ctx.log.error({ err }, `A write outside any handler has failed. ${messageOf(err)}`);
+        CellContext.runtimeLog(this.#ctx).error({ err }, `A write outside any handler has failed. ${messageOf(err)}`);
       });
     }
     return turn;
@@ -56,15 +60,22 @@ export class Attendant {
         const passing = err instanceof PersistenceError && err.code === 'STORE_FAILED';
         if (!outwaitsStore || !passing || this.#ctx.signal.aborted) throw err;
         if (CellContext.backstage(this.#ctx).timersOff) throw err;
-        this.#ctx.log.warn({ err }, `Recovery is tried again. ${err.message}`);
+        CellContext.runtimeLog(this.#ctx).warn({ err }, `Recovery is tried again. ${err.message}`);
       }
     }
+    this.scribe.keepClaim();
     await this.run(hook, []);
   }
 
   handle(handler: Handler, args: unknown[]): unknown {
+    const checking = this.scribe.failure === undefined ? this.scribe.checkFreshness() : undefined;
+    return checking?.then(() => this.#handleRecovered(handler, args)) ?? this.#handleRecovered(handler, args);
+  }
+
+  #handleRecovered(handler: Handler, args: unknown[]): unknown {
     const { scribe } = this;
-    if (scribe.failure !== undefined) return scribe.recover(this.#restore).then(() => this.handle(handler, args));
+    if (scribe.failure !== undefined)
+      return scribe.recover(this.#restore).then(() => this.#handleRecovered(handler, args));
     return args[0] instanceof Receipt ? this.#receive(handler, args[0]) : this.run(handler, args);
   }
 
@@ -93,6 +104,7 @@ export class Attendant {
     } catch (error) {
       this.#turns.end(turn);
       await turn.lastWrite;
+      if (this.#turns.noneOpen) this.#onThrow?.();
       throw error instanceof Rejection ? (turn.failure ?? error) : error;
     }
     if (value instanceof Detached) return this.#ctx.detach(this.#conclude(turn, Detached.promiseOf(value)));
@@ -141,8 +153,11 @@ export class Attendant {
     try {
       if (!(err instanceof Rejection)) throw err;
       // An answer that another attempt would not change. There is nobody to give it to.
-      this.#ctx.log.warn({ method, err }, `The stored ${method}() was rejected, and is dropped: ${messageOf(err)}`);
-      turn.posts = undefined;
+      CellContext.runtimeLog(this.#ctx).warn(
+        { method, err },
+        `The stored ${method}() was rejected, and is dropped: ${messageOf(err)}`,
+      );
+      turn.dropPosts();
       await this.scribe.write(turn, nothing, nothing);
       return SETTLED;
     } finally {

@@ -1,8 +1,9 @@
 import { declareBase, type HOOKS } from '@corecast/core/seams';
 import type { Recovery } from '../journal/journal.js';
+import type { Storage } from '../store/store.js';
 import { decodeValue, encodeValue } from '../stored-value.js';
-import { ATTENDANT, NO_MESSAGES, notRecovered, Persistent, RESTORE } from './persistent.js';
-import { unshared } from './state-copy.js';
+import { ATTENDANT, NO_MESSAGES, notRecovered, Persistent, RESTORE, REVERT, STORAGE } from './persistent.js';
+import { type Held, ownInitialState } from './state-copy.js';
 import { readState, type Statics, unreadable } from './versions.js';
 
 /**
@@ -11,7 +12,9 @@ import { readState, type Statics, unreadable } from './versions.js';
  */
 export abstract class Durable<State, Self = unknown> extends Persistent<State, Self> {
   declare readonly [HOOKS]: 'initialState';
-  #stored: { readonly state: State } | undefined;
+  /** Makes a new copy of the stored state. */
+  #read: (() => State) | undefined;
+  #stored: Held<State> | undefined;
 
   static {
     declareBase(Durable, { hooks: [] });
@@ -19,7 +22,8 @@ export abstract class Durable<State, Self = unknown> extends Persistent<State, S
 
   /** As it was last stored. */
   protected get state(): State {
-    if (this.#stored === undefined) throw notRecovered(this);
+    if (this.#read === undefined) throw notRecovered(this);
+    this.#stored ??= { state: this.#read() };
     return this.#stored.state;
   }
 
@@ -32,7 +36,8 @@ export abstract class Durable<State, Self = unknown> extends Persistent<State, S
       (snapshot) => ({
         snapshot,
         onStored: () => {
-          this.#stored = { state: decodeValue(snapshot) as State };
+          this.#read = decoderOf(snapshot);
+          this.#stored = undefined;
         },
       }),
     );
@@ -44,12 +49,30 @@ export abstract class Durable<State, Self = unknown> extends Persistent<State, S
   }
 
   /** @internal */
+  get [STORAGE](): Storage {
+    return 'state';
+  }
+
+  /** @internal Otherwise the next `save` of this state, or of one made from it, would store half a change. */
+  override [REVERT](): void {
+    this.#stored = undefined;
+  }
+
+  /** @internal */
   [RESTORE]({ sequence, snapshot }: Recovery): void {
     const { stream, name } = this[ATTENDANT].scribe;
     if (sequence !== (snapshot?.sequence ?? 0)) throw unreadable(`The state of ${name}`, 'it is stored as events');
     const type = this.constructor as object as Statics;
-    this.#stored = {
-      state: snapshot === undefined ? unshared(this.initialState()) : (readState(type, stream, snapshot) as State),
-    };
+    const read = (): State =>
+      snapshot === undefined
+        ? ownInitialState(type.name, () => this.initialState())
+        : (readState(type, stream, snapshot) as State);
+    this.#stored = { state: read() };
+    this.#read = read;
   }
+}
+
+/** Apart, so that the function keeps nothing but the text. */
+function decoderOf<State>(text: string): () => State {
+  return () => decodeValue(text) as State;
 }

@@ -1,9 +1,10 @@
 import { CellContext, checkOptions, declareBase, type HOOKS, isThenable, messageOf } from '@corecast/core/seams';
 import type { Recovery } from '../journal/journal.js';
-import { decodeValue, encodeValue } from '../stored-value.js';
-import { ATTENDANT, NO_MESSAGES, notRecovered, Persistent, RESTORE } from './persistent.js';
+import type { Storage } from '../store/store.js';
+import { decodeValue, encodeExactly, encodeValue } from '../stored-value.js';
+import { ATTENDANT, NO_MESSAGES, notRecovered, Persistent, RESTORE, STORAGE } from './persistent.js';
 import type { Changes } from './scribe.js';
-import { copyOf, type Held, unshared } from './state-copy.js';
+import { copyOf, type Held, ownInitialState } from './state-copy.js';
 import { readEvent, readState, type Statics, unreadable, versionOf } from './versions.js';
 
 /** What a class's `static retention` may say. */
@@ -23,9 +24,14 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
   #stored: Held<State> | undefined;
   /**
    * An equal state, which events are tried on before they are stored. So `apply` may change its argument, and even throw
-   * halfway, without a copy of the whole state for each event.
+   * halfway, without a copy of the whole state for each event. Snapshots are taken from it. No handler ever sees it or what
+   * it is copied from, so that a change to `this.state` is never stored.
    */
   #draft: Held<State> | undefined;
+  /** What `initialState` has returned. It is only compared. */
+  #initial: State | undefined;
+  /** The argument of the `apply` that is running. */
+  #applied: Held<State> | undefined;
 
   static {
     declareBase(EventSourced, { hooks: ['apply'] });
@@ -36,8 +42,9 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
 
   /** With every stored event applied, and no other. */
   protected get state(): State {
-    if (this.#stored === undefined) throw notRecovered(this);
-    return this.#stored.state;
+    const held = this.#applied ?? this.#stored;
+    if (held === undefined) throw notRecovered(this);
+    return held.state;
   }
 
   /** Stores the events, all or none. Resolves once they are durable, and are applied to `this.state`. */
@@ -47,8 +54,9 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
       turn,
       () => events.map((event) => encodeValue(event, `an event of ${scribe.name}: event`)),
       (texts) => {
-        const draft = this.#draft ?? copyOf(this.state);
-        if (draft !== undefined) return this.#try(draft, texts);
+        if (this.#draft !== undefined) return this.#try(this.#draft, texts);
+        // The write is about to be refused.
+        if (scribe.failure !== undefined) return {};
         return scribe.read().then(async (recovery) => this.#try(await this.#replay(recovery), texts));
       },
     );
@@ -60,10 +68,17 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
   }
 
   /** @internal */
+  get [STORAGE](): Storage {
+    return 'events';
+  }
+
+  /** @internal */
   async [RESTORE](recovery: Recovery): Promise<void> {
     checkRetention(this.#type);
+    this.#initial = this.initialState();
     this.#draft = undefined;
     this.#stored = await this.#replay(recovery);
+    this.#draft = copyOf(this.#stored.state);
   }
 
   get #type(): Statics & { readonly retention?: Retention } {
@@ -73,11 +88,22 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
   #try(draft: Held<State>, events: readonly string[]): Changes {
     this.#draft = undefined;
     const after = this.#applyAll(draft, events);
+    const snapshot = this.#snapshot(after, events.length);
     const onStored = (): void => {
       this.#stored = this.#applyAll(this.#stored!, events);
       this.#draft = after;
+      if (snapshot !== undefined) this.#restoreIfChanged(snapshot.snapshot!);
     };
-    return { events, onStored, ...this.#snapshot(after, events.length) };
+    return { events, onStored, ...snapshot };
+  }
+
+  #restoreIfChanged(snapshot: string): void {
+    if (isEncodedAs(this.#stored!.state, snapshot)) return;
+    this.#stored = { state: decodeValue(snapshot) as State };
+    const why = 'It was changed outside apply, or apply does not always give the same result';
+    CellContext.runtimeLog(this.ctx).warn(
+      `The state of ${this[ATTENDANT].scribe.name} differed from what is stored, and has been reset. ${why}`,
+    );
   }
 
   /** Each event is decoded anew, so the state shares nothing with the caller, and is what a recovery would give. */
@@ -89,15 +115,22 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
     const attendant = this[ATTENDANT];
     let after: State;
     attendant.applying = true;
+    this.#applied = { state: before };
     try {
       after = this.apply(before, event as Event);
     } finally {
       attendant.applying = false;
+      this.#applied = undefined;
     }
     if (isThenable(after) || (after === undefined && before !== undefined)) {
       throw new TypeError(`${this.#type.name}.apply must return the new state at once, whatever the event`);
     }
-    return after;
+    // An event that resets the state may return the constant that `initialState` does.
+    return after === this.#initial && typeof after === 'object' ? this.#ownInitialState() : after;
+  }
+
+  #ownInitialState(): State {
+    return ownInitialState(this.#type.name, () => this.initialState());
   }
 
   async #replay(recovery: Recovery): Promise<Held<State>> {
@@ -107,8 +140,7 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
     if (snapshot && snapshot.sequence > 0 && snapshot.version < versionOf(type) && type.upcastState === undefined) {
       [snapshot, events] = [undefined, []];
     }
-    let state =
-      snapshot === undefined ? unshared(this.initialState()) : (readState(type, scribe.stream, snapshot) as State);
+    let state = snapshot === undefined ? this.#ownInitialState() : (readState(type, scribe.stream, snapshot) as State);
     for (let [sequence, index] = [(snapshot?.sequence ?? 0) + 1, 0]; sequence <= recovery.sequence; sequence++) {
       if (index === events.length) [events, index] = [await scribe.events(sequence - 1), 0];
       const stored = events[index++];
@@ -135,14 +167,22 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
     const last = sequence + events;
     if (Math.floor(last / snapshotEvery) === Math.floor(sequence / snapshotEvery)) return undefined;
     try {
-      const snapshot = encodeValue(state, `a snapshot of ${name}: state`);
+      const snapshot = encodeExactly(state, `a snapshot of ${name}: state`);
       // The last event always stays, so that its position is never given to another.
       const deleteThrough = last - Math.max(1, keepEvents);
       return deleteThrough > 0 ? { snapshot, deleteThrough } : { snapshot };
     } catch (err) {
-      this.ctx.log.error({ err }, `${messageOf(err)}. Its events are stored without one`);
+      CellContext.runtimeLog(this.ctx).error({ err }, `${messageOf(err)}. Its events are stored without one`);
       return undefined;
     }
+  }
+}
+
+function isEncodedAs(state: unknown, text: string): boolean {
+  try {
+    return encodeExactly(state, 'state') === text;
+  } catch {
+    return false;
   }
 }
 

@@ -1,10 +1,9 @@
 import type { ActorContext } from '@corecast/core';
 import { type Backstage, type Cancel, CellContext, messageOf, PersistenceError } from '@corecast/core/seams';
 import { COMMITTED } from '../journal/journal.js';
-import type { ProjectedEvent, Statement } from '../store/store.js';
+import { nameOf, type ProjectedEvent, type Statement } from '../store/store.js';
 import { retryDelayMs } from '../waiting.js';
 import { journalOf, storeFailure } from './journal-client.js';
-import { nameOf } from './versions.js';
 
 /**
  * Takes a projection through the events, a page in each of its turns. Whatever goes wrong, it waits, and begins again
@@ -67,7 +66,10 @@ export class Follower {
       else this.#wakeAfter(waitMs);
     } catch (err) {
       const delayMs = Math.ceil(retryDelayMs(this.#backstage, this.#failures++));
-      this.#ctx.log.error({ err }, `The projection ${this.#name} tries again in ${delayMs} ms. ${messageOf(err)}`);
+      CellContext.runtimeLog(this.#ctx).error(
+        { err },
+        `The projection ${this.#name} tries again in ${delayMs} ms. ${messageOf(err)}`,
+      );
       this.#offsets = undefined;
       this.#state = 'backing-off';
       this.#wakeAfter(delayMs);

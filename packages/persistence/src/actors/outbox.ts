@@ -1,8 +1,8 @@
 /** Reminders and deliveries, as changes to the store's messages. */
-import type { MessageBody, MessageChange, Stream } from '../store/store.js';
+import { type MessageBody, type MessageChange, nameOf, type Stream } from '../store/store.js';
 import { storedKey } from '../store/stored-key.js';
 import { decodeValue, encodeValue } from '../stored-value.js';
-import { nameOf, unreadable } from './versions.js';
+import { unreadable } from './versions.js';
 
 /** What a stored message holds. */
 interface Content {

@@ -10,6 +10,7 @@ import {
   verbClass,
 } from '@corecast/core/seams';
 import type { Recovery } from '../journal/journal.js';
+import type { Storage } from '../store/store.js';
 import { Attendant } from './attendant.js';
 import { type Call, cancellation, delivery, type Repeat, reminder } from './outbox.js';
 import { Scribe } from './scribe.js';
@@ -32,6 +33,10 @@ const MAX_DELAY_MS = 1000 * 365 * 24 * 3600 * 1000;
 
 /** @internal */
 export const RESTORE = Symbol('restore');
+/** @internal */
+export const REVERT = Symbol('revert');
+/** @internal */
+export const STORAGE = Symbol('storage');
 /** @internal */
 export const NO_MESSAGES = Symbol('no messages');
 /** @internal */
@@ -79,7 +84,7 @@ export abstract class Persistent<State, Self> extends Actor<Self> {
       return new Verb((call) => {
         checkMessage(this.constructor, call.method);
         const post = reminder(attendant.scribe.stream, name, clock.date(), ms, repeat, call);
-        attendant.turn.post(cancellation(name), post);
+        attendant.turn.postTo(this.constructor as object as Statics, cancellation(name), post);
       }) as Tell<Self>;
     };
     return {
@@ -102,7 +107,7 @@ export abstract class Persistent<State, Self> extends Actor<Self> {
     this.ctx.entity(checkPersistent(type, 'reliably'), id);
     return new Verb((call) => {
       checkMessage(type, call.method);
-      attendant.turn.post(delivery(attendant.scribe.stream, { type: type.typeName, id }, call));
+      attendant.turn.postTo(type, delivery(attendant.scribe.stream, { type: type.typeName, id }, call));
     }) as Tell<E>;
   }
 
@@ -110,7 +115,13 @@ export abstract class Persistent<State, Self> extends Actor<Self> {
   abstract get [NO_MESSAGES](): readonly string[];
 
   /** @internal */
+  abstract get [STORAGE](): Storage;
+
+  /** @internal */
   abstract [RESTORE](recovery: Recovery): unknown;
+
+  /** @internal Takes back what a handler that has thrown may have changed in `this.state`. */
+  [REVERT]?(): void;
 
   /** @internal */
   get [ATTENDANT](): Attendant {
@@ -130,8 +141,8 @@ export abstract class Persistent<State, Self> extends Actor<Self> {
       );
     }
     const id = typeof firstArgument === 'string' ? firstArgument : path;
-    const scribe = new Scribe(ctx, { type: type.typeName, id }, versionOf(type));
-    const attendant = new Attendant(ctx, scribe, (recovery) => this[RESTORE](recovery));
+    const scribe = new Scribe(ctx, { type: type.typeName, id }, versionOf(type), this[STORAGE], this.#isEntity);
+    const attendant = new Attendant(ctx, scribe, (recovery) => this[RESTORE](recovery), this[REVERT]?.bind(this));
     this.#attendant = attendant;
     // The instance must not end before what these hooks write is stored.
     for (const name of ['postStop', 'preRestart'] as const) {

@@ -1,11 +1,20 @@
-import { type ActorContext, MemberLostError } from '@corecast/core';
+import { type ActorContext, CorecastError, MemberLostError, type Ref } from '@corecast/core';
 import { CellContext, PersistenceError } from '@corecast/core/seams';
-import type { Recovery } from '../journal/journal.js';
-import type { Commit, MessageBody, MessageChange, StoredEvent, Stream } from '../store/store.js';
+import { type Recovery, STARTED } from '../journal/journal.js';
+import {
+  type Commit,
+  type MessageBody,
+  type MessageChange,
+  nameOf,
+  type Storage,
+  type StoredEvent,
+  type Stream,
+} from '../store/store.js';
+import { Freshness } from './freshness.js';
 import { journalOf, storeFailure } from './journal-client.js';
 import type { Post } from './outbox.js';
+import { checkRecipients } from './recipient-check.js';
 import type { Turn } from './turn.js';
-import { nameOf } from './versions.js';
 
 export interface Changes extends Partial<Pick<Commit, 'events' | 'snapshot' | 'deleteThrough'>> {
   /** Brings the state up to date. */
@@ -33,14 +42,18 @@ export class Scribe {
   inHand: Map<Turn, InHand> | undefined;
   readonly #ctx: ActorContext;
   readonly #version: number;
+  readonly #spawned: Ref | undefined;
+  readonly #freshness: Freshness;
   #revision = 0;
   #last: Promise<void> | undefined;
 
-  constructor(ctx: ActorContext, stream: Stream, version: number) {
+  constructor(ctx: ActorContext, stream: Stream, version: number, storage: Storage, isEntity: boolean) {
     this.stream = stream;
     this.name = nameOf(stream);
     this.#ctx = ctx;
     this.#version = version;
+    this.#freshness = new Freshness(ctx, storage);
+    this.#spawned = isEntity ? undefined : ctx.self;
   }
 
   /** Resolves when the writes so far have ended, however that is. */
@@ -48,11 +61,25 @@ export class Scribe {
     return this.#last;
   }
 
+  /** Has a spawned actor keep its id when the journal's thread dies. */
+  keepClaim(): void {
+    const spawned = this.#spawned;
+    if (spawned === undefined) return;
+    this.#ctx.events.subscribe(STARTED, () => journalOf(this.#ctx).tell.claimAgain(this.stream, spawned));
+  }
+
+  /** Sets `failure` if another writer has changed the stream. Undefined if there is no need to look. */
+  checkFreshness(): Promise<void> | undefined {
+    return this.#freshness.check(this.#compareRevision);
+  }
+
   /** @param restore builds the state from what is stored */
   recover(restore: (recovery: Recovery) => unknown): Promise<void> {
     const recover = async (): Promise<void> => {
+      const date = CellContext.backstage(this.#ctx).clock.date();
       const recovery = await this.read();
       await restore(recovery);
+      this.#freshness.confirm(date, recovery.changeCounts);
       this.#revision = recovery.revision;
       this.sequence = recovery.sequence;
       this.failure = undefined;
@@ -63,7 +90,7 @@ export class Scribe {
   }
 
   read(): Promise<Recovery> {
-    return journalOf(this.#ctx).ask.recover(this.stream).catch(this.#cannotRead);
+    return journalOf(this.#ctx).ask.recover(this.stream, this.#spawned).catch(this.#cannotRead);
   }
 
   events(afterSequence: number): Promise<StoredEvent[]> {
@@ -80,12 +107,14 @@ export class Scribe {
    * @param prepare is called once the writes before this have ended
    */
   write<T>(turn: Turn, encode: () => T, prepare: (encoded: T) => Changes | Promise<Changes>): Promise<void> {
-    const { posts } = turn;
-    turn.posts = undefined;
+    const { posts, recipients } = turn;
+    turn.dropPosts();
     let prepared: Changes | Promise<Changes>;
     try {
       const encoded = encode();
-      prepared = this.#last?.then(() => prepare(encoded)) ?? prepare(encoded);
+      const check = () => recipients && checkRecipients(this.#ctx, recipients);
+      const allowed = this.#last === undefined ? check() : this.#last.then(check);
+      prepared = allowed?.then(() => prepare(encoded)) ?? prepare(encoded);
     } catch (error) {
       prepared = (this.#last ?? Promise.resolve()).then(() => Promise.reject(error));
     }
@@ -131,17 +160,38 @@ export class Scribe {
     try {
       if (await journalOf(this.#ctx).ask.commit(commit)) {
         this.#revision++;
+        this.#freshness.confirm(time);
         this.sequence += events.length;
         return onStored?.();
       }
-      const what = `A write of ${this.name} was refused: another writer has changed it`;
-      this.failure = new PersistenceError('STORE_CONFLICT', what);
+      this.failure = this.#conflict();
     } catch (cause) {
       this.failure = storeFailure(`A write of ${this.name} may or may not be stored`, cause);
     }
-    // Another writer may have taken those messages too.
-    for (const each of [turn, ...(this.inHand?.keys() ?? [])]) each.failure ??= this.failure;
+    turn.failure ??= this.failure;
+    this.#failInHand();
     throw this.failure;
+  }
+
+  /** Another writer may have taken those messages too. */
+  #failInHand(): void {
+    for (const turn of this.inHand?.keys() ?? []) turn.failure ??= this.failure;
+  }
+
+  /** In turn with the writes, which change the revision too. */
+  readonly #compareRevision = (): Promise<void> => {
+    const compare = async (): Promise<void> => {
+      if ((await journalOf(this.#ctx).ask.revision(this.stream)) === this.#revision) return;
+      this.failure ??= this.#conflict();
+      this.#failInHand();
+    };
+    const done = this.#last?.then(compare) ?? compare();
+    this.#holdOthers(done);
+    return done;
+  };
+
+  #conflict(): PersistenceError {
+    return new PersistenceError('STORE_CONFLICT', `A write of ${this.name} was refused: another writer has changed it`);
   }
 
   #messages(turn: Turn, posts: readonly Post[] | undefined, time: number): MessageChange[] | undefined {
@@ -158,6 +208,7 @@ export class Scribe {
   }
 
   readonly #cannotRead = (cause: unknown): never => {
+    if (cause instanceof CorecastError && cause.code === 'DUPLICATE_NAME') throw cause;
     throw storeFailure(`Cannot read ${this.name}`, cause);
   };
 }

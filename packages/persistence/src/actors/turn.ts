@@ -1,10 +1,13 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Post } from './outbox.js';
+import type { Statics } from './versions.js';
 
 /** What one run of a handler or a hook has asked to be stored. It lasts through the work that the handler detaches. */
 export class Turn {
   /** For its next write. */
   posts: Post[] | undefined;
+  /** The classes that they are for. */
+  recipients: Set<Statics> | undefined;
   /** Settles when all its writes have ended. */
   lastWrite: Promise<void> | undefined;
   /** Of the store. */
@@ -19,6 +22,16 @@ export class Turn {
   post(...posts: Post[]): void {
     this.posts ??= [];
     this.posts.push(...posts);
+  }
+
+  postTo(recipient: Statics, ...posts: Post[]): void {
+    this.recipients ??= new Set();
+    this.recipients.add(recipient);
+    this.post(...posts);
+  }
+
+  dropPosts(): void {
+    this.posts = this.recipients = undefined;
   }
 
   /** Returns the promise to hand to the program for a write that may be refused. */
@@ -69,8 +82,12 @@ export class Turns {
     return turn !== undefined && this.#tracked!.has(turn) ? turn : this.#untracked;
   }
 
+  get noneOpen(): boolean {
+    return this.#untracked === undefined && !this.#tracked?.size;
+  }
+
   begin(turn: Turn, handler: (...args: unknown[]) => unknown, args: unknown[]): unknown {
-    if (this.#untracked === undefined && !this.#tracked?.size) {
+    if (this.noneOpen) {
       this.#untracked = turn;
       return handler(...args);
     }

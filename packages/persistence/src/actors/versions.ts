@@ -1,6 +1,6 @@
 /** Reads what an older version of a class has stored. */
 import { checkTypeName, isThenable, messageOf, PersistenceError } from '@corecast/core/seams';
-import type { Stored, StoredEvent, Stream } from '../store/store.js';
+import { nameOf, type Stored, type StoredEvent, type Stream } from '../store/store.js';
 import { decodeValue } from '../stored-value.js';
 
 type Upcast = (value: never, version: number) => unknown;
@@ -22,10 +22,6 @@ export function checkStatics(type: Statics): void {
 
 export function versionOf({ version = 1 }: Statics): number {
   return version;
-}
-
-export function nameOf({ type, id }: Stream): string {
-  return `${type} ${JSON.stringify(id.length > 200 ? `${id.slice(0, 200)}…` : id)}`;
 }
 
 export function readEvent(type: Statics, stream: Stream, event: StoredEvent): unknown {

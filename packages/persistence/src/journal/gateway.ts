@@ -2,7 +2,7 @@ import { type ActorContext, resource } from '@corecast/core';
 import { type Backstage, messageOf, PersistenceError, RestartHistory } from '@corecast/core/seams';
 import { JOURNAL_MODULE } from '../journal-module.js';
 import { openStore } from '../store/open-store.js';
-import type { Store } from '../store/store.js';
+import type { Store, Warn } from '../store/store.js';
 import { backoffOf, sleep } from '../waiting.js';
 
 /** The test kit provides its store in place of this. */
@@ -14,6 +14,7 @@ export const substituteStore = resource<Store | undefined>(JOURNAL_MODULE, 'subs
 export class Gateway {
   readonly #ctx: Pick<ActorContext, 'use'>;
   readonly #backstage: Backstage;
+  readonly #warn: Warn;
   readonly #failures = new RestartHistory();
   #opening: Promise<Store> | undefined;
   #store: Store | undefined;
@@ -23,23 +24,25 @@ export class Gateway {
   #closed = false;
   #retryAt = -Infinity;
 
-  constructor(ctx: Pick<ActorContext, 'use'>, backstage: Backstage) {
+  constructor(ctx: Pick<ActorContext, 'use'>, backstage: Backstage, warn: Warn) {
+    this.#warn = warn;
     this.#ctx = ctx;
     this.#backstage = backstage;
   }
 
-  /** @param unchecked for the tokens by which a cluster compares its members' stores */
-  async use<T>(work: (store: Store) => Promise<T>, { unchecked = false } = {}): Promise<T> {
+  /**
+   * @param unchecked for the tokens by which a cluster compares its members' stores
+   * @param backsOff false for a program's own statements, which may time out while the store is well
+   */
+  async use<T>(work: (store: Store) => Promise<T>, { unchecked = false, backsOff = true } = {}): Promise<T> {
     try {
       if (!this.#checked && !unchecked) await this.#check();
       if (this.#closed) throw new Error('the system has ended');
       return await work(this.#store ?? (await this.#open()));
     } catch (cause) {
-      if (!(cause instanceof PersistenceError) || cause.code === 'STORE_FAILED') this.#backOff();
-      if (cause instanceof PersistenceError) throw cause;
-      // A refused connection may be an AggregateError, which has only a code.
-      const why = messageOf(cause) || (cause as NodeJS.ErrnoException).code;
-      throw new PersistenceError('STORE_FAILED', `${this.#store?.label ?? 'The store'} failed: ${why}`, { cause });
+      const error = asPersistenceError(this.#store?.label ?? 'The store', cause);
+      if (backsOff && error.code === 'STORE_FAILED') this.#backOff();
+      throw error;
     }
   }
 
@@ -65,7 +68,9 @@ export class Gateway {
 
   async #open(): Promise<Store> {
     const { persistence } = this.#backstage.settings;
-    this.#opening ??= this.#ctx.use(substituteStore).then((substitute) => substitute ?? openStore(persistence));
+    this.#opening ??= this.#ctx
+      .use(substituteStore)
+      .then((substitute) => substitute ?? openStore(persistence, this.#warn));
     this.#store = await this.#opening;
     return this.#store;
   }
@@ -77,4 +82,11 @@ export class Gateway {
     if (now >= this.#retryAt)
       this.#retryAt = now + this.#failures.nextDelayMs(now, backoffOf(backstage), backstage.random());
   }
+}
+
+export function asPersistenceError(label: string, cause: unknown): PersistenceError {
+  if (cause instanceof PersistenceError) return cause;
+  // A refused connection may be an AggregateError, which has only a code.
+  const why = messageOf(cause) || (cause as NodeJS.ErrnoException).code;
+  return new PersistenceError('STORE_FAILED', `${label} failed: ${why}`, { cause });
 }

@@ -1,14 +1,20 @@
-import { Actor, type Detached } from '@corecast/core';
-import { CellContext, SERVICE } from '@corecast/core/seams';
+import { Actor, type ActorContext, type Detached, type Ref } from '@corecast/core';
+import { CellContext, messageOf, SERVICE } from '@corecast/core/seams';
 import { JOURNAL_MODULE } from '../journal-module.js';
+import { SqliteStore } from '../store/sqlite-store.js';
 import type * as store from '../store/store.js';
 import { CommitQueue } from './commit-queue.js';
+import { type ChangeCounts, ForeignChanges } from './foreign-changes.js';
 import { Gateway } from './gateway.js';
+import { IdClaims } from './id-claims.js';
+import { namesRequired } from './named-types.js';
 import { Postman } from './postman.js';
 import { Progress } from './progress.js';
 
 /** Published when there may be new events. */
 export const COMMITTED = 'corecast.persistence.committed';
+/** Published by each new journal, which knows of no claim to an id. */
+export const STARTED = 'corecast.persistence.started';
 
 /** How many positions one read for a projection may pass over. A guess, at a few milliseconds of the writer's time. */
 const SCANNED_POSITIONS = 10_000;
@@ -16,6 +22,8 @@ const SCANNED_POSITIONS = 10_000;
 export interface Recovery extends store.Head {
   /** The first page after the snapshot. */
   readonly events: readonly store.StoredEvent[];
+  /** From before the read. Undefined if no other process can write to the store. */
+  readonly changeCounts: ChangeCounts | undefined;
 }
 
 export interface Feed {
@@ -36,8 +44,11 @@ export class Journal extends Actor<Journal> {
   static [SERVICE] = 'journal-dispatcher';
 
   readonly #backstage = CellContext.backstage(this.ctx);
-  readonly #gateway = new Gateway(this.ctx, this.#backstage);
-  readonly #postman = new Postman(this.#gateway, this.#backstage, this.ctx.log);
+  readonly #log = CellContext.runtimeLog(this.ctx);
+  readonly #gateway = new Gateway(this.ctx, this.#backstage, (message) => this.#log.warn(message));
+  readonly #foreignChanges = new ForeignChanges(this.#gateway);
+  readonly #claims = new IdClaims(this.ctx as ActorContext);
+  readonly #postman = new Postman(this.#gateway, this.#backstage, this.#log);
   readonly #progress = new Progress();
   readonly #knownTypes = new Set<string>();
   readonly #commits = new CommitQueue(
@@ -49,7 +60,12 @@ export class Journal extends Actor<Journal> {
 
   protected override preStart(): void {
     this.ctx.entity(Keeper, '').tell.keep();
+    this.ctx.events.publish(STARTED, undefined);
     this.resume();
+  }
+
+  protected override onTerminated(ref: Ref): void {
+    this.#claims.release(ref);
   }
 
   protected override postStop(): Promise<void> {
@@ -76,17 +92,34 @@ export class Journal extends Actor<Journal> {
   /**
    * It waits for a write that the actor's last instance has left under way. And it waits while the store has failed
    * lately, which is the backoff of every actor that restarts for that.
+   * @param spawned the actor, unless it is an entity
    */
-  recover(stream: store.Stream): Detached<Recovery> {
+  recover(stream: store.Stream, spawned: Ref | undefined): Detached<Recovery> {
     this.#notice(stream.type);
     const read = (): Promise<Recovery> =>
       this.#gateway.use(async (store) => {
+        const changeCounts = store.shared ? this.#foreignChanges.counts : undefined;
         const head = await store.head(stream);
         const after = head.snapshot?.sequence ?? 0;
-        return { ...head, events: after < head.sequence ? await store.events(stream, after) : [] };
+        return { ...head, changeCounts, events: after < head.sequence ? await store.events(stream, after) : [] };
       });
     const readAfterBackoff = (): Promise<Recovery> => this.#gateway.afterBackoff()?.then(read) ?? read();
-    return this.ctx.detach(this.#commits.whenWritten(stream)?.then(readAfterBackoff) ?? readAfterBackoff());
+    const readInTurn = (): Promise<Recovery> =>
+      this.#commits.whenWritten(stream)?.then(readAfterBackoff) ?? readAfterBackoff();
+    return this.ctx.detach(this.#claims.claim(stream, spawned)?.then(readInTurn) ?? readInTurn());
+  }
+
+  /** If another actor has come between, the store still refuses the writes of whichever is behind. */
+  claimAgain(stream: store.Stream, spawned: Ref): void {
+    this.#claims.claim(stream, spawned)?.catch((err) => this.#log.warn({ err }, messageOf(err)));
+  }
+
+  changeCounts(): Detached<ChangeCounts> {
+    return this.ctx.detach(this.#foreignChanges.poll());
+  }
+
+  revision(stream: store.Stream): Detached<number> {
+    return this.ctx.detach(this.#foreignChanges.revisionOf(stream));
   }
 
   events(stream: store.Stream, afterSequence: number): Detached<store.StoredEvent[]> {
@@ -94,6 +127,7 @@ export class Journal extends Actor<Journal> {
   }
 
   message(number: number): Detached<store.MessageBody | undefined> {
+    this.#postman.taken(number);
     return this.#use((store) => store.message(number));
   }
 
@@ -114,7 +148,7 @@ export class Journal extends Actor<Journal> {
   }
 
   advance(advance: store.Advance): Detached<boolean> {
-    return this.#use((store) => store.advance(advance));
+    return this.ctx.detach(this.#gateway.use((store) => store.advance(advance), { backsOff: false }));
   }
 
   caughtUp(name: string): Detached<void> {
@@ -126,8 +160,16 @@ export class Journal extends Actor<Journal> {
     });
   }
 
-  query(statement: store.Statement): Detached<unknown[]> {
-    return this.#use((store) => store.query(statement));
+  // For queries.
+
+  /** Gives the rows, or the file on which the `QueryRunner` is to run it. */
+  query(statement: store.Statement): Detached<unknown[] | { readonly file: string }> {
+    const run = async (store: store.Store) => (isSqliteFile(store) ? { file: store.path } : store.query(statement));
+    return this.ctx.detach(this.#gateway.use(run, { backsOff: false }));
+  }
+
+  prepareForQuery(): Detached<void> {
+    return this.#use(async (store) => (isSqliteFile(store) ? store.prepareForQuery() : undefined));
   }
 
   // For the cluster.
@@ -152,7 +194,7 @@ export class Journal extends Actor<Journal> {
   }
 
   #announce(commits: readonly store.Commit[]): void {
-    if (commits.some(({ messages }) => messages !== undefined)) this.#postman.look();
+    this.#postman.committed(commits);
     if (commits.some(({ events }) => events.length > 0)) this.#announceEvents();
   }
 
@@ -161,11 +203,20 @@ export class Journal extends Actor<Journal> {
   }
 }
 
-/** Wakes the journal when its thread has died, since reminders fall due whether or not anybody writes. */
+function isSqliteFile(store: store.Store): store is SqliteStore {
+  return store instanceof SqliteStore && store.shared;
+}
+
+/**
+ * Outlives the journal's thread. It wakes the journal when that has died, since reminders fall due whether or not anybody
+ * writes. And it keeps the types that `openJournal` has named.
+ */
 export class Keeper extends Actor {
   static module = JOURNAL_MODULE;
   static typeName = 'journal-keeper';
   static [SERVICE] = 'main';
+
+  readonly #named = new Set<string>();
 
   protected override preStart(): void {
     const wake = (): void => this.ctx.entity(Journal, '').tell.resume();
@@ -175,4 +226,12 @@ export class Keeper extends Actor {
   }
 
   keep(): void {}
+
+  addNames(typeNames: readonly string[]): void {
+    for (const typeName of typeNames) this.#named.add(typeName);
+  }
+
+  async acceptsMessagesFor(typeName: string): Promise<boolean> {
+    return this.#named.has(typeName) || !(await this.ctx.use(namesRequired));
+  }
 }

@@ -1,6 +1,6 @@
 import { PersistenceError } from '@corecast/core/seams';
 import type * as store from './store.js';
-import { firstPage } from './store.js';
+import { BEFORE_ALL, compareDue, firstPage, keyOf } from './store.js';
 
 interface Message extends store.Stream, store.MessageBody {
   readonly number: number;
@@ -31,6 +31,14 @@ export class MemoryStore implements store.Store {
 
   async head(stream: store.Stream): Promise<store.Head> {
     return this.#heads.get(keyOf(stream)) ?? NEW_STREAM;
+  }
+
+  async revisions(streams: readonly store.Stream[]): Promise<number[]> {
+    return streams.map((stream) => this.#heads.get(keyOf(stream))?.revision ?? 0);
+  }
+
+  async foreignChanges(): Promise<store.Storage[]> {
+    return [];
   }
 
   async events(stream: store.Stream, afterSequence: number): Promise<store.StoredEvent[]> {
@@ -66,12 +74,18 @@ export class MemoryStore implements store.Store {
     throw noSql();
   }
 
-  async dueMessages(types: readonly string[], limit: number): Promise<store.DueMessage[]> {
+  async dueMessages(types: readonly string[], limit: number, after = BEFORE_ALL): Promise<store.DueMessage[]> {
     return this.#messages
       .filter(({ type, due }) => due !== undefined && types.includes(type))
       .map(({ number, type, id, due, method, attempts }) => ({ number, type, id, due: due!, method, attempts }))
-      .sort((a, b) => a.due - b.due)
+      .filter((message) => compareDue(message, after) > 0)
+      .sort(compareDue)
       .slice(0, limit);
+  }
+
+  async otherTypesDue(types: readonly string[], time: number): Promise<string[]> {
+    const due = this.#messages.filter(({ type, due = Infinity }) => due <= time && !types.includes(type));
+    return [...new Set(due.map(({ type }) => type))];
   }
 
   async message(number: number): Promise<store.MessageBody | undefined> {
@@ -138,10 +152,6 @@ export class MemoryStore implements store.Store {
     const next = this.#messages.find(inLane);
     if (next !== undefined) next.due ??= commit.time;
   }
-}
-
-function keyOf({ type, id }: store.Stream): string {
-  return `${type}\n${id}`;
 }
 
 function isOf(stream: store.Stream, row: store.Stream): boolean {

@@ -1,4 +1,4 @@
-/** The tables, which docs/stored-format.md describes. A change to them or to stored-value.ts is a new format. */
+/** The tables, which docs/stored-format.md describes. A change to them is a new format. */
 import { PersistenceError } from '@corecast/core/seams';
 
 export const FORMAT = 1;

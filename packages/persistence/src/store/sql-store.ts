@@ -1,6 +1,6 @@
 import { checkForeign } from './foreign-sql.js';
 import type * as store from './store.js';
-import { PAGE_EVENTS, type SqlValue, type Statement } from './store.js';
+import { BEFORE_ALL, PAGE_EVENTS, type SqlValue, type Statement } from './store.js';
 import { idColumns, storedKey, withFullId } from './stored-key.js';
 
 export interface Step extends Statement {
@@ -12,16 +12,25 @@ export interface Step extends Statement {
 
 type WithFullId<Row> = Row & { readonly full_id: string | null };
 
-const SNAPSHOT = `INSERT INTO corecast_snapshots VALUES ($1, $2, $3, $4, $5) ON CONFLICT (type, id)
+export const LAST_POSITION = 'SELECT coalesce(max(position), 0) AS last FROM corecast_events';
+export const SNAPSHOT = `INSERT INTO corecast_snapshots VALUES ($1, $2, $3, $4, $5) ON CONFLICT (type, id)
   DO UPDATE SET sequence = excluded.sequence, version = excluded.version, data = excluded.data`;
 /** Tokens are snapshots of the empty type, which no class can have. */
 const TOKEN = "FROM corecast_snapshots WHERE type = '' AND id = $1";
+export const READ_TOKEN = `SELECT data ${TOKEN}`;
+
+/** The parameters of `SNAPSHOT`. */
+export function tokenRow(key: string, token: string): SqlValue[] {
+  return ['', storedKey(key), 0, 1, token];
+}
 
 /** What SQLite and PostgreSQL do with the same SQL. */
 export abstract class SqlStore implements store.Store {
   abstract readonly label: string;
   abstract readonly shared: boolean;
   abstract commit(commits: readonly store.Commit[]): Promise<boolean[]>;
+  abstract revisions(streams: readonly store.Stream[]): Promise<number[]>;
+  abstract foreignChanges(): Promise<readonly store.Storage[]>;
   abstract close(): Promise<void>;
   /** Runs a program's statement, which must write nothing. */
   protected abstract read(statement: Statement): Promise<unknown[]>;
@@ -52,8 +61,7 @@ export abstract class SqlStore implements store.Store {
   }
 
   async lastPosition(): Promise<number> {
-    const [row] = await this.rows<{ last: number | null }>('SELECT max(position) AS last FROM corecast_events', []);
-    return row!.last ?? 0;
+    return (await this.rows<{ last: number }>(LAST_POSITION, []))[0]!.last;
   }
 
   async eventsBetween(types: readonly string[], after: number, through: number): Promise<store.ProjectedEvent[]> {
@@ -92,14 +100,21 @@ export abstract class SqlStore implements store.Store {
     return this.read(statement);
   }
 
-  async dueMessages(types: readonly string[], limit: number): Promise<store.DueMessage[]> {
+  async dueMessages(types: readonly string[], limit: number, after = BEFORE_ALL): Promise<store.DueMessage[]> {
     if (types.length === 0) return [];
     const rows = await this.rows<WithFullId<store.DueMessage>>(
       `SELECT number, type, id, full_id, due, method, attempts FROM corecast_messages
-       WHERE due IS NOT NULL AND type || '' IN (${placeholders(types, 1)}) ORDER BY due, number LIMIT ${limit}`,
-      types,
+       WHERE due IS NOT NULL AND (due, number) > ($1, $2) AND type || '' IN (${placeholders(types, 4)})
+       ORDER BY due, number LIMIT $3`,
+      [after.due, after.number, limit, ...types],
     );
     return rows.map(withFullId<store.DueMessage>);
+  }
+
+  async otherTypesDue(types: readonly string[], time: number): Promise<string[]> {
+    const sql = "SELECT DISTINCT type || '' AS type FROM corecast_messages WHERE due IS NOT NULL AND due <= $1";
+    const rows = await this.rows<{ type: string }>(sql, [time]);
+    return rows.map(({ type }) => type).filter((type) => !types.includes(type));
   }
 
   async message(number: number): Promise<store.MessageBody | undefined> {
@@ -113,14 +128,12 @@ export abstract class SqlStore implements store.Store {
   }
 
   async token(key: string): Promise<string | undefined> {
-    return (await this.rows<{ data: string }>(`SELECT data ${TOKEN}`, [storedKey(key)]))[0]?.data;
+    return (await this.rows<{ data: string }>(READ_TOKEN, [storedKey(key)]))[0]?.data;
   }
 
   async setToken(key: string, token: string | undefined): Promise<void> {
-    const id = storedKey(key);
-    await this.atomically([
-      token === undefined ? { sql: `DELETE ${TOKEN}`, params: [id] } : { sql: SNAPSHOT, params: ['', id, 0, 1, token] },
-    ]);
+    const deletion = { sql: `DELETE ${TOKEN}`, params: [storedKey(key)] };
+    await this.atomically([token === undefined ? deletion : { sql: SNAPSHOT, params: tokenRow(key, token) }]);
   }
 }
 

@@ -6,6 +6,16 @@ export interface Stream {
   readonly id: string;
 }
 
+/** For a map. No type holds a line break. */
+export function keyOf({ type, id }: Stream): string {
+  return `${type}\n${id}`;
+}
+
+/** For errors. */
+export function nameOf({ type, id }: Stream): string {
+  return `${type} ${JSON.stringify(id.length > 200 ? `${id.slice(0, 200)}…` : id)}`;
+}
+
 export interface Stored {
   /** The class's `static version` when it was written. */
   readonly version: number;
@@ -52,10 +62,20 @@ export interface NewMessage {
   readonly data: string;
 }
 
-export interface DueMessage extends Stream {
+/** A place in the order in which messages fall due. */
+export interface DuePosition {
+  readonly due: number;
   /** Never used twice. */
   readonly number: number;
-  readonly due: number;
+}
+
+export const BEFORE_ALL: DuePosition = { due: Number.MIN_SAFE_INTEGER, number: 0 };
+
+export function compareDue(a: DuePosition, b: DuePosition): number {
+  return a.due - b.due || a.number - b.number;
+}
+
+export interface DueMessage extends Stream, DuePosition {
   readonly method: string;
   readonly attempts: number;
 }
@@ -94,6 +114,12 @@ export interface Advance {
   readonly statements: readonly Statement[];
 }
 
+/** How an actor is stored: `EventSourced` as events, and `Durable` as a state. */
+export type Storage = 'events' | 'state';
+
+/** Logs what the program's operator should know about the store. */
+export type Warn = (message: string) => void;
+
 export interface Store {
   /** Names it in errors. */
   readonly label: string;
@@ -103,6 +129,10 @@ export interface Store {
   /** Resolves once they are durable, with false for each whose stream had moved on. Calls do not overlap. */
   commit(commits: readonly Commit[]): Promise<boolean[]>;
   head(stream: Stream): Promise<Head>;
+  /** One for each stream, as `head` would give it. */
+  revisions(streams: readonly Stream[]): Promise<number[]>;
+  /** What another writer may have changed since the last call, or since the opening. Calls do not overlap. */
+  foreignChanges(): Promise<readonly Storage[]>;
   /** A page of the stream's events. */
   events(stream: Stream, afterSequence: number): Promise<StoredEvent[]>;
 
@@ -115,7 +145,9 @@ export interface Store {
   query(statement: Statement): Promise<unknown[]>;
 
   /** The first of each lane, the soonest first. */
-  dueMessages(types: readonly string[], limit: number): Promise<DueMessage[]>;
+  dueMessages(types: readonly string[], limit: number, after?: DuePosition): Promise<DueMessage[]>;
+  /** The types, other than these, that have had a message due since that time. */
+  otherTypesDue(types: readonly string[], time: number): Promise<string[]>;
   /** Undefined once it has been removed. */
   message(number: number): Promise<MessageBody | undefined>;
   /** Counts an attempt. */

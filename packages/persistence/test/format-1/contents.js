@@ -64,6 +64,7 @@ export function testFormat1(newCopy) {
   test('deliveries of format 1 arrive in order, ahead of a new one from their sender', async () => {
     const system = await start();
     const taken = listen(system, 'taken');
+    await openJournal(system, { types: [Card] });
     await system.entity(Log, 'sender').ask.send('to\0', 'third');
     expect((await taken.first(3)).at(-1)).toStrictEqual([VALUES, 'second', 'third']);
   });
