@@ -260,3 +260,32 @@ describe('errors', () => {
     });
   });
 });
+
+describe('tasks', () => {
+  const jobs = `import { transfer } from 'corecast';
+    export function bytes() { const bytes = new Uint8Array([7]); return transfer(bytes, [bytes.buffer]); }`;
+  const head = `${ESM_HEAD} import fs from 'node:fs'; let jobs;
+    const bytes = (system) => (jobs ??= system.tasks(new URL('./jobs.js', import.meta.url))).ask.bytes().then(String);`;
+
+  test.each([[['--preserve-symlinks']], [['--preserve-symlinks', '--preserve-symlinks-main']]])(
+    'run with a linked piscina under %j',
+    async (options) => {
+      const { node } = project({ 'jobs.js': jobs, 'main.js': `${head} ${attempts({ bytes: 'bytes(system)' })}` });
+      expect(await node([...options, 'main.js'])).toEqual({ bytes: '7' });
+    },
+  );
+
+  test.each([
+    [`throw new Error('no licence')`, 'could not start: no licence'],
+    ['process.exit(3)', 'could not start: it exited'],
+  ])('reject while their thread starts with %s, and run once it does not', async (fault, said) => {
+    const after = `(fs.writeFileSync('mended', ''), bytes(system))`;
+    const { node } = project({
+      'jobs.js': jobs,
+      'preload.cjs': `if (!require('worker_threads').isMainThread && !require('fs').existsSync('mended')) ${fault};`,
+      'main.js': `${head} ${attempts({ before: 'bytes(system)', after })}`,
+    });
+    const outcomes = await node(['--require', './preload.cjs', 'main.js']);
+    expect(outcomes).toEqual({ before: expect.stringContaining(said), after: '7' });
+  });
+});

@@ -87,6 +87,11 @@ describe('tasks', () => {
     await shared.system.stop(ref);
   });
 
+  test('inherit no AsyncLocalStorage store from the task before', async () => {
+    const ref = tasks();
+    for (const name of ['a', 'b', 'c']) expect(await ref.ask.enterTenant(name)).toEqual([undefined, name]);
+  });
+
   test('have no timeout, whatever ask-timeout says', async () => {
     const [{ system }, board] = [await ownSystem('corecast.ask-timeout = 1ms'), createBoard()];
     const held = system.tasks(JOBS).ask.hold(board, 'long');

@@ -1,5 +1,5 @@
 import { ActorInitError, ActorStoppedError, ThreadLostError } from 'corecast';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { createBoard, note, notes, until } from './actors/board.js';
 import { FailsToStart, Traced } from './actors/lifecycle.js';
 import { Subject } from './actors/subject.js';
@@ -148,6 +148,29 @@ test("a stray error on the main thread is left to Node's own handling", async ()
   expect(code).toBe(1);
   expect(stderr).toContain('Error: thrown in a timer');
   expect(stderr).not.toContain('Uncaught error on thread');
+});
+
+test.each([
+  ['open', ['loopForEver']],
+  ['closed', expect.arrayContaining(['loopForEver'])],
+])(
+  'with the inspector %s, the watchdog spares a thread at a breakpoint and kills one that loops',
+  async (state, warned) => {
+    const { stdout } = await runProgram('debugged.js', state).ended;
+    expect(JSON.parse(stdout)).toEqual({ answer: 'resumed', loops: ['THREAD_LOST', 'THREAD_LOST'], warned });
+  },
+);
+
+test('all threads share process.env, whenever they started', async () => {
+  const { system } = await ownSystem();
+  const refs = ['left', 'right'].map((dispatcher) => system.spawn(Runner, { dispatcher }));
+  refs.push(system.tasks(new URL('../flow/actors/jobs.js', import.meta.url)));
+  onTestFinished(() => void delete process.env.CORECAST_TEST_TURN);
+  await Promise.all(refs.map((ref) => ref.ask.swapEnv('CORECAST_TEST_TURN', 'early')));
+  process.env.CORECAST_TEST_TURN = 'main';
+  const found = [];
+  for (const [index, ref] of refs.entries()) found.push(await ref.ask.swapEnv('CORECAST_TEST_TURN', `${index}`));
+  expect([...found, process.env.CORECAST_TEST_TURN]).toEqual(['main', '0', '1', '2']);
 });
 
 describe('the watchdog', () => {

@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { threadId } from 'node:worker_threads';
 import { Rejection, transfer } from 'corecast';
 import { blockUntil, note } from '../../runtime/actors/board.js';
@@ -38,4 +39,20 @@ export async function fail(rejects) {
 export function greet(port) {
   port.postMessage('hello');
   return transfer({ port }, [port]);
+}
+
+export function swapEnv(name, value) {
+  const before = process.env[name];
+  process.env[name] = value;
+  return before;
+}
+
+const tenant = new AsyncLocalStorage();
+
+/** Returns the store that it found, before and after an `await`, and leaves one behind. */
+export async function enterTenant(name) {
+  const found = [tenant.getStore()];
+  tenant.enterWith(name);
+  await undefined;
+  return [...found, tenant.getStore()];
 }

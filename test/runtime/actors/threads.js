@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { resourceLimits } from 'node:worker_threads';
+import { swapEnv } from '../../flow/actors/jobs.js';
 import { createBoard, note } from './board.js';
 import { Subject } from './subject.js';
 
@@ -70,6 +71,16 @@ export class Runner extends Subject {
   loopForEver(board = createBoard()) {
     note(board, 'looping');
     for (;;);
+  }
+
+  breakpoint() {
+    // biome-ignore lint/suspicious/noDebugger: a test attaches a debugger, which must stop here
+    debugger;
+    return 'resumed';
+  }
+
+  swapEnv(name, value) {
+    return swapEnv(name, value);
   }
 
   hoard() {

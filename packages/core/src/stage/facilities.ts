@@ -71,5 +71,5 @@ export interface Post {
   readonly meters: SharedArrayBuffer;
   nextBulletin(): Bulletin;
   /** What only the main thread can do. */
-  readonly main?: { readonly logger: Logger; reconcile(): void };
+  readonly main?: { readonly logger: Logger; reconcile(): void; readonly printOutput: (() => void) | undefined };
 }

@@ -44,7 +44,11 @@ export class Network implements Peers {
     this.#commons = commons;
     this.#post = post;
     this.#bulletinsRead = post.bulletinsBefore;
-    this.switchboard = new Switchboard(slot, commons.doorbells, settings.wire.ringBytes, () => this.catchUp());
+    this.switchboard = new Switchboard(slot, commons.doorbells, settings.wire.ringBytes, () => {
+      // What a thread printed before it sent a frame comes before what the frame leads to.
+      post.main?.printOutput?.();
+      this.catchUp();
+    });
     this.local = new LocalPeer(resident);
     this.#peers[slot] = this.local;
     this.#threads[slot] = post.thread;

@@ -91,7 +91,7 @@ export class Engine implements FleetObserver {
 
   private constructor(name: string, commons: Commons, runtime: Runtime, logger: Logger, strategy: SupervisorStrategy) {
     const fleet = new Fleet(commons, runtime, this);
-    const main = { logger, reconcile: () => fleet.reconcile() };
+    const main = { logger, reconcile: () => fleet.reconcile(), printOutput: runtime.printOutput };
     const meters = createMeters(commons.table.slots);
     const post = {
       thread: ROOT.creator,

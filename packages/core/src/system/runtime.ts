@@ -55,6 +55,8 @@ export interface ThreadHandle extends Surveyed {
 export interface Runtime {
   /** The main thread's. */
   readonly facilities: Facilities;
+  /** Prints what other threads have written to their standard streams. Simulated threads print for themselves. */
+  readonly printOutput?: () => void;
   usage(): Usage;
   launch(launch: Launch): ThreadHandle;
   close(): void;

@@ -1,5 +1,4 @@
 import { markPorts, type Transferable, transfer } from '@corecast/wire';
-import type { Piscina } from 'piscina';
 import { Actor } from '../actor/actor.js';
 import type { Constructor } from '../actor/blueprint.js';
 import { handleAnyMethod } from '../actor/handlers.js';
@@ -8,8 +7,9 @@ import type { Venue } from '../actor/venue.js';
 import { decodeFailure, messageOf, stoppedError, ThreadLostError } from '../errors.js';
 import { refusal } from '../refusals.js';
 import type { DispatcherSettings, MailboxSettings } from '../settings/index.js';
-import { Parcels, type TaskBriefing } from './parcel.js';
+import { Parcels } from './parcel.js';
 import type { Outcome, Task } from './task-entry.js';
+import { TaskThread } from './task-thread.js';
 
 export interface TaskSpec {
   readonly module: string;
@@ -42,7 +42,8 @@ export function taskRunner(venue: Venue, { module, dispatcher, maxQueue }: TaskS
   };
 
   class TaskRunner extends Actor {
-    #threads!: Piscina<Task, Outcome>;
+    readonly #busy = new Set<TaskThread>();
+    readonly #idle: TaskThread[] = [];
     #freeMailbox: (() => void) | undefined;
 
     static {
@@ -54,27 +55,12 @@ export function taskRunner(venue: Venue, { module, dispatcher, maxQueue }: TaskS
       });
     }
 
-    protected override async preStart(): Promise<void> {
-      const { Piscina } = await import('piscina');
-      this.#threads = new Piscina({
-        filename: new URL('./task-entry.js', import.meta.url).href,
-        workerData: { module, entryUrl: venue.catalog.entryUrl, limits } satisfies TaskBriefing,
-        minThreads: 0,
-        maxThreads: dispatcher.threads,
-        idleTimeout: Infinity,
-        resourceLimits: dispatcher.resourceLimits,
-        // By default a thread's timers stand still between tasks.
-        atomics: 'disabled',
-        recordTiming: false,
-        stricterFIFO: true,
-      });
-      const { log, signal } = this.ctx;
-      signal.addEventListener('abort', () => this.#freeMailbox?.());
-      this.#threads.on('error', (err) => log.error({ err }, `A task's thread died between tasks: ${messageOf(err)}`));
+    protected override preStart(): void {
+      this.ctx.signal.addEventListener('abort', () => this.#freeMailbox?.());
     }
 
     protected override async postStop(): Promise<void> {
-      await this.#threads.destroy();
+      await Promise.all([...this.#busy, ...this.#idle].map((thread) => thread.destroy()));
     }
 
     #begin(name: string, args: unknown[]): unknown {
@@ -102,14 +88,12 @@ export function taskRunner(venue: Venue, { module, dispatcher, maxQueue }: TaskS
       } catch (error) {
         throw refusal(`Cannot send ${name}() to ${self.path}`, 'args', error);
       }
-      const { threw, value } = await this.#threads
-        .run(task, { signal, transferList: task.args.transfers })
-        .catch((cause) => {
-          if (stopping.aborted) throw stoppedError(self.path, name, undefined);
-          throw new ThreadLostError(`${self.path} did not answer ${name}(). Its thread died: ${messageOf(cause)}`, {
-            cause,
-          });
+      const { threw, value } = await this.#runOnThread(task, signal).catch((cause) => {
+        if (stopping.aborted) throw stoppedError(self.path, name, undefined);
+        throw new ThreadLostError(`${self.path} did not answer ${name}(). Its thread died: ${messageOf(cause)}`, {
+          cause,
         });
+      });
       const [result] = await parcels
         .unwrap(value)
         .catch((cause) => Promise.reject(decodeFailure(`The result of ${name}()`, cause)));
@@ -118,6 +102,27 @@ export function taskRunner(venue: Venue, { module, dispatcher, maxQueue }: TaskS
       return transfer(
         result,
         value.attachments.filter((each) => !(each instanceof SharedArrayBuffer)) as Transferable[],
+      );
+    }
+
+    async #runOnThread(task: Task, signal: AbortSignal): Promise<Outcome> {
+      const thread = this.#takeThread();
+      this.#busy.add(thread);
+      try {
+        return await thread.run(task, signal);
+      } finally {
+        this.#busy.delete(thread);
+        if (thread.alive) this.#idle.push(thread);
+      }
+    }
+
+    #takeThread(): TaskThread {
+      for (let thread = this.#idle.pop(); thread !== undefined; thread = this.#idle.pop()) {
+        if (thread.alive) return thread;
+      }
+      const actor = this.ctx.self.path;
+      return new TaskThread({ module, entryUrl: venue.catalog.entryUrl, limits }, dispatcher.resourceLimits, (err) =>
+        venue.reports.log('error', { actor, err }, `A task's thread died between tasks: ${messageOf(err)}`),
       );
     }
   }

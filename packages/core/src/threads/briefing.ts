@@ -7,6 +7,7 @@ import type { Heap, Surveyed } from '../observe/account.js';
 import type { SettingsData } from '../settings/index.js';
 import type { Commons } from '../stage/facilities.js';
 import { type IdleOptions, sleep } from './idleness.js';
+import type { OutputChannel } from './output.js';
 
 /** What a worker starts with, as `workerData.corecast`. */
 export interface Briefing {
@@ -24,6 +25,7 @@ export interface Briefing {
   readonly bulletinsBefore: number;
   readonly bulletins: MessagePort;
   readonly control: MessagePort;
+  readonly output: OutputChannel;
 }
 
 /** What the main thread can call on a worker. */

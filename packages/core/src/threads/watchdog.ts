@@ -1,6 +1,7 @@
 import { clearInterval, setInterval } from 'node:timers';
 import type { DispatcherSettings } from '../settings/index.js';
 import type { BeaconReader } from './beacon.js';
+import { isInspectorOpen } from './debugger.js';
 import { now } from './real-clock.js';
 
 /** Compiling and importing can hold a thread for a while, and is no handler's fault. A guess. */
@@ -14,6 +15,8 @@ export interface Watched {
   idleMs(): number;
   /** Has the thread's loop beat, if it can. */
   poke(): void;
+  /** Whether a debugger holds it. */
+  isPaused(): Promise<boolean>;
   warn(blockedMs: number): void;
   kill(blockedMs: number): void;
 }
@@ -25,8 +28,10 @@ export function watch(thread: Watched, { blockedThreadWarningMs, maxHandlerTimeM
   let last = { beat: 0, idleMs: 0, time: now() };
   let blockedMs = 0;
   let warned = false;
+  let asking = false;
+  let watching = true;
 
-  const check = (): void => {
+  const check = async (): Promise<void> => {
     const seen = { beat: thread.beacon.beat, idleMs: thread.idleMs(), time: now() };
     const moved = seen.beat === 0 || seen.beat !== last.beat || seen.idleMs > last.idleMs;
     // A long gap may mean that the whole process was paused, so it counts for no more than two checks.
@@ -36,15 +41,27 @@ export function watch(thread: Watched, { blockedThreadWarningMs, maxHandlerTimeM
     if (moved) return;
 
     thread.poke();
+    const overdue = blockedMs >= maxHandlerTimeMs + (thread.beacon.loading ? LOADING_ALLOWANCE_MS : 0);
+    // Asking slows the thread, so it is done only if a debugger is likely, or before a kill.
+    if (overdue || (isInspectorOpen() && (!warned || maxHandlerTimeMs < Infinity))) {
+      asking = true;
+      const paused = await thread.isPaused();
+      asking = false;
+      if (paused) blockedMs = 0;
+      if (paused || !watching || thread.beacon.beat !== seen.beat || thread.idleMs() > seen.idleMs) return;
+    }
     if (blockedMs >= blockedThreadWarningMs && !warned) {
       warned = true;
       thread.warn(Math.round(blockedMs));
     }
-    if (blockedMs >= maxHandlerTimeMs + (thread.beacon.loading ? LOADING_ALLOWANCE_MS : 0)) {
+    if (overdue) {
       clearInterval(timer);
       thread.kill(Math.round(blockedMs));
     }
   };
-  const timer = setInterval(check, intervalMs).unref();
-  return () => clearInterval(timer);
+  const timer = setInterval(() => asking || check(), intervalMs).unref();
+  return () => {
+    watching = false;
+    clearInterval(timer);
+  };
 }

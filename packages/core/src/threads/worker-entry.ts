@@ -13,9 +13,12 @@ import { type Briefing, type Control, heap, pollingOf } from './briefing.js';
 import { endpointOf } from './endpoint.js';
 import { Loop } from './loop.js';
 import { ModuleCatalog } from './module-catalog.js';
+import { forwardOutput } from './output.js';
 import { RealClock } from './real-clock.js';
 
 const briefing: Briefing = workerData.corecast;
+forwardOutput(briefing.output);
+
 const { thread, label, doorbells, entityTypes, logLevel, substitutes, bulletinsBefore, meters } = briefing;
 const settings = settingsFromData(briefing.settings);
 const table = new ThreadTable(settings.maxThreads, briefing.table);
@@ -43,11 +46,7 @@ const control: Control = {
   whenIdle: () => stage.whenIdle(),
   account: () => stage.monitor.account(),
   branch: (query) => stage.monitor.branch(query),
-  async retire() {
-    await stage.retire(() => propagation?.flush(stage.reports));
-    // A worker's output goes through the main thread, and what has not arrived there ends with the worker.
-    await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
-  },
+  retire: () => stage.retire(() => propagation?.flush(stage.reports)),
 };
 // Its port also keeps the thread alive.
 expose(control, endpointOf(briefing.control));

@@ -9,12 +9,14 @@ import type { Launch, Runtime, ThreadHandle, Usage } from '../system/runtime.js'
 import { heap, pollingOf } from './briefing.js';
 import { Loop } from './loop.js';
 import { ModuleCatalog } from './module-catalog.js';
+import { printThreadOutput } from './output.js';
 import { RealClock } from './real-clock.js';
 import { type SharedBriefing, WorkerThread } from './worker-thread.js';
 
 /** Runs a system on the calling thread and on Node's worker threads. */
 export class WorkerRuntime implements Runtime {
   readonly facilities: Facilities;
+  readonly printOutput = printThreadOutput;
   readonly #briefing: SharedBriefing;
   /** A pending `waitAsync` keeps no thread alive, and a referenced port does. */
   readonly #anchor = new MessageChannel().port1;
@@ -68,6 +70,7 @@ export class WorkerRuntime implements Runtime {
   }
 
   close(): void {
+    printThreadOutput();
     this.#anchor.close();
   }
 }

@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers';
-import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
+import { MessageChannel, type MessagePort, SHARE_ENV, Worker } from 'node:worker_threads';
 import { Doorbell } from '@corecast/wire';
 import { type Remote, wrap } from 'comlink';
 import { slotOf } from '../actor/address.js';
@@ -10,7 +10,9 @@ import type { Bulletin } from '../stage/bulletin.js';
 import type { Exit, Launch, Sighting, ThreadHandle, Usage } from '../system/runtime.js';
 import { BeaconReader, createBeaconBuffer } from './beacon.js';
 import type { Briefing, Control } from './briefing.js';
+import { isPaused } from './debugger.js';
 import { endpointOf } from './endpoint.js';
+import { createOutputChannel, printThreadOutput } from './output.js';
 import { watch } from './watchdog.js';
 
 /** By way of a data URL, since a worker that starts from a file fails under an inherited `--input-type`. */
@@ -21,7 +23,7 @@ function entryUrl(): URL {
 
 export type SharedBriefing = Omit<
   Briefing,
-  'thread' | 'label' | 'beacon' | 'meters' | 'bulletinsBefore' | 'bulletins' | 'control'
+  'thread' | 'label' | 'beacon' | 'meters' | 'bulletinsBefore' | 'bulletins' | 'control' | 'output'
 >;
 
 /** The main thread's end of one worker. */
@@ -36,6 +38,7 @@ export class WorkerThread implements ThreadHandle {
   constructor(shared: SharedBriefing, launch: Launch) {
     const { thread, label, dispatcher, bulletinsBefore, meters } = launch;
     const [bulletins, control, beacon] = [new MessageChannel(), new MessageChannel(), createBeaconBuffer()];
+    const output = createOutputChannel();
     const corecast: Briefing = {
       ...shared,
       thread,
@@ -45,6 +48,7 @@ export class WorkerThread implements ThreadHandle {
       bulletinsBefore,
       bulletins: bulletins.port2,
       control: control.port2,
+      output,
     };
     this.#bulletins = bulletins.port1;
     this.#control = wrap<Control>(endpointOf(control.port1));
@@ -57,15 +61,18 @@ export class WorkerThread implements ThreadHandle {
       unwatch();
       bulletins.port1.close();
       control.port1.close();
+      output.port.close();
+      printThreadOutput();
       launch.onExit(this.#exit(code));
     };
     try {
-      const transferList = [bulletins.port2, control.port2];
+      const transferList = [bulletins.port2, control.port2, output.port];
       const { resourceLimits } = dispatcher;
       this.#worker = new Worker(entryUrl(), {
         name: label.thread,
         workerData: { corecast },
         transferList,
+        env: SHARE_ENV,
         resourceLimits,
       });
       this.#worker.on('error', (error) => this.#blame(error)).once('exit', exited);
@@ -127,6 +134,7 @@ export class WorkerThread implements ThreadHandle {
         beacon: this.#beacon,
         idleMs: () => worker.performance.eventLoopUtilization().idle,
         poke: () => doorbell.alarm(),
+        isPaused: () => isPaused(worker.threadId),
         warn: (blockedMs) => launch.onBlocked(blockedMs, this.sightings()),
         kill,
       },

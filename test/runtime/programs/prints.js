@@ -1,0 +1,48 @@
+/** Takes the name of a scenario, and where its code runs: in an `actor`, a `task`, or a `nested` task made on a worker. */
+import { ActorSystem } from 'corecast';
+import { Hand } from '../../flow/actors/hand.js';
+import { blockUntil, createBoard, until } from '../actors/board.js';
+import { Printer } from '../actors/printer.js';
+
+const [scenario, place] = process.argv.slice(2);
+const system = await ActorSystem.start({ config: { corecast: { cores: 2, loglevel: 'off' } } });
+const PLACES = {
+  actor: () => system.spawn(Printer),
+  task: () => system.tasks(Printer.module),
+  nested: () => system.spawn(Hand).ask.ownTasks(Printer.module),
+};
+const [one, other] = [await PLACES[place](), await PLACES[place]()];
+const board = createBoard();
+
+const SCENARIOS = {
+  async asks() {
+    for (let round = 0; round < 50; round++) {
+      await one.ask.print('a', 'b');
+      console.log('answered');
+    }
+  },
+  async hangs() {
+    one.tell.printAndEnd('hang', board);
+    await until(board, 'printed');
+  },
+  async exits() {
+    await one.ask.printAndEnd('exit', board).catch(() => console.log('lost'));
+  },
+  async 'main exits'() {
+    await one.ask.print();
+    one.tell.printAndEnd('hang', board);
+    blockUntil(board, 'printed');
+    process.exit(0);
+  },
+  counts: () => new Promise((finish) => one.tell.count(0, 499, other, system.expose({ finish }))),
+  async long() {
+    const printing = [one.ask.printLong('a', 20, 100_000), other.ask.printLong('b', 20, 100_000)];
+    for (let line = 0; line < 20; line++) console.log('m'.repeat(100_000));
+    await Promise.all(printing);
+  },
+  async pipes() {
+    console.error(String(await one.ask.pipeOut(200, 10_000)));
+  },
+};
+await SCENARIOS[scenario]();
+await system.terminate({ timeout: scenario === 'hangs' ? 0 : 30_000 });
