@@ -100,6 +100,7 @@ export class SimulatedThread implements Facilities, Driver, Player {
   #pass(): void {
     const { stage } = this;
     this.#parked = false;
+    stage.progress.note();
     if (!this.#closed) this.#read();
     for (let left = this.#scheduler.dice.pick(STEPS); left > 0 && !this.#dead; left--) {
       if (!stage.step() || stage.alarmed) break;

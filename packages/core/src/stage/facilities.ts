@@ -18,6 +18,8 @@ export interface Workload {
   poll(): boolean;
   /** Handles one message. False means that there was none. */
   step(): boolean;
+  /** To be noted between two handlers, at least once in each turn of the event loop and after each alarm. */
+  readonly progress: { note(): void };
   /** Whether `poll` should come before the next `step`. */
   readonly alarmed: boolean;
   /** Changes whenever the thread sends to another, or to a pool. */

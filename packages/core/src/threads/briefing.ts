@@ -1,4 +1,4 @@
-import { availableParallelism } from 'node:os';
+import { availableParallelism, totalmem } from 'node:os';
 import type { MessagePort } from 'node:worker_threads';
 import type { Doorbells } from '@corecast/wire';
 import type { ThreadId } from '../actor/address.js';
@@ -41,5 +41,6 @@ export function pollingOf({ settings }: Commons): IdleOptions {
 export function heap(): Heap {
   // Not imported, since few threads are ever asked and each would wait for it to load.
   const { used_heap_size, heap_size_limit } = process.getBuiltinModule('node:v8').getHeapStatistics();
-  return { heapBytes: used_heap_size, heapLimitBytes: heap_size_limit };
+  const spareProcessBytes = Math.min(totalmem(), process.constrainedMemory() || Infinity) - process.memoryUsage.rss();
+  return { heapBytes: used_heap_size, heapLimitBytes: heap_size_limit, spareProcessBytes };
 }
