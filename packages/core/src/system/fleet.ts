@@ -1,6 +1,7 @@
 import { createLinkEnds, Doorbell } from '@corecast/wire';
 import Denque from 'denque';
 import { MAIN_SLOT, ROOT, slotOf, type ThreadId, threadId } from '../actor/address.js';
+import { backoffMs } from '../actor/backoff.js';
 import type { ThreadEvent } from '../actor/events.js';
 import type { Cancel } from '../clock.js';
 import { createMeters } from '../observe/meters.js';
@@ -188,7 +189,8 @@ export class Fleet {
     const { minMs, maxMs } = this.#commons.settings.threadBackoff;
     berth.earlyDeaths = clock.now() - launchedAt < Math.min(maxMs, SETTLED_MS) ? berth.earlyDeaths + 1 : 0;
     if (berth.earlyDeaths < 2) return;
-    berth.cancelReplacement = clock.after(Math.min(maxMs, minMs * 2 ** (berth.earlyDeaths - 2)), () => {
+    const waitMs = backoffMs({ min: minMs, max: maxMs }, berth.earlyDeaths - 2, this.#runtime.facilities.random());
+    berth.cancelReplacement = clock.after(waitMs, () => {
       berth.cancelReplacement = undefined;
       this.reconcile();
     });
