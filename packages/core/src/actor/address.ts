@@ -59,6 +59,11 @@ export class Address {
     return isKnownByStem(this.creator) ? this.stem : actorId(this.creator, this.serial);
   }
 
+  /** Only a pool gives its children names of `$` and a number. Another actor takes such an address when one stops. */
+  get isRoutee(): boolean {
+    return /\/\$\d+$/.test(this.stem);
+  }
+
   is(creator: ThreadId, serial: number): boolean {
     return this.serial === serial && this.creator === creator;
   }

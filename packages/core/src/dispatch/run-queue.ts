@@ -51,6 +51,10 @@ export class RunQueue {
     return this.#turn === undefined && this.#tasks.isEmpty() && this.#waiting.isEmpty() && this.#nursery.empty;
   }
 
+  get hasTasks(): boolean {
+    return !this.#tasks.isEmpty();
+  }
+
   /** Whether any actor waits for its turn. */
   get contended(): boolean {
     return !this.#waiting.isEmpty() || !this.#nursery.empty;

@@ -35,7 +35,7 @@ export class GroupRouter implements Router, Engaged, Watcher {
     this.#venue = venue;
     this.#registry = registry;
     this.#address = address;
-    this.#spread = new Spread(venue, plan.router, refs === undefined);
+    this.#spread = new Spread(venue, plan.router, refs);
     this.#members = refs;
     this.#stopped = new Int32Array(plan.stopped);
   }
@@ -84,7 +84,7 @@ export class GroupRouter implements Router, Engaged, Watcher {
     if (slot === this.#address.slot) this.close();
   }
 
-  /** A member that was found by its path has stopped. The next message looks for another there. */
+  /** A member has stopped. If it was found by its path, the next message looks for another there. */
   notifyTerminated({ id }: Address): void {
     this.#members = this.#members?.filter((member) => member.id !== id);
   }
@@ -107,6 +107,8 @@ export class GroupRouter implements Router, Engaged, Watcher {
       return;
     }
     this.#state = 'open';
+    // A routee's address outlasts it.
+    if ('refs' in members) this.#watchMembers(members.refs.filter(({ address }) => !address.isRoutee));
     if ('service' in members) this.#following = this.#venue.listings.follow(members.service, () => this.#sendWaiting());
     this.#registry.engage(this.#address, this, () => this.close());
   }

@@ -182,10 +182,7 @@ export class Intake implements Route, Engaged {
   }
 
   get #holdsWindow(): boolean {
-    return (
-      (this.#lane?.heldBytes ?? 0) >=
-      (this.#pool.plan.pushLimitBytes ?? this.#venue.settings.plainMailbox.pushLimitBytes)
-    );
+    return (this.#lane?.heldBytes ?? 0) >= this.#pool.plan.pushLimitBytes;
   }
 
   #admitPushes(): void {

@@ -15,7 +15,7 @@ export interface PoolPlan {
   readonly queue: SharedArrayBuffer | undefined;
   readonly maxQueue: number;
   readonly pushLimit: number;
-  readonly pushLimitBytes?: number;
+  readonly pushLimitBytes: number;
   readonly pushTimeoutMs: number;
 }
 

@@ -37,7 +37,7 @@ export class PoolRouter implements Router {
     this.queue = plan.queue && registry.openQueue(plan.queue);
     this.#venue = venue;
     this.#registry = registry;
-    this.#spread = plan.router === 'balancing' ? undefined : new Spread(venue, plan.router, false);
+    this.#spread = plan.router === 'balancing' ? undefined : new Spread(venue, plan.router, this.routees);
   }
 
   get intake(): Intake | undefined {

@@ -1,3 +1,4 @@
+import type { Address } from '../actor/address.js';
 import { NO_ASK, Terms } from '../actor/envelope.js';
 import { CorecastError } from '../errors.js';
 import { hashOf } from '../hash.js';
@@ -12,16 +13,16 @@ const NO_DEADLINE = { timeoutMs: Infinity, deadline: Infinity };
 export class Spread {
   readonly #venue: RoutingVenue;
   readonly #name: GroupPlan['router'];
-  readonly #pickByHash: (hash: number, targets: readonly Target[]) => Target;
+  readonly #fixed: readonly Pick<Address, 'id'>[] | undefined;
   /** For each broadcast that awaits its answer, how to take its copies back. */
   readonly #broadcasts = new Map<number, AbortController>();
   #turn = -1;
 
-  /** @param targetsChange if so, a key must keep its target while others come and go */
-  constructor(venue: RoutingVenue, name: GroupPlan['router'], targetsChange: boolean) {
+  /** @param fixed the targets, if none can be added */
+  constructor(venue: RoutingVenue, name: GroupPlan['router'], fixed: readonly Pick<Address, 'id'>[] | undefined) {
     this.#venue = venue;
     this.#name = name;
-    this.#pickByHash = targetsChange ? rendezvous : (hash, targets) => targets[hash % targets.length]!;
+    this.#fixed = fixed;
   }
 
   send(letter: Letter, targets: readonly Target[]): void {
@@ -44,6 +45,15 @@ export class Spread {
 
   cancel(askId: number): void {
     this.#broadcasts.get(askId)?.abort();
+  }
+
+  /** A key keeps its target while others come and go. */
+  #pickByHash(hash: number, targets: readonly Target[]): Target {
+    const fixed = this.#fixed;
+    if (fixed === undefined) return rendezvous(hash, targets);
+    if (fixed.length === targets.length) return targets[hash % targets.length]!;
+    const { id } = fixed[hash % fixed.length]!;
+    return targets.find(({ address }) => address.id === id) ?? rendezvous(hash, targets);
   }
 
   #broadcast(letter: Letter, targets: readonly Target[]): void {

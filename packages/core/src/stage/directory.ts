@@ -3,8 +3,8 @@
  *
  * A ref can outrun its actor, since the create frame and a third thread's message come by different rings; and a lost
  * actor may be built anew. So mail for an absent actor waits, unless the actor is known to be gone. It is gone if its
- * creator has died, or if its serial lies among those that the creator has sent here, for they come in order. In any
- * other case the creator is asked, and answers with `gone` if, or when, that is so.
+ * creator has died, or if its serial lies among those that the creator has sent here, for they come in order, unless
+ * it is a routee, which is replaced. In any other case the creator is asked, and answers with `gone` if, or when, that is so.
  */
 
 import { type Address, actorId, ENTITY, isKnownByStem, slotOf, type ThreadId } from '../actor/address.js';
@@ -12,7 +12,7 @@ import type { Blueprint } from '../actor/blueprint.js';
 import { Cell, type CellVenue } from '../actor/cell.js';
 import { isEntityAddress } from '../actor/entity-address.js';
 import { Envelope } from '../actor/envelope.js';
-import { AWAIT_ORPHANS, AWAIT_TURNS, READY } from '../actor/method.js';
+import { AWAIT_ORPHANS, AWAIT_TURNS, isSystemMethod, READY } from '../actor/method.js';
 import type { Rebirth, Signal } from '../actor/protocol.js';
 import { MemoryAccount } from '../mailbox/mailbox-memory.js';
 import type { RecentMap } from '../recent-map.js';
@@ -180,7 +180,8 @@ export class Directory {
     const here = slot === this.#venue.slot;
     // Once a pinned thread has ended, only the creator can tell a watcher why.
     const brood = here || isWatch(mail) ? this.#broodUnlessDead(creator) : undefined;
-    if (brood === undefined || (here && serial >= brood.firstSerial && serial <= brood.lastSerial)) {
+    const hasBeenHere = here && brood !== undefined && serial >= brood.firstSerial && serial <= brood.lastSerial;
+    if (brood === undefined || (hasBeenHere && !awaitsReplacement(mail))) {
       this.#refuse(mail, undefined);
     } else if (brood.waiting.has(serial)) {
       this.#keep(mail, brood.waiting.get(serial)!);
@@ -255,6 +256,10 @@ export class Directory {
 
 function recentIndex(creator: ThreadId, serial: number): number {
   return (serial + creator * 61) & (RECENT - 1);
+}
+
+function awaitsReplacement(mail: Mail): boolean {
+  return mail instanceof Envelope && !isSystemMethod(mail.method) && mail.to.isRoutee;
 }
 
 function isReady(mail: Mail): boolean {

@@ -3,13 +3,14 @@ import { isOwnTopic } from '../actor/events.js';
 import type { Venue } from '../actor/venue.js';
 import { inEmptyContext } from '../async-context.js';
 import type { ThreadTable } from '../dispatch/thread-table.js';
-import { messageOf } from '../errors.js';
+import { backlogError, messageOf } from '../errors.js';
 import { refusal } from '../refusals.js';
 
 interface BusVenue extends Venue {
   readonly slot: number;
   readonly table: ThreadTable;
   readonly border: { check(values: unknown[]): void };
+  readonly peers: Venue['peers'] & { readonly switchboard: { readonly backlogBytes: number } };
 }
 
 export type Listener = (event: unknown) => unknown;
@@ -53,7 +54,10 @@ export class EventBus {
   publish(topic: string, value: unknown): void {
     checkTopic(topic);
     try {
-      const { table, border, codec, peers } = this.#venue;
+      const { table, border, codec, peers, settings } = this.#venue;
+      const limit = settings.wire.overflowLimitBytes;
+      if (!isOwnTopic(topic) && peers.switchboard.backlogBytes > limit)
+        throw backlogError(`the subscribers of ${JSON.stringify(topic)}`, limit);
       const travels = table.clustered && !isOwnTopic(topic);
       if (travels) border.check([value]);
       const [event] = codec.keep([value]);

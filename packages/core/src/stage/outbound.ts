@@ -43,11 +43,13 @@ export class Outbound implements Peer, ReturnPath {
   readonly #counts: Float64Array;
   readonly #link: Link;
   readonly #sender: Sender;
+  readonly #inbox: Inbox;
   readonly #names: (Method | undefined)[] = [undefined, ...SYSTEM_METHODS];
   /** For each stem that has been announced, an address that has it. */
   readonly #stems: Address[] = new Array(frames.STEMS).fill(NOBODY);
   #lastRecipient = NOBODY;
   #lastStemBits = 0;
+  #dropped = 0;
   #pedigree: Pedigree | undefined;
 
   constructor(slot: number, link: Link, sender: Sender, inbox: Inbox, meter: LinkMeter) {
@@ -57,6 +59,7 @@ export class Outbound implements Peer, ReturnPath {
     this.openAsks = new OpenAsks(inbox, this);
     this.#link = link;
     this.#sender = sender;
+    this.#inbox = inbox;
   }
 
   deliver(to: Address, method: Method, args: unknown[], askId: number, terms?: Terms): void {
@@ -132,6 +135,29 @@ export class Outbound implements Peer, ReturnPath {
   }
 
   note(note: Note, payload?: unknown): void {
+    if (note.kind === 'log' || note.kind === 'event') this.#report(note, payload);
+    else this.#sendNote(note, payload);
+  }
+
+  /**
+   * A log line or one of corecast's events has no sender to refuse. It is dropped only well past the limit on messages,
+   * so that a flood does not silence the reports about it. The receptionist's events are bounded by the actors there are.
+   */
+  #report(note: Note & { kind: 'log' | 'event' }, payload: unknown): void {
+    const { settings, reports } = this.#inbox;
+    const essential = note.kind === 'event' && note.topic.startsWith('corecast.');
+    if (!essential && this.#link.backlogBytes > 2 * settings.wire.overflowLimitBytes) {
+      this.#dropped++;
+      return;
+    }
+    this.#sendNote(note, payload);
+    if (essential || this.#dropped === 0) return;
+    const dropped = this.#dropped;
+    this.#dropped = 0;
+    reports.log('warn', { dropped }, `${dropped} log lines and events were dropped, since a thread did not read them`);
+  }
+
+  #sendNote(note: Note, payload: unknown): void {
     this.#sendPayload(payload);
     if (note.kind === 'stopping') this.#sendRecord(frames.STOPPING, note, NO_ARGS);
     else if (note.kind === 'terminated') this.#sendRecord(frames.TERMINATED, note, NO_ARGS);

@@ -269,6 +269,8 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
   // For the driver.
 
   poll(): boolean {
+    // Events that come faster than their listeners take them then wait with their sender, whose backlog is bounded.
+    if (this.queue.hasTasks && !this.alarmed) return false;
     return this.peers.switchboard.poll(this.routers.look);
   }
 
