@@ -147,13 +147,14 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
   lastProgress(envelope: Envelope): number {
     if (this.affairs.mailbox?.stashes(envelope)) return envelope.since ?? -Infinity;
     if (this.runnable) return this.venue.clock.now();
-    return Math.max(this.#incarnation?.awaitingSince ?? -Infinity, this.first?.since ?? -Infinity);
+    const [awaitingSince, pausedSince] = [this.#incarnation?.awaitingSince, this.first?.since];
+    return (this.#phase === 'running' ? (awaitingSince ?? pausedSince) : (pausedSince ?? awaitingSince)) ?? -Infinity;
   }
 
   /** Noted on the next message, so that an actor that keeps failing before it gets to that does not seem to move. */
   #notePause(): void {
     const { first } = this;
-    if (first !== undefined && this.#phase === 'running') first.since ??= this.venue.progress.at;
+    if (first !== undefined) first.since ??= this.venue.progress.at;
   }
 
   #isForInstance(envelope: Envelope): boolean {
