@@ -118,3 +118,16 @@ test('an actor that is registered after its end is given to no subscriber that h
   expect([told, await system.receptionist.find(KEY)]).toEqual([[], []]);
   await kit[Symbol.asyncDispose]();
 });
+
+test('a group keeps the services of an actor that has the name of one whose end is seen late', async () => {
+  const kit = await TestKit.start({ config: CONFIG });
+  const { system } = kit;
+  const spawnOwner = () => system.spawn(Owner, { name: 'owner', dispatcher: 'owners' });
+  const [group, first] = [system.group(KEY), spawnOwner()];
+  await system.stop(first);
+  const service = await spawnOwner().ask.service();
+  expect(await group.ask.id()).toBe(service.id);
+  await system.stop(first);
+  expect(await group.ask.id()).toBe(service.id);
+  await kit[Symbol.asyncDispose]();
+});

@@ -1,4 +1,4 @@
-import { ActorSystem, restForOne } from 'corecast';
+import { ActorSystem, oneForOne, restForOne } from 'corecast';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { scenario } from './scene.js';
 import { Team } from './team.js';
@@ -6,6 +6,12 @@ import { stageOf } from './world.js';
 
 const SIZE = 200;
 const ORDERS = { oldest: (members) => members, youngest: (members) => members.toReversed() };
+
+function spyOnSignals(system) {
+  const signals = vi.spyOn(Object.getPrototypeOf(stageOf(system.expose({})).directory), 'signal');
+  onTestFinished(() => signals.mockRestore());
+  return signals.mockClear();
+}
 
 /** Has every member of a team fail at once, and counts the starts that follow. */
 async function startsAfterFailures(system, scope, order, size) {
@@ -25,10 +31,7 @@ describe.each([
   ['restForOne', 'youngest'],
 ])('%s, with all failing from the %s on,', (scope, order) => {
   scenario('starts and signals each sibling only a few times', async ({ system }) => {
-    const { directory } = stageOf(system.expose({}));
-    const signals = vi.spyOn(Object.getPrototypeOf(directory), 'signal');
-    onTestFinished(() => signals.mockRestore());
-    signals.mockClear();
+    const signals = spyOnSignals(system);
     expect(await startsAfterFailures(system, scope, order, SIZE)).toSatisfy((n) => n >= SIZE && n <= 4 * SIZE);
     expect(signals.mock.calls.length).toBeLessThanOrEqual(4 * SIZE);
   });
@@ -49,4 +52,20 @@ scenario('among many siblings, restForOne restarts from the oldest that has fail
   await scene.fail(children[8]);
   const restarted = scene.news().flatMap((line) => /^c(\d+) new/.exec(line)?.[1] ?? []);
   expect([...new Set(restarted)].map(Number).sort((a, b) => a - b)).toEqual([8, 9, 10, 11]);
+});
+
+scenario('siblings whose failures are escalated and resumed are signalled only a few times each', async (scene) => {
+  const { spawn, run, cast, kit, system } = scene;
+  const top = await spawn(undefined, 'top', { strategy: oneForOne({ decide: () => 'resume' }) });
+  const parent = await spawn(top, 'parent', { strategy: oneForOne({ decide: () => 'escalate' }) });
+  const children = await run(parent, ({ ctx }) => Array.from({ length: 100 }, (_, index) => cast(ctx, `c${index}`)));
+  const gate = scene.gate();
+  void run(parent, () => gate);
+  await kit.settle();
+  for (const child of children) child.tell.fail('boom');
+  await kit.settle();
+  const signals = spyOnSignals(system);
+  await gate.open();
+  expect(await Promise.all(children.map((child) => child.ask.count()))).toEqual(children.map(() => 1));
+  expect(signals.mock.calls.length).toBeLessThanOrEqual(5 * children.length);
 });

@@ -263,9 +263,15 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
   #run(): void {
     this.#phase = 'running';
     if (this.affairs.trouble !== undefined) this.ownAffairs.trouble = undefined;
-    this.affairs.children?.hold(this.affairs.held);
+    this.#releaseChildren();
     this.affairs.children?.decideSoon();
     this.venue.queue.schedule(this);
+  }
+
+  /** Not between two escalations, or n of them would signal n children each. */
+  #releaseChildren(): void {
+    const { children, held } = this.affairs;
+    children?.hold(held || children.hasEscalation);
   }
 
   #answerReady(envelope: Envelope): void {
@@ -300,8 +306,9 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
 
   #takeEscalation(): void {
     const child = this.children.takeEscalation();
-    if (child === undefined) return;
-    this.#fail({ cause: { error: child.error }, escalatedBy: child }, this.affairs.origins?.escalated(child.origin));
+    if (child === undefined) this.#releaseChildren();
+    else
+      this.#fail({ cause: { error: child.error }, escalatedBy: child }, this.affairs.origins?.escalated(child.origin));
   }
 
   #fail(trouble: Trouble, origin: FailureOrigin = 'caller'): void {

@@ -30,7 +30,8 @@ export function descendsFrom(path: string, ancestorPath: string, ownMember: stri
   return ancestorPath === '/' || isWithin(rooted(path, ownMember), rooted(ancestorPath, ownMember));
 }
 
-function rooted(path: string, ownMember: string): string {
+/** The path as this member spells it for the tree that the actor belongs to, wherever the actor runs. */
+export function rooted(path: string, ownMember: string): string {
   const [prefixes, member = ownMember] = REMOTE_PREFIXES.exec(path)!;
   const rest = path.slice(prefixes.length);
   // An entity has one path on all members.

@@ -10,9 +10,10 @@
  *   tell the ended actor's children from those of a successor with its name, and the check shows those again.
  */
 import type { ActorRef } from '../actor/actor-ref.js';
-import { type Address, FOREIGN } from '../actor/address.js';
+import type { Address } from '../actor/address.js';
 import { isEntityAddress } from '../actor/entity-address.js';
 import { FIND_CHILD } from '../actor/method.js';
+import { rooted } from '../actor/path.js';
 import { PathIndex } from '../actor/path-index.js';
 import type { Venue } from '../actor/venue.js';
 import { ActorStoppedError } from '../errors.js';
@@ -25,8 +26,6 @@ const SUSPECT_CHECK_TIMEOUT_MS = 1000;
 interface Entry {
   readonly ref: ActorRef;
   shown: boolean;
-  /** The latest check. An earlier one's answer may be older than an end that has been seen since. */
-  check: Promise<unknown> | undefined;
 }
 
 export interface ViewOwner {
@@ -48,8 +47,11 @@ export class ServiceView {
   readonly #owner: ViewOwner;
   readonly #entries = new Map<string, Entry>();
   readonly #byPath = new PathIndex<Entry>();
-  /** The new entries whose first check is open. */
-  readonly #unchecked = new Set<Entry>();
+  /** The latest open check of each. An earlier one's answer may be older than an end that has been seen since. */
+  readonly #checks = new Map<Entry, Promise<unknown>>();
+  /** The checks that readers wait for. None joins once one has ended, so steady change cannot keep readers waiting. */
+  readonly #awaited = new Set<Entry>();
+  #draining = false;
   /** Those that came before the listing. */
   #earlyChanges: Change<ActorRef>[] | undefined = [];
   #listedVersion = 0;
@@ -69,7 +71,7 @@ export class ServiceView {
 
   /** Whether `refs` may lack an actor that is registered. */
   get pending(): boolean {
-    return this.#earlyChanges !== undefined || this.#unchecked.size > 0;
+    return this.#earlyChanges !== undefined || this.#awaited.size > 0;
   }
 
   async whenSettled(): Promise<void> {
@@ -93,31 +95,28 @@ export class ServiceView {
     this.#report();
   }
 
-  /** @param path as `familyPath` gives it */
-  ended(path: string): void {
+  ended(address: Address): void {
     const revision = this.revision;
-    for (const entry of this.#byPath.within(path)) {
-      if (this.#unchecked.has(entry)) this.#check(entry, SUSPECT_CHECK_TIMEOUT_MS);
-      else if (entry.shown || entry.check !== undefined) this.#check(entry, Infinity);
+    for (const entry of this.#byPath.within(familyPath(this.#venue, address))) {
+      const namesake = entry.ref.path === address.path && entry.ref.id !== address.id;
+      if (!namesake && (entry.shown || this.#checks.has(entry))) this.#check(entry, SUSPECT_CHECK_TIMEOUT_MS);
     }
     if (this.revision !== revision) this.#owner.changed(true);
   }
 
   #add(ref: ActorRef, listed: boolean): void {
     const { address } = ref;
-    const entry: Entry = { ref, shown: false, check: undefined };
+    const entry: Entry = { ref, shown: false };
     this.#entries.set(ref.id, entry);
     // An entity never ends.
     if (isEntityAddress(address)) {
       this.#show(entry, true);
       return;
     }
-    const path = familyPath(address);
+    const path = familyPath(this.#venue, address);
     const suspect = this.#owner.suspects(path);
     this.#byPath.add(path, entry);
-    // Another member is too far away to be asked without a reason.
-    if (suspect || (listed && (address.creator !== FOREIGN || path !== address.path))) {
-      this.#unchecked.add(entry);
+    if (suspect || (listed && !belongsElsewhere(path))) {
       this.#check(entry, suspect ? SUSPECT_CHECK_TIMEOUT_MS : CHECK_TIMEOUT_MS);
     } else {
       this.#show(entry, true);
@@ -128,9 +127,8 @@ export class ServiceView {
     const entry = this.#entries.get(id);
     if (entry === undefined) return;
     this.#entries.delete(id);
-    this.#byPath.delete(familyPath(address), entry);
-    this.#unchecked.delete(entry);
-    entry.check = undefined;
+    this.#byPath.delete(familyPath(this.#venue, address), entry);
+    this.#endCheck(entry);
     this.#show(entry, false);
   }
 
@@ -138,18 +136,23 @@ export class ServiceView {
   #check(entry: Entry, timeout: number): void {
     const check = this.#venue.asks.send(entry.ref.address, FIND_CHILD, [''], { timeout });
     const conclude = (exists: boolean): void => {
-      if (entry.check !== check) return;
-      entry.check = undefined;
-      this.#unchecked.delete(entry);
+      if (this.#checks.get(entry) !== check) return;
+      this.#endCheck(entry);
       this.#show(entry, exists);
       this.#report();
     };
-    entry.check = check;
+    this.#checks.set(entry, check);
+    if (!this.#draining) this.#awaited.add(entry);
     this.#show(entry, false);
     check.then(
       () => conclude(true),
       (error) => conclude(!(error instanceof ActorStoppedError)),
     );
+  }
+
+  #endCheck(entry: Entry): void {
+    this.#checks.delete(entry);
+    if (this.#awaited.delete(entry)) this.#draining = this.#awaited.size > 0;
   }
 
   #show(entry: Entry, shown: boolean): void {
@@ -166,7 +169,12 @@ export class ServiceView {
   }
 }
 
-/** The path without the members' names that a remote child has in front, so that it lies below its parent's. */
-export function familyPath({ path }: Address): string {
-  return path.startsWith('/remote/') ? path.replace(/^(?:\/remote\/[^/]+)+/, '') : path;
+/** The path, spelt so that a child on another member lies below its parent. */
+export function familyPath({ settings }: Venue, { path }: Address): string {
+  return belongsElsewhere(path) ? rooted(path, settings.cluster.member) : path;
+}
+
+/** For another member's actors the network is asked only if an end gives a reason to. */
+export function belongsElsewhere(path: string): boolean {
+  return path.startsWith('/remote/');
 }

@@ -1,12 +1,12 @@
 import type { ActorRef } from '../actor/actor-ref.js';
-import { type Address, FOREIGN } from '../actor/address.js';
+import type { Address } from '../actor/address.js';
 import { methodNamed } from '../actor/method.js';
 import { pathsDownTo } from '../actor/path-index.js';
 import { serviceOf } from '../actor/service-key.js';
 import type { Venue } from '../actor/venue.js';
 import { RecentMap } from '../recent-map.js';
 import { type Change, type Listing, RECEPTIONIST, topicOf } from '../routing/receptionist.js';
-import { type Following, familyPath, ServiceView } from '../routing/service-view.js';
+import { belongsElsewhere, type Following, familyPath, ServiceView } from '../routing/service-view.js';
 import type { EventBus, Listener } from './event-bus.js';
 
 interface ListingsVenue extends Venue {
@@ -88,10 +88,9 @@ export class Listings {
   /** This thread has seen the end of an actor, and so of its descendants. */
   ended(address: Address): void {
     // A view that is made later checks this member's actors in any case.
-    if (this.#views.size === 0 && address.creator !== FOREIGN) return;
-    const path = familyPath(address);
-    this.#endedPaths.set(path, true);
-    for (const view of this.#views.keys()) view.ended(path);
+    if (this.#views.size === 0 && !belongsElsewhere(address.stem)) return;
+    this.#endedPaths.set(familyPath(this.#venue, address), true);
+    for (const view of this.#views.keys()) view.ended(address);
   }
 
   async #change(method: string, key: unknown, ref: unknown): Promise<void> {
