@@ -75,6 +75,7 @@ export class Loop implements Driver {
 
   readonly #beginSlice = (): void => {
     this.#options.beat();
+    this.#workload.progress.note();
     this.#passStart = now();
     this.#sliceEnd = this.#passStart + SLICE_MS;
     this.#backlog = false;
