@@ -94,3 +94,8 @@ export function actorId(creator: ThreadId, serial: number): string {
 
 /** The first actor that the main thread makes. */
 export const ROOT = new Address(MAIN_SLOT, threadId(MAIN_SLOT, 0), 1, '/');
+
+/** For a request to a thread itself. No actor has this address. */
+export function threadAddress(slot: number): Address {
+  return new Address(slot, 0, 0, '/');
+}

@@ -5,7 +5,7 @@
  * failure leaves the other messages for the new instances, and ends in n² starts. So the failed children wait until
  * every actor on the siblings' threads has had a turn in which no further sibling failed.
  */
-import { Address } from './address.js';
+import { threadAddress } from './address.js';
 import type { Child } from './child.js';
 import { AWAIT_TURNS } from './method.js';
 import type { Venue } from './venue.js';
@@ -27,7 +27,7 @@ export class FailureBatch {
   /** Resolves with the children that have failed, the oldest first. */
   async gather({ asks }: Venue, siblings: Iterable<Child>): Promise<Child[]> {
     const slots = new Set(Array.from(siblings, (child) => (child.live ? child.slot : undefined)));
-    const threads = [...slots].flatMap((slot) => (slot === undefined ? [] : [new Address(slot, 0, 0, '/')]));
+    const threads = [...slots].flatMap((slot) => (slot === undefined ? [] : [threadAddress(slot)]));
     for (let known = -1; known !== this.#failed.size; ) {
       known = this.#failed.size;
       await Promise.allSettled(threads.map((to) => asks.send(to, AWAIT_TURNS, [], { timeout: TURNS_TIMEOUT_MS })));

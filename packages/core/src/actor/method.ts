@@ -37,6 +37,8 @@ export const STOP_ENTITIES: Method = { id: 14, name: 'stop' };
 export const LIST_ENTITIES: Method = { id: 15, name: '(list)' };
 /** To a thread: answer once the actors that can run have had a turn. */
 export const AWAIT_TURNS: Method = { id: 16, name: '(turns)' };
+/** To a thread: of the actors given as creator, serial, creator and so on, answer with the indexes of those not on it. */
+export const FIND_ABSENT: Method = { id: 17, name: '(absent)' };
 
 /** These have the same id on every thread, and no name that a program can write leads to them. */
 export const SYSTEM_METHODS: readonly Method[] = [
@@ -56,6 +58,7 @@ export const SYSTEM_METHODS: readonly Method[] = [
   STOP_ENTITIES,
   LIST_ENTITIES,
   AWAIT_TURNS,
+  FIND_ABSENT,
 ];
 
 export function isSystemMethod({ id }: Method): boolean {

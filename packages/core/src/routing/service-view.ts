@@ -10,9 +10,9 @@
  *   tell the ended actor's children from those of a successor with its name, and the check shows those again.
  */
 import type { ActorRef } from '../actor/actor-ref.js';
-import type { Address } from '../actor/address.js';
+import { type Address, FOREIGN, threadAddress } from '../actor/address.js';
 import { isEntityAddress } from '../actor/entity-address.js';
-import { FIND_CHILD } from '../actor/method.js';
+import { FIND_ABSENT, FIND_CHILD } from '../actor/method.js';
 import { rooted } from '../actor/path.js';
 import { PathIndex } from '../actor/path-index.js';
 import type { Venue } from '../actor/venue.js';
@@ -25,6 +25,8 @@ const SUSPECT_CHECK_TIMEOUT_MS = 1000;
 
 interface Entry {
   readonly ref: ActorRef;
+  /** As `familyPath` gives it. */
+  readonly path: string;
   shown: boolean;
 }
 
@@ -46,7 +48,8 @@ export class ServiceView {
   readonly #venue: Venue;
   readonly #owner: ViewOwner;
   readonly #entries = new Map<string, Entry>();
-  readonly #byPath = new PathIndex<Entry>();
+  /** Made at the first end, which most lookups are over before. */
+  #byPath: PathIndex<Entry> | undefined;
   /** The latest open check of each. An earlier one's answer may be older than an end that has been seen since. */
   readonly #checks = new Map<Entry, Promise<unknown>>();
   /** The checks that readers wait for. None joins once one has ended, so steady change cannot keep readers waiting. */
@@ -82,7 +85,7 @@ export class ServiceView {
     const changes = this.#earlyChanges!;
     this.#earlyChanges = undefined;
     this.#listedVersion = version;
-    for (const ref of refs) this.#add(ref, true);
+    this.#add(refs, true);
     this.#report();
     for (const change of changes) this.apply(change, true);
   }
@@ -91,45 +94,74 @@ export class ServiceView {
   apply(change: Change<ActorRef>, early = false): void {
     if (this.#earlyChanges?.push(change) || change.version <= this.#listedVersion) return;
     this.#remove(change.ref);
-    if (change.registered) this.#add(change.ref, early);
+    if (change.registered) this.#add([change.ref], early);
     this.#report();
   }
 
   ended(address: Address): void {
     const revision = this.revision;
-    for (const entry of this.#byPath.within(familyPath(this.#venue, address))) {
-      const namesake = entry.ref.path === address.path && entry.ref.id !== address.id;
-      if (!namesake && (entry.shown || this.#checks.has(entry))) this.#check(entry, SUSPECT_CHECK_TIMEOUT_MS);
+    for (const entry of this.#within(familyPath(this.#venue, address))) {
+      const { ref } = entry;
+      // An entity never ends, and another actor at the very path is a successor.
+      if (isEntityAddress(ref.address) || (ref.path === address.path && ref.id !== address.id)) continue;
+      if (entry.shown || this.#checks.has(entry)) this.#check(entry, SUSPECT_CHECK_TIMEOUT_MS);
     }
     if (this.revision !== revision) this.#owner.changed(true);
   }
 
-  #add(ref: ActorRef, listed: boolean): void {
-    const { address } = ref;
-    const entry: Entry = { ref, shown: false };
-    this.#entries.set(ref.id, entry);
-    // An entity never ends.
-    if (isEntityAddress(address)) {
-      this.#show(entry, true);
-      return;
+  /** @param listed whether they may have ended before this thread began to note the ends that it sees */
+  #add(refs: readonly ActorRef[], listed: boolean): void {
+    const local: Entry[] = [];
+    for (const ref of refs) {
+      const { address } = ref;
+      const entry: Entry = { ref, path: familyPath(this.#venue, address), shown: false };
+      this.#entries.set(ref.id, entry);
+      this.#byPath?.add(entry.path, entry);
+      if (isEntityAddress(address)) this.#show(entry, true);
+      else if (this.#owner.suspects(entry.path)) this.#check(entry, SUSPECT_CHECK_TIMEOUT_MS);
+      else if (!listed || belongsElsewhere(entry.path)) this.#show(entry, true);
+      else if (address.creator === FOREIGN) this.#check(entry, CHECK_TIMEOUT_MS);
+      else local.push(entry);
     }
-    const path = familyPath(this.#venue, address);
-    const suspect = this.#owner.suspects(path);
-    this.#byPath.add(path, entry);
-    if (suspect || (listed && !belongsElsewhere(path))) {
-      this.#check(entry, suspect ? SUSPECT_CHECK_TIMEOUT_MS : CHECK_TIMEOUT_MS);
-    } else {
-      this.#show(entry, true);
-    }
+    this.#checkByThread(local);
   }
 
-  #remove({ id, address }: ActorRef): void {
+  #within(path: string): Entry[] {
+    if (this.#byPath === undefined) {
+      this.#byPath = new PathIndex();
+      for (const entry of this.#entries.values()) this.#byPath.add(entry.path, entry);
+    }
+    return this.#byPath.within(path);
+  }
+
+  #remove({ id }: ActorRef): void {
     const entry = this.#entries.get(id);
     if (entry === undefined) return;
     this.#entries.delete(id);
-    this.#byPath.delete(familyPath(this.#venue, address), entry);
-    this.#endCheck(entry);
-    this.#show(entry, false);
+    this.#byPath?.delete(entry.path, entry);
+    this.#endCheck(entry, false);
+  }
+
+  /** One question to each thread. An actor that is not there may be yet to come, and is then asked by itself. */
+  #checkByThread(entries: readonly Entry[]): void {
+    const bySlot = new Map<number, Entry[]>();
+    for (const entry of entries) {
+      const { slot } = entry.ref.address;
+      if (!bySlot.get(slot)?.push(entry)) bySlot.set(slot, [entry]);
+    }
+    for (const [slot, group] of bySlot) {
+      const actors: number[] = [];
+      for (const { ref } of group) actors.push(ref.address.creator, ref.address.serial);
+      const check = this.#venue.asks.send(threadAddress(slot), FIND_ABSENT, [actors], { timeout: CHECK_TIMEOUT_MS });
+      const conclude = (absent: number[]): void => {
+        const isOpen = (entry: Entry): boolean => this.#checks.get(entry) === check;
+        for (const entry of absent.map((index) => group[index]!).filter(isOpen)) this.#check(entry, CHECK_TIMEOUT_MS);
+        for (const entry of group.filter(isOpen)) this.#endCheck(entry, true);
+        this.#report();
+      };
+      for (const entry of group) this.#beginCheck(entry, check);
+      (check as Promise<number[]>).then(conclude, () => conclude([]));
+    }
   }
 
   /** A cell answers `FIND_CHILD` on arrival, whatever its mailbox holds. */
@@ -137,20 +169,24 @@ export class ServiceView {
     const check = this.#venue.asks.send(entry.ref.address, FIND_CHILD, [''], { timeout });
     const conclude = (exists: boolean): void => {
       if (this.#checks.get(entry) !== check) return;
-      this.#endCheck(entry);
-      this.#show(entry, exists);
+      this.#endCheck(entry, exists);
       this.#report();
     };
-    this.#checks.set(entry, check);
-    if (!this.#draining) this.#awaited.add(entry);
-    this.#show(entry, false);
+    this.#beginCheck(entry, check);
     check.then(
       () => conclude(true),
       (error) => conclude(!(error instanceof ActorStoppedError)),
     );
   }
 
-  #endCheck(entry: Entry): void {
+  #beginCheck(entry: Entry, check: Promise<unknown>): void {
+    this.#checks.set(entry, check);
+    if (!this.#draining) this.#awaited.add(entry);
+    this.#show(entry, false);
+  }
+
+  #endCheck(entry: Entry, shown: boolean): void {
+    this.#show(entry, shown);
     this.#checks.delete(entry);
     if (this.#awaited.delete(entry)) this.#draining = this.#awaited.size > 0;
   }

@@ -12,7 +12,7 @@ import type { Blueprint } from '../actor/blueprint.js';
 import { Cell, type CellVenue } from '../actor/cell.js';
 import { isEntityAddress } from '../actor/entity-address.js';
 import { Envelope } from '../actor/envelope.js';
-import { AWAIT_ORPHANS, AWAIT_TURNS, isSystemMethod, READY } from '../actor/method.js';
+import { AWAIT_ORPHANS, AWAIT_TURNS, FIND_ABSENT, isSystemMethod, READY } from '../actor/method.js';
 import type { Rebirth, Signal } from '../actor/protocol.js';
 import { MemoryAccount } from '../mailbox/mailbox-memory.js';
 import type { RecentMap } from '../recent-map.js';
@@ -102,8 +102,16 @@ export class Directory {
     if (cell !== undefined) cell.deliver(envelope);
     else if (envelope.method === AWAIT_ORPHANS) this.#venue.orphans.answer(envelope);
     else if (envelope.method === AWAIT_TURNS) this.#venue.queue.afterTurns(() => envelope.resolve(undefined));
+    else if (envelope.method === FIND_ABSENT) envelope.resolve(this.#absent(envelope.args as [number[]]));
     else this.#hold(envelope);
     return cell;
+  }
+
+  #absent([actors]: [number[]]): number[] {
+    const absent: number[] = [];
+    for (let at = 0; at < actors.length; at += 2)
+      if (!this.#broods.get(actors[at]!)?.cells.has(actors[at + 1]!)) absent.push(at / 2);
+    return absent;
   }
 
   #deliverByStem(envelope: Envelope): void {

@@ -67,7 +67,8 @@ export class Listings {
 
   /** It listens first and then asks, so no change is missed. `changed` is as in `ViewOwner`. */
   follow(service: string, changed: (byEnd: boolean) => void): Following {
-    const suspects = (path: string): boolean => pathsDownTo(path).some((each) => this.#endedPaths.has(each));
+    const suspects = (path: string): boolean =>
+      this.#endedPaths.size > 0 && pathsDownTo(path).some((each) => this.#endedPaths.has(each));
     const view = new ServiceView(this.#venue, { suspects, changed });
     const unsubscribe = this.#venue.events.subscribe(topicOf(service), (change) =>
       view.apply(change as Change<ActorRef>),

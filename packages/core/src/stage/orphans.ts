@@ -1,4 +1,4 @@
-import { Address } from '../actor/address.js';
+import { type Address, threadAddress } from '../actor/address.js';
 import type { Cell } from '../actor/cell.js';
 import type { Envelope } from '../actor/envelope.js';
 import { AWAIT_ORPHANS } from '../actor/method.js';
@@ -76,7 +76,7 @@ export class Orphans {
       const answers: Promise<unknown>[] = [];
       for (let slot = 0; slot <= table.topSlot; slot++) {
         if (!table.hasOrphans(slot)) continue;
-        answers.push(asks.send(new Address(slot, 0, 0, '/'), AWAIT_ORPHANS, [path], { timeout: Infinity }));
+        answers.push(asks.send(threadAddress(slot), AWAIT_ORPHANS, [path], { timeout: Infinity }));
       }
       await Promise.allSettled(answers);
     }
