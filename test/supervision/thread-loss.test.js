@@ -222,4 +222,23 @@ describe('when a thread dies', () => {
     },
     'corecast.thread-restart-backoff { min = 1s, max = 5s }',
   );
+
+  placedScenario(
+    'again and again, jitter spreads the longest waits for its replacement',
+    async ({ spawn, kit }) => {
+      const actor = await spawn(undefined, 'actor', { on: 't1' });
+      const waits = [];
+      for (let deaths = 0; deaths < 10; deaths++) {
+        await kit.killThreadOf(actor);
+        const answer = outcomeOf(actor.ask.count());
+        await kit.settle();
+        let waitMs = 0;
+        for (; answer.state === 'pending'; waitMs++) await kit.advance(1);
+        waits.push(waitMs);
+      }
+      expect(new Set(waits.slice(2)).size).toBeGreaterThan(2);
+      expect(Math.max(...waits)).toBeLessThanOrEqual(60);
+    },
+    'corecast.thread-restart-backoff { min = 30ms, max = 60ms }',
+  );
 });
