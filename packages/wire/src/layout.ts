@@ -2,6 +2,7 @@
  * Where things sit in a ring's shared memory.
  *
  *   byte 0    TAIL          position after the last published frame    written by the writer
+ *   byte 4    REPLACED      1 once later frames go to another ring     written by the writer
  *   byte 128  HEAD          position after the last consumed frame     written by the reader
  *   byte 132  TAKEN_KIB     how much the reader took off the channel   written by the reader
  *   byte 256  WANTS_SPACE   1 while the writer has frames waiting      set by the writer, cleared by the reader
@@ -20,6 +21,7 @@
  */
 
 export const TAIL_INDEX = 0;
+export const REPLACED_INDEX = 1;
 export const HEAD_INDEX = 32;
 export const TAKEN_KIB_INDEX = 33;
 export const WANTS_SPACE_INDEX = 64;

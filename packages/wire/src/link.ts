@@ -4,28 +4,24 @@
  * Frames go through a ring. One that is too large, or has attachments, is posted on the MessageChannel first, and its
  * head then goes through the ring to keep its place; the reader takes it off the port when it reaches that head.
  * Sending never blocks: frames wait in the overflow while the ring is full or the link is not yet connected.
+ *
+ * Each end makes the rings that it writes, and posts them on the port. It begins with a small one, so that memory follows
+ * traffic. When that is first full, it posts one of the full size, marks the first as replaced, and goes on in the second.
+ * A ring is posted before any frame whose head it holds, so the reader finds things on the port in the order that it needs.
  */
-import { MessageChannel, type MessagePort, receiveMessageOnPort, type Transferable } from 'node:worker_threads';
+import { type MessagePort, receiveMessageOnPort, type Transferable } from 'node:worker_threads';
 import { type Packet, Source } from './codec/index.js';
 import type { Doorbell } from './doorbell.js';
 import { FRAME_HEAD_BYTES, ON_CHANNEL } from './layout.js';
 import { Overflow } from './overflow.js';
 import { createRing, maxFrameBytes, RingReader, RingWriter } from './ring.js';
 
-/** What a thread needs to connect a link. It travels by `postMessage`, with `port` in the transfer list. */
-export interface LinkEnd {
-  readonly outbound: SharedArrayBuffer;
-  readonly inbound: SharedArrayBuffer;
-  readonly port: MessagePort;
-}
+/** Holds the few frames of a short exchange, such as a spawn and an ask. */
+const FIRST_RING_BYTES = 4096;
 
-export function createLinkEnds(ringBytes: number): [LinkEnd, LinkEnd] {
-  const [there, back] = [createRing(ringBytes), createRing(ringBytes)];
-  const { port1, port2 } = new MessageChannel();
-  return [
-    { outbound: there, inbound: back, port: port1 },
-    { outbound: back, inbound: there, port: port2 },
-  ];
+/** Takes the other thread's next ring off the port, if it has posted one. */
+export function receiveRing(port: MessagePort): SharedArrayBuffer | undefined {
+  return receiveMessageOnPort(port)?.message;
 }
 
 export interface FrameReceiver {
@@ -41,9 +37,9 @@ interface Parcel {
   readonly kib: number;
 }
 
-interface Connection {
-  readonly end: LinkEnd;
-  readonly writer: RingWriter;
+/** The ring that is being read. */
+interface Inbound {
+  readonly port: MessagePort;
   readonly reader: RingReader;
   readonly source: Source;
 }
@@ -51,11 +47,17 @@ interface Connection {
 export class Link {
   readonly #ownSlot: number;
   readonly #doorbell: Doorbell;
+  readonly #ringBytes: number;
   readonly #maxFrameBytes: number;
+  /** The rings that this end has made, oldest first. They outlive the connection, for `reclaim`. */
+  readonly #outbound: { readonly ring: SharedArrayBuffer; readonly writer: RingWriter }[] = [];
   #overflow = new Overflow();
-  #connection: Connection | undefined;
-  /** Outlives the connection, for `reclaim`. */
-  #outbound: SharedArrayBuffer | undefined;
+  #port: MessagePort | undefined;
+  /** The newest ring's. */
+  #writer: RingWriter | undefined;
+  /** Whether the newest ring is a small one. Until it is replaced, the overflow is empty. */
+  #canGrow = false;
+  #inbound: Inbound | undefined;
   #unposted: [Parcel, Transferable[]][] = [];
   #postedKib = 0;
   #readsInProgress = 0;
@@ -65,25 +67,28 @@ export class Link {
   constructor(ownSlot: number, doorbell: Doorbell, ringBytes: number) {
     this.#ownSlot = ownSlot;
     this.#doorbell = doorbell;
+    this.#ringBytes = ringBytes;
     this.#maxFrameBytes = maxFrameBytes(ringBytes);
   }
 
-  connect(end: LinkEnd): void {
+  /** @param inbound the other end's first ring, if it has been taken off the port already */
+  connect(port: MessagePort, inbound?: SharedArrayBuffer): void {
     if (this.#closed) {
-      end.port.close();
+      port.close();
       return;
     }
-    this.#outbound = end.outbound;
-    const [writer, reader] = [new RingWriter(end.outbound), new RingReader(end.inbound)];
-    this.#connection = { end, writer, reader, source: new Source(end.inbound) };
-    for (const [parcel, transfers] of this.#unposted.splice(0)) end.port.postMessage(parcel, transfers);
+    this.#port = port;
+    this.#inbound = inbound && readerOf(inbound, port);
+    const firstBytes = Math.min(FIRST_RING_BYTES, this.#ringBytes);
+    this.#startRing(this.#overflow.bytes <= firstBytes ? firstBytes : this.#ringBytes);
+    for (const [parcel, transfers] of this.#unposted.splice(0)) port.postMessage(parcel, transfers);
     this.flush();
   }
 
   /** From now on nothing is read, and what is sent is dropped. */
   close(): void {
-    this.#connection?.end.port.close();
-    this.#connection = undefined;
+    this.#port?.close();
+    this.#port = this.#writer = this.#inbound = undefined;
     this.#unposted = [];
     this.#postedKib = 0;
     this.#closed = true;
@@ -95,7 +100,7 @@ export class Link {
 
   /** What this link holds outside its ring: the overflow, and what the other thread has not taken off the channel. */
   get backlogBytes(): number {
-    return this.#overflow.bytes + ((this.#postedKib - (this.#connection?.writer.takenKib ?? 0)) | 0) * 1024;
+    return this.#overflow.bytes + ((this.#postedKib - this.#takenKib) | 0) * 1024;
   }
 
   /** Whether this packet would join a backlog or take the channel. If not, it adds at most half a ring to the backlog. */
@@ -116,12 +121,8 @@ export class Link {
       this.#post(packet);
       frame[0] = FRAME_HEAD_BYTES | ON_CHANNEL;
     }
-    if (this.#overflow.bytes === 0 && this.#connection?.writer.write(frame, 0)) {
-      this.#doorbell.ring(this.#ownSlot);
-    } else {
-      this.#overflow.push(frame);
-      this.flush();
-    }
+    if (this.#overflow.bytes === 0 && this.#writer?.write(frame, 0)) this.#doorbell.ring(this.#ownSlot);
+    else this.#sendWhenRoom(frame);
   }
 
   /** Has the other thread read what was sent so far before it handles another message. */
@@ -131,43 +132,50 @@ export class Link {
 
   /** Moves waiting frames into the ring, and says whether any fitted. */
   flush(): boolean {
-    if (this.#overflow.bytes === 0 || this.#connection === undefined) return false;
-    if (!this.#overflow.moveTo(this.#connection.writer)) return false;
+    if (this.#overflow.bytes === 0 || this.#writer === undefined) return false;
+    if (!this.#overflow.moveTo(this.#writer)) return false;
     this.#doorbell.ring(this.#ownSlot);
     return true;
   }
 
   /** Unlike `look`, this adds nothing to a `read` that is under way. */
   get hasUnread(): boolean {
-    return this.#connection?.reader.hasUnread ?? false;
+    return this.#inbound === undefined ? this.#lookAtNextRing() : this.#inbound.reader.hasUnread || this.ringEnded;
+  }
+
+  /** Whether a ring has been read to its end. The frames of the next one take another `look`. */
+  get ringEnded(): boolean {
+    return this.#inbound?.reader.ended ?? false;
   }
 
   /** Whether the other thread has read all that is in the ring. If not, it rings when it has read more. */
   confirmRead(): boolean {
-    return this.#connection?.writer.confirmRead() ?? true;
+    return this.#writer?.confirmRead() ?? true;
   }
 
   /** Looks for frames, and says whether there are any to `read`. */
   look(): boolean {
-    return this.#connection?.reader.look() ?? false;
+    const reader = this.#inbound?.reader;
+    return reader === undefined ? this.#lookAtNextRing() : reader.look() || (reader.ended && this.#lookAtNextRing());
   }
 
   /** Hands over the frames that `look` saw, up to `maxFrames`. The receiver may throw, close the link or read on. */
   read(receiver: FrameReceiver, maxFrames: number): void {
-    const connection = this.#connection;
-    if (connection === undefined) return;
+    const inbound = this.#inbound;
+    if (inbound === undefined) return;
     this.#readsInProgress++;
     let count = 0;
     try {
       while (count < maxFrames && !this.#closed) {
-        const offset = connection.reader.next();
+        const offset = inbound.reader.next();
         if (offset < 0) break;
         count++;
-        deliver(connection, offset, receiver);
+        deliver(inbound, offset, receiver);
       }
     } finally {
-      // An outer read still needs its frame's bytes.
-      if (--this.#readsInProgress === 0 && connection.reader.release()) this.#doorbell.ring(this.#ownSlot);
+      // An outer read still needs its frame's bytes, and an inner one may have gone on to the next ring.
+      if (--this.#readsInProgress === 0 && (this.#inbound ?? inbound).reader.release())
+        this.#doorbell.ring(this.#ownSlot);
       receiver.finishRead?.(count);
     }
   }
@@ -185,14 +193,42 @@ export class Link {
     const waiting = this.#overflow;
     this.#overflow = new Overflow();
     this.#unposted = [];
-    this.#postedKib = this.#connection?.writer.takenKib ?? 0;
-    if (this.#outbound !== undefined) {
-      const [reader, source] = [new RingReader(this.#outbound), new Source(this.#outbound)];
-      reader.look();
+    this.#postedKib = this.#takenKib;
+    const unread = this.#outbound.map(({ ring }) => ({ reader: new RingReader(ring), source: new Source(ring) }));
+    for (const { reader } of unread) reader.look();
+    for (const { reader, source } of unread) {
       for (let offset = reader.next(); offset >= 0; offset = reader.next()) found(source, offset);
       reader.release();
     }
     waiting.moveTo({ write: (words, index) => found(new Source(words.buffer), index << 2) });
+  }
+
+  get #takenKib(): number {
+    return this.#closed ? 0 : this.#outbound.reduce((sum, { writer }) => (sum + writer.takenKib) | 0, 0);
+  }
+
+  #startRing(bytes: number): void {
+    const ring = createRing(bytes);
+    this.#port!.postMessage(ring);
+    this.#writer?.markReplaced();
+    this.#writer = new RingWriter(ring);
+    this.#outbound.push({ ring, writer: this.#writer });
+    this.#canGrow = bytes < this.#ringBytes;
+  }
+
+  #sendWhenRoom(frame: Int32Array): void {
+    if (this.#canGrow) this.#startRing(this.#ringBytes);
+    this.#overflow.push(frame);
+    this.flush();
+  }
+
+  #lookAtNextRing(): boolean {
+    const ring = this.#port && receiveRing(this.#port);
+    if (ring === undefined) return false;
+    // Even in mid-read, since nothing overwrites a ring that has been replaced.
+    this.#inbound?.reader.release();
+    this.#inbound = readerOf(ring, this.#port!);
+    return this.#inbound.reader.look();
   }
 
   #needsChannel(packet: Packet): boolean {
@@ -204,24 +240,29 @@ export class Link {
     const moved = [frame, ...transfers];
     const bytes = moved.reduce((sum, item) => sum + (item instanceof ArrayBuffer ? item.byteLength : 0), 0);
     const parcel: Parcel = { frame, attachments, kib: Math.ceil(bytes / 1024) };
-    if (this.#connection !== undefined) this.#connection.end.port.postMessage(parcel, moved);
+    if (this.#canGrow && !this.#writer!.fits(FRAME_HEAD_BYTES)) this.#startRing(this.#ringBytes);
+    if (this.#port !== undefined) this.#port.postMessage(parcel, moved);
     // Buffers are detached at the send, whether or not there is a port yet.
     else this.#unposted.push(structuredClone([parcel, moved], { transfer: moved }));
     this.#postedKib = (this.#postedKib + parcel.kib) | 0;
   }
 }
 
+function readerOf(ring: SharedArrayBuffer, port: MessagePort): Inbound {
+  return { port, reader: new RingReader(ring), source: new Source(ring) };
+}
+
 function isWhole(source: Source, offset: number): boolean {
   return (source.view.getInt32(offset, true) & ON_CHANNEL) === 0;
 }
 
-function deliver({ source, reader, end }: Connection, offset: number, receiver: FrameReceiver): void {
+function deliver({ source, reader, port }: Inbound, offset: number, receiver: FrameReceiver): void {
   if (isWhole(source, offset)) {
     receiver.receive(source, offset, undefined);
     return;
   }
   // It was posted before its head was published, and a port keeps its messages even after the other end is gone.
-  const parcel: Parcel = receiveMessageOnPort(end.port)!.message;
+  const parcel: Parcel = receiveMessageOnPort(port)!.message;
   reader.countTaken(parcel.kib);
   receiver.receive(new Source(parcel.frame), 0, parcel.attachments);
 }

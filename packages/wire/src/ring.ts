@@ -13,6 +13,7 @@ import {
   copyFrame,
   FRAMES_OFFSET,
   HEAD_INDEX,
+  REPLACED_INDEX,
   SKIP,
   strideBytes,
   TAIL_INDEX,
@@ -71,6 +72,16 @@ export class RingWriter {
     return true;
   }
 
+  /** True only if a frame of this size fits wherever the tail stands. */
+  fits(frameBytes: number): boolean {
+    return this.#hasRoomNow(2 * frameBytes);
+  }
+
+  /** Nothing more is written here. */
+  markReplaced(): void {
+    Atomics.store(this.#words, REPLACED_INDEX, 1);
+  }
+
   /** Whether the reader has taken everything. If not, it will report when it has taken more. */
   confirmRead(): boolean {
     return this.#findRoom(this.#capacityBytes);
@@ -108,6 +119,11 @@ export class RingReader {
   /** Unlike `look`, this leaves alone what `next` will give. */
   get hasUnread(): boolean {
     return Atomics.load(this.#words, TAIL_INDEX) !== this.#headPosition;
+  }
+
+  /** Whether all of this ring has been read, and the writer has gone on to another. */
+  get ended(): boolean {
+    return Atomics.load(this.#words, REPLACED_INDEX) === 1 && !this.hasUnread;
   }
 
   /** Looks for newly published frames, and says whether any are unread. */

@@ -1,5 +1,6 @@
+import type { MessagePort } from 'node:worker_threads';
 import { Doorbell, type Doorbells } from './doorbell.js';
-import { type FrameReceiver, Link, type LinkEnd } from './link.js';
+import { type FrameReceiver, Link, receiveRing } from './link.js';
 
 /**
  * How many frames one poll takes from one ring. A flood is then handled while it is still in the cache, rather than
@@ -7,49 +8,56 @@ import { type FrameReceiver, Link, type LinkEnd } from './link.js';
  */
 const BATCH_FRAMES = 256;
 
-interface Line {
+interface Line<R> {
   readonly link: Link;
-  readonly receiver: FrameReceiver;
+  readonly receiver: R;
 }
 
-/** All of one thread's links, and the doorbell that says which of them to look at. */
-export class Switchboard {
+export interface SwitchboardOwner<R extends FrameReceiver> {
+  /**
+   * Called between seeing frames and reading them, so that the owner can first learn whatever their sender knew by other
+   * ways. It may open and close links.
+   */
+  catchUp(): void;
+  /** A link has been opened, by this thread or by the other's first frame. */
+  receiverFor(slot: number, link: Link): R;
+}
+
+/**
+ * All of one thread's links, and the doorbell that says which of them to look at. Until two threads talk, they have only a
+ * port each.
+ */
+export class Switchboard<R extends FrameReceiver = FrameReceiver> {
   readonly #slot: number;
   readonly #doorbells: Doorbells;
   readonly #doorbell: Doorbell;
   readonly #ringBytes: number;
-  readonly #catchUp: () => void;
-  readonly #lines: (Line | undefined)[] = [];
+  readonly #owner: SwitchboardOwner<R>;
+  readonly #lines: (Line<R> | undefined)[] = [];
+  /** By slot, the ports that have no link yet. */
+  readonly #idlePorts = new Map<number, MessagePort>();
+  /** How many words of the doorbell's callers are in use. */
+  #groups = 0;
 
-  /**
-   * @param catchUp called between seeing frames and reading them, so that the owner can first learn whatever their
-   *   sender knew by other ways. It may open and close links.
-   */
-  constructor(slot: number, doorbells: Doorbells, ringBytes: number, catchUp: () => void) {
+  constructor(slot: number, doorbells: Doorbells, ringBytes: number, owner: SwitchboardOwner<R>) {
     this.#slot = slot;
     this.#doorbells = doorbells;
     this.#doorbell = new Doorbell(doorbells, slot);
     this.#ringBytes = ringBytes;
-    this.#catchUp = catchUp;
+    this.#owner = owner;
   }
 
-  /** Opens a link that takes frames at once, and sends them when it is connected. It replaces any in that slot. */
-  open<R extends FrameReceiver>(slot: number, receiverFor: (link: Link) => R): R {
-    this.close(slot);
-    const link = new Link(this.#slot, new Doorbell(this.#doorbells, slot), this.#ringBytes);
-    const receiver = receiverFor(link);
-    this.#lines[slot] = { link, receiver };
-    return receiver;
+  /** The slot's link, opened if need be. It takes frames at once, and sends them when the slot is connected. */
+  open(slot: number): R {
+    return (this.#lines[slot] ?? this.#open(slot)).receiver;
   }
 
-  /** An end that comes after its link was closed is discarded. */
-  connect(slot: number, end: LinkEnd): void {
+  /** @param port one end of a channel, whose other end the slot's thread is given */
+  connect(slot: number, port: MessagePort): void {
     const line = this.#lines[slot];
-    if (line === undefined) {
-      end.port.close();
-      return;
-    }
-    line.link.connect(end);
+    if (line === undefined) this.#idlePorts.set(slot, port);
+    else line.link.connect(port);
+    this.#groups = Math.max(this.#groups, 1 + (slot >> 5));
     // The other thread may have rung before there was a link to look at. If its bit is still set, beyond the groups
     // that `park` looked at, no ring would wake this thread until it is cleared.
     this.#doorbell.dismiss(slot);
@@ -59,6 +67,8 @@ export class Switchboard {
   close(slot: number): void {
     this.#lines[slot]?.link.close();
     this.#lines[slot] = undefined;
+    this.#idlePorts.get(slot)?.close();
+    this.#idlePorts.delete(slot);
   }
 
   get alarmed(): boolean {
@@ -75,6 +85,10 @@ export class Switchboard {
 
   /** Whether nothing waits to be read or to be written. */
   get drained(): boolean {
+    for (let group = 0; group < this.#groups; group++) {
+      for (let bits = this.#doorbell.callers(group); bits !== 0; bits &= bits - 1)
+        this.#lineTo(lowestCaller(group, bits));
+    }
     return this.#lines.every((line) => line === undefined || (line.link.overflowBytes === 0 && !line.link.hasUnread));
   }
 
@@ -88,7 +102,7 @@ export class Switchboard {
    */
   poll(onAlarm?: () => void): boolean {
     const alarmed = this.#doorbell.takeAlarm();
-    if (alarmed) this.#catchUp();
+    if (alarmed) this.#owner.catchUp();
     let moved = false;
     for (let group = 0; group < this.#groups; group++) {
       for (let bits = this.#doorbell.callers(group); bits !== 0; bits &= bits - 1) {
@@ -100,12 +114,13 @@ export class Switchboard {
   }
 
   pollOne(slot: number, maxFrames: number): boolean {
-    const line = this.#lines[slot];
+    const line = this.#lineTo(slot);
     if (line === undefined) return false;
     const hasFrames = line.link.look();
     if (hasFrames) {
-      this.#catchUp();
+      this.#owner.catchUp();
       line.link.read(line.receiver, maxFrames);
+      if (maxFrames === Infinity && line.link.ringEnded) this.pollOne(slot, maxFrames);
     }
     return line.link.flush() || hasFrames;
   }
@@ -116,7 +131,7 @@ export class Switchboard {
       for (let bits = this.#doorbell.callers(group); bits !== 0; bits &= bits - 1) {
         const caller = lowestCaller(group, bits);
         this.#doorbell.dismiss(caller);
-        const link = this.#lines[caller]?.link;
+        const link = this.#lineTo(caller)?.link;
         // Frames that move here count as work, or an owner that waits to be `drained` would sleep through it.
         if (link?.flush() || link?.hasUnread) this.#doorbell.ring(caller);
       }
@@ -133,8 +148,25 @@ export class Switchboard {
     this.#doorbell.unpark();
   }
 
-  get #groups(): number {
-    return (this.#lines.length + 31) >> 5;
+  #lineTo(slot: number): Line<R> | undefined {
+    return this.#lines[slot] ?? this.#accept(slot);
+  }
+
+  /** Opens the link if the other thread has opened its end. */
+  #accept(slot: number): Line<R> | undefined {
+    const port = this.#idlePorts.get(slot);
+    const ring = port && receiveRing(port);
+    return ring && this.#open(slot, ring);
+  }
+
+  #open(slot: number, inbound?: SharedArrayBuffer): Line<R> {
+    const link = new Link(this.#slot, new Doorbell(this.#doorbells, slot), this.#ringBytes);
+    const line = { link, receiver: this.#owner.receiverFor(slot, link) };
+    const port = this.#idlePorts.get(slot);
+    this.#lines[slot] = line;
+    this.#idlePorts.delete(slot);
+    if (port !== undefined) link.connect(port, inbound);
+    return line;
   }
 }
 

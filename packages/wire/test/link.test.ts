@@ -2,29 +2,26 @@ import { deepStrictEqual, ok, strictEqual } from 'node:assert';
 import { once } from 'node:events';
 import { MessageChannel, type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
-import { createDoorbells, createLinkEnds, Doorbell, transfer } from '../src/index.js';
-import { HEAD_INDEX, TAIL_INDEX } from '../src/layout.js';
+import { expect, test, vi } from 'vitest';
+import { createDoorbells, Doorbell, transfer } from '../src/index.js';
 import { Link } from '../src/link.js';
 import { idAt, type Message, messageAt, Peer, range } from './link-fixture.js';
 
-const RUNS = { seed: 1, numRuns: 200 };
+const RUNS = { seed: 1, numRuns: 300 };
 
-function setUp(ringBytes: number, position = 0) {
+function setUp(ringBytes: number) {
   const doorbells = createDoorbells(2);
-  const ends = createLinkEnds(ringBytes);
-  const words = new Int32Array(ends[0].outbound);
-  words[TAIL_INDEX] = words[HEAD_INDEX] = position;
+  const { port1, port2 } = new MessageChannel();
   const sender = new Peer(new Link(0, new Doorbell(doorbells, 1), ringBytes));
   const receiver = new Peer(new Link(1, new Doorbell(doorbells, 0), ringBytes));
-  receiver.link.connect(ends[1]);
+  receiver.link.connect(port2);
 
   function drain(): void {
     do receiver.read();
-    while (sender.link.flush());
+    while (sender.link.flush() || receiver.link.ringEnded);
   }
 
-  return { sender, receiver, ends, drain, connect: () => sender.link.connect(ends[0]) };
+  return { sender, receiver, port: port1, drain, connect: () => sender.link.connect(port1) };
 }
 
 function connected(ringBytes: number) {
@@ -36,8 +33,7 @@ function connected(ringBytes: number) {
 type Step = { copy: number } | { move: number } | { read: number } | 'flush';
 
 const schedule = fc.record({
-  ringBytes: fc.constantFrom(64, 128, 256, 1024),
-  position: fc.tuple(fc.constantFrom(0, 2 ** 31), fc.nat(127)).map(([wrap, steps]) => wrap - steps * 8),
+  ringBytes: fc.constantFrom(64, 128, 256, 1024, 8192, 16_384),
   connectAt: fc.nat(70),
   steps: fc.array<Step>(
     fc.oneof(
@@ -51,8 +47,8 @@ const schedule = fc.record({
   ),
 });
 
-function play({ ringBytes, position, connectAt, steps }: typeof schedule extends fc.Arbitrary<infer T> ? T : never) {
-  const pair = setUp(ringBytes, position);
+function play({ ringBytes, connectAt, steps }: typeof schedule extends fc.Arbitrary<infer T> ? T : never) {
+  const pair = setUp(ringBytes);
   const sent: Message[] = [];
   const byChannel = new Set<number>();
   for (const [id, step] of steps.entries()) {
@@ -182,7 +178,7 @@ test('a frame keeps its bytes while its receiver reads on', () => {
 });
 
 test('a closed link drops what is sent, still detaches what is moved, and cannot be connected', async () => {
-  const { sender, receiver, ends, connect, drain } = setUp(256);
+  const { sender, receiver, port, connect, drain } = setUp(256);
   sender.send(0);
   sender.link.close();
   const bytes = new Uint8Array(8);
@@ -190,7 +186,7 @@ test('a closed link drops what is sent, still detaches what is moved, and cannot
   connect();
   drain();
   expect([receiver.ids, bytes.length]).toEqual([[], 0]);
-  await once(ends[0].port, 'close');
+  await once(port, 'close');
 });
 
 test('each read says how many frames it handed over, even if the receiver reads on or throws', () => {
@@ -206,4 +202,43 @@ test('each read says how many frames it handed over, even if the receiver reads 
   expect(() => receiver.read()).toThrow('refused');
   receiver.read();
   expect(counts).toEqual([2, 3, 3, 1]);
+});
+
+test('a link keeps its small ring while the reader keeps up, and makes one of the full size when that is full', () => {
+  const { port1, port2 } = new MessageChannel();
+  const doorbell = new Doorbell(createDoorbells(2), 0);
+  const [sender, receiver] = [0, 1].map((slot) => new Peer(new Link(slot, doorbell, 2 ** 16))) as [Peer, Peer];
+  const posted = vi.spyOn(port1, 'postMessage');
+  const ringKib = () => posted.mock.calls.map(([ring]) => (ring as SharedArrayBuffer).byteLength >> 10);
+  sender.link.connect(port1);
+  receiver.link.connect(port2);
+  for (const id of range(1000)) {
+    sender.send(id);
+    receiver.read();
+  }
+  expect(ringKib()).toEqual([4]);
+  for (const id of range(1000)) sender.send(1000 + id);
+  expect([ringKib(), sender.link.overflowBytes]).toEqual([[4, 64], 0]);
+  while (receiver.link.hasUnread) receiver.read();
+  expect(receiver.ids).toEqual(range(2000));
+});
+
+test('frames on the channel keep their place wherever the small ring runs out', () => {
+  for (const before of range(12)) {
+    const { sender, receiver, drain } = connected(8192);
+    for (const id of range(120 + before)) sender.send(id);
+    for (const id of range(20)) sender.send(120 + before + id, Buffer.alloc(5000));
+    drain();
+    expect([receiver.ids, sender.link.backlogBytes]).toEqual([range(140 + before), 0]);
+  }
+});
+
+test('a receiver that reads on into the next ring hands back the room of both', () => {
+  const { sender, receiver } = connected(8192);
+  for (const id of range(200)) sender.send(id);
+  const keep = receiver.onMessage;
+  receiver.onMessage = (message) => [keep(message), receiver.read()];
+  receiver.read(1);
+  sender.link.reclaim((source, offset) => receiver.received.push(messageAt(source, offset)));
+  expect([receiver.ids, sender.link.confirmRead()]).toEqual([range(200), true]);
 });

@@ -1,29 +1,31 @@
 import { deepStrictEqual, ok } from 'node:assert';
 import { once } from 'node:events';
+import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { createDoorbells, createLinkEnds, Doorbell, Switchboard } from '../src/index.js';
+import { createDoorbells, Doorbell, type Link, Switchboard } from '../src/index.js';
 import { Peer, range } from './link-fixture.js';
 
 const SLOTS = 100;
 
 function setUp(ringBytes = 256) {
   const doorbells = createDoorbells(SLOTS);
-  const boardAt = (slot: number, catchUp = () => {}) => ({
-    slot,
-    board: new Switchboard(slot, doorbells, ringBytes, catchUp),
-  });
+  const boardAt = (slot: number, catchUp = () => {}) => {
+    const receiverFor = vi.fn((_: number, link: Link) => new Peer(link));
+    return { slot, receiverFor, board: new Switchboard(slot, doorbells, ringBytes, { catchUp, receiverFor }) };
+  };
   type Side = ReturnType<typeof boardAt>;
 
-  function join(own: Side, other: Side, end: ReturnType<typeof createLinkEnds>[0]): Peer {
-    const peer = own.board.open(other.slot, (link) => new Peer(link));
-    own.board.connect(other.slot, end);
+  function join(own: Side, other: Side, port: MessagePort): Peer {
+    own.board.close(other.slot);
+    const peer = own.board.open(other.slot);
+    own.board.connect(other.slot, port);
     return peer;
   }
 
   function link(a: Side, b: Side): [Peer, Peer] {
-    const ends = createLinkEnds(ringBytes);
-    return [join(a, b, ends[0]), join(b, a, ends[1])];
+    const { port1, port2 } = new MessageChannel();
+    return [join(a, b, port1), join(b, a, port2)];
   }
 
   return { doorbells, boardAt, join, link };
@@ -113,13 +115,13 @@ test('a thread does not park over having just written its overflow', () => {
 test.each([1, 40])('connecting wakes a thread that slot %i rang before it had a link', async (slot) => {
   const { boardAt, join } = setUp();
   const [early, late] = [boardAt(slot), boardAt(0)];
-  const ends = createLinkEnds(256);
-  join(early, late, ends[0]).send(0);
+  const { port1, port2 } = new MessageChannel();
+  join(early, late, port1).send(0);
   const woken = sleep(late.board);
-  const receiver = join(late, early, ends[1]);
+  late.board.connect(slot, port2);
   await woken;
   late.board.poll();
-  expect(receiver.ids).toEqual([0]);
+  expect(late.board.open(slot).ids).toEqual([0]);
 });
 
 test('a wake-up goes to the latest park', async () => {
@@ -185,13 +187,33 @@ test('a catch-up may replace the link whose frames were seen', () => {
   expect([oldReceiver.ids, replacement![1].ids]).toEqual([[], [1]]);
 });
 
-test('an end that comes after its link was closed is discarded', async () => {
+test('closing a slot closes a port that was never used', async () => {
   const { board } = setUp().boardAt(0);
-  board.open(1, (link) => new Peer(link));
+  const { port1 } = new MessageChannel();
+  board.connect(1, port1);
   board.close(1);
-  const [end] = createLinkEnds(256);
-  board.connect(1, end);
-  await once(end.port, 'close');
+  await once(port1, 'close');
+});
+
+test.each(['poll', 'drained', 'park'])('a link is opened only by a frame, which %s notices', (how) => {
+  const { boardAt } = setUp();
+  const [hub, spokes] = [boardAt(0), range(40).map((index) => boardAt(index + 1))];
+  for (const { slot, board } of spokes) {
+    const { port1, port2 } = new MessageChannel();
+    hub.board.connect(slot, port1);
+    board.connect(0, port2);
+  }
+  expect([hub.board.poll(), hub.board.drained, hub.board.park(() => {})]).toEqual([false, true, true]);
+  spokes[35]!.board.open(0).send(7);
+  const notices = {
+    poll: () => hub.board.poll(),
+    drained: () => !hub.board.drained,
+    park: () => !hub.board.park(() => {}),
+  };
+  expect(notices[how as 'poll']()).toBe(true);
+  hub.board.poll();
+  expect(hub.receiverFor.mock.calls.map(([slot]) => slot)).toEqual([36]);
+  expect(hub.board.open(36).ids).toEqual([7]);
 });
 
 test('a thread counts as awake from the ring that wakes it, until it parks or dies', async () => {

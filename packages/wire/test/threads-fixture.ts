@@ -1,19 +1,20 @@
 /** What runs on each side of a link between two real threads. */
 import { deepStrictEqual } from 'node:assert';
-import { type Doorbells, type LinkEnd, Switchboard, transfer } from '../src/index.js';
+import type { MessagePort } from 'node:worker_threads';
+import { type Doorbells, Switchboard, transfer } from '../src/index.js';
 import { Peer } from './link-fixture.js';
 
 export interface Seat {
   readonly slot: 0 | 1;
   readonly doorbells: Doorbells;
   readonly ringBytes: number;
-  readonly end: LinkEnd;
+  readonly port: MessagePort;
 }
 
-export function sit({ slot, doorbells, ringBytes, end }: Seat) {
-  const board = new Switchboard(slot, doorbells, ringBytes, () => {});
-  const peer = board.open(1 - slot, (link) => new Peer(link));
-  board.connect(1 - slot, end);
+export function sit({ slot, doorbells, ringBytes, port }: Seat) {
+  const board = new Switchboard(slot, doorbells, ringBytes, { catchUp() {}, receiverFor: (_, link) => new Peer(link) });
+  const peer = board.open(1 - slot);
+  board.connect(1 - slot, port);
 
   /** Parks at the first idle moment and has no timeout, so a lost wake-up hangs it. */
   async function runUntil(done: () => boolean): Promise<void> {

@@ -1,19 +1,20 @@
+import { MessageChannel } from 'node:worker_threads';
 import { expect, test } from 'vitest';
-import { createDoorbells, createLinkEnds } from '../src/index.js';
+import { createDoorbells } from '../src/index.js';
 import { type Seat, sit, tally } from './threads-fixture.js';
 import { onThread } from './worker-fixture.js';
 
 function seats(ringBytes: number): [Seat, Seat] {
   const doorbells = createDoorbells(2);
-  const ends = createLinkEnds(ringBytes);
+  const { port1, port2 } = new MessageChannel();
   return [
-    { slot: 0, doorbells, ringBytes, end: ends[0] },
-    { slot: 1, doorbells, ringBytes, end: ends[1] },
+    { slot: 0, doorbells, ringBytes, port: port1 },
+    { slot: 1, doorbells, ringBytes, port: port2 },
   ];
 }
 
 function start(name: string, seat: Seat, ...args: number[]) {
-  return onThread<number>('threads-fixture.ts', name, [seat, ...args], [seat.end.port]);
+  return onThread<number>('threads-fixture.ts', name, [seat, ...args], [seat.port]);
 }
 
 test('no wake-up is lost between two threads that park after every message', async () => {
@@ -25,6 +26,7 @@ test.each([
   { ringBytes: 128, count: 10_000, burst: 10_000 },
   { ringBytes: 128, count: 10_000, burst: 3 },
   { ringBytes: 1024, count: 50_000, burst: 100 },
+  { ringBytes: 2 ** 16, count: 20_000, burst: 100 },
 ])('two threads flood each other through $ringBytes-byte rings in bursts of $burst', async (plan) => {
   const results = seats(plan.ringBytes).map((seat) => start('flood', seat, plan.count, plan.burst).result);
   expect(await Promise.all(results)).toEqual([plan.count, plan.count]);

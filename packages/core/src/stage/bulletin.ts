@@ -3,7 +3,7 @@
  * raises the count in the thread table. A thread reads up to that count before it reads any frame, so it always knows
  * at least what the frame's sender knew.
  */
-import type { LinkEnd } from '@corecast/wire';
+import type { MessagePort } from 'node:worker_threads';
 import type { ThreadId } from '../actor/address.js';
 
 export interface Loss {
@@ -21,7 +21,7 @@ export interface Loss {
 }
 
 export type Bulletin =
-  | { readonly kind: 'linked'; readonly links: readonly { readonly thread: ThreadId; readonly end: LinkEnd }[] }
+  | { readonly kind: 'linked'; readonly links: readonly { readonly thread: ThreadId; readonly port: MessagePort }[] }
   /** The thread has died, and another will take its slot. */
   | { readonly kind: 'lost'; readonly loss: Loss }
   /** The slot is empty. Its thread, if it had one, finished all that it had read. */

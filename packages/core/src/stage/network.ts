@@ -1,4 +1,4 @@
-import { Codec, type CodecHost, type Packet, Switchboard } from '@corecast/wire';
+import { Codec, type CodecHost, type Link, type Packet, Switchboard } from '@corecast/wire';
 import { type Address, slotOf, type ThreadId } from '../actor/address.js';
 import type { Note, Peer, Peers } from '../actor/protocol.js';
 import { backlogError } from '../errors.js';
@@ -22,9 +22,9 @@ export interface Resident extends Inbox {
 /** Adding up the backlog visits every link, so it is done once in this many bytes. A round guess. */
 const AUDIT_BYTES = 16 * 1024;
 
-/** One thread's view of the others: a peer for each slot, kept in step with the main thread's bulletins. */
+/** One thread's view of the others: a peer for each slot that it talks with, kept in step with the main thread's bulletins. */
 export class Network implements Peers {
-  readonly switchboard: Switchboard;
+  readonly switchboard: Switchboard<Inbound>;
   readonly local: LocalPeer;
   readonly #resident: Resident;
   readonly #commons: Commons;
@@ -44,10 +44,13 @@ export class Network implements Peers {
     this.#commons = commons;
     this.#post = post;
     this.#bulletinsRead = post.bulletinsBefore;
-    this.switchboard = new Switchboard(slot, commons.doorbells, settings.wire.ringBytes, () => {
-      // What a thread printed before it sent a frame comes before what the frame leads to.
-      post.main?.printOutput?.();
-      this.catchUp();
+    this.switchboard = new Switchboard(slot, commons.doorbells, settings.wire.ringBytes, {
+      catchUp: () => {
+        // What a thread printed before it sent a frame comes before what the frame leads to.
+        post.main?.printOutput?.();
+        this.catchUp();
+      },
+      receiverFor: (other, link) => this.#opened(other, link),
     });
     this.local = new LocalPeer(resident);
     this.#peers[slot] = this.local;
@@ -57,7 +60,7 @@ export class Network implements Peers {
   }
 
   at(slot: number): Peer {
-    return this.#peers[slot] ?? (this.#closed || !this.#commons.table.isOccupied(slot) ? this.local : this.#open(slot));
+    return this.#peers[slot] ?? this.#open(slot);
   }
 
   note(slot: number, note: Note, payload?: unknown): void {
@@ -72,12 +75,12 @@ export class Network implements Peers {
   /** Undefined if the thread has gone. */
   asksOf(thread: ThreadId): OpenAsks | undefined {
     if (!this.isAlive(thread)) return undefined;
-    return this.#inbounds.get(slotOf(thread))?.outbound.openAsks ?? this.local.openAsks;
+    return this.#outboundTo(thread)?.openAsks ?? this.local.openAsks;
   }
 
   /** A message from that thread has come by way of a pool's queue. */
   countPooled(thread: ThreadId): void {
-    if (this.isAlive(thread)) this.#inbounds.get(slotOf(thread))?.outbound.meter.countPooled();
+    if (this.isAlive(thread)) this.#outboundTo(thread)?.meter.countPooled();
   }
 
   get recordCodec(): Codec {
@@ -135,17 +138,18 @@ export class Network implements Peers {
   /** From now on this thread is alone. */
   close(): void {
     this.#closed = true;
-    for (const slot of this.#inbounds.keys()) this.#disconnect(slot);
+    for (const slot of new Set([...this.#inbounds.keys(), ...this.#threads.keys()])) {
+      if (slot !== this.#resident.slot) this.#disconnect(slot);
+    }
   }
 
   #apply(bulletin: Bulletin): void {
     if (bulletin.kind === 'linked') {
-      for (const { thread, end } of bulletin.links) {
+      for (const { thread, port } of bulletin.links) {
         const slot = slotOf(thread);
-        if (this.#peers[slot] === undefined) this.#open(slot);
         this.#threads[slot] = thread;
-        this.#inbounds.get(slot)!.outbound.meter.connect(thread);
-        this.switchboard.connect(slot, end);
+        this.#inbounds.get(slot)?.outbound.meter.connect(thread);
+        this.switchboard.connect(slot, port);
       }
     } else if (bulletin.kind === 'lost') {
       const slot = slotOf(bulletin.loss.thread);
@@ -171,19 +175,28 @@ export class Network implements Peers {
     this.#resident.threadEnded(slot);
   }
 
-  #open(slot: number): Outbound {
-    const inbound = this.switchboard.open(slot, (link) => {
-      const meter = this.#resident.monitor.meters.openLink(slot);
-      return new Inbound(this.#resident, new Outbound(slot, link, this.#sender, this.#resident, meter));
-    });
+  #open(slot: number): Peer {
+    const reachable = this.#threads[slot] !== undefined || this.#commons.table.isOccupied(slot);
+    return reachable && !this.#closed ? this.switchboard.open(slot).outbound : this.local;
+  }
+
+  #opened(slot: number, link: Link): Inbound {
+    const [thread, meter] = [this.#threads[slot], this.#resident.monitor.meters.openLink(slot)];
+    if (thread !== undefined) meter.connect(thread);
+    const inbound = new Inbound(this.#resident, new Outbound(slot, link, this.#sender, this.#resident, meter));
     this.#inbounds.set(slot, inbound);
     this.#peers[slot] = inbound.outbound;
-    return inbound.outbound;
+    return inbound;
+  }
+
+  /** Undefined for this thread. The other must be alive. */
+  #outboundTo(thread: ThreadId): Outbound | undefined {
+    return thread === this.#post.thread ? undefined : this.switchboard.open(slotOf(thread)).outbound;
   }
 
   #readToEnd(slot: number): Outbound | undefined {
-    const inbound = this.#inbounds.get(slot);
     this.switchboard.pollOne(slot, Infinity);
+    const inbound = this.#inbounds.get(slot);
     inbound?.lane.flush();
     return inbound?.outbound;
   }

@@ -1,4 +1,5 @@
-import { createLinkEnds, Doorbell } from '@corecast/wire';
+import { MessageChannel } from 'node:worker_threads';
+import { Doorbell } from '@corecast/wire';
 import Denque from 'denque';
 import { MAIN_SLOT, ROOT, slotOf, type ThreadId, threadId } from '../actor/address.js';
 import { backoffMs } from '../actor/backoff.js';
@@ -120,16 +121,16 @@ export class Fleet {
     const launchedAt = this.#runtime.facilities.clock.now();
     const member: Member = { thread, label, handle, meters, launchedAt, onGone: new Set(), state: 'working' };
 
-    // Every pair is linked now, so that two threads never need the main thread in order to talk.
+    // Every pair gets a channel now, so that two threads never need the main thread in order to talk.
     const others = [ROOT.creator, ...this.members.map((other) => other.thread)];
-    const pairs = new Map(others.map((other) => [other, createLinkEnds(settings.wire.ringBytes)]));
+    const pairs = new Map(others.map((other) => [other, new MessageChannel()]));
     this.#members.set(slot, member);
     this.#announce((to) => ({
       kind: 'linked',
       links:
         to === thread
-          ? [...pairs].map(([other, [end]]) => ({ thread: other, end }))
-          : [{ thread, end: pairs.get(to)![1] }],
+          ? [...pairs].map(([other, { port1 }]) => ({ thread: other, port: port1 }))
+          : [{ thread, port: pairs.get(to)!.port2 }],
     }));
   }
 

@@ -84,7 +84,7 @@ export class WorkerThread implements ThreadHandle {
   }
 
   post(bulletin: Bulletin): void {
-    this.#bulletins.postMessage(bulletin, bulletin.kind === 'linked' ? bulletin.links.map(({ end }) => end.port) : []);
+    this.#bulletins.postMessage(bulletin, bulletin.kind === 'linked' ? bulletin.links.map(({ port }) => port) : []);
   }
 
   whenIdle(): Promise<string> {
