@@ -15,6 +15,8 @@ export interface Sink {
   /** Set when the stream is asked for. */
   askId: number;
   receive(item: unknown[] | Deferred): void;
+  /** Defined if the ask is relayed for one that may have `ask-timeout`. It gets the answers to `inquire`. */
+  progressed?(at: number): void;
 }
 
 /** A route that may keep an ask in a queue of its own. */
@@ -86,6 +88,7 @@ export class Asks {
   readonly #peers: Peers;
   readonly #clock: Clock;
   readonly #hangs: HangDetector<Pending>;
+  readonly #inquiries: AskInquiries;
   readonly #member: string;
   #lastId = 0;
 
@@ -93,12 +96,12 @@ export class Asks {
     this.#member = member;
     this.#peers = peers;
     this.#clock = clock;
+    this.#inquiries = inquiries;
     this.#hangs = new HangDetector(clock, defaultTimeoutMs, {
       all: this.#pending,
       alert: ({ to }) => inquiries.alert(to.slot),
-      inquire: (id, pending) =>
-        pending.route?.lastProgress?.(id) ??
-        inquiries.inquire(pending.taker === undefined ? pending.to.slot : slotOf(pending.taker), id),
+      isRelayed: ({ sink }) => sink?.progressed !== undefined,
+      inquire: (id) => this.inquire(id),
       expire: (id) => this.expire(id, defaultTimeoutMs),
     });
   }
@@ -183,8 +186,19 @@ export class Asks {
     return this.#bySignal.get(signal)?.ids ?? [];
   }
 
+  /** The latest time that the ask's progress can have been. One that has just settled has made progress. */
+  inquire(id: number): number {
+    const pending = this.#pending.get(id);
+    if (pending === undefined) return this.#clock.now();
+    // First, since a pool's queue notes here who has taken it.
+    const queued = pending.route?.lastProgress?.(id);
+    const { taker, to } = pending;
+    return queued ?? this.#inquiries.inquire(taker === undefined ? to.slot : slotOf(taker), id);
+  }
+
   /** The answer to an inquiry. */
   progressed(id: number, at: number): void {
+    this.#pending.get(id)?.sink?.progressed?.(at);
     this.#hangs.progressed(id, at);
   }
 
@@ -237,6 +251,7 @@ export class Asks {
     pending.route = options.route;
     pending.sink = options.sink;
     if (options.sink !== undefined) options.sink.askId = id;
+    if (options.sink?.progressed !== undefined) this.#hangs.walk();
     pending.release = this.#limit(id, options);
   }
 

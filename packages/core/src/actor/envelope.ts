@@ -110,8 +110,11 @@ export class Terms {
   }
 }
 
+/** Returns the latest time that an ask's progress can have been, and calls `report` with each closer one that it learns. */
+export type Inquiry = (report: (at: number) => void) => number;
+
 /** Hears that nobody waits for the answer. */
-type Interest = Pick<AbortController, 'abort'> & Partial<AbortController>;
+type Interest = Pick<AbortController, 'abort'> & Partial<AbortController> & { readonly inquiry?: Inquiry | undefined };
 
 /** The ask id of a `tell`. */
 export const NO_ASK = 0;
@@ -177,9 +180,14 @@ export class Envelope {
   }
 
   /** It is not handled here but sent on, and so has no `signal`. */
-  passOn(onAbandoned: () => void): void {
+  passOn(onAbandoned: () => void, inquiry?: Inquiry): void {
     this.status = 'taken';
-    this.interest = { abort: onAbandoned };
+    this.interest = { abort: onAbandoned, inquiry };
+  }
+
+  /** For one that has been sent on: the way to ask where it has gone how it gets on. */
+  get inquiry(): Inquiry | undefined {
+    return this.interest?.inquiry;
   }
 
   resolve(value: unknown): void {

@@ -21,8 +21,10 @@ export interface OpenRequests<Ask extends Timed> {
   readonly all: Iterable<[number, Ask]> & { get(id: number): Ask | undefined };
   /** Has the ask's thread note the time of each handler's start, which it otherwise does only now and then. */
   alert(ask: Ask): void;
+  /** Whether it has no deadline here, but is sent on for an ask that may have one. */
+  isRelayed(ask: Ask): boolean;
   /** The latest time that its progress can have been. If a thread is asked, `progressed` follows with the true one. */
-  inquire(id: number, ask: Ask): number;
+  inquire(id: number): number;
   expire(id: number): void;
 }
 
@@ -43,8 +45,13 @@ export class HangDetector<Ask extends Timed> {
 
   /** Returns the deadline for an ask that begins to wait now. */
   start(): number {
-    if (this.#nextWalkAt === undefined && this.timeoutMs !== Infinity) this.#walkLater();
+    this.walk();
     return this.#clock.now() + this.timeoutMs;
+  }
+
+  /** Makes sure that the open asks are walked. */
+  walk(): void {
+    if (this.#nextWalkAt === undefined && this.timeoutMs !== Infinity) this.#walkLater();
   }
 
   progressed(id: number, at: number): void {
@@ -64,9 +71,10 @@ export class HangDetector<Ask extends Timed> {
     const waitedFrom = this.#clock.now() + this.timeoutMs * (1 - 1 / WALKS);
     this.#nextWalkAt = undefined;
     for (const [id, ask] of this.#requests.all) {
-      if (ask.deadline === Infinity) continue;
+      const relayed = this.#requests.isRelayed(ask);
+      if (ask.deadline === Infinity && !relayed) continue;
       if (this.#nextWalkAt === undefined) this.#walkLater();
-      if (ask.deadline <= waitedFrom) this.#requests.alert(ask);
+      if (relayed || ask.deadline <= waitedFrom) this.#requests.alert(ask);
       this.#schedule(id, ask);
     }
   };
@@ -87,6 +95,6 @@ export class HangDetector<Ask extends Timed> {
     const ask = this.#requests.all.get(id);
     if (ask === undefined) return;
     if (ask.deadline > this.#clock.now()) this.#schedule(id, ask);
-    else this.progressed(id, this.#requests.inquire(id, ask));
+    else this.progressed(id, this.#requests.inquire(id));
   }
 }

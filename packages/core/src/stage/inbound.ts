@@ -103,7 +103,7 @@ export class Inbound implements FrameReceiver {
         this.outbound.openAsks.cancel(askId);
         break;
       case frames.INQUIRY:
-        this.outbound.reportProgress(askId, this.#inbox.progress.of(this.outbound.openAsks.get(askId)));
+        this.#answerInquiry(askId);
         break;
       case frames.PROGRESS:
         this.#inbox.asks.progressed(askId, record[0] as number);
@@ -120,6 +120,11 @@ export class Inbound implements FrameReceiver {
       case frames.PAYLOAD:
         this.#payload = values;
     }
+  }
+
+  #answerInquiry(askId: number): void {
+    const report = (at: number): void => this.outbound.reportProgress(askId, at);
+    report(this.#inbox.progress.of(this.outbound.openAsks.get(askId), report));
   }
 
   #readPedigree(creator: ThreadId, record: frames.PedigreeRecord): Pedigree {

@@ -8,7 +8,7 @@ import type { Venue } from '../actor/venue.js';
 /** A thread, as what arrives on it sees it. */
 export interface Inbox extends Venue {
   readonly thread: ThreadId;
-  readonly progress: Venue['progress'] & { of(request: Envelope | undefined): number };
+  readonly progress: Venue['progress'] & { of(request: Envelope | undefined, report: (at: number) => void): number };
   readonly directory: {
     find(address: Address): Cell | undefined;
     /** Returns the recipient, if it is there. */

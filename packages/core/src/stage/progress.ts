@@ -1,6 +1,6 @@
 /** One thread's part in the `HangDetector`s of all: it shows that it gets on, and finds out whether the others do. */
 import { ENTITY } from '../actor/address.js';
-import type { AskInquiries } from '../actor/asks.js';
+import type { AskInquiries, Asks } from '../actor/asks.js';
 import type { Envelope } from '../actor/envelope.js';
 import type { Progress } from '../actor/venue.js';
 import type { Clock } from '../clock.js';
@@ -11,6 +11,7 @@ import { Outbound } from './outbound.js';
 
 interface ProgressVenue {
   readonly slot: number;
+  readonly asks: Asks;
   readonly clock: Clock;
   readonly table: ThreadTable;
   readonly peers: Network;
@@ -40,17 +41,22 @@ export class ThreadProgress implements Progress, AskInquiries {
   }
 
   inquire(slot: number, askId: number): number {
-    const { peers, table, clock } = this.#venue;
+    const { asks, peers, table, clock } = this.#venue;
     // This thread may have been held, with the answer unread or the ask unsent.
     if (peers.switchboard.pollOne(slot, Infinity)) this.#movedAt.set(slot, clock.now());
     const peer = peers.at(slot);
-    if (!(peer instanceof Outbound)) return this.of(peers.local.openAsks.get(askId));
+    if (!(peer instanceof Outbound))
+      return this.of(peers.local.openAsks.get(askId), (at) => asks.progressed(askId, at));
     peer.inquire(askId);
     return Math.max(table.activeAt(slot), this.#movedAt.get(slot) ?? -Infinity);
   }
 
-  /** When an ask to this thread last made progress. -Infinity if it has made none. */
-  of(request: Envelope | undefined): number {
+  /**
+   * When an ask to this thread last made progress. -Infinity if it has made none.
+   * @param report gets the true time later, if the ask has been sent on
+   */
+  of(request: Envelope | undefined, report: (at: number) => void): number {
+    if (request?.inquiry !== undefined) return request.inquiry(report);
     const { directory, clock } = this.#venue;
     const envelope = request?.terms?.step ?? request;
     if (envelope?.status !== 'queued') return envelope?.since ?? -Infinity;
