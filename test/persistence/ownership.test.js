@@ -143,11 +143,26 @@ describe('what another process has written', () => {
     expect(await list().ask.get()).toEqual([1]);
     mend();
     await advance(1000);
-    await list().ask.get();
-    await world.settle();
-    const state = follow(list().ask.get());
+    expect(await list().ask.get()).toEqual([1, 2]);
+  });
+
+  scenario('is not waited for again while the store goes on hanging', async (world) => {
+    const { list, advance } = world;
+    share(world);
+    await list().ask.add(1);
+    const timeouts = [gate(), gate()];
+    let polls = 0;
+    world.wrap('foreignChanges', () => timeouts[polls++].passed.then(() => Promise.reject(new Error('timeout'))));
     await advance(1000);
-    expect(state).toEqual({ value: [1, 2] });
+    const first = follow(list().ask.get());
+    await advance(5000);
+    expect(first).toEqual({});
+    timeouts[0].open();
+    await world.settle();
+    expect([first.value, await list().ask.get()]).toEqual([[1], [1]]);
+    await world.settle();
+    expect(polls).toBe(2);
+    timeouts[1].open();
   });
 
   scenario('includes messages that are dated before those already sent', async (world) => {

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { caughtUp, openJournal, query } from 'corecast/persistence';
+import { TestKit } from 'corecast/testkit';
 import { expect, onTestFinished, test } from 'vitest';
 import { ownSystem } from '../runtime/harness.js';
 import { Saboteur, Sums, Tally } from './actors.js';
@@ -52,6 +53,14 @@ test('a reminder or a delivery is refused, with its events, until its class is n
   await openJournal(system);
   await tally.move('b', 2);
   expect(await system.entity(Tally, 'b').ask.whenItHas(1)).toEqual([2]);
+});
+
+test('a kit on a configured file needs no class named, and runs queries', async () => {
+  const config = { corecast: { persistence: { sqlite: { path: newDatabase() } } } };
+  const kit = await TestKit.start({ config, store: 'configured' });
+  onTestFinished(() => kit[Symbol.asyncDispose]());
+  await kit.system.entity(Tally, 'a').ask.addIn(1000, 1);
+  expect(await query(kit.system, 'SELECT method FROM corecast_messages')).toEqual([{ method: 'add' }]);
 });
 
 test('a slow query holds up no commit', async () => {

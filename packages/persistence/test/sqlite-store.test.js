@@ -150,7 +150,9 @@ describe.runIf(process.platform === 'linux')('when the process loses its locks',
     other.pragma('user_version');
     readFileSync(place.path);
     for (const _ of [1, 2])
-      await expect(append(store, A, { events: ['refused'] })).rejects.toThrow('its other connections');
+      await expect(store.commit([commitOf(A, { revision: 1, sequence: 1, events: ['refused'] })])).rejects.toThrow(
+        'its other connections',
+      );
     other.close();
     await append(store, A, { events: ['after'] });
     expect(await store.events(A, 0)).toMatchObject([{ data: 'before' }, { data: 'after' }]);

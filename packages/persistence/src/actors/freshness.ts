@@ -8,7 +8,7 @@
  * Times are dates, since the monotonic clock stops while a machine is suspended.
  */
 import type { ActorContext } from '@corecast/core';
-import { type Backstage, CellContext } from '@corecast/core/seams';
+import { type Backstage, CellContext, type Clock } from '@corecast/core/seams';
 import type { ChangeCounts } from '../journal/foreign-changes.js';
 import type { Storage } from '../store/store.js';
 import { journalOf } from './journal-client.js';
@@ -53,29 +53,37 @@ export class Freshness {
 
 /** One thread's. */
 class Poller {
+  readonly #clock: Clock;
   readonly #intervalMs: number;
   #counts: ChangeCounts | undefined;
   #polledAt = -Infinity;
-  #failed = false;
+  #failedAt = -Infinity;
+  /** Whether the poll under way follows one that has just failed. No message waits for that. */
+  #retrying = false;
   #polling: Promise<ChangeCounts | undefined> | undefined;
 
-  constructor(intervalMs: number) {
-    this.#intervalMs = intervalMs;
+  constructor(backstage: Backstage) {
+    this.#clock = backstage.clock;
+    this.#intervalMs = backstage.settings.persistence.pollMs;
   }
 
-  /** No older than the interval. Undefined while the store is down, when no message waits for it. */
+  /** No older than the interval. Undefined while the store is down. */
   counts(ctx: ActorContext, now: number): ChangeCounts | undefined | Promise<ChangeCounts | undefined> {
     const age = Math.abs(now - this.#polledAt);
     // Early, so that on a busy thread no message has to wait.
     if (age >= this.#intervalMs / 2) this.#polling ??= this.#poll(ctx, now);
-    return age < this.#intervalMs || this.#failed ? this.#counts : this.#polling;
+    return age < this.#intervalMs || this.#retrying ? this.#counts : this.#polling;
   }
 
   async #poll(ctx: ActorContext, now: number): Promise<ChangeCounts | undefined> {
-    this.#counts = await journalOf(ctx)
-      .ask.changeCounts()
-      .catch(() => undefined);
-    this.#failed = this.#counts === undefined;
+    this.#retrying = Math.abs(now - this.#failedAt) < this.#intervalMs;
+    try {
+      this.#counts = await journalOf(ctx).ask.changeCounts();
+      this.#failedAt = -Infinity;
+    } catch {
+      this.#counts = undefined;
+      this.#failedAt = this.#clock.date();
+    }
     this.#polledAt = now;
     this.#polling = undefined;
     return this.#counts;
@@ -85,6 +93,6 @@ class Poller {
 const pollers = new WeakMap<Backstage, Poller>();
 
 function pollerOf(backstage: Backstage): Poller {
-  if (!pollers.has(backstage)) pollers.set(backstage, new Poller(backstage.settings.persistence.pollMs));
+  if (!pollers.has(backstage)) pollers.set(backstage, new Poller(backstage));
   return pollers.get(backstage)!;
 }

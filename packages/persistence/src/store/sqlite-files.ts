@@ -55,6 +55,11 @@ export class SqliteFiles {
     return !isSame(this.#stat('-wal'), this.#log) || !isSame(this.#stat('-shm'), this.#shm);
   }
 
+  /** Whether another process may delete, or have deleted, the log without the commit that has just been made. */
+  get mayMissCommit(): boolean {
+    return this.locksFound ? this.locksLost : this.logGone;
+  }
+
   /** Whether the log's path may lead to commits of another process, which this one does not know of. */
   get mayBeOvertaken(): boolean {
     const log = this.#stat('-wal');

@@ -29,6 +29,8 @@ const REVISION = 'SELECT revision FROM corecast_streams WHERE type = ? AND id = 
 const MIN_SQLITE = '3.51.3';
 /** Twice the size at which SQLite checkpoints by itself. */
 const LONG_LOG_BYTES = 8 * 1024 * 1024;
+/** A look at the files costs several reads, so those in a burst share one. */
+const READ_CHECK_MS = 2;
 const WHY_LOCKS_ARE_LOST =
   'That happens when the program opens the files other than through SQLite, as in copying them';
 /** A program's statements may be without number, if it writes its values into them. */
@@ -51,6 +53,7 @@ export class SqliteStore extends SqlStore {
   /** The last connection to close checkpoints and deletes the log, unless it is read-only, as this one is. */
   #readOnly: Sqlite.Database | undefined;
   #files: SqliteFiles | undefined;
+  #checkedAt = 0;
   #hasOpened = false;
   #hasFoundLocks = false;
   /** It changes with each commit of another connection. Undefined after a reconnection, when it starts anew. */
@@ -142,7 +145,7 @@ export class SqliteStore extends SqlStore {
     try {
       const result = database.transaction(checked).immediate();
       this.#impatientUntil = 0;
-      if (this.#filesAreUnsafe())
+      if (this.#files?.mayMissCommit)
         throw new Error(`its locks or its log were lost during a write. ${WHY_LOCKS_ARE_LOST}`);
       return result;
     } catch (error) {
@@ -153,8 +156,13 @@ export class SqliteStore extends SqlStore {
     }
   }
 
+  #checkIsDue(): boolean {
+    return performance.now() >= this.#checkedAt + READ_CHECK_MS;
+  }
+
   #filesAreUnsafe(): boolean {
     const files = this.#files;
+    this.#checkedAt = performance.now();
     // SQLite would go on writing to a file that nobody can open again.
     if (files?.databaseGone) throw new Error('its file has been removed or replaced');
     return files !== undefined && (files.locksLost || files.logGone);
@@ -197,7 +205,7 @@ export class SqliteStore extends SqlStore {
     return statement;
   }
 
-  /** With a look at all the files, which would be too slow for each read. */
+  /** With a look at the files, however recent the last one is. */
   #useChecked<T>(work: (database: Sqlite.Database) => T): Promise<T> {
     return this.#use(work, true);
   }
@@ -205,7 +213,7 @@ export class SqliteStore extends SqlStore {
   /** After a failure it connects anew, and so sees a file that has been repaired or put back. */
   async #use<T>(work: (database: Sqlite.Database) => T, checked = false): Promise<T> {
     try {
-      if ((checked || this.#files?.locksLost) && this.#filesAreUnsafe()) {
+      if ((checked || this.#checkIsDue()) && this.#filesAreUnsafe()) {
         this.#warn(
           `${this.label} is opened anew, since its locks or its log were lost. ${WHY_LOCKS_ARE_LOST}. Such a copy is no safe backup`,
         );
