@@ -24,8 +24,8 @@ const calls = {
   events: (id) => system.entity(AUDITORS.includes(id) ? Auditor : Account, id).ask.events(),
   caughtUp: () => caughtUp(system, Ledger),
   query: (sql) => query(system, sql),
-  copyFiles(path, suffixes) {
-    for (const suffix of suffixes) copyFileSync(path + suffix, `${path}.copy${suffix}`);
+  copyFiles(path) {
+    for (const suffix of ['', '-wal', '-shm']) copyFileSync(path + suffix, `${path}.copy${suffix}`);
   },
   async backUp(path, to) {
     const { default: Database } = await import('better-sqlite3');

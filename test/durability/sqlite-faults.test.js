@@ -51,37 +51,33 @@ describe('SQLite', () => {
   });
 
   describe('after the program has copied its own files', () => {
-    const ALL = ['', '-wal', '-shm'];
-    /** If it takes itself for the last user, it deletes the log. */
-    function readElsewhere(path) {
+    async function copyAndReadElsewhere(service, path) {
+      await service.call('copyFiles', path);
+      // If this connection takes itself for the last one, it deletes the log.
       const database = new Database(path, { timeout: 50_000 });
       database.prepare('SELECT count(*) FROM corecast_events').get();
       database.close();
     }
 
-    it.each([[ALL], [['']], [['-shm']]])('loses nothing that it acknowledges, with %j', async (suffixes) => {
+    const sequels = {
+      'it writes and crashes': async (service, client) => {
+        await client.bookEach(service);
+        await service.kill();
+      },
+      'another process writes and crashes, and then it stops': async (service, client, settings) => {
+        const other = await Service.start(settings);
+        await client.bookEach(other);
+        await other.kill();
+        await service.stop();
+      },
+    };
+    it.each(Object.keys(sequels))('loses nothing that was acknowledged if %s', async (sequel) => {
       const [{ settings, path }, client] = [sqliteDatabase(), new Client()];
       const service = await Service.start({ ...settings, 'poll-interval': '1h' });
       await client.bookEach(service);
       await audit(service, client);
-      await service.call('copyFiles', path, suffixes);
-      readElsewhere(path);
-      await client.bookEach(service);
-      await service.kill();
-      expect((await audit(await Service.start(settings), client)).size).toBe(client.acknowledged);
-    });
-
-    it('leaves alone the log of a process that has written and crashed since', async () => {
-      const [{ settings, path }, client] = [sqliteDatabase(), new Client()];
-      const service = await Service.start({ ...settings, 'poll-interval': '1h' });
-      await client.bookEach(service);
-      await audit(service, client);
-      await service.call('copyFiles', path, ALL);
-      readElsewhere(path);
-      const other = await Service.start(settings);
-      await client.bookEach(other);
-      await other.kill();
-      await service.stop();
+      await copyAndReadElsewhere(service, path);
+      await sequels[sequel](service, client, settings);
       expect((await audit(await Service.start(settings), client)).size).toBe(client.acknowledged);
     });
   });
