@@ -31,6 +31,19 @@ describe('by default an actor backs off', () => {
     });
   }
 
+  scenario('if a handler tells it the same again and then throws', async ({ kit }) => {
+    let attempts = 0;
+    class Retrier extends Actor {
+      connect() {
+        if (++attempts < 1000) this.ctx.self.tell.connect();
+        throw new Error('down');
+      }
+    }
+    kit.system.spawn(Retrier).tell.connect();
+    await kit.advance(60_000);
+    expect(attempts).toSatisfy((count) => count >= 11 && count <= 18);
+  });
+
   for (const directive of ['restart', 'resume']) {
     scenario(`if it cannot start, and its parent says ${directive}`, async (scene) => {
       const parent = await scene.spawn(undefined, 'parent', { strategy: oneForOne({ decide: () => directive }) });

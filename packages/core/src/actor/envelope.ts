@@ -66,6 +66,8 @@ export class Terms {
   step: Envelope | undefined;
   /** Whether the recipient's start has caused it: see `failure-origin.ts`. Only declared, since few have it. */
   declare fromStart?: true;
+  /** Likewise: whether a handler of the method that failed last has sent it, to the same method. */
+  declare repeats?: true;
   onCredit: ((items: number) => void) | undefined;
   /** Hears that the handler has settled, or has been dropped. */
   onHandled: ((failure?: { readonly error: unknown }) => void) | undefined;

@@ -6,6 +6,8 @@
  * its start: a tell to `ctx.self`, a timer, a piped promise, a watch. A tell or a notice can outlast its instance, and
  * then counts only if the new instance has sent itself the same method again. So a backlog is worked off at full speed.
  *
+ * A handler that tells its actor the same method again and then throws makes a loop too, whoever sent the first message.
+ *
  * An actor's first instance is not tracked, which costs a loop one more restart and costs other actors nothing.
  */
 import { type Envelope, NO_ASK, Terms } from './envelope.js';
@@ -46,13 +48,17 @@ export class OriginTracker {
     this.#goesByName = goesByName;
   }
 
-  get undisturbed(): boolean {
-    return this.#undisturbed;
+  /** Whether a message that the instance sends itself now could be part of a loop. */
+  get marks(): boolean {
+    return this.#undisturbed || !this.#succeeded;
   }
 
   /** Returns the terms for a message that the instance causes itself to get. */
   mark({ name }: Method, terms: Terms | undefined): Terms | undefined {
-    if (!this.#undisturbed) return terms;
+    if (!this.#undisturbed) {
+      const repeats = !this.#succeeded && name === this.#method && name === this.#failedMethod;
+      return repeats ? Object.assign(terms ?? new Terms(), { repeats }) : terms;
+    }
     this.#sent.add(name);
     return Object.assign(terms ?? new Terms(), { fromStart: true });
   }
@@ -68,7 +74,8 @@ export class OriginTracker {
       this.#succeeded = true;
     this.#origin = this.#originOf(envelope);
     this.#method = envelope.method.name;
-    if (this.#origin !== 'self' || ++this.#ownMessages > MESSAGES_OF_A_START) this.#undisturbed = false;
+    if (this.#origin !== 'self' || envelope.terms?.repeats || ++this.#ownMessages > MESSAGES_OF_A_START)
+      this.#undisturbed = false;
   }
 
   handlerFailed(): FailureOrigin {
@@ -84,6 +91,7 @@ export class OriginTracker {
   }
 
   #originOf({ method, terms, askId }: Envelope): FailureOrigin {
+    if (terms?.repeats && method.name === this.#failedMethod && !this.#succeeded) return 'self';
     if (terms?.fromStart) return this.#sent.has(method.name) ? 'self' : 'caller';
     if (!this.#undisturbed) return 'caller';
     if (terms?.errand !== undefined) return 'self';

@@ -68,7 +68,7 @@ export class CellContext {
   get self(): ActorRef {
     this.#self ??= this.#venue.refTo(lastingAddress(this.#cell.address));
     const { origins } = this.#cell.affairs;
-    if (!origins?.undisturbed) return this.#self;
+    if (!origins?.marks) return this.#self;
     // While the instance is idle, the sender is a listener that passes on input from outside.
     const options: SelfOptions = { mark: (method, terms) => (this.#working ? origins.mark(method, terms) : terms) };
     return new ActorRef(this.#self.courier, this.#self.address, { router: this.#self.router, ...options });
