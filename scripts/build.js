@@ -4,7 +4,16 @@ import { join } from 'node:path';
 import { root, turbo } from './tools.js';
 
 /** The files of the bundle that have no source of their name beside them. */
-const BUNDLED = ['runtime', 'parser', 'journal', 'journal-entry', 'worker-entry', 'task-entry', join('page', 'main')];
+const BUNDLED = [
+  'runtime',
+  'parser',
+  'journal',
+  'journal-entry',
+  'worker-entry',
+  'task-entry',
+  'import-hooks',
+  join('page', 'main'),
+];
 
 turbo(['build', 'build:examples']);
 for (const name of readdirSync(join(root, 'packages'))) removeOrphans(join(root, 'packages', name));

@@ -15,6 +15,7 @@ const ENTRIES = [
     (name) => `${dir}/${name}.js`,
   ),
   inPackages('core/dist/threads/worker-entry.js'),
+  inPackages('core/dist/threads/import-hooks.js'),
   inPackages('core/dist/tasks/task-entry.js'),
   inPackages('persistence/dist/journal-entry.js'),
 ];
@@ -37,6 +38,7 @@ await bundle.write({
   dir,
   chunkFileNames: '[name].js',
   hoistTransitiveImports: false,
+  importAttributesKey: 'with',
   manualChunks(id) {
     if (id.startsWith(inPackages('hocon'))) return 'parser';
     if (id.startsWith(inPackages('persistence')) && !ENTRIES.includes(id)) return 'journal';

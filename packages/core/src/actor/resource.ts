@@ -1,4 +1,5 @@
 import type { Config } from '@corecast/hocon';
+import { plainUrl } from '../module-url.js';
 
 export interface ResourceDefinition<T> {
   create(config: Config): T | PromiseLike<T>;
@@ -30,5 +31,5 @@ export function resource<T>(module: string, exportName: string, definition: Reso
 
 /** Names a resource alike on every thread. */
 export function resourceName({ module, exportName }: Resource<unknown>): string {
-  return `${module}#${exportName}`;
+  return `${plainUrl(module)}#${exportName}`;
 }

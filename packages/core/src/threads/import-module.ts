@@ -2,6 +2,7 @@ import { createRequire, Module } from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { isMainThread } from 'node:worker_threads';
 import { messageOf } from '../errors.js';
+import { importRetrying } from './import-retry.js';
 
 type Namespace = Record<string, unknown>;
 
@@ -28,7 +29,7 @@ export async function importModule(url: string): Promise<Namespace> {
   try {
     // Imported through a loader, a CommonJS module gets a `require` that fails on corecast under Node 20.
     if (!stripped && url.endsWith('.cts')) return { default: createRequire(url)(fileURLToPath(url)) };
-    return await import(url);
+    return await importRetrying(url);
   } catch (error) {
     throw explained(error, url, stripped);
   }

@@ -1,6 +1,7 @@
 import { basename, isAbsolute } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Catalog } from '../actor/venue.js';
+import { plainUrl } from '../module-url.js';
 import { importModule, shown } from './import-module.js';
 
 type Class = abstract new (...args: never[]) => object;
@@ -117,7 +118,7 @@ function partsOf(key: string): Record<'kind' | 'url' | 'name', string> {
 
 function toUrl(module: string): string | undefined {
   if (isAbsolute(module)) return pathToFileURL(module).href;
-  return URL.canParse(module) ? new URL(module).href.replaceAll(' ', '%20') : undefined;
+  return URL.canParse(module) ? plainUrl(new URL(module).href).replaceAll(' ', '%20') : undefined;
 }
 
 /** A CommonJS module's exports are its default export, and if it was compiled from ESM they hold the real default. */

@@ -1,0 +1,1 @@
+console.log('run a');throw new Error('x')

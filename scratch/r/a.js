@@ -1,0 +1,1 @@
+import './cycle.js'; import './b.js'

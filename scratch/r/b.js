@@ -1,0 +1,1 @@
+console.log('run b', import.meta.url); if(!globalThis.ok) throw new Error('b')
