@@ -288,3 +288,12 @@ test("a child stops when its parent's thread dies, before the parent is built an
   expect(log.items.slice(-2)).toEqual(['c stops', 'p restarts after ThreadLostError']);
   await expect(child.ask.where()).rejects.toThrow(ActorStoppedError);
 });
+
+test('a child that keeps failing to start on another member is restarted with a backoff', async () => {
+  const { log, parent } = await family({ directive: 'restart' });
+  const began = performance.now();
+  await parent.ask.beget('c', ON_B, { broken: true });
+  await log.find(() => log.items.filter((line) => line.startsWith('p decides')).length >= 6);
+  // Two restarts are free, and the next three wait at least 100, 200 and 400 ms.
+  expect(performance.now() - began).toBeGreaterThanOrEqual(700);
+});

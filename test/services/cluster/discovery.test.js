@@ -120,3 +120,21 @@ test("corecast's own events stay on their member", async () => {
   await carry(own, a, b);
   expect([...failures.items, ...letters.items]).toEqual([]);
 });
+
+test("another member's service is not given once its parent's end is seen, and a namesake here stays", async () => {
+  const [a, b] = await members(nats, 'ab');
+  const serve = async ({ system }) => {
+    const parent = system.spawn(Kin, { name: 'p', args: [{}] });
+    await system.receptionist.register(KEY, await parent.ask.beget('service', {}));
+    return parent;
+  };
+  const [far, lists] = [await carry(await serve(a), a, b), follow(b)];
+  await serve(b);
+  await lists('/remote/a/user/p/service', '/user/p/service');
+  const sizes = new Tray();
+  b.system.receptionist.subscribe(KEY, (refs) => sizes.add(refs.length));
+  await sizes.find();
+  await b.system.stop(far);
+  expect(sizes.items).toEqual([2, 1]);
+  expect((await b.system.receptionist.find(KEY)).map(({ path }) => path)).toEqual(['/user/p/service']);
+});
