@@ -119,3 +119,28 @@ test('a confirmation of what was never sent is refused', () => {
   const batch = { sender: 'b', number: 0, confirms: 1, view: 1, continues: false, body: Buffer.alloc(0) };
   expect(() => a.link.receive(batch)).toThrow('never sent');
 });
+
+test.each([1, 2, 3])('queued frames keep their order, but for those that are withdrawn (seed %i)', async (seed) => {
+  const dice = new Dice(seed);
+  const { a, b, run, clock } = pair(MiB, () => (dice.oneIn(20) ? [] : [5]));
+  const expected: number[] = [];
+  const checks: Promise<boolean>[] = [];
+  const numbersRead = () =>
+    b.read.flatMap((each) => [...framesIn(each)].map((text) => Buffer.from(text.slice(4, 8), 'latin1').readUInt32LE()));
+  let withdrawn = 0;
+  for (let number = 0; number < 300; number++) {
+    const frame = frameOf(number, dice.pick([10, 200, 300_000]));
+    frame.writeUInt32LE(number, 4);
+    const chunk = a.link.congested && dice.oneIn(2) ? a.link.enqueue([frame]) : void a.write(frame);
+    if (dice.oneIn(30)) await run(dice.pick([5, 300]));
+    if (chunk !== undefined && dice.oneIn(2) && a.link.withdraw(chunk)) withdrawn++;
+    else expected.push(number);
+    const count = expected.length;
+    if (dice.oneIn(60)) checks.push(a.link.delivered().then(() => numbersRead().length >= count));
+  }
+  await run(3_600_000);
+  expect(withdrawn).toBeGreaterThan(0);
+  expect(numbersRead()).toEqual(expected);
+  expect(await Promise.all(checks)).not.toContain(false);
+  expect([a.link.backlogBytes, clock.nextDueAt]).toEqual([0, Infinity]);
+});

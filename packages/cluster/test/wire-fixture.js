@@ -70,8 +70,8 @@ function rosterOf(view, ids) {
   return { ...emptyRoster(), view, members: ids.map(entry), from: seats, to: seats };
 }
 
-export async function startMember(config = {}) {
-  const corecast = { cores: 1, loglevel: 'off', cluster: { member: 'own', ...config } };
+export async function startMember(config = {}, rootConfig = {}) {
+  const corecast = { cores: 1, loglevel: 'off', cluster: { member: 'own', ...config }, ...rootConfig };
   const system = await ActorSystem.start({ config: { corecast } });
   const engine = engineOf(system);
   const { stage } = engine;

@@ -33,6 +33,27 @@ test('the order of the terms', () => {
   expect(frames.readTerms(written, 1000)).toMatchObject([{ expiresAt: 1050, window: 32, hashKey: 'k' }, postmark]);
 });
 
+test("a stream's bytes and a deadline follow the terms that older members know", () => {
+  const terms = Object.assign(new Terms(), { windowBytes: 64, timeoutMs: 70, deadline: 150 });
+  const written = frames.writeTerms(terms, true, 100);
+  expect(written).toEqual([0, Infinity, false, 0, ...Array(5).fill(undefined), [64, 70, 50]]);
+  expect(frames.readTerms(written, 1000)).toMatchObject([
+    { windowBytes: 64, timeoutMs: 70, deadline: 1050 },
+    undefined,
+  ]);
+  expect(frames.readTerms(written.slice(0, 5), 1000)[0]).toEqual(new Terms());
+  expect(() => frames.readTerms(written.with(9, [64, 70, 'soon']), 0)).toThrow('ill-formed');
+  expect([frames.INQUIRY, frames.PROGRESS]).toEqual([10, 11]);
+});
+
+test('a member of an older release is sent no inquiry, and an ask to it times out', async () => {
+  const member = await startMember({}, { 'ask-timeout': '100ms' });
+  const ref = member.gateway.tenure.passports.refAt(peerStem('old'));
+  await expect(ref.ask.echo(1)).rejects.toMatchObject({ code: 'ASK_TIMEOUT' });
+  await expect.poll(() => member.heard.some(({ kind, askId }) => kind === frames.CANCEL && askId > 0)).toBe(true);
+  expect(member.heard.filter(({ kind }) => kind > frames.NOTICE)).toEqual([]);
+});
+
 const stackless = (error) => Object.assign(error, { stack: 's' });
 const cycle = [];
 cycle.push(cycle);

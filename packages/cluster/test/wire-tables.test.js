@@ -45,7 +45,7 @@ test.each(Object.entries(ENDINGS))('nothing is left of what ends %s', async (_, 
   const { system, stage, gateway } = member;
   const { tenure } = gateway;
   const [other] = tenure.others.values();
-  const { topics, ...before } = stage.census();
+  const { topics, ...before } = { ...stage.census(), mailboxBytes: 0 };
   const open = await entangle(member);
   await end(member, open);
   await Promise.all([open.asked, system.stop(open.pool)]);

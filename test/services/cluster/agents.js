@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { allForOne, oneForOne, Rejection, restForOne } from 'corecast';
 import { Clerk } from './actors.js';
 
@@ -68,6 +69,25 @@ export class Agent extends Clerk {
   /** Holds the mailbox. */
   async hold(gate) {
     await gate.ask.pass();
+  }
+
+  async work(ms) {
+    await sleep(ms);
+    return ms;
+  }
+
+  /** Gives how many of the asks failed. */
+  async askBatch(ref, count, ms) {
+    const outcomes = await Promise.allSettled(Array.from({ length: count }, () => ref.ask.work(ms)));
+    return outcomes.filter(({ status }) => status === 'rejected').length;
+  }
+
+  block(ms) {
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+  }
+
+  async *blobs(bytes) {
+    for (this.produced = 1; ; this.produced++) yield Buffer.alloc(bytes);
   }
 
   holdDetached(gate) {

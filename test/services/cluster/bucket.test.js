@@ -78,6 +78,21 @@ describe('on three servers', () => {
     expect(losses.flatMap(({ items }) => items)).toEqual([]);
   });
 
+  test('members outlast a restart of each server in turn, and can still be joined and left', async () => {
+    const join = newCluster(servers[0], TYPES, `${CONFIG}\n${using(...servers)}`);
+    const [a, b] = [await join('a'), await join('b')];
+    const losses = [a, b].map(({ system }) => listen(system, 'memberLost'));
+    for (const server of servers) {
+      await server.stop('SIGINT');
+      await server.start();
+      const c = await join('c');
+      await whole(a, b, c);
+      await c.system.terminate();
+    }
+    await whole(a, b);
+    expect(losses.flatMap(({ items }) => items)).toEqual([]);
+  }, 180_000);
+
   test('replicas = auto makes three', async () => {
     const join = newCluster(servers[0], TYPES, CONFIG);
     await join('a');

@@ -19,6 +19,7 @@ import { type Decoded, type Framer, UnlistedType } from '../transport/framer.js'
 import * as frames from '../transport/frames.js';
 import { type Line, Link } from '../transport/link.js';
 import { type Passports, prefixOf } from './passports.js';
+import { type Recipient, SentAsks } from './sent-asks.js';
 
 /** This member, as what arrives from another sees it. */
 export interface Office extends Line {
@@ -33,21 +34,23 @@ export interface Office extends Line {
   malformed(error: unknown): void;
 }
 
-const MAX_ASK_ID = 2 ** 30;
+/** An error in its place would take as much. */
+const SMALL_REPLY_BYTES = 4096;
 /** The paths that `resolve` on another member can lead through: below its children here, and below entities. */
 const RESOLVABLE = /^\/(?:remote|user\/entities)\//;
 const NO_VALUES: unknown[] = [];
 
 /** One other member: the messages and notices to and from it, and the asks that are open either way. */
-export class Correspondent implements ReturnPath {
+export class Correspondent implements ReturnPath, Recipient {
   readonly member: Pick<Member, 'id' | 'name'>;
   readonly link: Link;
+  readonly answersInquiries: boolean;
   sent = 0;
   received = 0;
   readonly #office: Office;
-  readonly #asked = new ChurnMap<number, Envelope>();
+  readonly #asked: SentAsks;
   readonly #answering = new ChurnMap<number, Envelope>();
-  #lastAskId = 0;
+  #dropsEvents = false;
   #lastStem = '';
   #lastMethod: Method | undefined;
   // What the frames so far have said of the next.
@@ -55,86 +58,128 @@ export class Correspondent implements ReturnPath {
   #terms: ReturnType<typeof frames.readTerms> | 'damaged' | undefined;
   #payload: Decoded = NO_VALUES;
 
-  constructor(office: Office, member: Pick<Member, 'id' | 'name'>) {
+  constructor(office: Office, member: Pick<Member, 'id' | 'name'>, answersInquiries: boolean) {
     this.member = member;
+    this.answersInquiries = answersInquiries;
+    this.#asked = new SentAsks(office.stage, this);
     this.#office = office;
     this.link = new Link(office, member.id, (bytes) => office.framer.read(bytes, this.#receive));
   }
 
   get openAsks(): Envelope[] {
-    return [...this.#asked, ...this.#answering].map(([, envelope]) => envelope);
+    return [...this.#asked.envelopes, ...Array.from(this.#answering, ([, envelope]) => envelope)];
   }
 
-  /** The envelope's arguments must be at hand. */
-  send(envelope: Envelope, stem: string): void {
-    const { method, terms, awaited } = envelope;
+  /**
+   * The envelope's arguments must be at hand.
+   * @param mailboxId the recipient's, if that is known and no entity
+   */
+  send(envelope: Envelope, stem: string, mailboxId?: string): void {
     const packet = this.#pack(envelope);
     if (packet === undefined) return;
-    if (stem !== this.#lastStem || method !== this.#lastMethod) {
-      this.#write(frames.TARGET, NO_ASK, [stem, frames.writeMethod(method)]);
-    }
-    this.#lastStem = stem;
-    this.#lastMethod = method;
-    const written = terms && frames.writeTerms(terms, awaited, this.#office.clock.now());
-    if (written !== undefined) this.#write(frames.TERMS, NO_ASK, written);
-    this.#office.framer.send(this.link, awaited ? this.#open(envelope) : NO_ASK, packet);
+    const ask = envelope.awaited ? this.#asked.open(envelope, mailboxId) : undefined;
     this.sent++;
+    if (ask === undefined || !this.link.congested) {
+      this.#writeMessage(this.link, envelope, stem, ask?.id ?? NO_ASK, packet);
+      return;
+    }
+    const written: Buffer[] = [];
+    const collector = {
+      write: (frame: Buffer, length: number) => written.push(Buffer.copyBytesFrom(frame, 0, length)),
+    };
+    // It may be withdrawn, so it names its own recipient, and so does the next message.
+    this.#lastMethod = undefined;
+    this.#writeMessage(collector, envelope, stem, ask.id, packet);
+    this.#lastMethod = undefined;
+    ask.chunk = this.link.enqueue(written, hasTtl(envelope));
+  }
+
+  /** @throws Unsendable */
+  publish(topic: string, event: unknown): void {
+    const overloaded = this.#overloaded;
+    if (!overloaded) this.notify(['event', topic], event);
+    else if (!this.#dropsEvents)
+      this.#office.stage.reports.log('warn', { topic }, `Events are dropped: ${this.#overload}`);
+    this.#dropsEvents = overloaded;
   }
 
   /** @throws Unsendable, for the payload */
   notify(notice: frames.Notice, ...payload: unknown[]): void {
-    if (payload.length > 0) this.#write(frames.PAYLOAD, NO_ASK, payload);
-    this.#write(frames.NOTICE, NO_ASK, notice);
+    if (payload.length > 0) this.write(frames.PAYLOAD, NO_ASK, payload);
+    this.write(frames.NOTICE, NO_ASK, notice);
   }
 
   /** The member has gone, or this one has. */
   close(errorFor: (envelope: Envelope) => Error): void {
     this.link.close();
-    for (const [, envelope] of this.#asked) envelope.reject(errorFor(envelope));
+    this.#asked.close(errorFor);
     for (const [askId] of this.#answering) this.#cancel(askId);
   }
 
   // The way back, for its asks.
 
   resolve(envelope: Envelope, value: unknown): void {
+    const { to, method, askId } = envelope;
+    let packet: Packet;
     try {
-      this.#reply(frames.RESOLVE, envelope.askId, value);
-      this.#answering.delete(envelope.askId);
+      packet = this.#office.framer.encode(frames.RESOLVE, [value]);
     } catch (error) {
-      this.reject(envelope, replyRefusal(envelope.to, envelope.method.name, error));
+      this.reject(envelope, replyRefusal(to, method.name, error));
+      return;
     }
+    if (packet.length > SMALL_REPLY_BYTES && this.#overloaded) {
+      const what = `${to.path} has handled ${method.name}(), but its reply is dropped: ${this.#overload}`;
+      this.reject(envelope, new OverloadedError(what));
+      return;
+    }
+    this.#answering.delete(askId);
+    this.#reply(askId, packet);
   }
 
   reject({ askId }: Envelope, error: unknown): void {
+    const { framer } = this.#office;
     this.#answering.delete(askId);
-    this.#reply(frames.REJECT, askId, this.#office.framer.thrown(error));
+    this.#reply(askId, framer.encode(frames.REJECT, [framer.thrown(error)]));
   }
 
   emit({ to, method, askId }: Envelope, item: unknown): void {
     try {
-      this.#reply(frames.ITEM, askId, item);
+      this.#reply(askId, this.#office.framer.encode(frames.ITEM, [item]));
     } catch (error) {
       throw replyRefusal(to, method.name, error);
     }
   }
 
   /** It must not overtake the spawn of a child whose ref it holds, or the end of one that `ready` reports. */
-  #reply(kind: number, askId: number, value: unknown): void {
+  #reply(askId: number, packet: Packet): void {
     const { framer, inOrder } = this.#office;
-    const packet = framer.encode(kind, [value]);
     inOrder(() => framer.send(this.link, askId, packet));
+  }
+
+  #answerInquiry(askId: number): void {
+    const { clock, framer, stage } = this.#office;
+    const report = (at: number): void => this.#reply(askId, framer.encode(frames.PROGRESS, [clock.now() - at]));
+    report(stage.progress.of(this.#answering.get(askId), report));
   }
 
   // Sending.
 
+  get #overloaded(): boolean {
+    return this.link.backlogBytes > this.#office.stage.settings.wire.overflowLimitBytes;
+  }
+
+  get #overload(): string {
+    const limit = this.#office.stage.settings.wire.overflowLimitBytes;
+    return `the member ${this.member.name} has yet to take over ${limit} bytes`;
+  }
+
   #pack(envelope: Envelope): Packet | undefined {
     const { stage, framer } = this.#office;
     const { to, method, args, status } = envelope;
-    const limit = stage.settings.wire.overflowLimitBytes;
     if (status === 'dead') return undefined;
-    if (this.link.backlogBytes > limit && !isSystemMethod(method)) {
-      const what = `Cannot send to ${to.path}: the member ${this.member.name} has yet to take over ${limit} bytes`;
-      return void stage.reports.deadLetter(envelope, 'mailbox-full', envelope.awaited && new OverloadedError(what));
+    if (this.#overloaded && !isSystemMethod(method)) {
+      const error = envelope.awaited && new OverloadedError(`Cannot send to ${to.path}: ${this.#overload}`);
+      return void stage.reports.deadLetter(envelope, 'mailbox-full', error);
     }
     try {
       return framer.encode(frames.MESSAGE, args as unknown[]);
@@ -143,25 +188,22 @@ export class Correspondent implements ReturnPath {
     }
   }
 
-  #open(envelope: Envelope): number {
-    do this.#lastAskId = (this.#lastAskId % MAX_ASK_ID) + 1;
-    while (this.#asked.has(this.#lastAskId));
-    const askId = this.#lastAskId;
-    this.#asked.set(askId, envelope);
-    envelope.passOn(() => this.#withdraw(askId));
-    if (envelope.terms?.window) envelope.terms.onCredit = (items) => this.#write(frames.CREDIT, askId, [items]);
-    return askId;
+  #writeMessage(to: Pick<Link, 'write'>, envelope: Envelope, stem: string, askId: number, packet: Packet): void {
+    const { method, terms } = envelope;
+    if (stem !== this.#lastStem || method !== this.#lastMethod) {
+      this.write(frames.TARGET, NO_ASK, [stem, frames.writeMethod(method)], to);
+    }
+    this.#lastStem = stem;
+    this.#lastMethod = method;
+    const written = terms && frames.writeTerms(terms, askId !== NO_ASK, this.#office.clock.now());
+    const termsTo = to === this.link && hasTtl(envelope) ? this.link.timed : to;
+    if (written !== undefined) this.write(frames.TERMS, NO_ASK, written, termsTo);
+    this.#office.framer.send(to, askId, packet);
   }
 
-  #withdraw(askId: number): void {
-    if (!this.#asked.has(askId)) return;
-    this.#asked.delete(askId);
-    this.#write(frames.CANCEL, askId, NO_VALUES);
-  }
-
-  #write(kind: number, askId: number, values: readonly unknown[]): void {
+  write(kind: number, askId: number, values: readonly unknown[], to: Pick<Link, 'write'> = this.link): void {
     const { framer } = this.#office;
-    framer.send(this.link, askId, framer.encode(kind, values));
+    framer.send(to, askId, framer.encode(kind, values));
   }
 
   // Receiving.
@@ -186,7 +228,8 @@ export class Correspondent implements ReturnPath {
     const { ref, method } = target;
     const args = !Array.isArray(values) ? [] : isSystemMethod(method) ? requestArgs(ref, method, values) : values;
     const terms = this.#postmarked(method, askId, said);
-    const envelope = new Envelope(ref.address, method, args, askId, askId === NO_ASK ? undefined : this, terms);
+    const returnPath = askId === NO_ASK ? undefined : this;
+    const envelope = new Envelope(ref.address, method, args, askId, returnPath, terms, this.#office.framer.lastBytes);
     this.received++;
     if (askId !== NO_ASK) this.#answering.set(askId, envelope);
     if (Array.isArray(values)) {
@@ -210,8 +253,9 @@ export class Correspondent implements ReturnPath {
   }
 
   #answer(kind: number, askId: number, values: Decoded): void {
-    const envelope = this.#asked.get(askId);
-    if (envelope === undefined) return;
+    const ask = this.#asked.get(askId);
+    if (ask === undefined) return;
+    const { envelope } = ask;
     try {
       if (!Array.isArray(values)) {
         throw decodeFailure(`The reply of ${envelope.to.path} to ${envelope.method.name}()`, values.error);
@@ -220,12 +264,12 @@ export class Correspondent implements ReturnPath {
         envelope.emit(values[0]);
         return;
       }
-      this.#asked.delete(askId);
+      this.#asked.delete(ask);
       if (kind === frames.RESOLVE) envelope.resolve(values[0]);
       else envelope.reject(values[0]);
     } catch (error) {
       envelope.reject(error);
-      this.#withdraw(askId);
+      this.#asked.withdraw(askId);
     }
   }
 
@@ -240,11 +284,15 @@ export class Correspondent implements ReturnPath {
     if (kind === frames.TARGET) {
       this.#target = { ref: office.passports.refAt(values[0]), method: frames.readMethod(values[1]) };
     } else if (kind === frames.TERMS) {
-      this.#terms = frames.readTerms(values, office.clock.now());
+      this.#terms = frames.readTerms(values, office.clock.now() - this.link.delayMs);
     } else if (kind === frames.NOTICE) {
       office.hear(this, frames.readNotice(values), payload);
     } else if (kind === frames.CANCEL) {
       this.#cancel(askId);
+    } else if (kind === frames.INQUIRY) {
+      this.#answerInquiry(askId);
+    } else if (kind === frames.PROGRESS && typeof values[0] === 'number' && !Number.isNaN(values[0])) {
+      this.#asked.get(askId)?.report?.(office.clock.now() - Math.max(0, values[0]));
     } else if (kind === frames.CREDIT && Number.isSafeInteger(values[0]) && (values[0] as number) > 0) {
       this.#answering.get(askId)?.terms?.onCredit?.(values[0] as number);
     } else {
@@ -259,6 +307,10 @@ export class Correspondent implements ReturnPath {
     if (envelope?.status === 'queued') this.#office.stage.reports.deadLetter(envelope, 'asker-gave-up');
     else envelope?.abortSignal();
   }
+}
+
+function hasTtl({ terms }: Envelope): boolean {
+  return terms !== undefined && terms.expiresAt !== Infinity;
 }
 
 /** Corecast's own methods trust their arguments. */

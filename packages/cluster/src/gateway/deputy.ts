@@ -22,6 +22,7 @@ import {
   startFailure,
 } from '@corecast/core/remote';
 import type { Correspondent } from './correspondent.js';
+import { HeldMessages } from './held-messages.js';
 
 /** The gateway, as a deputy sees it. */
 export interface Posting {
@@ -51,7 +52,7 @@ export class Deputy extends Cell {
   #stem = '';
   /** Undefined while their classes load. */
   #args: unknown[] | Error | undefined;
-  #waiting: Envelope[] = [];
+  readonly #waiting: HeldMessages;
   /** Why the child is not there. Undefined before it first has been. */
   #cause: Cause | undefined;
   #stopping = false;
@@ -65,6 +66,8 @@ export class Deputy extends Cell {
   constructor(stage: Stage, serial: number, blueprint: Blueprint, posting: Posting) {
     super(stage, serial, blueprint);
     this.destination = destinationOf(blueprint.pedigree);
+    this.#waiting = new HeldMessages(stage, `the member ${this.destination.member}`, this.destination.mailbox);
+    this.#waiting.onDrop = () => this.#endIfDrained();
     this.#stage = stage;
     this.#posting = posting;
   }
@@ -81,7 +84,7 @@ export class Deputy extends Cell {
   }
 
   override get queued(): number {
-    return this.#waiting.length;
+    return this.#waiting.size;
   }
 
   /** Ahead of all that is sent after the spawn, so that the host knows the child before a ref to it arrives there. */
@@ -142,7 +145,7 @@ export class Deputy extends Cell {
 
   spawned(): void {
     this.#state = 'placed';
-    for (const envelope of this.#waiting.splice(0)) this.#take(envelope);
+    for (const [envelope] of this.#waiting.take()) this.#take(envelope);
   }
 
   leaving(): void {
@@ -174,7 +177,7 @@ export class Deputy extends Cell {
     this.#cause = { error: cause };
     this.#cancelRest?.();
     this.#posting.dismiss(this);
-    for (const envelope of this.#waiting.splice(0)) {
+    for (const [envelope] of this.#waiting.take()) {
       // That is refused last, when the parent has the name back.
       if (envelope.method === READY) this.ties.awaitReady(envelope);
       else stage.reports.undeliverable(envelope, cause);
@@ -187,7 +190,7 @@ export class Deputy extends Cell {
   #lose(error: Error): void {
     if (this.#state === 'stopped') return;
     this.host = undefined;
-    if (this.#stopping || this.#waiting.find(({ status }) => status !== 'dead')?.method === STOP_IN_TURN) {
+    if (this.#stopping || this.#waiting.first?.method === STOP_IN_TURN) {
       this.terminated(error);
       return;
     }
@@ -203,16 +206,19 @@ export class Deputy extends Cell {
     const drains = envelope.method === STOP_IN_TURN;
     if (this.#state === 'placed') {
       this.#stopping ||= drains;
-      this.host!.send(envelope, this.#stem);
+      this.host!.send(envelope, this.#stem, this.destination.mailbox);
     } else if (this.#state === 'stopped') {
       this.#stage.reports.undeliverable(envelope, this.#cause?.error);
-    } else if (drains && this.host === undefined && this.#waiting.every(({ status }) => status === 'dead')) {
-      // Its member may never be back.
-      this.terminated(this.#cause?.error);
     } else {
-      this.#waiting.push(envelope);
+      this.#waiting.add(envelope);
+      if (drains) this.#endIfDrained();
       if (this.#escalated && this.#state === 'failed' && envelope.method === READY) this.#refuseReady();
     }
+  }
+
+  /** Its member may never be back. */
+  #endIfDrained(): void {
+    if (this.host === undefined && this.#waiting.first?.method === STOP_IN_TURN) this.terminated(this.#cause?.error);
   }
 
   #heed(signal: Signal, payload: unknown, fromSlot: number): void {
@@ -251,9 +257,8 @@ export class Deputy extends Cell {
   #refuseReady(): void {
     const { error } = this.#cause!;
     const refusal = error instanceof ActorInitError ? error : startFailure(this.address.path, error);
-    const waiting = this.#waiting;
-    this.#waiting = waiting.filter(({ method }) => method !== READY);
-    for (const each of waiting) if (each.method === READY) this.#stage.reports.undeliverable(each, refusal);
+    const asks = this.#waiting.take(({ method }) => method === READY);
+    for (const [envelope] of asks) this.#stage.reports.undeliverable(envelope, refusal);
   }
 
   #pass(signal: Signal, payload: unknown): void {

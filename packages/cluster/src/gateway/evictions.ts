@@ -16,16 +16,14 @@ import {
   type Stage,
   settlesWithin,
 } from '@corecast/core/remote';
-
-/** A message, and whether it was sent on this member. */
-export type Waiting = readonly [envelope: Envelope, own: boolean];
+import { HeldMessages, type Waiting } from './held-messages.js';
 
 /** No entity's path can end so. */
 const BACK = '#back';
 
 interface Eviction {
-  readonly returned: Waiting[];
-  readonly later: Waiting[];
+  readonly returned: HeldMessages;
+  readonly later: HeldMessages;
   readonly ended: Promise<void>;
 }
 
@@ -41,11 +39,11 @@ export class Evictions {
   }
 
   get held(): number {
-    return [...this.#byPath.values()].reduce((sum, { returned, later }) => sum + returned.length + later.length, 0);
+    return [...this.#byPath.values()].reduce((sum, { returned, later }) => sum + returned.size + later.size, 0);
   }
 
   /** Where new messages wait, if the entity is being evicted. */
-  queueOf(path: string): Waiting[] | undefined {
+  queueOf(path: string): HeldMessages | undefined {
     return this.#byPath.size > 0 ? this.#byPath.get(path)?.later : undefined;
   }
 
@@ -56,11 +54,12 @@ export class Evictions {
       const end = (): void => {
         if (this.#byPath.get(path) !== eviction) return;
         this.#byPath.delete(path);
-        this.#release([...eviction!.returned, ...eviction!.later]);
+        this.#release(takeMessages(eviction!));
       };
       // Not on this stack: an entity on this thread could send its messages back before there is a place for them.
       const stopped = Promise.resolve().then(() => this.#stopInTurn(path));
-      eviction = { returned: [], later: [], ended: stopped.then(end) };
+      const queue = (): HeldMessages => new HeldMessages(this.#stage, 'the entity to move');
+      eviction = { returned: queue(), later: queue(), ended: stopped.then(end) };
       this.#byPath.set(path, eviction);
     }
     return eviction.ended;
@@ -80,7 +79,7 @@ export class Evictions {
     if (method === STOP_IN_TURN) {
       envelope.resolve(undefined);
     } else if (eviction !== undefined) {
-      eviction.returned.push([envelope, false]);
+      eviction.returned.add(envelope, false);
     } else {
       const what = `${path} did not handle ${method.name}(): its member is out of the cluster`;
       this.#stage.reports.deadLetter(envelope, 'member-lost', awaited && new MemberLostError(what));
@@ -90,7 +89,7 @@ export class Evictions {
 
   /** Forgets them all, and returns their messages. */
   abandon(): Waiting[] {
-    const waiting = [...this.#byPath.values()].flatMap(({ returned, later }) => [...returned, ...later]);
+    const waiting = [...this.#byPath.values()].flatMap(takeMessages);
     this.#byPath.clear();
     return waiting;
   }
@@ -120,4 +119,8 @@ export class Evictions {
     const { entities } = this.#stage;
     return entities.lodge(entities.typeOf(path)!, entityAbove(path)!.id, path);
   }
+}
+
+function takeMessages({ returned, later }: Eviction): Waiting[] {
+  return [...returned.take(), ...later.take()];
 }

@@ -172,7 +172,7 @@ export class NatsGateway implements Gateway, Premises, Posting {
   broadcast(topic: string, event: unknown): void {
     this.inOrder([], () => {
       try {
-        for (const other of this.tenure?.others.values() ?? []) other.notify(['event', topic], event);
+        for (const other of this.tenure?.others.values() ?? []) other.publish(topic, event);
       } catch (err) {
         this.#stage.reports.log('error', { topic, err }, `An event stays on this member: ${messageOf(err)}`);
       }

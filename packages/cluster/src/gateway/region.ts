@@ -12,7 +12,7 @@
  *
  * A member reads no batch before it has the sender's view of the roster, so it always knows at least what the sender knew.
  */
-import { CorecastError, MemberLostError, OverloadedError } from '@corecast/core';
+import { CorecastError, MemberLostError } from '@corecast/core';
 import {
   type Address,
   Envelope,
@@ -29,11 +29,9 @@ import {
 import { Placement, SINGLETON_ID, shardOf } from '../membership/placement.js';
 import type { Roster } from '../membership/roster.js';
 import type { Types } from '../types.js';
-import { Evictions, type Waiting } from './evictions.js';
+import { Evictions } from './evictions.js';
+import { HeldMessages, type Waiting } from './held-messages.js';
 import { remember } from './passports.js';
-
-/** Far above what a hand-over gathers. It bounds the memory of a member that is cut off. */
-const MAX_HELD = 1_000_000;
 
 /** The other members, for as long as this one has one id. */
 export interface Company {
@@ -64,7 +62,7 @@ export class Region {
   /** Undefined while this member is not in the roster. */
   #layout: Layout | undefined;
   /** Until the layout, the lease or the list of live entities changes. */
-  #held: Waiting[] = [];
+  readonly #held: HeldMessages;
   readonly #evictions: Evictions;
   /** The last step whose part this member has begun. */
   #begun: number | undefined;
@@ -75,11 +73,12 @@ export class Region {
   constructor(stage: Stage, types: Types) {
     this.#stage = stage;
     this.#types = types;
+    this.#held = new HeldMessages(stage, 'the cluster to settle');
     this.#evictions = new Evictions(stage, (waiting) => this.#release(waiting));
   }
 
   get held(): number {
-    return this.#held.length + this.#evictions.held;
+    return this.#held.size + this.#evictions.held;
   }
 
   get placement(): Placement | undefined {
@@ -96,7 +95,7 @@ export class Region {
         to: new Placement(roster, roster.to),
       };
     }
-    this.#release(this.#held.splice(0));
+    this.#release(this.#held.take());
     // Messages that wait for the lease would be overtaken, if the move went on without them.
     if (!this.#leased) return;
     this.#wakeSingletons();
@@ -112,8 +111,8 @@ export class Region {
     if (layout === undefined && this.#closed) return void this.#stage.reports.undeliverable(envelope, undefined);
     const { stem } = envelope.to;
     const evicting = this.#evictions.queueOf(stem);
-    if (evicting !== undefined) return void this.#hold(evicting, envelope, own);
-    if (layout === undefined || !this.#leased) return void this.#hold(this.#held, envelope, own);
+    if (evicting !== undefined) return void evicting.add(envelope, own);
+    if (layout === undefined || !this.#leased) return void this.#held.add(envelope, own);
 
     const { company, roster } = layout;
     const entity = this.#entityAt(stem);
@@ -123,7 +122,7 @@ export class Region {
       // Another member sends to the new owner only once it has stopped the entity, or knows that to be done.
       const toOldOwner = roster.phase === 'hand-over' && (own || to !== company.ownId);
       if (toOldOwner && from !== company.ownId) return void company.sendTo(from!, envelope);
-      if (toOldOwner ? this.#listedFor !== roster.step : own) return void this.#hold(this.#held, envelope, own);
+      if (toOldOwner ? this.#listedFor !== roster.step : own) return void this.#held.add(envelope, own);
     }
     if (to === company.ownId) this.#host(envelope, entity, own);
     else if (to !== undefined) company.sendTo(to, envelope);
@@ -141,7 +140,7 @@ export class Region {
 
   /** The member is no longer in the roster. Its own messages wait for the next tenure. */
   suspend(): void {
-    const waiting = [...this.#evictions.abandon(), ...this.#held.splice(0)];
+    const waiting = [...this.#evictions.abandon(), ...this.#held.take()];
     this.#layout = this.#begun = this.#listedFor = undefined;
     for (const [envelope, own] of waiting) {
       if (own) this.deliver(envelope, own);
@@ -164,13 +163,6 @@ export class Region {
 
   #lost({ to, method }: Envelope): Error {
     return new MemberLostError(`${to.path} did not handle ${method.name}(): its member is out of the cluster`);
-  }
-
-  #hold(queue: Waiting[], envelope: Envelope, own: boolean): void {
-    if (queue.push([envelope, own]) <= MAX_HELD) return;
-    queue.pop();
-    const what = `Cannot send to ${envelope.to.path}: ${MAX_HELD} messages wait for the cluster to settle`;
-    this.#stage.reports.deadLetter(envelope, 'mailbox-full', envelope.awaited && new OverloadedError(what));
   }
 
   #release(waiting: readonly Waiting[]): void {
@@ -240,7 +232,7 @@ export class Region {
     });
     const moves = moving.map((path) => this.#evictions.evict(path));
     this.#listedFor = step;
-    this.#release(this.#held.splice(0));
+    this.#release(this.#held.take());
     await Promise.all(moves);
   }
 

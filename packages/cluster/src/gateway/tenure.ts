@@ -81,9 +81,9 @@ export class Tenure implements Office, Company {
     for (const [id, other] of this.others) {
       if (!members.some((member) => member.id === id)) this.#part(other, left.includes(id) ? 'has left' : 'is lost');
     }
-    for (const { id, name } of members) {
+    for (const { id, name, answersInquiries } of members) {
       if (id === this.ownId || this.others.has(id)) continue;
-      const other = new Correspondent(this, { id, name });
+      const other = new Correspondent(this, { id, name }, answersInquiries === true);
       this.others.set(id, other);
       this.#vigils.set(other, new Vigils(this.stage, other, this.inOrder));
       this.#premises.registrations.greet(other);

@@ -241,7 +241,15 @@ export class Membership {
       const why = this.#sharedStore.trouble ?? 'no answer has come';
       this.obstacle = `its store has yet to be compared with those of the other members: ${why}`;
     } else {
-      const entry = { id: this.#id, ...this.#self, leaseMs, leaving: false, beat: 0, done: -1 };
+      const entry = {
+        id: this.#id,
+        ...this.#self,
+        leaseMs,
+        leaving: false,
+        beat: 0,
+        done: -1,
+        answersInquiries: true,
+      } as const;
       admit(roster, usesStore ? { ...entry, usesStore } : entry);
       return roster.members.at(-1);
     }

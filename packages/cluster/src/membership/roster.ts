@@ -27,6 +27,8 @@ export interface Entry {
   done: number;
   /** Set once it uses a store, and that is known to be the one of all others that have this set. */
   usesStore?: true;
+  /** Whether it knows the frames `INQUIRY` and `PROGRESS`. An older release does not. */
+  readonly answersInquiries?: true;
 }
 
 export interface Seat {

@@ -9,6 +9,9 @@
  *   byte 12   the number of the last batch that the sender has read from the recipient
  *   byte 20   the view of the roster that the sender has
  *   byte 28   the sender's id, and then frames
+ *
+ * In place of frames, number 0 may have two float64s: the number of the batch that follows, and for how many milliseconds
+ * that has waited. An older release passes them over.
  */
 const MARK = 0xcc;
 const WIRE_VERSION = 1;
@@ -53,6 +56,18 @@ export function readBatch({ buffer, byteOffset, length }: Uint8Array): Batch {
     throw new Error('its head is damaged');
   const sender = bytes.toString('latin1', ID_OFFSET, bodyOffset);
   return { sender, number, confirms, view, continues: bytes[2] === 1, body: bytes.subarray(bodyOffset) };
+}
+
+export const DELAY_BYTES = 16;
+
+export function writeDelay(bytes: Buffer, number: number, ms: number): void {
+  bytes.writeDoubleLE(number, bytes.length - DELAY_BYTES);
+  bytes.writeDoubleLE(ms, bytes.length - DELAY_BYTES + 8);
+}
+
+export function readDelay(body: Buffer): { readonly number: number; readonly ms: number } | undefined {
+  const sound = body.length >= DELAY_BYTES && body.readDoubleLE(8) >= 0 && body.readDoubleLE(8) < Infinity;
+  return sound ? { number: body.readDoubleLE(0), ms: body.readDoubleLE(8) } : undefined;
 }
 
 function isCount(number: number): boolean {

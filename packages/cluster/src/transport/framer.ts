@@ -27,6 +27,11 @@ export class Framer {
     this.#recordCodec = recordCodec;
   }
 
+  /** About how much memory the values of the frame in hand take. */
+  get lastBytes(): number {
+    return this.#codec.lastBytes;
+  }
+
   /** A value that is never refused. */
   thrown(error: unknown): unknown {
     return this.#codec.thrown(error);

@@ -33,6 +33,10 @@ export const CANCEL = 7;
 export const PAYLOAD = 8;
 /** One of `Notices`: its name, and then its fields. */
 export const NOTICE = 9;
+/** Asks how an ask gets on. It goes only to a member whose entry in the roster has `answersInquiries`. */
+export const INQUIRY = 10;
+/** How many milliseconds ago, at the least, the ask last made progress. A later one says it more exactly. */
+export const PROGRESS = 11;
 
 /** What members say to each other besides messages, with the type of each field. A later release may append fields. */
 const NOTICES = {
@@ -106,26 +110,33 @@ export interface Context {
   readonly trace: string | undefined;
 }
 
-/** Undefined if they are only a sample's, which is timed on this member. A ttl is counted anew from the arrival. */
+/** Undefined if they are only a sample's, which is timed on this member. A ttl and a deadline go as the time left. */
 export function writeTerms(terms: Terms, awaited: boolean, now: number): unknown[] | undefined {
-  const { priority, expiresAt, window, hashKey, postmark } = terms;
+  const { priority, expiresAt, window, hashKey, postmark, windowBytes, timeoutMs, deadline } = terms;
   const push = terms.push && awaited;
   const list = [priority, expiresAt - now, push, window, hashKey];
-  if (postmark?.hops !== undefined) return [...list, postmark.hops, postmark.sender, postmark.cause, postmark.trace];
+  const context = postmark?.hops === undefined ? undefined : postmark;
+  const limited = windowBytes !== Infinity || deadline !== Infinity;
+  if (context !== undefined || limited) {
+    const traced = [...list, context?.hops, context?.sender, context?.cause, context?.trace];
+    return limited ? [...traced, [windowBytes, timeoutMs, deadline - now]] : traced;
+  }
   return priority === 0 && expiresAt === Infinity && !push && window === 0 && hashKey === undefined ? undefined : list;
 }
 
 export function readTerms(values: unknown[], now: number): [Terms, Context | undefined] {
-  const [priority, ttl, push, window, hashKey, hops, sender, cause, trace] = values;
+  const [priority, ttl, push, window, hashKey, hops, sender, cause, trace, limits] = values;
+  const [windowBytes = Infinity, timeoutMs = Infinity, leftMs = Infinity] = Array.isArray(limits) ? limits : [];
   const sound =
     Number.isFinite(priority) &&
-    typeof ttl === 'number' &&
-    !Number.isNaN(ttl) &&
+    [ttl, leftMs].every((ms) => typeof ms === 'number' && !Number.isNaN(ms)) &&
+    [windowBytes, timeoutMs].every((limit) => typeof limit === 'number' && limit >= 0) &&
     typeof push === 'boolean' &&
     !(push && window !== 0) &&
     [window, hops ?? 0].every((count) => Number.isSafeInteger(count) && (count as number) >= 0) &&
     [hashKey, sender, cause, trace].every((text) => text === undefined || typeof text === 'string');
   if (!sound) throw new Error("a message's terms are ill-formed");
-  const terms = Object.assign(new Terms(), { priority, expiresAt: now + ttl, push, window, hashKey });
+  const terms = Object.assign(new Terms(), { priority, expiresAt: now + (ttl as number), push, window, hashKey });
+  Object.assign(terms, { windowBytes, timeoutMs, deadline: now + leftMs });
   return [terms, typeof hops === 'number' ? ({ sender, cause, hops, trace } as Context) : undefined];
 }

@@ -4,9 +4,16 @@
  * NATS drops what it cannot deliver at once: while a client reconnects, or when one falls behind. A lost stop or item of
  * a stream would not show as a timeout, but as a wrong result. So batches are numbered, a member reads only the next in
  * line, and the sender keeps each until it is confirmed. That also keeps a flood within what the server will buffer.
+ *
+ * A numbered batch must be delivered. So while batches wait for the window, an ask is not put into one but queued, and
+ * can be taken back if its asker gives up. All that follows it queues behind it.
+ *
+ * A ttl travels as the time left when it was written. So a batch that holds one, and is sent late or again, is preceded
+ * by how long it has waited.
  */
 import type { Cancel, Clock } from '@corecast/core/remote';
-import { type Batch, headBytes, writeHead } from './batch.js';
+import { type Batch, DELAY_BYTES, headBytes, readDelay, writeDelay, writeHead } from './batch.js';
+import { type Chunk, SendQueue, timesDiffer } from './send-queue.js';
 
 /** A batch is sent at the end of the present task, or at this size. A guess. */
 const BATCH_BYTES = 64 * 1024;
@@ -16,6 +23,8 @@ const WINDOW_BYTES = 2 * 1024 * 1024;
 const CONFIRM_MS = 10;
 /** Far above a round trip. Only one batch is sent again at first, so being early costs little. */
 const RESEND_MS = 250;
+/** The times of frames with a ttl are rounded up to this, so that many share a batch. */
+const TIME_STEP_MS = 20;
 /** Above the highest `max-message-size`. */
 const MAX_FRAME_BYTES = 257 * 1024 * 1024;
 
@@ -30,17 +39,26 @@ export interface Line {
 interface Kept {
   readonly bytes: Buffer;
   readonly continues: boolean;
+  /** When its frames with a ttl were written, if it has any. */
+  readonly timedAt?: number | undefined;
 }
 
 export class Link {
-  /** Written and not confirmed. */
-  backlogBytes = 0;
+  /** When the other end last confirmed something new. */
+  movedAt = -Infinity;
+  /** While frames are being read: how long those with a ttl have waited at the other end. */
+  delayMs = 0;
+  /** For a frame that holds a ttl. */
+  readonly timed = { write: (frame: Buffer, length: number): void => this.write(frame, length, this.#time()) };
+  readonly #queue = new SendQueue();
+  #keptBytes = 0;
   readonly #line: Line;
   readonly #recipient: string;
   readonly #read: (frames: Buffer) => void;
   readonly #headBytes: number;
   readonly #open: Buffer;
   #openLength: number;
+  #openTimedAt: number | undefined;
   #sealDue = false;
   /** By number, from `#confirmed + 1` to `#sealed`. */
   readonly #kept = new Map<number, Kept>();
@@ -53,6 +71,7 @@ export class Link {
   /** Whether it has sent one batch again, and waits to hear of it before it sends more. */
   #probing = false;
   #received = 0;
+  #delay: ReturnType<typeof readDelay>;
   #bytesToConfirm = 0;
   #cancelConfirm: Cancel | undefined;
   #parts: Buffer[] = [];
@@ -68,10 +87,46 @@ export class Link {
     this.#open = Buffer.allocUnsafeSlow(Math.min(BATCH_BYTES, line.maxPayload));
   }
 
-  write(frame: Buffer, length: number): void {
+  /** Written and not confirmed. */
+  get backlogBytes(): number {
+    return this.#keptBytes + this.#queue.bytes;
+  }
+
+  /** Whether a frame that is written now has to wait. */
+  get congested(): boolean {
+    return this.#sent < this.#sealed && !this.#closed;
+  }
+
+  write(frame: Buffer, length: number, timedAt?: number): void {
     if (this.#closed) return;
+    if (this.#queue.isEmpty) this.#append(frame, length, timedAt);
+    else this.#queue.write(frame, length, timedAt);
+  }
+
+  /** For a congested link. The frames can be withdrawn for as long as they wait. */
+  enqueue(frames: readonly Buffer[], hasTtl = false): Chunk {
+    const chunk = this.#queue.add(frames.reduce((sum, { length }) => sum + length, 0));
+    for (const frame of frames) chunk.length += frame.copy(chunk.bytes, chunk.length);
+    if (hasTtl) chunk.timedAt = this.#time();
+    return chunk;
+  }
+
+  isQueued(chunk: Chunk): boolean {
+    return this.#queue.has(chunk);
+  }
+
+  /** False means that it is too late. */
+  withdraw(chunk: Chunk): boolean {
+    return this.#queue.delete(chunk);
+  }
+
+  #time(): number {
+    return Math.ceil(this.#line.clock.now() / TIME_STEP_MS) * TIME_STEP_MS;
+  }
+
+  #append(frame: Buffer, length: number, timedAt: number | undefined): void {
     const open = this.#open;
-    if (this.#openLength + length > open.length) this.#seal(false);
+    if (this.#openLength + length > open.length || timesDiffer(this.#openTimedAt, timedAt)) this.#seal(false);
     for (let offset = 0; offset < length; ) {
       if (offset > 0) this.#seal(true);
       const copied = copy(
@@ -84,6 +139,8 @@ export class Link {
       offset += copied;
       this.#openLength += copied;
     }
+    // A frame in parts is read with its last.
+    this.#openTimedAt ??= timedAt;
     if (this.#sealDue) return;
     this.#sealDue = true;
     queueMicrotask(this.#sealSoon);
@@ -91,6 +148,11 @@ export class Link {
 
   /** Resolves once the other member has read all that has been written so far, or the link has closed. */
   delivered(): Promise<void> {
+    if (this.#queue.isEmpty) return this.#batchesDelivered();
+    return new Promise((resolve) => this.#queue.add(0, () => resolve(this.#batchesDelivered())));
+  }
+
+  #batchesDelivered(): Promise<void> {
     this.#seal(false);
     if (this.#closed || this.#confirmed === this.#sealed) return Promise.resolve();
     return new Promise((resolve) => this.#waiters.push({ number: this.#sealed, resolve }));
@@ -101,7 +163,11 @@ export class Link {
     if (this.#closed) return;
     if (confirms > this.#sealed) throw new Error('it confirms what was never sent');
     if (confirms > this.#confirmed) this.#release(confirms);
-    if (number === 0) return;
+    if (number === 0) {
+      this.#delay = readDelay(body);
+      return;
+    }
+    this.delayMs = this.#delay?.number === number ? this.#delay.ms : 0;
     const next = number === this.#received + 1;
     if (next) this.#received = number;
     // One that is out of line shows that the sender has not heard how far this end has got.
@@ -117,8 +183,9 @@ export class Link {
 
   close(): void {
     this.#closed = true;
-    this.#bytesToConfirm = this.backlogBytes = 0;
+    this.#bytesToConfirm = this.#keptBytes = 0;
     this.#kept.clear();
+    for (const { onTurn } of this.#queue.take(() => true)) onTurn?.();
     this.#cancelResend?.();
     this.#cancelConfirm?.();
     for (const { resolve } of this.#waiters.splice(0)) resolve();
@@ -139,8 +206,9 @@ export class Link {
     const bytes = Buffer.allocUnsafe(this.#openLength);
     copy(this.#open, 0, bytes.length, bytes, 0);
     this.#openLength = this.#headBytes;
-    this.#kept.set(++this.#sealed, { bytes, continues });
-    this.backlogBytes += bytes.length;
+    this.#kept.set(++this.#sealed, { bytes, continues, timedAt: this.#openTimedAt });
+    this.#openTimedAt = undefined;
+    this.#keptBytes += bytes.length;
     this.#sendWindow();
   }
 
@@ -152,7 +220,15 @@ export class Link {
   #sendNext(): void {
     const batch = this.#kept.get(++this.#sent)!;
     this.#inFlightBytes += batch.bytes.length;
+    if (batch.timedAt !== undefined) this.#publishDelay(this.#sent, this.#line.clock.now() - batch.timedAt);
     this.#publish(this.#sent, batch);
+  }
+
+  #publishDelay(number: number, ms: number): void {
+    if (ms <= 0) return;
+    const bytes = Buffer.allocUnsafe(this.#headBytes + DELAY_BYTES);
+    writeDelay(bytes, number, ms);
+    this.#publish(0, { bytes, continues: false });
   }
 
   #resendUnlessPast(confirmed: number): void {
@@ -172,13 +248,18 @@ export class Link {
     while (this.#confirmed < confirms) {
       const { length } = this.#kept.get(++this.#confirmed)!.bytes;
       this.#kept.delete(this.#confirmed);
-      this.backlogBytes -= length;
+      this.#keptBytes -= length;
       if (this.#confirmed <= this.#sent) this.#inFlightBytes -= length;
     }
     this.#sent = Math.max(this.#sent, confirms);
     this.#probing = false;
+    this.movedAt = this.#line.clock.now();
     while (this.#waiters.length > 0 && this.#waiters[0]!.number <= confirms) this.#waiters.shift()!.resolve();
     this.#sendWindow();
+    for (const { bytes, length, timedAt, onTurn } of this.#queue.take(() => !this.congested)) {
+      if (onTurn === undefined) this.#append(bytes, length, timedAt);
+      else onTurn();
+    }
   }
 
   #publish(number: number, { bytes, continues }: Kept): void {

@@ -50,12 +50,16 @@ export class Nats implements RosterStore, TokenReaders {
       tls,
       timeout: MAX_REQUEST_MS,
       maxReconnectAttempts: -1,
-      reconnectTimeWait: RECONNECT_MS,
       ignoreAuthErrorAbort: true,
       // Two pings unanswered end a connection, so a server that has gone silent is left within the lease.
       pingInterval: Math.max(500, settings.leaseMs / 8),
     };
-    const open = (): Promise<Connection> => openConnection(() => connect(options)).catch(refusal);
+    const open = async (): Promise<Connection> => {
+      let connection: Connection | undefined;
+      const reconnectDelayHandler = (): number => reconnectDelayMs(connection?.client);
+      connection = await openConnection(() => connect({ ...options, reconnectDelayHandler })).catch(refusal);
+      return connection;
+    };
     const first = await open();
     const leases = first.client;
     try {
@@ -151,6 +155,15 @@ export class Nats implements RosterStore, TokenReaders {
   #subject(rest: string): string {
     return `corecast.${this.#settings.name}.${rest}`;
   }
+}
+
+/**
+ * The client waits this long from its last attempt at a server, by the wall clock. After that clock has been set back
+ * it would wait for the whole step.
+ */
+function reconnectDelayMs(client: NatsConnection | undefined): number {
+  const setBack = client?.getServers().some(({ lastConnect }) => lastConnect > Date.now());
+  return setBack ? -Infinity : RECONNECT_MS * (1 + Math.random());
 }
 
 /** The cause is left out, since the client's errors may hold its options, and those the credentials. */

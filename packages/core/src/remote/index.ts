@@ -14,7 +14,7 @@ export {
   SYSTEM_ENTITIES,
   USER_ENTITIES,
 } from '../actor/entity-address.js';
-export { Envelope, NO_ASK, type Postmark, type ReturnPath, Terms } from '../actor/envelope.js';
+export { Envelope, type Inquiry, NO_ASK, type Postmark, type ReturnPath, Terms } from '../actor/envelope.js';
 export { isOwnTopic } from '../actor/events.js';
 export { FAILURE_ORIGINS } from '../actor/failure-origin.js';
 export {
@@ -37,6 +37,8 @@ export { EVICT } from '../entities/activation.js';
 export { checkTypeName } from '../entities/entity-class.js';
 export { decodeFailure, messageOf, startFailure } from '../errors.js';
 export { hashOf } from '../hash.js';
+export { MemoryAccount } from '../mailbox/mailbox-memory.js';
+export { fullError, isExempt } from '../mailbox/overflow.js';
 export { checkOptions } from '../options.js';
 export { RecentMap } from '../recent-map.js';
 export { messageRefusal, replyRefusal } from '../refusals.js';

@@ -43,6 +43,7 @@ function ask(
 ): void {
   /** Set while items wait for a class to load, and the answer must wait behind them. */
   let loading: Promise<void> | undefined;
+  let report: ((at: number) => void) | undefined;
   const fail = (error: unknown): void => asks.giveUp(sink.askId, error);
   const emit = ([item]: unknown[]): void => {
     try {
@@ -55,6 +56,7 @@ function ask(
   };
   const sink: Sink = {
     askId: NO_ASK,
+    progressed: (at) => report?.(at),
     receive(item) {
       if (loading === undefined && !(item instanceof Deferred)) emit(item);
       else
@@ -71,7 +73,13 @@ function ask(
       envelope.reject(refusal);
     }
   };
-  envelope.passOn(() => fail(undefined));
+  envelope.passOn(
+    () => fail(undefined),
+    (reportTo) => {
+      report = reportTo;
+      return asks.inquire(sink.askId);
+    },
+  );
   if (terms?.window) envelope.terms!.onCredit = (items) => asks.credit(sink.askId, items);
   // The answer is likely to come soon, and is found sooner by polling than by a wake-up.
   queue.wake();
@@ -79,6 +87,8 @@ function ask(
     (value) => (loading === undefined ? resolve(value) : loading.then(() => resolve(value))),
     (error) => (loading === undefined ? envelope.reject(error) : loading.then(() => envelope.reject(error))),
   );
+  // It stays until the answer comes, and the next recipient has a copy.
+  envelope.args = [];
 }
 
 /** A push that a mailbox has answered already goes on as a tell. */
