@@ -228,7 +228,8 @@ export class Link {
     // Even in mid-read, since nothing overwrites a ring that has been replaced.
     this.#inbound?.reader.release();
     this.#inbound = readerOf(ring, this.#port!);
-    return this.#inbound.reader.look();
+    // The first ring may have been replaced while it was still empty.
+    return this.look();
   }
 
   #needsChannel(packet: Packet): boolean {

@@ -40,6 +40,7 @@ const schedule = fc.record({
       { arbitrary: fc.record({ copy: fc.nat(40) }), weight: 5 },
       fc.record({ copy: fc.nat(3000) }),
       fc.record({ move: fc.integer({ min: 1, max: 3000 }) }),
+      fc.record({ copy: fc.integer({ min: 4000, max: 8000 }) }),
       { arbitrary: fc.record({ read: fc.nat(4) }), weight: 2 },
       fc.constant('flush' as const),
     ),
@@ -241,4 +242,10 @@ test('a receiver that reads on into the next ring hands back the room of both', 
   receiver.read(1);
   sender.link.reclaim((source, offset) => receiver.received.push(messageAt(source, offset)));
   expect([receiver.ids, sender.link.confirmRead()]).toEqual([range(200), true]);
+});
+
+test.each(['look', 'hasUnread'])('%s finds a first frame that was too large for the small ring', (how) => {
+  const { sender, receiver } = connected(2 ** 16);
+  sender.send(0, 'x'.repeat(5000));
+  expect(how === 'look' ? receiver.link.look() : receiver.link.hasUnread).toBe(true);
 });

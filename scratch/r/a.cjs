@@ -1,1 +1,0 @@
-console.log('run a');throw new Error('x')

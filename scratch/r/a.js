@@ -1,1 +1,0 @@
-import './cycle.js'; import './b.js'

@@ -1,1 +1,0 @@
-import './a.js'; import './b.js'
