@@ -1,6 +1,7 @@
 import { ConfigError } from '@corecast/hocon';
 import { type Class, type CodecHost, Unsendable } from '@corecast/wire';
 import type { Catalog } from './actor/venue.js';
+import { markedName, secondCopyProblem, shareClass } from './copies.js';
 import * as errors from './errors.js';
 
 export const OWN_CLASSES = new Map<string, Class>(
@@ -19,7 +20,13 @@ export const OWN_CLASSES = new Map<string, Class>(
     ThreadLostError: errors.ThreadLostError,
   }),
 );
-const OWN_KEYS = new Map([...OWN_CLASSES].map(([key, type]) => [type, key]));
+for (const [key, type] of OWN_CLASSES) shareClass(type, key);
+
+/** The key of one of corecast's errors, from this copy of corecast or another. */
+export function ownKeyOf(type: Class): string | undefined {
+  const name = markedName(type);
+  return name !== undefined && OWN_CLASSES.has(name) ? name : undefined;
+}
 
 /** Tells the codec of corecast's errors, and of classes with a `module`. */
 export class ClassValues implements Pick<CodecHost, 'keyOf' | 'classFor' | 'load'> {
@@ -30,7 +37,12 @@ export class ClassValues implements Pick<CodecHost, 'keyOf' | 'classFor' | 'load
   }
 
   keyOf(type: Class): string | undefined {
-    if (!Object.hasOwn(type, 'module')) return OWN_KEYS.get(type);
+    if (!Object.hasOwn(type, 'module')) {
+      const key = ownKeyOf(type);
+      const problem = key === undefined && markedName(type) !== undefined && secondCopyProblem(type.prototype);
+      if (problem) throw new Unsendable(`it is an instance of ${problem}`);
+      return key;
+    }
     try {
       return this.#catalog.classKey(type);
     } catch (error) {

@@ -1,4 +1,5 @@
 import type { Config } from '@corecast/hocon';
+import { shareClass } from '../copies.js';
 import { plainUrl } from '../module-url.js';
 
 export interface ResourceDefinition<T> {
@@ -20,6 +21,8 @@ export class Resource<T> {
     this.definition = definition;
   }
 }
+
+shareClass(Resource, 'Resource');
 
 /** Defines a resource: `export const db = resource(import.meta.url, 'db', { create, dispose })`. */
 export function resource<T>(module: string, exportName: string, definition: ResourceDefinition<T>): Resource<T> {

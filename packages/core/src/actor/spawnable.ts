@@ -1,3 +1,5 @@
+import { shareClass } from '../copies.js';
+
 /** The shape of an `Actor` subclass, as far as spawning needs it. */
 export type ActorClass = new (...args: never[]) => object;
 
@@ -15,6 +17,8 @@ export class ActorAt<C extends ActorClass> {
     this.exportName = exportName;
   }
 }
+
+shareClass(ActorAt, 'ActorAt');
 
 /**
  * Names an actor class by its module and export, so that only the actor's own thread loads it:

@@ -13,6 +13,14 @@ let markCount = 0;
 let trials = 0;
 const unsent = new FinalizationRegistry<void>(() => markCount--);
 
+type Marker = (value: object, buffers: readonly Transferable[]) => void;
+
+/** The `mark` of each copy of corecast on this thread, since a value that one has marked may be sent by another. */
+const MARKERS = Symbol.for('corecast.transfer');
+const markers: Marker[] = Reflect.get(globalThis, MARKERS) ?? [];
+Object.defineProperty(globalThis, MARKERS, { value: markers });
+markers.push(mark);
+
 /**
  * Marks `value` so that the next send of it moves `buffers` instead of copying them, and returns `value` itself.
  * That send detaches them and uses the mark up; it is refused if one of them cannot move.
@@ -24,12 +32,16 @@ export function transfer<T>(value: T, buffers: readonly Transferable[]): T {
   if (!Array.isArray(buffers)) throw new TypeError('transfer(value, buffers) needs an array of buffers');
   if (buffers.length === 0) return value;
   if (Object(value) !== value) throw new TypeError('transfer(value, buffers) needs a value that holds the buffers');
-  if (!marks.has(value as object)) {
-    markCount++;
-    unsent.register(value as object, undefined, value as object);
-  }
-  marks.set(value as object, [...buffers]);
+  for (const marker of markers) marker(value as object, buffers);
   return value;
+}
+
+function mark(value: object, buffers: readonly Transferable[]): void {
+  if (!marks.has(value)) {
+    markCount++;
+    unsent.register(value, undefined, value);
+  }
+  marks.set(value, [...buffers]);
 }
 
 export function isMarked(value: object): boolean {
