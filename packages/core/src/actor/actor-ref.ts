@@ -1,4 +1,5 @@
 import { inspect } from 'node:util';
+import { markClass } from '../copies.js';
 import type { Address } from './address.js';
 import type { Asker } from './asks.js';
 import type { Method } from './method.js';
@@ -75,19 +76,19 @@ export class ActorRef implements Ref {
   // A verb is made at each use and not kept: V8 removes it where it is used at once, and a ref stays small.
 
   get tell(): object {
-    return new ActorRef.#Tell(this);
+    return #courier in this ? new ActorRef.#Tell(this) : unusableVerb(this);
   }
 
   get ask(): object {
-    return new ActorRef.#Ask(this);
+    return #courier in this ? new ActorRef.#Ask(this) : unusableVerb(this);
   }
 
   get push(): object {
-    return new ActorRef.#Push(this);
+    return #courier in this ? new ActorRef.#Push(this) : unusableVerb(this);
   }
 
   get stream(): object {
-    return new ActorRef.#Stream(this);
+    return #courier in this ? new ActorRef.#Stream(this) : unusableVerb(this);
   }
 
   get path(): string {
@@ -137,4 +138,17 @@ export class ActorRef implements Ref {
   [inspect.custom](): string {
     return `Ref(${this.path})`;
   }
+}
+
+markClass(ActorRef, 'ActorRef');
+
+/** The verbs of a deep copy of a ref, or of a Proxy around one, which have no way to its system. */
+const UnusableVerb = verbClass((path: string, { name }) => () => {
+  throw new TypeError(
+    `Cannot send ${name}() through a copy of the ref to ${path}, or a Proxy around it. Keep the ref itself`,
+  );
+});
+
+function unusableVerb(ref: Partial<ActorRef>): object {
+  return new UnusableVerb(ref.address?.path ?? 'an actor');
 }

@@ -1,3 +1,4 @@
+import { markClass, secondCopyProblem } from '../copies.js';
 import { CorecastError } from '../errors.js';
 import type { ActorContext } from './context.js';
 import type { Ref } from './ref.js';
@@ -16,17 +17,44 @@ export interface Role {
   stepDown(): Promise<void>;
 }
 
-let roleToTake: Role | undefined;
+/** The actor that is being built. Its `instance` is set by `Actor`'s constructor. */
+let construction: { readonly role: Role; instance: object | undefined } | undefined;
+
+/** For each wrapper, such as a Proxy, that a constructor has returned in place of its instance. */
+const wrapperRoles = new WeakMap<object, Role>();
+/** For each instance that runs without its wrapper as `this`. */
+const wrappers = new WeakMap<object, object>();
+const wrappedPrototypes = new WeakSet<object>();
+
+/** On a base class of corecast's own: its code uses #private members, which a Proxy does not pass on. */
+export const NEEDS_INSTANCE = Symbol('needs instance');
 
 /** Builds an instance that has its role before its field initialisers run, with no constructor argument for it. */
 export function cast(type: new (...args: unknown[]) => object, args: unknown[], role: Role): object {
-  const outer = roleToTake;
-  roleToTake = role;
+  const outer = construction;
+  const own: typeof construction = { role, instance: undefined };
+  construction = own;
   try {
-    return new type(...args);
+    const made = new type(...args);
+    if (made === own.instance || own.instance === undefined) return made;
+    wrappedPrototypes.add(type.prototype);
+    wrapperRoles.set(made, role);
+    if (!(NEEDS_INSTANCE in own.instance)) return made;
+    wrappers.set(own.instance, made);
+    return own.instance;
   } finally {
-    roleToTake = outer;
+    construction = outer;
   }
+}
+
+/** Whether a class with this prototype has returned a wrapper from its constructor. */
+export function isWrapped(prototype: object): boolean {
+  return wrappedPrototypes.has(prototype);
+}
+
+/** The method as the actor's wrapper gives it, which may be a decorated one. */
+export function wrappedMethod(actor: object, name: string): (...args: unknown[]) => unknown {
+  return Reflect.get(wrappers.get(actor) ?? actor, name);
 }
 
 /**
@@ -35,14 +63,21 @@ export function cast(type: new (...args: unknown[]) => object, args: unknown[], 
  * @typeParam Self the subclass itself, which gives `ctx.self` its type
  */
 export abstract class Actor<Self = unknown> {
-  readonly #role = roleToTake;
+  readonly #role = construction?.instance === undefined ? construction?.role : undefined;
 
   constructor() {
-    roleToTake = undefined;
+    if (construction !== undefined) construction.instance ??= this;
+  }
+
+  static #roleOf(actor: object): Role | undefined {
+    return #role in actor ? actor.#role : (wrapperRoles.get(actor) ?? construction?.role);
   }
 
   protected get ctx(): ActorContext<Self> {
-    if (this.#role !== undefined) return this.#role.context as ActorContext<Self>;
+    // Decorators and mocking libraries read every property of a prototype.
+    if (!(#role in this) && Object.hasOwn(this, 'constructor')) return undefined as never;
+    const role = Actor.#roleOf(this);
+    if (role !== undefined) return role.context as ActorContext<Self>;
     throw new CorecastError('NOT_SPAWNED', `This ${this.constructor.name} has no ctx: make it with spawn, not new`);
   }
 
@@ -61,7 +96,7 @@ export abstract class Actor<Self = unknown> {
 
   /** Runs on the old instance. By default it stops the children and calls `postStop`. */
   protected preRestart(_error: unknown, _message: Message | undefined): unknown {
-    return this.#role?.stepDown();
+    return Actor.#roleOf(this)?.stepDown();
   }
 
   /** Runs on the new instance. By default it calls `preStart`. */
@@ -80,6 +115,8 @@ export abstract class Actor<Self = unknown> {
   }
 }
 
+markClass(Actor, 'Actor');
+
 /** The hooks, as the runtime calls them. */
 export interface Hooks {
   readonly supervisorStrategy?: unknown;
@@ -91,6 +128,11 @@ export interface Hooks {
   onReceiveTimeout(): unknown;
 }
 
+/** @throws TypeError if the class extends the `Actor` of another copy of corecast, whose instances this one cannot run */
 export function isActorClass(value: unknown): value is new (...args: unknown[]) => object {
-  return typeof value === 'function' && value.prototype instanceof Actor;
+  if (typeof value !== 'function') return false;
+  if (value.prototype instanceof Actor) return true;
+  const problem = secondCopyProblem(value.prototype);
+  if (problem === undefined) return false;
+  throw new TypeError(`${value.name || 'An anonymous class'} extends ${problem}`);
 }

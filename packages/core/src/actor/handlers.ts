@@ -1,5 +1,5 @@
 import { CorecastError, Rejection } from '../errors.js';
-import { Actor } from './actor.js';
+import { Actor, isWrapped, NEEDS_INSTANCE, wrappedMethod } from './actor.js';
 import { type Method, UNNUMBERED } from './method.js';
 import { RESERVED_NAMES } from './ref.js';
 
@@ -19,6 +19,7 @@ const bases = new WeakMap<object, Base>();
 
 export function declareBase(type: { readonly prototype: object }, base: Base): void {
   bases.set(type.prototype, base);
+  Object.defineProperty(type.prototype, NEEDS_INSTANCE, { value: true });
 }
 
 export interface Handlers {
@@ -30,12 +31,14 @@ const NEVER_MESSAGES = new Set<string>([...RESERVED_NAMES, ...Object.getOwnPrope
 
 class MethodTable implements Handlers {
   readonly around: Around | undefined;
+  readonly #object: object;
   readonly #byName: ReadonlyMap<string, Handler>;
   /** Those that have been called. */
   readonly #byId: (Handler | undefined)[] = [];
 
   constructor(object: object) {
     this.around = [...levelsOf(object)].map((level) => bases.get(level)?.around).find(Boolean);
+    this.#object = object;
     this.#byName = new Map(declaredMethods(object));
   }
 
@@ -44,12 +47,18 @@ class MethodTable implements Handlers {
   }
 
   #find({ id, name }: Method): Handler | undefined {
-    const handler = this.#byName.get(name);
+    const handler = isWrapped(this.#object) && this.#byName.has(name) ? throughWrapper(name) : this.#byName.get(name);
     if (handler === undefined || id === UNNUMBERED) return handler;
     while (this.#byId.length <= id) this.#byId.push(undefined);
     this.#byId[id] = handler;
     return handler;
   }
+}
+
+function throughWrapper(name: string): Handler {
+  return function (this: object, ...args) {
+    return wrappedMethod(this, name).apply(this, args);
+  };
 }
 
 const byPrototype = new WeakMap<object, Handlers>();

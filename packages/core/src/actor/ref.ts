@@ -4,6 +4,8 @@ import type { SendOptions } from './send-options.js';
 /** Names that are never messages. */
 export const RESERVED_NAMES = [
   'then',
+  'toJSON',
+  'asymmetricMatch',
   'ctx',
   'supervisorStrategy',
   'preStart',

@@ -15,7 +15,8 @@ const MADE_UP_NAME = /^(\w*_)?default\d*_*$/;
 
 /**
  * Finds classes and other exports by importing their modules. A key is `class <url> <class name>` or
- * `export <url> <export name>`; a class is found under any export name.
+ * `export <url> <export name>`; a class is found under any export name. A class that a decorator has put in the place of
+ * the one with `module` has the key `decorated <url> <the names from it up to that one>`.
  */
 export class ModuleCatalog implements Catalog {
   readonly entryUrl: string | undefined;
@@ -34,13 +35,10 @@ export class ModuleCatalog implements Catalog {
     let key = this.#keys.get(type);
     if (key === undefined) {
       const what = type.name || 'An anonymous class';
-      if (!Object.hasOwn(type, 'module')) {
-        throw new Error(
-          `${what} has no \`module\` of its own, so no other thread can load it. ` +
-            'Add `static module = import.meta.url` to it (in CommonJS, `static module = __filename`)',
-        );
-      }
-      key = `class ${this.urlOf((type as { module?: unknown }).module, what)} ${type.name}`;
+      const lineage = lineageOf(type);
+      if (lineage === undefined) throw noModule(what);
+      const url = this.urlOf(lineage.declarer.module, what);
+      key = lineage.declarer === type ? `class ${url} ${type.name}` : `decorated ${url} ${lineage.names}`;
       this.#keys.set(type, key);
       this.#given.set(key, type);
     }
@@ -52,7 +50,8 @@ export class ModuleCatalog implements Catalog {
   }
 
   nameOf(key: string): string {
-    return partsOf(key).name;
+    const { kind, name } = partsOf(key);
+    return kind === 'decorated' ? name.split('<').at(-1)! : name;
   }
 
   loaded(key: string): unknown {
@@ -82,7 +81,7 @@ export class ModuleCatalog implements Catalog {
   async #import(key: string): Promise<unknown> {
     const { kind, url, name } = partsOf(key);
     const exports = await this.loadModule(url);
-    const found = kind === 'class' ? findClass(exports, name, url) : findExport(exports, name, url);
+    const found = (kind === 'class' ? findClass : kind === 'export' ? findExport : findDecorated)(exports, name, url);
     this.#loaded.set(key, found);
     return found;
   }
@@ -140,6 +139,44 @@ function findClass(exports: Exports, name: string, url: string): unknown {
     throw new Error(`${shown(url)} exports ${found.length} classes named "${name}". Give each its own name`);
   throw new Error(
     `${name || 'The anonymous class'} is not exported from ${shown(url)}. Export it, so that other threads can find it`,
+  );
+}
+
+/** The nearest class with a `module` of its own, and the names of the classes that lead up to it. */
+function lineageOf(type: Class): { declarer: Class & { module?: unknown }; names: string } | undefined {
+  const classes = new Set([type]);
+  for (let level = type.prototype; level != null; level = Object.getPrototypeOf(level)) {
+    if (Object.hasOwn(level, 'constructor')) classes.add(level.constructor);
+  }
+  const names: string[] = [];
+  for (const each of classes) {
+    const declares = Object.hasOwn(each, 'module');
+    // Compilers differ in what they call an anonymous class.
+    names.push(!declares && each.name.startsWith('_') ? '' : each.name);
+    if (declares) return { declarer: each, names: names.join('<') };
+  }
+  return undefined;
+}
+
+/**
+ * An inherited `module` counts only if that module exports the class in place of the one that declares it. Otherwise any
+ * file could have made the subclass, and a namesake might be taken for it.
+ */
+function findDecorated(exports: Exports, names: string, url: string): unknown {
+  const classes = [...new Set(Object.values(exports))].filter((each): each is Class => typeof each === 'function');
+  const found = classes.filter((each) => {
+    const lineage = lineageOf(each);
+    return lineage?.names === names && !classes.includes(lineage.declarer);
+  });
+  if (found.length === 1) return found[0];
+  const [name, ...ancestors] = names.split('<');
+  throw noModule(name || `An anonymous subclass of ${ancestors.at(-1)} in ${shown(url)}`);
+}
+
+function noModule(what: string): Error {
+  return new Error(
+    `${what} has no \`module\` of its own, so no other thread can load it. ` +
+      'Add `static module = import.meta.url` to it (in CommonJS, `static module = __filename`)',
   );
 }
 
