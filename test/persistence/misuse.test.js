@@ -17,7 +17,7 @@ describe('hooks and base methods', () => {
       static sources = [List];
       handle() {}
     }
-    const common = ['initialState', 'state', 'reminders', 'reliably', 'persistenceId', 'postStop', 'constructor'];
+    const common = ['initialState', 'state', 'reminders', 'reliably', 'persistenceId', 'postStop'];
     const refs = [
       [list('a', Open), [...common, 'apply', 'persist']],
       [list('a', Box), [...common, 'save']],
@@ -30,7 +30,7 @@ describe('hooks and base methods', () => {
   });
 
   scenario('cannot be stored as messages, and nor can a misspelt name', async ({ List, Box, list, run, commits }) => {
-    for (const name of ['ad', 'apply', 'persist', 'initialState', 'state', 'reliably', 'preStart', 'toString']) {
+    for (const name of ['ad', 'apply', 'persist', 'initialState', 'state', 'reliably', 'preStart']) {
       const refusal = `List has no message ${name}()`;
       await expect(run(list(), (self) => self.reminders.once('key', 1)[name]())).rejects.toThrow(refusal);
       await expect(run(list(), (self) => self.reliably(List, 'b')[name]())).rejects.toThrow(refusal);

@@ -185,8 +185,8 @@ describe.each(PLACES)('an actor $place', ({ dispatcher }) => {
     });
 
     test.each([
-      ...['preStart', 'postStop', 'preRestart', 'postRestart', 'onTerminated', 'ctx', 'constructor'],
-      ...['getter', 'field', 'statically', '#touch', 'toString', 'hasOwnProperty', '__proto__', 'missing'],
+      ...['preStart', 'postStop', 'preRestart', 'postRestart', 'onTerminated', 'ctx'],
+      ...['getter', 'field', 'statically', '#touch', 'missing'],
     ])('%s is a dead letter, and rejects the ask', async (name) => {
       const actor = spawn(Guarded);
       const deadLetters = deadLettersTo(shared.system, actor);

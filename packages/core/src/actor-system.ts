@@ -12,6 +12,7 @@ import type { EventStream } from './actor/events.js';
 import type { Ref } from './actor/ref.js';
 import type { Receptionist, ServiceKey } from './actor/service-key.js';
 import type { SpawnArgs, Spawnable, SpawnedBy } from './actor/spawnable.js';
+import { markClass, secondCopyProblem } from './copies.js';
 import type { SystemStats as OwnStats } from './observe/stats.js';
 import { checkMilliseconds, checkOptions } from './options.js';
 import type { ClusterStats } from './remote/gateway.js';
@@ -52,9 +53,12 @@ export class ActorSystem implements ActorScope, AsyncDisposable {
   readonly #engine: Engine;
 
   static {
+    markClass(ActorSystem, 'ActorSystem');
     systemOf = (engine) => new ActorSystem(engine);
     engineOf = (system) => {
       if (system instanceof ActorSystem) return system.#engine;
+      const problem = secondCopyProblem(system);
+      if (problem !== undefined) throw new TypeError(`The system is an ${problem}`);
       throw new TypeError('Expected an actor system, as `await ActorSystem.start()` gives');
     };
   }

@@ -1,3 +1,4 @@
+import { shareClass } from '../copies.js';
 import { ActorInitError } from '../errors.js';
 import { checkMilliseconds, checkOptions } from '../options.js';
 import type { Backoff } from './backoff.js';
@@ -43,6 +44,8 @@ export class SupervisorStrategy {
     this.backoff = backoff;
   }
 }
+
+shareClass(SupervisorStrategy, 'SupervisorStrategy');
 
 function decideByDefault(error: unknown): Directive {
   return error instanceof ActorInitError ? 'stop' : 'restart';

@@ -15,7 +15,7 @@ import {
   Unsendable,
 } from '@corecast/wire';
 import { ActorRef } from '../actor/actor-ref.js';
-import { OWN_CLASSES } from '../class-values.js';
+import { OWN_CLASSES, ownKeyOf } from '../class-values.js';
 import { messageOf } from '../errors.js';
 import { hashOf } from '../hash.js';
 
@@ -107,7 +107,7 @@ export class RecordedValues implements CodecHost {
 
   /** Whatever reached the actor has been let through once already. */
   keyOf(type: Class): string | undefined {
-    return Object.hasOwn(type, 'module') || OWN_CLASSES.get(type.name) === type ? type.name : undefined;
+    return Object.hasOwn(type, 'module') || ownKeyOf(type) !== undefined ? type.name : undefined;
   }
 
   classFor(name: string): Class | undefined {

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { Config, fromObject, parseFileOver, parseString } from '@corecast/hocon';
+import { markClass, secondCopyProblem } from '../copies.js';
 import { akkaBlockLines } from './akka-blocks.js';
 import { ConfigTree } from './config-tree.js';
 import { availableCores } from './cores.js';
@@ -48,8 +49,12 @@ export function checkedSettings(tree: ConfigTree, { cores }: LoadOptions = {}): 
   return new Settings(tree, { cores: cores ?? configured ?? availableCores(), cwd: process.cwd() });
 }
 
+markClass(Config, 'Config');
+
 function readSource(source: ConfigSource = process.env.CORECAST_CONFIG || {}): Config {
   if (source instanceof Config) return source;
+  const problem = secondCopyProblem(source);
+  if (problem !== undefined) throw new TypeError(`The config is a ${problem}`);
   if (typeof source !== 'string' && !(source instanceof URL)) return fromObject(source, 'config object');
   // A substitution may reach into the reference by any name of the root.
   const copy = (name: string, original: string) => `${name} = \${${original}}`;
