@@ -289,3 +289,12 @@ describe('tasks', () => {
     expect(outcomes).toEqual({ before: expect.stringContaining(said), after: '7' });
   });
 });
+
+test("actors and tasks see the program's arguments", async () => {
+  const { node } = project({
+    'named.js': `${ESM_HEAD} export const args = () => process.argv.slice(2); export ${actor('Named', 'args()')}`,
+    'main.js': `${ESM_HEAD} import { Named } from './named.js';
+      ${attempts({ actor: 'hello(Named)', task: 'system.tasks(Named.module).ask.args()' })}`,
+  });
+  expect(await node(['main.js', '--port', '1'])).toEqual({ actor: '--port,1 on a worker', task: ['--port', '1'] });
+});

@@ -1,5 +1,6 @@
 import { ActorStoppedError, OverloadedError, SerializationError } from 'corecast';
-import { describe, expect, test } from 'vitest';
+import { TestKit } from 'corecast/testkit';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { blockUntil, createBoard, note, notes, until } from './actors/board.js';
 import { Flooder, Talker } from './actors/delivery.js';
 import { inbox, listen, ownSystem, rejectionOf, sharedSystem } from './harness.js';
@@ -37,6 +38,39 @@ describe('linked threads', () => {
     blockUntil(board, 'rallied 2001');
     expect(notes(board)).toEqual(['main is held', 'rallied 2001']);
   });
+});
+
+test('two workers exchange their first messages while the main thread is blocked', async () => {
+  const [one, other] = await spawnApart((await ownSystem()).system, Talker);
+  const board = createBoard();
+  one.tell.rally(other, 10, board);
+  note(board, 'main is held');
+  blockUntil(board, 'rallied 11');
+  expect(notes(board)).toEqual(['main is held', 'rallied 11']);
+});
+
+test('shared memory grows with the threads and the pairs that talk, and not with the square of the threads', async () => {
+  const kit = await TestKit.start({ seed: 1, config: { pinned: { type: 'PinnedDispatcher' } } });
+  onTestFinished(() => kit.system.terminate());
+  let bytes = 0;
+  const construct = (type, args) => {
+    bytes += args[0];
+    return new type(...args);
+  };
+  vi.stubGlobal('SharedArrayBuffer', new Proxy(SharedArrayBuffer, { construct }));
+  onTestFinished(() => void vi.unstubAllGlobals());
+  const costs = [];
+  let previous = kit.system.spawn(Talker, { dispatcher: 'pinned' });
+  await previous.ask.echo();
+  for (let thread = 0; thread < 40; thread++) {
+    const [before, actor] = [bytes, kit.system.spawn(Talker, { dispatcher: 'pinned' })];
+    await actor.ask.relay(previous, 'ask', 'echo');
+    costs.push(bytes - before);
+    previous = actor;
+  }
+  expect(new Set(costs).size).toBe(1);
+  expect(costs[0]).toBeGreaterThan(0);
+  expect(costs[0]).toBeLessThan(512 * 1024);
 });
 
 describe('with tiny rings', () => {

@@ -22,6 +22,7 @@ export class TaskThread {
       filename: new URL('./task-entry.js', import.meta.url).href,
       workerData: briefing,
       env: SHARE_ENV,
+      argv: process.argv.slice(2),
       minThreads: 0,
       maxThreads: 1,
       idleTimeout: Infinity,

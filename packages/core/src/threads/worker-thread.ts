@@ -73,6 +73,8 @@ export class WorkerThread implements ThreadHandle {
         workerData: { corecast },
         transferList,
         env: SHARE_ENV,
+        // Node gives a worker no arguments, and this one no file. The program's file must not seem to be the one that runs.
+        argv: ['corecast', ...process.argv.slice(2)],
         resourceLimits,
       });
       this.#worker.on('error', (error) => this.#blame(error)).once('exit', exited);
