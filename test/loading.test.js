@@ -267,6 +267,12 @@ describe('tasks', () => {
   const head = `${ESM_HEAD} import fs from 'node:fs'; let jobs;
     const bytes = (system) => (jobs ??= system.tasks(new URL('./jobs.js', import.meta.url))).ask.bytes().then(String);`;
 
+  test('run from TypeScript under tsx', async () => {
+    const main = `${head.replace('jobs.js', 'jobs.ts')} ${attempts({ bytes: 'bytes(system)' })}`;
+    const { node } = project({ 'jobs.ts': `${jobs} export enum Kind { any }`, 'main.ts': main });
+    expect(await node([TSX, 'main.ts'])).toEqual({ bytes: '7' });
+  });
+
   test.each([[['--preserve-symlinks']], [['--preserve-symlinks', '--preserve-symlinks-main']]])(
     'run with a linked piscina under %j',
     async (options) => {

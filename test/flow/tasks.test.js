@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { AskTimeoutError, MailboxFullError, Rejection, SerializationError, ThreadLostError, transfer } from 'corecast';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { createBoard, note, notes, until } from '../runtime/actors/board.js';
@@ -90,6 +91,16 @@ describe('tasks', () => {
   test('inherit no AsyncLocalStorage store from the task before', async () => {
     const ref = tasks();
     for (const name of ['a', 'b', 'c']) expect(await ref.ask.enterTenant(name)).toEqual([undefined, name]);
+  });
+
+  test('that are given up while their thread starts do not hold up the next', async () => {
+    const [ref, controller] = [tasks(), new AbortController()];
+    await shared.system.ready(ref);
+    const first = rejectionOf(ref.with({ signal: controller.signal }).ask.echo());
+    await nextTurn();
+    controller.abort();
+    await first;
+    expect(await ref.ask.echo('next')).toBe('next');
   });
 
   test('have no timeout, whatever ask-timeout says', async () => {
