@@ -115,6 +115,39 @@ describe('the memory of waiting messages', () => {
     await system.stop(flooded);
   });
 
+  test('is reported and refused before the heap is full, when it is spread over many actors beside a large state', async () => {
+    const { system, logs } = await ownSystem('left.resource-limits.max-old-generation-size = 128MiB');
+    const lost = listen(system, 'threadLost');
+    const [keeper, ...flooded] = range(201).map(() => system.spawn(Crunch, { dispatcher: 'left' }));
+    await keeper.ask.keep(80);
+    for (const ref of flooded) ref.tell.hang();
+    for (const _ of range(30)) {
+      for (const ref of flooded) ref.tell.echo('x'.repeat(20_000));
+      await keeper.ask.echo();
+    }
+    await logs.find(({ message }) => message.includes('So are others on its thread'));
+    await logs.find(({ message }) => message.includes('refuses messages'));
+    expect(lost.items).toEqual([]);
+    await Promise.all(flooded.map((ref) => system.stop(ref)));
+  });
+
+  test('is not refused while half of a small heap is free', async () => {
+    const { system } = await ownSystem('left.resource-limits.max-old-generation-size = 256MiB');
+    const [actor, dead] = [system.spawn(Crunch, { dispatcher: 'left' }), listen(system, 'deadLetter')];
+    await actor.ask.keep(100);
+    actor.tell.hang();
+    for (const _ of range(10)) actor.tell.echo(KiB(2048));
+    await system.ready(actor);
+    expect(dead.items).toEqual([]);
+    await system.stop(actor);
+  });
+
+  test('counts a long string once, however many messages on its thread share it', async () => {
+    const { system } = await ownSystem();
+    const [object, text] = [system.expose({ measure: ({ length }) => length }), 'x'.repeat(2e6)];
+    expect(new Set(await Promise.all(range(2000).map(() => object.ask.measure(text))))).toEqual(new Set([2e6]));
+  });
+
   test('of abandoned asks is collected while their actor hangs', async () => {
     expect((await runProgram('abandons-asks.js').ended).stdout).toBe('0 kept\n');
   });

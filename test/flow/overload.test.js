@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Actor, oneForOne } from 'corecast';
 import { describe, expect, test } from 'vitest';
 import { createBoard, note } from '../runtime/actors/board.js';
@@ -28,7 +29,7 @@ function timedWorker(kit, begun = []) {
   }
   const alarm = kit.system.spawn(Alarm, { dispatcher: 'main' });
   let keys = 0;
-  const sleep = (ms) =>
+  const pass = (ms) =>
     new Promise((resolve) => {
       jobs.add({ key: ++keys, resolve });
       alarm.tell.set(ms, keys);
@@ -36,13 +37,13 @@ function timedWorker(kit, begun = []) {
   return class Worker extends Actor {
     async work(ms, item) {
       begun.push(item);
-      await sleep(ms);
+      await pass(ms);
       if (item === 'bad') throw new Error('boom');
       return item;
     }
 
     detached(ms) {
-      return this.ctx.detach(sleep(ms));
+      return this.ctx.detach(pass(ms));
     }
 
     stash() {
@@ -192,6 +193,15 @@ describe('on real threads, ask-timeout', () => {
     expect(distinct(await Promise.all(refs.map((ref) => ref.ask.compute(60))))).toEqual([60]);
   });
 
+  test("lets a batch take longer on the asker's own thread, where computations are followed by a wait", async () => {
+    const { system } = await ownSystem(config);
+    const { compute } = Crunch.prototype;
+    const object = system.expose({ compute, echo: () => 0, wait: () => sleep(60, 60) });
+    await Promise.all(range(1000).map(() => object.ask.echo()));
+    const asks = [...range(28).map(() => object.ask.compute(60)), object.ask.wait(), object.ask.compute(60)];
+    expect(distinct(await Promise.all(asks))).toEqual([60]);
+  });
+
   test('ends the asks to a thread that is held for good', async () => {
     const [{ system }, board] = [await ownSystem('corecast.ask-timeout = 100ms'), createBoard()];
     const options = { args: [board], dispatcher: 'left' };
@@ -233,6 +243,7 @@ describe('with deadlines', () => {
     ['an actor', 1],
     ['a balancing pool', 2],
     ['a round-robin pool', 2],
+    ['a broadcast', 1],
   ]) {
     for (const [load, timeout, sizes] of [
       [2, 500, [50]],
@@ -248,12 +259,25 @@ describe('with deadlines', () => {
           const workMs = answered.reduce((sum, item) => sum + sizes[(item * 7) % sizes.length], 0);
           expect(workMs).toBeGreaterThanOrEqual(0.8 * 2000 * routees);
           const ofOneRoutee = name === 'a round-robin pool' ? begun.filter((item) => item % 2 === 0) : begun;
-          if (name !== 'a balancing pool') expect(ofOneRoutee).toEqual(ofOneRoutee.toSorted((a, b) => a - b));
+          if (name === 'an actor' || name === 'a round-robin pool')
+            expect(ofOneRoutee).toEqual(ofOneRoutee.toSorted((a, b) => a - b));
         },
         ONE_SECOND,
       );
     }
   }
+
+  scenario("a slow actor does not have the asks of its class's other actors skipped", async ({ kit, spawn }) => {
+    const Worker = timedWorker(kit);
+    const [slow, healthy] = [await spawn({}, Worker), await spawn({}, Worker)];
+    const asks = [];
+    for (const _ of range(10)) {
+      for (const _ of range(2)) outcomeOf(slow.with({ timeout: 1000 }).ask.work(800));
+      asks.push(...range(10).map(() => outcomeOf(healthy.with({ timeout: 1000 }).ask.work(40))));
+      await kit.advance(500);
+    }
+    expect(distinct(states(asks))).toEqual(['resolved']);
+  });
 
   scenario('no ask is skipped before one has missed, or once the overload is over', async (office) => {
     const { kit, spawn, dead } = office;

@@ -37,11 +37,13 @@ describe.each([...PLACES, { place: "on the sender's stack", dispatcher: 'calling
     await tenant.run('caller', async () => {
       const reader = system.spawn(StoreReader, { dispatcher, args: [reports.ref] });
       await reader.ask.arrange();
-      await reports.first(7);
+      await reports.first(8);
       await system.stop(reader);
     });
-    const kinds = 'constructor timer pipe listener receptionist onTerminated resource signal postStop'.split(' ');
-    expect((await reports.first(9)).sort()).toEqual(kinds.sort().map((kind) => [kind, undefined]));
+    const kinds = 'constructor preStart timer pipe listener receptionist onTerminated resource signal postStop'.split(
+      ' ',
+    );
+    expect((await reports.first(10)).sort()).toEqual(kinds.sort().map((kind) => [kind, undefined]));
   });
 });
 

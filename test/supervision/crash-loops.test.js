@@ -44,6 +44,22 @@ describe('by default an actor backs off', () => {
     expect(attempts).toSatisfy((count) => count >= 11 && count <= 18);
   });
 
+  scenario('if its preRestart sends the failed message again', async ({ kit }) => {
+    let attempts = 0;
+    class Retrier extends Actor {
+      connect() {
+        if (++attempts < 1000) throw new Error('down');
+      }
+
+      preRestart(_, { method }) {
+        this.ctx.self.tell[method]();
+      }
+    }
+    kit.system.spawn(Retrier).tell.connect();
+    await kit.advance(60_000);
+    expect(attempts).toSatisfy((count) => count >= 11 && count <= 18);
+  });
+
   for (const directive of ['restart', 'resume']) {
     scenario(`if it cannot start, and its parent says ${directive}`, async (scene) => {
       const parent = await scene.spawn(undefined, 'parent', { strategy: oneForOne({ decide: () => directive }) });
@@ -76,6 +92,17 @@ describe('by default an actor backs off', () => {
       await expectBackoff(scene, 'parent', freeRestarts);
     });
   }
+
+  scenario('if another actor answers its start with a step that succeeds and one that throws', async (scene) => {
+    class Greeter extends Actor {
+      hello(sender) {
+        sender.tell.count();
+        sender.tell.fail('down');
+      }
+    }
+    await scene.spawn(undefined, 'actor', { preStart: ({ ctx }) => ctx.spawn(Greeter).tell.hello(ctx.self) });
+    await expectBackoff(scene, 'actor', 12);
+  });
 
   scenario('if another actor answers its start with something that throws', async (scene) => {
     class Greeter extends Actor {

@@ -31,6 +31,11 @@ export class Crunch extends Actor {
     this.block();
   }
 
+  /** Keeps about that many megabytes on the heap. */
+  keep(megabytes) {
+    this.kept = Array.from({ length: megabytes * 16 }, () => new Array(8192).fill(0.5));
+  }
+
   echo(value) {
     return value;
   }

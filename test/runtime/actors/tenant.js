@@ -22,6 +22,10 @@ export class StoreReader extends Actor {
     this.#report('constructor');
   }
 
+  preStart() {
+    this.#report('preStart');
+  }
+
   read() {
     return swapStore();
   }

@@ -139,8 +139,15 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
   #sheds(envelope: Envelope): boolean {
     if (envelope.terms!.deadline === Infinity) return false;
     const { shedder, queue } = this.venue;
-    const contended = this.queued > 0 || this.affairs.feeder?.hasWork === true || queue.contended;
-    return !shedder.admits(this, envelope, contended);
+    const backlog = this.queued > 0 || this.affairs.feeder?.hasWork === true;
+    return !shedder.admits(this, envelope, backlog ? 'actor' : queue.contended ? 'thread' : undefined);
+  }
+
+  /** The asker has given up on a message that waited. */
+  withdraw(envelope: Envelope): void {
+    this.mailbox.withdraw(envelope);
+    if (envelope.terms !== undefined) this.venue.shedder.givenUp(this, envelope);
+    this.reconsider();
   }
 
   /** When the queue that the envelope waits in last moved. One that only waits for the thread's turn is moving. */
@@ -154,7 +161,7 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
   /** Noted on the next message, so that an actor that keeps failing before it gets to that does not seem to move. */
   #notePause(): void {
     const { first } = this;
-    if (first !== undefined) first.since ??= this.venue.progress.at;
+    if (first !== undefined) first.since ??= this.venue.clock.now();
   }
 
   #isForInstance(envelope: Envelope): boolean {
@@ -175,7 +182,7 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
   }
 
   detached(envelope: Envelope, promise: PromiseLike<unknown>): void {
-    envelope.since = this.venue.progress.at;
+    envelope.since = this.venue.clock.now();
     this.ties.detach(envelope, promise);
   }
 
@@ -339,7 +346,7 @@ export class Cell extends Household<CellVenue, Cell> implements Runnable, Owner,
     this.#notePause();
     this.#phase = 'restarting';
     this.ownAffairs.trouble = trouble;
-    this.ownAffairs.origins = undefined;
+    this.affairs.origins?.disturb();
     trouble.retired = new Promise((resolve) => {
       this.#sequence(async () => {
         await retire(this, this.#incarnation!, cause.error, trouble.message);

@@ -50,6 +50,8 @@ export class Terms {
   /** For an ask with a `timeout` of its own: that, and when it ends by the system's clock. */
   timeoutMs = Infinity;
   deadline = Infinity;
+  /** Whether it is one of a broadcast's copies. */
+  broadcast = false;
   /** Answer when the mailbox has taken it. */
   push = false;
   /** For a stream: how many items the reader can take at first. */
@@ -96,15 +98,27 @@ export class Terms {
     terms.windowBytes = list[6] as number;
     terms.timeoutMs = list[7] as number;
     terms.deadline = list[8] as number;
-    const { 9: sentAt, 10: weight, 11: thread, 12: number, 13: sender, 14: cause, 15: hops, 16: trace } = list;
+    terms.broadcast = list[9] as boolean;
+    const { 10: sentAt, 11: weight, 12: thread, 13: number, 14: sender, 15: cause, 16: hops, 17: trace } = list;
     if (sentAt !== undefined)
       terms.postmark = { sentAt, weight, thread, number, sender, cause, hops, trace } as Postmark;
     return terms;
   }
 
   toList(): unknown[] {
-    const { priority, expiresAt, push, window, counted, hashKey, windowBytes, timeoutMs, deadline } = this;
-    const list: unknown[] = [priority, expiresAt, push, window, counted, hashKey, windowBytes, timeoutMs, deadline];
+    const { priority, expiresAt, push, window, counted, hashKey, windowBytes, timeoutMs, deadline, broadcast } = this;
+    const list: unknown[] = [
+      priority,
+      expiresAt,
+      push,
+      window,
+      counted,
+      hashKey,
+      windowBytes,
+      timeoutMs,
+      deadline,
+      broadcast,
+    ];
     if (this.postmark === undefined) return list;
     const { sentAt, weight, thread, number, sender, cause, hops, trace } = this.postmark;
     list.push(sentAt, weight, thread, number, sender, cause, hops, trace);

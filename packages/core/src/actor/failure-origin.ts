@@ -17,7 +17,7 @@ import type { Method } from './method.js';
  * - `start`: the instance could not start.
  * - `self`: work that follows from the start has failed.
  * - `self-after-success`: likewise, but a caller's message or the failing method has succeeded since the last failure.
- * - `unknown`: the first message since the start, with none waiting before. It may be another actor's answer to the start.
+ * - `unknown`: a caller's message, with none waiting before the start. It may be another actor's answer to that start.
  * - `caller`: any other.
  */
 export const FAILURE_ORIGINS = ['start', 'self', 'self-after-success', 'unknown', 'caller'] as const;
@@ -30,7 +30,8 @@ const MESSAGES_OF_A_START = 100;
 /** Follows one instance that replaces a failed one. */
 export class OriginTracker {
   readonly #failedMethod: string | undefined;
-  readonly #mailWaited: boolean;
+  /** Whether its input is known not to be an answer to its start. */
+  #hasOwnInput: boolean;
   readonly #goesByName: boolean;
   /** The methods that the instance has sent itself while undisturbed. */
   readonly #sent = new Set<string>();
@@ -44,7 +45,7 @@ export class OriginTracker {
   /** @param goesByName for an actor whose tells to itself pass through the gateway, and so lose their mark */
   constructor(failedMethod: string | undefined, mailWaited: boolean, goesByName: boolean) {
     this.#failedMethod = failedMethod;
-    this.#mailWaited = mailWaited;
+    this.#hasOwnInput = mailWaited;
     this.#goesByName = goesByName;
   }
 
@@ -65,6 +66,7 @@ export class OriginTracker {
 
   /** Input has reached the instance outside its mailbox. */
   disturb(): void {
+    this.#hasOwnInput = true;
     this.#undisturbed = false;
   }
 
@@ -93,12 +95,12 @@ export class OriginTracker {
   #originOf({ method, terms, askId }: Envelope): FailureOrigin {
     if (terms?.repeats && method.name === this.#failedMethod && !this.#succeeded) return 'self';
     if (terms?.fromStart) return this.#sent.has(method.name) ? 'self' : 'caller';
-    if (!this.#undisturbed) return 'caller';
+    if (!this.#undisturbed) return this.#originOfInput;
     if (terms?.errand !== undefined) return 'self';
     return this.#goesByName && askId === NO_ASK && this.#sent.has(method.name) ? 'self' : this.#originOfInput;
   }
 
   get #originOfInput(): FailureOrigin {
-    return this.#mailWaited ? 'caller' : 'unknown';
+    return this.#hasOwnInput ? 'caller' : 'unknown';
   }
 }

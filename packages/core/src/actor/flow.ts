@@ -57,7 +57,7 @@ export class Flow implements ReturnPath {
     }
     const { done, value } = result as IteratorResult<unknown>;
     this.#step = this.#request.terms!.step = undefined;
-    this.#request.since = this.#desk.actor.venue.progress.at;
+    this.#request.since = this.#desk.actor.venue.clock.now();
     if (done) {
       this.#request.resolve(undefined);
       this.#end();

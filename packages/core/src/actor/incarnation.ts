@@ -157,9 +157,9 @@ export class Incarnation extends Performer<Owner> implements Role {
     this.#instance = cast(type, args, this);
     const hooks = this.#instance as Hooks;
     const { around } = this.#handlers;
-    if (around === undefined) return runStartHook(hooks, restart);
+    if (around === undefined) return inEmptyContext(() => runStartHook(hooks, restart));
     const start = (): unknown => this.call(STARTING, runStartHook, undefined, [hooks, restart]);
-    return around.call(hooks, start, args, restart === undefined ? 'first' : 'again');
+    return inEmptyContext(() => around.call(hooks, start, args, restart === undefined ? 'first' : 'again'));
   }
 
   /** Marks each ref that may be to an ancestor as this actor's, as `ctx.parent` is. */
@@ -234,8 +234,8 @@ export class Incarnation extends Performer<Owner> implements Role {
       this.#threw(envelope, args, error);
       this.owner.reconsider();
     };
-    envelope.since = this.owner.venue.progress.at;
     this.await(envelope.method, result, onValue, onError);
+    envelope.since = this.awaitingSince;
   }
 
   #returned(envelope: Envelope, result: unknown): void {
@@ -304,7 +304,9 @@ export class Incarnation extends Performer<Owner> implements Role {
       const childrenStopped = this.owner.stopChildrenForRestart();
       const done = childrenStopped
         .then(() =>
-          this.status === 'started' ? this.call(POST_STOP, this.#hooks!.postStop, this.#instance, NO_ARGS) : undefined,
+          this.status === 'started'
+            ? this.callHook(POST_STOP, this.#hooks!.postStop, this.#instance, NO_ARGS)
+            : undefined,
         )
         .then(
           () => {},

@@ -137,7 +137,7 @@ export abstract class Performer<Owner extends Asker & { readonly venue: Venue }>
         if (this.endWork()) onError(error);
       },
     );
-    this.work = { method, settled, begunAt: venue.progress.at, beaconToken: venue.beacon.begin(address, method) };
+    this.work = { method, settled, begunAt: venue.clock.now(), beaconToken: venue.beacon.begin(address, method) };
     venue.queue.begin();
   }
 

@@ -70,18 +70,18 @@ export interface ThreadMemory {
   readonly smallBytes: number;
   readonly firstReportBytes: number;
   add(bytes: number): void;
+  /** True once each time that they are large, and have doubled. */
+  takeReport(): boolean;
   /** Whether a mailbox that holds `held` may take `more`. */
   hasRoom(held: number, more: number): boolean;
   /** Says why a message was refused, and logs that now and then. */
   refusal(actor: string, held: number): string;
 }
 
-/** When a thread was last between two handlers, by the system's clock. See `stage/progress.ts`. */
+/** Shows other threads when this one was last between two handlers. See `stage/progress.ts`. */
 export interface Progress {
-  /** This thread's. It stands in for the clock where a read for each message would cost too much. */
-  readonly at: number;
-  /** Brings it up to date, and returns it. */
-  note(): number;
+  /** Returns the time. The note is left out if the last is less than `slackMs` old. */
+  note(slackMs?: number): number;
 }
 
 /** Finds modules' exports by a key that any thread understands. */

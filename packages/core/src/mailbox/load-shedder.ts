@@ -3,6 +3,9 @@
  * `timeout` and expire as it ran, so that all the work was wasted. Once an ask has missed its deadline by waiting, the
  * asks for that method that have too little time left are skipped, for as long as that goes on. Their askers time out as
  * they would have, the rest keep their order, and without a miss nothing is skipped.
+ *
+ * Each actor is judged by its own asks, since one of a class may be slow and the rest healthy. Only where actors with
+ * nothing else in their mailboxes wait for the thread's turn are they judged together.
  */
 import type { Envelope } from '../actor/envelope.js';
 import type { Metered, Venue } from '../actor/venue.js';
@@ -13,7 +16,7 @@ const SLACK = 0.1;
 const MEAN_GAIN = 1 / 8;
 const DEVIATION_GAIN = 1 / 4;
 
-/** One method of one class, while it is overloaded. */
+/** One method of an actor or a class, while it is overloaded. */
 class Overload {
   /** It is over if no ask has been missed or skipped by then. */
   endsAt = 0;
@@ -38,7 +41,7 @@ class Overload {
   }
 }
 
-/** One for each thread, since asks to many actors also wait for each other there. */
+/** One for each thread. */
 export class LoadShedder {
   readonly #venue: Pick<Venue, 'clock' | 'reports'>;
   readonly #overloads = new Map<string, Overload>();
@@ -49,32 +52,41 @@ export class LoadShedder {
 
   /**
    * Whether to begin on an ask with a deadline. If not, it is a dead letter.
-   * @param contended whether other work waits for its turn
+   * @param contended what other work waits for, if any does
    */
-  admits({ meter }: Metered, envelope: Envelope, contended: boolean): boolean {
-    const { deadline, timeoutMs } = envelope.terms!;
+  admits(actor: Metered, envelope: Envelope, contended: 'actor' | 'thread' | undefined): boolean {
+    const { deadline, timeoutMs, broadcast } = envelope.terms!;
     const { clock, reports } = this.#venue;
     const now = clock.now();
     const leftMs = deadline - now;
     const waited = leftMs < (1 - SLACK) * timeoutMs;
-    const key = (): string => `${meter.className}.${envelope.method.name}`;
-    const overload = this.#overloads.size === 0 ? undefined : this.#overloads.get(key());
-    if (leftMs < 0 || (waited && contended && overload !== undefined && leftMs < overload.neededMs)) {
-      if (leftMs < 0) this.#missed(key(), timeoutMs);
-      else overload!.endsAt = now + overload!.timeoutMs;
+    if (!waited && this.#overloads.size === 0) return true;
+    const key = keyOf(contended === 'thread' ? actor.meter.className : actor.address.id, envelope);
+    const overload = this.#overloads.get(key);
+    // A broadcast's copy is still wanted after its deadline if another has been answered. Only a cancel says otherwise.
+    const late = leftMs < 0 && !broadcast;
+    if (late || (waited && contended && overload !== undefined && leftMs < overload.neededMs)) {
+      if (late) this.#missed(key, timeoutMs);
+      else if (!broadcast) overload!.endsAt = now + overload!.timeoutMs;
       envelope.abandon();
-      reports.deadLetter(envelope, leftMs < 0 ? 'asker-gave-up' : 'expired');
+      reports.deadLetter(envelope, late ? 'asker-gave-up' : 'expired');
       envelope.args = [];
       return false;
     }
-    if (!waited && overload === undefined) return true;
     envelope.whenSettled((answered) => {
       const endedAt = clock.now();
-      const measured = waited && endedAt >= deadline ? this.#missed(key(), timeoutMs) : overload;
+      const measured =
+        waited && endedAt >= deadline && !(broadcast && answered) ? this.#missed(key, timeoutMs) : overload;
       if (answered) measured?.took(endedAt - now);
       else if (endedAt >= deadline) measured?.tookOver(endedAt - now);
     });
     return true;
+  }
+
+  /** The asker has given up on an ask that the actor had not begun. */
+  givenUp({ address }: Metered, envelope: Envelope): void {
+    const { broadcast, deadline, timeoutMs } = envelope.terms!;
+    if (broadcast && this.#venue.clock.now() >= deadline) this.#missed(keyOf(address.id, envelope), timeoutMs);
   }
 
   #missed(key: string, timeoutMs: number): Overload {
@@ -93,4 +105,8 @@ export class LoadShedder {
       else this.#overloads.delete(key);
     });
   }
+}
+
+function keyOf(owner: string, { method }: Envelope): string {
+  return `${owner} ${method.name}`;
 }

@@ -16,17 +16,18 @@ const MiB = 2 ** 20;
 const FIRST_REPORT_BYTES = 32 * MiB;
 /** The heap is measured once in so many bytes of messages, and not at all while fewer wait. */
 const MEASURE_BYTES = MiB;
-/** V8's limit includes the young generation, where no backlog stays. This is the largest that a Node gives it. */
-const YOUNG_GENERATION_BYTES = 192 * MiB;
+/** Before a refusal the heap is measured again, unless it has been this lately. */
+const FRESH_MS = 10;
 /** Node's usual limit, for a simulated thread. */
 const USUAL_HEAP_BYTES = 4096 * MiB;
-/** V8 gives up on a heap that stays fuller than this. */
+/** Backlogs stop growing when the heap is this full, and no mailbox takes a message when it is nearly so. */
 const FULL = 0.8;
+const NEARLY_EXHAUSTED = 0.9;
+/** The share of the heap that messages may take however full it seems, since that may be garbage. */
+const ALWAYS_ALLOWED = 1 / 32;
 const REFUSAL_LOG_MS = 10_000;
 
 export interface MemoryVenue extends Pick<Venue, 'settings' | 'clock' | 'reports'> {
-  /** The dispatcher's `max-old-generation-size`, or Infinity. */
-  readonly maxHeapBytes: number;
   heap(): Heap;
 }
 
@@ -35,14 +36,16 @@ export class MailboxMemory implements ThreadMemory {
   smallBytes = 0;
   firstReportBytes = 0;
   readonly #venue: MemoryVenue;
-  #limit: number;
-  #heapRoom = Infinity;
+  /** What backlogs share; and what all messages do, with those that find their mailbox empty. */
+  #limit = Infinity;
+  #hardLimit = Infinity;
+  #reportedBytes = 0;
   #bytesToMeasure = 0;
+  #measuredAt = -Infinity;
   #refusalLoggedAt = -Infinity;
 
   constructor(venue: MemoryVenue) {
     this.#venue = venue;
-    this.#limit = venue.settings.mailboxMemoryBytes ?? Infinity;
     this.#update();
   }
 
@@ -52,12 +55,11 @@ export class MailboxMemory implements ThreadMemory {
     if (this.#bytesToMeasure < 0) this.#update();
   }
 
-  /** An empty mailbox takes a message as long as the limit is not far exceeded. */
   hasRoom(held: number, more: number): boolean {
-    if (held === 0 ? this.bytes < 1.25 * this.#limit : held + more <= this.#room) return true;
-    this.#bytesToMeasure -= more;
-    if (this.#bytesToMeasure < 0) this.#update();
-    return false;
+    if (this.#fits(held, more)) return true;
+    if (this.#venue.clock.now() - this.#measuredAt < FRESH_MS) return false;
+    this.#update(more);
+    return this.#fits(held, more);
   }
 
   refusal(actor: string, held: number): string {
@@ -70,27 +72,45 @@ export class MailboxMemory implements ThreadMemory {
     return why;
   }
 
-  get #room(): number {
-    return Math.min(this.#limit - this.bytes, this.#heapRoom);
+  takeReport(): boolean {
+    if (!this.#reportDue) return false;
+    this.#reportedBytes = this.bytes;
+    return true;
   }
 
-  #update(): void {
-    if (this.bytes >= MEASURE_BYTES) this.#measure();
-    this.#bytesToMeasure = Math.min(MEASURE_BYTES, this.#limit / 16);
+  get #reportDue(): boolean {
+    return this.bytes >= this.#limit / 4 && this.bytes >= 2 * this.#reportedBytes;
+  }
+
+  #fits(held: number, more: number): boolean {
+    return held === 0 ? this.bytes < this.#hardLimit : held + more <= this.#limit - this.bytes;
+  }
+
+  #update(coming = 0): void {
+    const configured = this.#venue.settings.mailboxMemoryBytes;
+    this.#limit = configured ?? Infinity;
+    this.#hardLimit = 1.25 * this.#limit;
     this.firstReportBytes = Math.min(FIRST_REPORT_BYTES, this.#limit / 4);
-    this.smallBytes = Math.min(MEASURE_BYTES, this.#room - this.#bytesToMeasure, this.firstReportBytes / 2);
+    if (this.bytes + coming >= MEASURE_BYTES) this.#measure(configured);
+    if (this.bytes < this.#reportedBytes / 4) this.#reportedBytes = 0;
+    this.#bytesToMeasure = Math.min(MEASURE_BYTES, this.#limit / 16);
+    const room = this.#reportDue ? 0 : this.#limit - this.bytes - this.#bytesToMeasure;
+    this.smallBytes = Math.min(MEASURE_BYTES, room, this.firstReportBytes / 2);
   }
 
   /** The actors' own state, and the other threads, may leave less than the limit. */
-  #measure(): void {
-    const { settings, maxHeapBytes } = this.#venue;
-    const { heapBytes, heapLimitBytes, spareProcessBytes = Infinity } = this.#venue.heap();
-    const whole = heapLimitBytes || USUAL_HEAP_BYTES;
-    const old = Math.min(maxHeapBytes, Math.max(whole - YOUNG_GENERATION_BYTES, whole / 4));
-    this.#limit = settings.mailboxMemoryBytes ?? old / 2;
-    // Never none, since the heap may only be full of garbage.
-    const least = Math.max(MEASURE_BYTES, old / 32 - this.bytes);
-    this.#heapRoom = Math.max(least, Math.min(FULL * old - heapBytes, spareProcessBytes / 2));
+  #measure(configured: number | undefined): void {
+    const { heapBytes, capacity } = this.#venue.heap();
+    const { oldGenerationBytes: old = USUAL_HEAP_BYTES, spareProcessBytes = Infinity } = capacity ?? {};
+    // Messages on one thread can share a long string, and then take far less than their sizes add up to.
+    const excess = capacity === undefined ? 1 : Math.max(1, this.bytes / (heapBytes + capacity.externalBytes));
+    const most = (configured ?? old / 2) * excess;
+    const upTo = (full: number): number =>
+      this.bytes + excess * Math.min(full * old - heapBytes, spareProcessBytes / 2);
+    this.#limit = Math.min(most, Math.max(ALWAYS_ALLOWED * old, upTo(FULL)));
+    this.#hardLimit = Math.min(1.25 * most, Math.max(1.25 * ALWAYS_ALLOWED * old, upTo(NEARLY_EXHAUSTED)));
+    this.firstReportBytes = Math.min(FIRST_REPORT_BYTES * excess, this.#limit / 4);
+    this.#measuredAt = this.#venue.clock.now();
   }
 }
 
@@ -143,9 +163,12 @@ export class MemoryAccount {
     this.#messages = messages;
     if (messages === 0) this.#reportedBytes = 0;
     // One or two large messages are no backlog.
-    if (bytes < memory.firstReportBytes || bytes < 2 * this.#reportedBytes || messages <= 2) return;
-    this.#reportedBytes = bytes;
-    const what = `${actor.path} is falling behind: ${messages} messages wait for it, and take ${inMiB(bytes)}`;
+    const doubled = bytes >= memory.firstReportBytes && bytes >= 2 * this.#reportedBytes && messages > 2;
+    const oneOfMany = memory.takeReport() && bytes < memory.bytes / 2;
+    if (!doubled && !oneOfMany) return;
+    if (doubled) this.#reportedBytes = bytes;
+    const others = oneOfMany ? `. So are others on its thread, where all take ${inMiB(memory.bytes)}` : '';
+    const what = `${actor.path} is falling behind: ${messages} messages wait for it, and take ${inMiB(bytes)}${others}`;
     reports.log('warn', { actor: actor.path, messages, bytes }, what);
     reports.highWater(actor, messages, Infinity);
   }

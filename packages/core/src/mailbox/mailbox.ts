@@ -143,7 +143,7 @@ export class Mailbox {
     if (!this.#stash?.held.has(method.name) || isSystemMethod(method) || terms?.errand?.run !== undefined) return false;
     const { venue, mailboxSettings } = this.#owner;
     if (this.#stash.add(envelope, mailboxSettings.stashCapacity)) {
-      envelope.since = venue.progress.at;
+      envelope.since = venue.clock.now();
       this.#account.charge(envelope);
     } else {
       const error =

@@ -8,8 +8,15 @@ export const RECENT = 50;
 export interface Heap {
   readonly heapBytes: number;
   readonly heapLimitBytes: number;
-  /** What the machine or the container has beyond the memory of this process. */
-  readonly spareProcessBytes?: number;
+  /** Undefined on a simulated thread. */
+  readonly capacity?: {
+    /** The limit on what lives long, such as a backlog. */
+    readonly oldGenerationBytes: number;
+    /** In use outside the heap, as by Buffers. */
+    readonly externalBytes: number;
+    /** What the machine or the container has beyond the memory of this process. */
+    readonly spareProcessBytes: number;
+  };
 }
 
 /** A thread does not know its own name. */

@@ -73,7 +73,8 @@ export class Feed implements Runnable, Feeder<Cell>, Engaged {
   begins(routee: Cell, envelope: Envelope): void {
     this.#occupy(routee);
     this.uncount(envelope);
-    this.#queue.noteBegun(this.#host, this.#venue.progress.note());
+    // Senders read beside the thread's note, so writing it each time would cost them a cache miss.
+    this.#queue.noteBegun(this.#host, this.#venue.progress.note(1));
   }
 
   get hasWork(): boolean {

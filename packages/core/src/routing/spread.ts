@@ -6,9 +6,6 @@ import { envelopeFor, forward, type Letter, type Target } from './letter.js';
 import type { GroupPlan } from './plan.js';
 import type { RoutingVenue } from './routing-venue.js';
 
-/** A copy is still to be handled once another routee has answered, however late that is. */
-const NO_DEADLINE = { timeoutMs: Infinity, deadline: Infinity };
-
 /** The routers that choose at the send. Each sending thread has its own, and so goes round by itself. */
 export class Spread {
   readonly #venue: RoutingVenue;
@@ -65,7 +62,7 @@ export class Spread {
     }
     // A buffer can move only once, so it moves here, and each routee gets a copy.
     const args = codec.unwrap(letter.args);
-    const ownTerms = (): Terms | undefined => terms && Object.assign(new Terms(), terms, NO_DEADLINE);
+    const ownTerms = (): Terms | undefined => terms && Object.assign(new Terms(), terms, { broadcast: true });
     if (askId === NO_ASK) {
       for (const target of targets) forward(this.#venue, { ...letter, args, terms: ownTerms() }, target);
       return;

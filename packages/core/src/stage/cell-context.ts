@@ -215,7 +215,8 @@ export class CellContext {
   }
 
   get #working(): boolean {
-    return this.#incarnation.status === 'starting' || this.#incarnation.busy;
+    const { status, busy } = this.#incarnation;
+    return status === 'starting' || busy || this.#cell.standing.phase === 'restarting';
   }
 
   /** What an event leads to does not follow from the instance's start. */

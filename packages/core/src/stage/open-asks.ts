@@ -50,14 +50,13 @@ export class OpenAsks extends ChurnMap<number, Envelope> {
     const { reports, directory, queue } = this.#inbox;
     this.delete(askId);
     envelope.abandon();
-    if (envelope.status === 'queued') {
+    // One that is dead already has been skipped, and its asker's giving up shows that the overload goes on.
+    if (envelope.status !== 'taken') {
       reports.deadLetter(envelope, 'asker-gave-up');
       // It may stay in a queue for as long as its actor hangs.
       envelope.args = [];
       envelope.release();
-      const cell = directory.find(envelope.to);
-      cell?.mailbox.withdraw(envelope);
-      cell?.reconsider();
+      directory.find(envelope.to)?.withdraw(envelope);
     } else {
       queue.defer(() => envelope.abortSignal());
     }

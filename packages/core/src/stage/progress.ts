@@ -19,7 +19,7 @@ interface ProgressVenue {
 }
 
 export class ThreadProgress implements Progress, AskInquiries {
-  at = 0;
+  #notedAt = -Infinity;
   readonly #venue: ProgressVenue;
   /** By slot: when an inquiry last found frames to read or to write. */
   readonly #movedAt = new Map<number, number>();
@@ -28,11 +28,13 @@ export class ThreadProgress implements Progress, AskInquiries {
     this.#venue = venue;
   }
 
-  note(): number {
+  note(slackMs = 0): number {
     const { clock, table, slot } = this.#venue;
-    this.at = clock.now();
-    table.setActiveAt(slot, this.at);
-    return this.at;
+    const now = clock.now();
+    if (now - this.#notedAt < slackMs) return now;
+    this.#notedAt = now;
+    table.setActiveAt(slot, now);
+    return now;
   }
 
   alert(slot: number): void {

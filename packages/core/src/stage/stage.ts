@@ -160,10 +160,6 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
     return this.table.timersOff;
   }
 
-  get maxHeapBytes(): number {
-    return (this.placement.dispatcherOf(this.slot).resourceLimits.maxOldGenerationSizeMb ?? Infinity) * 2 ** 20;
-  }
-
   contextFor(cell: Cell, incarnation: Incarnation): OwnedContext {
     return new CellContext(this, cell, incarnation) as object as OwnedContext;
   }

@@ -1,9 +1,9 @@
-import { availableParallelism, totalmem } from 'node:os';
+import { availableParallelism } from 'node:os';
 import type { MessagePort } from 'node:worker_threads';
 import type { Doorbells } from '@corecast/wire';
 import type { ThreadId } from '../actor/address.js';
 import type { ThreadEvent } from '../actor/events.js';
-import type { Heap, Surveyed } from '../observe/account.js';
+import type { Surveyed } from '../observe/account.js';
 import type { SettingsData } from '../settings/index.js';
 import type { Commons } from '../stage/facilities.js';
 import { type IdleOptions, sleep } from './idleness.js';
@@ -36,11 +36,4 @@ export interface Control extends Surveyed {
 
 export function pollingOf({ settings }: Commons): IdleOptions {
   return { pollMs: settings.wire.pollMs, cores: Math.min(settings.cores, availableParallelism()), sleep };
-}
-
-export function heap(): Heap {
-  // Not imported, since few threads are ever asked and each would wait for it to load.
-  const { used_heap_size, heap_size_limit } = process.getBuiltinModule('node:v8').getHeapStatistics();
-  const spareProcessBytes = Math.min(totalmem(), process.constrainedMemory() || Infinity) - process.memoryUsage.rss();
-  return { heapBytes: used_heap_size, heapLimitBytes: heap_size_limit, spareProcessBytes };
 }

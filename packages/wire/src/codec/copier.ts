@@ -139,6 +139,7 @@ export class Copier {
 
   #map(map: Map<unknown, unknown>, depth: number): object {
     checkNoFields(map);
+    this.bytes += HEAP_BYTES.collection;
     this.#spend(map.size * 2 * VALUE_BYTES);
     const copy = this.#note(map, new Map());
     for (const entry of [...map]) copy.set(this.#value(entry[0], depth), this.#value(entry[1], depth));
@@ -147,6 +148,7 @@ export class Copier {
 
   #set(set: Set<unknown>, depth: number): object {
     checkNoFields(set);
+    this.bytes += HEAP_BYTES.collection;
     const copy = this.#note(set, new Set());
     for (const member of this.#elements([...set], depth)) copy.add(member);
     return copy;

@@ -85,8 +85,10 @@ export class Decoder {
       case Tag.SparseArray:
         return this.#fields(this.#note(offset, holes(input.size())));
       case Tag.Map:
+        this.bytes += HEAP_BYTES.collection;
         return this.#entries(this.#note(offset, new Map()));
       case Tag.Set:
+        this.bytes += HEAP_BYTES.collection;
         return this.#members(this.#note(offset, new Set()));
       case Tag.Instance:
         return this.#instance(offset);

@@ -1,0 +1,29 @@
+import { totalmem } from 'node:os';
+import { resourceLimits } from 'node:worker_threads';
+import type { Heap } from '../observe/account.js';
+
+const MiB = 2 ** 20;
+/** Of a heap that Node has sized, the young generation takes less than the rest. */
+const OLD_SHARE = 0.9;
+
+export function heap(): Heap {
+  // Not imported, since few threads are ever asked and each would wait for it to load.
+  const { used_heap_size, heap_size_limit, external_memory } = process.getBuiltinModule('node:v8').getHeapStatistics();
+  return {
+    heapBytes: used_heap_size,
+    heapLimitBytes: heap_size_limit,
+    capacity: {
+      oldGenerationBytes: Math.min(heap_size_limit, oldGenerationBytes() ?? OLD_SHARE * heap_size_limit),
+      externalBytes: external_memory,
+      spareProcessBytes: Math.min(totalmem(), process.constrainedMemory() || Infinity) - process.memoryUsage.rss(),
+    },
+  };
+}
+
+/** V8 reports only the sum of its generations. The flag overrides a worker's limit, and its last use counts. */
+function oldGenerationBytes(): number | undefined {
+  const options = [process.env.NODE_OPTIONS, ...process.execArgv].join(' ');
+  const flag = [...options.matchAll(/--max[-_]old[-_]space[-_]size=(\d+)/g)].at(-1)?.[1];
+  const megabytes = Number(flag) || resourceLimits.maxOldGenerationSizeMb;
+  return megabytes && megabytes * MiB;
+}

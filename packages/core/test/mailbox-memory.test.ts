@@ -1,0 +1,15 @@
+import { expect, test } from 'vitest';
+import { MailboxMemory, type MemoryVenue } from '../src/mailbox/mailbox-memory.js';
+
+const MiB = 2 ** 20;
+
+test('a backlog has its room again once a peak of the heap has passed', () => {
+  let [now, heapBytes] = [0, 950 * MiB];
+  const capacity = { oldGenerationBytes: 1024 * MiB, externalBytes: 0, spareProcessBytes: Infinity };
+  const venue = { settings: {}, clock: { now: () => now }, heap: () => ({ heapBytes, capacity }) };
+  const memory = new MailboxMemory(venue as MemoryVenue);
+  memory.add(20 * MiB);
+  expect(memory.hasRoom(20 * MiB, 200)).toBe(false);
+  [now, heapBytes] = [1000, 50 * MiB];
+  expect(memory.hasRoom(20 * MiB, 200)).toBe(true);
+});
