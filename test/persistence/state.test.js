@@ -1,7 +1,7 @@
 /** What is recovered equals what was acknowledged. */
 import { Rejection } from 'corecast';
 import { describe, expect } from 'vitest';
-import { range, scenario } from './world.js';
+import { gate, range, scenario } from './world.js';
 
 const EVERY_TWO = 'corecast.persistence.snapshot-every = 2';
 
@@ -122,16 +122,15 @@ describe('a change to this.state outside apply is never stored', () => {
   };
   for (const [moment, prepare] of Object.entries(moments)) {
     scenario(
-      `${moment}, and is undone at the next snapshot`,
+      `${moment}, and fails its handler`,
       async (world) => {
-        const { List, list, run, logged } = world;
+        const { List, list, run } = world;
         const Rich = classOf(List, initial, count, refuse);
         await prepare(list('a', Rich), world);
         const { n } = await list('a', Rich).ask.get();
-        await run(list('a', Rich), meddle);
+        await expect(run(list('a', Rich), meddle)).rejects.toThrow('Custom changed this.state outside apply');
         const expected = { ...initial(), n: n + 2 };
         expect(await list('a', Rich).ask.add(0, 0)).toEqual(expected);
-        expect(logged('It was changed outside apply')).toHaveLength(1);
         await world.reboot();
         expect(await list('a', Rich).ask.get()).toEqual(expected);
       },
@@ -139,7 +138,133 @@ describe('a change to this.state outside apply is never stored', () => {
     );
   }
 
-  scenario('nor is one to a saved state, by a handler that then throws', async ({ Box, list, run, reboot }) => {
+  const changes = {
+    'a new field': (state) => Object.assign(state, { extra: undefined }),
+    'a deleted field': (state) => delete state.n,
+    'the order of a list': (state) => state.deep.list.sort(),
+    'the length of a list': (state) => state.deep.list.pop(),
+    'a Map': (state) => state.map.clear(),
+    'a value in a Map': (state) => Object.assign(state.map.get(1), { extra: 1 }),
+    'a Set': (state) => state.set.add(1),
+    'a Date': (state) => state.at.setTime(1),
+    'a Buffer': (state) => state.bytes.fill(1),
+  };
+  scenario('whatever is changed, and whether or not the handler then throws', async ({ List, Box, list, run }) => {
+    for (const Base of [List, Box]) {
+      const ref = list('a', classOf(Base, initial));
+      for (const [what, change] of Object.entries(changes)) {
+        await expect(run(ref, ({ state }) => void change(state))).rejects.toThrow('the change has been undone');
+        await expect(run(ref, ({ state }) => refuse(change(state)))).rejects.toThrow('no');
+        expect(Object.entries(await ref.ask.get()), what).toEqual(Object.entries(initial()));
+      }
+    }
+  });
+
+  scenario('nor is an event that may have been computed from it', async ({ list, run, stored }) => {
+    await expect(run(list(), (self) => self.persist(self.state.push('x')))).rejects.toThrow('outside apply');
+    expect([await stored(), await list().ask.get()]).toEqual([[], []]);
+  });
+
+  scenario('nor does an event build on it, if it is made during or after a write', async ({ list, run }) => {
+    const during = (self) => [self.persist(1), self.state.push('x')][0];
+    const after = async (self) => {
+      const { state } = self;
+      await self.persist(2);
+      state.push('x');
+    };
+    for (const deed of [during, after]) await expect(run(list(), deed)).rejects.toThrow('outside apply');
+    expect(await list().ask.get()).toEqual([1, 2]);
+  });
+
+  scenario('nor does it fail detached work, if another handler made it', async ({ list, run }) => {
+    const { open, passed } = gate();
+    const detached = run(list(), (self) => self.ctx.detach(passed.then(() => self.persist(1))));
+    await expect(run(list(), ({ state }) => refuse(state.push('x')))).rejects.toThrow('no');
+    open();
+    await detached;
+    expect(await list().ask.get()).toEqual([1]);
+  });
+
+  scenario(
+    'deep in a large state, it is undone at the next snapshot',
+    async ({ List, list, run, reboot, logged }) => {
+      const large = () => ({ n: 0, items: range(5000) });
+      const Large = classOf(List, large, count);
+      await expect(run(list('a', Large), ({ state }) => state.n++)).rejects.toThrow('outside apply');
+      await run(list('a', Large), ({ state }) => state.items.pop());
+      expect(await list('a', Large).ask.add(0, 0)).toEqual({ ...large(), n: 2 });
+      expect(logged('It was changed outside apply')).toHaveLength(1);
+      await reboot();
+      expect(await list('a', Large).ask.get()).toEqual({ ...large(), n: 2 });
+    },
+    EVERY_TWO,
+  );
+
+  scenario('a getter, or an instance that changes as it is read, is no change', async ({ List, list, run }) => {
+    class Lazy {
+      get total() {
+        this.cached ??= 7;
+        return this.cached;
+      }
+    }
+    const lazy = () => ({
+      lazy: new Lazy(),
+      get fresh() {
+        return [];
+      },
+    });
+    expect(await run(list('a', classOf(List, lazy)), ({ state }) => state.lazy.total)).toBe(7);
+  });
+});
+
+describe('a change to the state of a Durable', () => {
+  const refuse = () => {
+    throw new Rejection('no');
+  };
+
+  scenario('is stored if its handler saves it, awaited or not', async ({ Box, list, run, reboot }) => {
+    await list('a', Box).ask.put({ n: 0 });
+    await run(list('a', Box), async (self) => {
+      self.state.n++;
+      await null;
+      await self.save(self.state);
+      self.state.n++;
+      void self.save(self.state);
+    });
+    await reboot();
+    expect(await list('a', Box).ask.get()).toEqual({ n: 2 });
+  });
+
+  scenario('fails a handler that does not save it, however large the state', async ({ Box, list, run, reboot }) => {
+    await list('a', Box).ask.put({ items: range(5000) });
+    await expect(run(list('a', Box), ({ state }) => state.items.pop())).rejects.toThrow('did not save it');
+    await run(list('a', Box), (self) => self.save({ ...self.state, n: 1 }));
+    await reboot();
+    expect(await list('a', Box).ask.get()).toEqual({ items: range(5000), n: 1 });
+  });
+
+  scenario('is undone if its save is refused, and the handler may catch that', async ({ Box, list, run }) => {
+    const deed = (self) => self.save(Object.assign(self.state, { format: String })).catch(({ name }) => name);
+    expect(await run(list('a', Box), deed)).toBe('SerializationError');
+    expect(await list('a', Box).ask.get()).toEqual({ empty: true });
+  });
+
+  scenario('by detached work outlasts other handlers, and then fails none', async ({ Box, list, run, logged }) => {
+    for (const saves of [true, false]) {
+      const { open, passed } = gate();
+      const detached = run(list('a', Box), (self) => {
+        self.state.saves = saves;
+        return self.ctx.detach(passed.then(() => saves && self.save(self.state)));
+      });
+      await list('a', Box).ask.get();
+      open();
+      await detached;
+      expect(await list('a', Box).ask.get()).toEqual({ empty: true, saves: true });
+    }
+    expect(logged('did not save it')).toHaveLength(1);
+  });
+
+  scenario('is undone if its handler throws', async ({ Box, list, run, reboot }) => {
     const halfway = (self) => {
       self.state.half = true;
       refuse();
@@ -209,4 +334,16 @@ scenario('an event may reset the state to the constant that initialState returns
   );
   const states = await Promise.all(range(2).map((id) => list(`${id}`, Resetting).ask.add(1, 0, 1)));
   expect([states, EMPTY]).toEqual([[['x'], ['x']], []]);
+});
+
+scenario('an event may reset the state to a spread of that constant', async ({ List, list }) => {
+  const EMPTY = Object.freeze({ items: [], n: 0 });
+  const Resetting = classOf(
+    List,
+    () => EMPTY,
+    () => ({ ...EMPTY, n: 1 }),
+    (state) => void state.items.push('x'),
+  );
+  const states = await Promise.all(range(2).map((id) => list(`${id}`, Resetting).ask.add(0, 1)));
+  expect([...states, EMPTY].map(({ items }) => items)).toEqual([['x'], ['x'], []]);
 });

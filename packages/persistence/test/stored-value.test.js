@@ -97,6 +97,28 @@ test('an object that is held twice is stored once, and a date twice', () => {
   expect(encode([at, at])).toBe(`[${date}},${date},"ref":[0]}]`);
 });
 
+test('the texts with which the tags ref and bare were introduced are still read', () => {
+  const state = decodeValue(
+    '{"index":{"$":"bare","value":[["tea",{"n":1}]]},"map":{"$":"Map","value":[[{"k":1},[2]]]},' +
+      '"set":{"$":"Set","value":[{"$":"Date","value":"1970-01-01T00:00:00.001Z"}]},' +
+      '"dollar":{"$":"Object","value":[["$",[3]]]},"again":[{"$":"ref","ref":["index","tea"]},' +
+      '{"$":"ref","ref":["map",0,0]},{"$":"ref","ref":["map",0,1]},' +
+      '{"$":"Date","value":"1970-01-01T00:00:00.001Z","ref":["set",0]},{"$":"ref","ref":["dollar","$"]}]}',
+  );
+  const firsts = [state.index.tea, ...state.map.keys(), ...state.map.values(), ...state.set, state.dollar.$];
+  expect(Object.getPrototypeOf(state.index)).toBeNull();
+  expect(firsts).toEqual([{ n: 1 }, { k: 1 }, [2], new Date(1), [3]]);
+  expect(state.again.map((object) => firsts.indexOf(object))).toEqual([0, 1, 2, 3, 4]);
+});
+
+test("a program's object that looks like one of those tags is stored as it always was, and stays itself", () => {
+  const value = [{}, { $: 'ref', ref: [0] }, { ref: [0] }, { $: 'bare', value: [] }];
+  const stored =
+    '[{},{"$":"Object","value":[["$","ref"],["ref",[0]]]},{"ref":[0]},{"$":"Object","value":[["$","bare"],["value",[]]]}]';
+  expect(encode(value)).toBe(stored);
+  deepStrictEqual(decodeValue(stored), value);
+});
+
 test('objects that were one come back as one, and no others', () => {
   /** Every object that is reached, as often as it is reached. */
   const walk = (value) => {

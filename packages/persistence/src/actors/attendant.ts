@@ -5,7 +5,8 @@
  *   changed it.
  * - After: the reply waits for the handler's writes, and for what it has posted since. If the store failed, so does the
  *   handler, even one that caught the error; and so it does if it ignored a write that was refused. If the handler threw,
- *   what it has posted since its last write is dropped.
+ *   what it has posted since its last write is dropped. A change to `this.state` that is not stored is undone, and fails
+ *   the handler.
  */
 import { type ActorContext, Rejection } from '@corecast/core';
 import { CellContext, Detached, type Handler, isThenable, messageOf, PersistenceError } from '@corecast/core/seams';
@@ -23,14 +24,19 @@ export class Attendant {
   applying = false;
   readonly #ctx: ActorContext;
   readonly #restore: (recovery: Recovery) => unknown;
-  readonly #onThrow: (() => void) | undefined;
+  readonly #undoChanges: (alone: boolean) => Error | undefined;
   readonly #turns = new Turns();
   /** The outcomes of the stored messages whose handlers have detached their work, by number. */
   #detached: Map<number, Promise<typeof SETTLED>> | undefined;
 
-  /** @param onThrow is called when a handler has thrown, unless another is still open */
-  constructor(ctx: ActorContext, scribe: Scribe, restore: (recovery: Recovery) => unknown, onThrow?: () => void) {
-    this.#onThrow = onThrow;
+  /** @param undoChanges is called after each handler, and returns an error if that has changed the state */
+  constructor(
+    ctx: ActorContext,
+    scribe: Scribe,
+    restore: (recovery: Recovery) => unknown,
+    undoChanges: (alone: boolean) => Error | undefined,
+  ) {
+    this.#undoChanges = undoChanges;
     this.#ctx = ctx;
     this.scribe = scribe;
     this.#restore = restore;
@@ -90,7 +96,12 @@ export class Attendant {
       return this.#conclude(turn, result);
     }
     this.#turns.end(turn);
-    return result;
+    const changed = this.#checkState();
+    return changed === undefined ? result : Promise.reject(changed);
+  }
+
+  #checkState(): Error | undefined {
+    return this.#undoChanges(this.#turns.noneOpen && this.scribe.writing === undefined);
   }
 
   #owes(turn: Turn): boolean {
@@ -104,14 +115,16 @@ export class Attendant {
     } catch (error) {
       this.#turns.end(turn);
       await turn.lastWrite;
-      if (this.#turns.noneOpen) this.#onThrow?.();
+      this.#checkState();
       throw error instanceof Rejection ? (turn.failure ?? error) : error;
     }
     if (value instanceof Detached) return this.#ctx.detach(this.#conclude(turn, Detached.promiseOf(value)));
     this.#turns.end(turn);
     if (turn.lastWrite !== undefined) await turn.lastWrite;
+    const changed = this.#checkState();
     if (turn.failure !== undefined) throw turn.failure;
     if (turn.ignored !== undefined) throw turn.ignored.error;
+    if (changed !== undefined) throw changed;
     if (this.#owes(turn)) await this.scribe.write(turn, nothing, nothing);
     return value;
   }

@@ -2,10 +2,17 @@ import { CellContext, checkOptions, declareBase, type HOOKS, isThenable, message
 import type { Recovery } from '../journal/journal.js';
 import type { Storage } from '../store/store.js';
 import { decodeValue, encodeExactly, encodeValue } from '../stored-value.js';
-import { ATTENDANT, NO_MESSAGES, notRecovered, Persistent, RESTORE, STORAGE } from './persistent.js';
+import { ATTENDANT, NO_MESSAGES, notRecovered, Persistent, RESTORE, STORAGE, UNDO_CHANGES } from './persistent.js';
 import type { Changes } from './scribe.js';
-import { copyOf, type Held, ownInitialState } from './state-copy.js';
+import { copyOf, type Held, mutableFieldsOf, ownInitialState } from './state-copy.js';
+import { StateGuard } from './state-guard.js';
 import { readEvent, readState, type Statics, unreadable, versionOf } from './versions.js';
+
+/**
+ * How many keys and values of a state are checked after each handler. Without a limit, a message would cost more with each
+ * event. A change to the rest is found at the next snapshot.
+ */
+const MAX_GUARDED_SIZE = 1000;
 
 /** What a class's `static retention` may say. */
 export interface Retention {
@@ -30,8 +37,10 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
   #draft: Held<State> | undefined;
   /** What `initialState` has returned. It is only compared. */
   #initial: State | undefined;
+  #initialFields: readonly [string, object][] = [];
   /** The argument of the `apply` that is running. */
   #applied: Held<State> | undefined;
+  readonly #guard = new StateGuard(MAX_GUARDED_SIZE);
 
   static {
     declareBase(EventSourced, { hooks: ['apply'] });
@@ -42,9 +51,9 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
 
   /** With every stored event applied, and no other. */
   protected get state(): State {
-    const held = this.#applied ?? this.#stored;
-    if (held === undefined) throw notRecovered(this);
-    return held.state;
+    if (this.#applied !== undefined) return this.#applied.state;
+    if (this.#stored === undefined) throw notRecovered(this);
+    return this.#guard.guard(this.#stored.state);
   }
 
   /** Stores the events, all or none. Resolves once they are durable, and are applied to `this.state`. */
@@ -52,7 +61,11 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
     const { scribe, turn } = this[ATTENDANT];
     return scribe.write(
       turn,
-      () => events.map((event) => encodeValue(event, `an event of ${scribe.name}: event`)),
+      () => {
+        // The events may have been computed from the change.
+        if (this.#guard.undo()) throw this.#changedOutsideApply();
+        return events.map((event) => encodeValue(event, `an event of ${scribe.name}: event`));
+      },
       (texts) => {
         if (this.#draft !== undefined) return this.#try(this.#draft, texts);
         // The write is about to be refused.
@@ -76,9 +89,23 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
   async [RESTORE](recovery: Recovery): Promise<void> {
     checkRetention(this.#type);
     this.#initial = this.initialState();
+    this.#initialFields = mutableFieldsOf(this.#initial);
     this.#draft = undefined;
     this.#stored = await this.#replay(recovery);
     this.#draft = copyOf(this.#stored.state);
+    this.#guard.reset();
+  }
+
+  /** @internal */
+  [UNDO_CHANGES](alone: boolean): Error | undefined {
+    const changed = alone ? this.#guard.release() : this.#guard.undo();
+    return changed ? this.#changedOutsideApply() : undefined;
+  }
+
+  #changedOutsideApply(): Error {
+    return new TypeError(
+      `${this.#type.name} changed this.state outside apply, so the change has been undone. Persist an event, or change a copy`,
+    );
   }
 
   get #type(): Statics & { readonly retention?: Retention } {
@@ -90,20 +117,23 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
     const after = this.#applyAll(draft, events);
     const snapshot = this.#snapshot(after, events.length);
     const onStored = (): void => {
-      this.#stored = this.#applyAll(this.#stored!, events);
+      const applyToStored = (): State => {
+        const { state } = this.#applyAll(this.#stored!, events);
+        return snapshot === undefined ? state : this.#resetIfChanged(state, snapshot.snapshot!);
+      };
+      this.#stored = { state: this.#guard.update(applyToStored) };
       this.#draft = after;
-      if (snapshot !== undefined) this.#restoreIfChanged(snapshot.snapshot!);
     };
     return { events, onStored, ...snapshot };
   }
 
-  #restoreIfChanged(snapshot: string): void {
-    if (isEncodedAs(this.#stored!.state, snapshot)) return;
-    this.#stored = { state: decodeValue(snapshot) as State };
+  #resetIfChanged(state: State, snapshot: string): State {
+    if (isEncodedAs(state, snapshot)) return state;
     const why = 'It was changed outside apply, or apply does not always give the same result';
     CellContext.runtimeLog(this.ctx).warn(
       `The state of ${this[ATTENDANT].scribe.name} differed from what is stored, and has been reset. ${why}`,
     );
+    return decodeValue(snapshot) as State;
   }
 
   /** Each event is decoded anew, so the state shares nothing with the caller, and is what a recovery would give. */
@@ -125,8 +155,21 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
     if (isThenable(after) || (after === undefined && before !== undefined)) {
       throw new TypeError(`${this.#type.name}.apply must return the new state at once, whatever the event`);
     }
-    // An event that resets the state may return the constant that `initialState` does.
-    return after === this.#initial && typeof after === 'object' ? this.#ownInitialState() : after;
+    return this.#withoutInitial(after);
+  }
+
+  /** An event that resets the state may return the constant that `initialState` does, or its fields, as a spread does. */
+  #withoutInitial(state: State): State {
+    const initial = this.#initial;
+    if (typeof initial !== 'object' || initial === null || typeof state !== 'object' || state === null) return state;
+    if (state === initial) return this.#ownInitialState();
+    let own: State | undefined;
+    for (const [key, field] of this.#initialFields) {
+      if (Reflect.get(state, key) !== field) continue;
+      own ??= this.#ownInitialState();
+      Reflect.set(state, key, Reflect.get(own as object, key));
+    }
+    return state;
   }
 
   #ownInitialState(): State {

@@ -34,7 +34,7 @@ const MAX_DELAY_MS = 1000 * 365 * 24 * 3600 * 1000;
 /** @internal */
 export const RESTORE = Symbol('restore');
 /** @internal */
-export const REVERT = Symbol('revert');
+export const UNDO_CHANGES = Symbol('undo changes');
 /** @internal */
 export const STORAGE = Symbol('storage');
 /** @internal */
@@ -120,8 +120,11 @@ export abstract class Persistent<State, Self> extends Actor<Self> {
   /** @internal */
   abstract [RESTORE](recovery: Recovery): unknown;
 
-  /** @internal Takes back what a handler that has thrown may have changed in `this.state`. */
-  [REVERT]?(): void;
+  /**
+   * @internal Takes back what a handler that has just ended has changed in `this.state`, and returns the error to fail it.
+   * @param alone whether no other handler is open, and no write under way
+   */
+  abstract [UNDO_CHANGES](alone: boolean): Error | undefined;
 
   /** @internal */
   get [ATTENDANT](): Attendant {
@@ -142,7 +145,8 @@ export abstract class Persistent<State, Self> extends Actor<Self> {
     }
     const id = typeof firstArgument === 'string' ? firstArgument : path;
     const scribe = new Scribe(ctx, { type: type.typeName, id }, versionOf(type), this[STORAGE], this.#isEntity);
-    const attendant = new Attendant(ctx, scribe, (recovery) => this[RESTORE](recovery), this[REVERT]?.bind(this));
+    const undoChanges = (alone: boolean) => this[UNDO_CHANGES](alone);
+    const attendant = new Attendant(ctx, scribe, (recovery) => this[RESTORE](recovery), undoChanges);
     this.#attendant = attendant;
     // The instance must not end before what these hooks write is stored.
     for (const name of ['postStop', 'preRestart'] as const) {

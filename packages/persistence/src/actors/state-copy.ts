@@ -39,6 +39,15 @@ export function ownInitialState<State>(className: string, initialState: () => St
   return state;
 }
 
+/** The top-level fields that hold an object which can be changed. Getters are not run. */
+export function mutableFieldsOf(state: unknown): [string, object][] {
+  if (typeof state !== 'object' || state === null || ArrayBuffer.isView(state)) return [];
+  return Object.keys(state)
+    .map((key): [string, object] => [key, Object.getOwnPropertyDescriptor(state, key)!.value])
+    .filter(([, value]) => typeof value === 'object' && value !== null && !(value instanceof ActorRef))
+    .filter(([, value]) => !isImmutable(value));
+}
+
 /** The outermost first. Getters are not run, and refs are left out. */
 function objectsIn(state: unknown): Map<object, Path> {
   const found = new Map<object, Path>();
