@@ -19,7 +19,7 @@ import { type Decoded, type Framer, UnlistedType } from '../transport/framer.js'
 import * as frames from '../transport/frames.js';
 import { type Line, Link } from '../transport/link.js';
 import { type Passports, prefixOf } from './passports.js';
-import { type Recipient, SentAsks } from './sent-asks.js';
+import { type Recipient, type SentAsk, SentAsks } from './sent-asks.js';
 
 /** This member, as what arrives from another sees it. */
 export interface Office extends Line {
@@ -79,10 +79,12 @@ export class Correspondent implements ReturnPath, Recipient {
     if (packet === undefined) return;
     const ask = envelope.awaited ? this.#asked.open(envelope, mailboxId) : undefined;
     this.sent++;
-    if (ask === undefined || !this.link.congested) {
-      this.#writeMessage(this.link, envelope, stem, ask?.id ?? NO_ASK, packet);
-      return;
-    }
+    if (ask !== undefined && this.link.congested) this.#enqueue(ask, stem, packet);
+    else this.#writeMessage(this.link, envelope, stem, ask?.id ?? NO_ASK, packet);
+  }
+
+  #enqueue(ask: SentAsk, stem: string, packet: Packet): void {
+    const { envelope } = ask;
     const written: Buffer[] = [];
     const collector = {
       write: (frame: Buffer, length: number) => written.push(Buffer.copyBytesFrom(frame, 0, length)),
@@ -196,8 +198,9 @@ export class Correspondent implements ReturnPath, Recipient {
     this.#lastStem = stem;
     this.#lastMethod = method;
     const written = terms && frames.writeTerms(terms, askId !== NO_ASK, this.#office.clock.now());
-    const termsTo = to === this.link && hasTtl(envelope) ? this.link.timed : to;
-    if (written !== undefined) this.write(frames.TERMS, NO_ASK, written, termsTo);
+    if (written !== undefined) {
+      this.write(frames.TERMS, NO_ASK, written, to === this.link && hasTtl(envelope) ? this.link.timed : to);
+    }
     this.#office.framer.send(to, askId, packet);
   }
 

@@ -49,7 +49,7 @@ export class Link {
   /** While frames are being read: how long those with a ttl have waited at the other end. */
   delayMs = 0;
   /** For a frame that holds a ttl. */
-  readonly timed = { write: (frame: Buffer, length: number): void => this.write(frame, length, this.#time()) };
+  readonly timed = { write: (frame: Buffer, length: number): void => this.#writeTimed(frame, length) };
   readonly #queue = new SendQueue();
   #keptBytes = 0;
   readonly #line: Line;
@@ -97,10 +97,16 @@ export class Link {
     return this.#sent < this.#sealed && !this.#closed;
   }
 
-  write(frame: Buffer, length: number, timedAt?: number): void {
+  write(frame: Buffer, length: number): void {
     if (this.#closed) return;
-    if (this.#queue.isEmpty) this.#append(frame, length, timedAt);
-    else this.#queue.write(frame, length, timedAt);
+    if (this.#queue.isEmpty) this.#append(frame, length);
+    else this.#queue.write(frame, length, undefined);
+  }
+
+  #writeTimed(frame: Buffer, length: number): void {
+    if (this.#closed) return;
+    if (this.#queue.isEmpty) this.#appendTimed(frame, length, this.#time());
+    else this.#queue.write(frame, length, this.#time());
   }
 
   /** For a congested link. The frames can be withdrawn for as long as they wait. */
@@ -124,9 +130,16 @@ export class Link {
     return Math.ceil(this.#line.clock.now() / TIME_STEP_MS) * TIME_STEP_MS;
   }
 
-  #append(frame: Buffer, length: number, timedAt: number | undefined): void {
+  #appendTimed(frame: Buffer, length: number, timedAt: number | undefined): void {
+    if (timesDiffer(this.#openTimedAt, timedAt)) this.#seal(false);
+    this.#append(frame, length);
+    // A frame in parts is read with its last.
+    this.#openTimedAt ??= timedAt;
+  }
+
+  #append(frame: Buffer, length: number): void {
     const open = this.#open;
-    if (this.#openLength + length > open.length || timesDiffer(this.#openTimedAt, timedAt)) this.#seal(false);
+    if (this.#openLength + length > open.length) this.#seal(false);
     for (let offset = 0; offset < length; ) {
       if (offset > 0) this.#seal(true);
       const copied = copy(
@@ -139,8 +152,6 @@ export class Link {
       offset += copied;
       this.#openLength += copied;
     }
-    // A frame in parts is read with its last.
-    this.#openTimedAt ??= timedAt;
     if (this.#sealDue) return;
     this.#sealDue = true;
     queueMicrotask(this.#sealSoon);
@@ -257,7 +268,7 @@ export class Link {
     while (this.#waiters.length > 0 && this.#waiters[0]!.number <= confirms) this.#waiters.shift()!.resolve();
     this.#sendWindow();
     for (const { bytes, length, timedAt, onTurn } of this.#queue.take(() => !this.congested)) {
-      if (onTurn === undefined) this.#append(bytes, length, timedAt);
+      if (onTurn === undefined) this.#appendTimed(bytes, length, timedAt);
       else onTurn();
     }
   }

@@ -3,7 +3,7 @@
  *
  * A write names the last sequence of the bucket's whole stream, besides the key's revision. Before 2.9.21 a replicated
  * bucket checks a revision only before it orders the writes, so that several can win; every replica checks the stream's
- * sequence as it applies them. An expected sequence of 0 is not checked there, but a revision of 0 is.
+ * sequence as it applies them. The revision stays, so that most losers are refused before they are replicated.
  */
 import { messageOf, type Stage } from '@corecast/core/remote';
 import type { JetStreamClient } from '@nats-io/jetstream';

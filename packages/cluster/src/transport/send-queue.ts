@@ -25,7 +25,7 @@ export class SendQueue {
   #open: Chunk | undefined;
 
   get isEmpty(): boolean {
-    return this.#chunks.size === 0;
+    return this.bytes === 0;
   }
 
   write(frames: Buffer, length: number, timedAt: number | undefined): void {
