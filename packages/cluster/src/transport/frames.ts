@@ -112,7 +112,9 @@ export interface Context {
 
 /** Undefined if they are only a sample's, which is timed on this member. A ttl and a deadline go as the time left. */
 export function writeTerms(terms: Terms, awaited: boolean, now: number): unknown[] | undefined {
-  const { priority, expiresAt, window, hashKey, postmark, windowBytes, timeoutMs, deadline } = terms;
+  const { priority, expiresAt, window, hashKey, postmark, windowBytes, timeoutMs } = terms;
+  // A broadcast's copy is still wanted after its deadline, which the other member would not know.
+  const deadline = terms.broadcast ? Infinity : terms.deadline;
   const push = terms.push && awaited;
   const list = [priority, expiresAt - now, push, window, hashKey];
   const context = postmark?.hops === undefined ? undefined : postmark;
