@@ -9,7 +9,7 @@ import { foreignAddress, USER_ENTITIES } from '../actor/entity-address.js';
 import type { Terms } from '../actor/envelope.js';
 import type { Method } from '../actor/method.js';
 import type { Venue } from '../actor/venue.js';
-import { OWN_CLASSES } from '../class-values.js';
+import { OWN_CLASSES, ownKeyOf } from '../class-values.js';
 import { messageRefusal } from '../refusals.js';
 
 interface BorderVenue extends Venue {
@@ -54,7 +54,7 @@ export class NetworkValues implements CodecHost {
   }
 
   keyOf(type: Class): string | undefined {
-    if (OWN_CLASSES.get(type.name) === type) return OWN + type.name;
+    if (ownKeyOf(type) !== undefined) return OWN + type.name;
     if (!Object.hasOwn(type, 'module')) return undefined;
     const { typeName } = type as { typeName?: unknown };
     if (Object.hasOwn(type, 'typeName') && typeof typeName === 'string') return typeKey(typeName);
