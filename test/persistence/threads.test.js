@@ -5,9 +5,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import Database from 'better-sqlite3';
 import { caughtUp, openJournal, query } from 'corecast/persistence';
 import { TestKit } from 'corecast/testkit';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { ownSystem } from '../runtime/harness.js';
 import { Saboteur, Sums, Tally } from './actors.js';
 import { range } from './world.js';
@@ -61,6 +62,21 @@ test('a kit on a configured file needs no class named, and runs queries', async 
   onTestFinished(() => kit[Symbol.asyncDispose]());
   await kit.system.entity(Tally, 'a').ask.addIn(1000, 1);
   expect(await query(kit.system, 'SELECT method FROM corecast_messages')).toEqual([{ method: 'add' }]);
+});
+
+test('a burst of queries has the journal look at its log once', async () => {
+  const config = { corecast: { persistence: { sqlite: { path: newDatabase() } } } };
+  const kit = await TestKit.start({ config, store: 'configured' });
+  onTestFinished(() => kit[Symbol.asyncDispose]());
+  await openJournal(kit.system);
+  const prepare = vi.spyOn(Database.prototype, 'prepare');
+  onTestFinished(() => prepare.mockRestore());
+  const looks = () => prepare.mock.calls.filter(([sql]) => sql.includes('pragma_database_list')).length;
+  for (const bursts of [1, 2]) {
+    await Promise.all(range(10).map(() => query(kit.system, 'SELECT 1')));
+    expect(looks()).toBe(bursts);
+    await kit.advance(100);
+  }
 });
 
 test('a slow query holds up no commit', async () => {
