@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { describe, expect, test } from 'vitest';
 import { runProgram } from './harness.js';
 
@@ -31,6 +32,26 @@ describe("actors' output", () => {
     const lines = (await run('long', 'actor')).stdout.trimEnd().split('\n');
     const letters = lines.map((line) => (line === line[0].repeat(100_000) ? line[0] : '?'));
     expect(letters.sort().join('')).toBe(['a', 'b', 'm'].map((letter) => letter.repeat(20)).join(''));
+  });
+
+  test('takes bounded memory in a flood, and every line and callback comes', async () => {
+    const { stdout, stderr } = await run('floods', 'actor');
+    expect(stdout.trimEnd().split('\n').map(Number)).toEqual(Array.from({ length: 1000 }, (_, line) => line));
+    const { mostKept, mostAhead } = JSON.parse(stderr);
+    expect(mostKept).toBeLessThan(100_000);
+    expect(mostAhead).toBeLessThan(10_000_000);
+  });
+
+  test('goes on while the main thread is blocked', async () => {
+    expect(await run('floods a blocked main thread', 'actor')).toMatchObject({ code: 0, stderr: 'x\ny\n' });
+  });
+
+  test('does not end the process when its reader has gone', async () => {
+    const { child, ended } = runProgram('prints.js', 'has no reader', 'actor');
+    await once(child.stderr, 'data');
+    await once(child.stdout.destroy(), 'close');
+    child.stdin.end();
+    expect(await ended).toMatchObject({ code: 0, stderr: 'started\n' });
   });
 
   test('holds back a stream that is piped to it', async () => {

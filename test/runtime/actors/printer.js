@@ -36,6 +36,20 @@ export async function pipeOut(chunks, length) {
   return mostWaiting;
 }
 
+/** Resolves, once every callback has run, with the most that the stream kept and how far the printing was behind. */
+export async function flood(lines, length, printed) {
+  let [mostKept, mostAhead, callbacks] = [0, 0, 0];
+  await new Promise((resolve) => {
+    const written = () => ++callbacks === lines && resolve();
+    for (let line = 0; line < lines; line++) {
+      process.stdout.write(`${String(line).padEnd(length - 1)}\n`, written);
+      mostKept = Math.max(mostKept, process.stdout.writableLength);
+      mostAhead = Math.max(mostAhead, (line - Atomics.load(printed, 0)) * length);
+    }
+  });
+  return { mostKept, mostAhead };
+}
+
 export class Printer extends Actor {
   static module = import.meta.url;
 
@@ -47,4 +61,4 @@ export class Printer extends Actor {
   }
 }
 
-Object.assign(Printer.prototype, { print, printAndEnd, printLong, pipeOut });
+Object.assign(Printer.prototype, { print, printAndEnd, printLong, pipeOut, flood });

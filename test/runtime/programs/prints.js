@@ -1,4 +1,5 @@
 /** Takes the name of a scenario, and where its code runs: in an `actor`, a `task`, or a `nested` task made on a worker. */
+import { once } from 'node:events';
 import { ActorSystem } from 'corecast';
 import { Hand } from '../../flow/actors/hand.js';
 import { blockUntil, createBoard, until } from '../actors/board.js';
@@ -39,6 +40,28 @@ const SCENARIOS = {
     const printing = [one.ask.printLong('a', 20, 100_000), other.ask.printLong('b', 20, 100_000)];
     for (let line = 0; line < 20; line++) console.log('m'.repeat(100_000));
     await Promise.all(printing);
+  },
+  async floods() {
+    const printed = new Int32Array(new SharedArrayBuffer(4));
+    const { write } = process.stdout;
+    process.stdout.write = (chunk, ...rest) => {
+      if (chunk.length > 0) Atomics.add(printed, 0, 1);
+      return write.call(process.stdout, chunk, ...rest);
+    };
+    console.error(JSON.stringify(await one.ask.flood(1000, 20_000, printed)));
+  },
+  async 'floods a blocked main thread'() {
+    await one.ask.print();
+    one.tell.printLong('a', 150, 10_000);
+    one.tell.printAndEnd('hang', board);
+    blockUntil(board, 'printed');
+    process.exit(0);
+  },
+  async 'has no reader'() {
+    process.stderr.write('started\n');
+    await once(process.stdin.resume(), 'end');
+    await one.ask.flood(20, 10, new Int32Array(1));
+    await one.ask.flood(200, 10_000, new Int32Array(1));
   },
   async pipes() {
     console.error(String(await one.ask.pipeOut(200, 10_000)));

@@ -11,12 +11,22 @@
  * The main thread loads NUMBERED, takes the writes below that number off every port, and sorts them. If one write led to
  * another, the first was posted before the second was numbered, so the second is never printed without it. The main
  * thread does this before it reads a frame too, so a line is printed before the answer that followed it.
+ *
+ * `console` ignores backpressure. So a thread that is far ahead of the printing is paused, as by a write to a full pipe,
+ * but only briefly, since the main thread may be blocked or waiting for it.
  */
 import { setImmediate } from 'node:timers';
 import { MessageChannel, type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
 
 const NUMBERED = 0;
 const POSTED = 1;
+
+/** How much a stream keeps of what has not been printed, and how much more it posts between two pauses. Guesses. */
+const KEPT_LENGTH = 64 * 1024;
+const LENGTH_PER_PAUSE = 1024 * 1024;
+/** About how many bytes a posted write takes beside its text. */
+const WRITE_OVERHEAD = 256;
+const MAX_PAUSE_MS = 500;
 
 const STREAMS = ['stdout', 'stderr'] as const;
 type StreamName = (typeof STREAMS)[number];
@@ -27,12 +37,17 @@ export interface OutputChannel {
   readonly counters: Int32Array;
 }
 
-interface Write {
+interface Content {
+  /** Without one, the thread asks to be told when the stream has taken its earlier writes. */
+  readonly chunk?: string | Uint8Array;
+  readonly encoding?: BufferEncoding | undefined;
+  /** If given, the thread is paused, and is told by a 1 in this word rather than by a message. */
+  readonly pause?: Int32Array;
+}
+
+interface Write extends Content {
   readonly number: number;
   readonly stream: StreamName;
-  /** Without one, the thread asks to be told when the stream has taken its earlier writes. */
-  readonly chunk: string | Uint8Array | undefined;
-  readonly encoding: BufferEncoding | undefined;
 }
 
 /** A write, or the port of a thread that the sender has started. */
@@ -70,24 +85,48 @@ export function forwardOutput(channel: OutputChannel): void {
 function forwardStream(name: StreamName, { port, counters }: OutputChannel): void {
   const stream = process[name];
   const { write, end } = stream;
-  const post = (chunk?: Write['chunk'], encoding?: BufferEncoding): void => {
-    port.postMessage({ number: Atomics.add(counters, NUMBERED, 1), stream: name, chunk, encoding } satisfies Posted);
+  const post = (content: Content): void => {
+    port.postMessage({ number: Atomics.add(counters, NUMBERED, 1), stream: name, ...content } satisfies Posted);
     Atomics.add(counters, POSTED, 1);
   };
+  // A preloaded module's writes may still wait in the stream.
+  for (const { chunk, encoding } of Reflect.get(stream, 'writableBuffer')) post(contentOf(chunk, encoding)!);
+
   let onTaken: (() => void) | undefined;
   port.on('message', (taken: StreamName) => taken === name && onTaken?.());
+  /** The callbacks of the writes that the stream has not kept, each with how often it was given. */
+  let unkept: Map<unknown, number> | undefined;
+  let unpausedLength = 0;
 
   // The stream still counts what has not been printed, so that callbacks, `drain` and `pipe` work as usual.
   stream._writev = (_chunks, callback) => {
     onTaken = callback;
-    post();
+    unkept = undefined;
+    unpausedLength = 0;
+    post({});
   };
   stream.write = (chunk: unknown, ...rest: unknown[]): boolean => {
-    const encoding = typeof rest[0] === 'string' && Buffer.isEncoding(rest[0]) ? rest[0] : undefined;
-    if (typeof chunk === 'string') post(chunk, encoding);
-    // Copied, since a view would be posted with the whole of its buffer.
-    else if (ArrayBuffer.isView(chunk)) post(new Uint8Array(chunk.buffer, chunk.byteOffset, chunk.byteLength).slice());
-    return Reflect.apply(write, stream, [chunk, ...rest]);
+    const content = stream.writableEnded ? undefined : contentOf(chunk, rest[0]);
+    if (content !== undefined) post(content);
+    if (content === undefined || stream.writableLength < KEPT_LENGTH || !stream.writableNeedDrain) {
+      return Reflect.apply(write, stream, [chunk, ...rest]);
+    }
+    // One empty write waits in the stream for all that follow it.
+    if (unkept === undefined) {
+      const callbacks = new Map();
+      Reflect.apply(write, stream, ['', (error: unknown) => callAll(callbacks, error)]);
+      unkept = callbacks;
+    }
+    const callback = rest.findLast((arg) => typeof arg === 'function');
+    if (callback !== undefined) unkept.set(callback, (unkept.get(callback) ?? 0) + 1);
+    unpausedLength += content.chunk!.length + WRITE_OVERHEAD;
+    if (unpausedLength >= LENGTH_PER_PAUSE) {
+      unpausedLength = 0;
+      const pause = new Int32Array(new SharedArrayBuffer(4));
+      post({ pause });
+      Atomics.wait(pause, 0, 0, MAX_PAUSE_MS);
+    }
+    return false;
   };
   // Node's `end` does not pass its chunk to `write`.
   stream.end = (...args: unknown[]) => {
@@ -96,6 +135,21 @@ function forwardStream(name: StreamName, { port, counters }: OutputChannel): voi
       stream.write(args[0] as string, args[1] === callback ? undefined : (args[1] as BufferEncoding));
     return Reflect.apply(end, stream, [callback]);
   };
+}
+
+/** Undefined for a chunk that a stream refuses. */
+function contentOf(chunk: unknown, encoding: unknown): Content | undefined {
+  if (typeof chunk === 'string') {
+    return { chunk, encoding: typeof encoding === 'string' && Buffer.isEncoding(encoding) ? encoding : undefined };
+  }
+  // Copied, since a view would be posted with the whole of its buffer.
+  if (ArrayBuffer.isView(chunk))
+    return { chunk: new Uint8Array(chunk.buffer, chunk.byteOffset, chunk.byteLength).slice() };
+  return undefined;
+}
+
+function callAll(callbacks: ReadonlyMap<(error: unknown) => void, number>, error: unknown): void {
+  for (const [callback, times] of callbacks) for (let call = 0; call < times; call++) callback(error);
 }
 
 class Printer {
@@ -152,17 +206,24 @@ class Printer {
   }
 }
 
-function printOne({ stream: name, chunk, encoding }: Write, from: MessagePort): void {
+function printOne({ stream: name, chunk, encoding, pause }: Write, from: MessagePort): void {
   const stream = process[name];
-  const taken = (): void => from.postMessage(name);
-  if (chunk === undefined) {
-    if (stream.writableNeedDrain) stream.write('', taken);
-    else taken();
-    return;
-  }
-  const bytes = typeof chunk === 'string' ? chunk : Buffer.from(chunk.buffer);
-  stream.write(bytes, encoding, (error) => {
-    // As with `console`, a reader that has gone does not end the process.
-    if (error && stream.listenerCount('error') === 0) stream.once('error', () => {});
-  });
+  const written = (error?: Error | null): void => {
+    // A reader that has gone does not end the process. Node's own pipe from each worker listens too, but throws again.
+    if (error && !stream.listeners('error').includes(ignoreError)) stream.once('error', ignoreError);
+    if (chunk !== undefined) return;
+    if (pause === undefined) from.postMessage(name);
+    else resume(pause);
+  };
+  if (chunk !== undefined)
+    stream.write(typeof chunk === 'string' ? chunk : Buffer.from(chunk.buffer), encoding, written);
+  else if (stream.writableNeedDrain) stream.write('', written);
+  else written();
 }
+
+function resume(pause: Int32Array): void {
+  Atomics.store(pause, 0, 1);
+  Atomics.notify(pause, 0);
+}
+
+function ignoreError(): void {}
