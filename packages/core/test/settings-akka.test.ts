@@ -104,7 +104,12 @@ describe('a wrapped root', () => {
     ['one that is chosen over the top', `${deploy('akka', 3)}\n${SHOP}\ncorecast.config-root = shop`, 5],
     ['the one that Play is told of', `${deploy('my-akka', 5)}\n${BANK}\nplay.akka.config = my-akka`, 5],
     ['the one that a substitution copies', `${SHOP}\n${BANK}\nakka = \${bank.akka}`, 7],
-    ['none, if the top has deployments of its own', `${deploy('akka', 3)}\n${SHOP}`, 3],
+    [
+      'none, if the top has deployments and it has none',
+      `${deploy('akka', 3)}\nshop.akka.actor.default-dispatcher.throughput = 1`,
+      3,
+    ],
+    ["none, if it is the one of Play's development server", deploy('play.akka.dev-mode.akka', 5), undefined],
     ['none, if config-root says so', `${SHOP}\ncorecast.config-root = ""`, undefined],
   ])('is %s', (_, text, size) => {
     expect(load(text).deployment('/user/p')?.size).toBe(size);
@@ -112,7 +117,7 @@ describe('a wrapped root', () => {
 
   test('brings the blocks beside it, lies over the top, and reaches other threads', () => {
     const here = load(`
-      shared.throughput = 3, db.throughput = 1
+      shared.throughput = 3, db.throughput = 1, corecast.config-root = shop
       shop { db.throughput = 2, greeting = hello, akka.actor.deployment { /a.dispatcher = db, /b.dispatcher = shared } }`);
     const settings = settingsFromData(structuredClone(here.toData()));
     const throughputOf = (path: string) => settings.dispatcher(settings.deployment(path)!.dispatcher!).throughput;
@@ -133,12 +138,23 @@ describe('a wrapped root', () => {
     expect(load('shop.db.throughput = 2, corecast.config-root = shop').dispatcher('db').throughput).toBe(2);
   });
 
+  test('that is a profile changes none of the values at the top', () => {
+    const { config, logLevel } = load('db.url = live, test { db.url = fake, akka.loglevel = OFF }');
+    expect([config.getString('db.url'), logLevel]).toEqual(['live', load('').logLevel]);
+  });
+
+  test.each(['', 'akka.loglevel = INFO'])("is not an application's own block of that name, beside %j", (top) => {
+    expect(load(`${top}\nshop.akka { name = shop, ask-timeout = 1s }`).askTimeoutMs).toBe(load('').askTimeoutMs);
+  });
+
   test('that sets only logging leaves the top alone', () => {
     expect(load('akka.loglevel = DEBUG, quiet.akka.loglevel = OFF').logLevel).toBe('debug');
   });
 
   test.each([
     [`\n${SHOP}\n${BANK}`, /2:1: shop\.akka: .*add corecast\.config-root = "shop"/],
+    [`${deploy('akka', 3)}\n${SHOP}`, /2:1: shop\.akka: cannot tell/],
+    [`db.url = live\n${SHOP}\nshop.db.url = other`, /shop\.akka: cannot tell/],
     [`akka.loglevel = INFO\n${SHOP}`, /2:1: shop\.akka: cannot tell/],
     [`akka.actor.default-dispatcher.throughput = 1\n${SHOP}`, /2:1: shop\.akka: cannot tell/],
     [`\n${deploy('corcast', 5)}`, /2:1: corcast: cannot tell/],
@@ -147,6 +163,24 @@ describe('a wrapped root', () => {
     ['\nshop.akka.actor.deployment./p.dispatcher = nowhere', /app\.conf:2:1: .*unknown dispatcher/],
   ])('%j is refused', (text, message) => {
     expect(() => load(text)).toThrow(message);
+  });
+});
+
+describe('a deployment', () => {
+  const deployed = (entries: string, maker: 'spawn' | 'pool') =>
+    load(`db.throughput = 1, akka.actor.deployment { ${entries} }`).deploymentFor(maker, '/user/a');
+
+  test('may be written both with /user and without, if the two agree', () => {
+    expect(deployed('/a.dispatcher = db, /user/a.dispatcher = db', 'spawn')).toEqual({ dispatcher: 'db' });
+  });
+
+  test('may say that a plain actor is one instance', () => {
+    expect(deployed('/a { dispatcher = db, nr-of-instances = 1 }', 'spawn')).toMatchObject({ dispatcher: 'db' });
+  });
+
+  test('leaves routees on the dispatcher of their pool with ".."', () => {
+    expect(deployed('/a.dispatcher = db, "/a/*".dispatcher = ".."', 'pool')).toEqual({ dispatcher: 'db' });
+    expect(deployed('"/a/*".dispatcher = ".."', 'pool')).toEqual({});
   });
 });
 

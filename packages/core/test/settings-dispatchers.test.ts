@@ -274,9 +274,9 @@ describe('deployment', () => {
   });
 
   test.each([
-    ['/db {}, /user/db {}', 'deployment."/db" is for the same actors'],
-    ['/db {}, /db/ {}', 'the same actors'],
-    ['/entities/Cart {}, "/entities/Cart/*" {}', 'the same actors'],
+    ['/db {}, /user/db.mailbox = bounded', 'deployment."/db" is for the same actors'],
+    ['/db {}, /db/.mailbox = bounded', 'the same actors'],
+    ['/entities/Cart {}, "/entities/Cart/*".mailbox = bounded', 'the same actors'],
     ['"/my db" {}', '"my db" cannot name an actor'],
     ['"/worker?" {}', 'cannot name an actor'],
     ['"/a/../b" {}', 'cannot name an actor'],

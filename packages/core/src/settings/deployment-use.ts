@@ -72,6 +72,8 @@ export function checkUsable(
   for (const [field, key] of Object.entries(keys) as [Field, Entry][]) {
     const value = deployment[field];
     if (!key.exists || value === undefined || value === given?.[field] || USABLE[maker].includes(field)) continue;
+    // Akka's default, which files spell out.
+    if (field === 'size' && value === 1 && maker !== 'tasks') continue;
     // As in Akka, whose groups often have both, the paths take the place of a size.
     if (maker === 'group' && field === 'size' && deployment.paths) continue;
     throw refusal(key, path, `${maker}(), where this key has no effect`, ADVICE[maker][field]);

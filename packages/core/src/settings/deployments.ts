@@ -1,8 +1,10 @@
+import { isDeepStrictEqual } from 'node:util';
 import { JVM_DEPLOYMENT_KEYS } from './akka.js';
 import type { Catalog } from './catalog.js';
 import type { ConfigTree } from './config-tree.js';
 import { type Deployment, readDeployment } from './deployment.js';
 import { checkRouter, checkUsable, type DeploymentEntry, type Maker } from './deployment-use.js';
+import { PARENT_DISPATCHER_ID } from './dispatcher.js';
 import { checkKeys, type Schema } from './known-keys.js';
 import { PathPattern, readPatterns } from './path-pattern.js';
 import { printable } from './printable.js';
@@ -61,11 +63,14 @@ export class Deployments {
     if (maker !== 'pool') return rule?.deployment;
 
     // Routees take their dispatcher and their mailbox from the pool's entry or their own, whichever is more specific.
-    const [first, second] = [rule, this.#ruleFor([`${path}/$`])]
+    const routees = this.#ruleFor([`${path}/$`]);
+    const [first, second] = [rule, routees]
       .filter((each) => each !== undefined)
       .sort(bySpecificity)
       .map(({ deployment }) => deployment);
-    const dispatcher = first?.dispatcher ?? second?.dispatcher;
+    // A routee's parent is its pool.
+    const followsPool = routees?.deployment.dispatcher === PARENT_DISPATCHER_ID;
+    const dispatcher = followsPool ? rule?.deployment.dispatcher : (first?.dispatcher ?? second?.dispatcher);
     const mailbox = first?.mailbox ?? second?.mailbox;
     return { ...rule?.deployment, ...(dispatcher && { dispatcher }), ...(mailbox && { mailbox }) };
   }
@@ -82,13 +87,15 @@ function bySpecificity(a: Rule, b: Rule): number {
   return PathPattern.compare(a.pattern, b.pattern);
 }
 
-/** Only one entry applies to an actor, so of two spellings of one path, one would be lost. */
+/** Only one entry applies to an actor, so of two spellings of one path that differ in their keys, one would be lost. */
 function checkRules(rules: readonly Rule[]): void {
   const seen = new Map<string, Rule>();
   for (const rule of rules) {
     const { entityTypes, path } = rule.pattern;
-    const twin = seen.get(entityTypes ?? path)?.own;
-    if (twin) throw rule.own.error(`${printable(twin.key)} is for the same actors; join the two entries`);
+    const twin = seen.get(entityTypes ?? path);
+    if (twin && !isDeepStrictEqual(twin.deployment, rule.deployment)) {
+      throw rule.own.error(`${printable(twin.own.key)} is for the same actors; join the two entries`);
+    }
     seen.set(entityTypes ?? path, rule);
     if (entityTypes) checkUsable(rule, 'entity', entityTypes);
   }

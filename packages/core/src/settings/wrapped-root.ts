@@ -22,6 +22,8 @@ export interface Unwrapped {
 
 const AUTO = 'auto';
 const LOGGING = ['loglevel', 'log-dead-letters'];
+/** Play and Lagom keep the settings of their development server's own system under this key. */
+const DEV_MODE = 'dev-mode';
 
 /** @param tree of the config as written */
 export function unwrap(tree: ConfigTree): Unwrapped {
@@ -37,7 +39,7 @@ export function unwrap(tree: ConfigTree): Unwrapped {
 /** The wrapped roots, and blocks of any name that are plainly meant as one. */
 function* rootsWithin(entries: readonly Entry[]): Generator<Entry> {
   for (const entry of entries) {
-    if (!entry.isBlock) continue;
+    if (!entry.isBlock || entry.name === DEV_MODE) continue;
     if (ROOT_NAMES.includes(entry.name) || hasDeployments(entry)) yield entry;
     else yield* rootsWithin(entry.children());
   }
@@ -70,12 +72,11 @@ function onlyWrapper(roots: readonly Entry[], tree: ConfigTree): readonly string
   const wrappers = new Set(roots.map((root) => formatPath(wrapperOf(root))));
   // A `corecast` block beside a JVM file adds to that file. Any other two roots may be two systems.
   const hasNoRival = (root: Entry) => tops.every(({ name }) => name === 'corecast' && root.name !== name);
-  if (wrappers.size === 1 && roots.every((root) => ROOT_NAMES.includes(root.name) && hasNoRival(root))) {
-    return wrapperOf(roots[0]!);
-  }
+  const isAlone = wrappers.size === 1 && roots.every((root) => ROOT_NAMES.includes(root.name) && hasNoRival(root));
+  if (isAlone && !overridesTop(wrapperOf(roots[0]!), tree)) return wrapperOf(roots[0]!);
 
-  const topWeight = Math.max(0, ...tops.map((root) => weightOf(root, tree)));
-  const lost = roots.find((root) => weightOf(root, tree) > topWeight);
+  const topHasSettings = tops.some((root) => goesBeyondLogging(root, tree));
+  const lost = roots.find(hasDeployments) ?? roots.find((root) => !topHasSettings && goesBeyondLogging(root, tree));
   if (lost === undefined) return [];
   const line = `corecast.config-root = ${JSON.stringify(formatPath(wrapperOf(lost)))}`;
   throw lost.error(
@@ -96,10 +97,17 @@ function isLifted(root: Entry, tree: ConfigTree): boolean {
   return pairs.every(([, top]) => top) && pairs.some(([leaf, top]) => identity(leaf) === identity(top));
 }
 
-/** How surely a root describes a whole system: 2 with deployments, 1 with more than logging, or else 0. */
-function weightOf(root: Entry, tree: ConfigTree): number {
-  if (hasDeployments(root)) return 2;
-  return settingsIn(root, tree).every(({ name }) => LOGGING.includes(name)) ? 0 : 1;
+/** Whether the block would change a value at the top of the file, as a profile such as `test` does. */
+function overridesTop(wrapper: readonly string[], tree: ConfigTree): boolean {
+  return [...tree.top.at(wrapper)!.descendants()].some((entry) => {
+    const keys = entry.keys.slice(wrapper.length);
+    const top = entry.isBlock || ROOT_NAMES.includes(keys[0]!) ? undefined : tree.top.at(keys);
+    return top !== undefined && (top.peek() === undefined || top.peek() !== entry.peek());
+  });
+}
+
+function goesBeyondLogging(root: Entry, tree: ConfigTree): boolean {
+  return settingsIn(root, tree).some(({ name }) => !LOGGING.includes(name));
 }
 
 function hasDeployments(root: Entry): boolean {
@@ -107,10 +115,16 @@ function hasDeployments(root: Entry): boolean {
   return section?.isBlock === true && section.childNames().some((name) => name.startsWith('/'));
 }
 
-/** What corecast would read in a root. A library's section, such as `kamon.akka`, has none of it. */
+/**
+ * What corecast would read in a root. A wrapped `akka` counts only by the keys that Akka has too: `kamon.akka` is a
+ * library's section, and `shop.akka.ask-timeout` is the application's own key.
+ */
 function settingsIn(root: Entry, tree: ConfigTree): Entry[] {
   const namesakes = root.name === 'corecast' ? [] : [...LATER_KEYS, 'persistence'];
-  const names = tree.defaults.childNames().filter((name) => name !== 'actor' && !namesakes.includes(name));
+  const isWrappedAkka = root.name !== 'corecast' && root.path.length > 1;
+  const names = (isWrappedAkka ? LOGGING : tree.defaults.childNames()).filter(
+    (name) => name !== 'actor' && !namesakes.includes(name),
+  );
   const inActor = tree.defaults.child('actor').childNames();
   const paths = [...names.map((name) => [name]), ...inActor.map((name) => ['actor', name])];
   return paths.flatMap((path) => root.at(path) ?? []);
