@@ -86,6 +86,16 @@ describe('a decorated class', () => {
     await expect(shared.system.ready(unexported)).rejects.toThrow('has no `module` of its own');
   });
 
+  test('is told from another of its module that has the same decorator', async () => {
+    const greetings = [decorated.first, decorated.second].map((type) => shared.system.spawn(type).ask.greet());
+    expect(await Promise.all(greetings)).toEqual(['traced First', 'traced Second']);
+  });
+
+  test('is refused, with what to do, if its base is exported too', async () => {
+    const actor = shared.system.spawn(decorated.besideItsBase);
+    await expect(shared.system.ready(actor)).rejects.toThrow('export it in place of Exported');
+  });
+
   test('can be persistent', async () => {
     const kit = await TestKit.start({ seed: 1 });
     onTestFinished(() => kit.system.terminate());

@@ -65,6 +65,23 @@ function greeter(name) {
 export const [subclass, proxyOfClass, proxyFromConstructor, plainFunction, everyProperty] =
   Object.keys(DECORATORS).map(greeter);
 
+/** By the standard, a class's static fields are defined on what its decorator returns. */
+export const [first, second] = ['First', 'Second'].map((name) => {
+  const { [name]: Declared } = {
+    [name]: class extends Actor {
+      greet() {
+        return name;
+      }
+    },
+  };
+  return Object.assign(DECORATORS.subclass(Declared), { module: import.meta.url });
+});
+
+export class Exported extends Actor {
+  static module = import.meta.url;
+}
+export const besideItsBase = DECORATORS.subclass(Exported);
+
 export const StoredGreeter = DECORATORS.proxyOfClass(
   class StoredGreeter extends Durable {
     static module = import.meta.url;

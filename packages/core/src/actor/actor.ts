@@ -136,3 +136,9 @@ export function isActorClass(value: unknown): value is new (...args: unknown[]) 
   if (problem === undefined) return false;
   throw new TypeError(`${value.name || 'An anonymous class'} extends ${problem}`);
 }
+
+/** The class as it was declared, if a decorator has put an anonymous subclass in its place. */
+export function undecorated<C extends { readonly name: string }>(type: C): C {
+  const parent: C = Object.getPrototypeOf(type);
+  return type.name === '' && 'module' in type && isActorClass(parent) ? undecorated(parent) : type;
+}

@@ -1,5 +1,6 @@
 import { basename, isAbsolute } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { Actor } from '../actor/actor.js';
 import type { Catalog } from '../actor/venue.js';
 import { plainUrl } from '../module-url.js';
 import { importModule, shown } from './import-module.js';
@@ -17,6 +18,7 @@ const MADE_UP_NAME = /^(\w*_)?default\d*_*$/;
  * Finds classes and other exports by importing their modules. A key is `class <url> <class name>` or
  * `export <url> <export name>`; a class is found under any export name. A class that a decorator has put in the place of
  * the one with `module` has the key `decorated <url> <the names from it up to that one>`.
+ * An actor's name is followed by those of its ancestors, since a decorator gives all its subclasses one name.
  */
 export class ModuleCatalog implements Catalog {
   readonly entryUrl: string | undefined;
@@ -38,7 +40,7 @@ export class ModuleCatalog implements Catalog {
       const lineage = lineageOf(type);
       if (lineage === undefined) throw noModule(what);
       const url = this.urlOf(lineage.declarer.module, what);
-      key = lineage.declarer === type ? `class ${url} ${type.name}` : `decorated ${url} ${lineage.names}`;
+      key = lineage.declarer === type ? `class ${url} ${namesOf(type)}` : `decorated ${url} ${lineage.names}`;
       this.#keys.set(type, key);
       this.#given.set(key, type);
     }
@@ -51,7 +53,8 @@ export class ModuleCatalog implements Catalog {
 
   nameOf(key: string): string {
     const { kind, name } = partsOf(key);
-    return kind === 'decorated' ? name.split('<').at(-1)! : name;
+    if (kind === 'export') return name;
+    return kind === 'decorated' ? name.split('<').at(-1)! : (name.split('<').find(Boolean) ?? '');
   }
 
   loaded(key: string): unknown {
@@ -127,10 +130,19 @@ export function exportsOf(namespace: Exports): Exports {
   return common.__esModule ? { ...named, ...common } : { ...common, ...named };
 }
 
-function findClass(exports: Exports, name: string, url: string): unknown {
+function namesOf(type: Class): string {
+  const parent: Class = Object.getPrototypeOf(type);
+  return parent.prototype instanceof Actor ? `${type.name}<${namesOf(parent)}` : type.name;
+}
+
+function findClass(exports: Exports, names: string, url: string): unknown {
   const isLoadable = (each: unknown): each is Class & { module: unknown } =>
     typeof each === 'function' && Object.hasOwn(each, 'module');
-  const namesakes = [...new Set(Object.values(exports))].filter(isLoadable).filter((each) => each.name === name);
+  const [name = ''] = names.split('<');
+  const classes = [...new Set(Object.values(exports))].filter(isLoadable);
+  const exact = classes.filter((each) => namesOf(each) === names);
+  // Compilers differ in what they call an ancestor that has no name.
+  const namesakes = exact.length > 0 ? exact : classes.filter((each) => each.name === name);
   const declaredHere = namesakes.filter((each) => toUrl(String(each.module)) === url);
   const found = declaredHere.length > 0 ? declaredHere : namesakes;
   if (found.length === 1) return found[0];
@@ -164,19 +176,19 @@ function lineageOf(type: Class): { declarer: Class & { module?: unknown }; names
  */
 function findDecorated(exports: Exports, names: string, url: string): unknown {
   const classes = [...new Set(Object.values(exports))].filter((each): each is Class => typeof each === 'function');
-  const found = classes.filter((each) => {
-    const lineage = lineageOf(each);
-    return lineage?.names === names && !classes.includes(lineage.declarer);
-  });
-  if (found.length === 1) return found[0];
+  const found = classes.filter((each) => lineageOf(each)?.names === names);
+  if (found.length === 1 && !classes.includes(lineageOf(found[0]!)!.declarer)) return found[0];
   const [name, ...ancestors] = names.split('<');
-  throw noModule(name || `An anonymous subclass of ${ancestors.at(-1)} in ${shown(url)}`);
+  throw noModule(
+    name || `An anonymous subclass of ${ancestors.at(-1)} in ${shown(url)}`,
+    found.length === 1 ? `. Or, if a decorator has made it, export it in place of ${ancestors.at(-1)}` : '',
+  );
 }
 
-function noModule(what: string): Error {
+function noModule(what: string, moreAdvice = ''): Error {
   return new Error(
     `${what} has no \`module\` of its own, so no other thread can load it. ` +
-      'Add `static module = import.meta.url` to it (in CommonJS, `static module = __filename`)',
+      `Add \`static module = import.meta.url\` to it (in CommonJS, \`static module = __filename\`)${moreAdvice}`,
   );
 }
 
