@@ -96,6 +96,11 @@ describe('a decorated class', () => {
     await expect(shared.system.ready(actor)).rejects.toThrow('export it in place of Exported');
   });
 
+  test('keeps its name as a type of entity', async () => {
+    const entity = shared.system.entity(decorated.subclass, 'a');
+    expect([entity.path, await entity.ask.greet()]).toEqual(['/user/entities/subclass/a', 'traced a 1']);
+  });
+
   test('can be persistent', async () => {
     const kit = await TestKit.start({ seed: 1 });
     onTestFinished(() => kit.system.terminate());

@@ -1,5 +1,5 @@
 /** Reads what a class and the config say about a type of entity. */
-import { isActorClass } from '../actor/actor.js';
+import { isActorClass, undecorated } from '../actor/actor.js';
 import type { Constructor } from '../actor/blueprint.js';
 import { encodeSegment, SYSTEM_ENTITIES, USER_ENTITIES } from '../actor/entity-address.js';
 import type { Venue } from '../actor/venue.js';
@@ -41,7 +41,7 @@ export function checkTypeName(type: { readonly name: string }, typeName: unknown
 
 export function entityTypeOf(type: unknown, { settings, catalog }: Venue): EntityType {
   if (!isActorClass(type)) throw new TypeError('entity takes a class that extends Actor');
-  const { typeName: name = type.name, passivation, [SERVICE]: service } = type as Statics;
+  const { typeName: name = undecorated(type).name, passivation, [SERVICE]: service } = type as Statics;
   checkTypeName(type, name);
   const path = `${service === undefined ? USER_ENTITIES : SYSTEM_ENTITIES}/${encodeSegment(name)}`;
   // One lookup stands for every id, so that a type has one dispatcher.
