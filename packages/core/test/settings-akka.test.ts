@@ -155,6 +155,10 @@ describe('a wrapped root', () => {
     [`\n${SHOP}\n${BANK}`, /2:1: shop\.akka: .*add corecast\.config-root = "shop"/],
     [`${deploy('akka', 3)}\n${SHOP}`, /2:1: shop\.akka: cannot tell/],
     [`db.url = live\n${SHOP}\nshop.db.url = other`, /shop\.akka: cannot tell/],
+    [
+      'akka.loglevel = INFO, corecast.cores = 2\nshop.akka.actor.default-dispatcher.throughput = 1',
+      /2:1: shop\.akka: cannot tell/,
+    ],
     [`akka.loglevel = INFO\n${SHOP}`, /2:1: shop\.akka: cannot tell/],
     [`akka.actor.default-dispatcher.throughput = 1\n${SHOP}`, /2:1: shop\.akka: cannot tell/],
     [`\n${deploy('corcast', 5)}`, /2:1: corcast: cannot tell/],

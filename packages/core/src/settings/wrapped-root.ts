@@ -71,12 +71,14 @@ function onlyWrapper(roots: readonly Entry[], tree: ConfigTree): readonly string
   const tops = ROOT_NAMES.map((name) => tree.top.child(name)).filter((root) => settingsIn(root, tree).length > 0);
   const wrappers = new Set(roots.map((root) => formatPath(wrapperOf(root))));
   // A `corecast` block beside a JVM file adds to that file. Any other two roots may be two systems.
-  const hasNoRival = (root: Entry) => tops.every(({ name }) => name === 'corecast' && root.name !== name);
-  const isAlone = wrappers.size === 1 && roots.every((root) => ROOT_NAMES.includes(root.name) && hasNoRival(root));
+  const rivalsOf = (root: Entry) => tops.filter(({ name }) => name !== 'corecast' || root.name === name);
+  const isAlone =
+    wrappers.size === 1 && roots.every((root) => ROOT_NAMES.includes(root.name) && rivalsOf(root).length === 0);
   if (isAlone && !overridesTop(wrapperOf(roots[0]!), tree)) return wrapperOf(roots[0]!);
 
-  const topHasSettings = tops.some((root) => goesBeyondLogging(root, tree));
-  const lost = roots.find(hasDeployments) ?? roots.find((root) => !topHasSettings && goesBeyondLogging(root, tree));
+  const outweighsTop = (root: Entry) =>
+    goesBeyondLogging(root, tree) && !rivalsOf(root).some((top) => goesBeyondLogging(top, tree));
+  const lost = roots.find(hasDeployments) ?? roots.find(outweighsTop);
   if (lost === undefined) return [];
   const line = `corecast.config-root = ${JSON.stringify(formatPath(wrapperOf(lost)))}`;
   throw lost.error(
