@@ -1,5 +1,6 @@
 import { once } from 'node:events';
-import { describe, expect, test } from 'vitest';
+import { fileURLToPath } from 'node:url';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { runProgram } from './harness.js';
 
 const run = (scenario, place) => runProgram('prints.js', scenario, place).ended;
@@ -52,6 +53,16 @@ describe("actors' output", () => {
     await once(child.stdout.destroy(), 'close');
     child.stdin.end();
     expect(await ended).toMatchObject({ code: 0, stderr: 'started\n' });
+  });
+
+  test('includes what a preloaded module wrote while the main thread was blocked', async () => {
+    vi.stubEnv(
+      'NODE_OPTIONS',
+      `--require ${JSON.stringify(fileURLToPath(new URL('programs/preload-prints.cjs', import.meta.url)))}`,
+    );
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const { stdout } = await runProgram('starts-blocked.js').ended;
+    expect(new Set(stdout.trimEnd().split('\n'))).toEqual(new Set('pqrabcd'));
   });
 
   test('holds back a stream that is piped to it', async () => {
