@@ -18,11 +18,10 @@ export const CUTS = {
 
   // Each test for a feature becomes a constant, so V8 compiles neither it nor what it guards.
   'no-features': [
-    ['this.#runTask(this.#tasks.shift())', 'this.#tasks.shift()()'],
     ['this.#propagation?.scene', 'void 0', 2],
     ['this.#propagation?.tracing?.capture(scene?.trace)', 'void 0'],
     ['this.#propagation && hops', 'void 0'],
-    ['this.#propagation === void 0', 'true', 3],
+    ['this.#propagation === void 0', 'true', 2],
     ['this.#marksAll ?', 'false ?'],
     ['this.#marksAll &&', 'false &&'],
     ['!own && this.#exceedsHops(actor, envelope)', 'false'],

@@ -18,7 +18,11 @@ for (const key of Object.getOwnPropertySymbols(empty)) {
   if (STORE_KEYS.includes(key.description!)) Reflect.set(empty, key, undefined);
 }
 
+/** A scope to run one piece of code in. */
+export function emptyScope(): AsyncResource {
+  return STORES_ON_RESOURCE ? Object.create(empty) : empty;
+}
+
 export function inEmptyContext<T>(run: () => T): T {
-  const resource: AsyncResource = STORES_ON_RESOURCE ? Object.create(empty) : empty;
-  return resource.runInAsyncScope(run);
+  return emptyScope().runInAsyncScope(run);
 }

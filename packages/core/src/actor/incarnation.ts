@@ -1,5 +1,5 @@
 import { Deferred } from '@corecast/wire';
-import { inEmptyContext } from '../async-context.js';
+import { emptyScope, inEmptyContext } from '../async-context.js';
 import { ActorStoppedError, Rejection } from '../errors.js';
 import type { Mailbox } from '../mailbox/mailbox.js';
 import { countMessage } from '../observe/meters.js';
@@ -171,7 +171,7 @@ export class Incarnation extends Performer<Owner> implements Role {
   }
 
   handle(envelope: Envelope): void {
-    inEmptyContext(() => this.#dispatch(envelope));
+    emptyScope().runInAsyncScope(this.#dispatch, this, envelope);
   }
 
   #dispatch(envelope: Envelope): void {

@@ -14,8 +14,9 @@ import { fullError, isExempt } from './overflow.js';
 const MiB = 2 ** 20;
 /** Twice the default window of `push`, so that a sender who keeps to that is never reported. */
 const FIRST_REPORT_BYTES = 32 * MiB;
-/** The heap is measured once in so many bytes of messages, and not at all while fewer wait. */
+/** The heap is not measured while less than this waits, and otherwise so often on the way to the limit. */
 const MEASURE_BYTES = MiB;
+const MEASURES_TO_LIMIT = 64;
 /** Before a refusal the heap is measured again, unless it has been this lately. */
 const FRESH_MS = 10;
 /** Node's usual limit, for a simulated thread. */
@@ -93,9 +94,9 @@ export class MailboxMemory implements ThreadMemory {
     this.firstReportBytes = Math.min(FIRST_REPORT_BYTES, this.#limit / 4);
     if (this.bytes + coming >= MEASURE_BYTES) this.#measure(configured);
     if (this.bytes < this.#reportedBytes / 4) this.#reportedBytes = 0;
-    this.#bytesToMeasure = Math.min(MEASURE_BYTES, this.#limit / 16);
+    this.#bytesToMeasure = this.#limit === Infinity ? MEASURE_BYTES : this.#limit / MEASURES_TO_LIMIT;
     const room = this.#reportDue ? 0 : this.#limit - this.bytes - this.#bytesToMeasure;
-    this.smallBytes = Math.min(MEASURE_BYTES, room, this.firstReportBytes / 2);
+    this.smallBytes = Math.min(room, this.firstReportBytes / 2);
   }
 
   /** The actors' own state, and the other threads, may leave less than the limit. */
