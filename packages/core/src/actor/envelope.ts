@@ -89,15 +89,16 @@ export class Terms {
   /** By index: in code that seldom runs, and so is not optimised, destructuring a list takes microseconds. */
   static fromList(list: readonly unknown[]): Terms {
     const terms = new Terms();
-    terms.priority = list[0] as number;
-    terms.expiresAt = list[1] as number;
-    terms.push = list[2] as boolean;
-    terms.window = list[3] as number;
-    terms.counted = list[4] as boolean;
-    terms.hashKey = list[5] as string | undefined;
+    terms.timeoutMs = list[0] as number;
+    terms.deadline = list[1] as number;
+    if (list.length === 2) return terms;
+    terms.priority = list[2] as number;
+    terms.expiresAt = list[3] as number;
+    terms.push = list[4] as boolean;
+    terms.window = list[5] as number;
     terms.windowBytes = list[6] as number;
-    terms.timeoutMs = list[7] as number;
-    terms.deadline = list[8] as number;
+    terms.counted = list[7] as boolean;
+    terms.hashKey = list[8] as string | undefined;
     terms.broadcast = list[9] as boolean;
     const { 10: sentAt, 11: weight, 12: thread, 13: number, 14: sender, 15: cause, 16: hops, 17: trace } = list;
     if (sentAt !== undefined)
@@ -106,17 +107,27 @@ export class Terms {
   }
 
   toList(): unknown[] {
-    const { priority, expiresAt, push, window, counted, hashKey, windowBytes, timeoutMs, deadline, broadcast } = this;
+    const { timeoutMs, deadline, priority, expiresAt, push, window, windowBytes, counted, hashKey, broadcast } = this;
+    // A timeout is by far the commonest of them, and two numbers take the codec's short way.
+    if (
+      this.plain &&
+      priority === 0 &&
+      window === 0 &&
+      hashKey === undefined &&
+      !broadcast &&
+      this.postmark === undefined
+    )
+      return [timeoutMs, deadline];
     const list: unknown[] = [
+      timeoutMs,
+      deadline,
       priority,
       expiresAt,
       push,
       window,
+      windowBytes,
       counted,
       hashKey,
-      windowBytes,
-      timeoutMs,
-      deadline,
       broadcast,
     ];
     if (this.postmark === undefined) return list;

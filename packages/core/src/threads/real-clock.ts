@@ -3,6 +3,7 @@
 import { performance } from 'node:perf_hooks';
 import { clearTimeout, setTimeout } from 'node:timers';
 import { inEmptyContext } from '../async-context.js';
+import { ChurnMap } from '../churn-map.js';
 import type { Cancel, Clock } from '../clock.js';
 
 /** Node fires a longer timer at once. */
@@ -14,7 +15,8 @@ export const now: () => number = performance.now.bind(performance);
 const ORIGIN_MS = Number(process.hrtime.bigint()) / 1e6 - now();
 
 export class RealClock implements Clock {
-  readonly #cancels = new Set<Cancel>();
+  /** Each ask with a `timeout` has a timer, so they come and go by the million. */
+  readonly #cancels = new ChurnMap<Cancel, true>();
   #closed = false;
 
   now(): number {
@@ -45,12 +47,12 @@ export class RealClock implements Clock {
     };
     // A timer may serve many requests, and must not keep the stores of the one that set it.
     let timer = inEmptyContext(() => arm(Math.max(ms, 0)));
-    this.#cancels.add(cancel);
+    this.#cancels.set(cancel, true);
     return cancel;
   }
 
   close(): void {
     this.#closed = true;
-    for (const cancel of this.#cancels) cancel();
+    for (const [cancel] of this.#cancels) cancel();
   }
 }
