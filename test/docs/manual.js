@@ -34,7 +34,9 @@ function kindOf(path, { language, text, file }) {
 }
 
 const inDocs = readdirSync(inCheckout('docs')).filter((name) => name.endsWith('.md'));
-export const PAGES = ['README.md', ...inDocs.map((name) => `docs/${name}`)].map((path) => parsePage(path, read(path)));
+export const PAGES = ['README.md', 'CHANGELOG.md', ...inDocs.map((name) => `docs/${name}`)].map((path) =>
+  parsePage(path, read(path)),
+);
 
 export const blocksOf = (kind) => PAGES.flatMap(({ blocks }) => blocks.filter((block) => block.kind === kind));
 
