@@ -48,6 +48,9 @@ test('a link to a missing file or heading is found out', () => {
 
 test("the README's table has every page", () => {
   const [readme, ...others] = PAGES;
-  const listed = Array.from(readme.prose.matchAll(/^\| \[[^\]]+\]\(((?:docs\/|CHANGELOG)[\w-]+\.md)\)/gm), ([, path]) => path);
+  const listed = Array.from(
+    readme.prose.matchAll(/^\| \[[^\]]+\]\(((?:docs\/[\w-]+|CHANGELOG)\.md)\)/gm),
+    ([, path]) => path,
+  );
   expect(listed.sort()).toEqual(others.map(({ path }) => path).sort());
 });
