@@ -145,6 +145,24 @@ test('a drain of such a child ends when the asks before it have been given up', 
   expect(await asked).toMatchObject({ code: 'ASK_TIMEOUT' });
 });
 
+test('a drain of such a child waits for the last ask before it, in whatever order they are given up', async () => {
+  const { a, ref } = await WAITS['a child whose member is away']();
+  const letters = listen(a.system, 'deadLetter', ({ method }) => method === 'note');
+  const askers = upTo(5).map(() => new AbortController());
+  const ask = (number) => rejectionOf(ref.with({ signal: askers[number].signal }).ask.note(number));
+  const asks = [0, 1, 2, 3].map(ask);
+  askers[3].abort('no longer');
+  await letters.first(1);
+  asks.push(ask(4));
+  const drained = a.system.stop(ref, { drain: true });
+  for (const [index, number] of [1, 0, 2, 4].entries()) {
+    askers[number].abort('no longer');
+    await letters.first(index + 2);
+  }
+  await Promise.all([drained, ...asks]);
+  expect(letters.items).toMatchObject([3, 1, 0, 2, 4].map((number) => ({ args: [number], reason: 'asker-gave-up' })));
+});
+
 test("a push that waits in another member's mailbox has that mailbox's time, until the member is out of reach", async () => {
   const { a, b, line } = await withCable(
     'patient { mailbox-type = bounded, mailbox-capacity = 1, mailbox-push-timeout-time = infinite }',

@@ -14,9 +14,12 @@ import { pushTimeoutMs } from './push-timeout.js';
 export type Waiting = readonly [envelope: Envelope, own: boolean];
 
 interface Held {
+  readonly envelope: Envelope;
   readonly own: boolean;
   readonly awaited: boolean;
   readonly cancelTimer: Cancel | undefined;
+  previous: Held | undefined;
+  next: Held | undefined;
 }
 
 /**
@@ -31,6 +34,9 @@ export class HeldMessages {
   readonly #mailboxId: string | undefined;
   readonly #account: MemoryAccount;
   readonly #held = new Map<Envelope, Held>();
+  /** They are linked, since a `Map` finds its first key only by passing over all that have been deleted. */
+  #first: Held | undefined;
+  #last: Held | undefined;
 
   /**
    * @param waitsFor completes "It waits for …"
@@ -48,7 +54,7 @@ export class HeldMessages {
   }
 
   get first(): Envelope | undefined {
-    return this.#held.keys().next().value;
+    return this.#first?.envelope;
   }
 
   add(envelope: Envelope, own = true): void {
@@ -63,14 +69,18 @@ export class HeldMessages {
     this.#account.charge(envelope);
     // Only the first time, since a message is held anew at each renewal of the lease.
     if (awaited) envelope.since ??= this.#stage.clock.now();
-    this.#held.set(envelope, { own, awaited, cancelTimer: this.#time(envelope) });
+    const held = { envelope, own, awaited, cancelTimer: this.#time(envelope), previous: this.#last, next: undefined };
+    this.#held.set(envelope, held);
+    if (this.#last === undefined) this.#first = held;
+    else this.#last.next = held;
+    this.#last = held;
     if (awaited) envelope.passOn(() => this.#drop(envelope, 'asker-gave-up'));
   }
 
   /** Takes out all that match, the oldest first. */
   take(matches: (envelope: Envelope) => boolean = () => true): Waiting[] {
     const taken: Waiting[] = [];
-    for (const [envelope, { own, awaited }] of [...this.#held]) {
+    for (const { envelope, own, awaited } of [...this.#held.values()]) {
       // Its asker has given up, and the news is on its way here. It would go on as a tell.
       if (awaited && !envelope.awaited) this.#drop(envelope, 'asker-gave-up');
       else if (matches(envelope) && this.#remove(envelope)) taken.push([envelope, own]);
@@ -111,6 +121,11 @@ export class HeldMessages {
     const held = this.#held.get(envelope);
     if (held === undefined) return false;
     this.#held.delete(envelope);
+    const { previous, next } = held;
+    if (previous === undefined) this.#first = next;
+    else previous.next = next;
+    if (next === undefined) this.#last = previous;
+    else next.previous = previous;
     held.cancelTimer?.();
     envelope.release();
     envelope.status = 'queued';
