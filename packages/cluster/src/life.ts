@@ -65,6 +65,7 @@ export class Life implements Standing, MembershipListener {
     this.#running = Promise.all([listening, this.#gateway.region.stopAll()]).then(() => membership.run());
     const refused = (): boolean => this.#refusal !== undefined || membership.trouble instanceof Unworkable;
     await this.#until(() => this.#isSeated(false) || refused(), deadline - stage.clock.now());
+    await this.#outwaitDead(() => this.#roster !== undefined || refused());
     if (this.#storeVerdict instanceof Error) {
       // It has been admitted, if it began to use its store only during the join.
       await this.#leaving;
@@ -124,7 +125,9 @@ export class Life implements Standing, MembershipListener {
   /** A refusal stands after the member has left, or its actors would restart on the wrong store. */
   async checkStore(): Promise<void> {
     if (this.#storeVerdict === undefined) this.look();
-    await this.#until(() => this.#storeVerdict !== undefined, this.#stage.settings.cluster.joinTimeoutMs);
+    const decided = (): boolean => this.#storeVerdict !== undefined;
+    await this.#until(decided, this.#stage.settings.cluster.joinTimeoutMs);
+    await this.#outwaitDead(decided);
     if (this.#storeVerdict instanceof Error) throw this.#storeVerdict;
     if (this.#storeVerdict === 'shared' || this.closed) return;
     const why = this.#membership.trouble ?? this.#sharedStore.trouble ?? 'no answer has come';
@@ -209,6 +212,20 @@ export class Life implements Standing, MembershipListener {
   #isSeated(leaving: boolean): boolean {
     const ownId = this.#gateway.tenure?.ownId;
     return this.#roster?.from.some((seat) => seat.id === ownId && seat.leaving === leaving) === true;
+  }
+
+  /**
+   * Goes on past `join-timeout` unless one of the awaited members shows that it lives. A dead one is struck only when a
+   * process has watched it for a whole lease, so a process that gave up sooner would never get in, however often it started.
+   */
+  #outwaitDead(holds: () => boolean): Promise<void> {
+    const [membership, { clock, settings }] = [this.#membership, this.#stage];
+    const [{ awaited }, startedAt] = [membership, clock.now()];
+    const mayBeDead = (): boolean =>
+      awaited.length > 0 &&
+      membership.trouble === undefined &&
+      !awaited.some((member) => membership.sawRenewal(member, startedAt));
+    return this.#until(() => holds() || !mayBeDead(), settings.cluster.leaseMs + settings.cluster.joinTimeoutMs);
   }
 
   /** Answers may be on their way through this member, from the entities that it had. */

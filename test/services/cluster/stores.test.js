@@ -154,3 +154,26 @@ test('another database of the same PostgreSQL server is another store', async ()
   expect(await rejectionOf(join('c', { config: await database() }))).toMatchObject(REFUSED);
   expect(namesIn(a)).toEqual(['a', 'b']);
 });
+
+test.each([
+  ['that uses the store', 'b'],
+  ['of the same name', 'a'],
+])('a member outwaits a dead one %s, also if the lease is longer than join-timeout', async (_, name) => {
+  const way = await cable(nats);
+  const join = newCluster(nats, { types: [Diary] }, `${sqlite()}\ncorecast.cluster.lease = 5s`);
+  await writeDiaries(await join('a', { config: way.config }));
+  way.cut();
+  const next = await join(name, { config: 'corecast.cluster.join-timeout = 4s' });
+  expect(namesIn(next)).toEqual([name]);
+  await expectDiariesWhole(next);
+});
+
+test('a first use of the store outwaits a dead member, also if the lease is longer than join-timeout', async () => {
+  const way = await cable(nats);
+  const join = newCluster(nats, { types: [Mover] }, `${sqlite()}\ncorecast.cluster.lease = 8s`);
+  await openJournal((await join('a', { config: way.config })).system);
+  const b = await join('b', { config: 'corecast.cluster.join-timeout = 4s' });
+  way.cut();
+  await openJournal(b.system);
+  expect(namesIn(b)).toEqual(['b']);
+});

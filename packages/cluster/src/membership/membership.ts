@@ -42,6 +42,8 @@ export class Membership {
   trouble: unknown;
   /** What it has waited for in order to be admitted, if anything. */
   obstacle: string | undefined;
+  /** The members that it last had to wait for: its namesake, or those that can compare stores with it. */
+  awaited: readonly Entry[] = [];
   readonly #stage: Stage;
   readonly #store: RosterStore;
   readonly #self: Pick<Entry, 'name' | 'types' | 'singletons'>;
@@ -121,6 +123,12 @@ export class Membership {
     this.#wish = 'gone';
     this.#setLease(0);
     this.#wake?.();
+  }
+
+  /** Whether it has seen that member renew its lease after that time. */
+  sawRenewal({ id }: Entry, after: number): boolean {
+    const pulse = this.#pulses.get(id);
+    return pulse?.moved === true && pulse.since > after;
   }
 
   get #id(): string {
@@ -231,6 +239,7 @@ export class Membership {
     if (namesake !== undefined) {
       const what = `The cluster ${name} has a member named ${namesake.name} already. Set corecast.cluster.member`;
       this.obstacle = 'another member has its name, and has yet to go';
+      this.awaited = [namesake];
       const stays = this.#pulses.get(namesake.id)!.moved && !namesake.leaving;
       if (stays) this.#listener.refused(new CorecastError('DUPLICATE_NAME', what));
     } else if (roster.members.length >= MAX_MEMBERS) {
@@ -259,6 +268,7 @@ export class Membership {
   #sharesStore({ members }: Roster): boolean {
     const outcome = this.#sharedStore.compare(members);
     if (outcome instanceof CorecastError) this.#listener.wrongStore(outcome);
+    if (outcome === 'unknown') this.awaited = members.filter(({ usesStore }) => usesStore);
     return outcome === 'same';
   }
 
