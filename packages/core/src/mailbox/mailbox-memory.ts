@@ -40,6 +40,8 @@ export class MailboxMemory implements ThreadMemory {
   /** What backlogs share; and what all messages do, with those that find their mailbox empty. */
   #limit = Infinity;
   #hardLimit = Infinity;
+  /** What waited when the heap last had room. Those backlogs must not shut the other actors out if it fills later. */
+  #grantedBytes = 0;
   #reportedBytes = 0;
   #bytesToMeasure = 0;
   #measuredAt = -Infinity;
@@ -102,14 +104,20 @@ export class MailboxMemory implements ThreadMemory {
   /** The actors' own state, and the other threads, may leave less than the limit. */
   #measure(configured: number | undefined): void {
     const { heapBytes, capacity } = this.#venue.heap();
-    const { oldGenerationBytes: old = USUAL_HEAP_BYTES, spareProcessBytes = Infinity } = capacity ?? {};
+    const { oldGenerationBytes: old = USUAL_HEAP_BYTES, spareProcessBytes = Infinity, youngBytes = 0 } = capacity ?? {};
+    // The young generation can be larger than the old, and is garbage apart from the messages that wait.
+    const usedBytes = heapBytes - Math.max(0, youngBytes - this.bytes);
     // Messages on one thread can share a long string, and then take far less than their sizes add up to.
     const excess = capacity === undefined ? 1 : Math.max(1, this.bytes / (heapBytes + capacity.externalBytes));
     const most = (configured ?? old / 2) * excess;
     const upTo = (full: number): number =>
-      this.bytes + excess * Math.min(full * old - heapBytes, spareProcessBytes / 2);
+      this.bytes + excess * Math.min(full * old - usedBytes, spareProcessBytes / 2);
     this.#limit = Math.min(most, Math.max(ALWAYS_ALLOWED * old, upTo(FULL)));
-    this.#hardLimit = Math.min(1.25 * most, Math.max(1.25 * ALWAYS_ALLOWED * old, upTo(NEARLY_EXHAUSTED)));
+    this.#grantedBytes = this.bytes < this.#limit ? this.bytes : Math.min(this.bytes, this.#grantedBytes);
+    this.#hardLimit = Math.min(
+      1.25 * most,
+      Math.max(this.#grantedBytes + ALWAYS_ALLOWED * old, upTo(NEARLY_EXHAUSTED)),
+    );
     this.firstReportBytes = Math.min(FIRST_REPORT_BYTES * excess, this.#limit / 4);
     this.#measuredAt = this.#venue.clock.now();
   }

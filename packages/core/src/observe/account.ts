@@ -12,6 +12,8 @@ export interface Heap {
   readonly capacity?: {
     /** The limit on what lives long, such as a backlog. */
     readonly oldGenerationBytes: number;
+    /** The part of `heapBytes` that is in the young generation. */
+    readonly youngBytes: number;
     /** In use outside the heap, as by Buffers. */
     readonly externalBytes: number;
     /** What the machine or the container has beyond the memory of this process. */

@@ -8,12 +8,15 @@ const OLD_SHARE = 0.9;
 
 export function heap(): Heap {
   // Not imported, since few threads are ever asked and each would wait for it to load.
-  const { used_heap_size, heap_size_limit, external_memory } = process.getBuiltinModule('node:v8').getHeapStatistics();
+  const v8 = process.getBuiltinModule('node:v8');
+  const { used_heap_size, heap_size_limit, external_memory } = v8.getHeapStatistics();
+  const young = v8.getHeapSpaceStatistics().filter(({ space_name }) => space_name.startsWith('new_'));
   return {
     heapBytes: used_heap_size,
     heapLimitBytes: heap_size_limit,
     capacity: {
       oldGenerationBytes: Math.min(heap_size_limit, oldGenerationBytes() ?? OLD_SHARE * heap_size_limit),
+      youngBytes: young.reduce((sum, { space_used_size }) => sum + space_used_size, 0),
       externalBytes: external_memory,
       spareProcessBytes: Math.min(totalmem(), process.constrainedMemory() || Infinity) - process.memoryUsage.rss(),
     },
