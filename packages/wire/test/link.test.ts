@@ -4,7 +4,7 @@ import { MessageChannel, type MessagePort, receiveMessageOnPort } from 'node:wor
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { createDoorbells, Doorbell, transfer } from '../src/index.js';
-import { Link } from '../src/link.js';
+import { Link } from '../src/transport/link.js';
 import { idAt, type Message, messageAt, Peer, range } from './link-fixture.js';
 
 const RUNS = { seed: 1, numRuns: 300 };

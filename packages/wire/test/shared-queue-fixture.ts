@@ -1,6 +1,6 @@
 /** Frames that can be checked, and what runs on each real thread of a shared queue. */
 import { deepStrictEqual } from 'node:assert';
-import { Doorbell, type Doorbells, Lane, Packet, SharedQueue } from '../src/index.js';
+import { Doorbell, type Doorbells, Packet, QueueProducer, SharedQueue } from '../src/index.js';
 
 /** The id, the length, and then words that follow from both. */
 export function wordsOf(id: number, length: number): number[] {
@@ -46,18 +46,18 @@ function sit({ slot, buffer, doorbells }: Desk) {
 export async function send(desk: Desk, first: number, count: number): Promise<void> {
   const { queue, sleep } = sit(desk);
   const { slot, counts } = desk;
-  const lane = new Lane(
+  const segment = new QueueProducer(
     queue,
-    queue.claimLane(slot, () => true),
+    queue.claimSegment(slot, () => true),
     { thread: slot, slot, taken() {} },
   );
   for (let id = first; id < first + count; id++) {
-    lane.send(packetOf(id, 2 + (id % 15)), id + 1);
-    const frame = id % 7 === 0 ? lane.takeBack(id + 1) : undefined;
+    segment.send(packetOf(id, 2 + (id % 15)), id + 1);
+    const frame = id % 7 === 0 ? segment.takeBack(id + 1) : undefined;
     if (frame !== undefined) Atomics.add(counts, idOf(new Int32Array(frame.buffer)), 1);
-    while (lane.heldBytes > (id === first + count - 1 ? 0 : 200)) {
+    while (segment.pendingBytes > (id === first + count - 1 ? 0 : 200)) {
       await sleep();
-      lane.flush();
+      segment.flush();
     }
   }
 }
@@ -85,13 +85,13 @@ export async function take(desk: Desk): Promise<number> {
 /** Never returns to the event loop, so that it is killed at any instruction. */
 export function sendForEver(desk: Desk): never {
   const { queue } = sit(desk);
-  const lane = new Lane(
+  const segment = new QueueProducer(
     queue,
-    queue.claimLane(desk.slot, () => true),
+    queue.claimSegment(desk.slot, () => true),
     { thread: desk.slot, slot: desk.slot, taken() {} },
   );
   for (let id = 0; ; id++) {
-    lane.send(packetOf(id, 2 + (id % 15)), 0);
-    while (lane.heldBytes > 0) lane.flush();
+    segment.send(packetOf(id, 2 + (id % 15)), 0);
+    while (segment.pendingBytes > 0) segment.flush();
   }
 }

@@ -1,7 +1,7 @@
 /** What runs on each side of a link between two real threads. */
 import { deepStrictEqual } from 'node:assert';
 import type { MessagePort } from 'node:worker_threads';
-import { type Doorbells, Switchboard, transfer } from '../src/index.js';
+import { type Doorbells, Poller, transfer } from '../src/index.js';
 import { Peer } from './link-fixture.js';
 
 export interface Seat {
@@ -12,7 +12,7 @@ export interface Seat {
 }
 
 export function sit({ slot, doorbells, ringBytes, port }: Seat) {
-  const board = new Switchboard(slot, doorbells, ringBytes, { catchUp() {}, receiverFor: (_, link) => new Peer(link) });
+  const board = new Poller(slot, doorbells, ringBytes, { catchUp() {}, receiverFor: (_, link) => new Peer(link) });
   const peer = board.open(1 - slot);
   board.connect(1 - slot, port);
 

@@ -45,7 +45,7 @@ export class Feed implements Runnable, Feeder<Cell>, Engaged {
     this.#host = queue.hostSlots.indexOf(venue.slot);
     this.#onEmpty = onEmpty;
     // Bulletins cannot be read in the middle of a frame.
-    venue.queue.defer(() => queue.bury((thread) => isAlive(venue, thread)));
+    venue.queue.defer(() => queue.forgetDeadProducers((thread) => isAlive(venue, thread)));
     queue.setIdle(this.#host, 0);
   }
 
@@ -74,7 +74,7 @@ export class Feed implements Runnable, Feeder<Cell>, Engaged {
     this.#occupy(routee);
     this.uncount(envelope);
     // Senders read beside the thread's note, so writing it each time would cost them a cache miss.
-    this.#queue.noteBegun(this.#host, this.#venue.progress.note(1));
+    this.#queue.recordStart(this.#host, this.#venue.progress.note(1));
   }
 
   get hasWork(): boolean {
@@ -96,7 +96,7 @@ export class Feed implements Runnable, Feeder<Cell>, Engaged {
     if (host >= 0) this.#queue.setIdle(host, 0);
     // The replacement may have counted its idle routees already, and must do so again.
     this.#queue.alarmHost(slot);
-    this.#venue.queue.defer(() => this.#queue.bury((thread) => isAlive(this.#venue, thread)));
+    this.#venue.queue.defer(() => this.#queue.forgetDeadProducers((thread) => isAlive(this.#venue, thread)));
     if (slot !== this.#pool.slot) return;
     // The pool has gone with its thread, and so may those who sent what waits.
     this.#queue.close();
@@ -128,7 +128,7 @@ export class Feed implements Runnable, Feeder<Cell>, Engaged {
 
   /** What is still counted while every routee is idle was dropped on its way, or lost with this thread's predecessor. */
   #writeOff(): void {
-    const bound = this.#queue.bound(this.#host);
+    const bound = this.#queue.assigned(this.#host);
     if (bound === 0 || ![...this.#idle].every((routee) => routee.free)) return;
     if (this.#venue.linksDrained) {
       this.#release(bound);
@@ -152,7 +152,7 @@ export class Feed implements Runnable, Feeder<Cell>, Engaged {
   }
 
   #release(messages: number): void {
-    this.#queue.unbind(this.#host, messages);
+    this.#queue.unassign(this.#host, messages);
     this.#queue.offerRoom();
   }
 }

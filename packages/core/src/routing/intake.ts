@@ -1,4 +1,4 @@
-import { Lane, type Packet, type SharedQueue } from '@corecast/wire';
+import { type Packet, QueueProducer, type SharedQueue } from '@corecast/wire';
 import { type Address, slotOf } from '../actor/address.js';
 import { ASK_BYTES, NO_ASK, Terms } from '../actor/envelope.js';
 import { FLUSH, type Method } from '../actor/method.js';
@@ -28,7 +28,7 @@ export class Intake implements Route, Engaged {
   readonly #queue: SharedQueue;
   readonly #frames: QueueFrames;
   /** Undefined if other threads have all the lanes. */
-  readonly #lane: Lane | undefined;
+  readonly #lane: QueueProducer | undefined;
   /** For the frames that the lane holds back, and the pushes that wait. */
   readonly #account: MemoryAccount;
   /** By ask id. */
@@ -51,12 +51,13 @@ export class Intake implements Route, Engaged {
     });
     // A pool ends with the thread that made it, which had no chance to say so.
     if (!isAlive(venue, pool.address.creator)) queue.close();
-    const lane = queue.claimLane(thread, (owner) => isAlive(venue, owner));
-    this.#lane = lane < 0 ? undefined : new Lane(queue, lane, { thread, slot, taken: (id, by) => asks.taken(id, by) });
+    const lane = queue.claimSegment(thread, (owner) => isAlive(venue, owner));
+    this.#lane =
+      lane < 0 ? undefined : new QueueProducer(queue, lane, { thread, slot, taken: (id, by) => asks.taken(id, by) });
   }
 
   get drained(): boolean {
-    return !this.#lane?.heldBytes && this.#pushes.size === 0;
+    return !this.#lane?.pendingBytes && this.#pushes.size === 0;
   }
 
   deliver(to: Address, method: Method, args: unknown[], askId: number, terms?: Terms): void {
@@ -85,9 +86,9 @@ export class Intake implements Route, Engaged {
   lastProgress(askId: number): number | undefined {
     // This thread may have been held for so long that the routees have run dry.
     this.look();
-    this.#lane?.harvest();
+    this.#lane?.collectTaken();
     return this.#venue.asks.takerOf(askId) === undefined
-      ? Math.max(this.#queue.lastBegunAt, this.#flushedAt)
+      ? Math.max(this.#queue.lastStartedAt, this.#flushedAt)
       : undefined;
   }
 
@@ -105,7 +106,7 @@ export class Intake implements Route, Engaged {
   }
 
   threadLost(slot: number): void {
-    this.#lane?.harvest();
+    this.#lane?.collectTaken();
     if (slot === this.#pool.address.slot) this.#queue.close();
     // The replacement may be idle already, and has to write off what this thread has since bound to its predecessor.
     this.#queue.alarmHost(slot);
@@ -119,19 +120,19 @@ export class Intake implements Route, Engaged {
     const { address } = this.#pool;
     const { reports } = this.#venue;
     this.#frames.refuseAll(this.#queue, address, cause);
-    for (const frame of this.#lane?.takeBackHeld() ?? [])
+    for (const frame of this.#lane?.takeBackPending() ?? [])
       reports.undeliverable(this.#frames.unpack(frame, address), cause);
     for (const askId of this.#pushes.keys())
       reports.undeliverable(envelopeFor(this.#venue, this.#takePush(askId)!), cause);
     this.#countHeld();
     // This may be the last chance to learn whose death would lose an answer.
-    this.#lane?.harvest();
-    this.#lane?.count(0);
+    this.#lane?.collectTaken();
+    this.#lane?.reportBacklog(0);
     this.#queue.offerRoom();
   }
 
   #takerOf(askId: number): Route | undefined {
-    this.#lane?.harvest();
+    this.#lane?.collectTaken();
     const taker = this.#venue.asks.takerOf(askId);
     return taker !== undefined && isAlive(this.#venue, taker) ? this.#venue.peers.at(slotOf(taker)) : undefined;
   }
@@ -146,14 +147,14 @@ export class Intake implements Route, Engaged {
       this.#queue.offerWork();
       return false;
     } finally {
-      this.#lane?.count(0);
+      this.#lane?.reportBacklog(0);
     }
   }
 
   /** Counts one more message before it looks, so that of two senders who race for the last place only one gets it. */
   #reserve(limit: number): boolean {
     const { address, plan } = this.#pool;
-    this.#lane?.count(1);
+    this.#lane?.reportBacklog(1);
     const backlog = this.#queue.backlog + (this.#lane === undefined ? 1 : 0);
     if (backlog === highWaterMark(plan.maxQueue)) this.#venue.reports.highWater(address, backlog, plan.maxQueue);
     return backlog <= limit;
@@ -182,7 +183,7 @@ export class Intake implements Route, Engaged {
   }
 
   get #holdsWindow(): boolean {
-    return (this.#lane?.heldBytes ?? 0) >= this.#pool.plan.pushLimitBytes;
+    return (this.#lane?.pendingBytes ?? 0) >= this.#pool.plan.pushLimitBytes;
   }
 
   #admitPushes(): void {
@@ -191,7 +192,7 @@ export class Intake implements Route, Engaged {
     while (this.#pushes.size > 0 && !this.#holdsWindow && this.#reserve(this.#pool.plan.pushLimit)) {
       sendLate(this.#venue, this.#takePush(this.#pushOrder.shift())!, (letter) => this.#send(letter));
     }
-    this.#lane!.count(0);
+    this.#lane!.reportBacklog(0);
   }
 
   #takePush(askId: number): Letter | undefined {
@@ -207,9 +208,9 @@ export class Intake implements Route, Engaged {
   /** Each held frame is charged as an ask, since the lane does not tell the two kinds apart. */
   #countHeld(): void {
     const lane = this.#lane;
-    if (lane === undefined || lane.heldFrames + this.#pushes.size + this.#account.bytes === 0) return;
-    const bytes = lane.heldBytes + lane.heldFrames * ASK_BYTES + this.#pushBytes;
-    this.#account.resize(this.#pool.address, bytes, lane.heldFrames + this.#pushes.size);
+    if (lane === undefined || lane.pendingFrames + this.#pushes.size + this.#account.bytes === 0) return;
+    const bytes = lane.pendingBytes + lane.pendingFrames * ASK_BYTES + this.#pushBytes;
+    this.#account.resize(this.#pool.address, bytes, lane.pendingFrames + this.#pushes.size);
   }
 
   // Sending.
@@ -224,11 +225,11 @@ export class Intake implements Route, Engaged {
     return fits || this.#bind(letter);
   }
 
-  #publish(lane: Lane, packet: Packet, letter: Letter): void {
+  #publish(lane: QueueProducer, packet: Packet, letter: Letter): void {
     const { to, askId, terms } = letter;
     const limit = this.#venue.settings.wire.overflowLimitBytes;
-    if (lane.heldBytes > limit) throw backlogError(to.path, limit);
-    const refusal = lane.heldFrames === 0 ? undefined : this.#account.refusal(to, packet.length + ASK_BYTES);
+    if (lane.pendingBytes > limit) throw backlogError(to.path, limit);
+    const refusal = lane.pendingFrames === 0 ? undefined : this.#account.refusal(to, packet.length + ASK_BYTES);
     if (refusal !== undefined) {
       this.#drop(letter, refusal);
       return;
@@ -244,11 +245,11 @@ export class Intake implements Route, Engaged {
     const host = this.#queue.hostSlots.indexOf(address.slot);
     terms.counted = true;
     // First, since the routee may begin on it before `forward` returns.
-    this.#queue.bind(host);
+    this.#queue.assign(host);
     try {
       forward(this.#venue, { ...letter, terms }, { address, router: undefined });
     } catch (error) {
-      this.#queue.unbind(host, 1);
+      this.#queue.unassign(host, 1);
       throw error;
     }
     return true;

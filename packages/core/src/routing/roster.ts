@@ -36,7 +36,7 @@ export class Roster {
       // Each sender sees to this too, but one may have died.
       router.refuseQueued(undefined);
     };
-    atStop(pool, close, () => router.queue?.unbound ?? 0);
+    atStop(pool, close, () => router.queue?.unassigned ?? 0);
   }
 
   readonly replaces = (routee: Child, cause: unknown): boolean => {

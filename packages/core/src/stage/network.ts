@@ -1,4 +1,4 @@
-import { Codec, type CodecHost, type Link, type Packet, Switchboard } from '@corecast/wire';
+import { Codec, type CodecHost, type Link, type Packet, Poller } from '@corecast/wire';
 import { type Address, slotOf, type ThreadId } from '../actor/address.js';
 import type { Note, Peer, Peers } from '../actor/protocol.js';
 import { backlogError } from '../errors.js';
@@ -24,7 +24,7 @@ const AUDIT_BYTES = 16 * 1024;
 
 /** One thread's view of the others: a peer for each slot that it talks with, kept in step with the main thread's bulletins. */
 export class Network implements Peers {
-  readonly switchboard: Switchboard<Inbound>;
+  readonly switchboard: Poller<Inbound>;
   readonly local: LocalPeer;
   readonly #resident: Resident;
   readonly #commons: Commons;
@@ -44,7 +44,7 @@ export class Network implements Peers {
     this.#commons = commons;
     this.#post = post;
     this.#bulletinsRead = post.bulletinsBefore;
-    this.switchboard = new Switchboard(slot, commons.doorbells, settings.wire.ringBytes, {
+    this.switchboard = new Poller(slot, commons.doorbells, settings.wire.ringBytes, {
       catchUp: () => {
         // What a thread printed before it sent a frame comes before what the frame leads to.
         post.main?.printOutput?.();

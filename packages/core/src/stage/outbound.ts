@@ -96,7 +96,7 @@ export class Outbound implements Peer, ReturnPath {
 
   cancel(askId: number): void {
     this.#send(this.#encode([]), frames.CANCEL, NOBODY, askId);
-    this.#link.hurry();
+    this.#link.alarm();
   }
 
   credit(askId: number, items: number): void {
@@ -105,12 +105,12 @@ export class Outbound implements Peer, ReturnPath {
 
   /** Has the thread look up from its messages after the present one. */
   alert(): void {
-    this.#link.hurry();
+    this.#link.alarm();
   }
 
   inquire(askId: number): void {
     this.#send(this.#encode([]), frames.INQUIRY, NOBODY, askId);
-    this.#link.hurry();
+    this.#link.alarm();
   }
 
   reportProgress(askId: number, at: number): void {
@@ -131,7 +131,7 @@ export class Outbound implements Peer, ReturnPath {
   signal(to: Address, signal: Signal, payload?: unknown): void {
     this.#sendPayload(payload);
     this.#sendRecord(frames.SIGNAL | this.#announce(to), to, [signal]);
-    if (signal.kind !== 'watch') this.#link.hurry();
+    if (signal.kind !== 'watch') this.#link.alarm();
   }
 
   note(note: Note, payload?: unknown): void {
@@ -162,7 +162,7 @@ export class Outbound implements Peer, ReturnPath {
     if (note.kind === 'stopping') this.#sendRecord(frames.STOPPING, note, NO_ARGS);
     else if (note.kind === 'terminated') this.#sendRecord(frames.TERMINATED, note, NO_ARGS);
     else this.#sendRecord(frames.NOTE, NOBODY, [note]);
-    if (note.kind === 'failed') this.#link.hurry();
+    if (note.kind === 'failed') this.#link.alarm();
   }
 
   resolve(envelope: Envelope, value: unknown): void {

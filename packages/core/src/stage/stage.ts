@@ -343,7 +343,7 @@ export class Stage implements DirectoryVenue, SpawnerVenue, FeedVenue, Resident,
     this.clock.close();
     this.#driver.close();
     // A pending wait would keep the whole system in memory.
-    this.#doorbell.rouse();
+    this.#doorbell.forceAlarm();
   }
 
   /** Halts, and answers whoever waits. The thread's refs go on working, and make dead letters. */

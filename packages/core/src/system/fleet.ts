@@ -202,7 +202,7 @@ export class Fleet {
     this.bulletins.push(bulletinFor(ROOT.creator));
     for (const { thread, handle } of this.#members.values()) handle.post(bulletinFor(thread));
     table.countBulletin();
-    for (const slot of [MAIN_SLOT, ...this.#members.keys()]) new Doorbell(doorbells, slot).rouse();
+    for (const slot of [MAIN_SLOT, ...this.#members.keys()]) new Doorbell(doorbells, slot).forceAlarm();
   }
 }
 

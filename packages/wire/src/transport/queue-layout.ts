@@ -1,38 +1,38 @@
 /**
  * Where things sit in a shared queue's memory, in words.
  *
- *   header   CLOSED, LANES_USED, HOSTS, LANE_WORDS
- *            WANTS_ROOM   a bit for each lane    set by the lane's owner, cleared by whoever wakes it
+ *   header   CLOSED, SEGMENTS_USED, HOSTS, SEGMENT_WORDS
+ *            WANTS_ROOM   a bit for each segment    set by the segment's owner, cleared by whoever wakes it
  *            WANTS_WORK   a bit for each host    set by the host, cleared by whoever wakes it
  *   hosts    SLOT         the thread's slot      written once
- *            IDLE         its idle takers        written by the host
- *            BOUND        see `SharedQueue.bind` raised by senders, lowered by the host
- *            BEGUN_AT     a float64: when a taker last began on a message; written by the host
- *   lanes    OWNER        its thread id + 1      claimed by a sender
+ *            IDLE         its idle consumers        written by the host
+ *            ASSIGNED        see `SharedQueue.bind` raised by producers, lowered by the host
+ *            STARTED_AT     a float64: when a consumer last began on a message; written by the host
+ *   segments    OWNER        its thread id + 1      claimed by a producer
  *            OWNER_SLOT, TAIL, EXTRA, WAKE_BELOW written by the owner
  *            NEXT         the oldest sequence number that may still wait; moved on by anyone
- *            tickets      STATE, INDEX, LENGTH   written by the owner; STATE is swapped by a taker
+ *            tickets      STATE, INDEX, LENGTH   written by the owner; STATE is swapped by a consumer
  *            frames
  *
- * Pages that no sender has touched take no memory.
+ * Pages that no producer has touched take no memory.
  */
 
 export const CLOSED = 0;
-export const LANES_USED = 1;
+export const SEGMENTS_USED = 1;
 export const HOSTS = 2;
-export const LANE_WORDS = 3;
+export const SEGMENT_WORDS = 3;
 export const WANTS_ROOM = 8;
 export const WANTS_WORK = 32;
 const HEADER_WORDS = 96;
 
 export const SLOT = 0;
 export const IDLE = 1;
-export const BOUND = 2;
-export const BEGUN_AT = 4;
+export const ASSIGNED = 2;
+export const STARTED_AT = 4;
 const HOST_WORDS = 32;
 
 /** How many threads can send at once. A guess, above the threads of most systems. */
-export const LANES = 64;
+export const SEGMENTS = 64;
 
 export const OWNER = 0;
 export const OWNER_SLOT = 1;
@@ -41,9 +41,9 @@ export const TAIL = 2;
 export const EXTRA = 3;
 export const WAKE_BELOW = 4;
 export const NEXT = 32;
-const LANE_HEAD_WORDS = 64;
+const SEGMENT_HEAD_WORDS = 64;
 
-/** A guess: enough that takers do not run dry while a parked sender wakes. */
+/** A guess: enough that consumers do not run dry while a parked producer wakes. */
 export const TICKETS = 1024;
 
 /** Negative while the frame waits, and then the id of the thread that took it. */
@@ -52,18 +52,18 @@ export const INDEX = 1;
 export const LENGTH = 2;
 const TICKET_WORDS = 4;
 
-export const FRAMES = LANE_HEAD_WORDS + TICKETS * TICKET_WORDS;
+export const FRAMES = SEGMENT_HEAD_WORDS + TICKETS * TICKET_WORDS;
 
-export function laneWords(frameBytes: number): number {
-  return frameBytes === 0 ? LANE_HEAD_WORDS : FRAMES + (frameBytes >> 2);
+export function segmentWords(frameBytes: number): number {
+  return frameBytes === 0 ? SEGMENT_HEAD_WORDS : FRAMES + (frameBytes >> 2);
 }
 
 export function hostIndex(host: number): number {
   return HEADER_WORDS + host * HOST_WORDS;
 }
 
-export function ticketIndex(laneIndex: number, sequence: number): number {
-  return laneIndex + LANE_HEAD_WORDS + (sequence & (TICKETS - 1)) * TICKET_WORDS;
+export function ticketIndex(segmentIndex: number, sequence: number): number {
+  return segmentIndex + SEGMENT_HEAD_WORDS + (sequence & (TICKETS - 1)) * TICKET_WORDS;
 }
 
 /** Apart from the ring's, which would be slower for having seen views of a growable buffer. The 64 is a round guess. */

@@ -1,5 +1,5 @@
 import Denque from 'denque';
-import { copyFrame, strideBytes } from './layout.js';
+import { copyFrame, strideBytes } from './ring-layout.js';
 
 /** Frames are packed into chunks, so that a million of them are a few hundred objects to the garbage collector. */
 const CHUNK_WORDS = 16 * 1024;

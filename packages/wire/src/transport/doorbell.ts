@@ -43,7 +43,7 @@ export function createDoorbells(slots: number): Doorbells {
 export class Doorbell {
   readonly #slot: number;
   readonly #words: Int32Array;
-  readonly #roll: Int32Array;
+  readonly #awakeSet: Int32Array;
   /** Set while a wait is pending. */
   #onWake: (() => void) | undefined;
 
@@ -51,7 +51,7 @@ export class Doorbell {
     const length = doorbellWords(slots);
     this.#slot = slot;
     this.#words = new Int32Array(buffer, (1 + slot) * length * 4, length);
-    this.#roll = new Int32Array(buffer, 0, length);
+    this.#awakeSet = new Int32Array(buffer, 0, length);
   }
 
   // For any thread.
@@ -71,7 +71,7 @@ export class Doorbell {
   }
 
   /** An alarm that does not trust WAKE: a caller may have died between clearing it and notifying. */
-  rouse(): void {
+  forceAlarm(): void {
     this.alarm();
     Atomics.notify(this.#words, WAKE);
   }
@@ -79,32 +79,32 @@ export class Doorbell {
   /** The owner has died, and wants no core however often it is rung. */
   vacate(): void {
     Atomics.store(this.#words, WAKE, VACANT);
-    this.#leaveRoll();
+    this.#markAsleep();
   }
 
   /** How many of the first `32 × groups` threads are running, or have been woken. */
   awakeThreads(groups: number): number {
     let count = 0;
     for (let group = 0; group < groups; group++) {
-      for (let bits = Atomics.load(this.#roll, group); bits !== 0; bits &= bits - 1) count++;
+      for (let bits = Atomics.load(this.#awakeSet, group); bits !== 0; bits &= bits - 1) count++;
     }
     return count;
   }
 
   #wake(): void {
     if (Atomics.load(this.#words, WAKE) !== PARKED) return;
-    this.#joinRoll();
+    this.#markAwake();
     const was = Atomics.compareExchange(this.#words, WAKE, PARKED, AWAKE);
     if (was === PARKED) Atomics.notify(this.#words, WAKE);
-    else if (was === VACANT) this.#leaveRoll();
+    else if (was === VACANT) this.#markAsleep();
   }
 
-  #joinRoll(): void {
-    Atomics.or(this.#roll, this.#slot >> 5, 1 << (this.#slot & 31));
+  #markAwake(): void {
+    Atomics.or(this.#awakeSet, this.#slot >> 5, 1 << (this.#slot & 31));
   }
 
-  #leaveRoll(): void {
-    Atomics.and(this.#roll, this.#slot >> 5, ~(1 << (this.#slot & 31)));
+  #markAsleep(): void {
+    Atomics.and(this.#awakeSet, this.#slot >> 5, ~(1 << (this.#slot & 31)));
   }
 
   // For the owner.
@@ -132,7 +132,7 @@ export class Doorbell {
    * come already. The event loop runs on meanwhile.
    */
   park(groups: number, onWake: () => void): boolean {
-    this.#leaveRoll();
+    this.#markAsleep();
     Atomics.store(this.#words, WAKE, PARKED);
     let calls = Atomics.load(this.#words, ALARM);
     for (let group = 0; group < groups; group++) calls |= this.callers(group);
@@ -142,7 +142,7 @@ export class Doorbell {
   }
 
   unpark(): void {
-    this.#joinRoll();
+    this.#markAwake();
     Atomics.store(this.#words, WAKE, AWAKE);
   }
 

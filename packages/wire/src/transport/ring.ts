@@ -19,7 +19,7 @@ import {
   TAIL_INDEX,
   TAKEN_KIB_INDEX,
   WANTS_SPACE_INDEX,
-} from './layout.js';
+} from './ring-layout.js';
 
 /** The least whose half holds a frame's head. */
 const MIN_CAPACITY_BYTES = 64;

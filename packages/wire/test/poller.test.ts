@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { createDoorbells, Doorbell, type Link, Switchboard } from '../src/index.js';
+import { createDoorbells, Doorbell, type Link, Poller } from '../src/index.js';
 import { Peer, range } from './link-fixture.js';
 
 const SLOTS = 100;
@@ -12,7 +12,7 @@ function setUp(ringBytes = 256) {
   const doorbells = createDoorbells(SLOTS);
   const boardAt = (slot: number, catchUp = () => {}) => {
     const receiverFor = vi.fn((_: number, link: Link) => new Peer(link));
-    return { slot, receiverFor, board: new Switchboard(slot, doorbells, ringBytes, { catchUp, receiverFor }) };
+    return { slot, receiverFor, board: new Poller(slot, doorbells, ringBytes, { catchUp, receiverFor }) };
   };
   type Side = ReturnType<typeof boardAt>;
 
@@ -32,7 +32,7 @@ function setUp(ringBytes = 256) {
 }
 
 /** Parks, and resolves at the wake-up. */
-function sleep(board: Switchboard): Promise<void> {
+function sleep(board: Poller): Promise<void> {
   // A pending `waitAsync` does not keep the event loop running.
   const keepAlive = setInterval(() => {}, 60_000);
   onTestFinished(() => clearInterval(keepAlive));
@@ -135,13 +135,13 @@ test('a wake-up goes to the latest park', async () => {
   await woken;
 });
 
-test('rouse wakes a thread whose caller died between clearing the wake word and notifying', async () => {
+test('forceAlarm wakes a thread whose caller died between clearing the wake word and notifying', async () => {
   const { doorbells, boardAt } = setUp();
   const { board } = boardAt(0);
   const woken = sleep(board);
   const doorbell = new Doorbell(doorbells, 0);
   doorbell.unpark();
-  doorbell.rouse();
+  doorbell.forceAlarm();
   await woken;
   expect(board.alarmed).toBe(true);
 });
@@ -153,7 +153,7 @@ test('a poll takes a batch, but after an alarm everything', () => {
   for (const id of range(1000)) sender.send(id);
   b.board.poll();
   expect(receiver.ids.length).toBeLessThan(500);
-  sender.link.hurry();
+  sender.link.alarm();
   expect(b.board.alarmed).toBe(true);
   b.board.poll();
   expect([receiver.ids, b.board.alarmed]).toEqual([range(1000), false]);

@@ -8,12 +8,12 @@ import { type FrameReceiver, Link, receiveRing } from './link.js';
  */
 const BATCH_FRAMES = 256;
 
-interface Line<R> {
+interface Connection<R> {
   readonly link: Link;
   readonly receiver: R;
 }
 
-export interface SwitchboardOwner<R extends FrameReceiver> {
+export interface PollerOwner<R extends FrameReceiver> {
   /**
    * Called between seeing frames and reading them, so that the owner can first learn whatever their sender knew by other
    * ways. It may open and close links.
@@ -27,19 +27,19 @@ export interface SwitchboardOwner<R extends FrameReceiver> {
  * All of one thread's links, and the doorbell that says which of them to look at. Until two threads talk, they have only a
  * port each.
  */
-export class Switchboard<R extends FrameReceiver = FrameReceiver> {
+export class Poller<R extends FrameReceiver = FrameReceiver> {
   readonly #slot: number;
   readonly #doorbells: Doorbells;
   readonly #doorbell: Doorbell;
   readonly #ringBytes: number;
-  readonly #owner: SwitchboardOwner<R>;
-  readonly #lines: (Line<R> | undefined)[] = [];
+  readonly #owner: PollerOwner<R>;
+  readonly #connections: (Connection<R> | undefined)[] = [];
   /** By slot, the ports that have no link yet. */
   readonly #idlePorts = new Map<number, MessagePort>();
   /** How many words of the doorbell's callers are in use. */
   #groups = 0;
 
-  constructor(slot: number, doorbells: Doorbells, ringBytes: number, owner: SwitchboardOwner<R>) {
+  constructor(slot: number, doorbells: Doorbells, ringBytes: number, owner: PollerOwner<R>) {
     this.#slot = slot;
     this.#doorbells = doorbells;
     this.#doorbell = new Doorbell(doorbells, slot);
@@ -49,14 +49,14 @@ export class Switchboard<R extends FrameReceiver = FrameReceiver> {
 
   /** The slot's link, opened if need be. It takes frames at once, and sends them when the slot is connected. */
   open(slot: number): R {
-    return (this.#lines[slot] ?? this.#open(slot)).receiver;
+    return (this.#connections[slot] ?? this.#open(slot)).receiver;
   }
 
   /** @param port one end of a channel, whose other end the slot's thread is given */
   connect(slot: number, port: MessagePort): void {
-    const line = this.#lines[slot];
-    if (line === undefined) this.#idlePorts.set(slot, port);
-    else line.link.connect(port);
+    const connection = this.#connections[slot];
+    if (connection === undefined) this.#idlePorts.set(slot, port);
+    else connection.link.connect(port);
     this.#groups = Math.max(this.#groups, 1 + (slot >> 5));
     // The other thread may have rung before there was a link to look at. If its bit is still set, beyond the groups
     // that `park` looked at, no ring would wake this thread until it is cleared.
@@ -65,8 +65,8 @@ export class Switchboard<R extends FrameReceiver = FrameReceiver> {
   }
 
   close(slot: number): void {
-    this.#lines[slot]?.link.close();
-    this.#lines[slot] = undefined;
+    this.#connections[slot]?.link.close();
+    this.#connections[slot] = undefined;
     this.#idlePorts.get(slot)?.close();
     this.#idlePorts.delete(slot);
   }
@@ -80,20 +80,22 @@ export class Switchboard<R extends FrameReceiver = FrameReceiver> {
   }
 
   get backlogBytes(): number {
-    return this.#lines.reduce((sum, line) => sum + (line?.link.backlogBytes ?? 0), 0);
+    return this.#connections.reduce((sum, connection) => sum + (connection?.link.backlogBytes ?? 0), 0);
   }
 
   /** Whether nothing waits to be read or to be written. */
   get drained(): boolean {
     for (let group = 0; group < this.#groups; group++) {
       for (let bits = this.#doorbell.callers(group); bits !== 0; bits &= bits - 1)
-        this.#lineTo(lowestCaller(group, bits));
+        this.#connectionTo(lowestCaller(group, bits));
     }
-    return this.#lines.every((line) => line === undefined || (line.link.overflowBytes === 0 && !line.link.hasUnread));
+    return this.#connections.every(
+      (connection) => connection === undefined || (connection.link.overflowBytes === 0 && !connection.link.hasUnread),
+    );
   }
 
   confirmRead(slot: number): boolean {
-    return this.#lines[slot]?.link.confirmRead() ?? true;
+    return this.#connections[slot]?.link.confirmRead() ?? true;
   }
 
   /**
@@ -114,15 +116,15 @@ export class Switchboard<R extends FrameReceiver = FrameReceiver> {
   }
 
   pollOne(slot: number, maxFrames: number): boolean {
-    const line = this.#lineTo(slot);
-    if (line === undefined) return false;
-    const hasFrames = line.link.look();
+    const connection = this.#connectionTo(slot);
+    if (connection === undefined) return false;
+    const hasFrames = connection.link.look();
     if (hasFrames) {
       this.#owner.catchUp();
-      line.link.read(line.receiver, maxFrames);
-      if (maxFrames === Infinity && line.link.ringEnded) this.pollOne(slot, maxFrames);
+      connection.link.read(connection.receiver, maxFrames);
+      if (maxFrames === Infinity && connection.link.ringEnded) this.pollOne(slot, maxFrames);
     }
-    return line.link.flush() || hasFrames;
+    return connection.link.flush() || hasFrames;
   }
 
   /** Stops polling the links that have gone silent. They ring again when they have something to say. */
@@ -131,7 +133,7 @@ export class Switchboard<R extends FrameReceiver = FrameReceiver> {
       for (let bits = this.#doorbell.callers(group); bits !== 0; bits &= bits - 1) {
         const caller = lowestCaller(group, bits);
         this.#doorbell.dismiss(caller);
-        const link = this.#lineTo(caller)?.link;
+        const link = this.#connectionTo(caller)?.link;
         // Frames that move here count as work, or an owner that waits to be `drained` would sleep through it.
         if (link?.flush() || link?.hasUnread) this.#doorbell.ring(caller);
       }
@@ -148,25 +150,25 @@ export class Switchboard<R extends FrameReceiver = FrameReceiver> {
     this.#doorbell.unpark();
   }
 
-  #lineTo(slot: number): Line<R> | undefined {
-    return this.#lines[slot] ?? this.#accept(slot);
+  #connectionTo(slot: number): Connection<R> | undefined {
+    return this.#connections[slot] ?? this.#accept(slot);
   }
 
   /** Opens the link if the other thread has opened its end. */
-  #accept(slot: number): Line<R> | undefined {
+  #accept(slot: number): Connection<R> | undefined {
     const port = this.#idlePorts.get(slot);
     const ring = port && receiveRing(port);
     return ring && this.#open(slot, ring);
   }
 
-  #open(slot: number, inbound?: SharedArrayBuffer): Line<R> {
+  #open(slot: number, inbound?: SharedArrayBuffer): Connection<R> {
     const link = new Link(this.#slot, new Doorbell(this.#doorbells, slot), this.#ringBytes);
-    const line = { link, receiver: this.#owner.receiverFor(slot, link) };
+    const connection = { link, receiver: this.#owner.receiverFor(slot, link) };
     const port = this.#idlePorts.get(slot);
-    this.#lines[slot] = line;
+    this.#connections[slot] = connection;
     this.#idlePorts.delete(slot);
     if (port !== undefined) link.connect(port, inbound);
-    return line;
+    return connection;
   }
 }
 

@@ -10,11 +10,11 @@
  * A ring is posted before any frame whose head it holds, so the reader finds things on the port in the order that it needs.
  */
 import { type MessagePort, receiveMessageOnPort, type Transferable } from 'node:worker_threads';
-import { type Packet, Source } from './codec/index.js';
+import { type Packet, Source } from '../codec/index.js';
 import type { Doorbell } from './doorbell.js';
-import { FRAME_HEAD_BYTES, ON_CHANNEL } from './layout.js';
 import { Overflow } from './overflow.js';
 import { createRing, maxFrameBytes, RingReader, RingWriter } from './ring.js';
+import { FRAME_HEAD_BYTES, ON_CHANNEL } from './ring-layout.js';
 
 /** Holds the few frames of a short exchange, such as a spawn and an ask. */
 const FIRST_RING_BYTES = 4096;
@@ -31,7 +31,7 @@ export interface FrameReceiver {
   finishRead?(frames: number): void;
 }
 
-interface Parcel {
+interface PostedFrame {
   readonly frame: ArrayBuffer;
   readonly attachments: readonly unknown[];
   readonly kib: number;
@@ -58,7 +58,7 @@ export class Link {
   /** Whether the newest ring is a small one. Until it is replaced, the overflow is empty. */
   #canGrow = false;
   #inbound: Inbound | undefined;
-  #unposted: [Parcel, Transferable[]][] = [];
+  #unposted: [PostedFrame, Transferable[]][] = [];
   #postedKib = 0;
   #readsInProgress = 0;
   #closed = false;
@@ -81,7 +81,7 @@ export class Link {
     this.#inbound = inbound && readerOf(inbound, port);
     const firstBytes = Math.min(FIRST_RING_BYTES, this.#ringBytes);
     this.#startRing(this.#overflow.bytes <= firstBytes ? firstBytes : this.#ringBytes);
-    for (const [parcel, transfers] of this.#unposted.splice(0)) port.postMessage(parcel, transfers);
+    for (const [posted, transfers] of this.#unposted.splice(0)) port.postMessage(posted, transfers);
     this.flush();
   }
 
@@ -126,7 +126,7 @@ export class Link {
   }
 
   /** Has the other thread read what was sent so far before it handles another message. */
-  hurry(): void {
+  alarm(): void {
     this.#doorbell.alarm();
   }
 
@@ -240,12 +240,12 @@ export class Link {
     const frame = (words.buffer as ArrayBuffer).slice(0, length);
     const moved = [frame, ...transfers];
     const bytes = moved.reduce((sum, item) => sum + (item instanceof ArrayBuffer ? item.byteLength : 0), 0);
-    const parcel: Parcel = { frame, attachments, kib: Math.ceil(bytes / 1024) };
+    const posted: PostedFrame = { frame, attachments, kib: Math.ceil(bytes / 1024) };
     if (this.#canGrow && !this.#writer!.fits(FRAME_HEAD_BYTES)) this.#startRing(this.#ringBytes);
-    if (this.#port !== undefined) this.#port.postMessage(parcel, moved);
+    if (this.#port !== undefined) this.#port.postMessage(posted, moved);
     // Buffers are detached at the send, whether or not there is a port yet.
-    else this.#unposted.push(structuredClone([parcel, moved], { transfer: moved }));
-    this.#postedKib = (this.#postedKib + parcel.kib) | 0;
+    else this.#unposted.push(structuredClone([posted, moved], { transfer: moved }));
+    this.#postedKib = (this.#postedKib + posted.kib) | 0;
   }
 }
 
@@ -263,7 +263,7 @@ function deliver({ source, reader, port }: Inbound, offset: number, receiver: Fr
     return;
   }
   // It was posted before its head was published, and a port keeps its messages even after the other end is gone.
-  const parcel: Parcel = receiveMessageOnPort(port)!.message;
-  reader.countTaken(parcel.kib);
-  receiver.receive(new Source(parcel.frame), 0, parcel.attachments);
+  const posted: PostedFrame = receiveMessageOnPort(port)!.message;
+  reader.countTaken(posted.kib);
+  receiver.receive(new Source(posted.frame), 0, posted.attachments);
 }

@@ -1,0 +1,264 @@
+/**
+ * A queue of frames in shared memory that many threads send to and many take from, and that stays sound whichever of
+ * them dies, at whatever instruction.
+ *
+ * Each producer has a segment of its own, so one that dies in mid-frame holds nobody up. Each frame has a ticket. A consumer
+ * copies the frame out and then swaps its own id into the ticket, if that still shows the frame's sequence number. The
+ * one swap decides who has the frame, proves the copy whole, and tells the producer whose death would lose it. Moving NEXT
+ * on is only tidying, which the next consumer does if this one never gets to it.
+ *
+ * No wake-up is lost, for in each pair both sides write first and read second:
+ *
+ *   a producer publishes, then reads WANTS_WORK   |  a host sets its bit, then looks at the segments
+ *   a consumer takes, then reads WANTS_ROOM        |  a producer sets its bit, then looks for room
+ *
+ * One who dies between clearing a bit and raising the alarm is made up for by the alarm that follows every death.
+ */
+import type { Packet } from '../codec/index.js';
+import * as at from './queue-layout.js';
+
+export interface QueueThreads {
+  alarm(slot: number): void;
+  /** Whether the thread has nothing to do but run that many consumers. */
+  runsOnly(slot: number, consumers: number): boolean;
+}
+
+/** @param segmentBytes a power of two; or 0 for a queue that only counts */
+export function createSharedQueue(hostSlots: readonly number[], segmentBytes: number): SharedArrayBuffer {
+  const segmentWords = at.segmentWords(segmentBytes);
+  const bytes = 4 * (at.hostIndex(hostSlots.length) + at.SEGMENTS * segmentWords);
+  // V8 maps a growable buffer's pages, which cost nothing until they are touched. A plain one comes from calloc, which
+  // clears all of it, and the collector is in no alarm to free shared memory: 1,500 pools in turn took gigabytes.
+  const buffer = new SharedArrayBuffer(bytes, { maxByteLength: bytes });
+  const words = new Int32Array(buffer);
+  words[at.HOSTS] = hostSlots.length;
+  words[at.SEGMENT_WORDS] = segmentWords;
+  for (const [host, slot] of hostSlots.entries()) words[at.hostIndex(host) + at.SLOT] = slot;
+  return buffer;
+}
+
+/** One thread's view of the queue. A *host* is a thread with consumers on it. */
+export class SharedQueue {
+  readonly words: Int32Array;
+  readonly hostSlots: readonly number[];
+  readonly segmentWords: number;
+  readonly #threads: QueueThreads;
+  readonly #times: Float64Array;
+  #lastSegment = 0;
+
+  constructor(buffer: SharedArrayBuffer, threads: QueueThreads) {
+    // With its length given, the view need not look the buffer's up at each access.
+    const words = new Int32Array(buffer, 0, buffer.byteLength / 4);
+    this.words = words;
+    this.hostSlots = Array.from({ length: words[at.HOSTS]! }, (_, host) => words[at.hostIndex(host) + at.SLOT]!);
+    this.segmentWords = words[at.SEGMENT_WORDS]!;
+    this.#times = new Float64Array(buffer, 0, at.hostIndex(this.hostSlots.length) / 2);
+    this.#threads = threads;
+  }
+
+  get closed(): boolean {
+    return this.#load(at.CLOSED) === 1;
+  }
+
+  /** Wakes every producer, to deal with what it holds back. */
+  close(): void {
+    if (Atomics.exchange(this.words, at.CLOSED, 1) === 1) return;
+    for (let segment = 0; segment < this.#segmentsUsed; segment++) this.#alarmOwner(segment);
+  }
+
+  /** How many frames wait, over all producers, beyond those that idle consumers are about to take. */
+  get backlog(): number {
+    let frames = 0;
+    // In a queue that only counts, every frame is for one host, and another's idle consumers are no help.
+    const least = this.segmentWords === at.segmentWords(0) ? 0 : -Infinity;
+    for (let host = 0; host < this.hostSlots.length; host++) frames += Math.max(least, this.load(host));
+    return frames + this.unassigned;
+  }
+
+  /** How many frames wait in the segments, or for room in them. */
+  get unassigned(): number {
+    let frames = 0;
+    for (let segment = 0; segment < this.#segmentsUsed; segment++) {
+      frames += Math.max(0, this.length(segment) + this.#load(this.segmentIndex(segment) + at.EXTRA));
+    }
+    return frames;
+  }
+
+  // Segments.
+
+  segmentIndex(segment: number): number {
+    return at.hostIndex(this.hostSlots.length) + segment * this.segmentWords;
+  }
+
+  length(segment: number): number {
+    const index = this.segmentIndex(segment);
+    const next = this.#load(index + at.NEXT);
+    return (this.#load(index + at.TAIL) - next) | 0;
+  }
+
+  /** A segment that is new, or empty since its owner has gone; or -1. */
+  claimSegment(thread: number, isAlive: (thread: number) => boolean): number {
+    for (let segment = 0; segment < at.SEGMENTS; segment++) {
+      const index = this.segmentIndex(segment) + at.OWNER;
+      const owner = this.#load(index);
+      if (owner !== 0 && (isAlive(owner - 1) || this.length(segment) > 0)) continue;
+      Atomics.compareExchange(this.words, at.SEGMENTS_USED, segment, segment + 1);
+      if (Atomics.compareExchange(this.words, index, owner, thread + 1) === owner) return segment;
+    }
+    return -1;
+  }
+
+  /** What dead producers held back no longer counts. */
+  forgetDeadProducers(isAlive: (thread: number) => boolean): void {
+    for (let segment = 0; segment < this.#segmentsUsed; segment++) {
+      const index = this.segmentIndex(segment);
+      const owner = this.#load(index + at.OWNER);
+      if (owner !== 0 && !isAlive(owner - 1)) Atomics.store(this.words, index + at.EXTRA, 0);
+    }
+    this.offerRoom();
+  }
+
+  /** Asks for an alarm when there is more room, and the segment holds fewer than `below` frames. */
+  wantRoom(segment: number, below: number): void {
+    Atomics.store(this.words, this.segmentIndex(segment) + at.WAKE_BELOW, below);
+    this.#setBit(at.WANTS_ROOM, segment);
+  }
+
+  offerRoom(): void {
+    for (let first = 0; first < at.SEGMENTS; first += 32) {
+      for (let bits = this.#load(at.WANTS_ROOM + (first >> 5)); bits !== 0; bits &= bits - 1) {
+        const segment = first + lowestBit(bits);
+        const due = this.length(segment) < this.#load(this.segmentIndex(segment) + at.WAKE_BELOW);
+        if (due && this.#clearBit(at.WANTS_ROOM, segment)) this.#alarmOwner(segment);
+      }
+    }
+  }
+
+  // Taking.
+
+  get hasWork(): boolean {
+    for (let segment = this.#segmentsUsed - 1; segment >= 0; segment--) if (this.length(segment) > 0) return true;
+    return false;
+  }
+
+  /**
+   * Takes the oldest frame of the next segment that has one. False means that none has. Follow it with `offerRoom` either
+   * way, since passing frames that were taken back makes room too.
+   */
+  take(thread: number, into: Packet): boolean {
+    const segments = this.#segmentsUsed;
+    for (let tried = 0; tried < segments; tried++) {
+      if (++this.#lastSegment >= segments) this.#lastSegment = 0;
+      if (this.#takeFrom(this.segmentIndex(this.#lastSegment), thread, into)) return true;
+    }
+    return false;
+  }
+
+  #takeFrom(segment: number, thread: number, into: Packet): boolean {
+    const { words } = this;
+    for (let next = this.#load(segment + at.NEXT); ((this.#load(segment + at.TAIL) - next) | 0) > 0; ) {
+      const ticket = at.ticketIndex(segment, next);
+      const waiting = at.waitingState(next);
+      let taken = false;
+      if (this.#load(ticket + at.STATE) === waiting) {
+        const length = words[ticket + at.LENGTH]!;
+        into.grow(length * 4, 0);
+        at.copyWords(words, words[ticket + at.INDEX]!, into.words, 0, length);
+        taken = Atomics.compareExchange(words, ticket + at.STATE, waiting, thread) === waiting;
+      }
+      Atomics.compareExchange(words, segment + at.NEXT, next, (next + 1) | 0);
+      if (taken) return true;
+      next = this.#load(segment + at.NEXT);
+    }
+    return false;
+  }
+
+  // Hosts.
+
+  setIdle(host: number, consumers: number): void {
+    Atomics.store(this.words, at.hostIndex(host) + at.IDLE, consumers);
+  }
+
+  recordStart(host: number, time: number): void {
+    this.#times[startedAtIndex(host)] = time;
+  }
+
+  /** When any consumer last began on a message. */
+  get lastStartedAt(): number {
+    return this.hostSlots.reduce((last, _, host) => Math.max(last, this.#times[startedAtIndex(host)]!), 0);
+  }
+
+  /** Counts a frame that is about to go to a host by another way, and to wait there. */
+  assign(host: number): void {
+    Atomics.add(this.words, at.hostIndex(host) + at.ASSIGNED, 1);
+  }
+
+  /** Never below zero: a host may have written off frames that were only late, and the debt would stay for good. */
+  unassign(host: number, frames: number): void {
+    const index = at.hostIndex(host) + at.ASSIGNED;
+    let assigned: number;
+    do assigned = this.#load(index);
+    while (Atomics.compareExchange(this.words, index, assigned, Math.max(0, assigned - frames)) !== assigned);
+  }
+
+  assigned(host: number): number {
+    return this.#load(at.hostIndex(host) + at.ASSIGNED);
+  }
+
+  /** What is assigned to the host, less its idle consumers. */
+  load(host: number): number {
+    return this.assigned(host) - this.#load(at.hostIndex(host) + at.IDLE);
+  }
+
+  wantWork(host: number, wants: boolean): void {
+    if (wants) this.#setBit(at.WANTS_WORK, host);
+    else this.#clearBit(at.WANTS_WORK, host);
+  }
+
+  /** Wakes hosts until one is sure to come. Any other may be in the middle of something long. */
+  offerWork(): void {
+    for (let first = 0; first < this.hostSlots.length; first += 32) {
+      for (let bits = this.#load(at.WANTS_WORK + (first >> 5)); bits !== 0; bits &= bits - 1) {
+        const host = first + lowestBit(bits);
+        if (!this.#clearBit(at.WANTS_WORK, host)) continue;
+        const slot = this.hostSlots[host]!;
+        const sure = this.#threads.runsOnly(slot, -this.load(host));
+        this.#threads.alarm(slot);
+        if (sure) return;
+      }
+    }
+  }
+
+  alarmHost(slot: number): void {
+    if (this.hostSlots.includes(slot)) this.#threads.alarm(slot);
+  }
+
+  get #segmentsUsed(): number {
+    return this.#load(at.SEGMENTS_USED);
+  }
+
+  #alarmOwner(segment: number): void {
+    this.#threads.alarm(this.#load(this.segmentIndex(segment) + at.OWNER_SLOT));
+  }
+
+  #load(index: number): number {
+    return Atomics.load(this.words, index);
+  }
+
+  #setBit(index: number, bit: number): void {
+    Atomics.or(this.words, index + (bit >> 5), 1 << bit);
+  }
+
+  /** Says whether it was set. */
+  #clearBit(index: number, bit: number): boolean {
+    return (Atomics.and(this.words, index + (bit >> 5), ~(1 << bit)) & (1 << bit)) !== 0;
+  }
+}
+
+function startedAtIndex(host: number): number {
+  return (at.hostIndex(host) + at.STARTED_AT) / 2;
+}
+
+function lowestBit(bits: number): number {
+  return 31 - Math.clz32(bits & -bits);
+}
