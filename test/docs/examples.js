@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { expect } from 'vitest';
-import { project, TSX, VITEST } from '../loading-fixture.js';
+import { project, TSX, VITEST } from '../fixtures/project.js';
 import { commandsOf, inCheckout } from './manual.js';
 
 const TOOLS = ['@nats-io', '@opentelemetry', 'better-sqlite3', 'prom-client', 'tsx', 'vitest'];

@@ -1,6 +1,6 @@
 /** What both stores must come through. A `database` has `settings`, a `label` and `run(sql)`. */
 import { expect, it, vi } from 'vitest';
-import { rejectionOf } from '../runtime/harness.js';
+import { rejectionOf } from '../fixtures/system.js';
 import { audit, drained } from './audit.js';
 import { ACCOUNTS, Client } from './client.js';
 import { partsOf } from './commands.js';

@@ -1,14 +1,14 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { onTestFinished } from 'vitest';
-import { Tray } from '../runtime/harness.js';
+import { Collector } from '../fixtures/system.js';
 
 const QUICK = { 'poll-interval': '50ms', 'retry-backoff': { min: '10ms', max: '100ms' } };
 
 /** program.js in a process of its own, which ends with the test. */
 export class Service {
   /** The texts of its warnings and errors. */
-  logs = new Tray();
+  logs = new Collector();
   #child;
   #ended;
   #calls = new Map();

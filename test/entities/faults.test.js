@@ -1,7 +1,7 @@
 import { Rejection } from 'corecast';
 import { describe, expect } from 'vitest';
-import { stageOf } from '../supervision/world.js';
-import { outcomeOf, raise, scenario, scenarioOn, states } from './town.js';
+import { stageOf } from '../fixtures/invariant-checker.js';
+import { outcomeOf, raise, scenario, scenarioOn, states } from './fixtures/simulated-entities.js';
 
 describe('a failure', () => {
   scenario('ends the activation, and is reported once', async ({ system, entity, news, logs }) => {

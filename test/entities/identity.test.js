@@ -1,8 +1,8 @@
 import { Actor } from 'corecast';
 import { describe, expect } from 'vitest';
-import { thrownBy } from '../runtime/harness.js';
-import { ODD_IDS, randomIds } from './ids.js';
-import { range, scenario, scenarioOn } from './town.js';
+import { thrownBy } from '../fixtures/system.js';
+import { ODD_IDS, randomIds } from './fixtures/ids.js';
+import { range, scenario, scenarioOn } from './fixtures/simulated-entities.js';
 
 describe('an entity', () => {
   scenario('is built by its first message, once, with its id', async ({ entity, news }) => {

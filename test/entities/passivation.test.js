@@ -1,5 +1,5 @@
 import { describe, expect } from 'vitest';
-import { outcomeOf, range, scenario, scenarioOn, states } from './town.js';
+import { outcomeOf, range, scenario, scenarioOn, states } from './fixtures/simulated-entities.js';
 
 const IDLE_MS = 10_000;
 const BOUNDED = 'corecast.actor.deployment."/entities/Resident".mailbox = three';

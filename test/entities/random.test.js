@@ -1,7 +1,7 @@
 /** For more seeds: SEEDS=5000 npx vitest run test/entities/random */
 import { expect, test } from 'vitest';
-import { seeds } from '../supervision/scene.js';
-import { runCrowd } from './random-crowd.js';
+import { seeds } from '../fixtures/simulation.js';
+import { runCrowd } from './fixtures/random-entities.js';
 
 const BATCH = 50;
 const all = seeds(100);

@@ -3,9 +3,9 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { Actor } from 'corecast';
 import { describe, expect, test } from 'vitest';
-import { inbox, ownSystem, rejectionOf, sharedSystem, thrownBy } from '../runtime/harness.js';
-import { Device, Mayfly } from './actors/device.js';
-import { ODD_IDS } from './ids.js';
+import { inbox, ownSystem, rejectionOf, sharedSystem, thrownBy } from '../fixtures/system.js';
+import { Device, Mayfly } from './fixtures/device.js';
+import { ODD_IDS } from './fixtures/ids.js';
 
 describe('on real threads', () => {
   const shared = sharedSystem('corecast.wire.ring-size = 4KiB');
@@ -22,23 +22,23 @@ describe('on real threads', () => {
 
   test('messages keep their order through stops and failures', async () => {
     const { system } = shared;
-    const [tray, ref] = [inbox(system), system.entity(Device, 'busy')];
+    const [collector, ref] = [inbox(system), system.entity(Device, 'busy')];
     const items = Array.from({ length: 300 }, (_, item) => item);
     for (const item of items) {
-      ref.tell.report(tray.ref, item);
+      ref.tell.report(collector.ref, item);
       if (item % 7 === 0) ref.tell.quit();
       if (item % 11 === 0) ref.tell.fail();
       if (item % 13 === 0) await system.stop(ref);
     }
-    await tray.find((item) => item === items.at(-1));
-    expect(tray.items.filter(Number.isInteger)).toEqual(items);
+    await collector.find((item) => item === items.at(-1));
+    expect(collector.items.filter(Number.isInteger)).toEqual(items);
   });
 
   test('an idle entity is passivated', async () => {
-    const [tray, ref] = [inbox(shared.system), shared.system.entity(Mayfly, 'a')];
+    const [collector, ref] = [inbox(shared.system), shared.system.entity(Mayfly, 'a')];
     ref.tell.count();
-    ref.tell.report(tray.ref, 'hello');
-    expect(await tray.first(2)).toEqual(['hello', 'a stops']);
+    ref.tell.report(collector.ref, 'hello');
+    expect(await collector.first(2)).toEqual(['hello', 'a stops']);
     expect(await ref.ask.count()).toBe(1);
   });
 
@@ -59,13 +59,13 @@ test('the cap stops the least recently used, and the shutdown the rest', async (
   const { system } = await ownSystem(
     'corecast { entities.max-live = 2, actor.deployment."/entities/*".dispatcher = left }',
   );
-  const tray = inbox(system);
-  for (const id of 'abac') await system.entity(Device, id).ask.report(tray.ref, id);
-  expect(await tray.first(5)).toEqual(['a', 'b', 'a', 'b stops', 'c']);
+  const collector = inbox(system);
+  for (const id of 'abac') await system.entity(Device, id).ask.report(collector.ref, id);
+  expect(await collector.first(5)).toEqual(['a', 'b', 'a', 'b stops', 'c']);
   const lastWords = [];
   system.events.subscribe('deadLetter', ({ args }) => lastWords.push(args[0]));
   await system.terminate();
-  expect([...tray.items.slice(5), ...lastWords].sort()).toEqual(['a stops', 'c stops']);
+  expect([...collector.items.slice(5), ...lastWords].sort()).toEqual(['a stops', 'c stops']);
 });
 
 test('a passivated entity can be collected while its ref is kept', async () => {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { runExample } from './example.js';
+import { runExample } from './fixtures/run-example.js';
 
 test('the desk shares a thread with a blocked actor only without the bulkhead', async () => {
   const { lines, ended } = runExample('bulkhead/main.js');

@@ -1,13 +1,13 @@
 import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
-import { Tray } from '../runtime/harness.js';
-import { runExample, runServer } from './example.js';
+import { Collector } from '../fixtures/system.js';
+import { runExample, runServer } from './fixtures/run-example.js';
 
 async function enter({ url }, room, name) {
   const socket = new WebSocket(new URL(`/?${new URLSearchParams({ room, name })}`, url));
   onTestFinished(() => socket.terminate());
-  const heard = new Tray();
+  const heard = new Collector();
   socket.on('message', (line) => heard.add(String(line)));
   const hears = (line) => heard.find((each) => each === line);
   await hears(`${name} joined`);

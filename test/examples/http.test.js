@@ -3,9 +3,9 @@ import { Agent, request } from 'node:http';
 import { json, text } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { createApp } from '../../packages/examples/dist/http/app.js';
-import { inbox, listen, ownSystem, Tray } from '../runtime/harness.js';
-import { runServer } from './example.js';
-import { Turnstile } from './turnstile.js';
+import { Collector, inbox, listen, ownSystem } from '../fixtures/system.js';
+import { Turnstile } from './fixtures/blocking-job.js';
+import { runServer } from './fixtures/run-example.js';
 
 function open(url, path, { headers, ...options } = {}) {
   const post = path === '/primes' && { method: 'POST', headers: { 'content-type': 'application/json', ...headers } };
@@ -51,7 +51,7 @@ describe('the routes, while the pool is full', () => {
   async function fullServer() {
     const { system } = await ownSystem();
     const pool = system.pool(Turnstile, { size: 1, maxQueue: 1 });
-    const [gate, begun, asked] = [new Int32Array(new SharedArrayBuffer(4)), inbox(system), new Tray()];
+    const [gate, begun, asked] = [new Int32Array(new SharedArrayBuffer(4)), inbox(system), new Collector()];
     const release = () => {
       Atomics.store(gate, 0, 1);
       Atomics.notify(gate, 0);

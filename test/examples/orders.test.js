@@ -6,7 +6,7 @@ import { TestKit } from 'corecast/testkit';
 import { expect, onTestFinished, test } from 'vitest';
 import { Order, Payment } from '../../packages/examples/dist/orders/actors.js';
 import { OrderBook } from '../../packages/examples/dist/orders/order-book.js';
-import { runExample } from './example.js';
+import { runExample } from './fixtures/run-example.js';
 
 const HOUR = 3_600_000;
 

@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { composeFrame } from '../../packages/inspector/dist/compose.js';
 import { Board } from '../../packages/inspector/dist/findings/board.js';
-import { times } from '../observe/watching.js';
+import { times } from '../fixtures/helpers.js';
 import { cluster, member } from './cluster-readings.js';
 
 const LISTS = ['threads', 'traffic', 'classes', 'mailboxes', 'conversations', 'failing', 'recentDeadLetters'];

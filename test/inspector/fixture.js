@@ -4,7 +4,7 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { inspect } from 'corecast/inspector';
 import { onTestFinished } from 'vitest';
-import { ownSystem, Tray } from '../runtime/harness.js';
+import { Collector, ownSystem } from '../fixtures/system.js';
 
 /** A system and its inspector, which end with the test. */
 export async function inspected(config = '', options = {}) {
@@ -23,7 +23,7 @@ export async function get(url, path, options = {}) {
 export async function follow(url) {
   const [response] = await once(request(`${url}/events`, { agent: false }).end(), 'response');
   onTestFinished(() => void response.destroy());
-  const frames = new Tray();
+  const frames = new Collector();
   const ended = new Promise((resolve) => {
     createInterface(response)
       .on('error', resolve)

@@ -5,7 +5,7 @@ import { inspect } from 'corecast/inspector';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Access } from '../../packages/inspector/dist/server/access.js';
 import { TreeDesk } from '../../packages/inspector/dist/server/tree-desk.js';
-import { ownSystem, thrownBy } from '../runtime/harness.js';
+import { ownSystem, thrownBy } from '../fixtures/system.js';
 import { get, inspected } from './fixture.js';
 
 const PATHS = ['/', '/main.js', '/events', '/metrics', '/tree?parent=/', '/absent'];

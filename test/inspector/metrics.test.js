@@ -3,8 +3,8 @@ import { Actor } from 'corecast';
 import { registerMetrics } from 'corecast/inspector';
 import { Counter, Registry, register } from 'prom-client';
 import { describe, expect, test, vi } from 'vitest';
-import { project } from '../loading-fixture.js';
-import { listen, ownSystem, rejectionOf } from '../runtime/harness.js';
+import { project } from '../fixtures/project.js';
+import { listen, ownSystem, rejectionOf } from '../fixtures/system.js';
 import { Account, Clerk, Player } from './actors.js';
 import { block, get, inspected, parse, repeat } from './fixture.js';
 

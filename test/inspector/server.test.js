@@ -2,8 +2,8 @@ import { ActorSystem } from 'corecast';
 import { parseString } from 'corecast/hocon';
 import { inspect } from 'corecast/inspector';
 import { describe, expect, test, vi } from 'vitest';
-import { project } from '../loading-fixture.js';
-import { ownSystem, rejectionOf, Tray } from '../runtime/harness.js';
+import { project } from '../fixtures/project.js';
+import { Collector, ownSystem, rejectionOf } from '../fixtures/system.js';
 import { Clerk } from './actors.js';
 import { follow, get, inspected, repeat } from './fixture.js';
 
@@ -80,7 +80,7 @@ describe('its end', () => {
   test("comes with the system's, after the last phase of the shutdown", async () => {
     const { system, url } = await inspected();
     const { ended } = await follow(url);
-    const seen = new Tray();
+    const seen = new Collector();
     system.onShutdown('actor-system-terminate', async () => seen.add((await get(url, '/metrics')).status));
     await system.terminate();
     expect(seen.items).toEqual([200]);

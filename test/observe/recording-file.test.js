@@ -1,12 +1,13 @@
 import { appendFileSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { ownSystem, rejectionOf } from '../runtime/harness.js';
-import { Wallet } from './actors/cast.js';
+import { Wallet } from '../fixtures/actors/observed.js';
+import { scratchFile, times } from '../fixtures/helpers.js';
+import { ownKit } from '../fixtures/simulation.js';
+import { ownSystem, rejectionOf } from '../fixtures/system.js';
 import { Diary, Money, Overdrawn, Point } from './actors/recorded.js';
 import { VALUES } from './format-1/values.js';
 import { linesIn, record, recordingConfig, replayAll } from './recordings.js';
-import { ownKit, scratchFile, times } from './watching.js';
 
 function recordWrites(entries, options) {
   const act = (system) => {

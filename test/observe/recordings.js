@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
-import { ownSystem } from '../runtime/harness.js';
-import { ownKit, scratchFile } from './watching.js';
+import { scratchFile } from '../fixtures/helpers.js';
+import { ownKit } from '../fixtures/simulation.js';
+import { ownSystem } from '../fixtures/system.js';
 
 export function recordingConfig(actor, file) {
   return `corecast.recording { actor = ${JSON.stringify(actor)}, file = ${JSON.stringify(file)} }

@@ -4,11 +4,11 @@ import { MessageChannel } from 'node:worker_threads';
 import { Actor, transfer } from 'corecast';
 import { openJournal } from 'corecast/persistence';
 import { describe, expect, test } from 'vitest';
-import { inbox } from '../runtime/harness.js';
-import { Hand, Wallet } from './actors/cast.js';
+import { Observed, Wallet } from '../fixtures/actors/observed.js';
+import { ownKit } from '../fixtures/simulation.js';
+import { inbox } from '../fixtures/system.js';
 import { Diary, Money, Point, Receipt, Setting } from './actors/recorded.js';
 import { record, recordingConfig, replayAll } from './recordings.js';
-import { ownKit } from './watching.js';
 
 function recordDiary(act, options) {
   const start = (system) => act(system.spawn(Diary, { name: 'diary', args: ['first'] }), system);
@@ -20,7 +20,7 @@ test('each step sends one message, and the test can look at the actor in between
   const { file } = await recordDiary(async (diary, system) => {
     diary.tell.write('a');
     await diary.push.write('b');
-    await system.spawn(Hand, { name: 'other' }).ask.send(diary, 'write', 'c');
+    await system.spawn(Observed, { name: 'other' }).ask.send(diary, 'write', 'c');
     system.spawn(Diary).tell.write('not recorded');
   });
   const { kit } = await ownKit();

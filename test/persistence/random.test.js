@@ -1,6 +1,6 @@
 /** For more seeds: SEEDS=5000 npx vitest run test/persistence/random */
 import { expect, test } from 'vitest';
-import { seeds } from '../supervision/scene.js';
+import { seeds } from '../fixtures/simulation.js';
 import { ACCOUNTS, OPENING_BALANCE, runBank } from './random-bank.js';
 import { range } from './world.js';
 

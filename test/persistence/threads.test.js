@@ -9,7 +9,7 @@ import Database from 'better-sqlite3';
 import { caughtUp, openJournal, query } from 'corecast/persistence';
 import { TestKit } from 'corecast/testkit';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { ownSystem } from '../runtime/harness.js';
+import { ownSystem } from '../fixtures/system.js';
 import { Saboteur, Sums, Tally } from './actors.js';
 import { range } from './world.js';
 

@@ -4,9 +4,9 @@ import { Durable, EventSourced } from 'corecast/persistence';
 import { TestKit } from 'corecast/testkit';
 import { test } from 'vitest';
 import { append } from '../../packages/persistence/test/store-fixture.js';
-import { seeds } from '../supervision/scene.js';
+import { seeds } from '../fixtures/simulation.js';
 
-export { rejectionOf } from '../runtime/harness.js';
+export { rejectionOf } from '../fixtures/system.js';
 
 export const range = (count) => Array.from({ length: count }, (_, index) => index);
 

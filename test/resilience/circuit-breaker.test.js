@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { CorecastError, circuitBreaker, Rejection, retry } from 'corecast';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
-import { ownSystem, rejectionOf } from '../runtime/harness.js';
+import { ownSystem, rejectionOf } from '../fixtures/system.js';
 
 const DOWN = new Error('down');
 const fail = () => Promise.reject(DOWN);

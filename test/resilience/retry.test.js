@@ -1,7 +1,7 @@
 import { getEventListeners } from 'node:events';
 import { Rejection, retry } from 'corecast';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { ownSystem, rejectionOf } from '../runtime/harness.js';
+import { ownSystem, rejectionOf } from '../fixtures/system.js';
 
 const BRISK = { min: 1, max: 1 };
 const fail = (attempt) => Promise.reject(new Error(`attempt ${attempt}`));

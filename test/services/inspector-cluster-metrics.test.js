@@ -1,9 +1,9 @@
 import { registerMetrics } from 'corecast/inspector';
 import { Registry } from 'prom-client';
 import { expect, test } from 'vitest';
+import { listen, ownSystem } from '../fixtures/system.js';
 import { fullCluster, pretend } from '../inspector/cluster-readings.js';
 import { parse } from '../inspector/fixture.js';
-import { listen, ownSystem } from '../runtime/harness.js';
 import { Boss, Clerk } from './cluster/actors.js';
 import { newCluster, sharedNats } from './cluster/harness.js';
 

@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import { Actor } from 'corecast';
 import { inspect } from 'corecast/inspector';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { ownSystem } from '../fixtures/system.js';
 import { Account, Clerk } from '../inspector/actors.js';
 import { inspected, repeat } from '../inspector/fixture.js';
-import { ownSystem } from '../runtime/harness.js';
 import { browser, textOf } from './inspector-browser.js';
 
 const open = browser();

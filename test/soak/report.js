@@ -1,4 +1,4 @@
-import { FAULTS } from './ledger.js';
+import { FAULTS } from './counters.js';
 
 const MIB = 2 ** 20;
 /** Growth that still counts as flat. A thread's rings alone, kept for each kill, would be well above it. */

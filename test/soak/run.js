@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { ActorSystem, ThreadLostError } from 'corecast';
 import { parseString } from 'corecast/hocon';
-import { createLedger, FAULTS, streamOf, TALKERS } from './ledger.js';
+import { createLedger, FAULTS, streamOf, TALKERS } from './counters.js';
 import { RING_BYTES } from './payload.js';
 import { report } from './report.js';
 import { isThreadLoss } from './strategy.js';

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { Actor, AskTimeoutError, ThreadLostError } from 'corecast';
-import { FAULTS, streamOf } from './ledger.js';
+import { FAULTS, streamOf } from './counters.js';
 import { payloadOf } from './payload.js';
 
 const BURST = 10;

@@ -1,6 +1,7 @@
 import { Actor, allForOne, oneForOne } from 'corecast';
 import { describe, expect } from 'vitest';
-import { outcomeOf, raise, scenario } from './scene.js';
+import { outcomeOf, raise } from '../fixtures/helpers.js';
+import { scenario } from './fixtures/simulated-tree.js';
 
 const startsOf = ({ news }, name) => news().filter((line) => line === `${name} new`).length;
 const times = (count, act) => Array.from({ length: count }, (_, index) => act(index));

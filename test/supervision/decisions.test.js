@@ -1,6 +1,7 @@
 import { ActorInitError, actorAt, allForOne, oneForOne, Rejection } from 'corecast';
 import { describe, expect } from 'vitest';
-import { outcomeOf, raise, restartOf, scenario } from './scene.js';
+import { outcomeOf, raise } from '../fixtures/helpers.js';
+import { restartOf, scenario } from './fixtures/simulated-tree.js';
 
 const always = (directive) => oneForOne({ decide: () => directive });
 

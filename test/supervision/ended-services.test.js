@@ -2,7 +2,7 @@ import { Actor, serviceKey } from 'corecast';
 import { parseString } from 'corecast/hocon';
 import { TestKit } from 'corecast/testkit';
 import { describe, expect, test } from 'vitest';
-import { seeds, singleThreaded } from './scene.js';
+import { seeds, singleThreaded } from '../fixtures/simulation.js';
 
 const KEY = serviceKey('service');
 const THREADS = singleThreaded(['services', 'owners', 'readers']);

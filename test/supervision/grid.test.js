@@ -1,9 +1,9 @@
 import { ActorSystem } from 'corecast';
 import { TestKit } from 'corecast/testkit';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { createBoard, notes } from '../runtime/actors/board.js';
-import { Member } from './member.js';
-import { overSeeds, singleThreaded } from './scene.js';
+import { overSeeds, singleThreaded } from '../fixtures/simulation.js';
+import { createTimeline, notes } from '../fixtures/timeline.js';
+import { Member } from './fixtures/hook-recorder.js';
 
 const options = { config: { corecast: { loglevel: 'off' }, ...singleThreaded(['left', 'right']) } };
 
@@ -35,13 +35,13 @@ let families = 0;
 
 async function check(system, row) {
   const { strategy, directive, place, method } = row;
-  const board = createBoard();
-  const args = [board, 'oneForOne', 'restart'];
+  const timeline = createTimeline();
+  const args = [timeline, 'oneForOne', 'restart'];
   const top = system.spawn(Member, { name: `top${++families}`, dispatcher: 'main', args });
   const parent = await top.ask.spawn('parent', 'left', strategy, directive);
   const children = await Promise.all(NAMES.map((name) => parent.ask.spawn(name, PLACES[place])));
   for (const child of children) await child.ask.count();
-  const before = notes(board).length;
+  const before = notes(timeline).length;
 
   const [failed, behind] = await Promise.allSettled([children[1].ask[method](), children[1].ask.countOf(top)]);
   expect(failed.reason.message).toBe('boom');
@@ -50,7 +50,7 @@ async function check(system, row) {
   expect(counts).toEqual(NAMES.map((name) => fateOf(name, row).count));
   await Promise.all(children.map((child, index) => counts[index] === STOPPED.count && system.stop(child)));
 
-  const story = notes(board).slice(before);
+  const story = notes(timeline).slice(before);
   const hooksOf = (name) =>
     story.filter((line) => line.startsWith(`${name} `)).map((line) => line.slice(name.length + 1));
   expect(story[0]).toBe('parent decide(boom, b)');

@@ -1,7 +1,8 @@
 import { ConfigError, oneForOne } from 'corecast';
 import { TestKit } from 'corecast/testkit';
 import { describe, expect, test } from 'vitest';
-import { outcomeOf, raise, scenario } from './scene.js';
+import { outcomeOf, raise } from '../fixtures/helpers.js';
+import { scenario } from './fixtures/simulated-tree.js';
 
 const KEY = 'guardian-supervisor-strategy';
 const guardian = (value) => `corecast.actor.${KEY} = "${value}"`;
@@ -38,13 +39,13 @@ describe('/user', () => {
       await fail(a);
       expect(news().sort()).toEqual(['a postStop', 'b postStop']);
     },
-    guardian(moduleExport('./strategies.js', 'together')),
+    guardian(moduleExport('./fixtures/strategies.js', 'together')),
   );
 
   test.each([
     ['./absent.js', 'together'],
-    ['./strategies.js', 'absent'],
-    ['./strategies.js', 'notAStrategy'],
+    ['./fixtures/strategies.js', 'absent'],
+    ['./fixtures/strategies.js', 'notAStrategy'],
   ])('makes start reject for %s#%s', async (file, name) => {
     const start = TestKit.start({ config: { corecast: { actor: { [KEY]: moduleExport(file, name) } } } });
     await expect(start).rejects.toThrow(ConfigError);

@@ -1,6 +1,7 @@
 import { allForOne, oneForOne, restForOne } from 'corecast';
 import { describe, expect, test } from 'vitest';
-import { outcomeOf, raise, scenario } from './scene.js';
+import { outcomeOf, raise } from '../fixtures/helpers.js';
+import { scenario } from './fixtures/simulated-tree.js';
 
 const lives = (ref) =>
   ref.ask.count().then(

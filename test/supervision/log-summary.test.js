@@ -1,7 +1,8 @@
 import { Actor, ActorSystem, Rejection } from 'corecast';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { placedScenario, raise, scenario } from './scene.js';
-import { TeamMember } from './team.js';
+import { raise } from '../fixtures/helpers.js';
+import { TeamMember } from './fixtures/siblings.js';
+import { placedScenario, scenario } from './fixtures/simulated-tree.js';
 
 const times = (count, act) => Array.from({ length: count }, (_, index) => act(index));
 

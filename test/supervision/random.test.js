@@ -1,7 +1,7 @@
 /** For more seeds: SEEDS=10000 npx vitest run test/supervision/random */
 import { describe, expect, test } from 'vitest';
-import { runRandomTree } from './random-tree.js';
-import { seeds } from './scene.js';
+import { seeds } from '../fixtures/simulation.js';
+import { runRandomTree } from './fixtures/random-tree.js';
 
 const BATCH = 50;
 const all = seeds(200);

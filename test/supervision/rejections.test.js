@@ -1,6 +1,6 @@
 import { Actor, Rejection } from 'corecast';
 import { expect } from 'vitest';
-import { scenario } from './scene.js';
+import { scenario } from './fixtures/simulated-tree.js';
 
 const refusal = () => new Rejection('Insufficient funds', { code: 'NO_FUNDS' });
 

@@ -1,7 +1,8 @@
 /** Faults that users of other actor and worker libraries report. */
 import { allForOne, oneForOne, restForOne } from 'corecast';
 import { expect } from 'vitest';
-import { outcomeOf, raise, restartOf, scenario } from './scene.js';
+import { outcomeOf, raise } from '../fixtures/helpers.js';
+import { restartOf, scenario } from './fixtures/simulated-tree.js';
 
 scenario(
   'a throw after an await is supervised before the next message runs',

@@ -1,8 +1,8 @@
 import { ActorSystem, oneForOne, restForOne } from 'corecast';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { scenario } from './scene.js';
-import { Team } from './team.js';
-import { stageOf } from './world.js';
+import { stageOf } from '../fixtures/invariant-checker.js';
+import { Team } from './fixtures/siblings.js';
+import { scenario } from './fixtures/simulated-tree.js';
 
 const SIZE = 200;
 const ORDERS = { oldest: (members) => members, youngest: (members) => members.toReversed() };

@@ -1,5 +1,6 @@
 import { describe, expect } from 'vitest';
-import { outcomeOf, raise, restartOf, scenario } from './scene.js';
+import { outcomeOf, raise } from '../fixtures/helpers.js';
+import { restartOf, scenario } from './fixtures/simulated-tree.js';
 
 const STOP_TIMEOUT_MS = 5000;
 const never = () => new Promise(() => {});

@@ -1,7 +1,8 @@
 import { allForOne, oneForOne, ThreadLostError } from 'corecast';
 import { describe, expect } from 'vitest';
-import { outcomeOf, placedScenario, restartOf } from './scene.js';
-import { stageOf } from './world.js';
+import { outcomeOf } from '../fixtures/helpers.js';
+import { stageOf } from '../fixtures/invariant-checker.js';
+import { placedScenario, restartOf } from './fixtures/simulated-tree.js';
 
 const always = (directive) => oneForOne({ decide: () => directive });
 const rebirthOf = (name) => [`${name} new`, `${name} postRestart`, `${name} preStart`];

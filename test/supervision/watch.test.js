@@ -1,7 +1,8 @@
 import { Actor, oneForOne } from 'corecast';
 import { describe, expect } from 'vitest';
-import { outcomeOf, placedScenario, raise, restartOf, scenario } from './scene.js';
-import { stageOf } from './world.js';
+import { outcomeOf, raise } from '../fixtures/helpers.js';
+import { stageOf } from '../fixtures/invariant-checker.js';
+import { placedScenario, restartOf, scenario } from './fixtures/simulated-tree.js';
 
 const watch = ({ ctx }, ref) => void ctx.watch(ref);
 const notices = (lines) => lines.filter((line) => line.includes('told of')).sort();

@@ -1,7 +1,7 @@
 // Prints how many passivated entities, and how many of their messages, a collection leaves.
 import { setImmediate } from 'node:timers/promises';
 import { ActorSystem } from 'corecast';
-import { traces, Visitor } from '../actors/visitor.js';
+import { traces, Visitor } from '../fixtures/collectable.js';
 
 const actor = { deployment: { '/entities/Visitor': { dispatcher: 'main' } } };
 const system = await ActorSystem.start({ config: { corecast: { loglevel: 'off', actor } } });

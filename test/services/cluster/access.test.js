@@ -7,7 +7,7 @@ import { inspect } from 'node:util';
 import { nkeys } from '@nats-io/transport-node';
 import { Cluster } from 'corecast/cluster';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { ownSystem, rejectionOf } from '../../runtime/harness.js';
+import { ownSystem, rejectionOf } from '../../fixtures/system.js';
 import { freePort, startNats } from '../nats.js';
 import { Clerk } from './actors.js';
 

@@ -1,6 +1,6 @@
 /** What waits in a member for another, or for the cluster to settle. */
 import { describe, expect, test, vi } from 'vitest';
-import { inbox, listen, rejectionOf } from '../../runtime/harness.js';
+import { inbox, listen, rejectionOf } from '../../fixtures/system.js';
 import { Agent } from './agents.js';
 import { entityOn, gate, members, TYPES } from './company.js';
 import { cable, carry, newCluster, sharedNats } from './harness.js';

@@ -4,7 +4,7 @@ import { Kvm } from '@nats-io/kv';
 import { connect } from '@nats-io/transport-node';
 import { Cluster } from 'corecast/cluster';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { listen, rejectionOf } from '../../runtime/harness.js';
+import { listen, rejectionOf } from '../../fixtures/system.js';
 import { freePort, startNats, startNatsCluster } from '../nats.js';
 import { newCluster } from './harness.js';
 import { Mover } from './movers.js';

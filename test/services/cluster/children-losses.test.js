@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { inbox, listen, rejectionOf } from '../../runtime/harness.js';
+import { inbox, listen, rejectionOf } from '../../fixtures/system.js';
 import { Agent, Kin } from './agents.js';
 import { gate, members, rejoin, said, TYPES } from './company.js';
 import { cable, carry, newCluster, sharedNats } from './harness.js';

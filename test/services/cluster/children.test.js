@@ -1,6 +1,6 @@
 import { ActorInitError, ActorStoppedError, ThreadLostError } from 'corecast';
 import { describe, expect, test } from 'vitest';
-import { inbox, listen, ownSystem, rejectionOf } from '../../runtime/harness.js';
+import { inbox, listen, ownSystem, rejectionOf } from '../../fixtures/system.js';
 import { Boss } from './actors.js';
 import { Agent, Heir, Kin } from './agents.js';
 import { entityOn, gate, members, said } from './company.js';

@@ -1,7 +1,7 @@
 /** What the tests of refs and of children share. */
 import { Cluster } from 'corecast/cluster';
 import { onTestFinished } from 'vitest';
-import { Tray } from '../../runtime/harness.js';
+import { Collector } from '../../fixtures/system.js';
 import { Clerk, Money } from './actors.js';
 import { Agent, Kin, Overdrawn } from './agents.js';
 import { newCluster } from './harness.js';
@@ -23,7 +23,7 @@ export function rejoin({ system }) {
 
 /** Holds whoever asks `ref.ask.pass()` until it is opened. */
 export function gate(system) {
-  const arrivals = new Tray();
+  const arrivals = new Collector();
   let open;
   const opened = new Promise((resolve) => {
     open = resolve;

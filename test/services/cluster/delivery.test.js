@@ -1,6 +1,6 @@
 import { ActorStoppedError, AskTimeoutError, MailboxFullError, ThreadLostError } from 'corecast';
 import { describe, expect, test } from 'vitest';
-import { deadLettersTo, inbox, listen, rejectionOf } from '../../runtime/harness.js';
+import { deadLettersTo, inbox, listen, rejectionOf } from '../../fixtures/system.js';
 import { Agent, Kin, Overdrawn } from './agents.js';
 import { entityOn, gate, members, said, TYPES } from './company.js';
 import { cable, carry, newCluster, sharedNats } from './harness.js';

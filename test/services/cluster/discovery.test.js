@@ -1,6 +1,6 @@
 import { serviceKey } from 'corecast';
 import { expect, test } from 'vitest';
-import { inbox, listen, Tray } from '../../runtime/harness.js';
+import { Collector, inbox, listen } from '../../fixtures/system.js';
 import { Money } from './actors.js';
 import { Agent, Kin } from './agents.js';
 import { entityOn, gate, members, said, TYPES } from './company.js';
@@ -11,7 +11,7 @@ const KEY = serviceKey('agents');
 
 /** Gives the function that waits until the member lists just those paths. */
 function follow({ system }) {
-  const listings = new Tray();
+  const listings = new Collector();
   system.receptionist.subscribe(KEY, listings.add);
   const latest = () =>
     listings.items
@@ -131,7 +131,7 @@ test("another member's service is not given once its parent's end is seen, and a
   const [far, lists] = [await carry(await serve(a), a, b), follow(b)];
   await serve(b);
   await lists('/remote/a/user/p/service', '/user/p/service');
-  const sizes = new Tray();
+  const sizes = new Collector();
   b.system.receptionist.subscribe(KEY, (refs) => sizes.add(refs.length));
   await sizes.find();
   await b.system.stop(far);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { listen } from '../../runtime/harness.js';
+import { listen } from '../../fixtures/system.js';
 import { Connector } from './connector.js';
 import { newCluster, sharedNats } from './harness.js';
 

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { runExample } from '../../examples/example.js';
+import { runExample } from '../../examples/fixtures/run-example.js';
 
 test('the orders run on three members, and outlast two of them', async () => {
   const cwd = mkdtempSync(join(tmpdir(), 'corecast-orders-'));

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { Cluster } from 'corecast/cluster';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
-import { ownSystem } from '../../runtime/harness.js';
+import { ownSystem } from '../../fixtures/system.js';
 import { startNats } from '../nats.js';
 
 /** One server for a file. Its fields are there once the tests run. */

@@ -1,6 +1,6 @@
 /** What becomes of an entity's work when it moves. */
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { inbox, listen, rejectionOf, Tray } from '../../runtime/harness.js';
+import { Collector, inbox, listen, rejectionOf } from '../../fixtures/system.js';
 import { newCluster, sharedNats } from './harness.js';
 import { Mover, Neighbour } from './movers.js';
 import { IDS, PATIENTLY, standingOf, whole } from './watching.js';
@@ -16,7 +16,7 @@ async function scene(config = '') {
   const [a, b] = [await join('a'), await join('b')];
   const places = await Promise.all(IDS.map((id) => b.system.entity(Mover, id).ask.where()));
   const id = IDS[places.indexOf('a')];
-  const [arrivals, openings] = [new Tray(), new Tray()];
+  const [arrivals, openings] = [new Collector(), new Collector()];
   const pass = () => {
     arrivals.add(true);
     return openings.find();

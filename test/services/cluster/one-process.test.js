@@ -1,7 +1,7 @@
 import { serviceKey } from 'corecast';
 import { singleton } from 'corecast/cluster';
 import { expect, test } from 'vitest';
-import { inbox, listen, Tray } from '../../runtime/harness.js';
+import { Collector, inbox, listen } from '../../fixtures/system.js';
 import { Boss, Clerk, Lookout, Money } from './actors.js';
 import { carry, newCluster, sharedNats } from './harness.js';
 
@@ -67,7 +67,7 @@ test('the receptionist lists the actors of every member', async () => {
   const key = serviceKey('clerks');
   await a.system.receptionist.register(key, a.system.pool(Clerk, { size: 2 }));
   const b = await join('b');
-  const listings = new Tray();
+  const listings = new Collector();
   b.system.receptionist.subscribe(key, listings.add);
   const [pool] = await listings.find((refs) => refs.length === 1);
   expect(await pool.ask.where()).toBe('a');

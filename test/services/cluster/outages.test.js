@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join as joinPath } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { listen, rejectionOf } from '../../runtime/harness.js';
+import { listen, rejectionOf } from '../../fixtures/system.js';
 import { startNats, startProxy } from '../nats.js';
 import { Member } from './faults/member.js';
 import { newCluster } from './harness.js';

@@ -1,6 +1,6 @@
 import { openJournal, query } from 'corecast/persistence';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
-import { rejectionOf, Tray } from '../../runtime/harness.js';
+import { Collector, rejectionOf } from '../../fixtures/system.js';
 import { startProxy } from '../nats.js';
 import { startPostgres } from '../postgres.js';
 import { newCluster, sharedNats } from './harness.js';
@@ -63,7 +63,7 @@ test('a handler that outlasts the lease cannot write, though its successor has o
   );
   const b = await join('b');
   const a = await join('a', { config: `corecast.cluster.nats.servers = ["${proxy.url}"]` });
-  const [arrivals, openings] = [new Tray(), new Tray()];
+  const [arrivals, openings] = [new Collector(), new Collector()];
   onTestFinished(openings.add);
   const gate = a.system.expose({ pass: () => Promise.all([arrivals.add(), openings.first(1)]) });
   const id = await vi.waitUntil(async () => {

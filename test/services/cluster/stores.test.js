@@ -5,7 +5,7 @@ import { join as joinPath } from 'node:path';
 import { Cluster } from 'corecast/cluster';
 import { openJournal, query } from 'corecast/persistence';
 import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
-import { listen, rejectionOf } from '../../runtime/harness.js';
+import { listen, rejectionOf } from '../../fixtures/system.js';
 import { startPostgres } from '../postgres.js';
 import { cable, newCluster, sharedNats } from './harness.js';
 import { Diary, Mover } from './movers.js';

@@ -1,6 +1,6 @@
 /** The lease of a member whose machine is suspended, or whose wall clock is set. */
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { rejectionOf } from '../../runtime/harness.js';
+import { rejectionOf } from '../../fixtures/system.js';
 import { ClockShifter, shiftClocks } from './clocks.js';
 import { cable, newCluster, sharedNats } from './harness.js';
 import { Mover, Neighbour } from './movers.js';

@@ -1,6 +1,6 @@
 /** `ask-timeout` and deadlines, for asks that pass through gateways. */
 import { describe, expect, test } from 'vitest';
-import { listen, rejectionOf } from '../../runtime/harness.js';
+import { listen, rejectionOf } from '../../fixtures/system.js';
 import { Agent } from './agents.js';
 import { entityOn, gate, members, TYPES } from './company.js';
 import { cable, carry, newCluster, sharedNats } from './harness.js';

@@ -1,7 +1,7 @@
 /** Members that come and go. */
 import { Cluster, singleton } from 'corecast/cluster';
 import { expect, test, vi } from 'vitest';
-import { inbox, listen, rejectionOf, Tray } from '../../runtime/harness.js';
+import { Collector, inbox, listen, rejectionOf } from '../../fixtures/system.js';
 import { Member } from './faults/member.js';
 import { newCluster, sharedNats } from './harness.js';
 import { Chief, Mover } from './movers.js';
@@ -50,7 +50,7 @@ test('a member waits for a namesake that is leaving, and gets its entities', asy
   const [old, b] = [await join('a'), await join('b')];
   const places = () => Promise.all(IDS.map((id) => b.system.entity(Mover, id).ask.where()));
   const before = await places();
-  const [arrivals, openings] = [new Tray(), new Tray()];
+  const [arrivals, openings] = [new Collector(), new Collector()];
   const gate = b.system.expose({ pass: () => Promise.all([arrivals.add(), openings.first(1)]) });
   b.system.entity(Mover, IDS[before.indexOf('a')]).tell.waitAt(gate);
   await arrivals.first(1);
@@ -92,7 +92,7 @@ test('all members terminate at once, without waiting for a lease or a timeout', 
 test('nothing moves back to a member that has handed over, when the last one goes too', async () => {
   const join = newCluster(nats, TYPES, LONG);
   const [a, b] = [await join('a'), await join('b')];
-  const [arrivals, openings] = [new Tray(), new Tray()];
+  const [arrivals, openings] = [new Collector(), new Collector()];
   const linger = ({ system }) => {
     system.onShutdown('service-stop', () => Promise.all([arrivals.add(), openings.first(1)]));
     return system.terminate();

@@ -2,7 +2,7 @@ import { deepStrictEqual } from 'node:assert';
 import { connect } from '@nats-io/transport-node';
 import { SerializationError, transfer } from 'corecast';
 import { expect, onTestFinished, test } from 'vitest';
-import { deadLettersTo, inbox, ownSystem, rejectionOf, thrownBy } from '../../runtime/harness.js';
+import { deadLettersTo, inbox, ownSystem, rejectionOf, thrownBy } from '../../fixtures/system.js';
 import { Money } from './actors.js';
 import { Agent, Nameless, Overdrawn, Secret } from './agents.js';
 import { entityOn, members, TYPES } from './company.js';

@@ -4,7 +4,7 @@
  */
 
 import { expect, test } from 'vitest';
-import { listen, ownSystem } from '../../../../test/runtime/harness.js';
+import { listen, ownSystem } from '../../../../test/fixtures/system.js';
 import { caughtUp, openJournal, query } from '../../../corecast/dist/persistence.js';
 import { Card, Index, Log, NewIndex } from './actors.js';
 import { IDS, VALUES } from './values.js';

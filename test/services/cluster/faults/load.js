@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Tray } from '../../../runtime/harness.js';
+import { Collector } from '../../../fixtures/system.js';
 
 const named = (prefix) => Array.from({ length: 12 }, (_, index) => `${prefix}-${index}`);
 /** Only the first ask others, and only the second, so no two wait for each other. */
@@ -17,7 +17,7 @@ const MAX_COMMANDS = 200_000;
 export class Load {
   /** By number, and so in the order of their sending. Each has its `sender`, its `id`, and at last its `outcome`. */
   commands = [];
-  #acknowledged = new Tray();
+  #acknowledged = new Collector();
   #lanes = new Map();
   #bursts = 0;
 

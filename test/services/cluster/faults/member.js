@@ -1,12 +1,12 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { expect, onTestFinished, vi } from 'vitest';
-import { Tray } from '../../../runtime/harness.js';
+import { Collector } from '../../../fixtures/system.js';
 
 /** The test's end of a process that runs `program.js`. */
 export class Member {
-  events = new Tray();
-  logs = new Tray();
+  events = new Collector();
+  logs = new Collector();
   #spells = [];
   #paused = false;
   #child;

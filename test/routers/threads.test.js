@@ -1,0 +1,144 @@
+import { once } from 'node:events';
+import { serviceKey, ThreadLostError, transfer } from 'corecast';
+import { describe, expect, test } from 'vitest';
+import { Routee } from '../fixtures/actors/routee.js';
+import { range } from '../fixtures/simulated-workers.js';
+import { listen, ownSystem, rejectionOf } from '../fixtures/system.js';
+import { blockUntil, createTimeline, note, notes, until } from '../fixtures/timeline.js';
+
+async function setUp(counters = 2, config = '') {
+  const { system, logs } = await ownSystem(config);
+  const [timeline, counts] = [createTimeline(), new Int32Array(new SharedArrayBuffer(4 * counters))];
+  const args = [timeline, counts];
+  const ready = (ref) => system.ready(ref).then(() => ref);
+  return {
+    system,
+    logs,
+    timeline,
+    counts,
+    pool: (options) => ready(system.pool(Routee, { args, ...options })),
+    spawn: (dispatcher, options) => ready(system.spawn(Routee, { args, dispatcher, ...options })),
+  };
+}
+
+describe('a balancing pool on real threads', () => {
+  test('works through its queue while the sender and one routee are blocked', async () => {
+    const { pool, timeline } = await setUp();
+    const ref = await pool();
+    ref.tell.block('one');
+    for (const item of range(50)) ref.tell.mark(`${item}`);
+    blockUntil(timeline, '49');
+    expect(notes(timeline).filter((text) => text !== 'one began')).toEqual(range(50).map(String));
+    note(timeline, 'release');
+  });
+
+  test('leaves nothing waiting for a thread that another actor blocks', async () => {
+    const { system, pool, spawn, timeline } = await setUp();
+    const ref = await pool();
+    const neighbour = await spawn(undefined, { near: await system.resolve(`${ref.path}/$1`) });
+    neighbour.tell.block('neighbour');
+    await until(timeline, 'neighbour began');
+    for (const item of range(20)) expect(await ref.ask.echo(item)).toBe(item);
+    note(timeline, 'release');
+  });
+
+  test("loses only the message in hand when a routee's thread exits", async () => {
+    const { pool, timeline } = await setUp();
+    const ref = await pool({ size: 1 });
+    const lost = rejectionOf(ref.ask.exitOn('now'));
+    const queued = Promise.all(range(20).map((item) => ref.ask.echo(item)));
+    note(timeline, 'now');
+    expect(await lost).toBeInstanceOf(ThreadLostError);
+    expect(await queued).toEqual(range(20));
+  });
+
+  test('handles what a sender had queued when its thread exited', async () => {
+    const { system, pool, spawn, timeline, counts } = await setUp(100);
+    const [ref, sender, losses] = [await pool({ size: 1 }), await spawn('left'), listen(system, 'threadLost')];
+    ref.tell.block('routee');
+    await until(timeline, 'routee began');
+    sender.tell.sendAndExit(ref, 100);
+    await losses.find();
+    note(timeline, 'release');
+    await expect.poll(() => [...counts], { timeout: 30_000 }).toEqual(Array(100).fill(1));
+    expect(await sender.ask.relay(ref, 'echo', 'again')).toBe('again');
+  });
+
+  test('handles each push of several threads once, through a small queue', async () => {
+    const { system, pool, spawn, counts } = await setUp(6000);
+    const [ref, senders] = [
+      await pool({ maxQueue: 8 }),
+      await Promise.all(['left', 'right', 'main'].map((d) => spawn(d))),
+    ];
+    await Promise.all(senders.map((sender, index) => sender.ask.pushAll(ref, index * 2000, (index + 1) * 2000)));
+    await system.stop(ref, { drain: true });
+    await system.terminate();
+    expect(counts.filter((count) => count !== 1)).toHaveLength(0);
+  });
+});
+
+describe('a port moves', () => {
+  async function greeted(send) {
+    const { port1, port2 } = new MessageChannel();
+    const sent = send(transfer(port2, [port2]));
+    const [[greeting]] = await Promise.all([once(port1, 'message'), sent]);
+    port1.close();
+    return greeting;
+  }
+
+  test('through a balancing pool, also in a push that has to wait', async () => {
+    const { pool, timeline } = await setUp();
+    const ref = await pool({ size: 1, maxQueue: 1 });
+    expect(await greeted((port) => ref.ask.greet(port))).toBe('hello');
+    ref.tell.block('routee');
+    await until(timeline, 'routee began');
+    ref.tell.echo();
+    const waiting = greeted((port) => ref.push.greet(port));
+    note(timeline, 'release');
+    expect(await waiting).toBe('hello');
+  });
+
+  test('through a group that has yet to find its members', async () => {
+    const { system, spawn } = await setUp();
+    const key = serviceKey('hands');
+    await system.receptionist.register(key, await spawn('left'));
+    expect(await greeted((port) => system.group(key).ask.greet(port))).toBe('hello');
+  });
+});
+
+test('a stream between real threads keeps its order, whatever the size of its items', async () => {
+  const { pool } = await setUp();
+  const items = [];
+  for await (const item of (await pool()).stream.numbers(1000)) items.push(item.length ?? item);
+  expect(items).toEqual(range(1000).map((item) => (item % 100 === 0 ? 300_000 : item)));
+});
+
+describe('terminate', () => {
+  test("handles all that waits in a pool's queue, and what its sender holds back", async () => {
+    const { system, pool, counts, logs } = await setUp(5000, 'corecast.wire.ring-size = 1KiB');
+    const ref = await pool();
+    for (const index of range(5000)) ref.tell.count(index);
+    await system.terminate();
+    expect([counts.filter((count) => count !== 1).length, logs.items]).toEqual([0, []]);
+  });
+
+  test('cancels timers, and does not wait for them', async () => {
+    const { system, spawn, counts, logs } = await setUp();
+    for (const dispatcher of ['left', 'main']) await (await spawn(dispatcher)).ask.tick(1);
+    await expect.poll(() => counts[0], { timeout: 30_000 }).toBeGreaterThan(5);
+    await system.terminate();
+    expect([counts[1], logs.items]).toEqual([0, []]);
+  });
+
+  test('leaves pools and groups that refuse, whether or not they had been used', async () => {
+    const { system, pool, spawn } = await setUp();
+    const member = await spawn('left');
+    const refs = [await pool(), await pool(), system.group([member]), system.group(serviceKey('none'))];
+    await refs[0].ask.echo();
+    await system.terminate();
+    for (const ref of refs) {
+      for (const verb of ['ask', 'push'])
+        await expect(ref[verb].echo()).rejects.toMatchObject({ code: 'ACTOR_STOPPED' });
+    }
+  });
+});

@@ -1,5 +1,0 @@
-import { ActorSystem } from 'corecast';
-import { Runner } from '../actors/threads.js';
-
-const system = await ActorSystem.start();
-system.spawn(Runner, { dispatcher: 'main' }).tell.throwInTimer();
