@@ -1,23 +1,19 @@
 import { execFile } from 'node:child_process';
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { CASES, caseNamed } from '../bench/cases/index.js';
 import { launch } from '../bench/harness/launch.js';
-import { check, repeat, sum, times } from '../bench/harness/measure.js';
+import { check, repeat, times } from '../bench/harness/measure.js';
 import { jobOf, MODES } from '../bench/harness/modes.js';
-import { alternate, pairedSample } from '../bench/harness/paired.js';
 import { runCases } from '../bench/harness/rounds.js';
-import { median, medianInterval, percentile, summarize } from '../bench/harness/statistics.js';
+import { median, percentile, summarize } from '../bench/harness/statistics.js';
 import { caseTable } from '../bench/report/case-table.js';
 import { METRICS } from '../bench/report/metrics.js';
 import { Store } from '../bench/report/store.js';
 import { judge } from '../bench/report/verdicts.js';
-import { copyWith } from '../bench/variants/copy.js';
-import { applyCuts, CUTS } from '../bench/variants/cuts.js';
 
 /** A result in which each contender's runs took these many milliseconds for a thousand operations. */
 function resultOf(runs, fields) {
@@ -43,11 +39,6 @@ describe('statistics', () => {
   it('gives a spread only for several values', () => {
     expect(summarize([12, 8, 10])).toEqual({ median: 10, min: 8, max: 12, spread: 0.2 });
     expect(summarize([10]).spread).toBeUndefined();
-  });
-
-  it("brackets the median by the sign test's ranks", () => {
-    const ranks = [5, 6, 10, 20, 100, 2000].map((count) => medianInterval(times(count, (index) => count - index)));
-    expect(ranks).toEqual([undefined, [1, 6], [2, 9], [6, 15], [40, 61], [956, 1045]]);
   });
 });
 
@@ -103,101 +94,6 @@ describe('rounds', () => {
     const { order, results } = await play([caseOf('x', ['a', 'b', 'c'])], { outcomes });
     expect(order).toBe('abccc');
     expect(results[0].contenders).toMatchObject([outcomes.a, outcomes.b, { samples: [{}, {}, {}] }]);
-  });
-});
-
-describe('pairing', () => {
-  const took = (wallMs) => ({ operations: 100, wallMs, cpuMs: wallMs });
-
-  it('swaps the order from pair to pair, and drops the warm-up', async () => {
-    let order = '';
-    const side = (name) => () => {
-      order += name;
-      return `${name}${order.length}`;
-    };
-    const pairs = await alternate({ warmUpMs: 0, measureMs: 0 }, side('a'), side('b'));
-    expect(pairs.map(String)).toEqual(['a5,b6', 'a8,b7']);
-  });
-
-  it("sees through a drift, a stall and an order's bias", () => {
-    // The first side needs a quarter more time.
-    const duel = (bias) => [[took(900), took(8)], ...[8, 16].map((ms) => [took(1.25 * ms * bias), took(ms)])];
-    const { pairedRatio, ...second } = pairedSample([duel(1.1), duel(1 / 1.1)]);
-    expect(pairedRatio).toBeCloseTo(0.8, 9);
-    expect(second).toEqual({ operations: 600, wallMs: 64, cpuMs: 64 });
-  });
-
-  it('reports a ratio to a tenth of a percent, with an interval and no lead', () => {
-    const samples = [0.961, 0.965, 0.965, 0.965, 0.97, 0.972].map((pairedRatio) => ({ ...took(1), pairedRatio }));
-    const result = resultOf({ copy: { samples } }, { metric: 'paired' });
-    expect(caseTable(result)[1]).toEqual(['copy', '96.5%', '±0.6%', '10.0 µs', '100.0%', '6', '96.1% to 97.2%']);
-    expect([0.96, 0.97].map((atLeast) => judge(result, { atLeast }).met)).toEqual([true, false]);
-  });
-});
-
-describe('the cut copies', () => {
-  /** By `require`, so that Node loads the copy, and not the test runner. */
-  async function opened(variant, options) {
-    const { folder, remove } = copyWith(CUTS[variant]);
-    const load = createRequire(join(folder, 'package.json'));
-    const { open } = load('./bench/corecast/traffic.js');
-    const side = await open({ verb: 'ask', messages: 500, inFlight: 16 }, options);
-    onTestFinished(() => side.system.terminate().finally(remove));
-    await side.measure({ warmUpMs: 0, measureMs: 0 });
-    return { ...side, Actor: load('corecast').Actor };
-  }
-
-  it('refuses a cut that matches too seldom or too often', () => {
-    expect(applyCuts('a b a', [['a', '$&', 2]])).toBe('$& b $&');
-    expect(() => applyCuts('a b a', [['a', '']])).toThrow('expected 1, found 2 of `a`');
-    expect(() => applyCuts('a b a', [['c', '']])).toThrow('expected 1, found 0 of `c`');
-  });
-
-  it.each([
-    ['unchanged', true],
-    ['no-features', true],
-    ['no-counters', false],
-  ])('%s counts and samples: %s', async (variant, counts) => {
-    const { system, Actor } = await opened(variant);
-    let release;
-    const released = new Promise((resolve) => {
-      release = resolve;
-    });
-    class Slow extends Actor {
-      static module = new URL('./never-loaded.js', import.meta.url);
-      wait() {
-        return released;
-      }
-    }
-    const slow = system.spawn(Slow, { dispatcher: 'main' });
-    await system.ready(slow);
-    for (let index = 0; index < 9; index++) slow.tell.wait();
-    // On a busy machine the worker's account misses the deadline of one call, and serves the next.
-    let stats;
-    do stats = await system.stats();
-    while (stats.threads.some(({ ageMs }) => ageMs !== 0));
-    release();
-    const { classes, traffic, conversations, mailboxes } = stats;
-    expect(mailboxes.some(({ queued }) => queued > 1)).toBe(counts);
-    const { messages, waiting, handling } = classes.find(({ className }) => className === 'Tasks');
-    expect(messages).toBe(counts ? 500 : 0);
-    const others = [sum(traffic.map((each) => each.messages)), waiting.samples, handling.samples, conversations.length];
-    expect(others.map((each) => each > 0)).toEqual(others.map(() => counts));
-  });
-
-  it.each([
-    ['unchanged', true],
-    ['no-features', false],
-  ])('%s has the features that can be switched on: %s', async (variant, has) => {
-    const lines = [];
-    const note = (fields) => lines.push(fields);
-    const logger = { debug: note, info: note, warn: note, error: note };
-    const config = { corecast: { 'context-propagation': 'on', 'log-messages': 'on' } };
-    const { system } = await opened(variant, { config, logger });
-    const { conversations } = await system.stats();
-    await system.terminate();
-    expect(conversations.find(({ method }) => method === 'echo').hops).toBe(has ? 1 : undefined);
-    expect(lines.filter(({ method }) => method === 'echo')).toHaveLength(has ? 500 : 0);
   });
 });
 
@@ -307,11 +203,11 @@ describe('real processes', () => {
   });
 
   it.each([
-    ['counters-tell', 'no-counters', 'pairedRatio'],
-    ['tracing-ask', 'sdk', 'operations'],
-  ])('runs %s with %s', async (name, contender, figure) => {
+    ['tracing-tell', 'off'],
+    ['tracing-ask', 'sdk'],
+  ])('runs %s with %s', async (name, contender) => {
     const outcome = await launch(caseNamed(name), contender, { mode: MODES.quick, pace: 1 });
-    expect(outcome).toMatchObject({ sample: { [figure]: expect.toSatisfy((value) => value > 0) } });
+    expect(outcome).toMatchObject({ sample: { operations: expect.toSatisfy((value) => value > 0) } });
   });
 
   it('reports Erlang as absent where it is not installed', async () => {

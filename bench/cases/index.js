@@ -13,10 +13,10 @@ import { CLUSTER } from './cluster.js';
 import { ENTITIES } from './entities.js';
 import { FOOTPRINT } from './footprint.js';
 import { MESSAGES } from './messages.js';
-import { OBSERVATION } from './observation.js';
 import { POOLING } from './pools.js';
 import { SCALE } from './scale.js';
 import { THREADS } from './threads.js';
+import { TRACING } from './tracing.js';
 
 export const CASES = [
   ...MESSAGES,
@@ -26,7 +26,7 @@ export const CASES = [
   ...THREADS,
   ...SCALE,
   ...ENTITIES,
-  ...OBSERVATION,
+  ...TRACING,
   ...CLUSTER,
 ];
 

@@ -1,7 +1,28 @@
 /** What propagation and tracing cost when they are on. */
 import { fileURLToPath } from 'node:url';
-import { Actor } from 'corecast';
-import { open } from './traffic.js';
+import { Actor, ActorSystem } from 'corecast';
+import { repeat, sumBelow } from '../harness/measure.js';
+import { callMany } from '../workloads/calls.js';
+import { flood } from '../workloads/payloads.js';
+import { Tasks } from './pool.js';
+import { Adder } from './tell.js';
+
+/** The traffic of `tell-number` and `ask-256`. */
+const VERBS = {
+  tell(system, job) {
+    const adder = system.spawn(Adder, { args: ['number'] });
+    const [send, collect] = [(value) => adder.tell.add(value), () => adder.ask.collect()];
+    return { ref: adder, measure: () => flood({ ...job, payload: 'number' }, send, collect) };
+  },
+
+  ask(system, job) {
+    const { messages, inFlight } = job;
+    const ref = system.spawn(Tasks);
+    const echo = (value) => ref.ask.echo(value);
+    const batch = { operations: messages, answer: sumBelow(messages) };
+    return { ref, measure: () => repeat(job, batch, () => callMany(messages, inFlight, echo)) };
+  },
+};
 
 const SETUP = new URL('./tracing-setup.js', import.meta.url);
 
@@ -20,8 +41,10 @@ export class SpanCounter extends Actor {
 }
 
 export async function traced(job) {
-  const { system, ref, measure } = await open(job, { config: { corecast: CONFIGS[job.level] } });
-  const sample = await measure(job);
+  const system = await ActorSystem.start({ config: { corecast: CONFIGS[job.level] } });
+  const { ref, measure } = VERBS[job.verb](system, job);
+  await system.ready(ref);
+  const sample = await measure();
   if (job.level === 'sdk') {
     // An SDK that was never reached would pass for a cheap one.
     const spans = await system.spawn(SpanCounter, { near: ref }).ask.count();

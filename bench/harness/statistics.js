@@ -17,20 +17,3 @@ export function summarize(values) {
   const spread = values.length > 1 && middle !== 0 ? (max - min) / 2 / Math.abs(middle) : undefined;
   return { median: middle, min, max, spread };
 }
-
-/**
- * The two values between which the true median lies, with 95% confidence or more, whatever their distribution: each
- * value is below it as often as a coin shows heads. Fewer than six are too few.
- */
-export function medianInterval(values) {
-  const sorted = ascending(values);
-  const { length } = sorted;
-  // As a logarithm, since the chance of a thousand heads is too small for a number.
-  let [outside, chance, logOfNext] = [-1, 0, -length];
-  while (chance + 2 ** logOfNext <= 0.025) {
-    chance += 2 ** logOfNext;
-    outside++;
-    logOfNext += Math.log2((length - outside) / (outside + 1));
-  }
-  return outside < 0 ? undefined : [sorted[outside], sorted[length - 1 - outside]];
-}

@@ -1,4 +1,3 @@
-import { medianInterval } from '../harness/statistics.js';
 import { METRICS } from './metrics.js';
 import { figureOf, lead, ratioText } from './verdicts.js';
 
@@ -14,13 +13,7 @@ export function caseTable({ metric, also, contenders }) {
   const [subject] = contenders;
   const own = figureOf(subject, metric);
   const labels = others.map((each) => METRICS[each].label);
-  const { label, relative } = METRICS[metric];
-  // A lead of one comparison over another would mean nothing, and its differences are small enough to need error bars.
-  const heading = ['', label, 'Spread', ...labels, 'Runs', relative ? '95% interval' : `Lead of ${subject.name}`];
-  const lastCell = (contender, figure) => {
-    if (relative) return intervalText(contender, metric);
-    return own && contender !== subject ? ratioText(lead(metric, own.median, figure.median)) : '';
-  };
+  const heading = ['', METRICS[metric].label, 'Spread', ...labels, 'Runs', `Lead of ${subject.name}`];
 
   const rows = contenders.map((contender) => {
     const figure = figureOf(contender, metric);
@@ -28,18 +21,13 @@ export function caseTable({ metric, also, contenders }) {
     return [
       contender.name,
       medianText(contender, metric),
-      figure.spread === undefined ? '' : `±${(figure.spread * 100).toFixed(relative ? 1 : 0)}%`,
+      figure.spread === undefined ? '' : `±${(figure.spread * 100).toFixed(0)}%`,
       ...others.map((each) => medianText(contender, each)),
       String(contender.samples.length),
-      lastCell(contender, figure),
+      own && contender !== subject ? ratioText(lead(metric, own.median, figure.median)) : '',
     ];
   });
   return [heading, ...rows];
-}
-
-function intervalText({ samples }, metric) {
-  const { of, format } = METRICS[metric];
-  return medianInterval(samples.map(of))?.map(format).join(' to ') ?? '';
 }
 
 export function statusOf({ absent }) {

@@ -19,13 +19,12 @@ const bytes = scaled({ B: 1, kB: 1e3, MB: 1e6, GB: 1e9 });
 const percent = (share) => `${(share * 100).toFixed(1)}%`;
 const perSecond = scaled({ '/s': 1, 'k/s': 1e3, 'M/s': 1e6 });
 
-/** Lower is better, unless a metric says otherwise. One that is `relative` is a comparison already. */
+/** Lower is better, unless a metric says otherwise. */
 export const METRICS = {
   rate: { label: 'Rate', of: (s) => (s.operations / s.wallMs) * 1000, format: perSecond, higherIsBetter: true },
   time: { label: 'Time each', of: (s) => s.wallMs / s.operations, format: duration },
   cpu: { label: 'CPU each', of: (s) => s.cpuMs / s.operations, format: duration },
   load: { label: 'CPU / wall', of: (s) => s.cpuMs / s.wallMs, format: percent },
-  paired: { label: 'Shipped / copy', of: (s) => s.pairedRatio, format: percent, higherIsBetter: true, relative: true },
   p50: { label: 'p50', of: (s) => s.p50Ms, format: duration },
   p99: { label: 'p99', of: (s) => s.p99Ms, format: duration },
   import: { label: 'Import', of: (s) => s.importMs, format: duration },
