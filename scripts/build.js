@@ -3,8 +3,9 @@ import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { root, turbo } from './tools.js';
 
-/** The files of the bundle that have no source of their name beside them. */
+/** The bundled files, which have no source file of the same name. */
 const BUNDLED = [
+  'rolldown-runtime',
   'runtime',
   'parser',
   'journal',
@@ -24,7 +25,7 @@ function removeOrphans(directory) {
   if (!existsSync(dist)) return;
   const sources = existsSync(join(directory, 'src')) ? join(directory, 'src') : directory;
   for (const output of readdirSync(dist, { recursive: true })) {
-    const stem = /^(.*?)\.(js|d\.ts)$/.exec(output)?.[1];
+    const stem = /^(.*?)\.(js|js\.map|d\.ts)$/.exec(output)?.[1];
     if (stem === undefined || BUNDLED.includes(stem)) continue;
     if (!existsSync(join(sources, `${stem}.ts`))) rmSync(join(dist, output), { force: true });
   }

@@ -2,7 +2,6 @@ import type { Deferred } from '@corecast/wire';
 import { ChurnMap } from '../churn-map.js';
 import type { Cancel, Clock } from '../clock.js';
 import { ActorStoppedError, AskTimeoutError } from '../errors.js';
-import { neverInlined } from '../inlining.js';
 import { type Address, slotOf, type ThreadId } from './address.js';
 import type { Terms } from './envelope.js';
 import { HangDetector } from './hang-detector.js';
@@ -119,7 +118,6 @@ export class Asks {
     asker?: Asker,
     terms?: Terms,
   ): Promise<unknown> {
-    neverInlined();
     if (options?.signal?.aborted) return Promise.reject(options.signal.reason);
     if (asker?.barredBy !== undefined && this.#isBarred(asker, to)) return Promise.reject(barredError(to, method));
 

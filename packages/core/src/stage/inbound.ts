@@ -5,7 +5,6 @@ import { type Envelope, Terms } from '../actor/envelope.js';
 import { type Method, methodNamed, SYSTEM_METHODS } from '../actor/method.js';
 import type { Note, Signal } from '../actor/protocol.js';
 import { decodeFailure } from '../errors.js';
-import { neverInlined } from '../inlining.js';
 import { decode } from '../refusals.js';
 import { ControlLane } from './control-lane.js';
 import * as frames from './frames.js';
@@ -38,7 +37,6 @@ export class Inbound implements FrameReceiver {
   }
 
   receive(source: Source, offset: number, attachments: readonly unknown[] | undefined): void {
-    neverInlined();
     const { view } = source;
     const word = view.getInt32(offset + frames.KIND_OFFSET, true);
     const creator = view.getInt32(offset + frames.CREATOR_OFFSET, true);

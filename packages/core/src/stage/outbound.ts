@@ -4,7 +4,6 @@ import { type Blueprint, NO_ARGS, type Pedigree } from '../actor/blueprint.js';
 import { type Envelope, NO_ASK, type ReturnPath, type Terms } from '../actor/envelope.js';
 import { isSystemMethod, type Method, SYSTEM_METHODS } from '../actor/method.js';
 import type { Note, Peer, Rebirth, Signal } from '../actor/protocol.js';
-import { neverInlined } from '../inlining.js';
 import { countSent, type LinkMeter } from '../observe/meters.js';
 import { messageRefusal, replyRefusal } from '../refusals.js';
 import * as frames from './frames.js';
@@ -63,7 +62,6 @@ export class Outbound implements Peer, ReturnPath {
   }
 
   deliver(to: Address, method: Method, args: unknown[], askId: number, terms?: Terms): void {
-    neverInlined();
     if (terms === undefined) this.#sendMessage(this.#encodeMessage(to, method, args), to, method, askId);
     else this.#deliverOnTerms(to, method, args, askId, terms);
   }

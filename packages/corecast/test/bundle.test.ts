@@ -1,0 +1,64 @@
+import { execFileSync } from 'node:child_process';
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { afterAll, expect, test } from 'vitest';
+
+const root = fileURLToPath(new URL('../../..', import.meta.url));
+const DIST = 'packages/corecast/dist';
+
+// A copy of the package with no TypeScript source, and with only the dependencies that every thread needs.
+const copy = mkdtempSync(join(tmpdir(), 'corecast-bundle-'));
+afterAll(() => rmSync(copy, { recursive: true }));
+for (const path of ['package.json', DIST]) cpSync(join(root, path), join(copy, path), { recursive: true });
+mkdirSync(join(copy, 'node_modules'));
+for (const name of ['comlink', 'denque']) {
+  symlinkSync(join(root, 'node_modules', name), join(copy, 'node_modules', name), 'junction');
+}
+
+writeFileSync(
+  join(copy, 'probe.js'),
+  `import { Actor } from 'corecast';
+  import { parseString } from 'corecast/hocon';
+  export class Probe extends Actor {
+    static module = import.meta.url;
+    echo(value) { return value; }
+    stackOfParseError() { Error.stackTraceLimit = Infinity; try { parseString('a = ['); } catch (error) { return error.stack; } }
+  }`,
+);
+
+/** Runs a program that asks a `Probe` on a worker thread, and returns the answer. */
+function askProbe(call: string, ...nodeOptions: string[]): string {
+  writeFileSync(
+    join(copy, 'main.js'),
+    `import { ActorSystem } from 'corecast';
+    import { Probe } from './probe.js';
+    const system = await ActorSystem.start();
+    console.log(await system.spawn(Probe).ask.${call});
+    await system.terminate();`,
+  );
+  return execFileSync(process.execPath, [...nodeOptions, 'main.js'], { cwd: copy, encoding: 'utf8' });
+}
+
+test('a plain program loads no package but comlink and denque, on any thread', () => {
+  expect(askProbe('echo(7)')).toBe('7\n');
+});
+
+test("with --enable-source-maps, a worker's stack frame names the line of the TypeScript source", () => {
+  const stack = askProbe('stackOfParseError()', '--enable-source-maps');
+  const [, file, line] = /at parseString \(.*(packages.hocon.src.parse\.ts):(\d+):\d+\)/.exec(stack) ?? [];
+  expect(file, stack).toBeDefined();
+  const linesUpToFrame = readFileSync(join(root, file!), 'utf8').split('\n').slice(0, Number(line));
+  expect(linesUpToFrame.findLast((text) => /^\S/.test(text))).toMatch(/^export function parseString\(/);
+  expect(linesUpToFrame.at(-1)).toMatch(/^ +return /);
+});
+
+test('each source map embeds its sources, which the package does not ship', () => {
+  const maps = readdirSync(join(root, DIST)).filter((name) => name.endsWith('.js.map'));
+  expect(maps).toContain('runtime.js.map');
+  for (const name of maps) {
+    const { sources, sourcesContent } = JSON.parse(readFileSync(join(root, DIST, name), 'utf8'));
+    expect(sourcesContent).toEqual(sources.map((source: string) => readFileSync(join(root, DIST, source), 'utf8')));
+  }
+});
