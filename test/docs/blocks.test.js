@@ -2,7 +2,7 @@
 import { existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, posix } from 'node:path';
-import { describeConfig, loadSettings } from '@corecast/core/settings';
+import { describeConfig, loadSettings } from '@corecast/core/config';
 import { ActorSystem } from 'corecast';
 import { registerMetrics } from 'corecast/inspector';
 import { Registry } from 'prom-client';

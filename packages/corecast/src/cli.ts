@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { printable } from '@corecast/core/settings';
+import { printable } from '@corecast/core/config';
 import { ConfigError } from '@corecast/hocon';
 import { HELP, parseCommand, UsageError } from './cli/command-line.js';
 import { showConfig } from './cli/show-config.js';

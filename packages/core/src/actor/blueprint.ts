@@ -1,6 +1,6 @@
 import type { Deferred } from '@corecast/wire';
+import type { DispatcherSettings, MailboxSettings } from '../config/index.js';
 import type { ClassMeter } from '../observe/meters.js';
-import type { DispatcherSettings, MailboxSettings } from '../settings/index.js';
 import { Address, type ThreadId } from './address.js';
 import { childPath, depthOf } from './path.js';
 

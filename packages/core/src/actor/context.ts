@@ -1,6 +1,6 @@
 /** The API that an actor and a system share, and what an actor has besides. */
 import type { Config } from '@corecast/hocon';
-import type { RouterName } from '../settings/index.js';
+import type { RouterName } from '../config/index.js';
 import type { EventStream } from './events.js';
 import type { Log } from './log.js';
 import type { Detached, MessageName, Ref, SendableArgs, Tell } from './ref.js';

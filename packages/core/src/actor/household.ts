@@ -1,7 +1,7 @@
+import type { DispatcherSettings, MailboxSettings } from '../config/index.js';
 import { append, lengthOf, unlink } from '../mailbox/line.js';
 import { Mailbox } from '../mailbox/mailbox.js';
 import type { ClassMeter } from '../observe/meters.js';
-import type { DispatcherSettings, MailboxSettings } from '../settings/index.js';
 import { type Address, isKnownByStem } from './address.js';
 import { Affairs } from './affairs.js';
 import type { Blueprint } from './blueprint.js';

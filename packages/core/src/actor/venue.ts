@@ -1,8 +1,8 @@
 import type { Codec } from '@corecast/wire';
 import type { Clock } from '../clock.js';
+import type { Settings } from '../config/index.js';
 import type { RunQueue } from '../dispatch/run-queue.js';
 import type { ClassMeter } from '../observe/meters.js';
-import type { Settings } from '../settings/index.js';
 import type { ActorRef, Router } from './actor-ref.js';
 import type { Address } from './address.js';
 import type { Asker, Asks } from './asks.js';

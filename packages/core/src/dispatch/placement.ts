@@ -1,6 +1,6 @@
 import { MAIN_SLOT } from '../actor/address.js';
+import type { DispatcherSettings, Settings } from '../config/index.js';
 import { OverloadedError } from '../errors.js';
-import type { DispatcherSettings, Settings } from '../settings/index.js';
 import type { ThreadTable } from './thread-table.js';
 
 /** Chooses the thread for each actor that this thread spawns, and keeps count of what it has placed where. */

@@ -1,7 +1,7 @@
 import Denque from 'denque';
 import { inEmptyContext } from '../async-context.js';
 import type { Clock } from '../clock.js';
-import type { DispatcherSettings } from '../settings/index.js';
+import type { DispatcherSettings } from '../config/index.js';
 import { Nursery } from './nursery.js';
 
 export interface Runnable {

@@ -1,7 +1,7 @@
 import type { Address } from '../actor/address.js';
 import type { Envelope } from '../actor/envelope.js';
 import type { Venue } from '../actor/venue.js';
-import type { MailboxSettings } from '../settings/index.js';
+import type { MailboxSettings } from '../config/index.js';
 import type { Discipline } from './line.js';
 import { fullError, highWaterMark, isExempt } from './overflow.js';
 import { WaitQueue } from './wait-queue.js';

@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Catalog, Reports } from '../actor/venue.js';
+import type { Settings } from '../config/index.js';
 import { messageOf } from '../errors.js';
-import type { Settings } from '../settings/index.js';
 import { loadTracing, type TraceContext, type Tracing } from './tracing.js';
 
 /** What the running code is doing, as the messages that it sends are to say. */

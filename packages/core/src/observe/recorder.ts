@@ -2,9 +2,9 @@ import { appendFileSync, closeSync, fstatSync, openSync, readSync } from 'node:f
 import type { Envelope } from '../actor/envelope.js';
 import { isSystemMethod } from '../actor/method.js';
 import type { Venue } from '../actor/venue.js';
+import type { Settings } from '../config/index.js';
+import type { RecordingSettings } from '../config/observation.js';
 import { messageOf } from '../errors.js';
-import type { Settings } from '../settings/index.js';
-import type { RecordingSettings } from '../settings/observation.js';
 import { beginsStart, type MessageLine, RECORDING_FORMAT, RecordedValues, type StartLine } from './recording.js';
 
 /** Arguments may be secret. */

@@ -4,8 +4,8 @@
  */
 import type * as Api from '@opentelemetry/api';
 import type { Catalog } from '../actor/venue.js';
+import type { Settings } from '../config/index.js';
 import { messageOf, Rejection } from '../errors.js';
-import type { Settings } from '../settings/index.js';
 
 /** OpenTelemetry's `Context`. It is opaque here, so that no program needs the API's types in order to compile. */
 export type TraceContext = object;

@@ -2,7 +2,7 @@
 import type { ActorRef } from '../actor/actor-ref.js';
 import { Address } from '../actor/address.js';
 import { childPath } from '../actor/path.js';
-import type { RouterName } from '../settings/index.js';
+import type { RouterName } from '../config/index.js';
 
 export interface PoolPlan {
   readonly kind: 'pool';

@@ -2,13 +2,7 @@ import { createSharedQueue } from '@corecast/wire';
 import type { ActorRef } from '../actor/actor-ref.js';
 import type { GroupOptions, PoolOptions } from '../actor/context.js';
 import { serviceOf } from '../actor/service-key.js';
-import {
-  type Deployment,
-  LARGEST_POOL,
-  type MailboxSettings,
-  ROUTER_NAMES,
-  type RouterName,
-} from '../settings/index.js';
+import { type Deployment, LARGEST_POOL, type MailboxSettings, ROUTER_NAMES, type RouterName } from '../config/index.js';
 import type { GroupPlan, PoolPlan } from './plan.js';
 
 /** A larger value binds to a routee at the send, as one that needs the channel does. */

@@ -1,6 +1,6 @@
 import type { Clock } from '../clock.js';
+import type { Settings } from '../config/index.js';
 import type { EntityRefs } from '../entities/entity-refs.js';
-import type { Settings } from '../settings/index.js';
 
 /** What corecast's own kinds of actor may use of their thread, beyond `ctx`. */
 export interface Backstage {

@@ -6,10 +6,10 @@ import type { LogLevel } from '../actor/protocol.js';
 import type { Resource } from '../actor/resource.js';
 import type { Beacon, Catalog } from '../actor/venue.js';
 import type { Clock } from '../clock.js';
+import type { Settings } from '../config/index.js';
 import type { ThreadTable } from '../dispatch/thread-table.js';
 import type { Heap } from '../observe/account.js';
 import type { Propagation } from '../observe/propagation.js';
-import type { Settings } from '../settings/index.js';
 import type { Bulletin } from './bulletin.js';
 
 /** A stage, as whatever runs it sees it. */

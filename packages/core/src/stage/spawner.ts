@@ -8,6 +8,13 @@ import type { GroupOptions, PoolOptions, SpawnOptions, TasksOptions } from '../a
 import { checkName, childPath } from '../actor/path.js';
 import { ActorAt } from '../actor/spawnable.js';
 import type { Venue } from '../actor/venue.js';
+import {
+  type Deployment,
+  type DispatcherSettings,
+  type MailboxSettings,
+  type Maker,
+  PARENT_DISPATCHER_ID,
+} from '../config/index.js';
 import type { Placement } from '../dispatch/placement.js';
 import { ActorStoppedError, CorecastError, startFailure } from '../errors.js';
 import { classNameOf } from '../observe/names.js';
@@ -19,13 +26,6 @@ import type { Plan, PoolPlan } from '../routing/plan.js';
 import { checkCount, groupPlan, poolPlan, poolShape } from '../routing/planning.js';
 import type { PoolRouter } from '../routing/pool-router.js';
 import { atStop, Group, Pool, Roster } from '../routing/roster.js';
-import {
-  type Deployment,
-  type DispatcherSettings,
-  type MailboxSettings,
-  type Maker,
-  PARENT_DISPATCHER_ID,
-} from '../settings/index.js';
 import { taskRunner } from '../tasks/task-runner.js';
 import type { Offspring } from './offspring.js';
 

@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import { LOG_LEVELS, type Logger } from '../actor/log.js';
-import { printable } from '../settings/index.js';
+import { printable } from '../config/index.js';
 
 /** Writes to standard error. Only a record's first line starts at the margin, so no text can pose as another record. */
 export function consoleLogger(systemName: string): Logger {

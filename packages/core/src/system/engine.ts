@@ -4,6 +4,7 @@ import type { ThreadBlocked, ThreadEvent, ThreadLost } from '../actor/events.js'
 import type { Logger } from '../actor/log.js';
 import { Resource, resourceName } from '../actor/resource.js';
 import type { SupervisorStrategy } from '../actor/strategy.js';
+import { type ConfigSource, loadSettings } from '../config/index.js';
 import { ThreadTable } from '../dispatch/thread-table.js';
 import { createEntityTypes } from '../entities/entity-types.js';
 import { messageOf, ThreadLostError } from '../errors.js';
@@ -11,7 +12,6 @@ import { createMeters } from '../observe/meters.js';
 import { Propagation } from '../observe/propagation.js';
 import { checkRecording } from '../observe/recorder.js';
 import { checkOptions } from '../options.js';
-import { type ConfigSource, loadSettings } from '../settings/index.js';
 import type { Commons } from '../stage/facilities.js';
 import { Scope } from '../stage/scope.js';
 import { Stage } from '../stage/stage.js';

@@ -4,9 +4,9 @@ import { Pedigree } from '../actor/blueprint.js';
 import type { Cell } from '../actor/cell.js';
 import { oneForOne, SupervisorStrategy } from '../actor/strategy.js';
 import type { Catalog } from '../actor/venue.js';
+import type { GuardianStrategy } from '../config/index.js';
 import { ActorInitError, messageOf } from '../errors.js';
 import { ReceptionistActor } from '../routing/receptionist.js';
-import type { GuardianStrategy } from '../settings/index.js';
 import type { Stage } from '../stage/stage.js';
 
 export async function loadGuardianStrategy(

@@ -1,8 +1,8 @@
 /** What a system needs of the world: threads and time. Node's workers are one runtime, and the simulator is another. */
 import type { ThreadId } from '../actor/address.js';
 import type { Activity, ThreadEvent, ThreadLost } from '../actor/events.js';
+import type { DispatcherSettings } from '../config/index.js';
 import type { Surveyed } from '../observe/account.js';
-import type { DispatcherSettings } from '../settings/index.js';
 import type { Bulletin } from '../stage/bulletin.js';
 import type { Commons, Facilities } from '../stage/facilities.js';
 

@@ -1,5 +1,5 @@
 import { clearInterval, setInterval } from 'node:timers';
-import type { DispatcherSettings } from '../settings/index.js';
+import type { DispatcherSettings } from '../config/index.js';
 import type { BeaconReader } from './beacon.js';
 import { isInspectorOpen } from './debugger.js';
 import { now } from './real-clock.js';

@@ -2,10 +2,10 @@
 import { receiveMessageOnPort, workerData } from 'node:worker_threads';
 import { expose } from 'comlink';
 import type { UncaughtError } from '../actor/events.js';
+import { settingsFromData } from '../config/index.js';
 import { ThreadTable } from '../dispatch/thread-table.js';
 import { messageOf } from '../errors.js';
 import { Propagation } from '../observe/propagation.js';
-import { settingsFromData } from '../settings/index.js';
 import type { Commons } from '../stage/facilities.js';
 import { Stage } from '../stage/stage.js';
 import { BeaconWriter } from './beacon.js';

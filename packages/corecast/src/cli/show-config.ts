@@ -1,4 +1,4 @@
-import { type ConfigReport, type Deployment, type DispatcherSettings, describeConfig } from '@corecast/core/settings';
+import { type ConfigReport, type Deployment, type DispatcherSettings, describeConfig } from '@corecast/core/config';
 import type { ConfigCommand } from './command-line.js';
 
 /** The lines that `corecast config` prints. */

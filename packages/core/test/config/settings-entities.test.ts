@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { describeConfig, loadSettings, settingsFromData } from '@corecast/core/settings';
+import { describeConfig, loadSettings, settingsFromData } from '@corecast/core/config';
 import { ConfigError, parseString } from '@corecast/hocon';
 import { describe, expect, test } from 'vitest';
 

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { loadSettings, settingsFromData } from '@corecast/core/settings';
+import { loadSettings, settingsFromData } from '@corecast/core/config';
 import { parseString } from '@corecast/hocon';
 import { describe, expect, onTestFinished, test } from 'vitest';
 

@@ -1,4 +1,4 @@
-import { loadSettings } from '@corecast/core/settings';
+import { loadSettings } from '@corecast/core/config';
 import { ConfigError, parseString } from '@corecast/hocon';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';

@@ -1,4 +1,4 @@
-import { loadSettings } from '@corecast/core/settings';
+import { loadSettings } from '@corecast/core/config';
 import { parseString } from '@corecast/hocon';
 import { expect, test } from 'vitest';
 

@@ -2,10 +2,10 @@ import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node
 import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { describeConfig, loadSettings, settingsFromData } from '@corecast/core/settings';
+import { describeConfig, loadSettings, settingsFromData } from '@corecast/core/config';
 import { ConfigError, parseString } from '@corecast/hocon';
 import { afterAll, afterEach, describe, expect, test, vi } from 'vitest';
-import { cpuQuota } from '../dist/settings/cores.js';
+import { cpuQuota } from '../../dist/config/cores.js';
 
 const directory = mkdtempSync(join(tmpdir(), 'corecast-settings-'));
 afterAll(() => rmSync(directory, { recursive: true }));
@@ -105,7 +105,7 @@ describe('loading', () => {
     expect(there.config.toJSON()).toEqual(here.config.toJSON());
   });
 
-  const configs = new URL('../../../configs/', import.meta.url);
+  const configs = new URL('../../../../configs/', import.meta.url);
   test.each(readdirSync(configs))('every key in configs/%s has an effect, on any machine', (name) => {
     for (const cores of [1, 512]) {
       const { ignored } = describeConfig(new URL(name, configs), { cores });
