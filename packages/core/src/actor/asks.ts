@@ -2,11 +2,11 @@ import type { Deferred } from '@corecast/wire';
 import { ChurnMap } from '../churn-map.js';
 import type { Cancel, Clock } from '../clock.js';
 import { ActorStoppedError, AskTimeoutError } from '../errors.js';
+import { descendsFrom } from '../path.js';
 import { type Address, slotOf, type ThreadId } from './address.js';
 import type { Terms } from './envelope.js';
 import { HangDetector } from './hang-detector.js';
 import type { Method } from './method.js';
-import { descendsFrom } from './path.js';
 import type { Peers, Route } from './protocol.js';
 
 /** Takes the items of a stream. */

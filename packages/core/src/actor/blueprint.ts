@@ -1,8 +1,8 @@
 import type { Deferred } from '@corecast/wire';
 import type { DispatcherSettings, MailboxSettings } from '../config/index.js';
 import type { ClassMeter } from '../observe/meters.js';
+import { childPath, depthOf } from '../path.js';
 import { Address, type ThreadId } from './address.js';
-import { childPath, depthOf } from './path.js';
 
 export type Constructor = new (...args: never[]) => object;
 

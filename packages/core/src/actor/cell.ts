@@ -17,6 +17,7 @@
 import type { Runnable } from '../dispatch/run-queue.js';
 import { startFailure } from '../errors.js';
 import type { LoadShedder } from '../mailbox/load-shedder.js';
+import { isWithin } from '../path.js';
 import type { Message } from './actor.js';
 import type { Address } from './address.js';
 import type { Trouble } from './affairs.js';
@@ -30,7 +31,6 @@ import { type FailureOrigin, OriginTracker } from './failure-origin.js';
 import { Household } from './household.js';
 import { Incarnation, type OwnedContext, type Owner } from './incarnation.js';
 import { FIND_CHILD, FLUSH, isSystemMethod, READY, SELF, STOP_IN_TURN, TERMINATED } from './method.js';
-import { isWithin } from './path.js';
 import type { Cause, Signal } from './protocol.js';
 import type { Watches } from './watches.js';
 

@@ -8,13 +8,14 @@
  * - Only the child that failed is charged with a restart, also when its siblings restart with it.
  * - Siblings that fail together restart the others once: see `failure-batch.ts`.
  */
+
+import { childPath } from '../path.js';
 import { type Address, serialOf } from './address.js';
 import { Pedigree, type Traits } from './blueprint.js';
 import type { Child, Family, FamilyVenue } from './child.js';
 import { DefaultBackoff, NO_WAIT, type RestartWait } from './default-backoff.js';
 import { FailureBatch } from './failure-batch.js';
 import type { Incarnation } from './incarnation.js';
-import { childPath } from './path.js';
 import { noteEnd, noteSpawn } from './respawns.js';
 import { DIRECTIVES, type Directive, type SupervisorStrategy } from './strategy.js';
 import type { Metered } from './venue.js';

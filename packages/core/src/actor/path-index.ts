@@ -1,4 +1,4 @@
-import { ancestorPaths } from './path.js';
+import { ancestorPaths } from '../path.js';
 
 /** Finds the items at or below a path without looking at the others. */
 export class PathIndex<T> {

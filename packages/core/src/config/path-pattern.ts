@@ -1,6 +1,5 @@
-import { decodeSegment, encodeSegment, USER_ENTITIES } from '../actor/entity-address.js';
-import { checkName } from '../actor/path.js';
 import { messageOf } from '../errors.js';
+import { checkName, decodeSegment, encodeSegment, USER_ENTITIES } from '../path.js';
 import type { Entry } from './entry.js';
 import { printable } from './printable.js';
 

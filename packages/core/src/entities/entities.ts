@@ -1,8 +1,9 @@
 import { type Address, generationOf } from '../actor/address.js';
 import type { Cell } from '../actor/cell.js';
-import { entityAddress, USER_ENTITIES } from '../actor/entity-address.js';
+import { entityAddress } from '../actor/entity-address.js';
 import type { Envelope } from '../actor/envelope.js';
 import { LIST_ENTITIES, type Method, STOP_ENTITIES } from '../actor/method.js';
+import { USER_ENTITIES } from '../path.js';
 import { Colony } from './colony.js';
 import { EntityRefs } from './entity-refs.js';
 import { type CLOSES, type EntityType, EntityTypes } from './entity-types.js';

@@ -1,11 +1,11 @@
 /** Reads what a class and the config say about a type of entity. */
 import { isActorClass, undecorated } from '../actor/actor.js';
 import type { Constructor } from '../actor/blueprint.js';
-import { encodeSegment, SYSTEM_ENTITIES, USER_ENTITIES } from '../actor/entity-address.js';
 import type { Venue } from '../actor/venue.js';
 import type { DispatcherSettings, Settings } from '../config/index.js';
 import { CorecastError, startFailure } from '../errors.js';
 import { checkMilliseconds, checkOptions } from '../options.js';
+import { encodeSegment, SYSTEM_ENTITIES, USER_ENTITIES } from '../path.js';
 import type { EntityType } from './entity-types.js';
 
 /** When a type's entities are stopped to free their memory. `false` means never. */

@@ -1,16 +1,10 @@
 import type { ActorRef } from '../actor/actor-ref.js';
 import type { Address } from '../actor/address.js';
-import {
-  encodeSegment,
-  entityAbove,
-  entityAddress,
-  foreignAddress,
-  MAX_ID_LENGTH,
-  USER_ENTITIES,
-} from '../actor/entity-address.js';
+import { entityAbove, entityAddress, foreignAddress, MAX_ID_LENGTH } from '../actor/entity-address.js';
 import { READY } from '../actor/method.js';
 import { CorecastError } from '../errors.js';
 import { hashOf } from '../hash.js';
+import { encodeSegment, USER_ENTITIES } from '../path.js';
 import { STORE_CHECK } from '../remote/gateway.js';
 import { entityTypeOf } from './entity-class.js';
 import type { EntityType, EntityTypes } from './entity-types.js';

@@ -6,9 +6,9 @@
 import type { Address, ThreadId } from '../actor/address.js';
 import type { Envelope, Errand, Postmark } from '../actor/envelope.js';
 import type { Method } from '../actor/method.js';
-import { isWithin } from '../actor/path.js';
 import type { Escort, Metered, Venue } from '../actor/venue.js';
 import { CorecastError, messageOf } from '../errors.js';
+import { isWithin } from '../path.js';
 import type { Conversations } from './conversations.js';
 import { messageId } from './names.js';
 import type { Propagation, Scene } from './propagation.js';

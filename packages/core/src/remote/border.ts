@@ -5,11 +5,12 @@
 import { type Class, Codec, type CodecHost, keepingMarks, Packet, type RefForm, Unsendable } from '@corecast/wire';
 import { ActorRef, type Courier, type Router } from '../actor/actor-ref.js';
 import { type Address, ENTITY, MAIN_SLOT } from '../actor/address.js';
-import { foreignAddress, USER_ENTITIES } from '../actor/entity-address.js';
+import { foreignAddress } from '../actor/entity-address.js';
 import type { Terms } from '../actor/envelope.js';
 import type { Method } from '../actor/method.js';
 import type { Venue } from '../actor/venue.js';
 import { OWN_CLASSES, ownKeyOf } from '../class-values.js';
+import { USER_ENTITIES } from '../path.js';
 import { messageRefusal } from '../refusals.js';
 
 interface BorderVenue extends Venue {

@@ -6,14 +6,7 @@ export { Address, ENTITY, FOREIGN, MAIN_SLOT, SLOT_BITS } from '../actor/address
 export { type Blueprint, Pedigree } from '../actor/blueprint.js';
 export { Cell } from '../actor/cell.js';
 export { Child, type Family } from '../actor/child.js';
-export {
-  encodeSegment,
-  entityAbove,
-  foreignAddress,
-  isEntityAddress,
-  SYSTEM_ENTITIES,
-  USER_ENTITIES,
-} from '../actor/entity-address.js';
+export { entityAbove, foreignAddress, isEntityAddress } from '../actor/entity-address.js';
 export { Envelope, type Inquiry, NO_ASK, type Postmark, type ReturnPath, Terms } from '../actor/envelope.js';
 export { isOwnTopic } from '../actor/events.js';
 export { FAILURE_ORIGINS } from '../actor/failure-origin.js';
@@ -41,6 +34,7 @@ export { hashOf } from '../hash.js';
 export { MemoryAccount } from '../mailbox/mailbox-memory.js';
 export { fullError, isExempt } from '../mailbox/overflow.js';
 export { checkOptions } from '../options.js';
+export { encodeSegment, SYSTEM_ENTITIES, USER_ENTITIES } from '../path.js';
 export { RecentMap } from '../recent-map.js';
 export { messageRefusal, replyRefusal } from '../refusals.js';
 export { OWN_REGISTRATIONS, RECEPTIONIST, type Registration } from '../routing/receptionist.js';

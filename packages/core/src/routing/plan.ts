@@ -1,8 +1,8 @@
 /** What travels with a ref that has a router, so that each thread can route by itself. */
 import type { ActorRef } from '../actor/actor-ref.js';
 import { Address } from '../actor/address.js';
-import { childPath } from '../actor/path.js';
 import type { RouterName } from '../config/index.js';
+import { childPath } from '../path.js';
 
 export interface PoolPlan {
   readonly kind: 'pool';

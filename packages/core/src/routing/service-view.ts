@@ -13,10 +13,10 @@ import type { ActorRef } from '../actor/actor-ref.js';
 import { type Address, FOREIGN, threadAddress } from '../actor/address.js';
 import { isEntityAddress } from '../actor/entity-address.js';
 import { FIND_ABSENT, FIND_CHILD } from '../actor/method.js';
-import { rooted } from '../actor/path.js';
 import { PathIndex } from '../actor/path-index.js';
 import type { Venue } from '../actor/venue.js';
 import { ActorStoppedError } from '../errors.js';
+import { rooted } from '../path.js';
 import type { Change, Listing } from './receptionist.js';
 
 /** How long a reader waits for a busy thread before it takes the receptionist's word. Guesses. */

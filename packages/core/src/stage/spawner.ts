@@ -5,7 +5,6 @@ import { type Blueprint, NO_ARGS, type Traits } from '../actor/blueprint.js';
 import type { Cell } from '../actor/cell.js';
 import { Child } from '../actor/child.js';
 import type { GroupOptions, PoolOptions, SpawnOptions, TasksOptions } from '../actor/context.js';
-import { checkName, childPath } from '../actor/path.js';
 import { ActorAt } from '../actor/spawnable.js';
 import type { Venue } from '../actor/venue.js';
 import {
@@ -19,6 +18,7 @@ import type { Placement } from '../dispatch/placement.js';
 import { ActorStoppedError, CorecastError, startFailure } from '../errors.js';
 import { classNameOf } from '../observe/names.js';
 import { checkOptions } from '../options.js';
+import { checkName, childPath } from '../path.js';
 import { refusal } from '../refusals.js';
 import { leadsOffMember } from '../remote/border.js';
 import { emigrantSource } from '../remote/emigrant.js';

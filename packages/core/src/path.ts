@@ -1,5 +1,9 @@
-import { CorecastError } from '../errors.js';
-import { USER_ENTITIES } from './entity-address.js';
+/** The syntax of actors' paths. */
+import { CorecastError } from './errors.js';
+
+export const USER_ENTITIES = '/user/entities';
+/** For corecast's own, which outlive the program's actors. */
+export const SYSTEM_ENTITIES = '/system/entities';
 
 const MAX_NAME_LENGTH = 1024;
 
@@ -57,4 +61,29 @@ export function checkName(parentPath: string, name: string): void {
   if (childPath(parentPath, name) === USER_ENTITIES) {
     throw new CorecastError('INVALID_NAME', `${USER_ENTITIES} is reserved; choose another name`);
   }
+}
+
+/** With the `u` flag, a pair is one character and is not in this range. */
+const LONE_SURROGATE = /([\ud800-\udfff])/u;
+/** What `encodeURIComponent` leaves that a path cannot hold. */
+const SPECIAL = new Map([
+  ['', '%'],
+  ['.', '%2E'],
+  ['..', '%2E%2E'],
+]);
+
+/** Makes one segment of a path from any string. A lone surrogate, which has no UTF-8, is `%uD800`. */
+export function encodeSegment(text: string): string {
+  if (text.isWellFormed()) return SPECIAL.get(text) ?? encodeURIComponent(text);
+  const parts = text.split(LONE_SURROGATE);
+  const escapeUnit = (unit: string): string => `%u${unit.charCodeAt(0).toString(16).toUpperCase()}`;
+  return parts.map((part, index) => (index % 2 === 0 ? encodeURIComponent(part) : escapeUnit(part))).join('');
+}
+
+export function decodeSegment(segment: string): string {
+  if (!segment.includes('%')) return segment;
+  if (segment === '%') return '';
+  const parts = segment.split(/%u([0-9A-F]{4})/);
+  const unitOf = (hex: string): string => String.fromCharCode(Number.parseInt(hex, 16));
+  return parts.map((part, index) => (index % 2 === 0 ? decodeURIComponent(part) : unitOf(part))).join('');
 }

@@ -4,16 +4,16 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { CASES, caseNamed } from '../bench/cases/index.js';
-import { launch } from '../bench/harness/launch.js';
-import { check, repeat, times } from '../bench/harness/measure.js';
-import { jobOf, MODES } from '../bench/harness/modes.js';
-import { runCases } from '../bench/harness/rounds.js';
-import { median, percentile, summarize } from '../bench/harness/statistics.js';
-import { caseTable } from '../bench/report/case-table.js';
-import { METRICS } from '../bench/report/metrics.js';
-import { Store } from '../bench/report/store.js';
-import { judge } from '../bench/report/verdicts.js';
+import { CASES, caseNamed } from '../../bench/cases/index.js';
+import { launch } from '../../bench/harness/launch.js';
+import { check, repeat, times } from '../../bench/harness/measure.js';
+import { jobOf, MODES } from '../../bench/harness/modes.js';
+import { runCases } from '../../bench/harness/rounds.js';
+import { median, percentile, summarize } from '../../bench/harness/statistics.js';
+import { caseTable } from '../../bench/report/case-table.js';
+import { METRICS } from '../../bench/report/metrics.js';
+import { Store } from '../../bench/report/store.js';
+import { judge } from '../../bench/report/verdicts.js';
 
 /** A result in which each contender's runs took these many milliseconds for a thousand operations. */
 function resultOf(runs, fields) {
@@ -168,7 +168,7 @@ describe('stored results', () => {
 
   it('refuses a page without the markers, and the real page has them', () => {
     expect(() => docsWith('Only prose').store.checkAccepts(node20, [])).toThrow('<!-- results:start -->');
-    new Store(fileURLToPath(new URL('../docs', import.meta.url)), CASES).checkAccepts(node20, CASES);
+    new Store(fileURLToPath(new URL('../../docs', import.meta.url)), CASES).checkAccepts(node20, CASES);
   });
 });
 
@@ -187,7 +187,7 @@ describe('the cases', () => {
 
 describe('real processes', () => {
   function command(script, args, env = process.env) {
-    const file = fileURLToPath(new URL(`../bench/${script}`, import.meta.url));
+    const file = fileURLToPath(new URL(`../../bench/${script}`, import.meta.url));
     return new Promise((resolve) => {
       execFile(process.execPath, [file, ...args], { env }, (error, stdout, stderr) => {
         resolve({ code: error?.code ?? 0, stdout, stderr });
