@@ -2,13 +2,14 @@
 import { existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, posix } from 'node:path';
-import { describeConfig, loadSettings } from '@corecast/core/config';
+import { loadSettings } from '@corecast/core/config';
 import { ActorSystem } from 'corecast';
 import { registerMetrics } from 'corecast/inspector';
 import { Registry } from 'prom-client';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import * as define from '../../bench/cases/define.js';
 import { CASES, caseNamed } from '../../bench/cases/index.js';
+import { describeConfig } from '../../packages/corecast/src/cli/config-report.ts';
 import { hasExamples, isForProject, run } from './examples.js';
 import { blocksOf, commandsOf, inCheckout, PAGES, parsePage, read } from './manual.js';
 

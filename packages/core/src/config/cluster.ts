@@ -1,8 +1,6 @@
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
-import type { ConfigTree } from './config-tree.js';
 import type { Entry } from './entry.js';
-import { laterKey } from './later-keys.js';
 import { bytes, durationMs, KiB, MiB, text, texts, wholeNumber } from './values.js';
 
 export interface ClusterSettings {
@@ -15,9 +13,9 @@ export interface ClusterSettings {
   readonly nats: NatsSettings;
 }
 
-/** Whatever is not set is undefined. */
+/** A key that the config leaves empty is undefined here. */
 export interface NatsSettings {
-  /** As `host:port`, with no credentials, and so fit for a log. */
+  /** Each is `host:port` with no credentials, so it is safe to log. */
   readonly servers: readonly string[];
   readonly replicas: number | undefined;
   readonly user: string | undefined;
@@ -27,14 +25,17 @@ export interface NatsSettings {
   readonly tls: Readonly<Record<'caFile' | 'certFile' | 'keyFile', string | undefined>> | undefined;
 }
 
-export function readCluster(tree: ConfigTree, cwd: string): ClusterSettings {
-  const block = laterKey(tree, 'cluster');
-  // One is part of NATS subjects, and the other of actors' paths.
-  const name = matching(block.child('name'), /^[\w-]{1,63}$/, 'up to 63 letters, digits, - and _');
-  const member = matching(block.child('member'), /^(\w[\w.-]{0,252})?$/, 'up to 253 letters, digits, dots, - and _');
+export function readCluster(block: Entry, cwd: string): ClusterSettings {
+  // The cluster's name is part of NATS subjects, and the member's name is part of actors' paths.
+  const name = textMatching(block.child('name'), /^[\w-]{1,63}$/, 'up to 63 letters, digits, - and _');
+  const member = textMatching(
+    block.child('member'),
+    /^(\w[\w.-]{0,252})?$/,
+    'up to 253 letters, digits, dots, - and _',
+  );
   return {
     name,
-    member: member || madeUpName(),
+    member: member || generateMemberName(),
     leaseMs: durationMs(block.child('lease'), { min: 500 }),
     joinTimeoutMs: durationMs(block.child('join-timeout')),
     handOverMs: durationMs(block.child('hand-over-timeout')),
@@ -67,7 +68,7 @@ function readNats(block: Entry, cwd: string): NatsSettings {
   };
 }
 
-/** One text may list several, as an environment variable would. It may hold a password, so no error shows it. */
+/** Accepts a comma-separated string too, for environment variables. A URL may hold a password, so no error shows it. */
 function readServers(entry: Entry): URL[] {
   const what = 'a list of URLs, such as ["nats://127.0.0.1:4222"]';
   const written = entry.type === 'string' ? text(entry, what).split(',') : texts(entry, what);
@@ -82,12 +83,12 @@ function readServers(entry: Entry): URL[] {
   return urls;
 }
 
-function madeUpName(): string {
+function generateMemberName(): string {
   const host = hostname().replace(/^\W|[^\w.-]/g, '_');
   return `${host}-${Math.random().toString(36).slice(2, 8)}`;
 }
 
-function matching(entry: Entry, pattern: RegExp, what: string): string {
+function textMatching(entry: Entry, pattern: RegExp, what: string): string {
   const value = text(entry, what);
   if (!pattern.test(value)) throw entry.expected(what);
   return value;

@@ -1,6 +1,6 @@
 import { type Config, ConfigError, parsePath } from '@corecast/hocon';
-import { akkaBlockAt } from './akka-blocks.js';
-import { type Document, Entry } from './entry.js';
+import { akkaBlockAt, isJvmSection } from './akka.js';
+import { type ConfigDocument, Entry } from './entry.js';
 
 /** The names of the root. Where several set one key, the earliest wins. */
 export const ROOT_NAMES = ['corecast', 'akka', 'pekko'];
@@ -17,7 +17,7 @@ export class ConfigTree {
   readonly defaults: Entry;
 
   constructor(user: Config, reference: Config, onRead?: (key: string) => void) {
-    const written: Document = { config: user, isReference: false, onRead };
+    const written: ConfigDocument = { config: user, isReference: false, onRead };
     const roots = ROOT_NAMES.map((name) => ({ document: written, keys: [name] }));
     this.user = user;
     this.reference = reference;
@@ -26,26 +26,33 @@ export class ConfigTree {
       ['corecast'],
       [{ document: { config: reference, isReference: true }, keys: ['corecast'] }],
     );
-    this.root = new Entry(['corecast'], roots).orElse(this.defaults);
+    this.root = new Entry(['corecast'], roots).withFallback(this.defaults);
     this.actor = this.root.child('actor');
   }
 
-  /** Whether the user chose this value. One that a substitution copied from the reference was not chosen. */
-  isChosen(entry: Entry): boolean {
+  /** A child of the root, without the layers that are Akka's own section of that name. */
+  section(name: string): Entry {
+    return ROOT_NAMES.map((root) => this.top.child(root).child(name))
+      .filter((section) => !isJvmSection(section, this.defaults))
+      .reduceRight((fallback, section) => section.withFallback(fallback), this.defaults.child(name));
+  }
+
+  /** Whether the user set this value. A value that a substitution copied from the reference does not count. */
+  isSetByUser(entry: Entry): boolean {
     return entry.written.exists && entry.origin?.file !== this.defaults.origin?.file;
   }
 
-  /** What the user's config has at its top besides the root. */
+  /** The top-level entries of the user's config, other than the root. */
   outsideRoot(): Entry[] {
     return this.top.children().filter((entry) => !ROOT_NAMES.includes(entry.name));
   }
 
-  /** What an id names: a path from the top, or else from the root, or else from the root's `actor`. */
+  /** Looks an id up as a path from the top, then from the root, then from the root's `actor`. */
   find(id: string): Entry | undefined {
     const [first, ...rest] = keysOf(id);
     if (first === undefined) return undefined;
     if (ROOT_NAMES.includes(first)) return blockAt(this.root, rest);
-    // The built-in names keep their meaning whatever else the application calls so.
+    // A built-in id wins over an application's key of the same name.
     if (rest.length === 0 && this.defaults.child('actor').child(first).isBlock) return this.actor.child(first);
     const keys = [first, ...rest];
     const found = [this.top, this.root, this.actor].map((from) => blockAt(from, keys));
@@ -59,13 +66,13 @@ export class ConfigTree {
   }
 }
 
-/** What the config has at `keys`, over what Akka has there. */
+/** The entry at `keys`, with Akka's built-in block of that path as its fallback. */
 export function blockAt(from: Entry, keys: readonly string[]): Entry | undefined {
-  const [own, akkas] = [from.at(keys), akkaBlockAt([...from.path, ...keys])];
-  return own && akkas ? own.orElse(akkas) : (own ?? akkas);
+  const [own, builtIn] = [from.at(keys), akkaBlockAt([...from.path, ...keys])];
+  return own && builtIn ? own.withFallback(builtIn) : (own ?? builtIn);
 }
 
-/** None, if the id is not a path. */
+/** Splits an id into keys. The result is empty if the id is not a valid path. */
 export function keysOf(id: string): readonly string[] {
   try {
     return parsePath(id);

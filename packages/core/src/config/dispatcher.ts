@@ -1,12 +1,11 @@
+/** Reads a dispatcher's block, and works out its number of threads from its executor. */
 import type { ResourceLimits } from 'node:worker_threads';
 import { akkaClasses, JVM_DISPATCHER_KEYS } from './akka.js';
 import type { ConfigTree } from './config-tree.js';
 import type { Entry } from './entry.js';
-import { type Executor, readExecutor, readSizing } from './executor.js';
-import { checkKeys, type Schema } from './known-keys.js';
 import { type MailboxSettings, mailboxSchema, readDispatcherMailbox } from './mailbox.js';
-import { readRequiredMailbox } from './mailbox-requirement.js';
-import { bytes, type Choices, durationMs, GiB, KiB, MiB, off, oneOf, wholeNumber } from './values.js';
+import { checkKeys, type Schema } from './schema.js';
+import { bytes, type Choices, durationMs, factor, GiB, KiB, MiB, off, oneOf, wholeNumber } from './values.js';
 
 export interface DispatcherSettings {
   /** `default-dispatcher`, `default-blocking-io-dispatcher`, `main`, or the config path. */
@@ -15,7 +14,7 @@ export interface DispatcherSettings {
   readonly index: number;
   readonly type: 'Dispatcher' | 'PinnedDispatcher' | 'CallingThreadDispatcher';
   readonly isMain: boolean;
-  /** How many threads its actors are spread over. Where that is not the executor's to say, 1. */
+  /** The size of the thread pool. It is 1 for `main`, and for pinned and calling-thread dispatchers. */
   readonly threads: number;
   /** How `threads` was worked out, in words. */
   readonly sizing: string;
@@ -25,12 +24,12 @@ export interface DispatcherSettings {
   readonly blockedThreadWarningMs: number;
   readonly maxHandlerTimeMs: number;
   readonly resourceLimits: ResourceLimits;
-  /** For its actors that name none. */
+  /** The mailbox of actors that name no mailbox of their own. */
   readonly mailbox: MailboxSettings;
 }
 
 /** What a dispatcher's size depends on besides its block. */
-export interface Machine {
+export interface ThreadBudget {
   readonly cores: number;
   readonly maxThreads: number;
 }
@@ -60,34 +59,34 @@ export function dispatcherSchema(tree: ConfigTree): Schema {
   };
 }
 
-export function readDispatcher(own: Entry, index: number, tree: ConfigTree, machine: Machine): DispatcherSettings {
+export function readDispatcher(own: Entry, index: number, tree: ConfigTree, budget: ThreadBudget): DispatcherSettings {
   const inherited = tree.actor.child(DEFAULT_DISPATCHER_ID);
-  const block = own.orElse(inherited);
+  const block = own.withFallback(inherited);
 
-  // These come before the keys: a JVM class has keys of its own, and they are not what is wrong with it.
+  // These are read before the keys are checked, so that the error names an unknown JVM class and not its keys.
   const type = oneOf(block.child('type'), TYPES);
   const executor = type === 'Dispatcher' ? readExecutor(own, inherited) : undefined;
-  const mailbox = mailboxOf(block, tree);
+  const mailbox = readDispatcherMailbox(block, tree);
   checkKeys(own, dispatcherSchema(tree));
 
-  const common = { id: tree.idOf(own), index, type, isMain: false, mailbox, ...readTurn(block) };
+  const common = { id: tree.idOf(own), index, type, isMain: false, mailbox, ...readThroughput(block) };
   if (type === 'CallingThreadDispatcher') {
-    return { ...common, ...borrowedThread(block), sizing: "no thread of its own: each actor stays on its spawner's" };
+    return { ...common, ...withoutOwnThread(block), sizing: "no thread of its own: each actor stays on its spawner's" };
   }
 
   const warning = block.child('blocked-thread-warning');
   const isMeantToBlock = type === 'PinnedDispatcher' || executor === 'thread-pool-executor';
-  const warns = !isMeantToBlock || tree.isChosen(own.child(warning.name));
+  const warns = !isMeantToBlock || tree.isSetByUser(own.child(warning.name));
   return {
     ...common,
-    ...(executor ? readThreads(block, executor, tree, machine) : { threads: 1, sizing: 'one thread for each actor' }),
+    ...(executor ? readThreads(block, executor, tree, budget) : { threads: 1, sizing: 'one thread for each actor' }),
     blockedThreadWarningMs: warns ? durationOrOff(warning) : Infinity,
     maxHandlerTimeMs: durationOrOff(block.child('max-handler-time')),
     resourceLimits: readResourceLimits(block.child('resource-limits')),
   };
 }
 
-/** The thread that started the system takes turns as the default dispatcher does. */
+/** `main` has no block, and takes its throughput and its mailbox from the default dispatcher. */
 export function readMainDispatcher(tree: ConfigTree): DispatcherSettings {
   const block = tree.actor.child(DEFAULT_DISPATCHER_ID);
   return {
@@ -96,17 +95,13 @@ export function readMainDispatcher(tree: ConfigTree): DispatcherSettings {
     type: 'Dispatcher',
     isMain: true,
     sizing: 'the thread that starts the system',
-    mailbox: mailboxOf(block, tree),
-    ...readTurn(block),
-    ...borrowedThread(block),
+    mailbox: readDispatcherMailbox(block, tree),
+    ...readThroughput(block),
+    ...withoutOwnThread(block),
   };
 }
 
-function mailboxOf(block: Entry, tree: ConfigTree): MailboxSettings {
-  return readRequiredMailbox(block, tree) ?? readDispatcherMailbox(block, tree);
-}
-
-function readTurn(block: Entry) {
+function readThroughput(block: Entry) {
   const deadlineMs = durationMs(block.child('throughput-deadline-time'), { min: -Infinity, or: off(0) });
   return {
     throughput: Math.max(wholeNumber(block.child('throughput'), {}), 1),
@@ -114,8 +109,8 @@ function readTurn(block: Entry) {
   };
 }
 
-/** A thread that the dispatcher did not start is not its to limit or to kill. */
-function borrowedThread(block: Entry) {
+/** A dispatcher that runs on another's thread may neither limit nor kill that thread. */
+function withoutOwnThread(block: Entry) {
   return {
     threads: 1,
     blockedThreadWarningMs: durationOrOff(block.child('blocked-thread-warning')),
@@ -124,11 +119,11 @@ function borrowedThread(block: Entry) {
   };
 }
 
-function readThreads(block: Entry, executor: Executor, tree: ConfigTree, { cores, maxThreads }: Machine) {
+function readThreads(block: Entry, executor: Executor, tree: ConfigTree, { cores, maxThreads }: ThreadBudget) {
   const { threads, explanation, inputs } = readSizing(block, executor, cores);
   if (threads <= maxThreads) return { threads, sizing: explanation };
-  // A low max-threads contradicts only a size that the user asked for. The reference's sizes give way.
-  const chosen = inputs.find((input) => tree.isChosen(input));
+  // A size above max-threads is an error only if the user set it. A default size is lowered.
+  const chosen = inputs.find((input) => tree.isSetByUser(input));
   if (chosen) throw chosen.error(`this gives ${threads} threads (${explanation}), but max-threads is ${maxThreads}`);
   return { threads: maxThreads, sizing: `${explanation}, lowered to max-threads = ${maxThreads}` };
 }
@@ -152,4 +147,71 @@ function readResourceLimits(block: Entry): ResourceLimits {
     if (size !== undefined) limits[option] = size / MiB;
   }
   return limits;
+}
+
+const SIZED_NAMES = ['fork-join-executor', 'thread-pool-executor', 'affinity-pool-executor'] as const;
+const FALLBACK_EXECUTORS = ['default-executor', 'virtual-thread-executor'] as const;
+
+type Executor = (typeof SIZED_NAMES)[number];
+
+const SIZED_EXECUTORS: Choices<Executor> = {
+  names: SIZED_NAMES,
+  synonyms: akkaClasses({
+    'dispatch.ForkJoinExecutorConfigurator': 'fork-join-executor',
+    'dispatch.ThreadPoolExecutorConfigurator': 'thread-pool-executor',
+    'dispatch.affinity.AffinityPoolConfigurator': 'affinity-pool-executor',
+  }),
+};
+
+/** A number of threads, and where it comes from. */
+interface Sizing {
+  readonly threads: number;
+  readonly explanation: string;
+  /** The keys it was worked out from, the decisive one first. */
+  readonly inputs: readonly Entry[];
+}
+
+/** The executor that a dispatcher's block chooses, or else the one that the default dispatcher chooses. */
+function readExecutor(own: Entry, inherited: Entry): Executor {
+  const block = own.withFallback(inherited);
+  for (const layer of [own.written, own, inherited.written]) {
+    if (layer.child('executor').exists) return namedExecutor(layer.child('executor'), block);
+    const [section, ...others] = SIZED_NAMES.filter((name) => layer.child(name).exists);
+    if (section && others.length === 0) return section;
+  }
+  return namedExecutor(inherited.child('executor'), block);
+}
+
+function namedExecutor(entry: Entry, block: Entry): Executor {
+  const name = oneOf(entry, { ...SIZED_EXECUTORS, names: [...SIZED_NAMES, ...FALLBACK_EXECUTORS] });
+  return SIZED_NAMES.find((sized) => sized === name) ?? oneOf(block.child(name).child('fallback'), SIZED_EXECUTORS);
+}
+
+function readSizing(block: Entry, executor: Executor, cores: number): Sizing {
+  const section = block.child(executor);
+  if (executor !== 'thread-pool-executor') return scaled(section, 'parallelism', cores);
+  const fixed = section.child('fixed-pool-size');
+  const threads = wholeNumber(fixed, { min: 1, or: off(undefined) });
+  if (threads === undefined) return scaled(section, 'core-pool-size', cores);
+  return { threads, explanation: `${executor}: fixed-pool-size = ${threads}`, inputs: [fixed] };
+}
+
+function scaled(section: Entry, prefix: string, cores: number): Sizing {
+  const minEntry = section.child(`${prefix}-min`);
+  const factorEntry = section.child(`${prefix}-factor`);
+  const maxEntry = section.child(`${prefix}-max`);
+  const min = wholeNumber(minEntry, { min: 0 });
+  const perCore = factor(factorEntry);
+  const max = wholeNumber(maxEntry, { min: 1 });
+
+  // In binary, 50 × 1.1 is slightly above 55, which must not round up to 56 threads.
+  const wanted = Math.ceil(Number((cores * perCore).toPrecision(12)));
+  const threads = Math.min(Math.max(wanted, min), max);
+  if (threads === 0) throw minEntry.expected(`at least 1, since ${prefix}-factor is 0`);
+
+  const steps = [`${section.name}: ceil(${cores} ${cores === 1 ? 'core' : 'cores'} × ${perCore}) = ${wanted}`];
+  if (min > wanted) steps.push(`raised to ${prefix}-min = ${min}`);
+  if (max < Math.max(wanted, min)) steps.push(`lowered to ${prefix}-max = ${max}`);
+  const decisive = threads === wanted ? factorEntry : threads === max ? maxEntry : minEntry;
+  return { threads, explanation: steps.join(', '), inputs: [decisive, factorEntry, minEntry, maxEntry] };
 }

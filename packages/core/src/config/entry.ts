@@ -2,15 +2,15 @@ import { type Config, ConfigError, formatPath, type Origin } from '@corecast/hoc
 import { printable, quote } from './printable.js';
 
 /** A config that entries are read from: the user's, or the reference. */
-export interface Document {
+export interface ConfigDocument {
   readonly config: Config;
   readonly isReference: boolean;
-  /** Told of each key whose value is read. */
+  /** Called with each key whose value is read, so that `corecast config` can list the others. */
   readonly onRead?: (key: string) => void;
 }
 
 interface Layer {
-  readonly document: Document;
+  readonly document: ConfigDocument;
   readonly keys: readonly string[];
 }
 
@@ -20,7 +20,7 @@ interface Layer {
  * which one it was; an entry keeps them apart, so that an error names the key that the user wrote.
  */
 export class Entry {
-  /** Where the entry is, with the root spelt `corecast`. */
+  /** The entry's path, with the root spelt `corecast`. */
   readonly path: readonly string[];
   /** The layers that have a value here, strongest first. */
   readonly #layers: readonly Layer[];
@@ -34,7 +34,7 @@ export class Entry {
     return this.path.at(-1) ?? '';
   }
 
-  /** Where the entry is, as the strongest layer spells it. */
+  /** The entry's path, as the strongest layer spells it. */
   get keys(): readonly string[] {
     return this.#layers[0]?.keys ?? this.path;
   }
@@ -68,7 +68,7 @@ export class Entry {
   }
 
   /** The entry with `fallback` as its weakest layers. */
-  orElse(fallback: Entry): Entry {
+  withFallback(fallback: Entry): Entry {
     return new Entry(this.path, [...this.#layers, ...fallback.#layers]);
   }
 
@@ -118,7 +118,7 @@ export class Entry {
     return get(layer.document.config, layer.keys);
   }
 
-  /** What a `ConfigError` needs in order to point here. */
+  /** The options that make a `ConfigError` point at this entry. */
   get location(): { origin: Origin | undefined; key: string } {
     return { origin: this.origin, key: printable(this.key) };
   }

@@ -2,12 +2,11 @@ import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { Config, fromObject, parseFileOver, parseString } from '@corecast/hocon';
 import { markClass, secondCopyProblem } from '../copies.js';
-import { akkaBlockLines } from './akka-blocks.js';
+import { akkaBlockLines } from './akka.js';
 import { ConfigTree } from './config-tree.js';
 import { availableCores } from './cores.js';
-import { checkNothingMisplaced } from './misplaced.js';
-import { checkRootKeys } from './root-keys.js';
-import { Settings } from './settings.js';
+import { checkNothingMisplaced, checkRootKeys } from './root-checks.js';
+import { readSettings, type Settings } from './settings.js';
 import { wholeNumber } from './values.js';
 import { type Unwrapped, unwrap } from './wrapped-root.js';
 
@@ -19,7 +18,7 @@ export interface LoadOptions {
   readonly cores?: number;
 }
 
-/** The build copies it here from `configs/`. */
+/** The build copies this file here from `configs/`. */
 const REFERENCE_URL = new URL('./reference.conf', import.meta.url);
 
 /**
@@ -27,9 +26,10 @@ const REFERENCE_URL = new URL('./reference.conf', import.meta.url);
  * With no source it reads the file that CORECAST_CONFIG names, if that is set.
  */
 export function loadSettings(source?: ConfigSource, options?: LoadOptions): Settings {
-  return checkedSettings(loadTree(source).tree, options);
+  return settingsFromTree(loadTree(source).tree, options);
 }
 
+/** Parses a config, and chooses its root. `onRead` is called with each key whose value is read from the tree. */
 export function loadTree(
   source: ConfigSource | undefined,
   onRead?: (key: string) => void,
@@ -39,14 +39,14 @@ export function loadTree(
   return { ...unwrapped, tree: new ConfigTree(unwrapped.config, reference, onRead) };
 }
 
-export function checkedSettings(tree: ConfigTree, { cores }: LoadOptions = {}): Settings {
+export function settingsFromTree(tree: ConfigTree, { cores }: LoadOptions = {}): Settings {
   if (cores !== undefined && !(Number.isSafeInteger(cores) && cores >= 1)) {
     throw new RangeError(`cores must be a whole number of at least 1, not ${cores}`);
   }
   checkNothingMisplaced(tree);
   checkRootKeys(tree);
   const configured = wholeNumber(tree.root.child('cores'), { min: 1, or: { auto: undefined } });
-  return new Settings(tree, { cores: cores ?? configured ?? availableCores(), cwd: process.cwd() });
+  return readSettings(tree, { cores: cores ?? configured ?? availableCores(), cwd: process.cwd() });
 }
 
 markClass(Config, 'Config');

@@ -1,7 +1,6 @@
 import { posix, resolve } from 'node:path';
 import type { ConfigTree } from './config-tree.js';
 import type { Entry } from './entry.js';
-import { laterKey } from './later-keys.js';
 import { bytes, flag, KiB, moduleUrl, off, on, oneOf, text, texts, wholeNumber } from './values.js';
 
 export interface ObservationSettings {
@@ -32,25 +31,28 @@ type Switch = 'auto' | 'on' | 'off';
 const NEEDS_PROPAGATION = 'this needs corecast.context-propagation = on';
 
 export function readObservation(tree: ConfigTree, cwd: string): ObservationSettings {
-  const propagates = flag(laterKey(tree, 'context-propagation'));
-  const limit = laterKey(tree, 'hop-limit');
+  const propagates = flag(tree.section('context-propagation'));
+  const limit = tree.section('hop-limit');
   const hopLimit = wholeNumber(limit, { min: 1, or: off(Infinity) });
   if (hopLimit !== Infinity && !propagates) throw limit.error(NEEDS_PROPAGATION);
   return {
     propagates,
     hopLimit,
-    logsMessages: flag(laterKey(tree, 'log-messages')),
-    tracing: readTracing(laterKey(tree, 'tracing'), propagates, cwd),
-    recording: readRecording(laterKey(tree, 'recording'), cwd),
+    logsMessages: flag(tree.section('log-messages')),
+    tracing: readTracing(tree.section('tracing'), propagates, cwd),
+    recording: readRecording(tree.section('recording'), cwd),
   };
 }
 
 function readTracing(block: Entry, propagates: boolean, cwd: string): ObservationSettings['tracing'] {
-  const [wish, setup] = [block.child('enabled'), block.child('setup')];
-  const enabled = oneOf<Switch>(wish, { names: ['auto', 'on', 'off'], synonyms: { ...on('on'), ...off('off') } });
+  const [enabledEntry, setup] = [block.child('enabled'), block.child('setup')];
+  const enabled = oneOf<Switch>(enabledEntry, {
+    names: ['auto', 'on', 'off'],
+    synonyms: { ...on('on'), ...off('off') },
+  });
   const file = text(setup, "a module's path");
   if (enabled === 'off' || (enabled === 'auto' && file === '')) return { enabled, setup: undefined };
-  if (!propagates) throw (enabled === 'on' ? wish : setup).error(NEEDS_PROPAGATION);
+  if (!propagates) throw (enabled === 'on' ? enabledEntry : setup).error(NEEDS_PROPAGATION);
   return { enabled: 'on', setup: file === '' ? undefined : moduleUrl(setup, file, cwd) };
 }
 
@@ -65,10 +67,9 @@ function readRecording(block: Entry, cwd: string): RecordingSettings | undefined
   return { actor: path, file: resolve(cwd, file), maxBytes };
 }
 
-export function readInspector(tree: ConfigTree): InspectorSettings {
-  const block = laterKey(tree, 'inspector');
+export function readInspector(block: Entry): InspectorSettings {
   const host = text(block.child('host'), 'an address');
-  // To Node that would mean every address.
+  // With an empty host, Node would listen on every address.
   if (host === '') throw block.child('host').expected('an address, such as "127.0.0.1"');
   return {
     enabled: flag(block.child('enabled')),

@@ -8,28 +8,29 @@ export class PathPattern {
   /** The pattern as a full path. */
   readonly path: string;
   readonly isLiteral: boolean;
-  /** Without the final `**`. */
+  /** The segments of the full path, without a final `**`. */
   readonly #segments: readonly string[];
-  readonly #takesRest: boolean;
+  readonly #matchesDescendants: boolean;
 
-  /** @param segments those below `/user` */
+  /** @param segments the segments below `/user` */
   constructor(segments: readonly string[]) {
     this.path = `/user/${segments.join('/')}`;
     this.isLiteral = !this.path.includes('*');
-    this.#takesRest = segments.at(-1) === '**';
-    this.#segments = ['', 'user', ...(this.#takesRest ? segments.slice(0, -1) : segments)];
+    this.#matchesDescendants = segments.at(-1) === '**';
+    this.#segments = ['', 'user', ...(this.#matchesDescendants ? segments.slice(0, -1) : segments)];
   }
 
   /** If the pattern is for entities alone, the pattern of their types, such as `/user/entities/Cart`. */
   get entityTypes(): string | undefined {
-    const isForEntities = this.path.startsWith(`${USER_ENTITIES}/`) && !this.#takesRest && this.#segments.length <= 5;
+    const isForEntities =
+      this.path.startsWith(`${USER_ENTITIES}/`) && !this.#matchesDescendants && this.#segments.length <= 5;
     return isForEntities ? this.#segments.slice(0, 4).join('/') : undefined;
   }
 
   /** `segments` is a full path split at its slashes. */
   matches(segments: readonly string[]): boolean {
     const { length } = this.#segments;
-    if (this.#takesRest ? segments.length <= length : segments.length !== length) return false;
+    if (this.#matchesDescendants ? segments.length <= length : segments.length !== length) return false;
     return this.#segments.every((pattern, position) => {
       const segment = segments[position]!;
       return pattern.endsWith('*') ? segment.startsWith(pattern.slice(0, -1)) : segment === pattern;
@@ -41,7 +42,7 @@ export class PathPattern {
    * difference decides: a name, then the longer `name*`, then `*`, then `**`.
    */
   static compare(a: PathPattern, b: PathPattern): number {
-    if (a.#takesRest !== b.#takesRest) return a.#takesRest ? 1 : -1;
+    if (a.#matchesDescendants !== b.#matchesDescendants) return a.#matchesDescendants ? 1 : -1;
     for (let position = 0; position < Math.max(a.#segments.length, b.#segments.length); position++) {
       const difference = specificity(b.#segments[position]) - specificity(a.#segments[position]);
       if (difference !== 0) return difference;
@@ -57,7 +58,7 @@ function specificity(segment: string | undefined): number {
 
 /**
  * Reads a deployment's key, and refuses one that can match no actor. A key is a path below `/user`, or a full path.
- * So `/user/db` has a second reading, which is Akka's: the child `db` of an actor that is named `user`.
+ * So `/user/db` has a second pattern, as in Akka: the child `db` of an actor that is named `user`.
  */
 export function readPatterns(entry: Entry): [PathPattern] | [PathPattern, PathPattern] {
   const [beforeSlash, ...written] = entry.name.replace(/\/$/, '').split('/');

@@ -4,30 +4,30 @@ export function nearest(word: string, candidates: Iterable<string>): string | un
   let fewest = Infinity;
   for (const candidate of candidates) {
     const limit = Math.min(Math.max(word.length, candidate.length) / 2, fewest - 1);
-    const count = edits(word.toLowerCase(), candidate.toLowerCase(), limit);
+    const count = editDistance(word.toLowerCase(), candidate.toLowerCase(), limit);
     if (count <= limit) [best, fewest] = [candidate, count];
   }
   return best;
 }
 
 /**
- * Whether `key` can only be a slip for `real`, in a block where users may also put names of their own. It compares
+ * Whether `key` can only be a typo for `known`, in a block where users may also put names of their own. It compares
  * word by word, so that `default-db-dispatcher` and `default-dispatcher2` remain free.
  */
-export function isMisspelling(key: string, real: string): boolean {
-  if (key === real) return false;
-  if (key.toLowerCase().replace(/[-_]/g, '') === real.replaceAll('-', '')) return true;
+export function isMisspelling(key: string, known: string): boolean {
+  if (key === known) return false;
+  if (key.toLowerCase().replace(/[-_]/g, '') === known.replaceAll('-', '')) return true;
   const words = key.split('-');
-  const realWords = real.split('-');
-  if (words.length !== realWords.length || /\d/.test(key)) return false;
-  return realWords.every((realWord, position) => {
-    const limit = realWord.length <= 2 ? 0 : realWord.length <= 6 ? 1 : 2;
-    return edits(words[position]!, realWord, limit) <= limit;
+  const knownWords = known.split('-');
+  if (words.length !== knownWords.length || /\d/.test(key)) return false;
+  return knownWords.every((knownWord, position) => {
+    const limit = knownWord.length <= 2 ? 0 : knownWord.length <= 6 ? 1 : 2;
+    return editDistance(words[position]!, knownWord, limit) <= limit;
   });
 }
 
 /** How many insertions, deletions, replacements and swaps of neighbours turn `a` into `b`. Exact up to `limit`. */
-function edits(a: string, b: string, limit: number): number {
+function editDistance(a: string, b: string, limit: number): number {
   if (Math.abs(a.length - b.length) > limit) return Infinity;
   let twoAbove: number[] = [];
   let above = Array.from({ length: b.length + 1 }, (_, j) => j);

@@ -1,5 +1,4 @@
-// Each reader returns an entry's value or throws a ConfigError that says what was expected.
-
+/** Each reader returns an entry's value, or throws a `ConfigError` that says what was expected. */
 import { dirname, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { ConfigError } from '@corecast/hocon';
@@ -11,8 +10,8 @@ export const KiB = 1024;
 export const MiB = 1024 * KiB;
 export const GiB = 1024 * MiB;
 
-/** Node fires a timer that is set for longer at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** Node fires a timer at once if its delay is longer than this. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Words that a key accepts besides numbers, and what each stands for. */
 type Words<T> = Readonly<Record<string, T>>;
@@ -23,7 +22,7 @@ interface Range<T> {
   readonly or?: Words<T>;
 }
 
-/** Valid on the JVM, perhaps, but asks for something that corecast does not have. */
+/** The value may be valid on the JVM, but asks for something that corecast does not have. */
 export class UnavailableError extends ConfigError {}
 
 export function text(entry: Entry, what: string): string {
@@ -37,7 +36,7 @@ export function texts(entry: Entry, what: string): string[] {
   return list as string[];
 }
 
-/** Of a module that the entry names, relative to the entry's file. */
+/** The URL of a module that the entry names. A relative path starts at the directory of the entry's file. */
 export function moduleUrl(entry: Entry, file: string, cwd: string): string {
   // A config that is not a file has a plain name for its origin, whose directory is ".".
   const directory = resolve(cwd, dirname(entry.origin?.file ?? '.'));
@@ -58,9 +57,9 @@ export function factor(entry: Entry): number {
 }
 
 export function durationMs<T = never>(entry: Entry, { min = 1, or }: Omit<Range<T>, 'max'> = {}): number | T {
-  const what = `a duration${bounds(min, LONGEST_TIMER_MS, (ms) => (ms === LONGEST_TIMER_MS ? '24 days' : `${ms}ms`))}`;
+  const what = `a duration${bounds(min, MAX_TIMER_MS, (ms) => (ms === MAX_TIMER_MS ? '24 days' : `${ms}ms`))}`;
   const read = () => entry.read((config, keys) => config.getDuration(keys));
-  return quantity(entry, what, or, read, (ms) => ms >= min && ms <= LONGEST_TIMER_MS);
+  return quantity(entry, what, or, read, (ms) => ms >= min && ms <= MAX_TIMER_MS);
 }
 
 export function bytes<T = never>(entry: Entry, { min = 0, max = Infinity, or }: Range<T>): number | T {
@@ -83,7 +82,7 @@ export function readBackoff(block: Entry): Backoff {
 /** The names that a key accepts. */
 export interface Choices<T extends string> {
   readonly names: readonly T[];
-  /** Other spellings, which messages do not advertise. */
+  /** Other spellings, which error messages do not list. */
   readonly synonyms?: Words<T>;
   /** Names that Akka accepts and corecast has no counterpart for. JVM classes need not be listed. */
   readonly unavailable?: RegExp;
@@ -112,7 +111,7 @@ export function on<T>(meaning: T): Words<T> {
   return { on: meaning, true: meaning, yes: meaning };
 }
 
-const UNADVERTISED_WORDS = ['false', 'no', 'true', 'yes'];
+const UNLISTED_WORDS = ['false', 'no', 'true', 'yes'];
 
 function quantity<T>(
   entry: Entry,
@@ -121,7 +120,7 @@ function quantity<T>(
   read: (entry: Entry) => number,
   isValid: (value: number) => boolean,
 ): number | T {
-  const expectation = alternatives([what, ...Object.keys(words ?? {}).filter((w) => !UNADVERTISED_WORDS.includes(w))]);
+  const expectation = alternatives([what, ...Object.keys(words ?? {}).filter((w) => !UNLISTED_WORDS.includes(w))]);
   const written = text(entry, expectation);
   const word = lookUp(words, written.toLowerCase());
   if (word) return word.meaning;

@@ -4,32 +4,34 @@
  * the file is refused until `config-root` says.
  */
 import { atKey, type Config, formatPath } from '@corecast/hocon';
-import { BlockKinds } from './block-kind.js';
+import { SHARED_SECTIONS } from './akka.js';
+import { BlockClassifier } from './block-classifier.js';
 import { type ConfigTree, keysOf, ROOT_NAMES } from './config-tree.js';
 import type { Entry } from './entry.js';
-import { LATER_KEYS } from './later-keys.js';
 import { printable, quote } from './printable.js';
 import { text } from './values.js';
 
 export interface Unwrapped {
   /** The chosen block over the whole file. */
   readonly config: Config;
-  /** The chosen block's keys; none for the top of the file. */
+  /** The chosen block's path. It is empty for the top of the file. */
   readonly wrapper: readonly string[];
   /** The roots that hold settings and were not chosen. */
   readonly unused: readonly Entry[];
 }
 
 const AUTO = 'auto';
-const LOGGING = ['loglevel', 'log-dead-letters'];
+const LOGGING_KEYS = ['loglevel', 'log-dead-letters'];
 /** Play and Lagom keep the settings of their development server's own system under this key. */
 const DEV_MODE = 'dev-mode';
 
-/** @param tree of the config as written */
+/** @param tree the config as written */
 export function unwrap(tree: ConfigTree): Unwrapped {
-  const roots = [...rootsWithin(tree.outsideRoot())].filter((root) => settingsIn(root, tree).length > 0);
+  const roots = [...rootsWithin(tree.outsideRoot())].filter((root) => entriesRead(root, tree).length > 0);
   const wrapper = namedWrapper(tree) ?? onlyWrapper(roots, tree);
-  const unused = roots.filter((root) => formatPath(wrapperOf(root)) !== formatPath(wrapper) && !isLifted(root, tree));
+  const unused = roots.filter(
+    (root) => formatPath(wrapperOf(root)) !== formatPath(wrapper) && !isCopiedToTop(root, tree),
+  );
   if (wrapper.length === 0) return { config: tree.user, wrapper, unused };
   const block = tree.user.getConfig(wrapper);
   const isRootItself = !ROOT_NAMES.some((name) => block.has(name));
@@ -49,39 +51,39 @@ function wrapperOf(root: Entry): readonly string[] {
   return ROOT_NAMES.includes(root.name) ? root.keys.slice(0, -1) : root.keys;
 }
 
-/** What `config-root` names, or else Play's key for the same. */
+/** The block that `config-root` names, or else the one that `play.akka.config` names. */
 function namedWrapper(tree: ConfigTree): readonly string[] | undefined {
   const what = `the path of a block that holds akka, pekko or corecast, "" or ${AUTO}`;
-  const plays = ['akka', 'pekko'].map((name) => tree.top.at(['play', name, 'config']));
+  const playKeys = ['akka', 'pekko'].map((name) => tree.top.at(['play', name, 'config']));
   const isChoice = (entry?: Entry) => entry !== undefined && text(entry, what) !== AUTO;
-  const entry = [tree.root.child('config-root'), ...plays].find(isChoice);
+  const entry = [tree.root.child('config-root'), ...playKeys].find(isChoice);
   if (entry === undefined) return undefined;
   const path = entry.peek()!;
   if (path === '' || ROOT_NAMES.includes(path)) return [];
   const block = tree.top.at(keysOf(path));
   if (!block?.isBlock || block === tree.top) throw entry.error(`there is no block ${quote(path)}; expected ${what}`);
   const isWrapper = [...ROOT_NAMES, 'actor', 'loglevel'].some((name) => block.child(name).exists);
-  const hasBlocks = !new BlockKinds(tree).within(block.children()).next().done;
+  const hasBlocks = !new BlockClassifier(tree).findWithin(block.children()).next().done;
   if (!isWrapper && !hasBlocks && !ROOT_NAMES.includes(block.name)) throw entry.expected(what);
   return wrapperOf(block);
 }
 
 function onlyWrapper(roots: readonly Entry[], tree: ConfigTree): readonly string[] {
-  if (roots.length === 0 || roots.some((root) => isLifted(root, tree))) return [];
-  const tops = ROOT_NAMES.map((name) => tree.top.child(name)).filter((root) => settingsIn(root, tree).length > 0);
+  if (roots.length === 0 || roots.some((root) => isCopiedToTop(root, tree))) return [];
+  const tops = ROOT_NAMES.map((name) => tree.top.child(name)).filter((root) => entriesRead(root, tree).length > 0);
   const wrappers = new Set(roots.map((root) => formatPath(wrapperOf(root))));
   // A `corecast` block beside a JVM file adds to that file. Any other two roots may be two systems.
-  const rivalsOf = (root: Entry) => tops.filter(({ name }) => name !== 'corecast' || root.name === name);
+  const competingRoots = (root: Entry) => tops.filter(({ name }) => name !== 'corecast' || root.name === name);
   const isAlone =
-    wrappers.size === 1 && roots.every((root) => ROOT_NAMES.includes(root.name) && rivalsOf(root).length === 0);
+    wrappers.size === 1 && roots.every((root) => ROOT_NAMES.includes(root.name) && competingRoots(root).length === 0);
   if (isAlone && !overridesTop(wrapperOf(roots[0]!), tree)) return wrapperOf(roots[0]!);
 
-  const outweighsTop = (root: Entry) =>
-    goesBeyondLogging(root, tree) && !rivalsOf(root).some((top) => goesBeyondLogging(top, tree));
-  const lost = roots.find(hasDeployments) ?? roots.find(outweighsTop);
-  if (lost === undefined) return [];
-  const line = `corecast.config-root = ${JSON.stringify(formatPath(wrapperOf(lost)))}`;
-  throw lost.error(
+  const setsMoreThanTop = (root: Entry) =>
+    goesBeyondLogging(root, tree) && !competingRoots(root).some((top) => goesBeyondLogging(top, tree));
+  const ambiguous = roots.find(hasDeployments) ?? roots.find(setsMoreThanTop);
+  if (ambiguous === undefined) return [];
+  const line = `corecast.config-root = ${JSON.stringify(formatPath(wrapperOf(ambiguous)))}`;
+  throw ambiguous.error(
     printable(
       `cannot tell whether these settings are for this system; if they are, add ${line}, and if not, ` +
         'set that key to another block, or to "" for the top of the file',
@@ -90,8 +92,8 @@ function onlyWrapper(roots: readonly Entry[], tree: ConfigTree): readonly string
 }
 
 /** Whether the program or a substitution has already put the root's settings at the top. */
-function isLifted(root: Entry, tree: ConfigTree): boolean {
-  const leaves = settingsIn(root, tree).flatMap((entry) => [entry, ...entry.descendants()]);
+function isCopiedToTop(root: Entry, tree: ConfigTree): boolean {
+  const leaves = entriesRead(root, tree).flatMap((entry) => [entry, ...entry.descendants()]);
   const pairs = leaves
     .filter((leaf) => !leaf.isBlock)
     .map((leaf) => [leaf, tree.root.written.at(leaf.path.slice(root.path.length))] as const);
@@ -109,7 +111,7 @@ function overridesTop(wrapper: readonly string[], tree: ConfigTree): boolean {
 }
 
 function goesBeyondLogging(root: Entry, tree: ConfigTree): boolean {
-  return settingsIn(root, tree).some(({ name }) => !LOGGING.includes(name));
+  return entriesRead(root, tree).some(({ name }) => !LOGGING_KEYS.includes(name));
 }
 
 function hasDeployments(root: Entry): boolean {
@@ -118,14 +120,14 @@ function hasDeployments(root: Entry): boolean {
 }
 
 /**
- * What corecast would read in a root. A wrapped `akka` counts only by the keys that Akka has too: `kamon.akka` is a
+ * The entries that corecast would read in a root. A wrapped `akka` counts only by the keys that Akka has too: `kamon.akka` is a
  * library's section, and `shop.akka.ask-timeout` is the application's own key.
  */
-function settingsIn(root: Entry, tree: ConfigTree): Entry[] {
-  const namesakes = root.name === 'corecast' ? [] : [...LATER_KEYS, 'persistence'];
+function entriesRead(root: Entry, tree: ConfigTree): Entry[] {
+  const shared = root.name === 'corecast' ? [] : SHARED_SECTIONS;
   const isWrappedAkka = root.name !== 'corecast' && root.path.length > 1;
-  const names = (isWrappedAkka ? LOGGING : tree.defaults.childNames()).filter(
-    (name) => name !== 'actor' && !namesakes.includes(name),
+  const names = (isWrappedAkka ? LOGGING_KEYS : tree.defaults.childNames()).filter(
+    (name) => name !== 'actor' && !shared.includes(name),
   );
   const inActor = tree.defaults.child('actor').childNames();
   const paths = [...names.map((name) => [name]), ...inActor.map((name) => ['actor', name])];

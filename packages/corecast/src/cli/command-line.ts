@@ -40,7 +40,7 @@ function parseOptions(args: string[]) {
       options: { cores: { type: 'string' }, json: { type: 'boolean' }, help: { type: 'boolean', short: 'h' } },
     });
   } catch (cause) {
-    // Past its first sentence, Node's message explains a use of dashes that is beside the point here.
+    // After its first sentence, Node's message explains `--`, which this command has no use for.
     throw new UsageError((cause as Error).message.split(/\.\s/)[0], { cause });
   }
 }

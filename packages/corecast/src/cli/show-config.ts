@@ -1,5 +1,6 @@
-import { type ConfigReport, type Deployment, type DispatcherSettings, describeConfig } from '@corecast/core/config';
+import type { Deployment, DispatcherSettings } from '@corecast/core/config';
 import type { ConfigCommand } from './command-line.js';
+import { type ConfigReport, describeConfig } from './config-report.js';
 
 /** The lines that `corecast config` prints. */
 export function showConfig({ file, cores, json }: ConfigCommand): string[] {

@@ -1,14 +1,23 @@
+import {
+  BLOCKING_IO_DISPATCHER_ID,
+  BlockClassifier,
+  type ConfigSource,
+  type ConfigTree,
+  DEFAULT_DISPATCHER_ID,
+  type Deployment,
+  type DispatcherSettings,
+  type Entry,
+  JVM_ROOT_KEYS,
+  type LoadOptions,
+  loadTree,
+  MAIN_ID,
+  ROOT_NAMES,
+  settingsFromTree,
+  UnavailableError,
+} from '@corecast/core/config';
 import { type ConfigError, formatPath } from '@corecast/hocon';
-import { JVM_ROOT_KEYS } from './akka.js';
-import { BlockKinds } from './block-kind.js';
-import { type ConfigTree, ROOT_NAMES } from './config-tree.js';
-import type { Deployment } from './deployment.js';
-import { BLOCKING_IO_DISPATCHER_ID, DEFAULT_DISPATCHER_ID, type DispatcherSettings, MAIN_ID } from './dispatcher.js';
-import type { Entry } from './entry.js';
-import { type ConfigSource, checkedSettings, type LoadOptions, loadTree } from './load.js';
-import { UnavailableError } from './values.js';
 
-/** What a config means, for people. */
+/** What `corecast config` shows. */
 export interface ConfigReport {
   readonly cores: number;
   readonly maxThreads: number;
@@ -26,19 +35,19 @@ export interface ConfigReport {
 
 /**
  * Loads a config as a system would, and then also every dispatcher and mailbox in it that only code could ask for.
- * The ignored keys are not taken from a list: they are the ones that all this did not read.
+ * A key counts as ignored if none of that has read it.
  */
 export function describeConfig(source?: ConfigSource, options?: LoadOptions): ConfigReport {
   const read: string[] = [];
   const { tree, wrapper, unused } = loadTree(source, (key) => read.push(key));
-  const settings = checkedSettings(tree, options);
+  const settings = settingsFromTree(tree, options);
   const deployments = settings.deployments();
 
   const dispatchers = new Set([DEFAULT_DISPATCHER_ID, BLOCKING_IO_DISPATCHER_ID].map((id) => settings.dispatcher(id)));
   const unusable: ConfigError[] = [];
   const scope = [...ROOT_NAMES.map((name) => tree.top.child(name)), ...unused];
-  for (const { entry, kind } of usersBlocks(tree)) {
-    // The wrapper's blocks come up at the top too. Another system's built-in blocks are not this one's.
+  for (const { entry, kind } of userBlocks(tree)) {
+    // The wrapper's blocks also appear at the top, and the built-in blocks of an unused root belong to another system.
     if (wrapper.length > 0 && isWithin(entry, wrapper)) continue;
     if (unused.some((root) => isWithin(entry, root.path) && isBuiltIn(entry, root, tree))) continue;
     // An alias is there for code to use. It may also be any string that happens to spell an id, so it is not followed.
@@ -64,7 +73,7 @@ export function describeConfig(source?: ConfigSource, options?: LoadOptions): Co
   const used = new Set(read);
   const leaves = scope
     .flatMap((block) => [...block.descendants()])
-    .filter((entry) => !entry.isBlock && tree.isChosen(entry));
+    .filter((entry) => !entry.isBlock && tree.isSetByUser(entry));
   const asWritten = ({ keys }: Entry) => tree.top.at([...wrapper, ...keys])?.key ?? formatPath(keys);
   return {
     cores: settings.cores,
@@ -87,13 +96,13 @@ function isBuiltIn({ path }: Entry, root: Entry, tree: ConfigTree): boolean {
 }
 
 /** The user's dispatchers, mailboxes and aliases. The JVM's sections have some too, which nothing here uses. */
-function usersBlocks(tree: ConfigTree) {
-  const kinds = new BlockKinds(tree);
-  const isUsers = (entry: Entry) =>
-    entry.isBlock && entry.name !== 'internal-dispatcher' && kinds.of(entry) !== undefined;
+function userBlocks(tree: ConfigTree) {
+  const classifier = new BlockClassifier(tree);
+  const isUserBlock = (entry: Entry) =>
+    entry.isBlock && entry.name !== 'internal-dispatcher' && classifier.kindOf(entry) !== undefined;
   const inSection = (block: Entry, section: string) =>
-    block.children().filter((entry) => !JVM_ROOT_KEYS.get(section)?.includes(entry.name) || isUsers(entry));
-  return kinds.within([
+    block.children().filter((entry) => !JVM_ROOT_KEYS.get(section)?.includes(entry.name) || isUserBlock(entry));
+  return classifier.findWithin([
     ...inSection(tree.actor, 'actor').filter(({ name }) => name !== 'deployment'),
     ...inSection(tree.root, '').filter(({ name }) => name !== 'actor'),
     ...tree.outsideRoot(),

@@ -1,9 +1,8 @@
 import { resolve } from 'node:path';
-import { describeConfig, loadSettings, settingsFromData } from '@corecast/core/config';
-import { ConfigError, parseString } from '@corecast/hocon';
+import { settingsFromData } from '@corecast/core/config';
+import { ConfigError } from '@corecast/hocon';
 import { describe, expect, test } from 'vitest';
-
-const load = (text: string) => loadSettings(parseString(text, { name: 'app.conf' }), { cores: 8 });
+import { load } from './fixtures.ts';
 
 const DEFAULTS = {
   entities: { idleMs: 120_000, maxLive: 100_000 },
@@ -76,11 +75,8 @@ describe("Akka's own persistence block", () => {
     'snapshot-store.plugin = "jdbc-snapshot-store"',
     'dynamodb.client.region = "eu-west-1"',
     'max-concurrent-recoveries = 5',
-  ])('with %s is ignored and listed, and refused under corecast', (line) => {
+  ])('with %s is ignored, and refused under corecast', (line) => {
     expect(load(`akka.persistence.${line}`)).toMatchObject(DEFAULTS);
-    expect(describeConfig(parseString(`pekko.persistence.${line}`)).ignored).toEqual([
-      `pekko.persistence.${line.split(' ')[0]}`,
-    ]);
     expect(() => load(`corecast.persistence.${line}`)).toThrow(ConfigError);
   });
 
