@@ -8,7 +8,7 @@ function runtimes(workload, { erlFlags, nact = true } = {}) {
   };
 }
 
-/** Where only one message is ever under way, Erlang is faster with one scheduler. */
+/** Where only one message is ever in flight, Erlang is faster with one scheduler. */
 const SEQUENTIAL = { erlFlags: ['+S', '1'] };
 
 export const ACTORS = inGroup('Actor workloads', [

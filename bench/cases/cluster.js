@@ -1,6 +1,6 @@
 import { count, from, inGroup } from './define.js';
 
-const BESIDE = 'Both are processes on this machine, with a NATS server on loopback between them.';
+const LOOPBACK_NOTE = 'Both are processes on this machine, with a NATS server on loopback between them.';
 
 export const CLUSTER = inGroup('Between members of a cluster', [
   {
@@ -8,7 +8,7 @@ export const CLUSTER = inGroup('Between members of a cluster', [
     title: 'Back-to-back ask of another member',
     about: () =>
       "One member's main thread sends an actor on a worker of another a number, and waits for its echo. The peer is a " +
-      `bare NATS request, which the other process answers on its main thread, as \`on-main\` does. ${BESIDE}`,
+      `bare NATS request, which the other process answers on its main thread, as \`on-main\` does. ${LOOPBACK_NOTE}`,
     // At some thousands of calls a second, V8 needs this long to compile them.
     size: { calls: 100, warmUpMs: 4000, measureMs: 1000 },
     quick: { warmUpMs: 60, measureMs: 120 },
@@ -26,7 +26,7 @@ export const CLUSTER = inGroup('Between members of a cluster', [
     title: 'Tell another member a number',
     about: (job) =>
       `One member sends an actor on a worker of another ${count(job.messages)} messages, and waits for their checksum. ` +
-      `The peer publishes each on NATS, as four bytes. ${BESIDE}`,
+      `The peer publishes each on NATS, as four bytes. ${LOOPBACK_NOTE}`,
     size: { payload: 'number', messages: 50_000 },
     quick: { messages: 10_000 },
     metric: 'rate',

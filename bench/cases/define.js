@@ -1,8 +1,8 @@
-/** What the files of cases are written with. */
+/** Helpers for defining cases. */
 
 export const POOLS = ['piscina', 'poolifier', 'tinypool'];
 
-/** "Level with" a peer: two pools that both fill every core differ only by noise, either way. */
+/** The ratio that counts as level with a peer. Two pools that both fill every core differ only by noise. */
 export const LEVEL = 0.98;
 
 export const count = (number) => number.toLocaleString('en-US');

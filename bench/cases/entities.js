@@ -34,10 +34,10 @@ export const ENTITIES = inGroup('Entities and persistence', [
     metric: 'growth',
     also: ['peak', 'rate'],
     contenders: {
-      plain: from('corecast/entities.js', 'passThrough', { persistent: false }),
-      persistent: from('corecast/entities.js', 'passThrough', { persistent: true }),
+      plain: from('corecast/entities.js', 'cycleEntities', { persistent: false }),
+      persistent: from('corecast/entities.js', 'cycleEntities', { persistent: true }),
     },
-    // Flat: under half of what one pointer for each id would take.
+    // Memory should stay flat. The limit is under half of what one pointer for each id would take.
     goals: ['plain', 'persistent'].map((of) => ({ of, atMost: 4e6 })),
     long: true,
     limitSeconds: 240,

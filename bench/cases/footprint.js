@@ -1,7 +1,7 @@
 import { CORES } from '../harness/machine.js';
 import { callers, count, from, inGroup, POOLS } from './define.js';
 
-function atRest(name, title, perSecond, atMost) {
+function lightLoad(name, title, perSecond, atMost) {
   return {
     name,
     title,
@@ -11,7 +11,7 @@ function atRest(name, title, perSecond, atMost) {
     size: { perSecond, threads: CORES, depth: 1, warmUpCalls: 2000, measureMs: 1000 },
     quick: { warmUpCalls: 200, measureMs: 300 },
     metric: 'load',
-    contenders: callers('atRest', ['piscina']),
+    contenders: callers('lightLoad', ['piscina']),
     goals: [{ atMost }],
     roundSeconds: 4,
   };
@@ -28,8 +28,8 @@ export const FOOTPRINT = inGroup('Footprint', [
     goals: [{ versus: ['piscina'], atMost: 1.3 }],
     roundSeconds: 2,
   },
-  atRest('idle', 'Idle', 0, 0.01),
-  atRest('trickle', '100 messages a second', 100, 0.05),
+  lightLoad('idle', 'Idle', 0, 0.01),
+  lightLoad('trickle', '100 messages a second', 100, 0.05),
   {
     name: 'idle-actors',
     title: 'Idle actors',

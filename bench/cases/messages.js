@@ -13,7 +13,7 @@ function tell(payload, words, messages, atLeast) {
   };
 }
 
-const askers = callers('roundTrips', [...POOLS, 'comlink', 'postMessage']);
+const ASK_CONTENDERS = callers('roundTrips', [...POOLS, 'comlink', 'postMessage']);
 
 export const MESSAGES = inGroup('Messages between threads', [
   tell('number', 'a number', 50_000, 8),
@@ -26,7 +26,7 @@ export const MESSAGES = inGroup('Messages between threads', [
     about: () => 'The main thread sends one worker a number, and waits for its echo before it sends the next.',
     size: { calls: 250, inFlight: 1, threads: 1, depth: 1 },
     metric: 'time',
-    contenders: askers,
+    contenders: ASK_CONTENDERS,
     goals: [
       { versus: POOLS, atLeast: 20 },
       { versus: ['piscina'], atLeast: 5 },
@@ -39,7 +39,7 @@ export const MESSAGES = inGroup('Messages between threads', [
     size: { calls: 5000, inFlight: 256, threads: 1, depth: 256 },
     quick: { calls: 2000 },
     metric: 'rate',
-    contenders: askers,
+    contenders: ASK_CONTENDERS,
     goals: [{ versus: POOLS, atLeast: 15 }],
   },
 ]);

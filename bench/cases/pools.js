@@ -10,7 +10,7 @@ export const POOLING = inGroup('Pools', [
     name: 'pool-10ms',
     title: 'Pool of 10 ms tasks',
     about: aboutEven,
-    // With a second task at hand, a peer's thread does not wait for the main thread between two.
+    // With a second task queued, a peer's thread does not wait for the main thread between two.
     size: { taskMs: 10, tasksPerThread: 25, threads: CORES, inFlight: 8 * CORES, depth: 2 },
     quick: { tasksPerThread: 10 },
     metric: 'rate',

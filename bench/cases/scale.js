@@ -6,15 +6,15 @@ function atThreeSizes(name, key) {
   return { '10M': shrunk(1), '1M': shrunk(10), '100k': shrunk(100) };
 }
 
-const MOST = 10_000_000;
+const MAX_COUNT = 10_000_000;
 
 function sizesOf({ most }) {
   const sizes = `${count(most)}, ${count(most / 10)} or ${count(most / 100)}`;
-  return most === MOST ? sizes : `The rows are named for a full run. Here ${sizes}`;
+  return most === MAX_COUNT ? sizes : `The rows are named for a full run. Here ${sizes}`;
 }
 
-const HUGE = {
-  size: { most: MOST },
+const LARGE_CASE = {
+  size: { most: MAX_COUNT },
   quick: { most: 100_000 },
   metric: 'time',
   long: true,
@@ -25,7 +25,7 @@ const HUGE = {
 
 export const SCALE = inGroup('Scale and flow control', [
   {
-    ...HUGE,
+    ...LARGE_CASE,
     name: 'scale-actors',
     title: 'Cost by number of actors',
     about: (job) =>
@@ -35,7 +35,7 @@ export const SCALE = inGroup('Scale and flow control', [
     contenders: atThreeSizes('manyActors', 'actors'),
   },
   {
-    ...HUGE,
+    ...LARGE_CASE,
     name: 'scale-queue',
     title: 'Cost by length of queue',
     about: (job) => `${sizesOf(job)} messages queue in one mailbox, and then are handled. The time covers both.`,
@@ -57,7 +57,7 @@ export const SCALE = inGroup('Scale and flow control', [
       push: from('corecast/flow.js', 'fastProducer', { verb: 'push' }),
       stream: from('corecast/flow.js', 'fastProducer', { verb: 'stream' }),
     },
-    // Flat, give or take the collector: under half of what one pointer for each message would take.
+    // Memory should stay flat. The limit is under half of what one pointer for each message would take.
     goals: ['push', 'stream'].map((of) => ({ of, atMost: 32e6 })),
     long: true,
     limitSeconds: 120,

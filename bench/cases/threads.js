@@ -3,8 +3,8 @@ import { count, from, inGroup } from './define.js';
 
 const FILE = 'corecast/threads.js';
 
-/** The row with a thread for each core is the yardstick, so it comes last. */
-function crowds(others) {
+/** The row with a thread for each core is the baseline, so it comes last. */
+function threadCounts(others) {
   return {
     '32-threads': from(FILE, 'busyThreads', { threads: 32 }),
     ...others,
@@ -42,7 +42,7 @@ export const THREADS = inGroup('More threads than cores', [
     size: { tokens: 2048, hops: 64, taskMs: 0, warmUpMs: 800, warmsUpEachThread: true },
     quick: { hops: 16, warmUpMs: 20 },
     metric: 'rate',
-    contenders: crowds({ '32-cold': from(FILE, 'busyThreads', { threads: 32, warmsUpEachThread: false }) }),
+    contenders: threadCounts({ '32-cold': from(FILE, 'busyThreads', { threads: 32, warmsUpEachThread: false }) }),
     roundSeconds: 28,
     limitSeconds: 60,
   },
@@ -55,7 +55,7 @@ export const THREADS = inGroup('More threads than cores', [
     size: { tokens: Math.max(32, 2 * CORES), hops: 64, taskMs: 0.2, warmUpMs: 400 },
     quick: { hops: 16, warmUpMs: 60 },
     metric: 'rate',
-    contenders: crowds({ '32-never-poll': from(FILE, 'busyThreads', { threads: 32, pollTime: 0 }) }),
+    contenders: threadCounts({ '32-never-poll': from(FILE, 'busyThreads', { threads: 32, pollTime: 0 }) }),
     roundSeconds: 9,
   },
   {

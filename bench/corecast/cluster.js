@@ -3,40 +3,42 @@ import { Cluster } from 'corecast/cluster';
 import { check, stopwatch, sum, sumBelow, times } from '../harness/measure.js';
 import { backToBack, withOtherProcess } from '../workloads/network.js';
 import { flood } from '../workloads/payloads.js';
-import { Far } from './far.js';
+import { RemoteActor } from './remote-actor.js';
 
-const FAR = serviceKey('far');
+const REMOTE_KEY = serviceKey('remote');
 
 async function join(url, member, { leaseMs = 10_000 }) {
   const cluster = { member, lease: leaseMs, nats: { servers: [url] } };
   const system = await ActorSystem.start({ config: { corecast: { loglevel: 'error', cluster } } });
-  await Cluster.join(system, { types: [Far] });
+  await Cluster.join(system, { types: [RemoteActor] });
   return system;
 }
 
 export async function serve(url, job) {
   const system = await join(url, 'far', job);
-  await system.receptionist.register(FAR, system.spawn(Far, { dispatcher: job.dispatcher }));
+  await system.receptionist.register(REMOTE_KEY, system.spawn(RemoteActor, { dispatcher: job.dispatcher }));
 }
 
 function withMember(job, measure) {
   return withOtherProcess(import.meta.url, job, async (url, other) => {
     const system = await join(url, 'near', job);
-    const far = await new Promise((resolve) => system.receptionist.subscribe(FAR, ([ref]) => ref && resolve(ref)));
-    return measure(far, system, other).finally(() => system.terminate());
+    const remote = await new Promise((resolve) =>
+      system.receptionist.subscribe(REMOTE_KEY, ([ref]) => ref && resolve(ref)),
+    );
+    return measure(remote, system, other).finally(() => system.terminate());
   });
 }
 
 export function ask(job) {
-  return withMember(job, (far) => backToBack(job, (number) => far.ask.echo(number)));
+  return withMember(job, (remote) => backToBack(job, (number) => remote.ask.echo(number)));
 }
 
 export function tell(job) {
-  return withMember(job, (far) =>
+  return withMember(job, (remote) =>
     flood(
       job,
-      (number) => far.tell.add(number),
-      () => far.ask.collect(),
+      (number) => remote.tell.add(number),
+      () => remote.ask.collect(),
     ),
   );
 }
@@ -46,7 +48,7 @@ export function recover(job) {
     let lost = 0;
     const echo = (number) =>
       system
-        .entity(Far, String(number))
+        .entity(RemoteActor, String(number))
         .ask.echo(number)
         .catch((error) => {
           if (!(error instanceof MemberLostError)) throw error;

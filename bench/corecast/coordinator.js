@@ -24,13 +24,13 @@ export class Coordinator extends Actor {
     if (--this.#left === 0) this.#finish(this.#total);
   }
 
-  spawnMembers(type, count, sizes) {
+  spawnChildren(type, count, sizes) {
     return times(count, (id) => this.ctx.spawn(type, { args: [id, sizes] }));
   }
 }
 
 /** One of the numbered children of a coordinator. */
-export class Member extends Actor {
+export class NumberedChild extends Actor {
   constructor(id, sizes) {
     super();
     this.id = id;

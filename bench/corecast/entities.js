@@ -1,4 +1,4 @@
-/** Entities that store events, and very many that come and go. */
+/** Entities that store events, and large numbers of entities that are activated and passivated. */
 import { Actor } from 'corecast';
 import { EventSourced } from 'corecast/persistence';
 import { check, repeat, stopwatch, sum, times } from '../harness/measure.js';
@@ -27,7 +27,7 @@ export class Account extends EventSourced {
   }
 }
 
-export class Purse extends Actor {
+export class InMemoryAccount extends Actor {
   static module = import.meta.url;
   #balance = 0;
 
@@ -60,11 +60,12 @@ export function persist(job) {
   });
 }
 
-export function passThrough({ ids, cap, persistent }) {
+export function cycleEntities({ ids, cap, persistent }) {
   const measure = async (system) => {
     const gauges = gaugesOn(system);
     const visit = async (first, count) => {
-      const deposit = (index) => system.entity(persistent ? Account : Purse, `id-${first + index}`).ask.deposit(1);
+      const deposit = (index) =>
+        system.entity(persistent ? Account : InMemoryAccount, `id-${first + index}`).ask.deposit(1);
       check(await callMany(count, IN_FLIGHT, deposit), count);
     };
     const early = ids / 10;

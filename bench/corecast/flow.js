@@ -6,7 +6,7 @@ import { UNTIMED, withSystem } from './system.js';
 
 const SAMPLE_EVERY_MS = 20;
 
-class Toiler extends Actor {
+class BusyActor extends Actor {
   constructor(steps) {
     super();
     this.steps = steps;
@@ -15,7 +15,7 @@ class Toiler extends Actor {
   }
 }
 
-export class Producer extends Toiler {
+export class Producer extends BusyActor {
   static module = import.meta.url;
 
   async pushTo(consumer, messages) {
@@ -33,7 +33,7 @@ export class Producer extends Toiler {
   }
 }
 
-export class Consumer extends Toiler {
+export class Consumer extends BusyActor {
   static module = import.meta.url;
   #taken = 0;
 

@@ -2,7 +2,7 @@
 import { Actor } from 'corecast';
 import { seeded } from '../workloads/random.js';
 import { unitOfWork } from '../workloads/savina.js';
-import { Coordinator, Member } from './coordinator.js';
+import { Coordinator, NumberedChild } from './coordinator.js';
 
 export class PingPong extends Coordinator {
   static module = import.meta.url;
@@ -57,14 +57,14 @@ export class ThreadRing extends Coordinator {
   static module = import.meta.url;
 
   async begin({ actors, hops }) {
-    const ring = this.spawnMembers(RingMember, actors);
+    const ring = this.spawnChildren(RingMember, actors);
     await Promise.all(ring.map((member, id) => member.ask.link(ring[(id + 1) % actors])));
     ring[0].tell.pass(hops);
     return this.gather(1);
   }
 }
 
-export class RingMember extends Member {
+export class RingMember extends NumberedChild {
   static module = import.meta.url;
   #next;
 
@@ -82,13 +82,13 @@ export class ForkJoin extends Coordinator {
   static module = import.meta.url;
 
   begin({ actors, messagesEach }) {
-    const workers = this.spawnMembers(ForkedWorker, actors, { messagesEach });
+    const workers = this.spawnChildren(ForkedWorker, actors, { messagesEach });
     for (let angle = 0; angle < messagesEach; angle++) for (const worker of workers) worker.tell.work(angle);
     return this.gather(actors);
   }
 }
 
-export class ForkedWorker extends Member {
+export class ForkedWorker extends NumberedChild {
   static module = import.meta.url;
   #done = 0;
 
@@ -102,14 +102,14 @@ export class Big extends Coordinator {
   static module = import.meta.url;
 
   async begin({ actors, pingsEach }) {
-    const all = this.spawnMembers(Mingler, actors, { pingsEach });
+    const all = this.spawnChildren(BigPeer, actors, { pingsEach });
     await Promise.all(all.map((each) => each.ask.meet(all)));
     for (const each of all) each.tell.pong(0);
     return this.gather(actors);
   }
 }
 
-export class Mingler extends Member {
+export class BigPeer extends NumberedChild {
   static module = import.meta.url;
   #random = seeded(this.id);
   #all = [];

@@ -1,13 +1,13 @@
-/** The workloads that work something out. */
+/** The workloads that compute a result. */
 import { Actor } from 'corecast';
 import { areaOfPart, explore, forEachTransfer } from '../workloads/savina.js';
-import { Coordinator, Member } from './coordinator.js';
+import { Coordinator, NumberedChild } from './coordinator.js';
 
 export class Banking extends Coordinator {
   static module = import.meta.url;
 
   async begin(sizes) {
-    const accounts = this.spawnMembers(Account, sizes.accounts);
+    const accounts = this.spawnChildren(Account, sizes.accounts);
     forEachTransfer(sizes, (from, to, amount) => accounts[from].tell.pay(accounts[to], amount));
     await this.gather(sizes.transfers);
     for (const account of accounts) account.tell.audit();
@@ -15,7 +15,7 @@ export class Banking extends Coordinator {
   }
 }
 
-export class Account extends Member {
+export class Account extends NumberedChild {
   static module = import.meta.url;
   #balance = 0;
 
@@ -42,7 +42,7 @@ export class NQueens extends Coordinator {
   #solutions = 0;
 
   begin({ workers, size, splitRows }) {
-    this.#workers = this.spawnMembers(Explorer, workers, { size, splitRows });
+    this.#workers = this.spawnChildren(NQueensWorker, workers, { size, splitRows });
     this.#handOut([]);
     return this.gather(1);
   }
@@ -58,7 +58,7 @@ export class NQueens extends Coordinator {
   }
 }
 
-export class Explorer extends Member {
+export class NQueensWorker extends NumberedChild {
   static module = import.meta.url;
 
   explore(board) {
@@ -70,13 +70,13 @@ export class Trapezoid extends Coordinator {
   static module = import.meta.url;
 
   begin({ workers, piecesEach }) {
-    const surveyors = this.spawnMembers(Surveyor, workers, { workers, piecesEach });
-    for (const [part, surveyor] of surveyors.entries()) surveyor.tell.measure(part);
+    const children = this.spawnChildren(TrapezoidWorker, workers, { workers, piecesEach });
+    for (const [part, child] of children.entries()) child.tell.measure(part);
     return this.gather(workers);
   }
 }
 
-export class Surveyor extends Member {
+export class TrapezoidWorker extends NumberedChild {
   static module = import.meta.url;
 
   measure(part) {

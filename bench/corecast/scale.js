@@ -12,12 +12,12 @@ import { Adder } from './tell.js';
 
 /** The sender lets the workers catch up this often, so that the backlog between threads stays small. */
 const CHUNK = 10_000;
-/** How many actors are kept hold of, to be asked. Few enough that their refs weigh nothing in the total. */
-const ASKED = 1000;
+/** How many refs are kept, to be asked. They are too few to affect the memory figure. */
+const ASKED_ACTORS = 1000;
 
 let startedHere = 0;
 
-export class Idler extends Actor {
+export class IdleActor extends Actor {
   static module = import.meta.url;
 
   preStart() {
@@ -50,8 +50,8 @@ export class GatedAdder extends Adder {
   }
 }
 
-/** Swapping, or the kernel's killer, would take the machine down with the case. */
-function needMemory(bytes) {
+/** Swapping, or the kernel's OOM killer, would take the machine down with the case. */
+function requireFreeMemory(bytes) {
   if (freemem() < bytes) throw new Absent(`needs ${Math.ceil(bytes / 1e9)} GB of free memory`);
 }
 
@@ -65,15 +65,15 @@ export function gaugesOn(system) {
   };
 }
 
-async function populate(system, actors) {
+async function spawnIdleActors(system, actors) {
   const gauges = gaugesOn(system);
   const before = await gauges.bytes();
   const random = seeded(0);
   const kept = [];
   const read = stopwatch();
   for (let spawned = 1; spawned <= actors; spawned++) {
-    const ref = system.spawn(Idler);
-    if (spawned === 1 || random(actors) < ASKED) kept.push(ref);
+    const ref = system.spawn(IdleActor);
+    if (spawned === 1 || random(actors) < ASKED_ACTORS) kept.push(ref);
     if (spawned % CHUNK === 0 || spawned === actors) while ((await gauges.started()) < spawned);
   }
   const spent = read();
@@ -82,24 +82,24 @@ async function populate(system, actors) {
 }
 
 /** The system is left to end with the process: stopping millions of actors takes as long as the rest of the case. */
-async function withPopulation({ actors }, measure) {
-  needMemory(actors * 1300);
-  return measure(await populate(await ActorSystem.start(), actors));
+async function withIdleActors({ actors }, measure) {
+  requireFreeMemory(actors * 1300);
+  return measure(await spawnIdleActors(await ActorSystem.start(), actors));
 }
 
 export function idleActors(job) {
-  return withPopulation(job, ({ spent, bytesEach }) => ({ operations: job.actors, ...spent, bytesEach }));
+  return withIdleActors(job, ({ spent, bytesEach }) => ({ operations: job.actors, ...spent, bytesEach }));
 }
 
 export function manyActors(job) {
-  return withPopulation(job, async ({ kept, spent, bytesEach }) => {
+  return withIdleActors(job, async ({ kept, spent, bytesEach }) => {
     const askAll = () => callMany(CHUNK, 256, (index) => kept[index % kept.length].ask.echo(index));
     const sample = await repeat(job, { operations: CHUNK, answer: sumBelow(CHUNK) }, askAll);
     return { ...sample, bytesEach, spawnMs: spent.wallMs / job.actors };
   });
 }
 
-/** Fills the mailbox of an actor that is waiting. Returns the function that lets it go and resolves with its total. */
+/** Fills the mailbox of an actor that is waiting. Returns a function that unblocks the actor and resolves with its total. */
 async function fill(system, gauges, messages) {
   const adder = system.spawn(GatedAdder, { args: ['number'] });
   let open;
@@ -120,11 +120,11 @@ async function fill(system, gauges, messages) {
 export function longQueue(job) {
   const { messages } = job;
   const batch = { operations: messages, answer: sumBelow(messages) };
-  needMemory(messages * 300);
+  requireFreeMemory(messages * 300);
   return withSystem(async (system) => {
     const gauges = gaugesOn(system);
     const before = await gauges.bytes();
-    // The pass that is weighed is not timed, since it forces a collection. For a long queue it is warm-up enough.
+    // The pass that measures memory is not timed, since it forces a collection. For a long queue it is warm-up enough.
     const drain = await fill(system, gauges, messages);
     const bytesEach = ((await gauges.bytes()) - before) / messages;
     check(await drain(), batch.answer);

@@ -6,7 +6,7 @@ import { check, repeat, stopwatch, sumBelow, times } from '../harness/measure.js
 import { percentile } from '../harness/statistics.js';
 import { callMany } from '../workloads/calls.js';
 import { burn } from '../workloads/tasks.js';
-import { Coordinator, Member } from './coordinator.js';
+import { Coordinator, NumberedChild } from './coordinator.js';
 import { Tasks } from './pool.js';
 import { withSystem } from './system.js';
 
@@ -61,13 +61,13 @@ export function bulkhead(job) {
   });
 }
 
-/** Has a member on each thread of the `busy` dispatcher, and sends tokens round them. */
-export class Relay extends Coordinator {
+/** Has a child on each thread of the `busy` dispatcher, and sends tokens round them. */
+export class TokenRing extends Coordinator {
   static module = import.meta.url;
   #members = [];
 
   async form(threads, steps) {
-    const members = times(threads, (id) => this.ctx.spawn(Runner, { args: [id, { steps }], dispatcher: 'busy' }));
+    const members = times(threads, (id) => this.ctx.spawn(TokenPasser, { args: [id, { steps }], dispatcher: 'busy' }));
     await Promise.all(members.map((member, id) => member.ask.link(members[(id + 1) % threads])));
     this.#members = members;
   }
@@ -78,7 +78,7 @@ export class Relay extends Coordinator {
   }
 }
 
-export class Runner extends Member {
+export class TokenPasser extends NumberedChild {
   static module = import.meta.url;
   #next;
 
@@ -99,15 +99,15 @@ export function busyThreads(job) {
   const steps = Math.round(job.taskMs * job.pace);
   const batch = { operations: tokens * hops, answer: tokens * hops * burn(steps) };
   const measure = async (system) => {
-    const relay = system.spawn(Relay, { dispatcher: 'main' });
-    await relay.ask.form(threads, steps);
-    return repeat({ ...job, warmUpMs }, batch, () => relay.ask.run({ tokens, hops }));
+    const ring = system.spawn(TokenRing, { dispatcher: 'main' });
+    await ring.ask.form(threads, steps);
+    return repeat({ ...job, warmUpMs }, batch, () => ring.ask.run({ tokens, hops }));
   };
   const wire = pollTime === undefined ? {} : { 'poll-time': pollTime };
   return withSystem(measure, { busy: dispatcherOf(threads), corecast: { wire } });
 }
 
-export class Bystander extends Actor {
+export class SilentSender extends Actor {
   static module = import.meta.url;
 
   greet(ref) {
@@ -120,7 +120,7 @@ export function silentRings(job) {
   const measure = async (system) => {
     const responder = system.spawn(Tasks);
     // Each ring into the two threads that are timed is used once, so that it certainly exists.
-    const greet = () => system.spawn(Bystander, { dispatcher: 'silent' }).ask.greet(responder);
+    const greet = () => system.spawn(SilentSender, { dispatcher: 'silent' }).ask.greet(responder);
     check(await callMany(silent, silent, greet), silent);
     await system.ready(responder);
     const askAll = () => callMany(calls, 1, (index) => responder.ask.echo(index));

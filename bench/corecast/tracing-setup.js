@@ -3,7 +3,7 @@ import { NodeTracerProvider } from '@opentelemetry/sdk-trace-node';
 
 export const spans = { ended: 0 };
 
-const dropping = {
+const droppingProcessor = {
   onStart() {},
   onEnd() {
     spans.ended++;
@@ -12,4 +12,4 @@ const dropping = {
   async shutdown() {},
 };
 
-new NodeTracerProvider({ spanProcessors: [dropping] }).register();
+new NodeTracerProvider({ spanProcessors: [droppingProcessor] }).register();

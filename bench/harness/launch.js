@@ -1,13 +1,20 @@
 import { execFile } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 
-const ONE = fileURLToPath(new URL('../one.js', import.meta.url));
+const ONE_SCRIPT = fileURLToPath(new URL('../one.js', import.meta.url));
 const DEFAULT_LIMIT_SECONDS = 30;
 
 /** Runs one contender in a fresh process. Resolves with `{ sample }`, `{ absent: why }` or `{ failed: why }`. */
 export function launch(benchCase, contender, { mode, pace }) {
   const { name, nodeFlags = [], limitSeconds = DEFAULT_LIMIT_SECONDS } = benchCase;
-  const args = [...nodeFlags, ONE, name, contender, `--pace=${pace}`, ...(mode.name === 'quick' ? ['--quick'] : [])];
+  const args = [
+    ...nodeFlags,
+    ONE_SCRIPT,
+    name,
+    contender,
+    `--pace=${pace}`,
+    ...(mode.name === 'quick' ? ['--quick'] : []),
+  ];
   // A config named in the environment would take the place of the defaults.
   const { CORECAST_CONFIG: _, ...env } = process.env;
   return new Promise((resolve) => {

@@ -36,9 +36,9 @@ async function runCase(benchCase, { mode, rounds, launch, now }, allowanceMs) {
     for (const turn of contenders.keys()) {
       const contender = contenders[(round + turn) % contenders.length];
       if (contender.failed || contender.absent) continue;
-      const { sample, ...trouble } = await launch(benchCase, contender.name);
+      const { sample, ...failure } = await launch(benchCase, contender.name);
       if (sample) contender.samples.push(sample);
-      else Object.assign(contender, trouble, { samples: [] });
+      else Object.assign(contender, failure, { samples: [] });
     }
   } while (wantsAnother(++round));
 

@@ -9,7 +9,7 @@ const { dispatch, query, spawn, start, stop } = nact;
 const QUERY_TIMEOUT_MS = 30_000;
 
 /** An actor that passes `finish` the sum of the next `count` numbers that it is sent. */
-function gatherer(actor, count, finish) {
+function spawnCollector(actor, count, finish) {
   let [left, total] = [count, 0];
   return actor((value) => {
     total += value;
@@ -33,7 +33,7 @@ const WORKLOADS = {
   },
 
   forkJoin({ actors, messagesEach }, actor, finish) {
-    const join = gatherer(actor, actors, finish);
+    const join = spawnCollector(actor, actors, finish);
     const workers = times(actors, () => {
       let done = 0;
       return actor((angle) => {
@@ -45,7 +45,7 @@ const WORKLOADS = {
   },
 
   big({ actors, pingsEach }, actor, finish) {
-    const sink = gatherer(actor, actors, finish);
+    const sink = spawnCollector(actor, actors, finish);
     const all = times(actors, (id) => {
       const random = seeded(id);
       let [sent, total] = [0, 0];
@@ -59,8 +59,8 @@ const WORKLOADS = {
   },
 
   banking(job, actor, finish) {
-    const auditor = gatherer(actor, job.accounts, finish);
-    const teller = gatherer(actor, job.transfers, () => {
+    const auditor = spawnCollector(actor, job.accounts, finish);
+    const teller = spawnCollector(actor, job.transfers, () => {
       for (const account of accounts) dispatch(account, { type: 'audit' });
     });
     const accounts = times(job.accounts, (id) => {
@@ -90,7 +90,7 @@ const WORKLOADS = {
   },
 
   trapezoid(job, actor, finish) {
-    const master = gatherer(actor, job.workers, finish);
+    const master = spawnCollector(actor, job.workers, finish);
     const workers = times(job.workers, () => actor((part) => dispatch(master, areaOfPart(job, part))));
     for (const [part, worker] of workers.entries()) dispatch(worker, part);
   },

@@ -33,17 +33,17 @@ function withConnection(job, measure) {
   });
 }
 
-const PATIENTLY = { timeout: 30_000 };
+const REQUEST_OPTIONS = { timeout: 30_000 };
 
 export function ask(job) {
   return withConnection(job, (nats) =>
-    backToBack(job, (number) => nats.request('echo', bytesOf(number), PATIENTLY).then(numberIn)),
+    backToBack(job, (number) => nats.request('echo', bytesOf(number), REQUEST_OPTIONS).then(numberIn)),
   );
 }
 
 export function tell(job) {
   return withConnection(job, (nats) => {
-    const collect = async () => Number((await nats.request('collect', '', PATIENTLY)).string());
+    const collect = async () => Number((await nats.request('collect', '', REQUEST_OPTIONS)).string());
     return flood(job, (number) => nats.publish('add', bytesOf(number)), collect);
   });
 }

@@ -1,4 +1,4 @@
-/** The least that a journal is: one table, whose index refuses a second writer. Its durability is corecast's. */
+/** A minimal journal: one table, whose index refuses a second writer. It has the same durability as corecast's. */
 import Database from 'better-sqlite3';
 import { repeat, times } from '../harness/measure.js';
 import { depositOf, withDatabase } from '../workloads/journal.js';

@@ -6,10 +6,10 @@ export function digits(value) {
 
 /** A format that takes the largest of the units in which the value is at least 1. */
 function scaled(units) {
-  const ladder = Object.entries(units);
+  const unitSizes = Object.entries(units);
   return (exact) => {
     const value = Number(exact.toPrecision(3));
-    const [unit, size] = ladder.findLast(([, each]) => Math.abs(value) >= each) ?? ladder[0];
+    const [unit, size] = unitSizes.findLast(([, each]) => Math.abs(value) >= each) ?? unitSizes[0];
     return `${value === 0 ? 0 : digits(value / size)} ${unit}`;
   };
 }

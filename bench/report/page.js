@@ -1,4 +1,4 @@
-/** The generated part of docs/performance.md. A *run* is what is stored for one major version of Node. */
+/** The generated part of docs/performance.md. A *run* is the stored results of one major version of Node. */
 import { caseTable, notesOf } from './case-table.js';
 import { chart } from './chart.js';
 import { padded } from './columns.js';

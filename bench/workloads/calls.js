@@ -9,7 +9,7 @@ import { check, repeat, stopwatch, sum, sumBelow, times } from '../harness/measu
 import { seeded } from './random.js';
 import { burn } from './tasks.js';
 
-/** Time for the compiler and the collector to finish with what start-up left them. */
+/** The time that the compiler and the garbage collector get to finish their start-up work. */
 const SETTLE_MS = 300;
 
 /** Makes `calls` calls, `inFlight` at a time, and adds up the answers. */
@@ -87,7 +87,7 @@ export async function startUp({ load }) {
 }
 
 /** Makes `perSecond` calls a second, which may be none. */
-export function atRest(job) {
+export function lightLoad(job) {
   const { perSecond, measureMs, warmUpCalls } = job;
   const calls = Math.round((perSecond * measureMs) / 1000);
   return withPool(job, 'echo', async (call) => {

@@ -1,4 +1,4 @@
-/** What corecast and bare SQLite both store. */
+/** The event that corecast and bare SQLite both store. */
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';

@@ -1,4 +1,4 @@
-/** The far end of a case in network.js. */
+/** The second process of a case in network.js. */
 const [module, url, job] = process.argv.slice(2);
 
 process.on('disconnect', () => process.exit());

@@ -1,4 +1,4 @@
-/** What the one-way cases send. The receiver adds up `read` of each message, which gives back its index. */
+/** The payloads of the one-way cases. The receiver adds up `read` of each message, which gives back its index. */
 import { repeat, sumBelow, times } from '../harness/measure.js';
 
 /** About 1 KB as JSON. */

@@ -1,4 +1,4 @@
-/** The sequential parts of the actor workloads, and for each workload what a batch counts as and must answer. */
+/** The sequential parts of the actor workloads, and each batch's number of operations and expected answer. */
 import { sum, sumBelow, times } from '../harness/measure.js';
 import { seeded } from './random.js';
 
@@ -30,7 +30,7 @@ export function countSolutions(size, board) {
   return board.length === size ? 1 : sum(nextBoards(size, board).map((next) => countSolutions(size, next)));
 }
 
-/** What an N-queens worker makes of a board: more boards, or from row `splitRows` on, a count. */
+/** Expands a board into further boards or, from row `splitRows` on, counts its solutions. */
 export function explore({ size, splitRows }, board) {
   if (board.length < splitRows) return { boards: nextBoards(size, board), solutions: 0 };
   return { boards: [], solutions: countSolutions(size, board) };

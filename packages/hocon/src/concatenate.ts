@@ -3,14 +3,15 @@ import { fieldsOf, type ListShape, overlay, type Shape } from './shape.js';
 import type { Place, Space } from './syntax.js';
 import { describe, indexedItems } from './value.js';
 
-/** Joins what stands side by side in one value: text with text, lists with lists, objects with objects. */
+/** Joins the adjacent parts of one value: text with text, lists with lists, objects with objects. */
 export function concatenate(parts: readonly (Shape | Space)[], steps: Budget, place: Place): Shape | undefined {
   const shapes = parts.filter((part) => part.type !== 'space');
   const container = shapes.find(({ type }) => type === 'list') ?? shapes.find(({ type }) => type === 'object');
   if (!container) return parts.length === shapes.length && shapes.length <= 1 ? shapes[0] : joinText(parts, place);
 
-  const refuse = (misfit: Shape): never => {
-    const pair = shapes.indexOf(misfit) < shapes.indexOf(container) ? [misfit, container] : [container, misfit];
+  const refuse = (mismatched: Shape): never => {
+    const pair =
+      shapes.indexOf(mismatched) < shapes.indexOf(container) ? [mismatched, container] : [container, mismatched];
     throw place.error(`cannot join ${pair.map(describe).join(' and ')}`);
   };
   if (container.type === 'object') {

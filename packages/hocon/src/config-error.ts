@@ -5,7 +5,7 @@ export interface Origin {
   readonly column: number;
 }
 
-/** A mistake in a configuration. The message reads `file:line:column: key: problem`, less whatever is unknown. */
+/** A mistake in a configuration. The message reads `file:line:column: key: problem`. Unknown parts are left out. */
 export class ConfigError extends Error {
   override readonly name = 'ConfigError';
   readonly code = 'CONFIG';

@@ -16,7 +16,7 @@ import {
 /** All that a `Config` holds, in a form that survives a structured clone. Its layout is private to this package. */
 export interface ConfigData {
   readonly root: ObjectValue;
-  /** What `root` was merged from, highest priority first, and the path that each has in its own file. */
+  /** The objects that `root` was merged from, highest priority first, each with its path in its own file. */
   readonly sources: readonly { readonly root: ObjectValue; readonly prefix: readonly string[] }[];
 }
 

@@ -3,7 +3,7 @@
 export interface Conversion<T> {
   /** Completes "expected …". */
   readonly expected: string;
-  /** Undefined if the text is nothing of the kind; `refuse` is for a near miss that deserves its own explanation. */
+  /** Returns undefined if the text is not of this type. Calls `refuse` if it is nearly right, to explain why. */
   read(text: string, refuse: (explanation: string) => never): T | undefined;
 }
 

@@ -10,10 +10,10 @@ import { formatPath } from './path.js';
 import { fieldsOf, hidesEarlier, type ObjectShape, type Outcome, overlay, type Shape, Slot } from './shape.js';
 import type { Concatenation, Definition, Expression, Space, Substitution } from './syntax.js';
 import { isSystemProperty, systemProperty } from './system-properties.js';
-import { call, run, type Task } from './task.js';
+import { call, run, type Task } from './trampoline.js';
 
 /** Why a lookup found nothing. */
-type Miss = 'absent' | 'nothing earlier' | 'contains it' | 'cycle';
+type LookupFailure = 'absent' | 'nothing earlier' | 'contains it' | 'cycle';
 
 const CYCLE_LINKS_SHOWN = 8;
 
@@ -49,7 +49,7 @@ export class Evaluator {
     slot.hiddenFrom = hiddenFrom;
 
     const shape = overlay(newestFirst.map(({ shape }) => shape));
-    // An object is said to be where it was begun; anything else, where it was last set.
+    // An object's origin is its first definition. Any other value's origin is its last.
     const source = newestFirst.findLast((outcome) => outcome.shape.type === shape?.type);
     slot.outcomes[count] = shape && source && { shape, definition: source.definition };
     return slot.outcomes[count];
@@ -97,21 +97,21 @@ export class Evaluator {
     return typeof found === 'string' ? undefined : found;
   }
 
-  *#lookUp(keys: readonly string[], { place }: Substitution): Task<Shape | Miss> {
-    const lineage = place.lineage();
-    this.#steps.spend(lineage.length + keys.length, place);
+  *#lookUp(keys: readonly string[], { place }: Substitution): Task<Shape | LookupFailure> {
+    const placesFromRoot = place.placesFromRoot();
+    this.#steps.spend(placesFromRoot.length + keys.length, place);
     let shape: Shape = this.#root;
-    let miss: Miss = 'absent';
+    let failure: LookupFailure = 'absent';
     let onOwnPath = true;
     for (const [depth, key] of keys.entries()) {
       const slot: Slot | undefined = shape.type === 'object' ? fieldsOf(shape, this.#steps, place).get(key) : undefined;
-      if (!slot) return miss;
+      if (!slot) return failure;
       let count = Math.min(slot.definitions.length, slot.hiddenFrom);
-      if (count < slot.definitions.length) miss = 'cycle';
+      if (count < slot.definitions.length) failure = 'cycle';
 
       // A path that runs through the substitution's own field, or ends at one that encloses it, is circular however
       // the evaluation got here. `hiddenFrom` cannot tell when it came through a copy of the object.
-      const enclosing = lineage[depth];
+      const enclosing = placesFromRoot[depth];
       onOwnPath &&= enclosing?.key === key;
       const circular = onOwnPath && (enclosing === place || depth === keys.length - 1);
       const index = circular ? slot.indexOf(enclosing!) : undefined;
@@ -119,17 +119,17 @@ export class Evaluator {
         const { type } = slot.definitions[index]!.expression;
         if (type === 'block' || type === 'items') return 'contains it';
         count = Math.min(count, index);
-        miss = 'nothing earlier';
+        failure = 'nothing earlier';
       }
 
       const outcome: Outcome | undefined = yield* this.#fold(slot, count);
-      if (!outcome) return miss;
+      if (!outcome) return failure;
       shape = outcome.shape;
     }
     return shape;
   }
 
-  #notFound(substitution: Substitution, miss: Miss): Error {
+  #notFound(substitution: Substitution, failure: LookupFailure): Error {
     const links = this.#chain.slice(-CYCLE_LINKS_SHOWN).map(format);
     const problem = {
       absent: isSystemProperty(substitution.keys.join('.'))
@@ -138,7 +138,7 @@ export class Evaluator {
       'nothing earlier': 'refers to the key it defines, which has no earlier value there',
       'contains it': 'refers to a value that contains it',
       cycle: `is part of a cycle: ${this.#chain.length > links.length ? '… → ' : ''}${links.join(' → ')}`,
-    }[miss];
+    }[failure];
     return substitution.place.error(`${format(substitution)} ${problem}`, substitution.origin);
   }
 }

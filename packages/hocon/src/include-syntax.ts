@@ -1,7 +1,7 @@
 import { type Origin, quote } from './config-error.js';
 import type { Lexer } from './lexer.js';
-import { expected } from './mistakes.js';
 import type { Place } from './syntax.js';
+import { expected } from './syntax-errors.js';
 
 export interface Include {
   readonly name: string;

@@ -54,7 +54,7 @@ export class Lexer {
     return this.#next.kind === kind ? this.take() : undefined;
   }
 
-  /** Returns whether there were any. */
+  /** Returns whether it skipped a newline. */
   skipNewlines(): boolean {
     const found = this.#next.kind === 'newline';
     while (this.#next.kind === 'newline') this.take();

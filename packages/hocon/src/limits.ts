@@ -13,17 +13,17 @@ const LIMITS = {
 
 export type Limit = keyof typeof LIMITS;
 
-/** Whatever can say where in the input a problem lies. */
-export interface Culprit {
+/** Makes errors that point at a place in the input. */
+export interface ErrorSite {
   error(problem: string): Error;
 }
 
-export function enforce(limit: Limit, amount: number, culprit: Culprit): void {
+export function enforce(limit: Limit, amount: number, site: ErrorSite): void {
   const { most, of } = LIMITS[limit];
-  if (amount > most) throw culprit.error(`past the limit of ${most.toLocaleString('en-US')} ${of}`);
+  if (amount > most) throw site.error(`past the limit of ${most.toLocaleString('en-US')} ${of}`);
 }
 
-/** A running total that is held to a limit. */
+/** A running total that throws when it passes a limit. */
 export class Budget {
   readonly #limit: Limit;
   #spent = 0;
@@ -32,8 +32,8 @@ export class Budget {
     this.#limit = limit;
   }
 
-  spend(amount: number, culprit: Culprit): void {
+  spend(amount: number, site: ErrorSite): void {
     this.#spent += amount;
-    enforce(this.#limit, this.#spent, culprit);
+    enforce(this.#limit, this.#spent, site);
   }
 }

@@ -68,7 +68,7 @@ export class Loader {
   }
 }
 
-/** A file means the same whichever system saved it. */
+/** Makes a file read the same whichever system saved it. */
 function normalize(text: string): string {
   return text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
 }

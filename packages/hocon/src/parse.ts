@@ -1,4 +1,4 @@
-// Every way in is the same two steps: read the input as syntax, then resolve it.
+// Every entry point takes the same two steps: read the input as syntax, then resolve it.
 import { fileURLToPath } from 'node:url';
 import { type Config, fromData, toData } from './config.js';
 import { ConfigError, type Origin } from './config-error.js';

@@ -1,8 +1,8 @@
 import { type Include, readInclude } from './include-syntax.js';
 import { Lexer, type Token } from './lexer.js';
-import * as mistakes from './mistakes.js';
 import { readPath } from './path.js';
 import { type Block, type Definition, define, type Expression, type Place, type Space } from './syntax.js';
+import * as syntaxErrors from './syntax-errors.js';
 import type { Scalar } from './value.js';
 
 /** Returns the definitions that an include statement at `place` stands for. */
@@ -35,7 +35,7 @@ class Parser {
     }
     const block = this.#block(place, lexer.takeIf('{'));
     lexer.skipNewlines();
-    if (lexer.peek().kind !== 'end') throw mistakes.expected('the end of the file', lexer.peek(), place);
+    if (lexer.peek().kind !== 'end') throw syntaxErrors.expected('the end of the file', lexer.peek(), place);
     return block;
   }
 
@@ -48,10 +48,10 @@ class Parser {
       const next = lexer.peek();
       if (next.kind === '}' || next.kind === ']' || next.kind === 'end') {
         throw open
-          ? mistakes.unclosed(open, lexer, place)
+          ? syntaxErrors.unclosed(open, lexer, place)
           : place.error(`this '${next.kind}' closes nothing`, next.origin);
       }
-      if (!separated) throw mistakes.missingSeparator(next, place);
+      if (!separated) throw syntaxErrors.missingSeparator(next, place);
       readEntry();
       separated = lexer.skipNewlines();
       if (lexer.takeIf(',')) separated = true;
@@ -85,16 +85,16 @@ class Parser {
   #field(parent: Place): Definition {
     const lexer = this.#lexer;
     const first = lexer.peek();
-    mistakes.refuseCurlyQuote(first, parent);
+    syntaxErrors.refuseCurlyQuote(first, parent);
     const keys = this.#path(parent);
-    if (!keys) throw mistakes.expected('a key', first, parent);
+    if (!keys) throw syntaxErrors.expected('a key', first, parent);
 
     return define(parent, keys, first.origin, (place) => {
       const afterKey = lexer.peek();
       lexer.skipNewlines();
       if (lexer.peek().kind === '{') return this.#value(place);
       const separator = lexer.takeIf('=') ?? lexer.takeIf(':') ?? lexer.takeIf('+=');
-      if (!separator) throw mistakes.keyWithoutValue(first, afterKey, place);
+      if (!separator) throw syntaxErrors.keyWithoutValue(first, afterKey, place);
       const onNextLine = lexer.skipNewlines();
       if (VALUE_ENDS.has(lexer.peek().kind)) throw place.error(`the value is missing after '${separator.kind}'`);
       return separator.kind === '+=' ? this.#append(place) : this.#value(place, onNextLine);
@@ -122,18 +122,18 @@ class Parser {
     const lexer = this.#lexer;
     const parts: (Expression | Space)[] = [];
     const starts: Token[] = [];
-    mistakes.refuseCurlyQuote(lexer.peek(), place);
+    syntaxErrors.refuseCurlyQuote(lexer.peek(), place);
     for (let next = lexer.peek(); !VALUE_ENDS.has(next.kind); next = lexer.peek()) {
-      mistakes.refuseTextBesideBrackets(starts, next, place);
+      syntaxErrors.refuseTextBesideBrackets(starts, next, place);
       const part = this.#part(place);
-      if (!part) throw mistakes.brokenValue(starts, lexer, place, onNextLine);
+      if (!part) throw syntaxErrors.brokenValue(starts, lexer, place, onNextLine);
       if (starts.length > 0 && next.space) parts.push({ type: 'space', text: next.space });
       parts.push(part);
       starts.push(next);
       if (starts.length > 1) place.countParts(1);
     }
     const [first] = parts;
-    if (!first || first.type === 'space') throw mistakes.expected('a value', lexer.peek(), place);
+    if (!first || first.type === 'space') throw syntaxErrors.expected('a value', lexer.peek(), place);
     return parts.length === 1 ? first : { type: 'concatenation', parts, place };
   }
 
@@ -158,8 +158,8 @@ class Parser {
 
   #substitution(place: Place, { kind, origin }: Token): Expression {
     const keys = this.#path(place);
-    if (!keys) throw mistakes.expected(`a path after '${kind}'`, this.#lexer.peek(), place);
-    if (!this.#lexer.takeIf('}')) throw mistakes.brokenSubstitution(this.#lexer.peek(), place);
+    if (!keys) throw syntaxErrors.expected(`a path after '${kind}'`, this.#lexer.peek(), place);
+    if (!this.#lexer.takeIf('}')) throw syntaxErrors.brokenSubstitution(this.#lexer.peek(), place);
     const mode = kind === '${?' ? 'optional' : 'required';
     return { type: 'substitution', keys, scope: this.#scope, mode, place, origin };
   }

@@ -30,7 +30,7 @@ export function tryParsePath(text: string): string[] | undefined {
   }
 }
 
-/** Reads a path expression. Returns undefined if none comes next. `onPart` hears of each token after the first. */
+/** Reads a path expression. Returns undefined if none comes next. `onPart` is called for each token after the first. */
 export function readPath(lexer: Lexer, onPart?: () => void): string[] | undefined {
   const first = lexer.peek();
   if (!isText(first)) return undefined;

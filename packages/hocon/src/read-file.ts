@@ -11,7 +11,7 @@ const REASONS: Record<string, string> = {
   ENAMETOOLONG: 'its name is too long',
 };
 
-/** The text of a file, or undefined if there is no such file. `includedAt` takes the blame if it cannot be read. */
+/** The text of a file, or undefined if there is no such file. If it cannot be read, the error points at `includedAt`. */
 export function readFile(file: string, input: Budget, includedAt?: Origin): string | undefined {
   const error = (reason: string, cause?: unknown) =>
     includedAt

@@ -29,52 +29,52 @@ class Expansion {
     this.#steps = steps;
   }
 
-  /** `copier` is the outermost substitution above this value. It is what to blame for growth. */
-  object(shape: ObjectShape, place: Place, copier?: Place): ObjectValue {
+  /** `copiedBy` is the outermost substitution above this value. An error about size points at it. */
+  object(shape: ObjectShape, place: Place, copiedBy?: Place): ObjectValue {
     const fields = new Map<string, Value>();
-    for (const [key, slot] of fieldsOf(shape, this.#steps, copier ?? place)) {
-      this.#text.spend(key.length, copier ?? place);
-      const value = this.#slot(slot, copier);
+    for (const [key, slot] of fieldsOf(shape, this.#steps, copiedBy ?? place)) {
+      this.#text.spend(key.length, copiedBy ?? place);
+      const value = this.#slot(slot, copiedBy);
       if (value) fields.set(key, value);
     }
     return { type: 'object', fields, sealed: shape.sealed, origin: place.origin };
   }
 
-  #slot(slot: Slot, outerCopier: Place | undefined): Value | undefined {
+  #slot(slot: Slot, outerCopiedBy: Place | undefined): Value | undefined {
     const outcome = this.#evaluator.outcomeOf(slot);
-    this.#values.spend(1, outerCopier ?? slot.definitions[0]!.place);
+    this.#values.spend(1, outerCopiedBy ?? slot.definitions[0]!.place);
     if (!outcome) return undefined;
 
     const { shape } = outcome;
     const { place, expression } = outcome.definition;
     const copies = expression.type === 'substitution' || expression.type === 'concatenation';
-    const copier = outerCopier ?? (copies ? place : undefined);
-    enforce('nesting', this.#ancestors.length + 1, copier ?? place);
+    const copiedBy = outerCopiedBy ?? (copies ? place : undefined);
+    enforce('nesting', this.#ancestors.length + 1, copiedBy ?? place);
     if ('text' in shape) {
-      this.#text.spend(shape.text.length, copier ?? place);
+      this.#text.spend(shape.text.length, copiedBy ?? place);
       return { type: shape.type, text: shape.text, origin: place.origin };
     }
 
-    const makeup = shape.type === 'object' ? blocksOf(shape, this.#steps, copier ?? place) : [shape];
-    if (this.#ancestors.some((outer) => sameItems(outer, makeup))) {
+    const composition = shape.type === 'object' ? blocksOf(shape, this.#steps, copiedBy ?? place) : [shape];
+    if (this.#ancestors.some((outer) => sameItems(outer, composition))) {
       if (expression.type === 'substitution' && expression.mode === 'optional') return undefined;
       throw place.error('a cycle of substitutions makes this value contain itself');
     }
-    this.#ancestors.push(makeup);
+    this.#ancestors.push(composition);
     const value: Value =
       shape.type === 'object'
-        ? this.object(shape, place, copier)
+        ? this.object(shape, place, copiedBy)
         : {
             type: 'list',
-            items: this.#items(itemsOf(shape, this.#steps, copier ?? place), copier),
+            items: this.#items(itemsOf(shape, this.#steps, copiedBy ?? place), copiedBy),
             origin: place.origin,
           };
     this.#ancestors.pop();
     return value;
   }
 
-  #items(slots: readonly Slot[], copier: Place | undefined): Value[] {
-    return slots.map((slot) => this.#slot(slot, copier)).filter((item) => item !== undefined);
+  #items(slots: readonly Slot[], copiedBy: Place | undefined): Value[] {
+    return slots.map((slot) => this.#slot(slot, copiedBy)).filter((item) => item !== undefined);
   }
 }
 

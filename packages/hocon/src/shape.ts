@@ -37,7 +37,7 @@ export class Slot {
   readonly definitions: Definition[];
   /** While a definition is being evaluated, its index: it and all later ones are hidden from lookups. */
   hiddenFrom = Number.POSITIVE_INFINITY;
-  /** What the first n definitions come to, by n. */
+  /** Caches the outcome of the first n definitions, by n. */
   readonly outcomes: (Outcome | undefined)[] = [];
   #indices: Map<Place, number> | undefined;
 
@@ -56,7 +56,7 @@ export function hidesEarlier(shape: Shape): boolean {
   return shape.type !== 'object' || shape.sealed;
 }
 
-/** Lets each shape, given from the highest priority to the lowest, fall back on the next. */
+/** Merges shapes that are given from the highest priority to the lowest. */
 export function overlay(shapes: readonly Shape[]): Shape | undefined {
   const parts: ObjectShape[] = [];
   for (const shape of shapes) {

@@ -47,10 +47,10 @@ export interface Space {
   readonly text: string;
 }
 
-/** Where one definition stands, in its file and in the tree. Making one is what counts against the limits. */
+/** Where one definition stands, in its file and in the tree. Each new `Place` counts against the limits. */
 export class Place {
   readonly origin: Origin;
-  /** A number for an item of a list. */
+  /** The key is a number for an item of a list. */
   readonly key: string | number;
   readonly #parent: Place | undefined;
   readonly #depth: number;
@@ -81,7 +81,7 @@ export class Place {
   }
 
   /** The places that lead from the root to this one, without the root. */
-  lineage(): Place[] {
+  placesFromRoot(): Place[] {
     const places: Place[] = [];
     for (let place: Place = this; place.#parent; place = place.#parent) places.push(place);
     return places.reverse();
@@ -89,12 +89,14 @@ export class Place {
 
   /** Undefined inside a list, where no path leads. */
   path(): string[] | undefined {
-    const keys = this.lineage().map(({ key }) => key);
+    const keys = this.placesFromRoot().map(({ key }) => key);
     return keys.every((key) => typeof key === 'string') ? keys : undefined;
   }
 
   error(problem: string, origin = this.origin): ConfigError {
-    const steps = this.lineage().map(({ key }) => (typeof key === 'number' ? `[${key}]` : `.${formatPath([key])}`));
+    const steps = this.placesFromRoot().map(({ key }) =>
+      typeof key === 'number' ? `[${key}]` : `.${formatPath([key])}`,
+    );
     return new ConfigError(problem, { origin, key: steps.join('').slice(1) });
   }
 }

@@ -18,7 +18,7 @@ export interface ListValue {
 export interface ObjectValue {
   readonly type: 'object';
   readonly fields: ReadonlyMap<string, Value>;
-  /** It replaced something that is not an object, so nothing further below merges into it. */
+  /** Whether the object replaced a value that is not an object, in which case no fallback merges into it. */
   readonly sealed: boolean;
   readonly origin: Origin;
 }

@@ -1,7 +1,7 @@
 import { Actor } from 'corecast';
 
-/** Apart from cluster.js, so that a worker does not load the cluster for it. */
-export class Far extends Actor {
+/** This class has a file of its own, so that a worker does not load the cluster with it. */
+export class RemoteActor extends Actor {
   static module = import.meta.url;
   #total = 0;
 

@@ -1,4 +1,4 @@
-// Recursion on the heap. Ten thousand `+=` lines are ten thousand substitutions that each wait on the one before,
+// A trampoline: recursion that uses the heap. Ten thousand `+=` lines are ten thousand substitutions that each wait on the one before,
 // far more than the call stack holds.
 
 export interface Task<T> extends Generator<Task<unknown>, T, unknown> {}

@@ -1,4 +1,4 @@
-// The parser knows which token it did not expect. These work out what the author probably did.
+// The parser knows which token it did not expect. These functions work out what the author probably did.
 import { quote, shorten } from './config-error.js';
 import { isText, type Lexer, type Token } from './lexer.js';
 import type { Place } from './syntax.js';
@@ -16,9 +16,9 @@ export function expected(what: string, found: Token, place: Place): Error {
 
 /** A list that lacks its `]` swallows the following lines, and only fails at what reads like a key in them. */
 function unclosedListHint(found: Token, place: Place): string {
-  const list = typeof place.key === 'number' ? place.lineage().at(-2) : undefined;
-  const suspect = list && list.origin.line < found.origin.line && found.kind !== 'reserved';
-  return suspect ? `; or the list at line ${list.origin.line} may be missing its ']'` : '';
+  const list = typeof place.key === 'number' ? place.placesFromRoot().at(-2) : undefined;
+  const mayBeUnclosed = list && list.origin.line < found.origin.line && found.kind !== 'reserved';
+  return mayBeUnclosed ? `; or the list at line ${list.origin.line} may be missing its ']'` : '';
 }
 
 function orNeedsQuotes(found: Token, place: Place): string {
@@ -29,7 +29,7 @@ export function missingSeparator(before: Token, place: Place, hint = ''): Error 
   return place.error(`a comma or line break is missing before ${nameOf(before)}${hint}`, before.origin);
 }
 
-/** The format allows them in unquoted text, but there they would silently become part of a key or value. */
+/** The format allows curly quotes in unquoted text, but there they would silently become part of a key or value. */
 export function refuseCurlyQuote(token: Token, place: Place): void {
   if (token.kind !== 'unquoted' || !/^[“”„]/.test(token.text)) return;
   throw place.error(`${token.text[0]} is a curly quote; strings take straight ones (")`, token.origin);
