@@ -20,7 +20,7 @@ describe('a reliable message', () => {
     });
     await settle();
     expect(commits).toMatchObject([
-      { id: 'a', events: ['"sent"'], messages: [{ kind: 'post' }] },
+      { id: 'a', events: ['"sent"'], messages: [{ kind: 'add' }] },
       { id: 'b', events: ['"got"'], messages: [{ kind: 'remove' }] },
     ]);
     expect(logs).toEqual([]);

@@ -68,7 +68,7 @@ function share(world) {
     changed = true;
     return writeElsewhere(...args);
   };
-  world.wrap('foreignChanges', async () => {
+  world.wrap('externalChanges', async () => {
     const changes = changed ? ['events', 'state'] : [];
     changed = false;
     looks.polls++;
@@ -138,7 +138,7 @@ describe('what another process has written', () => {
     share(world);
     await list().ask.add(1);
     await world.writeElsewhere('list', 'a', { events: ['2'] });
-    const mend = world.fail('foreignChanges');
+    const mend = world.fail('externalChanges');
     await advance(1000);
     expect(await list().ask.get()).toEqual([1]);
     mend();
@@ -152,7 +152,7 @@ describe('what another process has written', () => {
     await list().ask.add(1);
     const timeouts = [gate(), gate()];
     let polls = 0;
-    world.wrap('foreignChanges', () => timeouts[polls++].passed.then(() => Promise.reject(new Error('timeout'))));
+    world.wrap('externalChanges', () => timeouts[polls++].passed.then(() => Promise.reject(new Error('timeout'))));
     await advance(1000);
     const first = follow(list().ask.get());
     await advance(5000);

@@ -84,7 +84,7 @@ describe('a projection', () => {
   scenario('repeats events whose offset could not be stored', async (world) => {
     const View = viewOf([world.List]);
     world.system.spawn(View);
-    const mend = world.fail('advance');
+    const mend = world.fail('commitOffsets');
     await world.list().ask.add(1);
     await world.settle();
     mend();

@@ -90,7 +90,7 @@ function roughen(world, random, seen) {
     weather.held.push(gate());
     return weather.held.at(-1).passed;
   };
-  for (const method of ['commit', 'advance', ...READS]) {
+  for (const method of ['commit', 'commitOffsets', ...READS]) {
     world.wrap(method, async (real, ...args) => {
       await delay();
       fault(`${method} before`);

@@ -12,7 +12,15 @@ const batches = range(Math.ceil(all.length / BATCH)).map((index) => {
 });
 
 /** A run that reached none of these would pass and show nothing. */
-const TROUBLES = ['commit before', 'commit after', 'advance after', 'kill', 'journal kill', 'restart', 'acknowledged'];
+const TROUBLES = [
+  'commit before',
+  'commit after',
+  'commitOffsets after',
+  'kill',
+  'journal kill',
+  'restart',
+  'acknowledged',
+];
 
 function audit({ states, commands, projected, waiting, seen }, where) {
   const events = states.flatMap(({ history }) => history);

@@ -13,7 +13,7 @@ describe('a reminder is stored', () => {
       self.reminders.once('key', 10).note('x');
       self.persist(3);
     });
-    expect(commits.map(kinds)).toEqual([['1'], ['2'], ['3', 'clear', 'post']]);
+    expect(commits.map(kinds)).toEqual([['1'], ['2'], ['3', 'clear', 'add']]);
   });
 
   scenario('with the next save', async ({ Box, list, run, commits, advance }) => {
@@ -21,7 +21,7 @@ describe('a reminder is stored', () => {
       self.reminders.once('key', 10).put('later');
       return self.save('now');
     });
-    expect(commits).toMatchObject([{ snapshot: '"now"', messages: [{ kind: 'clear' }, { kind: 'post' }] }]);
+    expect(commits).toMatchObject([{ snapshot: '"now"', messages: [{ kind: 'clear' }, { kind: 'add' }] }]);
     await advance(10);
     expect(await list('a', Box).ask.get()).toBe('later');
   });

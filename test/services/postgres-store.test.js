@@ -6,11 +6,11 @@ import { testFormat1 } from '../../packages/persistence/test/format-1/contents.j
 import { testStore } from '../../packages/persistence/test/store-conformance.js';
 import {
   A,
-  advanceOf,
   allEvents,
   append,
   B,
   commitOf,
+  offsetCommitOf,
   open,
   sql,
 } from '../../packages/persistence/test/store-fixture.js';
@@ -93,7 +93,10 @@ test('slow queries and projections hold up no commit and no recovery', async () 
   await store.offsets('p', ['order']);
   const gate = await holding(place, 'SELECT pg_advisory_lock(1)');
   const wait = sql('SELECT pg_advisory_xact_lock_shared(1)');
-  const slow = Array.from({ length: 20 }, () => [store.query(wait), store.advance(advanceOf(0, 0, wait))]).flat();
+  const slow = Array.from({ length: 20 }, () => [
+    store.query(wait),
+    store.commitOffsets(offsetCommitOf(0, 0, wait)),
+  ]).flat();
   await append(store, A, { events: ['e'] });
   await gate.query('SELECT pg_advisory_unlock(1)');
   await Promise.all(slow);

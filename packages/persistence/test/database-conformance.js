@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import { expect, onTestFinished, test } from 'vitest';
-import { A, advanceOf, allEvents, append, B, commitOf, open, sql } from './store-fixture.js';
+import { A, allEvents, append, B, commitOf, offsetCommitOf, open, sql } from './store-fixture.js';
 
 const WRITERS = ['w1', 'w2', 'w3'];
 const BAD_SQL = { code: 'STORE_BAD_SQL' };
@@ -33,7 +33,7 @@ export function testDatabase({ newPlace, execute, contentOf, openings }) {
   async function withTable() {
     const store = await open(await newPlace());
     await store.offsets('p', ['order']);
-    await store.advance(advanceOf(0, 0, 'CREATE TABLE seen (n BIGINT PRIMARY KEY, note TEXT)'));
+    await store.commitOffsets(offsetCommitOf(0, 0, 'CREATE TABLE seen (n BIGINT PRIMARY KEY, note TEXT)'));
     const state = async () => [await store.offsets('p', ['order']), await store.query(sql('SELECT n FROM seen'))];
     return { store, state };
   }
@@ -67,14 +67,14 @@ export function testDatabase({ newPlace, execute, contentOf, openings }) {
     const place = await newPlace();
     const [store, other] = [await open(place), await open(place)];
     await append(store, A, { events: ['own'] });
-    expect(await store.foreignChanges()).not.toContain('events');
+    expect(await store.externalChanges()).not.toContain('events');
     await append(other, B, { events: ['foreign'] });
     await append(store, A, { events: ['own'] });
-    expect(await store.foreignChanges()).toContain('events');
+    expect(await store.externalChanges()).toContain('events');
     await append(store, A, { events: ['own'] });
-    expect(await store.foreignChanges()).not.toContain('events');
+    expect(await store.externalChanges()).not.toContain('events');
     await append(other, B, { snapshot: 'foreign' });
-    expect(await store.foreignChanges()).toContain('state');
+    expect(await store.externalChanges()).toContain('state');
   });
 
   test('several can open a new database at once', async () => {
@@ -94,8 +94,10 @@ export function testDatabase({ newPlace, execute, contentOf, openings }) {
     const all = (call) => Promise.all(stores.map(call));
     await all((store) => store.offsets('p', ['order']));
     const setUp = { name: 'p', offsets: [], statements: [sql('CREATE TABLE IF NOT EXISTS seen (n BIGINT UNIQUE)')] };
-    await all((store) => store.advance(setUp));
-    const outcomes = await all((store, n) => store.advance(advanceOf(0, 1, sql('INSERT INTO seen VALUES ($1)', n))));
+    await all((store) => store.commitOffsets(setUp));
+    const outcomes = await all((store, n) =>
+      store.commitOffsets(offsetCommitOf(0, 1, sql('INSERT INTO seen VALUES ($1)', n))),
+    );
     expect(await stores[0].query(sql('SELECT n FROM seen'))).toEqual([{ n: outcomes.indexOf(true) }]);
   });
 
@@ -114,7 +116,10 @@ export function testDatabase({ newPlace, execute, contentOf, openings }) {
   test('a store writes nothing once its database has been upgraded, and goes on if that is undone', async () => {
     const place = await newPlace();
     const store = await open(place);
-    const writes = [() => store.commit([commitOf(B, { events: ['e'] })]), () => store.advance(advanceOf(0, 1))];
+    const writes = [
+      () => store.commit([commitOf(B, { events: ['e'] })]),
+      () => store.commitOffsets(offsetCommitOf(0, 1)),
+    ];
     for (const write of writes) {
       expect(await store.offsets('p', ['order'])).toEqual([0]);
       await execute(place, 'UPDATE corecast_format SET version = 2');
@@ -142,7 +147,7 @@ export function testDatabase({ newPlace, execute, contentOf, openings }) {
   test("a program's statements take parameters, and large integers stay exact", async () => {
     const { store } = await withTable();
     const insert = (...params) => sql('/* a */ -- b\r\n insert INTO seen (note, n) VALUES ($2, $1)', ...params);
-    await store.advance(advanceOf(0, 1, insert(1, 7), insert(2n ** 62n, "it's 😀"), insert(3, null)));
+    await store.commitOffsets(offsetCommitOf(0, 1, insert(1, 7), insert(2n ** 62n, "it's 😀"), insert(3, null)));
     expect(await store.query(sql('SELECT n, note FROM seen WHERE n >= $1 ORDER BY n', 1))).toEqual([
       { n: 1, note: '7' },
       { n: 3, note: null },
@@ -160,8 +165,14 @@ export function testDatabase({ newPlace, execute, contentOf, openings }) {
       ...['INSERT INTO seen (n) VALUES (1)', 'INSERT INTO missing VALUES (1)', 'INSERT INTO seen (n) VALUES ($1)'],
     ];
     for (const breaker of breakers) {
-      const advance = advanceOf(0, 1, 'INSERT INTO seen (n) VALUES (1)', breaker, 'INSERT INTO seen (n) VALUES (2)');
-      await expect(store.advance(advance), breaker).rejects.toMatchObject(BAD_SQL);
+      const commitOffsets = offsetCommitOf(
+        0,
+        1,
+        'INSERT INTO seen (n) VALUES (1)',
+        breaker,
+        'INSERT INTO seen (n) VALUES (2)',
+      );
+      await expect(store.commitOffsets(commitOffsets), breaker).rejects.toMatchObject(BAD_SQL);
       expect(await state(), breaker).toEqual([[0], []]);
     }
   });

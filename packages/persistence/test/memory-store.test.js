@@ -1,7 +1,7 @@
 import { MemoryStore } from '@corecast/persistence/seams';
 import { expect, test } from 'vitest';
 import { testStore } from './store-conformance.js';
-import { advanceOf, sql } from './store-fixture.js';
+import { offsetCommitOf, sql } from './store-fixture.js';
 
 testStore(() => new MemoryStore());
 
@@ -9,6 +9,6 @@ test('it refuses SQL, and moves no offset with it', async () => {
   const store = new MemoryStore();
   await store.offsets('p', ['order']);
   await expect(store.query(sql('SELECT 1'))).rejects.toMatchObject({ code: 'STORE_BAD_SQL' });
-  await expect(store.advance(advanceOf(0, 1, 'SELECT 1'))).rejects.toMatchObject({ code: 'STORE_BAD_SQL' });
+  await expect(store.commitOffsets(offsetCommitOf(0, 1, 'SELECT 1'))).rejects.toMatchObject({ code: 'STORE_BAD_SQL' });
   expect(await store.offsets('p', ['order'])).toEqual([0]);
 });

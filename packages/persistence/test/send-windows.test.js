@@ -1,13 +1,13 @@
 import { expect, test } from 'vitest';
 import { SendWindows } from '../dist/journal/send-windows.js';
-import { BEFORE_ALL, compareDue } from '../dist/store/store.js';
+import { compareDue, EARLIEST_POSITION } from '../dist/store/store.js';
 
 test('a backlog that is too long to keep in memory is read again, and goes out whole and in order', () => {
   const messageAt = (number) => ({ type: 'order', id: 'hub', due: number, number });
   const stored = new Set(Array.from({ length: 10_000 }, (_, index) => messageAt(index + 1)));
-  let [from, rereads, last] = [BEFORE_ALL, 0, stored.size];
-  const windows = new SendWindows((skipped) => {
-    from = skipped;
+  let [from, rereads, last] = [EARLIEST_POSITION, 0, stored.size];
+  const windows = new SendWindows((firstSkipped) => {
+    from = firstSkipped;
     rereads++;
   });
   const sent = [];
@@ -20,7 +20,7 @@ test('a backlog that is too long to keep in memory is read again, and goes out w
     windows.offer(arrival, 0);
     const message = windows.next(0);
     stored.delete(message);
-    windows.ended(message, 0);
+    windows.finished(message, 0);
     sent.push(message.number);
   }
   expect([sent, rereads]).toEqual([sent.map((_, index) => index + 1), 2]);

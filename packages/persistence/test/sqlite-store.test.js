@@ -16,7 +16,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { SqliteStore } from '../dist/store/sqlite-store.js';
 import { testDatabase } from './database-conformance.js';
 import { testStore } from './store-conformance.js';
-import { A, advanceOf, append, commitOf, newSqlitePlace, open, sql } from './store-fixture.js';
+import { A, append, commitOf, newSqlitePlace, offsetCommitOf, open, sql } from './store-fixture.js';
 
 testStore(() => open(newSqlitePlace()));
 
@@ -32,7 +32,7 @@ test('commits wait for the disk, and no statement of a program changes that', as
   await store.offsets('p', ['order']);
   for (const text of ['PRAGMA synchronous = OFF', 'EXPLAIN PRAGMA synchronous = OFF', 'PRAGMA query_only = ON']) {
     await expect(store.query(sql(text))).rejects.toMatchObject({ code: 'STORE_BAD_SQL' });
-    await expect(store.advance(advanceOf(0, 1, text))).rejects.toMatchObject({ code: 'STORE_BAD_SQL' });
+    await expect(store.commitOffsets(offsetCommitOf(0, 1, text))).rejects.toMatchObject({ code: 'STORE_BAD_SQL' });
   }
   await append(store, A, { events: ['e'] });
   const FULL = 2;

@@ -1,6 +1,6 @@
 /** What every store does. */
 import { expect, test } from 'vitest';
-import { A, advanceOf, allEvents, append, B, commitOf, ODD_IDS, post } from './store-fixture.js';
+import { A, allEvents, append, B, commitOf, ODD_IDS, offsetCommitOf, post } from './store-fixture.js';
 import { Model, stepsFor } from './store-model.js';
 
 const texts = (count) => Array.from({ length: count }, (_, n) => `e${n + 1}`);
@@ -90,8 +90,8 @@ export function testStore(newStore) {
       await append(store, A, { deleteThrough: 4 });
       return sequences(await store.events(A, 0));
     };
-    const moveSlow = (from, to) => store.advance({ ...advanceOf(from, to), name: 'slow' });
-    await store.advance(advanceOf(0, last));
+    const moveSlow = (from, to) => store.commitOffsets({ ...offsetCommitOf(from, to), name: 'slow' });
+    await store.commitOffsets(offsetCommitOf(0, last));
     expect(await left()).toEqual([1, 2, 3, 4, 5]);
     await moveSlow(0, second);
     expect(await left()).toEqual([3, 4, 5]);
@@ -168,18 +168,18 @@ export function testStore(newStore) {
 
   test('offsets move all together or not at all', async () => {
     const store = await newStore();
-    expect(await store.advance(advanceOf(0, 1))).toBe(false);
+    expect(await store.commitOffsets(offsetCommitOf(0, 1))).toBe(false);
     await store.offsets('p', ['order', 'user']);
     const both = (from) => ({
-      ...advanceOf(),
+      ...offsetCommitOf(),
       offsets: [
         { type: 'order', from: 0, to: 7 },
         { type: 'user', from, to: 8 },
       ],
     });
-    expect(await store.advance(both(1))).toBe(false);
-    expect(await store.advance(both(0))).toBe(true);
-    expect(await store.advance(both(0))).toBe(false);
+    expect(await store.commitOffsets(both(1))).toBe(false);
+    expect(await store.commitOffsets(both(0))).toBe(true);
+    expect(await store.commitOffsets(both(0))).toBe(false);
     expect(await store.offsets('p', ['user', 'new', 'order'])).toEqual([8, 0, 7]);
     expect(await store.offsets('q', ['order'])).toEqual([0]);
   });

@@ -28,11 +28,11 @@ export async function append(store, stream, changes) {
 }
 
 export function post(to, lane, due, data = '', method = 'ring') {
-  return { kind: 'post', to, lane, message: { due, method, data } };
+  return { kind: 'add', to, lane, message: { due, method, data } };
 }
 
 /** An advance of the projection `p` over the type `order`. */
-export function advanceOf(from, to, ...statements) {
+export function offsetCommitOf(from, to, ...statements) {
   return { name: 'p', offsets: [{ type: 'order', from, to }], statements: statements.map((each) => sql(each)) };
 }
 

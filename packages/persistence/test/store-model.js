@@ -12,7 +12,7 @@ const sometimes = (arbitrary) => fc.option(arbitrary, { nil: undefined, freq: 2 
 const rarely = fc.nat(5).map((n) => n === 0);
 const index = fc.nat(STREAMS.length - 1);
 const change = fc.record({
-  kind: fc.constantFrom('post', 'post', 'post', 'remove', 'remove', 'clear'),
+  kind: fc.constantFrom('add', 'add', 'add', 'remove', 'remove', 'clear'),
   to: index,
   lane: fc.constantFrom(...LANES),
   pick: small,
@@ -30,7 +30,7 @@ const commit = fc.record({
   writes: fc.uniqueArray(write, { minLength: 1, maxLength: 3, selector: ({ stream }) => stream }),
 });
 const other = fc.record({
-  call: fc.constantFrom('advance', 'advance', 'postpone'),
+  call: fc.constantFrom('commitOffsets', 'commitOffsets', 'postpone'),
   name: fc.constantFrom('p', 'q'),
   types: fc.subarray(TYPES, { minLength: 1 }),
   stale: rarely,
@@ -64,7 +64,7 @@ export class Model {
     expect(await this.#store.commit(commits)).toEqual(writes.map(({ stale }) => !stale));
   }
 
-  async advance({ name, types, stale, pick }) {
+  async commitOffsets({ name, types, stale, pick }) {
     for (const type of types) this.#offsets[type][name] ??= 0;
     expect(await this.#store.offsets(name, types)).toEqual(types.map((type) => this.#offsets[type][name]));
     const offsets = types.map((type) => {
@@ -73,7 +73,7 @@ export class Model {
     });
     if (stale) offsets.at(-1).from++;
     else for (const { type, to } of offsets) this.#offsets[type][name] = to;
-    expect(await this.#store.advance({ name, offsets, statements: [] })).toBe(!stale);
+    expect(await this.#store.commitOffsets({ name, offsets, statements: [] })).toBe(!stale);
   }
 
   async postpone({ pick }) {
@@ -139,7 +139,7 @@ export class Model {
     const isUnread = ({ position }) => Object.values(this.#offsets[stream.type]).some((offset) => offset < position);
     own.events = own.events.filter((event) => event.sequence > deleteThrough || isUnread(event));
     for (const { kind, to, lane, number, message } of messages) {
-      if (kind === 'post') {
+      if (kind === 'add') {
         const queue = this.#streams[STREAMS.indexOf(to)].lanes[lane];
         queue.push({ ...to, ...message, lane, number: ++this.#number, attempts: 0 });
         continue;

@@ -1,11 +1,19 @@
 import { CellContext, declareBase, type HOOKS } from '@corecast/core/seams';
 import type { Recovery } from '../journal/journal.js';
-import type { Storage } from '../store/store.js';
-import { decodeValue, encodeValue } from '../stored-value.js';
-import { ATTENDANT, NO_MESSAGES, notRecovered, Persistent, RESTORE, STORAGE, UNDO_CHANGES } from './persistent.js';
-import { type Held, ownInitialState } from './state-copy.js';
+import type { StorageKind } from '../store/store.js';
+import { decodeValue, encodeValue } from '../store/value-codec.js';
+import {
+  INTERCEPTOR,
+  notRecoveredError,
+  Persistent,
+  RESERVED_METHODS,
+  RESTORE,
+  STORAGE_KIND,
+  UNDO_CHANGES,
+} from './persistent.js';
+import { type Box, unsharedInitialState } from './state-copy.js';
 import { StateGuard } from './state-guard.js';
-import { readState, type Statics, unreadable } from './versions.js';
+import { type PersistentStatics, readState, unreadableError } from './versioning.js';
 
 /**
  * An actor whose state is stored whole. Its class needs a `static typeName`, and may have `static version` and
@@ -13,48 +21,48 @@ import { readState, type Statics, unreadable } from './versions.js';
  */
 export abstract class Durable<State, Self = unknown> extends Persistent<State, Self> {
   declare readonly [HOOKS]: 'initialState';
-  #stored: Held<State> | undefined;
-  /** Of a state of any size, since the next `save` would store whatever it missed. */
+  #stored: Box<State> | undefined;
+  /** Guards the whole state, however large, because the next `save` would store any change that it missed. */
   readonly #guard = new StateGuard(Infinity);
-  /** From a call of `save` until that is stored, or its handler ends. */
+  /** True from a call of `save` until the state is stored or the handler ends. */
   #saving = false;
-  /** Whether a handler has ended beside another since the state was last checked. */
+  /** Whether a handler has finished while another was open, since the state was last checked. */
   #overlapped = false;
 
   static {
     declareBase(Durable, { hooks: [] });
   }
 
-  /** As it was last stored. A handler that changes it must save it. */
+  /** The state as it was last stored. A handler that changes it must save it. */
   protected get state(): State {
-    if (this.#stored === undefined) throw notRecovered(this);
+    if (this.#stored === undefined) throw notRecoveredError(this);
     return this.#guard.guard(this.#stored.state);
   }
 
   /** Resolves once the state is durable, and `this.state` is a copy of it. */
   protected save(state: State): Promise<void> {
-    const { scribe, turn } = this[ATTENDANT];
+    const { writer, unit } = this[INTERCEPTOR];
     this.#saving = true;
-    return scribe.write(
-      turn,
-      () => encodeValue(state, `the state of ${scribe.name}: state`),
+    return writer.write(
+      unit,
+      () => encodeValue(state, `the state of ${writer.name}: state`),
       (snapshot) => ({ snapshot, onStored: () => this.#replace(decodeValue(snapshot) as State) }),
     );
   }
 
   /** @internal */
-  get [NO_MESSAGES](): readonly string[] {
+  get [RESERVED_METHODS](): readonly string[] {
     return ['initialState', 'save'];
   }
 
   /** @internal */
-  get [STORAGE](): Storage {
+  get [STORAGE_KIND](): StorageKind {
     return 'state';
   }
 
   /** @internal */
-  [UNDO_CHANGES](alone: boolean): Error | undefined {
-    if (!alone) {
+  [UNDO_CHANGES](isLast: boolean): Error | undefined {
+    if (!isLast) {
       // The other handler may be about to save its change.
       this.#overlapped = true;
       return undefined;
@@ -69,19 +77,19 @@ export abstract class Durable<State, Self = unknown> extends Persistent<State, S
         'Call this.save(this.state) in the same handler, or change a copy',
     );
     if (!overlapped) return err;
-    // It may have been any of them.
+    // Any of the overlapping handlers may have made the change, so none of them is failed.
     CellContext.runtimeLog(this.ctx).error({ err }, err.message);
     return undefined;
   }
 
   /** @internal */
   [RESTORE]({ sequence, snapshot }: Recovery): void {
-    const { stream, name } = this[ATTENDANT].scribe;
-    if (sequence !== (snapshot?.sequence ?? 0)) throw unreadable(`The state of ${name}`, 'it is stored as events');
-    const type = this.constructor as object as Statics;
+    const { stream, name } = this[INTERCEPTOR].writer;
+    if (sequence !== (snapshot?.sequence ?? 0)) throw unreadableError(`The state of ${name}`, 'it is stored as events');
+    const type = this.constructor as object as PersistentStatics;
     this.#replace(
       snapshot === undefined
-        ? ownInitialState(type.name, () => this.initialState())
+        ? unsharedInitialState(type.name, () => this.initialState())
         : (readState(type, stream, snapshot) as State),
     );
   }

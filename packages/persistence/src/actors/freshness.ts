@@ -1,76 +1,79 @@
 /**
  * Keeps an actor from answering with a state that another process changed more than `poll-interval` ago.
  *
- * Nothing is done for an actor that gets no message, nor for one that has read or written within the interval. Otherwise
- * its thread asks the journal, once an interval for all its actors, whether anyone else has written at all. Only if so
- * does the actor have its own revision looked up.
+ * An actor that gets no message costs nothing, and neither does one that has read or written within the interval.
+ * Otherwise its thread asks the journal whether any other process has written, once per interval for all its actors.
+ * Only if one has does the actor look up its own revision.
  *
- * Times are dates, since the monotonic clock stops while a machine is suspended.
+ * Times come from the wall clock, since the monotonic clock stops while a machine is suspended.
  */
 import type { ActorContext } from '@corecast/core';
 import { type Backstage, CellContext, type Clock } from '@corecast/core/seams';
-import type { ChangeCounts } from '../journal/foreign-changes.js';
-import type { Storage } from '../store/store.js';
+import type { ChangeCounts } from '../journal/external-changes.js';
+import type { StorageKind } from '../store/store.js';
 import { journalOf } from './journal-client.js';
 
-/** One actor's. */
+/** Tracks when one actor's state was last known to be current. */
 export class Freshness {
   readonly #ctx: ActorContext;
-  readonly #storage: Storage;
-  /** The actor's state includes all the changes that this counts. Undefined if the store has no other writers. */
+  readonly #storage: StorageKind;
+  /** The change count that the actor's state reflects. Undefined if the store has no other writers. */
   #count: number | undefined;
   #confirmedAt = 0;
 
-  constructor(ctx: ActorContext, storage: Storage) {
+  constructor(ctx: ActorContext, storage: StorageKind) {
     this.#ctx = ctx;
     this.#storage = storage;
   }
 
-  /** The state was the stored one at that date, or later. */
+  /** Records that the state matched the store at `date` or later. */
   confirm(date: number, counts?: ChangeCounts): void {
     this.#confirmedAt = date;
     if (counts !== undefined) this.#count = counts[this.#storage];
   }
 
-  /** Undefined if the state is recent enough. Otherwise it resolves once `compare` has had its chance. */
+  /**
+   * Returns undefined if the state is recent enough. Otherwise resolves after calling `compare`, if the store has
+   * changed.
+   */
   check(compare: () => Promise<void>): Promise<void> | undefined {
     if (this.#count === undefined) return undefined;
-    const backstage = CellContext.backstage(this.#ctx);
-    const now = backstage.clock.date();
-    if (Math.abs(now - this.#confirmedAt) < backstage.settings.persistence.pollMs) return undefined;
+    const runtime = CellContext.backstage(this.#ctx);
+    const now = runtime.clock.date();
+    if (Math.abs(now - this.#confirmedAt) < runtime.settings.persistence.pollMs) return undefined;
     const compareIfChanged = (counts: ChangeCounts | undefined): Promise<void> | undefined => {
       if (counts === undefined || counts[this.#storage] === this.#count) return undefined;
       return compare().then(
         () => this.confirm(now, counts),
-        // While the store is down, an actor answers from what it has.
+        // While the store is down, the actor answers from the state that it has.
         () => this.confirm(now),
       );
     };
-    const counts = pollerOf(backstage).counts(this.#ctx, now);
+    const counts = pollerOf(runtime).counts(this.#ctx, now);
     return counts instanceof Promise ? counts.then(compareIfChanged) : compareIfChanged(counts);
   }
 }
 
-/** One thread's. */
-class Poller {
+/** Polls the journal's change counts for all actors of one thread. */
+class ChangePoller {
   readonly #clock: Clock;
   readonly #intervalMs: number;
   #counts: ChangeCounts | undefined;
   #polledAt = -Infinity;
   #failedAt = -Infinity;
-  /** Whether the poll under way follows one that has just failed. No message waits for that. */
+  /** Whether the current poll follows a recent failure. Messages do not wait for such a poll. */
   #retrying = false;
   #polling: Promise<ChangeCounts | undefined> | undefined;
 
-  constructor(backstage: Backstage) {
-    this.#clock = backstage.clock;
-    this.#intervalMs = backstage.settings.persistence.pollMs;
+  constructor(runtime: Backstage) {
+    this.#clock = runtime.clock;
+    this.#intervalMs = runtime.settings.persistence.pollMs;
   }
 
-  /** No older than the interval. Undefined while the store is down. */
+  /** Returns counts that are no older than the interval, or undefined while the store is down. */
   counts(ctx: ActorContext, now: number): ChangeCounts | undefined | Promise<ChangeCounts | undefined> {
     const age = Math.abs(now - this.#polledAt);
-    // Early, so that on a busy thread no message has to wait.
+    // Polls at half the interval, so that no message on a busy thread has to wait.
     if (age >= this.#intervalMs / 2) this.#polling ??= this.#poll(ctx, now);
     return age < this.#intervalMs || this.#retrying ? this.#counts : this.#polling;
   }
@@ -90,9 +93,9 @@ class Poller {
   }
 }
 
-const pollers = new WeakMap<Backstage, Poller>();
+const pollers = new WeakMap<Backstage, ChangePoller>();
 
-function pollerOf(backstage: Backstage): Poller {
-  if (!pollers.has(backstage)) pollers.set(backstage, new Poller(backstage));
-  return pollers.get(backstage)!;
+function pollerOf(runtime: Backstage): ChangePoller {
+  if (!pollers.has(runtime)) pollers.set(runtime, new ChangePoller(runtime));
+  return pollers.get(runtime)!;
 }

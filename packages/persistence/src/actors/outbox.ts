@@ -1,66 +1,75 @@
-/** Reminders and deliveries, as changes to the store's messages. */
-import { type MessageBody, type MessageChange, nameOf, type Stream } from '../store/store.js';
-import { storedKey } from '../store/stored-key.js';
-import { decodeValue, encodeValue } from '../stored-value.js';
-import { unreadable } from './versions.js';
+/** Turns reminders and reliable deliveries into outbox changes, which commit together with the sender's write. */
 
-/** What a stored message holds. */
-interface Content {
+import { storedKey } from '../store/schema.js';
+import { describeStream, type MessageBody, type MessageChange, type Stream } from '../store/store.js';
+import { decodeValue, encodeValue } from '../store/value-codec.js';
+import { unreadableError } from './versioning.js';
+
+/** The `data` column of a stored message. */
+interface MessageData {
   readonly args: readonly unknown[];
-  /** For a reminder that repeats. */
+  /** The period of a repeating reminder, in milliseconds. */
   readonly every?: number;
-  /** At a fixed rate: the time from which its periods count. */
+  /** For a fixed-rate reminder, the time from which its periods count. */
   readonly from?: number;
 }
 
 export type Repeat = 'never' | 'fixed-delay' | 'fixed-rate';
 
-/** A change that waits for a commit, and is given that commit's time. */
-export type Post = (time: number) => MessageChange;
+/** An outbox change that waits for a commit. It is called with that commit's time. */
+export type OutboxEntry = (time: number) => MessageChange;
 
 export interface Call {
   readonly method: string;
   readonly args: readonly unknown[];
 }
 
-/** One lane for each sender keeps its messages in order. */
-export function delivery(from: Stream, to: Stream, { method, args }: Call): Post {
+/** Each sender has its own lane, which keeps its messages in order. */
+export function delivery(from: Stream, to: Stream, { method, args }: Call): OutboxEntry {
   const lane = storedKey(`from ${JSON.stringify([from.type, from.id])}`);
-  const data = encodeValue({ args } satisfies Content, `${method}() for ${nameOf(to)}: message`);
-  return (due) => ({ kind: 'post', to, lane, message: { due, method, data } });
+  const data = encodeValue({ args } satisfies MessageData, `${method}() for ${describeStream(to)}: message`);
+  return (due) => ({ kind: 'add', to, lane, message: { due, method, data } });
 }
 
-export function reminder(to: Stream, key: string, now: number, ms: number, repeat: Repeat, call: Call): Post {
+export function reminder(to: Stream, key: string, now: number, ms: number, repeat: Repeat, call: Call): OutboxEntry {
   const { method, args } = call;
   const repeats = { never: {}, 'fixed-delay': { every: ms }, 'fixed-rate': { every: ms, from: now } }[repeat];
-  const data = encodeValue({ args, ...repeats } satisfies Content, `${method}() for ${nameOf(to)}: reminder`);
-  return () => ({ kind: 'post', to, lane: laneOf(key), message: { due: Math.ceil(now + ms), method, data } });
+  const data = encodeValue(
+    { args, ...repeats } satisfies MessageData,
+    `${method}() for ${describeStream(to)}: reminder`,
+  );
+  return () => ({ kind: 'add', to, lane: reminderLane(key), message: { due: Math.ceil(now + ms), method, data } });
 }
 
-export function cancellation(key: string): Post {
-  return () => ({ kind: 'clear', lane: laneOf(key) });
+export function cancellation(key: string): OutboxEntry {
+  return () => ({ kind: 'clear', lane: reminderLane(key) });
 }
 
-/** A stored message's arguments, and what is to be committed when it has been handled. */
-export function unpack(to: Stream, number: number, method: string, body: MessageBody): [unknown[], Post[]] {
+/** Returns a stored message's arguments, and the outbox entries that remove it and schedule any repetition. */
+export function openStoredMessage(
+  to: Stream,
+  number: number,
+  method: string,
+  body: MessageBody,
+): [unknown[], OutboxEntry[]] {
   const { lane, data } = body;
-  const { args, every, from } = read(to, method, data);
-  const posts: Post[] = [() => ({ kind: 'remove', lane, number })];
+  const { args, every, from } = decodeMessage(to, method, data);
+  const outbox: OutboxEntry[] = [() => ({ kind: 'remove', lane, number })];
   if (every !== undefined) {
     const next = (time: number): number => time + every - (from === undefined ? 0 : (time - from) % every);
-    posts.push((time) => ({ kind: 'post', to, lane, message: { due: Math.ceil(next(time)), method, data } }));
+    outbox.push((time) => ({ kind: 'add', to, lane, message: { due: Math.ceil(next(time)), method, data } }));
   }
-  return [[...args], posts];
+  return [[...args], outbox];
 }
 
-function read(to: Stream, method: string, data: string): Content {
+function decodeMessage(to: Stream, method: string, data: string): MessageData {
   try {
-    return decodeValue(data) as Content;
+    return decodeValue(data) as MessageData;
   } catch (cause) {
-    throw unreadable(`The stored ${method}() for ${nameOf(to)}`, cause);
+    throw unreadableError(`The stored ${method}() for ${describeStream(to)}`, cause);
   }
 }
 
-function laneOf(key: string): string {
+function reminderLane(key: string): string {
   return storedKey(`reminder ${key}`);
 }

@@ -10,16 +10,22 @@ import {
   verbClass,
 } from '@corecast/core/seams';
 import type { Recovery } from '../journal/journal.js';
-import type { Storage } from '../store/store.js';
-import { Attendant } from './attendant.js';
+import type { StorageKind } from '../store/store.js';
+import { CommandInterceptor } from './command-interceptor.js';
+import { JournalWriter } from './journal-writer.js';
 import { type Call, cancellation, delivery, type Repeat, reminder } from './outbox.js';
-import { Scribe } from './scribe.js';
-import { checkStatics, type Statics, versionOf } from './versions.js';
+import { checkStatics, type PersistentStatics, versionOf } from './versioning.js';
 
-/** Timers that are stored. Each wakes its entity, also after a restart of the process. Setting a key again replaces it. */
+/**
+ * Durable timers. A reminder activates its entity, even after a restart of the process. Reusing a key replaces the
+ * reminder.
+ */
 export interface Reminders<Self> {
   once(key: string | number, ms: number): Tell<Self>;
-  /** Counts from the last one's commit; or, with `fixedRate`, from the start, skipping missed ones. */
+  /**
+   * Each period counts from the previous reminder's commit. With `fixedRate` it counts from the start, and missed ones
+   * are skipped.
+   */
   every(key: string | number, ms: number, options?: { readonly fixedRate?: boolean | undefined }): Tell<Self>;
   cancel(key: string | number): void;
 }
@@ -28,7 +34,7 @@ export type PersistentClass<Instance = object> = (new (
   id: string,
 ) => Instance & Persistent<unknown, unknown>) & { readonly typeName: string };
 
-/** A thousand years, which keeps a due time an exact integer. */
+/** A thousand years. The limit keeps due times safe integers. */
 const MAX_DELAY_MS = 1000 * 365 * 24 * 3600 * 1000;
 
 /** @internal */
@@ -36,32 +42,36 @@ export const RESTORE = Symbol('restore');
 /** @internal */
 export const UNDO_CHANGES = Symbol('undo changes');
 /** @internal */
-export const STORAGE = Symbol('storage');
+export const STORAGE_KIND = Symbol('storage kind');
 /** @internal */
-export const NO_MESSAGES = Symbol('no messages');
+export const RESERVED_METHODS = Symbol('reserved methods');
 /** @internal */
-export const ATTENDANT = Symbol('attendant');
+export const INTERCEPTOR = Symbol('interceptor');
 
 const Verb = verbClass((send: (call: Call) => void, { name }) => {
   return (...args: unknown[]) => send({ method: name, args });
 });
 
-/** What `EventSourced` and `Durable` have in common. */
+/**
+ * The base of `EventSourced` and `Durable`. Its internal members have symbol keys, so they cannot clash with a
+ * program's methods.
+ */
 export abstract class Persistent<State, Self> extends Actor<Self> {
-  #attendant: Attendant | undefined;
+  #interceptor: CommandInterceptor | undefined;
   #isEntity = false;
 
   static {
     const around: Around = function (run, args, starts) {
       const actor = this as Persistent<unknown, unknown>;
-      if (!starts) return actor.#attendant!.handle(run, args);
-      // An entity gives up, so that its callers learn why; its next message tries again. No other actor would come back.
-      return actor.#attend(args[0]).start(run, starts === 'again' && !actor.#isEntity);
+      if (!starts) return actor.#interceptor!.handle(run, args);
+      // An entity fails at once, so that its callers learn why, and its next message tries again. A restarted spawned
+      // actor must keep trying, because nothing would start it again.
+      return actor.#createInterceptor(args[0]).start(run, starts === 'again' && !actor.#isEntity);
     };
     declareBase(Persistent, { hooks: ['initialState'], around });
   }
 
-  /** A class with no constructor of its own takes the id all the same. */
+  /** Lets a subclass without a constructor accept the id. */
   constructor(_id?: string) {
     super();
   }
@@ -71,20 +81,20 @@ export abstract class Persistent<State, Self> extends Actor<Self> {
 
   /** An entity's id. For a spawned actor, its first argument if that is a string, and otherwise its path. */
   protected get persistenceId(): string {
-    return this[ATTENDANT].scribe.stream.id;
+    return this[INTERCEPTOR].writer.stream.id;
   }
 
   protected get reminders(): Reminders<Self> {
-    const attendant = this[ATTENDANT];
+    const interceptor = this[INTERCEPTOR];
     const { clock } = CellContext.backstage(this.ctx);
     if (!this.#isEntity)
       throw new CorecastError('NOT_AN_ENTITY', `Only an entity has reminders, and ${this.ctx.self} is spawned`);
     const verb = (key: unknown, ms: number, repeat: Repeat): Tell<Self> => {
       const name = checkReminder(key, ms, repeat === 'never' ? 0 : 1);
       return new Verb((call) => {
-        checkMessage(this.constructor, call.method);
-        const post = reminder(attendant.scribe.stream, name, clock.date(), ms, repeat, call);
-        attendant.turn.postTo(this.constructor as object as Statics, cancellation(name), post);
+        checkIsMessage(this.constructor, call.method);
+        const entry = reminder(interceptor.writer.stream, name, clock.date(), ms, repeat, call);
+        interceptor.unit.enqueueFor(this.constructor as object as PersistentStatics, cancellation(name), entry);
       }) as Tell<Self>;
     };
     return {
@@ -93,7 +103,7 @@ export abstract class Persistent<State, Self> extends Actor<Self> {
         checkOptions('reminders.every', options, ['fixedRate']);
         return verb(key, ms, options.fixedRate ? 'fixed-rate' : 'fixed-delay');
       },
-      cancel: (key) => attendant.turn.post(cancellation(checkReminder(key, 0, 0))),
+      cancel: (key) => interceptor.unit.enqueue(cancellation(checkReminder(key, 0, 0))),
     };
   }
 
@@ -102,38 +112,39 @@ export abstract class Persistent<State, Self> extends Actor<Self> {
    * handled it: `this.reliably(Payment, id).charge(total)`.
    */
   protected reliably<E extends object>(type: PersistentClass<E>, id: string): Tell<E> {
-    const attendant = this[ATTENDANT];
+    const interceptor = this[INTERCEPTOR];
     // Checks the id, and makes the class known to the journal.
     this.ctx.entity(checkPersistent(type, 'reliably'), id);
     return new Verb((call) => {
-      checkMessage(type, call.method);
-      attendant.turn.postTo(type, delivery(attendant.scribe.stream, { type: type.typeName, id }, call));
+      checkIsMessage(type, call.method);
+      interceptor.unit.enqueueFor(type, delivery(interceptor.writer.stream, { type: type.typeName, id }, call));
     }) as Tell<E>;
   }
 
-  /** @internal The methods and hooks that it adds to an actor's. */
-  abstract get [NO_MESSAGES](): readonly string[];
+  /** @internal The subclass's own methods and hooks, which cannot be sent as messages. */
+  abstract get [RESERVED_METHODS](): readonly string[];
 
   /** @internal */
-  abstract get [STORAGE](): Storage;
+  abstract get [STORAGE_KIND](): StorageKind;
 
   /** @internal */
   abstract [RESTORE](recovery: Recovery): unknown;
 
   /**
-   * @internal Takes back what a handler that has just ended has changed in `this.state`, and returns the error to fail it.
-   * @param alone whether no other handler is open, and no write under way
+   * @internal Undoes the changes that a finished handler made to `this.state`, and returns the error that fails the
+   *   handler.
+   * @param isLast whether no other handler is open and no write is in progress
    */
-  abstract [UNDO_CHANGES](alone: boolean): Error | undefined;
+  abstract [UNDO_CHANGES](isLast: boolean): Error | undefined;
 
   /** @internal */
-  get [ATTENDANT](): Attendant {
-    if (this.#attendant !== undefined) return this.#attendant;
-    throw notRecovered(this);
+  get [INTERCEPTOR](): CommandInterceptor {
+    if (this.#interceptor !== undefined) return this.#interceptor;
+    throw notRecoveredError(this);
   }
 
-  #attend(firstArgument: unknown): Attendant {
-    const type = this.constructor as object as Statics;
+  #createInterceptor(firstArgument: unknown): CommandInterceptor {
+    const type = this.constructor as object as PersistentStatics;
     const ctx = this.ctx as ActorContext;
     checkStatics(type);
     const { path } = ctx.self;
@@ -144,17 +155,23 @@ export abstract class Persistent<State, Self> extends Actor<Self> {
       );
     }
     const id = typeof firstArgument === 'string' ? firstArgument : path;
-    const scribe = new Scribe(ctx, { type: type.typeName, id }, versionOf(type), this[STORAGE], this.#isEntity);
-    const undoChanges = (alone: boolean) => this[UNDO_CHANGES](alone);
-    const attendant = new Attendant(ctx, scribe, (recovery) => this[RESTORE](recovery), undoChanges);
-    this.#attendant = attendant;
-    // The instance must not end before what these hooks write is stored.
+    const writer = new JournalWriter(
+      ctx,
+      { type: type.typeName, id },
+      versionOf(type),
+      this[STORAGE_KIND],
+      this.#isEntity,
+    );
+    const undoChanges = (isLast: boolean) => this[UNDO_CHANGES](isLast);
+    const interceptor = new CommandInterceptor(ctx, writer, (recovery) => this[RESTORE](recovery), undoChanges);
+    this.#interceptor = interceptor;
+    // The instance must not stop before the writes of these hooks are stored.
     for (const name of ['postStop', 'preRestart'] as const) {
       if (this[name] === Reflect.get(Actor.prototype, name)) continue;
       const hook = this[name].bind(this) as Handler;
-      this[name] = (...args: unknown[]) => attendant.run(hook, args);
+      this[name] = (...args: unknown[]) => interceptor.run(hook, args);
     }
-    return attendant;
+    return interceptor;
   }
 }
 
@@ -162,25 +179,25 @@ export function isPersistent(type: unknown): boolean {
   return typeof type === 'function' && type.prototype instanceof Persistent;
 }
 
-export function checkPersistent<C extends PersistentClass>(type: C, use: string): C {
-  if (!isPersistent(type)) throw new TypeError(`${use} takes classes that extend EventSourced or Durable`);
+export function checkPersistent<C extends PersistentClass>(type: C, caller: string): C {
+  if (!isPersistent(type)) throw new TypeError(`${caller} takes classes that extend EventSourced or Durable`);
   checkStatics(type);
   return type;
 }
 
-export function notRecovered(actor: object): Error {
+export function notRecoveredError(actor: object): Error {
   const what = `This ${actor.constructor.name} has yet to recover. Use its state from preStart on, not in its constructor`;
   return new CorecastError('NOT_RECOVERED', what);
 }
 
-/** A stored message that no method takes would be tried for ever, and hold up those behind it. */
-function checkMessage(type: { readonly name: string; readonly prototype?: object }, method: string): void {
+/** A stored message with no matching method would be retried for ever, and would block the rest of its lane. */
+function checkIsMessage(type: { readonly name: string; readonly prototype?: object }, method: string): void {
   const declares = (level: object): boolean =>
     level !== Persistent.prototype &&
     (typeof Object.getOwnPropertyDescriptor(level, method)?.value === 'function' ||
       declares(Object.getPrototypeOf(level)));
-  const own = (type.prototype as Persistent<unknown, unknown>)[NO_MESSAGES];
-  if (declares(type.prototype!) && !(method in Persistent.prototype) && !own.includes(method)) return;
+  const reserved = (type.prototype as Persistent<unknown, unknown>)[RESERVED_METHODS];
+  if (declares(type.prototype!) && !(method in Persistent.prototype) && !reserved.includes(method)) return;
   throw new CorecastError('UNKNOWN_METHOD', `${type.name} has no message ${method}()`);
 }
 

@@ -1,56 +1,58 @@
 import { Actor, type ActorContext, CorecastError } from '@corecast/core';
 import { type Around, checkTypeName, declareBase, type HOOKS } from '@corecast/core/seams';
 import type { SqlValue } from '../store/store.js';
+import { userStatement } from '../store/user-sql.js';
 import { EventSourced } from './event-sourced.js';
-import { Follower } from './follower.js';
-import { statementOf } from './statement.js';
-import { checkStatics, readEvent, type Statics } from './versions.js';
+import { ProjectionRunner } from './projection-runner.js';
+import { checkStatics, type PersistentStatics, readEvent } from './versioning.js';
 
 /** Where an event comes from. */
 export interface EventInfo {
   /** The `typeName` and the id of the actor that stored it. */
   readonly type: string;
   readonly id: string;
-  /** Among that actor's events, from 1. */
+  /** The event's number among that actor's events, from 1. */
   readonly sequence: number;
-  /** Among all events. It rises in the order of their commits, and may have gaps. */
+  /** The event's position among all events. Positions rise in commit order, and may have gaps. */
   readonly position: number;
   readonly time: Date;
 }
 
 /**
- * An actor that is handed the events of some classes in the order of their commits, and goes on after a restart where it
- * left off. Its class needs a `static typeName`, and `static sources`, a list of `EventSourced` classes.
+ * An actor that receives the events of some classes in commit order, and continues from its stored offset after a
+ * restart. Its class needs a `static typeName`, and `static sources`, a list of `EventSourced` classes.
  */
 export abstract class Projection<Event, Self = unknown> extends Actor<Self> {
   declare readonly [HOOKS]: 'handle';
-  /** @internal As an entity it would stop following when idle, and no event would wake it. */
+  /**
+   * @internal A projection that ran as an entity would be passivated when idle, and no event would activate it again.
+   */
   static passivation = false;
 
-  #follower: Follower | undefined;
+  #runner: ProjectionRunner | undefined;
 
   static {
     const around: Around = function (run, args, starts) {
-      return starts ? (this as Projection<unknown>).#follow().start(run, starts === 'first') : run(...args);
+      return starts ? (this as Projection<unknown>).#createRunner().start(run, starts === 'first') : run(...args);
     };
     declareBase(Projection, { hooks: ['handle'], around });
   }
 
-  /** If it throws, it is given the same event again after a backoff. */
+  /** If this throws, it gets the same event again after a backoff. */
   protected abstract handle(event: Event, info: EventInfo): unknown;
 
   /**
-   * In `preStart` or `handle`: has a statement run in the journal's database, in the transaction that stores the offset.
-   * So each event takes effect there exactly once. The parameters are `$1`, `$2` and so on.
+   * Runs a statement in the journal's database, in the transaction that stores the offset, so each event takes effect
+   * there exactly once. Call it from `preStart` or `handle`. The parameters are `$1`, `$2` and so on.
    */
   protected sql(statement: string, ...params: SqlValue[]): void {
-    const statements = this.#follower?.statements;
+    const statements = this.#runner?.statements;
     if (statements === undefined)
       throw new CorecastError('NOT_PROJECTING', 'sql can be used only in preStart and in handle');
-    statements.push(statementOf('sql', statement, params));
+    statements.push(userStatement('sql', statement, params));
   }
 
-  #follow(): Follower {
+  #createRunner(): ProjectionRunner {
     const type = this.constructor as object as { name: string; typeName: unknown; sources?: unknown };
     const { typeName, sources } = type;
     checkTypeName(type, typeName);
@@ -62,12 +64,12 @@ export abstract class Projection<Event, Self = unknown> extends Actor<Self> {
       throw new TypeError(`${type.name} needs static sources, a list of classes that extend EventSourced`);
     }
     sources.forEach(checkStatics);
-    const byName = new Map<string, Statics>(sources.map((source) => [source.typeName, source]));
-    this.#follower = new Follower(this.ctx as ActorContext, typeName, [...byName.keys()], (stored) => {
+    const byName = new Map<string, PersistentStatics>(sources.map((source) => [source.typeName, source]));
+    this.#runner = new ProjectionRunner(this.ctx as ActorContext, typeName, [...byName.keys()], (stored) => {
       const { type, id, sequence, position, time } = stored;
       const event = readEvent(byName.get(type)!, stored, stored) as Event;
       return this.handle(event, { type, id, sequence, position, time: new Date(time) });
     });
-    return this.#follower;
+    return this.#runner;
   }
 }

@@ -1,17 +1,19 @@
-/** Keeps the states of two actors, and the two states of one, from sharing an object that `apply` may change. */
+/**
+ * Copies states, so that neither two actors nor an actor's state and its draft share an object that `apply` may change.
+ */
 import { types } from 'node:util';
 import { ActorRef, formatFieldPath } from '@corecast/core/seams';
-import { decodeValue, encodeExactly } from '../stored-value.js';
+import { decodeValue, encodeExactly } from '../store/value-codec.js';
 
-/** A state may itself be undefined. */
-export interface Held<State> {
+/** Wraps a state, which may itself be undefined. */
+export interface Box<State> {
   readonly state: State;
 }
 
 type Path = readonly string[];
 
-/** Undefined if it holds what cannot be stored, such as an instance of a class. */
-export function copyOf<State>(state: State): Held<State> | undefined {
+/** Returns undefined if the state contains something that cannot be stored, such as a class instance. */
+export function copyOf<State>(state: State): Box<State> | undefined {
   if (typeof state !== 'object') return { state };
   try {
     return { state: decodeValue(encodeExactly(state, 'state')) as State };
@@ -21,10 +23,10 @@ export function copyOf<State>(state: State): Held<State> | undefined {
 }
 
 /**
- * An initial state may be one constant for all the actors of a thread, and so it is copied. One that cannot be copied is
- * made twice, and refused if the two have anything in common that can be changed.
+ * `initialState` may return one constant for all actors of a thread, so its result is copied. A state that cannot be
+ * copied is created twice, and refused if the two share a mutable object.
  */
-export function ownInitialState<State>(className: string, initialState: () => State): State {
+export function unsharedInitialState<State>(className: string, initialState: () => State): State {
   const state = initialState();
   const copy = copyOf(state);
   if (copy !== undefined) return copy.state;
@@ -39,7 +41,7 @@ export function ownInitialState<State>(className: string, initialState: () => St
   return state;
 }
 
-/** The top-level fields that hold an object which can be changed. Getters are not run. */
+/** The top-level fields that hold a mutable object. Getters are not run. */
 export function mutableFieldsOf(state: unknown): [string, object][] {
   if (typeof state !== 'object' || state === null || ArrayBuffer.isView(state)) return [];
   return Object.keys(state)
@@ -48,7 +50,7 @@ export function mutableFieldsOf(state: unknown): [string, object][] {
     .filter(([, value]) => !isImmutable(value));
 }
 
-/** The outermost first. Getters are not run, and refs are left out. */
+/** Every object in the state with its path, outermost first. Getters are not run, and refs are left out. */
 function objectsIn(state: unknown): Map<object, Path> {
   const found = new Map<object, Path>();
   const add = (value: unknown, path: Path): void => {
@@ -67,7 +69,7 @@ function objectsIn(state: unknown): Map<object, Path> {
   return found;
 }
 
-/** Freezing does not stop the methods of these built-ins. */
+/** Freezing does not stop the mutating methods of these built-ins. */
 function isImmutable(object: object): boolean {
   const { isMap, isSet, isDate, isAnyArrayBuffer, isArrayBufferView } = types;
   return (

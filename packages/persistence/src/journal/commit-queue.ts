@@ -1,81 +1,85 @@
 import type { Commit, Stream } from '../store/store.js';
-import type { Gateway } from './gateway.js';
+import type { StoreConnection } from './store-connection.js';
 
-/** Guesses. Past them a larger transaction saves nothing, and only keeps others waiting. */
-const GROUP_COMMITS = 2000;
-const GROUP_CHARS = 16 * 1024 * 1024;
+/** Estimates of the size beyond which a larger transaction saves nothing and only delays other work. */
+const MAX_BATCH_COMMITS = 2000;
+const MAX_BATCH_CHARS = 16 * 1024 * 1024;
 
-interface Waiting {
+interface PendingCommit {
   readonly commit: Commit;
   outcome: Promise<boolean>;
   resolve(stored: boolean): void;
   reject(error: unknown): void;
 }
 
-/** Writes commits in groups, with one wait for the disk each. All that come during a write share the next. */
+/** Group commit: the commits that arrive during one write share the next transaction, and so one disk sync. */
 export class CommitQueue {
-  readonly #gateway: Gateway;
-  readonly #inTurn: (write: () => void) => void;
-  readonly #onStored: (commits: readonly Commit[]) => void;
-  readonly #waiting: Waiting[] = [];
+  readonly #connection: StoreConnection;
+  readonly #defer: (write: () => void) => void;
+  readonly #onWritten: (commits: readonly Commit[]) => void;
+  readonly #pending: PendingCommit[] = [];
   #busy = false;
-  /** The last commit of each id that has one under way. The type is left out, which at worst makes a reader wait. */
+  /** The last unfinished commit for each id. Ignoring the type at worst makes a recovery wait needlessly. */
   readonly #lastById = new Map<string, Promise<boolean>>();
 
-  /** @param inTurn calls back once the commits that have reached the thread have been added */
-  constructor(gateway: Gateway, inTurn: (write: () => void) => void, onStored: (commits: readonly Commit[]) => void) {
-    this.#gateway = gateway;
-    this.#inTurn = inTurn;
-    this.#onStored = onStored;
+  /** @param defer runs `write` after the commits that are already in the journal's mailbox have been added */
+  constructor(
+    connection: StoreConnection,
+    defer: (write: () => void) => void,
+    onWritten: (commits: readonly Commit[]) => void,
+  ) {
+    this.#connection = connection;
+    this.#defer = defer;
+    this.#onWritten = onWritten;
   }
 
   add(commit: Commit): Promise<boolean> {
-    const waiting = { commit } as Waiting;
-    waiting.outcome = new Promise((resolve, reject) => {
-      waiting.resolve = resolve;
-      waiting.reject = reject;
+    const pending = { commit } as PendingCommit;
+    pending.outcome = new Promise((resolve, reject) => {
+      pending.resolve = resolve;
+      pending.reject = reject;
     });
-    this.#waiting.push(waiting);
-    this.#lastById.set(commit.id, waiting.outcome);
+    this.#pending.push(pending);
+    this.#lastById.set(commit.id, pending.outcome);
     this.#schedule();
-    return waiting.outcome;
+    return pending.outcome;
   }
 
-  /** Resolves once the stream's commits so far have ended. Undefined if it has none under way. */
+  /** Resolves once the stream's unfinished commits have settled. Returns undefined if there are none. */
   whenWritten({ id }: Stream): Promise<unknown> | undefined {
     return this.#lastById.get(id)?.catch(() => {});
   }
 
   #schedule(): void {
-    if (this.#busy || this.#waiting.length === 0) return;
+    if (this.#busy || this.#pending.length === 0) return;
     this.#busy = true;
-    this.#inTurn(() => void this.#write());
+    this.#defer(() => void this.#write());
   }
 
   async #write(): Promise<void> {
-    const group = this.#takeGroup();
-    const commits = group.map(({ commit }) => commit);
+    const batch = this.#takeBatch();
+    const commits = batch.map(({ commit }) => commit);
     try {
-      const outcomes = await this.#gateway.use((store) => store.commit(commits));
-      for (const [index, { resolve }] of group.entries()) resolve(outcomes[index]!);
+      const outcomes = await this.#connection.use((store) => store.commit(commits));
+      for (const [index, { resolve }] of batch.entries()) resolve(outcomes[index]!);
     } catch (error) {
-      for (const { reject } of group) reject(error);
+      for (const { reject } of batch) reject(error);
     }
-    for (const { commit, outcome } of group)
+    for (const { commit, outcome } of batch)
       if (this.#lastById.get(commit.id) === outcome) this.#lastById.delete(commit.id);
     this.#busy = false;
-    // Also after a failure, since they may have been stored all the same.
-    this.#onStored(commits);
+    // A failed batch is reported too, since it may have been stored anyway.
+    this.#onWritten(commits);
     this.#schedule();
   }
 
-  #takeGroup(): Waiting[] {
+  #takeBatch(): PendingCommit[] {
     let [count, chars] = [0, 0];
-    while (count < this.#waiting.length && count < GROUP_COMMITS && chars < GROUP_CHARS) {
-      const { events, snapshot = '' } = this.#waiting[count++]!.commit;
+    while (count < this.#pending.length && count < MAX_BATCH_COMMITS && chars < MAX_BATCH_CHARS) {
+      const { events, snapshot = '' } = this.#pending[count++]!.commit;
       chars += snapshot.length;
       for (const event of events) chars += event.length;
     }
-    return this.#waiting.splice(0, count);
+    return this.#pending.splice(0, count);
   }
 }

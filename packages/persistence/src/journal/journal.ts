@@ -1,86 +1,87 @@
-import { Actor, type ActorContext, type Detached, type Ref } from '@corecast/core';
+import { Actor, type ActorContext, type Detached, type Ref, resource } from '@corecast/core';
 import { CellContext, messageOf, SERVICE } from '@corecast/core/seams';
 import { JOURNAL_MODULE } from '../journal-module.js';
 import { SqliteStore } from '../store/sqlite-store.js';
 import type * as store from '../store/store.js';
 import { CommitQueue } from './commit-queue.js';
-import { type ChangeCounts, ForeignChanges } from './foreign-changes.js';
-import { Gateway } from './gateway.js';
-import { IdClaims } from './id-claims.js';
-import { namesRequired } from './named-types.js';
-import { Postman } from './postman.js';
-import { Progress } from './progress.js';
+import { type ChangeCounts, ExternalChanges } from './external-changes.js';
+import { IdRegistry } from './id-registry.js';
+import { OutboxRelay } from './outbox-relay.js';
+import { ProjectionProgress } from './projection-progress.js';
+import { StoreConnection } from './store-connection.js';
 
 /** Published when there may be new events. */
-export const COMMITTED = 'corecast.persistence.committed';
-/** Published by each new journal, which knows of no claim to an id. */
-export const STARTED = 'corecast.persistence.started';
+export const EVENTS_COMMITTED = 'corecast.persistence.committed';
+/** Published by each new journal. Its id registry is empty, so spawned actors must register again. */
+export const JOURNAL_STARTED = 'corecast.persistence.started';
 
-/** How many positions one read for a projection may pass over. A guess, at a few milliseconds of the writer's time. */
-const SCANNED_POSITIONS = 10_000;
+/** The most positions that one read for a projection scans: an estimated few milliseconds of work. */
+const MAX_SCANNED_POSITIONS = 10_000;
 
-export interface Recovery extends store.Head {
-  /** The first page after the snapshot. */
+/** What an actor needs to rebuild its state. */
+export interface Recovery extends store.StreamHead {
+  /** The first page of events after the snapshot. */
   readonly events: readonly store.StoredEvent[];
-  /** From before the read. Undefined if no other process can write to the store. */
+  /** The counters from before the read. Undefined if no other process can write to the store. */
   readonly changeCounts: ChangeCounts | undefined;
 }
 
-export interface Feed {
+export interface EventPage {
   readonly events: readonly store.ProjectedEvent[];
-  /** The position up to which that is all. */
+  /** The page holds every matching event up to this position. */
   readonly through: number;
-  /** Whether more can come with no `COMMITTED`. */
+  /** Whether other processes can add events. Those come with no `EVENTS_COMMITTED`, so the projection must poll. */
   readonly shared: boolean;
 }
 
 /**
- * The one actor of a system that uses the store. It is an entity, so that any thread can reach it, and so that it comes
- * back when its thread has died. Its mailbox never waits for the store, and it does not fail when the store does.
+ * The only actor of a system that uses the store. It is an entity, so any thread can reach it, and it is activated
+ * again after its thread dies. Its handlers detach their work, so the mailbox never waits for the store, and a failure
+ * of the store does not fail the actor.
  */
 export class Journal extends Actor<Journal> {
   static module = JOURNAL_MODULE;
   static typeName = 'journal';
   static [SERVICE] = 'journal-dispatcher';
 
-  readonly #backstage = CellContext.backstage(this.ctx);
+  readonly #runtime = CellContext.backstage(this.ctx);
   readonly #log = CellContext.runtimeLog(this.ctx);
-  readonly #gateway = new Gateway(this.ctx, this.#backstage, (message) => this.#log.warn(message));
-  readonly #foreignChanges = new ForeignChanges(this.#gateway);
-  readonly #claims = new IdClaims(this.ctx as ActorContext);
-  readonly #postman = new Postman(this.#gateway, this.#backstage, this.#log);
-  readonly #progress = new Progress();
+  readonly #connection = new StoreConnection(this.ctx, this.#runtime, (message) => this.#log.warn(message));
+  readonly #externalChanges = new ExternalChanges(this.#connection);
+  readonly #ids = new IdRegistry(this.ctx as ActorContext);
+  readonly #relay = new OutboxRelay(this.#connection, this.#runtime, this.#log);
+  readonly #progress = new ProjectionProgress();
   readonly #knownTypes = new Set<string>();
   readonly #commits = new CommitQueue(
-    this.#gateway,
+    this.#connection,
     (write) => this.#stopping.aborted || this.ctx.pipe(Promise.resolve(), write),
-    (commits) => this.#announce(commits),
+    (commits) => this.#onCommitted(commits),
   );
   readonly #stopping = this.ctx.signal;
 
   protected override preStart(): void {
-    this.ctx.entity(Keeper, '').tell.keep();
-    this.ctx.events.publish(STARTED, undefined);
-    this.resume();
+    this.ctx.entity(JournalWatchdog, '').tell.activate();
+    this.ctx.events.publish(JOURNAL_STARTED, undefined);
+    this.announceRestart();
   }
 
   protected override onTerminated(ref: Ref): void {
-    this.#claims.release(ref);
+    this.#ids.unregister(ref);
   }
 
   protected override postStop(): Promise<void> {
-    this.#postman.stop();
-    return this.#gateway.close();
+    this.#relay.stop();
+    return this.#connection.close();
   }
 
-  /** Has everyone look for what an earlier journal may have stored, and not lived to announce. */
-  resume(): void {
-    this.#postman.look();
-    this.ctx.events.publish(COMMITTED, undefined);
+  /** Makes the relay and the projections look for commits that a previous journal stored but died before announcing. */
+  announceRestart(): void {
+    this.#relay.rescan();
+    this.ctx.events.publish(EVENTS_COMMITTED, undefined);
   }
 
   open(): Detached<void> {
-    return this.#use((store) => store.lastPosition().then(this.#postman.look));
+    return this.#use((store) => store.lastPosition().then(this.#relay.rescan));
   }
 
   // For persistent actors.
@@ -90,36 +91,36 @@ export class Journal extends Actor<Journal> {
   }
 
   /**
-   * It waits for a write that the actor's last instance has left under way. And it waits while the store has failed
-   * lately, which is the backoff of every actor that restarts for that.
-   * @param spawned the actor, unless it is an entity
+   * Reads a stream's head and first events. It first waits for any write that the actor's previous instance left
+   * unfinished, and for the store's backoff, which thereby paces all actors that restart after a store failure.
+   * @param spawned the recovering actor, or undefined if it is an entity
    */
   recover(stream: store.Stream, spawned: Ref | undefined): Detached<Recovery> {
-    this.#notice(stream.type);
+    this.#noteType(stream.type);
     const read = (): Promise<Recovery> =>
-      this.#gateway.use(async (store) => {
-        const changeCounts = store.shared ? this.#foreignChanges.counts : undefined;
+      this.#connection.use(async (store) => {
+        const changeCounts = store.shared ? this.#externalChanges.counts : undefined;
         const head = await store.head(stream);
         const after = head.snapshot?.sequence ?? 0;
         return { ...head, changeCounts, events: after < head.sequence ? await store.events(stream, after) : [] };
       });
-    const readAfterBackoff = (): Promise<Recovery> => this.#gateway.afterBackoff()?.then(read) ?? read();
-    const readInTurn = (): Promise<Recovery> =>
+    const readAfterBackoff = (): Promise<Recovery> => this.#connection.afterBackoff()?.then(read) ?? read();
+    const readAfterWrites = (): Promise<Recovery> =>
       this.#commits.whenWritten(stream)?.then(readAfterBackoff) ?? readAfterBackoff();
-    return this.ctx.detach(this.#claims.claim(stream, spawned)?.then(readInTurn) ?? readInTurn());
+    return this.ctx.detach(this.#ids.register(stream, spawned)?.then(readAfterWrites) ?? readAfterWrites());
   }
 
-  /** If another actor has come between, the store still refuses the writes of whichever is behind. */
-  claimAgain(stream: store.Stream, spawned: Ref): void {
-    this.#claims.claim(stream, spawned)?.catch((err) => this.#log.warn({ err }, messageOf(err)));
+  /** If another actor has taken the id meanwhile, the store still refuses the writes of the stale one. */
+  registerAgain(stream: store.Stream, spawned: Ref): void {
+    this.#ids.register(stream, spawned)?.catch((err) => this.#log.warn({ err }, messageOf(err)));
   }
 
   changeCounts(): Detached<ChangeCounts> {
-    return this.ctx.detach(this.#foreignChanges.poll());
+    return this.ctx.detach(this.#externalChanges.poll());
   }
 
   revision(stream: store.Stream): Detached<number> {
-    return this.ctx.detach(this.#foreignChanges.revisionOf(stream));
+    return this.ctx.detach(this.#externalChanges.revisionOf(stream));
   }
 
   events(stream: store.Stream, afterSequence: number): Detached<store.StoredEvent[]> {
@@ -127,7 +128,7 @@ export class Journal extends Actor<Journal> {
   }
 
   message(number: number): Detached<store.MessageBody | undefined> {
-    this.#postman.taken(number);
+    this.#relay.started(number);
     return this.#use((store) => store.message(number));
   }
 
@@ -137,18 +138,18 @@ export class Journal extends Actor<Journal> {
     return this.#use((store) => store.offsets(name, types));
   }
 
-  /** A projection asks for more only when it is done with all before. */
-  feed(name: string, types: readonly string[], after: number): Detached<Feed> {
+  /** A projection asks only after it has handled all earlier events, so this also reports its progress. */
+  eventPage(name: string, types: readonly string[], after: number): Detached<EventPage> {
     this.#progress.reached(name, after);
     return this.#use(async (store) => {
-      const limit = Math.min(await store.lastPosition(), after + SCANNED_POSITIONS);
+      const limit = Math.min(await store.lastPosition(), after + MAX_SCANNED_POSITIONS);
       const events = limit > after ? await store.eventsBetween(types, after, limit) : [];
       return { events, through: events.at(-1)?.position ?? Math.max(after, limit), shared: store.shared };
     });
   }
 
-  advance(advance: store.Advance): Detached<boolean> {
-    return this.ctx.detach(this.#gateway.use((store) => store.advance(advance), { backsOff: false }));
+  commitOffsets(commit: store.OffsetCommit): Detached<boolean> {
+    return this.ctx.detach(this.#connection.use((store) => store.commitOffsets(commit), { backOff: false }));
   }
 
   caughtUp(name: string): Detached<void> {
@@ -156,16 +157,16 @@ export class Journal extends Actor<Journal> {
     return this.#use(async (store) => {
       const last = await store.lastPosition();
       this.#announceEvents();
-      await this.#progress.when(name, last, messageSignal);
+      await this.#progress.whenReached(name, last, messageSignal);
     });
   }
 
   // For queries.
 
-  /** Gives the rows, or the file on which the `QueryRunner` is to run it. */
+  /** Returns the rows or, for a SQLite file, the path at which the `QueryRunner` should run the statement. */
   query(statement: store.Statement): Detached<unknown[] | { readonly file: string }> {
     const run = async (store: store.Store) => (isSqliteFile(store) ? { file: store.path } : store.query(statement));
-    return this.ctx.detach(this.#gateway.use(run, { backsOff: false }));
+    return this.ctx.detach(this.#connection.use(run, { backOff: false }));
   }
 
   prepareForQuery(): Detached<void> {
@@ -175,31 +176,31 @@ export class Journal extends Actor<Journal> {
   // For the cluster.
 
   token(key: string): Detached<string | undefined> {
-    return this.ctx.detach(this.#gateway.use((store) => store.token(key), { unchecked: true }));
+    return this.ctx.detach(this.#connection.use((store) => store.token(key), { skipClusterCheck: true }));
   }
 
   setToken(key: string, token: string | undefined): Detached<void> {
-    return this.ctx.detach(this.#gateway.use((store) => store.setToken(key, token), { unchecked: true }));
+    return this.ctx.detach(this.#connection.use((store) => store.setToken(key, token), { skipClusterCheck: true }));
   }
 
   #use<T>(work: (store: store.Store) => Promise<T>): Detached<T> {
-    return this.ctx.detach(this.#gateway.use(work));
+    return this.ctx.detach(this.#connection.use(work));
   }
 
-  /** A class that is new as an entity may have messages waiting. */
-  #notice(type: string): void {
-    if (this.#knownTypes.has(type) || !this.#backstage.entities.refs.typeNames.includes(type)) return;
+  /** An entity type that the journal sees for the first time may have stored messages waiting. */
+  #noteType(type: string): void {
+    if (this.#knownTypes.has(type) || !this.#runtime.entities.refs.typeNames.includes(type)) return;
     this.#knownTypes.add(type);
-    this.#postman.look();
+    this.#relay.rescan();
   }
 
-  #announce(commits: readonly store.Commit[]): void {
-    this.#postman.committed(commits);
+  #onCommitted(commits: readonly store.Commit[]): void {
+    this.#relay.onCommitted(commits);
     if (commits.some(({ events }) => events.length > 0)) this.#announceEvents();
   }
 
   #announceEvents(): void {
-    if (!this.#stopping.aborted) this.ctx.events.publish(COMMITTED, undefined);
+    if (!this.#stopping.aborted) this.ctx.events.publish(EVENTS_COMMITTED, undefined);
   }
 }
 
@@ -208,30 +209,33 @@ function isSqliteFile(store: store.Store): store is SqliteStore {
 }
 
 /**
- * Outlives the journal's thread. It wakes the journal when that has died, since reminders fall due whether or not anybody
- * writes. And it keeps the types that `openJournal` has named.
+ * Runs on the main thread, and so outlives the journal's. It reactivates the journal after a thread dies, because
+ * reminders become due even if nothing writes. It also keeps the recipient types that were passed to `openJournal`.
  */
-export class Keeper extends Actor {
+export class JournalWatchdog extends Actor {
   static module = JOURNAL_MODULE;
   static typeName = 'journal-keeper';
   static [SERVICE] = 'main';
 
-  readonly #named = new Set<string>();
+  readonly #recipientTypes = new Set<string>();
 
   protected override preStart(): void {
-    const wake = (): void => this.ctx.entity(Journal, '').tell.resume();
-    this.ctx.events.subscribe('threadLost', wake);
+    const wakeJournal = (): void => this.ctx.entity(Journal, '').tell.announceRestart();
+    this.ctx.events.subscribe('threadLost', wakeJournal);
     // The thread may have died before this subscription.
-    wake();
+    wakeJournal();
   }
 
-  keep(): void {}
+  activate(): void {}
 
-  addNames(typeNames: readonly string[]): void {
-    for (const typeName of typeNames) this.#named.add(typeName);
+  addRecipientTypes(typeNames: readonly string[]): void {
+    for (const typeName of typeNames) this.#recipientTypes.add(typeName);
   }
 
   async acceptsMessagesFor(typeName: string): Promise<boolean> {
-    return this.#named.has(typeName) || !(await this.ctx.use(namesRequired));
+    return this.#recipientTypes.has(typeName) || !(await this.ctx.use(namesRequired));
   }
 }
+
+/** Whether a recipient's class must have been passed to `openJournal`. The test kit provides false. */
+export const namesRequired = resource(JOURNAL_MODULE, 'namesRequired', { create: () => true });

@@ -4,13 +4,19 @@ import { JOURNAL_MODULE } from '../journal-module.js';
 import { querySqliteFile } from '../store/open-store.js';
 import { sqliteLabel } from '../store/sqlite-statements.js';
 import type { Statement } from '../store/store.js';
-import { asPersistenceError } from './gateway.js';
 import { Journal } from './journal.js';
+import { asPersistenceError } from './store-connection.js';
 
-/** Short queries share one wait for the journal, which may be in a commit. The log cannot grow much in this time. A guess. */
+/**
+ * Queries within this interval share one request to the journal, which may be busy with a commit. The write-ahead log
+ * cannot grow much in this time.
+ */
 const PREPARE_EVERY_MS = 20;
 
-/** Runs a program's queries on a SQLite file. They block their thread, and on the journal's they would hold up commits. */
+/**
+ * Runs a program's queries on a SQLite file. A query blocks its thread, so on the journal's thread it would delay
+ * commits.
+ */
 export class QueryRunner extends Actor {
   static module = JOURNAL_MODULE;
   static typeName = 'journal-queries';

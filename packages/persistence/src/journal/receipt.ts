@@ -1,8 +1,11 @@
 import { JOURNAL_MODULE } from '../journal-module.js';
 
 /**
- * Stands in for the arguments of a reminder or a delivery. The recipient fetches those when the message's turn has
- * come, and finds nothing if it has been handled or cancelled meanwhile. So it is safe to send one any number of times.
+ * Identifies a stored reminder or delivery by its row number, and is sent in place of the arguments. The recipient
+ * fetches the arguments when it handles the message, and finds no row if the message was handled or cancelled
+ * meanwhile. So a receipt can safely be sent any number of times.
+ *
+ * Recordings store the name of this class and of its fields.
  */
 export class Receipt {
   static module = JOURNAL_MODULE;
@@ -16,5 +19,5 @@ export class Receipt {
   }
 }
 
-/** The recipient's answer once the message is gone from the store. */
-export const SETTLED = 'settled';
+/** The recipient's reply once the message has been removed from the store. */
+export const HANDLED = 'settled';

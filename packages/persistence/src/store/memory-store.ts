@@ -1,48 +1,48 @@
 import { PersistenceError } from '@corecast/core/seams';
 import type * as store from './store.js';
-import { BEFORE_ALL, compareDue, firstPage, keyOf } from './store.js';
+import { compareDue, EARLIEST_POSITION, firstPage, streamKey } from './store.js';
 
 interface Message extends store.Stream, store.MessageBody {
   readonly number: number;
   readonly method: string;
-  /** Undefined behind another of its lane. */
+  /** Undefined unless the message is the first of its lane. */
   due: number | undefined;
   attempts: number;
 }
 
-const NEW_STREAM: store.Head = { revision: 0, sequence: 0, snapshot: undefined };
+const EMPTY_HEAD: store.StreamHead = { revision: 0, sequence: 0, snapshot: undefined };
 
-/** The test kit's store. It is written to be plain rather than fast. */
+/** The test kit's store. It favours simplicity over speed. */
 export class MemoryStore implements store.Store {
   readonly label = "The test kit's store";
   readonly shared = false;
-  readonly #heads = new Map<string, store.Head>();
+  readonly #heads = new Map<string, store.StreamHead>();
   #events: store.ProjectedEvent[] = [];
   #messages: Message[] = [];
-  /** By type, and then by projection. */
+  /** The offsets by source type, and then by projection name. */
   readonly #offsets = new Map<string, Map<string, number>>();
   readonly #tokens = new Map<string, string>();
   #lastPosition = 0;
   #lastNumber = 0;
 
   async commit(commits: readonly store.Commit[]): Promise<boolean[]> {
-    return commits.map((commit) => this.#store(commit));
+    return commits.map((commit) => this.#apply(commit));
   }
 
-  async head(stream: store.Stream): Promise<store.Head> {
-    return this.#heads.get(keyOf(stream)) ?? NEW_STREAM;
+  async head(stream: store.Stream): Promise<store.StreamHead> {
+    return this.#heads.get(streamKey(stream)) ?? EMPTY_HEAD;
   }
 
   async revisions(streams: readonly store.Stream[]): Promise<number[]> {
-    return streams.map((stream) => this.#heads.get(keyOf(stream))?.revision ?? 0);
+    return streams.map((stream) => this.#heads.get(streamKey(stream))?.revision ?? 0);
   }
 
-  async foreignChanges(): Promise<store.Storage[]> {
+  async externalChanges(): Promise<store.StorageKind[]> {
     return [];
   }
 
   async events(stream: store.Stream, afterSequence: number): Promise<store.StoredEvent[]> {
-    const events = this.#events.filter((event) => isOf(stream, event) && event.sequence > afterSequence);
+    const events = this.#events.filter((event) => belongsTo(stream, event) && event.sequence > afterSequence);
     return firstPage(events).map(({ sequence, version, data }) => ({ sequence, version, data }));
   }
 
@@ -63,18 +63,18 @@ export class MemoryStore implements store.Store {
     });
   }
 
-  async advance({ name, offsets, statements }: store.Advance): Promise<boolean> {
-    if (statements.length > 0) throw noSql();
+  async commitOffsets({ name, offsets, statements }: store.OffsetCommit): Promise<boolean> {
+    if (statements.length > 0) throw noSqlError();
     if (offsets.some(({ type, from }) => this.#offsets.get(type)?.get(name) !== from)) return false;
     for (const { type, to } of offsets) this.#offsets.get(type)!.set(name, to);
     return true;
   }
 
   async query(): Promise<unknown[]> {
-    throw noSql();
+    throw noSqlError();
   }
 
-  async dueMessages(types: readonly string[], limit: number, after = BEFORE_ALL): Promise<store.DueMessage[]> {
+  async dueMessages(types: readonly string[], limit: number, after = EARLIEST_POSITION): Promise<store.DueMessage[]> {
     return this.#messages
       .filter(({ type, due }) => due !== undefined && types.includes(type))
       .map(({ number, type, id, due, method, attempts }) => ({ number, type, id, due: due!, method, attempts }))
@@ -107,33 +107,33 @@ export class MemoryStore implements store.Store {
     else this.#tokens.set(key, token);
   }
 
-  /** What it holds stays, for the next kit. */
+  /** Keeps the data, so that another kit can start with this store. */
   async close(): Promise<void> {}
 
-  #store(commit: store.Commit): boolean {
+  #apply(commit: store.Commit): boolean {
     const { type, id, revision, time, version, events, deleteThrough, messages = [] } = commit;
-    const head = this.#heads.get(keyOf(commit)) ?? NEW_STREAM;
+    const head = this.#heads.get(streamKey(commit)) ?? EMPTY_HEAD;
     if (head.revision !== revision) return false;
     let { sequence } = commit;
     for (const data of events) {
       this.#events.push({ position: ++this.#lastPosition, type, id, sequence: ++sequence, time, version, data });
     }
     const snapshot = commit.snapshot === undefined ? head.snapshot : { sequence, version, data: commit.snapshot };
-    this.#heads.set(keyOf(commit), { revision: revision + 1, sequence, snapshot });
+    this.#heads.set(streamKey(commit), { revision: revision + 1, sequence, snapshot });
     if (deleteThrough !== undefined) {
-      const read = Math.min(...(this.#offsets.get(type)?.values() ?? []));
+      const lowestOffset = Math.min(...(this.#offsets.get(type)?.values() ?? []));
       this.#events = this.#events.filter(
-        (each) => !isOf(commit, each) || each.sequence > deleteThrough || each.position > read,
+        (each) => !belongsTo(commit, each) || each.sequence > deleteThrough || each.position > lowestOffset,
       );
     }
-    for (const change of messages) this.#change(commit, change);
+    for (const change of messages) this.#changeMessages(commit, change);
     return true;
   }
 
-  #change(commit: store.Commit, change: store.MessageChange): void {
-    const { type, id } = change.kind === 'post' ? change.to : commit;
-    const inLane = (message: Message): boolean => isOf({ type, id }, message) && message.lane === change.lane;
-    if (change.kind === 'post') {
+  #changeMessages(commit: store.Commit, change: store.MessageChange): void {
+    const { type, id } = change.kind === 'add' ? change.to : commit;
+    const inLane = (message: Message): boolean => belongsTo({ type, id }, message) && message.lane === change.lane;
+    if (change.kind === 'add') {
       const due = this.#messages.some(inLane) ? undefined : change.message.due;
       this.#messages.push({
         ...change.message,
@@ -154,11 +154,11 @@ export class MemoryStore implements store.Store {
   }
 }
 
-function isOf(stream: store.Stream, row: store.Stream): boolean {
+function belongsTo(stream: store.Stream, row: store.Stream): boolean {
   return row.type === stream.type && row.id === stream.id;
 }
 
-function noSql(): PersistenceError {
+function noSqlError(): PersistenceError {
   return new PersistenceError(
     'STORE_BAD_SQL',
     `The test kit's store runs no SQL. Start the kit with store: 'configured' and sqlite.path = ":memory:"`,

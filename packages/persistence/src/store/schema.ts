@@ -1,17 +1,19 @@
-/** The tables, which docs/stored-format.md describes. A change to them is a new format. */
+/** The tables and their keys, as docs/stored-format.md describes them. Any change to them is a new format. */
+
+import { createHash } from 'node:crypto';
 import { PersistenceError } from '@corecast/core/seams';
 
 export const FORMAT = 1;
 
 interface Dialect {
   readonly integer: string;
-  /** Text in an index, which is compared byte by byte, whatever the server's locale is or becomes. */
+  /** The type of indexed text. It must compare byte by byte, whatever the server's locale. */
   readonly key: string;
-  /** A primary key that each new row gets above all that the table has ever had. */
+  /** The type of a primary key that rises with each new row and is never reused. */
   readonly serial: string;
 }
 
-export function schemaIn({ integer, key, serial }: Dialect): string {
+export function createTablesSql({ integer, key, serial }: Dialect): string {
   return `
     CREATE TABLE corecast_format (version ${integer} NOT NULL);
     INSERT INTO corecast_format VALUES (${FORMAT});
@@ -51,7 +53,7 @@ export function schemaIn({ integer, key, serial }: Dialect): string {
 
 export const READ_FORMAT = 'SELECT max(version) AS version FROM corecast_format';
 
-/** At the opening, and in each write, since a later release may upgrade a database that this one has open. */
+/** Called on opening and in each write, since a later release may upgrade a database that this one has open. */
 export function checkFormat(label: string, version: unknown): void {
   if (version === FORMAT) return;
   const problem =
@@ -59,4 +61,27 @@ export function checkFormat(label: string, version: unknown): void {
       ? `has format ${version}, and this release of corecast reads up to format ${FORMAT}. Upgrade corecast`
       : 'has no valid version in its table corecast_format';
   throw new PersistenceError('STORE_UNREADABLE', `${label} ${problem}`);
+}
+
+const MAX_PLAIN_LENGTH = 200;
+
+/**
+ * The key for an id or a lane: the text itself, or `#` and its hash. Any string is a valid id, but a text column cannot
+ * hold a NUL or a lone surrogate, and an index cannot hold a long text.
+ */
+export function storedKey(text: string): string {
+  const plain = text.length <= MAX_PLAIN_LENGTH && !text.startsWith('#') && !text.includes('\0') && text.isWellFormed();
+  return plain ? text : `#${createHash('sha256').update(text, 'utf16le').digest('hex')}`;
+}
+
+/** The values of the columns `id` and `full_id`. */
+export function idColumns(id: string): [key: string, full: string | null] {
+  const key = storedKey(id);
+  return [key, key === id ? null : JSON.stringify(id)];
+}
+
+/** Restores the original id of a row whose `id` column holds a hash. */
+export function withFullId<Row extends { readonly id: string }>(row: Row & { readonly full_id: string | null }): Row {
+  const { full_id, ...rest } = row;
+  return (full_id === null ? rest : { ...rest, id: JSON.parse(full_id) }) as object as Row;
 }

@@ -1,46 +1,51 @@
-import { checkForeign } from './foreign-sql.js';
+import { idColumns, storedKey, withFullId } from './schema.js';
 import type * as store from './store.js';
-import { BEFORE_ALL, PAGE_EVENTS, type SqlValue, type Statement } from './store.js';
-import { idColumns, storedKey, withFullId } from './stored-key.js';
+import { EARLIEST_POSITION, PAGE_EVENTS, type SqlValue, type Statement } from './store.js';
+import { checkUserSql } from './user-sql.js';
 
-export interface Step extends Statement {
-  /** If it changes no row, the whole transaction is given up. */
-  readonly mustChange?: true;
-  /** It is the program's, not corecast's. */
-  readonly foreign?: true;
+export interface TransactionStep extends Statement {
+  /** If the statement changes no row, the transaction is rolled back. */
+  readonly mustChangeRow?: true;
+  /** The statement comes from the program rather than from corecast. */
+  readonly fromUser?: true;
 }
 
 type WithFullId<Row> = Row & { readonly full_id: string | null };
 
-export const LAST_POSITION = 'SELECT coalesce(max(position), 0) AS last FROM corecast_events';
-export const SNAPSHOT = `INSERT INTO corecast_snapshots VALUES ($1, $2, $3, $4, $5) ON CONFLICT (type, id)
+export const READ_LAST_POSITION = 'SELECT coalesce(max(position), 0) AS last FROM corecast_events';
+export const UPSERT_SNAPSHOT = `INSERT INTO corecast_snapshots VALUES ($1, $2, $3, $4, $5) ON CONFLICT (type, id)
   DO UPDATE SET sequence = excluded.sequence, version = excluded.version, data = excluded.data`;
-/** Tokens are snapshots of the empty type, which no class can have. */
-const TOKEN = "FROM corecast_snapshots WHERE type = '' AND id = $1";
-export const READ_TOKEN = `SELECT data ${TOKEN}`;
+/** Tokens are stored as snapshots with an empty type, which no class can have. */
+const FROM_TOKEN = "FROM corecast_snapshots WHERE type = '' AND id = $1";
+export const READ_TOKEN = `SELECT data ${FROM_TOKEN}`;
 
-/** The parameters of `SNAPSHOT`. */
-export function tokenRow(key: string, token: string): SqlValue[] {
+/** The parameters of `UPSERT_SNAPSHOT` that store a token. */
+export function tokenParams(key: string, token: string): SqlValue[] {
   return ['', storedKey(key), 0, 1, token];
 }
 
-/** What SQLite and PostgreSQL do with the same SQL. */
+/** The part of a store that is the same SQL on SQLite and PostgreSQL. */
 export abstract class SqlStore implements store.Store {
   abstract readonly label: string;
   abstract readonly shared: boolean;
   abstract commit(commits: readonly store.Commit[]): Promise<boolean[]>;
   abstract revisions(streams: readonly store.Stream[]): Promise<number[]>;
-  abstract foreignChanges(): Promise<readonly store.Storage[]>;
+  abstract externalChanges(): Promise<readonly store.StorageKind[]>;
   abstract close(): Promise<void>;
   /** Runs a program's statement, which must write nothing. */
-  protected abstract read(statement: Statement): Promise<unknown[]>;
+  protected abstract readOnlyQuery(statement: Statement): Promise<unknown[]>;
   protected abstract rows<Row>(sql: string, params: readonly SqlValue[]): Promise<Row[]>;
-  /** The same, but no more than a page, without fetching the rest. The rows are in the order of `column`. */
-  protected abstract page<Row extends store.Stored>(sql: string, params: SqlValue[], column: string): Promise<Row[]>;
-  protected abstract atomically(steps: readonly Step[]): Promise<boolean>;
+  /** Like `rows`, but fetches at most one page. The rows are ordered by `column`. */
+  protected abstract page<Row extends store.StoredValue>(
+    sql: string,
+    params: SqlValue[],
+    column: string,
+  ): Promise<Row[]>;
+  /** Runs the steps in one transaction. Resolves with false if a `mustChangeRow` step rolled it back. */
+  protected abstract transact(steps: readonly TransactionStep[]): Promise<boolean>;
 
-  async head({ type, id }: store.Stream): Promise<store.Head> {
-    const [row] = await this.rows<{ revision: number; sequence: number; at: number | null } & store.Stored>(
+  async head({ type, id }: store.Stream): Promise<store.StreamHead> {
+    const [row] = await this.rows<{ revision: number; sequence: number; at: number | null } & store.StoredValue>(
       `SELECT s.revision, s.sequence, p.sequence AS at, p.version, p.data
        FROM corecast_streams s LEFT JOIN corecast_snapshots p ON p.type = s.type AND p.id = s.id
        WHERE s.type = $1 AND s.id = $2`,
@@ -61,11 +66,11 @@ export abstract class SqlStore implements store.Store {
   }
 
   async lastPosition(): Promise<number> {
-    return (await this.rows<{ last: number }>(LAST_POSITION, []))[0]!.last;
+    return (await this.rows<{ last: number }>(READ_LAST_POSITION, []))[0]!.last;
   }
 
   async eventsBetween(types: readonly string[], after: number, through: number): Promise<store.ProjectedEvent[]> {
-    // `|| ''` keeps the planner from going by type, and so through all of a type's events.
+    // `|| ''` stops the planner from using the index on type, which would scan all events of the type.
     const rows = await this.page<WithFullId<store.ProjectedEvent>>(
       `SELECT position, type, id, full_id, sequence, time, version, data FROM corecast_events
        WHERE position > $1 AND position <= $2 AND type || '' IN (${placeholders(types, 3)})
@@ -78,7 +83,7 @@ export abstract class SqlStore implements store.Store {
 
   async offsets(name: string, types: readonly string[]): Promise<number[]> {
     const sql = 'INSERT INTO corecast_offsets VALUES ($1, $2, 0) ON CONFLICT DO NOTHING';
-    await this.atomically(types.map((type) => ({ sql, params: [name, type] })));
+    await this.transact(types.map((type) => ({ sql, params: [name, type] })));
     const rows = await this.rows<{ type: string; position: number }>(
       'SELECT type, position FROM corecast_offsets WHERE name = $1',
       [name],
@@ -86,21 +91,23 @@ export abstract class SqlStore implements store.Store {
     return types.map((type) => rows.find((row) => row.type === type)!.position);
   }
 
-  async advance({ name, offsets, statements }: store.Advance): Promise<boolean> {
-    for (const { sql } of statements) checkForeign(this.label, sql);
+  async commitOffsets({ name, offsets, statements }: store.OffsetCommit): Promise<boolean> {
+    for (const { sql } of statements) checkUserSql(this.label, sql);
     const sql = 'UPDATE corecast_offsets SET position = $4 WHERE name = $1 AND type = $2 AND position = $3';
-    return this.atomically([
-      ...offsets.map(({ type, from, to }): Step => ({ sql, params: [name, type, from, to], mustChange: true })),
-      ...statements.map((statement): Step => ({ ...statement, foreign: true })),
+    return this.transact([
+      ...offsets.map(
+        ({ type, from, to }): TransactionStep => ({ sql, params: [name, type, from, to], mustChangeRow: true }),
+      ),
+      ...statements.map((statement): TransactionStep => ({ ...statement, fromUser: true })),
     ]);
   }
 
   async query(statement: Statement): Promise<unknown[]> {
-    checkForeign(this.label, statement.sql);
-    return this.read(statement);
+    checkUserSql(this.label, statement.sql);
+    return this.readOnlyQuery(statement);
   }
 
-  async dueMessages(types: readonly string[], limit: number, after = BEFORE_ALL): Promise<store.DueMessage[]> {
+  async dueMessages(types: readonly string[], limit: number, after = EARLIEST_POSITION): Promise<store.DueMessage[]> {
     if (types.length === 0) return [];
     const rows = await this.rows<WithFullId<store.DueMessage>>(
       `SELECT number, type, id, full_id, due, method, attempts FROM corecast_messages
@@ -124,7 +131,7 @@ export abstract class SqlStore implements store.Store {
 
   async postpone(number: number, due: number): Promise<void> {
     const sql = 'UPDATE corecast_messages SET due = $2, attempts = attempts + 1 WHERE number = $1';
-    await this.atomically([{ sql, params: [number, due] }]);
+    await this.transact([{ sql, params: [number, due] }]);
   }
 
   async token(key: string): Promise<string | undefined> {
@@ -132,8 +139,8 @@ export abstract class SqlStore implements store.Store {
   }
 
   async setToken(key: string, token: string | undefined): Promise<void> {
-    const deletion = { sql: `DELETE ${TOKEN}`, params: [storedKey(key)] };
-    await this.atomically([token === undefined ? deletion : { sql: SNAPSHOT, params: tokenRow(key, token) }]);
+    const deletion = { sql: `DELETE ${FROM_TOKEN}`, params: [storedKey(key)] };
+    await this.transact([token === undefined ? deletion : { sql: UPSERT_SNAPSHOT, params: tokenParams(key, token) }]);
   }
 }
 
@@ -141,12 +148,15 @@ function placeholders(values: readonly unknown[], first: number): string {
   return values.map((_, index) => `$${first + index}`).join(', ');
 }
 
-/** What a commit does besides moving its stream on and adding its events. */
-export function* restOf(commit: store.Commit): Generator<Statement> {
+/**
+ * The statements for a commit's snapshot, retention and outbox changes. Each store writes the stream and its events
+ * itself.
+ */
+export function* secondaryStatements(commit: store.Commit): Generator<Statement> {
   const { type, sequence, events, version, snapshot, deleteThrough, messages = [] } = commit;
   const id = storedKey(commit.id);
   if (snapshot !== undefined) {
-    yield { sql: SNAPSHOT, params: [type, id, sequence + events.length, version, snapshot] };
+    yield { sql: UPSERT_SNAPSHOT, params: [type, id, sequence + events.length, version, snapshot] };
   }
   if (deleteThrough !== undefined) {
     yield {
@@ -155,18 +165,18 @@ export function* restOf(commit: store.Commit): Generator<Statement> {
       params: [type, id, deleteThrough],
     };
   }
-  for (const change of messages) yield* changeMessages(change, [type, id, change.lane], commit.time);
+  for (const change of messages) yield* messageStatements(change, [type, id, change.lane], commit.time);
 }
 
-const IN_LANE = 'FROM corecast_messages WHERE type = $1 AND id = $2 AND lane = $3';
+const FROM_LANE = 'FROM corecast_messages WHERE type = $1 AND id = $2 AND lane = $3';
 
-function* changeMessages(change: store.MessageChange, ownLane: string[], time: number): Generator<Statement> {
+function* messageStatements(change: store.MessageChange, ownLane: string[], time: number): Generator<Statement> {
   if (change.kind === 'clear') {
-    yield { sql: `DELETE ${IN_LANE}`, params: ownLane };
+    yield { sql: `DELETE ${FROM_LANE}`, params: ownLane };
   } else if (change.kind === 'remove') {
     yield { sql: 'DELETE FROM corecast_messages WHERE number = $1', params: [change.number] };
     yield {
-      sql: `UPDATE corecast_messages SET due = $4 WHERE due IS NULL AND number = (SELECT min(number) ${IN_LANE})`,
+      sql: `UPDATE corecast_messages SET due = $4 WHERE due IS NULL AND number = (SELECT min(number) ${FROM_LANE})`,
       params: [...ownLane, time],
     };
   } else {
@@ -174,13 +184,13 @@ function* changeMessages(change: store.MessageChange, ownLane: string[], time: n
     const [id, fullId] = idColumns(to.id);
     yield {
       sql: `INSERT INTO corecast_messages (type, id, lane, full_id, method, data, due) VALUES ($1, $2, $3, $4, $5, $6,
-            CASE WHEN EXISTS (SELECT 1 ${IN_LANE}) THEN NULL ELSE CAST($7 AS BIGINT) END)`,
+            CASE WHEN EXISTS (SELECT 1 ${FROM_LANE}) THEN NULL ELSE CAST($7 AS BIGINT) END)`,
       params: [to.type, id, lane, fullId, message.method, message.data, message.due],
     };
   }
 }
 
-/** A number where that is exact. */
-export function narrow(integer: bigint): number | bigint {
+/** Converts to a number if that is exact. */
+export function narrowInteger(integer: bigint): number | bigint {
   return Number.isSafeInteger(Number(integer)) ? Number(integer) : integer;
 }

@@ -1,46 +1,46 @@
 import { statSync } from 'node:fs';
 import { PersistenceError } from '@corecast/core/seams';
 import type Sqlite from 'better-sqlite3';
-import { checkFormat, READ_FORMAT, schemaIn } from './schema.js';
-import { restOf, SqlStore, type Step } from './sql-store.js';
+import { checkFormat, createTablesSql, idColumns, READ_FORMAT, storedKey } from './schema.js';
+import { SqlStore, secondaryStatements, type TransactionStep } from './sql-store.js';
 import { SqliteFiles } from './sqlite-files.js';
-import { blaming, codeOf, named, runQuery, sqliteLabel } from './sqlite-statements.js';
+import { codeOf, namedParams, reportingBadSql, runQuery, sqliteLabel } from './sqlite-statements.js';
 import {
   type Commit,
   firstPage,
   type SqlValue,
   type Statement,
-  type Storage,
-  type Stored,
+  type StorageKind,
+  type StoredValue,
   type Stream,
   type Warn,
 } from './store.js';
-import { idColumns, storedKey } from './stored-key.js';
 
-const SCHEMA = schemaIn({ integer: 'INTEGER', key: 'TEXT', serial: 'INTEGER PRIMARY KEY AUTOINCREMENT' });
+const CREATE_TABLES = createTablesSql({ integer: 'INTEGER', key: 'TEXT', serial: 'INTEGER PRIMARY KEY AUTOINCREMENT' });
 
-const CREATE_STREAM = 'INSERT INTO corecast_streams VALUES (?, ?, ?, 1, ?) ON CONFLICT DO NOTHING';
-const MOVE_STREAM =
+const INSERT_STREAM = 'INSERT INTO corecast_streams VALUES (?, ?, ?, 1, ?) ON CONFLICT DO NOTHING';
+const UPDATE_STREAM =
   'UPDATE corecast_streams SET revision = revision + 1, sequence = ? WHERE type = ? AND id = ? AND revision = ?';
-const ADD_EVENT = 'INSERT INTO corecast_events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)';
-const REVISION = 'SELECT revision FROM corecast_streams WHERE type = ? AND id = ?';
+const INSERT_EVENT = 'INSERT INTO corecast_events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)';
+const READ_REVISION = 'SELECT revision FROM corecast_streams WHERE type = ? AND id = ?';
 
-/** Earlier ones can corrupt a database when two connections write and checkpoint at once ("the WAL-reset bug"). */
+/** Earlier versions can corrupt a database when two connections write and checkpoint at once ("the WAL-reset bug"). */
 const MIN_SQLITE = '3.51.3';
 /** Twice the size at which SQLite checkpoints by itself. */
 const LONG_LOG_BYTES = 8 * 1024 * 1024;
-/** A look at the files costs several reads, so those in a burst share one. */
-const READ_CHECK_MS = 2;
+/** Checking the files takes several system calls, so a burst of reads shares one check. */
+const FILE_CHECK_INTERVAL_MS = 2;
 const WHY_LOCKS_ARE_LOST =
   'That happens when the program opens the files other than through SQLite, as in copying them';
-/** A program's statements may be without number, if it writes its values into them. */
+/** A program that writes values into its SQL makes an unbounded number of distinct statements. */
 const MAX_PREPARED = 256;
-/** A guess, at about the time that another process takes to switch a new file to WAL. */
-const SWITCH_PAUSE_MS = 5;
+/** An estimate of the time that another process takes to switch a new file to WAL. */
+const WAL_SWITCH_RETRY_MS = 5;
 
-class GivenUp {}
+/** Thrown to roll a transaction back. */
+class Rollback {}
 
-/** Every call blocks its thread until it is done, and so no two overlap. */
+/** Every call blocks the thread until it is done, so calls never overlap. */
 export class SqliteStore extends SqlStore {
   readonly label: string;
   readonly shared: boolean;
@@ -50,16 +50,25 @@ export class SqliteStore extends SqlStore {
   readonly #warn: Warn;
   readonly #prepared = new Map<string, Sqlite.Statement>();
   #database: Sqlite.Database | undefined;
-  /** The last connection to close checkpoints and deletes the log, unless it is read-only, as this one is. */
-  #readOnly: Sqlite.Database | undefined;
+  /**
+   * The last connection to close checkpoints and deletes the log, unless it is read-only. Closing this one last
+   * prevents that.
+   */
+  #readOnlyConnection: Sqlite.Database | undefined;
   #files: SqliteFiles | undefined;
-  #checkedAt = 0;
+  #filesCheckedAt = 0;
   #hasOpened = false;
   #hasFoundLocks = false;
-  /** It changes with each commit of another connection. Undefined after a reconnection, when it starts anew. */
+  /**
+   * SQLite's `data_version`, which changes when another connection commits. Undefined after a reconnect, which resets
+   * it.
+   */
   #dataVersion: unknown;
-  /** A write that waits for a lock holds up all else. So for a while after one has waited in vain, none does. */
-  #impatientUntil = 0;
+  /**
+   * A write that waits for a lock blocks the whole journal. So after one has timed out, writes do not wait until this
+   * time.
+   */
+  #noBusyWaitUntil = 0;
   #closed = false;
 
   constructor(Database: typeof Sqlite, path: string, timeoutMs: number, warn: Warn) {
@@ -74,17 +83,17 @@ export class SqliteStore extends SqlStore {
   }
 
   commit(commits: readonly Commit[]): Promise<boolean[]> {
-    return this.#useChecked((database) => this.#write(database, () => commits.map((each) => this.#store(each))));
+    return this.#useChecked((database) => this.#write(database, () => commits.map((each) => this.#insert(each))));
   }
 
   revisions(streams: readonly Stream[]): Promise<number[]> {
     return this.#use(() => {
-      const revision = this.#prepare(REVISION).pluck();
+      const revision = this.#prepare(READ_REVISION).pluck();
       return streams.map(({ type, id }) => (revision.get(type, storedKey(id)) as number | undefined) ?? 0);
     });
   }
 
-  foreignChanges(): Promise<Storage[]> {
+  externalChanges(): Promise<StorageKind[]> {
     return this.#useChecked(() => {
       const before = this.#dataVersion;
       this.#dataVersion = this.#readDataVersion();
@@ -93,8 +102,8 @@ export class SqliteStore extends SqlStore {
   }
 
   /**
-   * To be called between the queries of another connection. A checkpoint cannot finish while one runs, so under an
-   * unbroken series the log would grow without end.
+   * Called between the queries of another connection. A checkpoint cannot finish during a query, so back-to-back
+   * queries would let the log grow without limit.
    */
   prepareForQuery(): Promise<void> {
     return this.#useChecked((database) => {
@@ -107,62 +116,62 @@ export class SqliteStore extends SqlStore {
     this.#disconnect();
   }
 
-  protected read(statement: Statement): Promise<unknown[]> {
+  protected readOnlyQuery(statement: Statement): Promise<unknown[]> {
     return this.#use((database) => runQuery(database, statement));
   }
 
   protected rows<Row>(sql: string, params: readonly SqlValue[]): Promise<Row[]> {
-    return this.#use(() => this.#prepare(sql).all(named(params)) as Row[]);
+    return this.#use(() => this.#prepare(sql).all(namedParams(params)) as Row[]);
   }
 
-  protected page<Row extends Stored>(sql: string, params: readonly SqlValue[]): Promise<Row[]> {
-    return this.#use(() => firstPage(this.#prepare(sql).iterate(named(params)) as Iterable<Row>));
+  protected page<Row extends StoredValue>(sql: string, params: readonly SqlValue[]): Promise<Row[]> {
+    return this.#use(() => firstPage(this.#prepare(sql).iterate(namedParams(params)) as Iterable<Row>));
   }
 
-  protected atomically(steps: readonly Step[]): Promise<boolean> {
+  protected transact(steps: readonly TransactionStep[]): Promise<boolean> {
     return this.#useChecked((database) => {
-      const take = (step: Step): void => {
-        const changes = step.foreign ? blaming(database, step.sql, () => this.#run(step)) : this.#run(step);
-        if (step.mustChange && changes === 0) throw new GivenUp();
+      const runStep = (step: TransactionStep): void => {
+        const changes = step.fromUser ? reportingBadSql(database, step.sql, () => this.#run(step)) : this.#run(step);
+        if (step.mustChangeRow && changes === 0) throw new Rollback();
       };
       try {
-        this.#write(database, () => steps.forEach(take));
+        this.#write(database, () => steps.forEach(runStep));
         return true;
       } catch (error) {
-        if (error instanceof GivenUp) return false;
+        if (error instanceof Rollback) return false;
         throw error;
       }
     });
   }
 
   #write<T>(database: Sqlite.Database, work: () => T): T {
-    const checked = (): T => {
+    const body = (): T => {
       this.#checkFormat();
       return work();
     };
-    const patient = performance.now() >= this.#impatientUntil;
-    if (!patient) database.pragma('busy_timeout = 0');
+    const waitsForLock = performance.now() >= this.#noBusyWaitUntil;
+    if (!waitsForLock) database.pragma('busy_timeout = 0');
     try {
-      const result = database.transaction(checked).immediate();
-      this.#impatientUntil = 0;
-      if (this.#files?.mayMissCommit)
+      const result = database.transaction(body).immediate();
+      this.#noBusyWaitUntil = 0;
+      if (this.#files?.mayLoseCommit)
         throw new Error(`its locks or its log were lost during a write. ${WHY_LOCKS_ARE_LOST}`);
       return result;
     } catch (error) {
-      if (patient && isBusy(error)) this.#impatientUntil = performance.now() + this.#timeoutMs;
+      if (waitsForLock && isBusy(error)) this.#noBusyWaitUntil = performance.now() + this.#timeoutMs;
       throw error;
     } finally {
-      if (!patient) database.pragma(`busy_timeout = ${this.#timeoutMs}`);
+      if (!waitsForLock) database.pragma(`busy_timeout = ${this.#timeoutMs}`);
     }
   }
 
-  #checkIsDue(): boolean {
-    return performance.now() >= this.#checkedAt + READ_CHECK_MS;
+  #fileCheckIsDue(): boolean {
+    return performance.now() >= this.#filesCheckedAt + FILE_CHECK_INTERVAL_MS;
   }
 
   #filesAreUnsafe(): boolean {
     const files = this.#files;
-    this.#checkedAt = performance.now();
+    this.#filesCheckedAt = performance.now();
     // SQLite would go on writing to a file that nobody can open again.
     if (files?.databaseGone) throw new Error('its file has been removed or replaced');
     return files !== undefined && (files.locksLost || files.logGone);
@@ -176,23 +185,23 @@ export class SqliteStore extends SqlStore {
     checkFormat(this.label, (this.#prepare(READ_FORMAT).get() as { version: unknown }).version);
   }
 
-  #store(commit: Commit): boolean {
+  #insert(commit: Commit): boolean {
     const { type, revision, sequence, time, version, events } = commit;
     const [id, fullId] = idColumns(commit.id);
     const last = sequence + events.length;
     const { changes } =
       revision === 0
-        ? this.#prepare(CREATE_STREAM).run(type, id, fullId, last)
-        : this.#prepare(MOVE_STREAM).run(last, type, id, revision);
+        ? this.#prepare(INSERT_STREAM).run(type, id, fullId, last)
+        : this.#prepare(UPDATE_STREAM).run(last, type, id, revision);
     if (changes === 0) return false;
-    const add = this.#prepare(ADD_EVENT);
+    const add = this.#prepare(INSERT_EVENT);
     for (let i = 0; i < events.length; i++) add.run(type, id, fullId, sequence + 1 + i, time, version, events[i]);
-    for (const statement of restOf(commit)) this.#run(statement);
+    for (const statement of secondaryStatements(commit)) this.#run(statement);
     return true;
   }
 
   #run({ sql, params }: Statement): number {
-    return this.#prepare(sql).run(named(params)).changes;
+    return this.#prepare(sql).run(namedParams(params)).changes;
   }
 
   #prepare(sql: string): Sqlite.Statement {
@@ -205,15 +214,15 @@ export class SqliteStore extends SqlStore {
     return statement;
   }
 
-  /** With a look at the files, however recent the last one is. */
+  /** Like `#use`, but checks the files however recent the last check was. */
   #useChecked<T>(work: (database: Sqlite.Database) => T): Promise<T> {
     return this.#use(work, true);
   }
 
-  /** After a failure it connects anew, and so sees a file that has been repaired or put back. */
-  async #use<T>(work: (database: Sqlite.Database) => T, checked = false): Promise<T> {
+  /** Reconnects after a failure, so that a repaired or restored file is picked up. */
+  async #use<T>(work: (database: Sqlite.Database) => T, alwaysCheckFiles = false): Promise<T> {
     try {
-      if ((checked || this.#checkIsDue()) && this.#filesAreUnsafe()) {
+      if ((alwaysCheckFiles || this.#fileCheckIsDue()) && this.#filesAreUnsafe()) {
         this.#warn(
           `${this.label} is opened anew, since its locks or its log were lost. ${WHY_LOCKS_ARE_LOST}. Such a copy is no safe backup`,
         );
@@ -229,30 +238,31 @@ export class SqliteStore extends SqlStore {
   #open(): Sqlite.Database {
     if (this.#closed) throw new Error('it has been closed');
     const first = !this.#hasOpened;
-    // A file that has gone missing is not to be taken for a new database.
+    // A file that has gone missing must not be replaced with an empty database.
     const database = this.#connect({ fileMustExist: !first });
     this.#database = database;
     this.#hasOpened = true;
     const exists = database.prepare("SELECT 1 FROM sqlite_master WHERE name = 'corecast_format'");
-    // First, so that a newer database is left as it is.
+    // The format is checked before any write, so that a newer database is left untouched.
     const existed = exists.get() !== undefined;
     if (existed) this.#checkFormat();
     switchToWal(database, this.#timeoutMs);
     database.exec(`PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = ${LONG_LOG_BYTES}`);
     // Another process may be creating the tables too.
-    if (!existed) database.transaction(() => (exists.get() ? this.#checkFormat() : database.exec(SCHEMA))).immediate();
+    if (!existed)
+      database.transaction(() => (exists.get() ? this.#checkFormat() : database.exec(CREATE_TABLES))).immediate();
     if (this.shared) this.#watchFiles(database);
     this.#dataVersion = first ? this.#readDataVersion() : undefined;
     return database;
   }
 
   #watchFiles(database: Sqlite.Database): void {
-    this.#readOnly = this.#connect({ readonly: true });
+    this.#readOnlyConnection = this.#connect({ readonly: true });
     // A connection takes its lock at its first read.
-    for (const each of [database, this.#readOnly]) each.prepare(READ_FORMAT).get();
+    for (const each of [database, this.#readOnlyConnection]) each.prepare(READ_FORMAT).get();
     const files = new SqliteFiles(pathOf(database));
     this.#files = files;
-    // The connections of a process share their locks, and take them anew only once all have closed.
+    // The connections of a process share their locks, and regain them only after all have closed.
     if (files.logGone || (this.#hasFoundLocks && !files.locksFound)) {
       const remedy = 'They come back once the process has closed its other connections to the database';
       throw new Error(`its locks were lost. ${WHY_LOCKS_ARE_LOST}. ${remedy}`);
@@ -261,12 +271,13 @@ export class SqliteStore extends SqlStore {
   }
 
   #disconnect(): void {
-    const [database, readOnly, files] = [this.#database, this.#readOnly, this.#files];
-    this.#database = this.#readOnly = this.#files = undefined;
+    const [database, readOnly, files] = [this.#database, this.#readOnlyConnection, this.#files];
+    this.#database = this.#readOnlyConnection = this.#files = undefined;
     this.#prepared.clear();
     try {
-      // A checkpoint would write old pages over the other process's, and then delete its log.
-      if (files?.mayBeOvertaken) database?.close();
+      // Closes the writer first, so that it does not checkpoint. That would overwrite the other process's pages and
+      // delete its log.
+      if (files?.mayHaveNewerLog) database?.close();
     } finally {
       readOnly?.close();
       database?.close();
@@ -287,12 +298,14 @@ function checkVersion(Database: typeof Sqlite): void {
   );
 }
 
-/** With symbolic links resolved, since the log lies beside the real file. */
+/** The path with symbolic links resolved, since the log is next to the real file. */
 function pathOf(database: Sqlite.Database): string {
   return database.prepare("SELECT file FROM pragma_database_list WHERE name = 'main'").pluck().get() as string;
 }
 
-/** The switch reads and then writes, and for fear of a deadlock SQLite does not wait for the second lock itself. */
+/**
+ * The switch upgrades a read lock to a write lock. To avoid deadlock SQLite does not wait for that, so this retries.
+ */
 function switchToWal(database: Sqlite.Database, timeoutMs: number): void {
   for (const deadline = performance.now() + timeoutMs; ; ) {
     try {
@@ -300,7 +313,7 @@ function switchToWal(database: Sqlite.Database, timeoutMs: number): void {
       return;
     } catch (error) {
       if (!isBusy(error) || performance.now() >= deadline) throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, SWITCH_PAUSE_MS);
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, WAL_SWITCH_RETRY_MS);
     }
   }
 }

@@ -3,52 +3,52 @@ import { type Backstage, messageOf, PersistenceError, RestartHistory } from '@co
 import { JOURNAL_MODULE } from '../journal-module.js';
 import { openStore } from '../store/open-store.js';
 import type { Store, Warn } from '../store/store.js';
-import { backoffOf, sleep } from '../waiting.js';
+import { retryBackoffOf, sleep } from './retry.js';
 
-/** The test kit provides its store in place of this. */
+/** The test kit provides its own store through this resource. */
 export const substituteStore = resource<Store | undefined>(JOURNAL_MODULE, 'substituteStore', {
   create: () => undefined,
 });
 
-/** The way to the store. Every failure comes out as a `PersistenceError`, and is remembered for a while. */
-export class Gateway {
+/** Opens the store on first use. It turns every failure into a `PersistenceError`, and starts a backoff after one. */
+export class StoreConnection {
   readonly #ctx: Pick<ActorContext, 'use'>;
-  readonly #backstage: Backstage;
+  readonly #runtime: Backstage;
   readonly #warn: Warn;
   readonly #failures = new RestartHistory();
   #opening: Promise<Store> | undefined;
   #store: Store | undefined;
-  /** Defined while a cluster compares the store with those of its other members. */
-  #checking: Promise<unknown> | undefined;
-  #checked = false;
+  /** Set while a cluster checks that its members share this store. */
+  #clusterCheck: Promise<unknown> | undefined;
+  #clusterChecked = false;
   #closed = false;
   #retryAt = -Infinity;
 
-  constructor(ctx: Pick<ActorContext, 'use'>, backstage: Backstage, warn: Warn) {
+  constructor(ctx: Pick<ActorContext, 'use'>, runtime: Backstage, warn: Warn) {
     this.#warn = warn;
     this.#ctx = ctx;
-    this.#backstage = backstage;
+    this.#runtime = runtime;
   }
 
   /**
-   * @param unchecked for the tokens by which a cluster compares its members' stores
-   * @param backsOff false for a program's own statements, which may time out while the store is well
+   * @param skipClusterCheck true for the tokens that the cluster's check itself reads and writes
+   * @param backOff false for a program's own statements, which may time out although the store is healthy
    */
-  async use<T>(work: (store: Store) => Promise<T>, { unchecked = false, backsOff = true } = {}): Promise<T> {
+  async use<T>(work: (store: Store) => Promise<T>, { skipClusterCheck = false, backOff = true } = {}): Promise<T> {
     try {
-      if (!this.#checked && !unchecked) await this.#check();
+      if (!this.#clusterChecked && !skipClusterCheck) await this.#checkCluster();
       if (this.#closed) throw new Error('the system has ended');
       return await work(this.#store ?? (await this.#open()));
     } catch (cause) {
       const error = asPersistenceError(this.#store?.label ?? 'The store', cause);
-      if (backsOff && error.code === 'STORE_FAILED') this.#backOff();
+      if (backOff && error.code === 'STORE_FAILED') this.#recordFailure();
       throw error;
     }
   }
 
-  /** Undefined unless the store has failed lately. */
+  /** Resolves when the current backoff ends. Returns undefined if there is none. */
   afterBackoff(): Promise<void> | undefined {
-    const { clock } = this.#backstage;
+    const { clock } = this.#runtime;
     const leftMs = this.#retryAt - clock.now();
     return leftMs > 0 ? sleep(clock, leftMs) : undefined;
   }
@@ -58,16 +58,16 @@ export class Gateway {
     await (await this.#opening?.catch(() => undefined))?.close();
   }
 
-  async #check(): Promise<void> {
-    this.#checking ??= this.#backstage.entities.refs.checkStore()?.finally(() => {
-      this.#checking = undefined;
+  async #checkCluster(): Promise<void> {
+    this.#clusterCheck ??= this.#runtime.entities.refs.checkStore()?.finally(() => {
+      this.#clusterCheck = undefined;
     });
-    await this.#checking;
-    this.#checked = true;
+    await this.#clusterCheck;
+    this.#clusterChecked = true;
   }
 
   async #open(): Promise<Store> {
-    const { persistence } = this.#backstage.settings;
+    const { persistence } = this.#runtime.settings;
     this.#opening ??= this.#ctx
       .use(substituteStore)
       .then((substitute) => substitute ?? openStore(persistence, this.#warn));
@@ -75,18 +75,18 @@ export class Gateway {
     return this.#store;
   }
 
-  /** All that fail within one wait count as one. */
-  #backOff(): void {
-    const backstage = this.#backstage;
-    const now = backstage.clock.now();
+  /** Failures during a backoff do not extend it. */
+  #recordFailure(): void {
+    const runtime = this.#runtime;
+    const now = runtime.clock.now();
     if (now >= this.#retryAt)
-      this.#retryAt = now + this.#failures.nextDelayMs(now, backoffOf(backstage), backstage.random());
+      this.#retryAt = now + this.#failures.nextDelayMs(now, retryBackoffOf(runtime), runtime.random());
   }
 }
 
 export function asPersistenceError(label: string, cause: unknown): PersistenceError {
   if (cause instanceof PersistenceError) return cause;
-  // A refused connection may be an AggregateError, which has only a code.
+  // A refused connection may throw an AggregateError, which has a code but no message.
   const why = messageOf(cause) || (cause as NodeJS.ErrnoException).code;
   return new PersistenceError('STORE_FAILED', `${label} failed: ${why}`, { cause });
 }

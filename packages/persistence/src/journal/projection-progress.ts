@@ -4,8 +4,8 @@ interface Waiter {
   resolve(): void;
 }
 
-/** How far each of the system's projections has got, for those who wait for one. */
-export class Progress {
+/** Tracks the position that each projection has reached, for `caughtUp`. */
+export class ProjectionProgress {
   readonly #positions = new Map<string, number>();
   readonly #waiters = new Set<Waiter>();
 
@@ -14,8 +14,8 @@ export class Progress {
     for (const waiter of this.#waiters) if (waiter.name === name && waiter.position <= position) waiter.resolve();
   }
 
-  /** Also resolves when the signal aborts. */
-  async when(name: string, position: number, signal: AbortSignal): Promise<void> {
+  /** Resolves when the projection reaches the position, or when the signal aborts. */
+  async whenReached(name: string, position: number, signal: AbortSignal): Promise<void> {
     if ((this.#positions.get(name) ?? -1) >= position || signal.aborted) return;
     await new Promise<void>((settle) => {
       const resolve = (): void => {

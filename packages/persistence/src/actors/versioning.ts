@@ -1,12 +1,12 @@
-/** Reads what an older version of a class has stored. */
+/** Decodes stored events and states, and upcasts those that an older version of the class wrote. */
 import { checkTypeName, isThenable, messageOf, PersistenceError } from '@corecast/core/seams';
-import { nameOf, type Stored, type StoredEvent, type Stream } from '../store/store.js';
-import { decodeValue } from '../stored-value.js';
+import { describeStream, type StoredEvent, type StoredValue, type Stream } from '../store/store.js';
+import { decodeValue } from '../store/value-codec.js';
 
 type Upcast = (value: never, version: number) => unknown;
 
 /** The static side of a persistent class. */
-export interface Statics {
+export interface PersistentStatics {
   readonly name: string;
   readonly typeName: string;
   readonly version?: number | undefined;
@@ -14,36 +14,36 @@ export interface Statics {
   readonly upcastState?: Upcast | undefined;
 }
 
-export function checkStatics(type: Statics): void {
+export function checkStatics(type: PersistentStatics): void {
   checkTypeName(type, type.typeName);
   if (Number.isSafeInteger(versionOf(type)) && versionOf(type) >= 1) return;
   throw new RangeError(`${type.name}.version must be a whole number of at least 1, not ${type.version}`);
 }
 
-export function versionOf({ version = 1 }: Statics): number {
+export function versionOf({ version = 1 }: PersistentStatics): number {
   return version;
 }
 
-export function readEvent(type: Statics, stream: Stream, event: StoredEvent): unknown {
+export function readEvent(type: PersistentStatics, stream: Stream, event: StoredEvent): unknown {
   try {
-    return read(type, event, type.upcast ?? ((value) => value));
+    return decodeAndUpcast(type, event, type.upcast ?? ((value) => value));
   } catch (cause) {
-    throw unreadable(`Event ${event.sequence} of ${nameOf(stream)}`, cause);
+    throw unreadableError(`Event ${event.sequence} of ${describeStream(stream)}`, cause);
   }
 }
 
-export function readState(type: Statics, stream: Stream, state: Stored): unknown {
+export function readState(type: PersistentStatics, stream: Stream, state: StoredValue): unknown {
   const refuse = (): never => {
     throw new Error(`it has version ${state.version}, and ${type.name} has no static upcastState`);
   };
   try {
-    return read(type, state, type.upcastState ?? refuse);
+    return decodeAndUpcast(type, state, type.upcastState ?? refuse);
   } catch (cause) {
-    throw unreadable(`The stored state of ${nameOf(stream)}`, cause);
+    throw unreadableError(`The stored state of ${describeStream(stream)}`, cause);
   }
 }
 
-function read(type: Statics, { version, data }: Stored, upcast: Upcast): unknown {
+function decodeAndUpcast(type: PersistentStatics, { version, data }: StoredValue, upcast: Upcast): unknown {
   const current = versionOf(type);
   if (version > current) throw new Error(`it has version ${version}, and ${type.name} only ${current}`);
   const value = decodeValue(data);
@@ -55,6 +55,6 @@ function read(type: Statics, { version, data }: Stored, upcast: Upcast): unknown
   return upcasted;
 }
 
-export function unreadable(what: string, cause: unknown): PersistenceError {
+export function unreadableError(what: string, cause: unknown): PersistenceError {
   return new PersistenceError('STORE_UNREADABLE', `${what} cannot be read: ${messageOf(cause)}`, { cause });
 }

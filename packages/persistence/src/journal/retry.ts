@@ -5,12 +5,12 @@ export function sleep(clock: Clock, ms: number): Promise<void> {
   return new Promise((resolve) => clock.after(ms, resolve));
 }
 
-export function backoffOf({ settings }: Backstage): Backoff {
+export function retryBackoffOf({ settings }: Backstage): Backoff {
   const { minMs, maxMs } = settings.persistence.retryBackoff;
   return { min: minMs, max: maxMs };
 }
 
-/** The wait after a failure that so many others have gone before. */
-export function retryDelayMs(backstage: Backstage, earlierFailures: number): number {
-  return backoffMs(backoffOf(backstage), earlierFailures, backstage.random());
+/** The delay before the next attempt, given the number of failures before the latest one. */
+export function retryDelayMs(runtime: Backstage, earlierFailures: number): number {
+  return backoffMs(retryBackoffOf(runtime), earlierFailures, runtime.random());
 }

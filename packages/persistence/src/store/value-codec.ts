@@ -1,12 +1,12 @@
 /**
- * Events, states and arguments as they are stored: JSON, in which `{"$":TAG,"value":…}` stands for what JSON lacks.
- * docs/stored-format.md lists the tags. Every later release has to read what this writes.
+ * Encodes events, states and arguments for storage: as JSON, with `{"$":TAG,"value":…}` for the values that JSON lacks.
+ * docs/stored-format.md lists the tags. Every later release must be able to read this encoding.
  */
 import { types } from 'node:util';
 import { SerializationError } from '@corecast/core';
 import { formatFieldPath, kindOf } from '@corecast/core/seams';
 
-/** Far above real use, and low enough for any database and for the stack. */
+/** These limits are far above real use, and low enough for any database and for the stack. */
 const MAX_CHARS = 16 * 1024 * 1024;
 const MAX_DEPTH = 200;
 
@@ -14,24 +14,25 @@ const STORABLE = 'primitives, plain objects, arrays, Date, Map, Set, Buffer and 
 
 type Key = string | number;
 
-/** @param what the value, as an error is to name it */
+/** @param what the name of the value in error messages */
 export function encodeValue(value: unknown, what: string): string {
-  return new Writer(what, false).value(value);
+  return new Encoder(what, false).value(value);
 }
 
 /**
- * For a snapshot, which must behave just like the state that it stands in for. An object without a prototype stays so,
- * and a getter or a hidden property is refused. Other values are used only as they are decoded, and so may differ.
+ * Encodes a snapshot, which must behave exactly like the state that it replaces. An object without a prototype keeps
+ * that property, and a getter or a non-enumerable property is refused. Events and arguments need less care, because
+ * they are only ever used in decoded form.
  */
 export function encodeExactly(value: unknown, what: string): string {
-  return new Writer(what, true).value(value);
+  return new Encoder(what, true).value(value);
 }
 
-class Writer {
+class Encoder {
   readonly #what: string;
   readonly #exact: boolean;
   readonly #path: Key[] = [];
-  /** Where each object was written first. Most events are flat, and need none. */
+  /** The path at which each nested object was first written. Created lazily, since most events are flat. */
   #written: Map<object, readonly Key[]> | undefined;
   #chars = 0;
 
@@ -44,7 +45,7 @@ class Writer {
     const before = this.#chars;
     const text = typeof value === 'object' && value !== null ? this.#object(value) : this.#primitive(value);
     this.#chars = before + text.length;
-    if (this.#chars > MAX_CHARS) this.#refuse(`its JSON is longer than the limit of ${MAX_CHARS} characters`, []);
+    if (this.#chars > MAX_CHARS) this.#fail(`its JSON is longer than the limit of ${MAX_CHARS} characters`, []);
     return text;
   }
 
@@ -52,7 +53,7 @@ class Writer {
     if (typeof value === 'string' || typeof value === 'boolean' || value === null) return JSON.stringify(value);
     if (value === undefined) return '{"$":"undefined"}';
     if (typeof value === 'bigint') return tagged('bigint', `"${value}"`);
-    if (typeof value !== 'number') return this.#refuse(`a ${typeof value} cannot be stored; ${STORABLE}`);
+    if (typeof value !== 'number') return this.#fail(`a ${typeof value} cannot be stored; ${STORABLE}`);
     if (Object.is(value, -0)) return tagged('number', '"-0"');
     return Number.isFinite(value) ? String(value) : tagged('number', `"${value}"`);
   }
@@ -69,9 +70,9 @@ class Writer {
   }
 
   #contents(value: object): string {
-    if (this.#path.length >= MAX_DEPTH) this.#refuse(`it holds itself, or is nested deeper than ${MAX_DEPTH} levels`);
+    if (this.#path.length >= MAX_DEPTH) this.#fail(`it holds itself, or is nested deeper than ${MAX_DEPTH} levels`);
     if (Object.getOwnPropertySymbols(value).some((key) => Object.prototype.propertyIsEnumerable.call(value, key))) {
-      this.#refuse('a key that is a symbol cannot be stored');
+      this.#fail('a key that is a symbol cannot be stored');
     }
     const { is } = kindOf(value);
     if (is === 'record' || is === 'bare') return this.#record(value as Record<string, unknown>, is === 'bare');
@@ -81,9 +82,9 @@ class Writer {
       return tagged(name, `"${Buffer.from(value as Uint8Array).toString('base64')}"`);
     }
     if (is !== 'map' && is !== 'set' && !(is === 'wrapper' && name === 'Date')) {
-      this.#refuse(`an instance of ${name} cannot be stored; ${STORABLE}`);
+      this.#fail(`an instance of ${name} cannot be stored; ${STORABLE}`);
     }
-    if (Object.keys(value).length > 0) this.#refuse(`the fields added to this ${name} would be lost`);
+    if (Object.keys(value).length > 0) this.#fail(`the fields added to this ${name} would be lost`);
     if (name === 'Date') return tagged('Date', JSON.stringify(value));
     return tagged(name, this.#array([...(value as Iterable<unknown>)]));
   }
@@ -104,14 +105,14 @@ class Writer {
     for (const key of Reflect.ownKeys(record)) {
       const property = Object.getOwnPropertyDescriptor(record, key)!;
       if (property.enumerable && 'value' in property) continue;
-      this.#refuse('a getter, or a property that is not enumerable, would be lost', [...this.#path, String(key)]);
+      this.#fail('a getter, or a property that is not enumerable, would be lost', [...this.#path, String(key)]);
     }
   }
 
   #array(array: readonly unknown[]): string {
     const keys = Object.keys(array);
     if (keys.length !== array.length || (keys.at(-1) ?? '-1') !== String(array.length - 1)) {
-      this.#refuse('an array with holes or named fields cannot be stored');
+      this.#fail('an array with holes or named fields cannot be stored');
     }
     return `[${array.map((element, index) => this.#at(index, element)).join(',')}]`;
   }
@@ -123,7 +124,7 @@ class Writer {
     return text;
   }
 
-  #refuse(why: string, path = this.#path): never {
+  #fail(why: string, path = this.#path): never {
     throw new SerializationError(`Cannot store ${this.#what}${formatFieldPath(path)}: ${why}`);
   }
 }
@@ -132,7 +133,10 @@ function tagged(tag: string, json: string): string {
   return `{"$":"${tag}","value":${json}}`;
 }
 
-/** A date is often in two fields, such as `created` and `updated`. It is repeated, so that SQL can still read both. */
+/**
+ * A date often appears in two fields, such as `created` and `updated`. Its value is repeated, so that SQL can read
+ * both.
+ */
 function reference(value: object, path: string): string {
   return types.isDate(value)
     ? `{"$":"Date","value":${JSON.stringify(value)},"ref":${path}}`
@@ -140,9 +144,9 @@ function reference(value: object, path: string): string {
 }
 
 interface Tag {
-  /** JavaScript's constructors make something of almost anything, and damaged data must not pass for a value. */
-  fits(value: unknown): boolean;
-  make(value: never): unknown;
+  /** JavaScript's constructors accept almost anything, so damaged data has to be detected first. */
+  isValid(value: unknown): boolean;
+  decode(value: never): unknown;
 }
 
 const matches = (pattern: RegExp) => (value: unknown) => typeof value === 'string' && pattern.test(value);
@@ -152,63 +156,66 @@ const isPairs = (value: unknown) =>
   Array.isArray(value) && value.every((pair) => Array.isArray(pair) && pair.length === 2);
 
 const TAGS = new Map<unknown, Tag>([
-  ['undefined', { fits: (value) => value === undefined, make: () => undefined }],
-  ['number', { fits: matches(/^(-0|NaN|-?Infinity)$/), make: Number }],
-  ['bigint', { fits: matches(/^-?\d+$/), make: BigInt }],
-  ['Date', { fits: isDate, make: (text: string | null) => new Date(text ?? Number.NaN) }],
-  ['Buffer', { fits: isBase64, make: (text: string) => Buffer.from(text, 'base64') }],
-  ['Uint8Array', { fits: isBase64, make: (text: string) => new Uint8Array(Buffer.from(text, 'base64')) }],
-  ['Map', { fits: isPairs, make: (entries: [unknown, unknown][]) => new Map(entries) }],
-  ['Set', { fits: Array.isArray, make: (members: unknown[]) => new Set(members) }],
-  ['Object', { fits: isPairs, make: Object.fromEntries }],
+  ['undefined', { isValid: (value) => value === undefined, decode: () => undefined }],
+  ['number', { isValid: matches(/^(-0|NaN|-?Infinity)$/), decode: Number }],
+  ['bigint', { isValid: matches(/^-?\d+$/), decode: BigInt }],
+  ['Date', { isValid: isDate, decode: (text: string | null) => new Date(text ?? Number.NaN) }],
+  ['Buffer', { isValid: isBase64, decode: (text: string) => Buffer.from(text, 'base64') }],
+  ['Uint8Array', { isValid: isBase64, decode: (text: string) => new Uint8Array(Buffer.from(text, 'base64')) }],
+  ['Map', { isValid: isPairs, decode: (entries: [unknown, unknown][]) => new Map(entries) }],
+  ['Set', { isValid: Array.isArray, decode: (members: unknown[]) => new Set(members) }],
+  ['Object', { isValid: isPairs, decode: Object.fromEntries }],
   [
     'bare',
-    { fits: isPairs, make: (entries: [string, unknown][]) => Object.setPrototypeOf(Object.fromEntries(entries), null) },
+    {
+      isValid: isPairs,
+      decode: (entries: [string, unknown][]) => Object.setPrototypeOf(Object.fromEntries(entries), null),
+    },
   ],
 ]);
 
 export function decodeValue(text: string): unknown {
   const json: unknown = JSON.parse(text);
-  return text.includes('"$"') ? new Reader(json, text.includes('"ref"')).value(json) : json;
+  return text.includes('"$"') ? new Decoder(json, text.includes('"ref"')).value(json) : json;
 }
 
 type Json = Record<Key, unknown>;
 
-/** Not `JSON.parse`'s own reviver, which deletes a field that becomes undefined. */
-class Reader {
+/** A reviver for `JSON.parse` would not do, because it deletes a field whose value becomes undefined. */
+class Decoder {
   readonly #root: unknown;
-  /** What each JSON object has become, if the text may refer to one. */
-  readonly #made: Map<unknown, unknown> | undefined;
+  /** The decoded value of each JSON object. Kept only if the text may contain references. */
+  readonly #decoded: Map<unknown, unknown> | undefined;
 
-  /** Of the objects that are written as pairs, and that references lead through. */
+  /** An index by key for each object that is stored as pairs and lies on a reference's path. */
   readonly #fields = new Map<Json, Map<Key, unknown>>();
 
-  constructor(root: unknown, mayRefer: boolean) {
+  constructor(root: unknown, mayHaveReferences: boolean) {
     this.#root = root;
-    this.#made = mayRefer ? new Map() : undefined;
+    this.#decoded = mayHaveReferences ? new Map() : undefined;
   }
 
   value(json: unknown): unknown {
     if (typeof json !== 'object' || json === null) return json;
     const value = this.#object(json as Json);
-    this.#made?.set(json, value);
+    this.#decoded?.set(json, value);
     return value;
   }
 
   #object(json: Json): unknown {
     if (Array.isArray(json)) return json.map((element) => this.value(element));
     if (!('$' in json)) return Object.fromEntries(Object.entries(json).map(([key, field]) => [key, this.value(field)]));
-    if (json.$ === 'ref' || 'ref' in json) return this.#referent(json.ref);
+    if (json.$ === 'ref' || 'ref' in json) return this.#resolveReference(json.ref);
     const tag = TAGS.get(json.$);
     if (tag === undefined) throw new TypeError(`${JSON.stringify(json.$)} is no known tag`);
     const value = this.value(json.value);
-    if (!tag.fits(value)) throw new TypeError(`a value with the tag ${JSON.stringify(json.$)} is damaged`);
-    return tag.make(value as never);
+    if (!tag.isValid(value)) throw new TypeError(`a value with the tag ${JSON.stringify(json.$)} is damaged`);
+    return tag.decode(value as never);
   }
 
-  #referent(path: unknown): unknown {
+  #resolveReference(path: unknown): unknown {
     const value = Array.isArray(path)
-      ? this.#made?.get(path.reduce((json, key) => this.#at(json, key), this.#root))
+      ? this.#decoded?.get(path.reduce((json, key) => this.#at(json, key), this.#root))
       : undefined;
     if (typeof value !== 'object') throw new TypeError(`the reference ${JSON.stringify(path)} is damaged`);
     return value;
