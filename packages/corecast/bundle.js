@@ -34,13 +34,15 @@ function sharedChunk(name, ...workspaces) {
 await build({
   input: ENTRIES,
   platform: 'node',
-  external: /^(?!@corecast\/)[@a-z]/,
+  // Built-in modules and other packages, but not a path that starts with a drive letter.
+  external: /^(?!@corecast\/|[a-z]:)[@a-z]/,
   resolve: {
     alias: Object.fromEntries(
       readdirSync(inPackages('')).map((name) => [`@corecast/${name}`, inPackages(`${name}/src`)]),
     ),
   },
   checks: { circularDependency: true, pluginTimings: false },
+  // Any warning, such as that of an import cycle, fails the build.
   onLog: (level, log, handle) => handle(level === 'warn' ? 'error' : level, log),
   output: {
     dir: dist,
@@ -53,6 +55,7 @@ await build({
       ],
     },
     comments: false,
+    // Errors and stats show the names of classes, which the bundler would change if two collide.
     keepNames: true,
     sourcemap: true,
   },
@@ -60,4 +63,5 @@ await build({
 });
 cpSync(inPackages('../configs/reference.conf'), `${dist}/reference.conf`);
 cpSync(inPackages('inspector/dist/page'), `${dist}/page`, { recursive: true });
+// The command has no API, so its declarations are not shipped.
 rmSync(`${dist}/cli`, { recursive: true });
