@@ -1,7 +1,13 @@
-export * from './codec/index.js';
+export { Codec } from './codec/codec.js';
+export { Packet, Source } from './codec/packet.js';
 export { createDoorbells, Doorbell, type Doorbells } from './transport/doorbell.js';
 export type { FrameReceiver, Link } from './transport/link.js';
 export { Poller } from './transport/poller.js';
 export { QueueProducer } from './transport/queue-producer.js';
 export { FRAME_HEAD_BYTES } from './transport/ring-layout.js';
 export { createSharedQueue, type QueueThreads, SharedQueue } from './transport/shared-queue.js';
+export type { Class, CodecHost, CodecLimits, RefForm } from './values/host.js';
+export { kindOf } from './values/kinds.js';
+export { Deferred } from './values/loading.js';
+export { keepingMarks, markPorts, type Transferable, transfer } from './values/transfer.js';
+export { type FieldPath, formatFieldPath, Unsendable } from './values/unsendable.js';

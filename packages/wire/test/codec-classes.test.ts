@@ -1,6 +1,6 @@
 import { deepStrictEqual } from 'node:assert';
 import { describe, expect, test } from 'vitest';
-import { Deferred } from '../src/codec/index.js';
+import { Deferred } from '../src/index.js';
 import { ROUTES, refusalOf, setUp } from './codec-fixture.js';
 
 class Point {
@@ -68,7 +68,7 @@ class Euros extends Money {
   static override module = 'money';
 }
 
-describe.each(ROUTES)('%s threads', (route) => {
+describe.each(ROUTES)('the route %s', (route) => {
   const send = setUp()[route];
 
   test('an instance keeps its class, fields and cycles, and its constructor does not run', () => {

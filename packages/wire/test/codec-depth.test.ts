@@ -20,9 +20,12 @@ test('so it does on a worker', async () => {
   expectExactLimit(await thread.result);
 });
 
-test.each(ROUTES)('%s threads, a caller with too little stack is refused, and the next message is sound', (route) => {
-  const send = setUp()[route];
-  const deepest = nest(MAX_DEPTH, (cause) => new Error('link', { cause }));
-  expect(refusalOf(() => withStackUsed(0.93, () => send([deepest]))).reason).toMatch(/call stack/);
-  expect(send([{ a: [1] }])).toEqual([{ a: [1] }]);
-});
+test.each(ROUTES)(
+  'on the route %s, a caller with too little stack is refused, and the next message is sound',
+  (route) => {
+    const send = setUp()[route];
+    const deepest = nest(MAX_DEPTH, (cause) => new Error('link', { cause }));
+    expect(refusalOf(() => withStackUsed(0.93, () => send([deepest]))).reason).toMatch(/call stack/);
+    expect(send([{ a: [1] }])).toEqual([{ a: [1] }]);
+  },
+);

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { isNativeError } from 'node:util/types';
 import { runInNewContext } from 'node:vm';
 import { describe, expect, test } from 'vitest';
-import type { Deferred } from '../src/codec/index.js';
+import type { Deferred } from '../src/index.js';
 import { nest, ROUTES, refusalOf, setUp } from './codec-fixture.js';
 
 class AppError extends RangeError {
@@ -49,7 +49,7 @@ const fail = () => {
 };
 const outline = (error: Error) => ({ ...error, name: error.name, message: error.message, stack: error.stack });
 
-describe.each(ROUTES)('%s threads', (route) => {
+describe.each(ROUTES)('the route %s', (route) => {
   const { codec, [route]: send } = setUp();
   const one = <T>(value: T) => send([value])[0] as T;
   const thrown = <T>(value: T) => one(codec.thrown(value)) as T;

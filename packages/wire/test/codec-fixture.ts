@@ -8,7 +8,8 @@ import {
   type RefForm,
   Source,
   Unsendable,
-} from '../src/codec/index.js';
+} from '../src/index.js';
+import { MessagePackCodec } from '../src/msgpack/index.js';
 
 export class TestRef {
   readonly form: RefForm;
@@ -68,10 +69,12 @@ const HEADER_BYTES = 12;
 /** The highest limit that `CodecLimits` allows. */
 export const MAX_DEPTH = 500;
 
-/** A codec with the two ways a message can go. */
+/** The three routes of a message: across threads, within one, and packed for another process. */
 export function setUp(limits: Partial<CodecLimits> = {}) {
   const host = new TestHost();
-  const codec = new Codec(host, { maxBytes: 2 ** 28, maxDepth: MAX_DEPTH, ...limits });
+  const allLimits = { maxBytes: 2 ** 28, maxDepth: MAX_DEPTH, ...limits };
+  const codec = new Codec(host, allLimits);
+  const msgpack = new MessagePackCodec(host, allLimits);
 
   /** As over a link: through shared memory that is overwritten as soon as it has been read. */
   function post(values: unknown[]): unknown[] | Deferred {
@@ -94,10 +97,20 @@ export function setUp(limits: Partial<CodecLimits> = {}) {
     return decoded;
   }
 
-  return { host, codec, post, across, within: (values: unknown[]) => codec.copy(values) };
+  function packed(values: unknown[]): unknown[] {
+    const bytes = msgpack.encode(values);
+    try {
+      return msgpack.decodeLoaded(bytes, (key) => new Error(`${key} was not loaded`));
+    } finally {
+      bytes.fill(0xee);
+    }
+  }
+
+  return { host, codec, msgpack, post, across, packed, within: (values: unknown[]) => codec.copy(values) };
 }
 
-export const ROUTES = ['across', 'within'] as const;
+export const THREAD_ROUTES = ['across', 'within'] as const;
+export const ROUTES = [...THREAD_ROUTES, 'packed'] as const;
 
 export function refusalOf(send: () => unknown): Unsendable {
   try {

@@ -1,7 +1,7 @@
 import { deepStrictEqual } from 'node:assert';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Packet, Source, transfer } from '../src/codec/index.js';
+import { Packet, Source, transfer } from '../src/index.js';
 import { MAX_DEPTH, nest, refusalOf, setUp, TestRef } from './codec-fixture.js';
 
 const anything = fc.anything({

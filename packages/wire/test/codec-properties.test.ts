@@ -1,7 +1,8 @@
 import { deepStrictEqual } from 'node:assert';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Unsendable } from '../src/codec/index.js';
+import { Unsendable } from '../src/index.js';
+import { MalformedMessage } from '../src/msgpack/index.js';
 import { setUp, TestRef } from './codec-fixture.js';
 
 const RUNS = { seed: 20_19, numRuns: 400 };
@@ -63,19 +64,22 @@ function outcome(send: () => unknown[]) {
   }
 }
 
+const encodedLength = (values: unknown[]) => setUp().msgpack.encode(values).length;
+
 const limits = fc.record({ maxBytes: fc.integer({ min: 16, max: 1500 }), maxDepth: fc.integer({ min: 1, max: 6 }) });
 const anyMessage = messages(fc.oneof({ arbitrary: sendableLeaf, weight: 15 }, refusedLeaf));
 
-test('a sendable message arrives equal by both routes', () => {
-  const { across, within } = setUp();
+test('a sendable message arrives equal by every route', () => {
+  const { across, within, packed } = setUp();
   const property = fc.property(messages(sendableLeaf), (values) => {
     deepStrictEqual(across(values), values);
     deepStrictEqual(within(values), values);
+    deepStrictEqual(packed(values), values);
   });
   fc.assert(property, RUNS);
 });
 
-test('both routes give the same values or the same refusal, under any limits', () => {
+test('both thread routes give the same values or the same refusal, under any limits', () => {
   const property = fc.property(anyMessage, limits, (values, limit) => {
     const { across, within } = setUp(limit);
     deepStrictEqual(
@@ -86,7 +90,55 @@ test('both routes give the same values or the same refusal, under any limits', (
   fc.assert(property, RUNS);
 });
 
-test('both routes draw the size limit at the same byte', () => {
+test('MessagePack gives the same values or the same refusal as threads do', () => {
+  const property = fc.property(anyMessage, limits, (values, { maxDepth }) => {
+    const { codec, across, packed } = setUp({ maxDepth });
+    const message = [codec.thrown(values), ...values];
+    deepStrictEqual(
+      outcome(() => packed(message)),
+      outcome(() => across(message)),
+    );
+  });
+  fc.assert(property, RUNS);
+});
+
+test('MessagePack keeps within the size limit, apart from its header', () => {
+  const header = encodedLength([new Box(0)]);
+  const values = messages(sendableLeaf.filter((leaf) => !(leaf instanceof TestRef)));
+  const property = fc.property(values, (values) => {
+    const maxBytes = encodedLength(values) - header;
+    if (maxBytes > 0) expect(() => setUp({ maxBytes }).packed(values)).toThrow(/larger than the limit/);
+  });
+  fc.assert(property, RUNS);
+});
+
+test('damaged MessagePack either decodes or is reported as malformed', () => {
+  const { msgpack } = setUp();
+  const edits = fc.array(fc.tuple(fc.nat(), fc.oneof(fc.nat(20), fc.nat(255))), { minLength: 1, maxLength: 4 });
+  const unlisted = new Error('unlisted');
+  const property = fc.property(messages(sendableLeaf), edits, (values, edits) => {
+    const bytes = msgpack.encode(values);
+    for (const [place, byte] of edits) bytes[place % bytes.length] = byte;
+    try {
+      msgpack.decodeLoaded(bytes, () => unlisted);
+    } catch (error) {
+      if (error !== unlisted) expect(error).toBeInstanceOf(MalformedMessage);
+    }
+  });
+  fc.assert(property, { ...RUNS, numRuns: 5000 });
+});
+
+test('MessagePack that is cut short or runs on is malformed', () => {
+  const { msgpack } = setUp();
+  const property = fc.property(messages(sendableLeaf), fc.nat(), (values, cut) => {
+    const bytes = msgpack.encode(values);
+    expect(() => msgpack.decode(bytes.subarray(0, cut % bytes.length))).toThrow(MalformedMessage);
+    expect(() => msgpack.decode(Buffer.concat([bytes, Buffer.of(cut)]))).toThrow(MalformedMessage);
+  });
+  fc.assert(property, RUNS);
+});
+
+test('both thread routes draw the size limit at the same byte', () => {
   const property = fc.property(messages(sendableLeaf), (values) => {
     const passes = (route: 'across' | 'within', maxBytes: number) =>
       'values' in outcome(() => setUp({ maxBytes })[route](values));
@@ -113,12 +165,12 @@ test('a thrown value is never refused, and leaves its neighbour whole', () => {
 });
 
 test('any graph keeps its edges', () => {
-  const { across, within } = setUp();
+  const { across, within, packed } = setUp();
   const property = fc.property(fc.array(fc.array(fc.nat()), { minLength: 1, maxLength: 60, size: 'max' }), (links) => {
     const edges = links.map((targets) => targets.map((target) => target % links.length));
     const nodes = edges.map(() => ({ to: [] as object[] }));
     for (const [i, node] of nodes.entries()) node.to = edges[i]!.map((target) => nodes[target]!);
-    for (const copies of [across(nodes), within(nodes)] as (typeof nodes)[]) {
+    for (const copies of [across(nodes), within(nodes), packed(nodes)] as (typeof nodes)[]) {
       expect(copies.map(({ to }) => to.map((target) => copies.indexOf(target as never)))).toEqual(edges);
     }
   });

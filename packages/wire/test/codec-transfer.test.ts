@@ -1,7 +1,7 @@
 import { MessageChannel, type MessagePort, markAsUntransferable, receiveMessageOnPort } from 'node:worker_threads';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { Packet, transfer } from '../src/codec/index.js';
-import { ROUTES, refusalOf, setUp } from './codec-fixture.js';
+import { Packet, transfer } from '../src/index.js';
+import { refusalOf, setUp, THREAD_ROUTES } from './codec-fixture.js';
 
 function channel() {
   const ports = new MessageChannel();
@@ -9,7 +9,7 @@ function channel() {
   return ports;
 }
 
-describe.each(ROUTES)('%s threads', (route) => {
+describe.each(THREAD_ROUTES)('%s threads', (route) => {
   const send = setUp({ maxBytes: 1000 })[route];
 
   test('moves a buffer with all its views, outside the size limit', () => {

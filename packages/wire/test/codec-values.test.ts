@@ -1,8 +1,8 @@
 import assert, { deepStrictEqual } from 'node:assert';
 import { runInNewContext } from 'node:vm';
 import { describe, expect, test } from 'vitest';
-import { formatFieldPath, Packet, Source } from '../src/codec/index.js';
-import { MAX_DEPTH, nest, ROUTES, refusalOf, setUp, TestRef } from './codec-fixture.js';
+import { formatFieldPath, Packet, Source } from '../src/index.js';
+import { MAX_DEPTH, nest, ROUTES, refusalOf, setUp, TestRef, THREAD_ROUTES } from './codec-fixture.js';
 
 const bare = (fields: object) => Object.assign(Object.create(null), fields);
 const keyed = (count: number) => Object.fromEntries(Array.from({ length: count }, (_, i) => [`key${i}`, i]));
@@ -13,7 +13,7 @@ const EQUAL: Record<string, unknown> = {
   numbers: [-0, Number.NaN, -Infinity, 2 ** 31 - 1, 2 ** 31, -(2 ** 31), -(2 ** 31) - 1, 0.1, Number.MIN_VALUE],
   bigints: [0n, 2n ** 63n - 1n, 2n ** 63n, -(2n ** 63n), -(2n ** 63n) - 1n, -(7n ** 900n)],
   'strings of every short length': Array.from({ length: 300 }, (_, n) => 'aÿ\0é'.repeat(75).slice(0, n)),
-  'wide strings': ['\ud800', 'a\udc00b', '😀', '\ufeffmark', `${'x'.repeat(5000)}\ud800`],
+  'wide strings': ['\ud800', 'a\udc00b', '😀', '\ufeffmark', '\ufeff'.repeat(99), `${'x'.repeat(5000)}\ud800`],
   'odd keys': { '': 1, '\ud800': 2, 7: 3, '"}\\\n\u2028': 4, constructor: 5, toString: 6, ключ: 7 },
   'a __proto__ key': JSON.parse('{ "__proto__": { "admin": true } }'),
   'a __proto__ key in a dictionary': { ...keyed(300), ...JSON.parse('{ "__proto__": [1] }') },
@@ -70,7 +70,7 @@ const REFUSED: [name: string, value: unknown, path: string, reason: RegExp][] = 
   ['a ref of another system', { to: new TestRef('foreign') }, '.to', /another system/],
 ];
 
-describe.each(ROUTES)('%s threads', (route) => {
+describe.each(ROUTES)('the route %s', (route) => {
   const send = setUp()[route];
   const one = <T>(value: T) => send([value])[0] as T;
 
@@ -132,17 +132,6 @@ describe.each(ROUTES)('%s threads', (route) => {
     expect(copy.set.has(copy.set)).toBe(true);
   });
 
-  test('shared memory stays shared, and other memory does not', () => {
-    const shared = new SharedArrayBuffer(16);
-    const own = new Uint8Array(1);
-    const copy = one({ shared, ints: new Int32Array(shared, 4, 2), bytes: Buffer.from(shared, 8), own });
-    new Uint8Array(shared).fill(1);
-    own[0] = 1;
-    expect([copy.ints[1], copy.ints.byteOffset, copy.bytes[0], copy.own[0]]).toEqual([0x01010101, 4, 1, 0]);
-    expect(copy.ints.buffer).toBe(copy.shared);
-    expect(Buffer.isBuffer(copy.bytes)).toBe(true);
-  });
-
   test('a throwing getter is refused with its cause', () => {
     const cause = new Error('no');
     const value = {
@@ -175,12 +164,31 @@ describe.each(ROUTES)('%s threads', (route) => {
     expect(refusalOf(() => send([value])).message.length).toBeLessThan(700);
   });
 
-  test('the size limit counts neither refs nor shared memory', () => {
+  test('the size limit does not count refs', () => {
     const small = setUp({ maxBytes: 1000 })[route];
-    expect(small(['x'.repeat(900), new SharedArrayBuffer(5000), new TestRef('y'.repeat(5000))])).toHaveLength(3);
+    expect(small(['x'.repeat(900), new TestRef('y'.repeat(5000))])).toHaveLength(2);
     for (const large of ['x'.repeat(1000), Buffer.alloc(1000), 2n ** 8000n]) {
       expect(refusalOf(() => small([large]))).toMatchObject({ path: [0], reason: expect.stringMatching(/1000 bytes/) });
     }
+  });
+});
+
+describe.each(THREAD_ROUTES)('%s threads', (route) => {
+  const one = <T>(value: T) => setUp()[route]([value])[0] as T;
+
+  test('shared memory stays shared, and other memory does not', () => {
+    const shared = new SharedArrayBuffer(16);
+    const own = new Uint8Array(1);
+    const copy = one({ shared, ints: new Int32Array(shared, 4, 2), bytes: Buffer.from(shared, 8), own });
+    new Uint8Array(shared).fill(1);
+    own[0] = 1;
+    expect([copy.ints[1], copy.ints.byteOffset, copy.bytes[0], copy.own[0]]).toEqual([0x01010101, 4, 1, 0]);
+    expect(copy.ints.buffer).toBe(copy.shared);
+    expect(Buffer.isBuffer(copy.bytes)).toBe(true);
+  });
+
+  test('shared memory does not count towards the size limit', () => {
+    expect(setUp({ maxBytes: 1000 })[route](['x'.repeat(900), new SharedArrayBuffer(5000)])).toHaveLength(2);
   });
 });
 

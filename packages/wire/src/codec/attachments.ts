@@ -1,7 +1,7 @@
 import { isArrayBuffer, isSharedArrayBuffer } from 'node:util/types';
+import { checkAttached, checkMovable, type Transferable } from '../values/transfer.js';
+import { Unsendable } from '../values/unsendable.js';
 import type { Packet } from './packet.js';
-import { checkAttached, checkMovable, type Transferable } from './transfer.js';
-import { Unsendable } from './unsendable.js';
 
 /** What one message sends beside its bytes. It reaches the packet only once nothing can be refused any more. */
 export class Attachments {
@@ -16,8 +16,9 @@ export class Attachments {
     this.#leavesProcess = packet.leavesProcess;
   }
 
+  /** Shared memory is always attached. Anything else is attached only if `transfer` has listed it. */
   indexOf(item: object): number | undefined {
-    return this.#indexes?.get(item);
+    return isSharedArrayBuffer(item) ? this.add(item) : this.#indexes?.get(item);
   }
 
   /** For what `transfer` lists. To another process a buffer goes in the frame, and so counts towards its size. */

@@ -2,7 +2,7 @@
  * Checks bytes from another process against `format.ts`, and builds no value. The decoder trusts its input, and so costs
  * threads nothing; what has passed here it reads within its frame, in time and memory that grow only with its length.
  */
-import { ERROR_BASES, VIEWS, WRAPPERS } from './builtins.js';
+import { ERROR_BASES, VIEWS, WRAPPERS } from '../values/builtins.js';
 import { LAST_PRIMITIVE_TAG, LONG_SIZE, REVISITED, Tag } from './format.js';
 import type { Source } from './packet.js';
 import { incomingShape } from './shapes.js';
@@ -75,7 +75,7 @@ class Audit {
         return this.#size() * 2;
       case Tag.Thrown:
         return 1;
-      case Tag.Earlier:
+      case Tag.BackReference:
         return this.#revisited?.has(this.#uint32()) ? 0 : refuse('it refers to no earlier object');
       case Tag.Dictionary:
       case Tag.Bare:

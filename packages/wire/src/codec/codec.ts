@@ -1,40 +1,16 @@
+import type { LoadedClass } from '../values/classes.js';
+import type { CodecHost, CodecLimits } from '../values/host.js';
+import { Deferred, findClasses, missingClass } from '../values/loading.js';
+import { movedBytes } from '../values/sizes.js';
+import { Thrown } from '../values/thrown.js';
+import { holdsMark } from '../values/transfer.js';
 import { audit } from './audit.js';
 import { Copier, uncopiedLength } from './copier.js';
-import { classKeysOf, Decoder, type LoadedClass } from './decoder.js';
+import { classKeysOf, Decoder } from './decoder.js';
 import { Encoder } from './encoder.js';
-import type { CodecHost, CodecLimits } from './host.js';
 import { Loopback } from './loopback.js';
 import { type Packet, Source } from './packet.js';
 import { isOneNumber, readScalar, writeScalars } from './scalars.js';
-import { movedBytes } from './sizes.js';
-import { Thrown } from './thrown.js';
-import { holdsMark } from './transfer.js';
-
-/** Values that wait for their classes to load. */
-export class Deferred {
-  /** Rejects if a load or a `static decode` fails, but never as an unhandled rejection. */
-  readonly values: Promise<unknown[]>;
-
-  constructor(values: Promise<unknown[]>) {
-    this.values = values;
-    values.catch(() => {});
-  }
-}
-
-/** A class that the host lacks. Its error costs a stack trace, and so is made only if it is needed. */
-class Missing {
-  readonly #key: string;
-  readonly #explain: (key: string) => unknown;
-
-  constructor(key: string, explain: (key: string) => unknown) {
-    this.#key = key;
-    this.#explain = explain;
-  }
-
-  get failure(): unknown {
-    return this.#explain(this.#key);
-  }
-}
 
 /**
  * Turns a message's values into bytes and back, or copies them. They arrive equal, or are refused with `Unsendable`.
@@ -81,13 +57,12 @@ export class Codec {
   #decodeOrDefer(source: Source, offset: number, attachments: readonly unknown[] | undefined): unknown[] | Deferred {
     const needed = classKeysOf(source, offset);
     if (needed === undefined) return this.#decode(source, offset, attachments, undefined);
-    const classes = needed.keys.map((key) => this.#host.classFor(key));
-    if (classes.every((type) => type !== undefined)) return this.#decode(source, offset, attachments, classes);
+    const classes = findClasses(needed.keys, this.#host);
+    if (Array.isArray(classes)) return this.#decode(source, offset, attachments, classes);
 
     const copy = new Source(new Uint8Array(source.bytes.subarray(offset, offset + needed.byteLength)).buffer);
     this.lastBytes = needed.byteLength + movedBytes(attachments ?? []);
-    const loading = Promise.all(needed.keys.map((key, i) => classes[i] ?? this.#load(key)));
-    return new Deferred(loading.then((loaded) => this.#decode(copy, 0, attachments, loaded)));
+    return new Deferred(classes.then((loaded) => this.#decode(copy, 0, attachments, loaded)));
   }
 
   /**
@@ -99,7 +74,7 @@ export class Codec {
     if (isOneNumber(source.view, offset, byteLength)) return readScalar(source.view, offset)!;
     audit(source, offset, byteLength);
     const keys = classKeysOf(source, offset)?.keys;
-    const classes = keys?.map((key) => this.#host.classFor(key) ?? new Missing(key, missing));
+    const classes = keys?.map((key) => this.#host.classFor(key) ?? missingClass(key, missing));
     return this.#decode(source, offset, undefined, classes);
   }
 
@@ -110,16 +85,6 @@ export class Codec {
     this.#decoder = decoder;
     this.lastBytes = decoder.bytes;
     return values;
-  }
-
-  /** A failure is kept for the decoder, since an error can do without its class. */
-  async #load(key: string): Promise<LoadedClass> {
-    try {
-      await this.#host.load(key);
-      return this.#host.classFor(key) ?? { failure: new Error(`the class ${key} is missing after loading`) };
-    } catch (failure) {
-      return { failure };
-    }
   }
 
   /**
@@ -167,7 +132,7 @@ export class Codec {
 
   /** Wraps a thrown value so that `encode`, `copy` and `unwrap` never refuse it. The receiver does not see the wrapper. */
   thrown(error: unknown): unknown {
-    return Thrown.is(error) ? error : new Thrown(error);
+    return Thrown.wrap(error);
   }
 }
 

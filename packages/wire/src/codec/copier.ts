@@ -1,12 +1,19 @@
 import { isSharedArrayBuffer } from 'node:util/types';
-import { bytesOf, viewOnCopy, WRAPPERS } from './builtins.js';
-import { isSelfCoding, travellingClassOf } from './classes.js';
-import { addField, checkNoFields, checkNoSymbolKeys, checkViewHasNoFields, type Fields, isDense } from './fields.js';
-import type { CodecHost, CodecLimits } from './host.js';
-import { kindOf } from './kinds.js';
-import { Seen } from './seen.js';
-import { HEAP_BYTES } from './sizes.js';
-import { isMarked } from './transfer.js';
+import { bytesOf, viewOnCopy, WRAPPERS } from '../values/builtins.js';
+import { isSelfCoding, sendableClassOf } from '../values/classes.js';
+import {
+  addField,
+  checkNoFields,
+  checkNoSymbolKeys,
+  checkViewHasNoFields,
+  type Fields,
+  isDense,
+} from '../values/fields.js';
+import type { CodecHost, CodecLimits } from '../values/host.js';
+import { kindOf } from '../values/kinds.js';
+import { Seen } from '../values/seen.js';
+import { HEAP_BYTES } from '../values/sizes.js';
+import { isMarked } from '../values/transfer.js';
 
 /** Upper bounds on what the encoder writes: for a value apart from its contents, and for a character of a JSON key. */
 const VALUE_BYTES = 24;
@@ -88,7 +95,7 @@ export class Copier {
       case 'set':
         return this.#set(value as Set<unknown>, depth);
       case 'instance': {
-        const { type } = travellingClassOf(value, this.#host);
+        const { type } = sendableClassOf(value, this.#host);
         if (isSelfCoding(type)) throw NOT_ORDINARY;
         return this.#fields(value, Object.create(type.prototype), depth);
       }

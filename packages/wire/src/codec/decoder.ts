@@ -1,17 +1,13 @@
-import { decodeInstance } from './classes.js';
-import { ArrivingError } from './errors.js';
-import { addField } from './fields.js';
+import { bufferWith, ERROR_BASES, viewOn, viewOnCopy, WRAPPERS } from '../values/builtins.js';
+import { createInstance, type LoadedClass, reviveInstance } from '../values/classes.js';
+import { ErrorBuilder } from '../values/errors.js';
+import { addField, sparseArray } from '../values/fields.js';
+import type { CodecHost } from '../values/host.js';
+import { HEAP_BYTES, movedBytes } from '../values/sizes.js';
 import { LAST_PRIMITIVE_TAG, REVISITED, Tag } from './format.js';
-import type { Class, CodecHost } from './host.js';
-import { readLeaf } from './leaves.js';
 import type { Source } from './packet.js';
 import { Reader } from './reader.js';
 import type { IncomingShape } from './shapes.js';
-import { HEAP_BYTES, movedBytes } from './sizes.js';
-import { UNREADABLE } from './thrown.js';
-
-/** One of a message's classes, or why it did not load. */
-export type LoadedClass = Class | { readonly failure: unknown };
 
 /** The offset of an object that nothing refers to again. */
 const ONCE = -1;
@@ -73,39 +69,39 @@ export class Decoder {
         return offset === ONCE ? shape.build(this) : this.#revisitedRecord(offset, shape);
       }
       case Tag.Array:
-        return this.#elements(this.#note(offset, []), input.size());
+        return this.#elements(this.#remember(offset, []), input.size());
       case Tag.Ref:
-        return this.#note(offset, this.#host.reviveRef(this.#elements([], input.size())));
-      case Tag.Earlier:
+        return this.#remember(offset, this.#host.reviveRef(this.#elements([], input.size())));
+      case Tag.BackReference:
         return this.#revisited!.get(input.uint32());
       case Tag.Dictionary:
-        return this.#fields(this.#note(offset, {}));
+        return this.#fields(this.#remember(offset, {}));
       case Tag.Bare:
-        return this.#fields(this.#note(offset, Object.create(null)));
+        return this.#fields(this.#remember(offset, Object.create(null)));
       case Tag.SparseArray:
-        return this.#fields(this.#note(offset, holes(input.size())));
+        return this.#fields(this.#remember(offset, sparseArray(input.size())));
       case Tag.Map:
         this.bytes += HEAP_BYTES.collection;
-        return this.#entries(this.#note(offset, new Map()));
+        return this.#entries(this.#remember(offset, new Map()));
       case Tag.Set:
         this.bytes += HEAP_BYTES.collection;
-        return this.#members(this.#note(offset, new Set()));
+        return this.#members(this.#remember(offset, new Set()));
       case Tag.Instance:
-        return this.#instance(offset);
+        return this.#fields(this.#remember(offset, createInstance(this.#class(), this.#inThrown)));
       case Tag.EncodedInstance:
-        return this.#note(offset, this.#encodedInstance());
+        return this.#remember(offset, reviveInstance(this.#class(), this.value(), this.#inThrown));
       case Tag.Error:
         return this.#error(offset);
       case Tag.Thrown:
         return this.#thrown();
       default:
         this.bytes += HEAP_BYTES.leaf;
-        return this.#note(offset, readLeaf(input, tag, this.#attachments));
+        return this.#remember(offset, this.#leaf(tag));
     }
   }
 
-  /** A container is noted while still empty, since its contents may refer to it. */
-  #note<T>(offset: number, value: T): T {
+  /** A container is remembered while still empty, since its contents may refer to it. */
+  #remember<T>(offset: number, value: T): T {
     if (offset === ONCE) return value;
     this.#revisited ??= new Map();
     this.#revisited.set(offset, value);
@@ -119,7 +115,7 @@ export class Decoder {
   }
 
   #revisitedRecord(offset: number, { keys }: IncomingShape): object {
-    const record = this.#note(offset, {});
+    const record = this.#remember(offset, {});
     for (let i = 0; i < keys.length; i++) addField(record, keys[i]!, this.value());
     return record;
   }
@@ -144,41 +140,31 @@ export class Decoder {
     return set;
   }
 
+  /** Reads an object that holds no other: binary data, a port, or a wrapper such as Date. */
+  #leaf(tag: number): unknown {
+    const input = this.#input;
+    if (tag === Tag.ArrayBuffer) return bufferWith(input.bytes());
+    if (tag === Tag.Attachment) return this.#attachments![input.size()];
+    const type = input.byte();
+    if (tag === Tag.View) return viewOnCopy(type, input.bytes());
+    if (tag === Tag.Wrapper) return WRAPPERS[type]!.make(input.list());
+    const buffer = this.#attachments![input.size()] as ArrayBufferLike;
+    return viewOn(type, buffer, input.primitive() as number, input.primitive() as number);
+  }
+
   #class(): LoadedClass {
     return this.#classes![this.#input.size()]!;
   }
 
-  #instance(offset: number): object {
-    const type = this.#class();
-    if (typeof type === 'function') return this.#fields(this.#note(offset, Object.create(type.prototype)));
-    if (!this.#inThrown) throw type.failure;
-    return this.#fields(this.#note(offset, {}));
-  }
-
-  #encodedInstance(): unknown {
-    const type = this.#class();
-    const data = this.value();
-    try {
-      if (typeof type !== 'function') throw type.failure;
-      return decodeInstance(type, data);
-    } catch (error) {
-      if (!this.#inThrown) throw error;
-      return typeof type === 'function' ? `[${type.name}]` : UNREADABLE;
-    }
-  }
-
   #error(offset: number): object {
     const input = this.#input;
-    const base = input.byte();
-    const lineage: [Class | undefined, unknown][] = [];
-    for (let left = input.size(); left > 0; left--) {
-      const type = this.#class();
-      lineage.push([typeof type === 'function' ? type : undefined, this.value()]);
-    }
-    const arriving = new ArrivingError(base, lineage, this.value(), this.value());
-    this.#note(offset, arriving.error);
-    for (let left = input.size(); left > 0; left--) arriving.add(input.string(), input.byte() === 1, this.value());
-    return arriving.finish();
+    const base = ERROR_BASES[input.byte()]!;
+    const classes: [LoadedClass, unknown][] = [];
+    for (let left = input.size(); left > 0; left--) classes.push([this.#class(), this.value()]);
+    const builder = new ErrorBuilder(base, classes, this.value(), this.value());
+    this.#remember(offset, builder.error);
+    for (let left = input.size(); left > 0; left--) builder.add(input.string(), input.byte() === 1, this.value());
+    return builder.finish();
   }
 
   #thrown(): unknown {
@@ -189,13 +175,6 @@ export class Decoder {
       this.#inThrown = false;
     }
   }
-}
-
-/** V8 gives `new Array(n)` room for up to 32 million elements at once. One that has been longer holds only what is set. */
-function holes(length: number): unknown[] {
-  const array = new Array(2 ** 32 - 1);
-  array.length = length;
-  return array;
 }
 
 /** The keys of a message's classes and its whole length, or undefined if it has no classes. */

@@ -1,303 +1,385 @@
 import { isArrayBuffer } from 'node:util/types';
+import { bufferWith, bytesOf } from '../values/builtins.js';
+import type { CodecLimits, SendingHost } from '../values/host.js';
+import type { Transferable } from '../values/transfer.js';
+import { Unsendable } from '../values/unsendable.js';
+import { ValueWalker } from '../values/walker.js';
+import { notData, tooLarge, UNMETERED, type ValueWriter } from '../values/writer.js';
 import { Attachments } from './attachments.js';
-import { encodeInstance, isSelfCoding, travellingClassOf } from './classes.js';
-import { errorKeys, lineageOf } from './errors.js';
-import { checkNoFields, checkNoSymbolKeys, type Fields, isDense } from './fields.js';
-import { Tag } from './format.js';
-import type { CodecLimits, SendingHost } from './host.js';
-import { kindOf } from './kinds.js';
-import { writeResource, writeView, writeWrapper } from './leaves.js';
-import type { Packet } from './packet.js';
-import { Seen } from './seen.js';
-import { outgoingShape } from './shapes.js';
-import { describe, type Thrown, UNREADABLE } from './thrown.js';
-import { takeMark } from './transfer.js';
-import { Unsendable } from './unsendable.js';
-import { UNMETERED, Writer } from './writer.js';
+import { LONG_SIZE, REVISITED, Tag } from './format.js';
+import { Packet, RETAINED_BYTES } from './packet.js';
+import { type OutgoingShape, outgoingShape } from './shapes.js';
 
-/** However low the limits, each field of a thrown error has room for a few causes and their stacks. Guesses. */
-const THROWN_BYTES = 64 * 1024;
-const THROWN_DEPTH = 8;
-/** A guess. After this many, only whole fields of a thrown error are described, which ends the work on endless ones. */
-const MAX_DESCRIPTIONS = 256;
+/** Up to this length a loop was measured to beat a call into Node. */
+const LOOPED_CHARS = 40;
+/** V8 answers this at once for a string that it stores as one byte a character. */
+const BEYOND_LATIN1 = /[\u0100-\uffff]/;
 
-/** A ref's form counts towards the depth no more than towards the size, and has this many levels of its own. */
-const FORM_DEPTH = 4;
+/** From about this size the channel was measured to beat the ring, into which V8 copies a word at a time. */
+const LARGE_VIEW_BYTES = 32 * 1024;
+/** What precedes a large view's bytes in a frame: the tag, the type and a long size. */
+const VIEW_HEAD_BYTES = 7;
 
-type Key = string | number;
+const NO_PACKET = new Packet();
 
-/** The state of writing a thrown value, where a description takes the place of each refusal. */
-interface Salvage {
-  descriptions: number;
-  /** Down to this depth a description always succeeds: the value itself, and the fields of an error. */
-  assuredDepth: number;
+let messageIds = 0;
+
+interface Checkpoint {
+  readonly length: number;
+  readonly shapeCount: number;
 }
 
-/** Checks and writes one message at a time, in one pass. A `depth` counts the objects around the values at hand. */
-export class Encoder {
-  readonly #host: SendingHost;
-  readonly #maxDepth: number;
-  readonly #out: Writer;
+/** Appends one message at a time to a packet, in the layout of `format.ts`. */
+export class Encoder implements ValueWriter<Checkpoint> {
+  readonly #maxBytes: number;
+  readonly #walker: ValueWalker;
   readonly #attachments = new Attachments();
-  /** Each object's offset in the message. */
-  readonly #seen = new Seen<number>();
-  /** Objects whose `static encode` data is being written. The reader will not have them until that ends. */
-  readonly #unborn = new Set<object>();
-  /** Filled, innermost key first, while a refusal unwinds: the path costs nothing until then. */
-  #trail: Key[] = [];
-  #salvage: Salvage | undefined;
   #portsMove = true;
+  /** The packet's views and length are mirrored here, which saves a load at each write. */
+  #packet = NO_PACKET;
+  #bytes = NO_PACKET.bytes;
+  #view = NO_PACKET.view;
+  #length = 0;
+  /** Where the message starts in the packet, and the packet length past which it is too large. */
+  #start = 0;
+  #ceiling = 0;
+  /** The lesser of the ceiling and the packet's capacity, so that one comparison guards each write. */
+  #guard = 0;
+  #classKeys: string[] | undefined;
+  /** Marks the shapes whose keys this message has written. It is 0 until the first. */
+  #messageId = 0;
+  #shapeCount = 0;
 
   constructor(host: SendingHost, limits: CodecLimits) {
-    this.#host = host;
-    this.#maxDepth = limits.maxDepth;
-    this.#out = new Writer(limits.maxBytes);
+    this.#maxBytes = limits.maxBytes;
+    this.#walker = new ValueWalker(host, limits.maxDepth, this);
   }
 
   /** Appends the message, or throws `Unsendable` and leaves the packet as it was. */
   encode(values: readonly unknown[], packet: Packet, portsMove: boolean): void {
-    const { length } = values;
     this.#portsMove = portsMove;
     try {
-      this.#attachments.begin(packet);
-      this.#out.begin(packet, length);
-      for (let i = 0; i < length; i++) this.#value(values[i], i, 0);
-      const end = this.#out.end();
+      this.#beginMessage(packet, values.length);
+      this.#walker.walk(values);
+      if (this.#classKeys !== undefined) this.#appendClassKeys(this.#classKeys);
       this.#attachments.commit(packet);
-      packet.length = end;
-    } catch (error) {
-      throw Unsendable.at(this.#trail.splice(0).reverse(), error);
+      packet.length = this.#length;
     } finally {
-      if (this.#seen.size > 0) this.#seen.truncate(0);
       this.#attachments.clear();
-      this.#out.release();
+      // The packet will not keep such a large buffer either.
+      if (this.#bytes.length > RETAINED_BYTES) this.#mirror(NO_PACKET);
     }
   }
 
-  #value(value: unknown, key: Key | undefined, depth: number): void {
-    try {
-      if (this.#salvage !== undefined) this.#valueOrDescription(value, depth, this.#salvage);
-      else if (typeof value === 'object' && value !== null) this.#object(value, depth + 1);
-      else this.#out.primitive(value);
-    } catch (error) {
-      if (key !== undefined) this.#trail.push(key);
-      throw error;
-    }
+  #beginMessage(packet: Packet, valueCount: number): void {
+    if (packet.view !== this.#view) this.#mirror(packet);
+    this.#attachments.begin(packet);
+    this.#start = this.#length = packet.length;
+    this.room = this.#maxBytes;
+    this.#classKeys = undefined;
+    this.#messageId = this.#shapeCount = 0;
+    const offset = this.#claim(4);
+    this.#view.setInt32(offset, 0, true);
+    this.#size(valueCount);
   }
 
-  #read(owner: object, key: string): unknown {
-    try {
-      return (owner as Fields)[key];
-    } catch (error) {
-      return this.#unreadable(key, error);
-    }
+  #appendClassKeys(keys: readonly string[]): void {
+    this.#view.setUint32(this.#start, this.#length - this.#start, true);
+    this.room = UNMETERED;
+    this.#list(keys);
   }
 
-  #unreadable(key: string, error: unknown): string {
-    if (this.#salvage !== undefined) return UNREADABLE;
-    this.#trail.push(key);
-    throw error;
+  #mirror(packet: Packet): void {
+    this.#packet = packet;
+    this.#bytes = packet.bytes;
+    this.#view = packet.view;
   }
 
-  #object(value: object, depth: number): void {
-    const earlier = this.#seen.get(value);
-    if (earlier !== undefined) {
-      if (this.#unborn.has(value)) throw new Unsendable('the data from `static encode` refers back to the instance');
-      this.#out.earlier(earlier);
+  get room(): number {
+    return this.#ceiling - this.#length;
+  }
+
+  set room(byteLength: number) {
+    this.#ceiling = this.#length + byteLength;
+    this.#guard = Math.min(this.#ceiling, this.#bytes.length);
+  }
+
+  checkpoint(): Checkpoint {
+    return { length: this.#length, shapeCount: this.#shapeCount };
+  }
+
+  rewind({ length, shapeCount }: Checkpoint): void {
+    this.#length = length;
+    this.#shapeCount = shapeCount;
+    this.#messageId = 0;
+  }
+
+  /** Claims the next bytes and gives their offset in the packet. It may replace the views: read them after. */
+  #claim(byteLength: number): number {
+    const offset = this.#length;
+    const end = offset + byteLength;
+    if (end > this.#guard) this.#grow(end);
+    this.#length = end;
+    return offset;
+  }
+
+  #grow(end: number): void {
+    if (end > this.#ceiling) throw tooLarge(this.#maxBytes);
+    this.#packet.grow(end, this.#length);
+    this.#mirror(this.#packet);
+    this.#guard = Math.min(this.#ceiling, this.#bytes.length);
+  }
+
+  #byte(byte: number): void {
+    const offset = this.#claim(1);
+    this.#bytes[offset] = byte;
+  }
+
+  #size(size: number): void {
+    if (size < LONG_SIZE) this.#byte(size);
+    else this.#int32(LONG_SIZE, size);
+  }
+
+  #int32(tag: number, value: number): void {
+    const offset = this.#claim(5);
+    const view = this.#view;
+    view.setUint8(offset, tag);
+    view.setInt32(offset + 1, value, true);
+  }
+
+  primitive(value: unknown): void {
+    if (typeof value === 'number') this.#number(value);
+    else if (typeof value === 'string') this.string(value);
+    else this.#rarePrimitive(value);
+  }
+
+  #rarePrimitive(value: unknown): void {
+    if (typeof value === 'boolean') this.#byte(value ? Tag.True : Tag.False);
+    else if (value === undefined) this.#byte(Tag.Undefined);
+    else if (value === null) this.#byte(Tag.Null);
+    else if (typeof value === 'bigint') this.#bigint(value);
+    else throw notData(value);
+  }
+
+  #number(value: number): void {
+    if ((value | 0) === value && !Object.is(value, -0)) {
+      this.#int32(Tag.Int32, value);
       return;
     }
-    if (this.#host.isRef(value)) {
-      this.#ref(value);
-      return;
-    }
-    const { is, type } = kindOf(value);
-    if (is === 'thrown') {
-      this.#thrown((value as Thrown).value, depth);
-      return;
-    }
-    this.#enter(value, depth);
-    if (is === 'record') this.#record(value as Fields, depth);
-    else if (is === 'array') this.#array(value as unknown[], depth);
-    else if (is === 'view') writeView(this.#out, value as ArrayBufferView, type, this.#attachments);
-    else if (is === 'wrapper') writeWrapper(this.#out, value, type);
-    else if (is === 'bare') this.#fields(Tag.Bare, value, depth);
-    else if (is === 'map' || is === 'set') this.#collection(value as Set<unknown>, is === 'map', depth);
-    else if (is === 'instance') this.#instance(value, depth);
-    else if (is === 'error') this.#error(value, type, depth);
-    else writeResource(this.#out, value, is, this.#attachments);
+    const offset = this.#claim(9);
+    const view = this.#view;
+    view.setUint8(offset, Tag.Float64);
+    view.setFloat64(offset + 1, value, true);
   }
 
-  #enter(value: object, depth: number): void {
-    if (depth > this.#maxDepth && (this.#salvage === undefined || depth > THROWN_DEPTH)) {
-      throw new Unsendable(`it is nested deeper than the limit of ${this.#maxDepth}`);
+  #bigint(value: bigint): void {
+    if (BigInt.asIntN(64, value) === value) {
+      this.#byte(Tag.BigInt64);
+      const offset = this.#claim(8);
+      this.#view.setBigInt64(offset, value, true);
+    } else {
+      this.#byte(Tag.BigIntHex);
+      this.#byte(value < 0n ? 1 : 0);
+      this.string((value < 0n ? -value : value).toString(16));
     }
-    this.#seen.add(value, this.#out.offset);
-    const moved = this.#salvage === undefined ? takeMark(value) : undefined;
-    if (moved === undefined) return;
-    if (!this.#portsMove && !moved.every(isArrayBuffer)) {
+  }
+
+  string(text: string): void {
+    const { length } = text;
+    if (length <= LOOPED_CHARS) {
+      const offset = this.#claim(2 + length);
+      const bytes = this.#bytes;
+      bytes[offset] = Tag.Latin1;
+      bytes[offset + 1] = length;
+      let bits = 0;
+      for (let i = 0; i < length; i++) {
+        const unit = text.charCodeAt(i);
+        bytes[offset + 2 + i] = unit;
+        bits |= unit;
+      }
+      if (bits <= 0xff) return;
+      this.#length = offset;
+    }
+    this.#longOrWideString(text);
+  }
+
+  #longOrWideString(text: string): void {
+    const wide = BEYOND_LATIN1.test(text);
+    const byteLength = wide ? text.length * 2 : text.length;
+    this.#byte(wide ? Tag.Utf16 : Tag.Latin1);
+    this.#size(text.length);
+    const offset = this.#claim(byteLength);
+    this.#bytes.write(text, offset, byteLength, wide ? 'utf16le' : 'latin1');
+  }
+
+  #list(primitives: readonly unknown[]): void {
+    this.#size(primitives.length);
+    for (let i = 0; i < primitives.length; i++) this.primitive(primitives[i]);
+  }
+
+  #binary(bytes: Uint8Array): void {
+    this.#size(bytes.length);
+    const offset = this.#claim(bytes.length);
+    this.#bytes.set(bytes, offset);
+  }
+
+  /** An object's id is its offset in the message. */
+  nextObject(): number {
+    return this.#length - this.#start;
+  }
+
+  backReference(offset: number): void {
+    this.#int32(Tag.BackReference, offset);
+    this.#bytes[this.#start + offset]! |= REVISITED;
+  }
+
+  wrapper(type: number, parts: readonly unknown[]): void {
+    this.#byte(Tag.Wrapper);
+    this.#byte(type);
+    this.#list(parts);
+  }
+
+  view(type: number, view: ArrayBufferView): void {
+    const attachments = this.#attachments;
+    const index = attachments.indexOf(view.buffer);
+    const { byteLength } = view;
+    const roomAfter = this.room - VIEW_HEAD_BYTES - byteLength;
+    if (index !== undefined) {
+      this.#attachedView(type, index, view.byteOffset, byteLength);
+    } else if (byteLength >= LARGE_VIEW_BYTES && attachments.takesLargeViews && roomAfter >= 0) {
+      // The view counts as if it were in the frame, so that the limit is the same on every route.
+      this.room = UNMETERED;
+      this.#attachedView(type, attachments.add(bufferWith(bytesOf(view))), 0, byteLength);
+      this.room = roomAfter;
+    } else {
+      this.#byte(Tag.View);
+      this.#byte(type);
+      this.#binary(bytesOf(view));
+    }
+  }
+
+  #attachedView(type: number, index: number, byteOffset: number, byteLength: number): void {
+    this.#byte(Tag.AttachedView);
+    this.#byte(type);
+    this.#size(index);
+    this.#number(byteOffset);
+    this.#number(byteLength);
+  }
+
+  arrayBuffer(buffer: ArrayBuffer): void {
+    this.#byte(Tag.ArrayBuffer);
+    this.#binary(new Uint8Array(buffer));
+  }
+
+  move(item: Transferable): void {
+    if (!this.#portsMove && !isArrayBuffer(item)) {
       throw new Unsendable('a port can move only once, but a restart needs these values again; send it in a message');
     }
-    for (const item of moved) this.#attachments.move(item);
+    this.#attachments.move(item);
   }
 
-  #ref(ref: object): void {
-    const out = this.#out;
-    const form = this.#host.flattenRef(ref);
-    this.#seen.add(ref, out.offset);
-    out.byte(Tag.Ref);
-    const { room } = out;
-    out.room = UNMETERED;
-    out.size(form.length);
-    for (let i = 0; i < form.length; i++) this.#value(form[i], undefined, -FORM_DEPTH);
-    out.room = room;
+  attachment(item: object): boolean {
+    const index = this.#attachments.indexOf(item);
+    if (index !== undefined) this.#tagAndSize(Tag.Attachment, index);
+    return index !== undefined;
   }
 
-  #record(record: Fields, depth: number): void {
-    const keys = Object.keys(record);
+  beginRecord(keys: readonly string[]): boolean {
     const shape = outgoingShape(keys);
-    if (shape === undefined) {
-      this.#fields(Tag.Dictionary, record, depth);
+    if (shape === undefined) this.#tagAndSize(Tag.Dictionary, keys.length);
+    else this.#shape(shape);
+    return shape === undefined;
+  }
+
+  beginBare(fieldCount: number): void {
+    this.#tagAndSize(Tag.Bare, fieldCount);
+  }
+
+  beginArray(length: number): void {
+    this.#tagAndSize(Tag.Array, length);
+  }
+
+  beginSparseArray(length: number, fieldCount: number): void {
+    this.#tagAndSize(Tag.SparseArray, length);
+    this.#size(fieldCount);
+  }
+
+  beginMap(size: number): void {
+    this.#tagAndSize(Tag.Map, size);
+  }
+
+  beginSet(size: number): void {
+    this.#tagAndSize(Tag.Set, size);
+  }
+
+  beginRef(length: number): void {
+    this.#tagAndSize(Tag.Ref, length);
+  }
+
+  beginInstance(classKey: string, fieldCount: number): void {
+    this.#byte(Tag.Instance);
+    this.#classKey(classKey);
+    this.#size(fieldCount);
+  }
+
+  beginEncodedInstance(classKey: string): void {
+    this.#byte(Tag.EncodedInstance);
+    this.#classKey(classKey);
+  }
+
+  beginThrown(): void {
+    this.#byte(Tag.Thrown);
+  }
+
+  beginError(base: number, classCount: number): void {
+    this.#byte(Tag.Error);
+    this.#byte(base);
+    this.#size(classCount);
+  }
+
+  errorClass(classKey: string): void {
+    this.#classKey(classKey);
+  }
+
+  errorFields(count: number): void {
+    this.#size(count);
+  }
+
+  errorField(key: string, enumerable: boolean): void {
+    this.string(key);
+    this.#byte(enumerable ? 1 : 0);
+  }
+
+  /** A container's size is at its start, so its end needs no mark. */
+  end(): void {}
+
+  #tagAndSize(tag: number, size: number): void {
+    this.#byte(tag);
+    this.#size(size);
+  }
+
+  #classKey(key: string): void {
+    this.#classKeys ??= [];
+    const index = this.#classKeys.indexOf(key);
+    this.#size(index < 0 ? this.#classKeys.push(key) - 1 : index);
+  }
+
+  #shape(shape: OutgoingShape): void {
+    if (shape.messageId === this.#messageId) {
+      this.#byte(Tag.LikeRecord);
+      this.#size(shape.index);
       return;
     }
-    if (this.#salvage === undefined) checkNoSymbolKeys(record);
-    this.#out.shape(shape);
-    // V8 reads a for-in key by its position rather than by look-up. The loop after it is for when a getter interferes.
-    let i = 0;
-    for (const key in record) {
-      if (i === keys.length || key !== keys[i]) break;
-      let field: unknown;
-      try {
-        field = record[key];
-      } catch (error) {
-        field = this.#unreadable(key, error);
-      }
-      this.#value(field, key, depth);
-      i++;
-    }
-    for (; i < keys.length; i++) this.#value(this.#read(record, keys[i]!), keys[i], depth);
-  }
-
-  /** Writes the tag, unless the caller has, and then each field with its key. */
-  #fields(tag: number | undefined, owner: object, depth: number): void {
-    if (this.#salvage === undefined) checkNoSymbolKeys(owner);
-    const keys = Object.keys(owner);
-    if (tag !== undefined) this.#out.byte(tag);
-    this.#out.size(keys.length);
-    for (let i = 0; i < keys.length; i++) {
-      const key = keys[i]!;
-      this.#out.string(key);
-      this.#value(this.#read(owner, key), Array.isArray(owner) && /^\d+$/.test(key) ? Number(key) : key, depth);
-    }
-  }
-
-  #array(array: readonly unknown[], depth: number): void {
-    const { length } = array;
-    const dense = isDense(array);
-    this.#out.byte(dense ? Tag.Array : Tag.SparseArray);
-    this.#out.size(length);
-    if (!dense) {
-      this.#fields(undefined, array, depth);
-      return;
-    }
-    if (this.#salvage === undefined) checkNoSymbolKeys(array);
-    for (let i = 0; i < length; i++) this.#value(array[i], i, depth);
-  }
-
-  #collection(collection: Map<unknown, unknown> | Set<unknown>, isMap: boolean, depth: number): void {
-    if (this.#salvage === undefined) checkNoFields(collection);
-    // Listed first, because a getter further in may change the collection.
-    const keys = [...collection.keys()];
-    const values = isMap ? [...collection.values()] : keys;
-    this.#out.byte(isMap ? Tag.Map : Tag.Set);
-    this.#out.size(keys.length);
-    for (let i = 0; i < keys.length; i++) {
-      const key = keys[i];
-      this.#value(key, i, depth);
-      if (isMap) this.#value(values[i], typeof key === 'string' || typeof key === 'number' ? key : i, depth);
-    }
-  }
-
-  #instance(instance: object, depth: number): void {
-    const { type, key } = travellingClassOf(instance, this.#host);
-    const selfCoding = isSelfCoding(type);
-    this.#out.byte(selfCoding ? Tag.EncodedInstance : Tag.Instance);
-    this.#out.classKey(key);
-    if (selfCoding) this.#dataOf(instance, encodeInstance(type, instance), depth);
-    else this.#fields(undefined, instance, depth);
-  }
-
-  /** Writes a value that the reader needs before it can make `owner`. */
-  #dataOf(owner: object, data: unknown, depth: number): void {
-    this.#unborn.add(owner);
-    try {
-      this.#value(data, undefined, depth);
-    } finally {
-      this.#unborn.delete(owner);
-    }
-  }
-
-  #error(error: object, base: number, depth: number): void {
-    const out = this.#out;
-    const thrownItself = this.#salvage !== undefined && depth === 1;
-    if (thrownItself) this.#salvage!.assuredDepth = 1;
-    const lineage = lineageOf(error, this.#host, this.#salvage !== undefined);
-    out.byte(Tag.Error);
-    out.byte(base);
-    out.size(lineage.length);
-    for (const { key, data } of lineage) {
-      out.classKey(key);
-      this.#dataOf(error, data, depth);
-    }
-    for (const key of ['name', 'message']) {
-      this.#dataOf(error, Object.hasOwn(error, key) ? undefined : this.#read(error, key), depth);
-    }
-    const keys = errorKeys(error, lineage[0]);
-    out.size(keys.length);
-    for (const key of keys) {
-      out.string(key);
-      out.byte(Object.prototype.propertyIsEnumerable.call(error, key) ? 1 : 0);
-      this.#value(this.#read(error, key), key, depth);
-    }
-  }
-
-  /** A thrown value has limits of its own, so that it neither fails for its neighbours nor makes them fail. */
-  #thrown(value: unknown, depth: number): void {
-    if (this.#salvage !== undefined) {
-      this.#value(value, undefined, depth);
-      return;
-    }
-    const out = this.#out;
-    const { room } = out;
-    const seenCount = this.#seen.size;
-    out.room = Math.max(room, THROWN_BYTES);
-    out.byte(Tag.Thrown);
-    this.#salvage = { descriptions: 0, assuredDepth: 0 };
-    try {
-      this.#value(value, undefined, 0);
-    } finally {
-      this.#salvage = undefined;
-    }
-    out.room = room;
-    // A later value must not pass by referring to an object that was only described.
-    this.#seen.truncate(seenCount);
-  }
-
-  #valueOrDescription(value: unknown, depth: number, salvage: Salvage): void {
-    const out = this.#out;
-    const { offset, shapeCount } = out;
-    const seenCount = this.#seen.size;
-    const assured = depth <= salvage.assuredDepth;
-    try {
-      if (typeof value === 'object' && value !== null) this.#object(value, depth + 1);
-      else out.primitive(value);
-    } catch (error) {
-      if (++salvage.descriptions > MAX_DESCRIPTIONS && !assured) throw error;
-      this.#trail = [];
-      this.#seen.truncate(seenCount);
-      out.rewind(offset, shapeCount);
-      if (assured) out.room = Math.max(out.room, THROWN_BYTES);
-      out.string(describe(value));
-    }
-    if (assured) out.room = Math.max(out.room, THROWN_BYTES);
+    const { words } = shape;
+    const wordCount = words.length;
+    const offset = this.#claim(6 + wordCount * 8);
+    const view = this.#view;
+    view.setUint8(offset, Tag.Record);
+    view.setInt32(offset + 1, shape.hash, true);
+    view.setUint8(offset + 5, wordCount);
+    for (let i = 0; i < wordCount; i++) view.setFloat64(offset + 6 + i * 8, words[i]!, true);
+    if (this.#messageId === 0) this.#messageId = ++messageIds;
+    shape.messageId = this.#messageId;
+    shape.index = this.#shapeCount++;
   }
 }

@@ -30,7 +30,7 @@ export const Tag = {
   Utf16: 9,
 
   /** u32 offset of an object that came earlier, whose tag has `REVISITED` set */
-  Earlier: 10,
+  BackReference: 10,
   /** value, in which the reader describes whatever it cannot rebuild */
   Thrown: 11,
   /** i32 hash │ u8 n │ 8 × n bytes, the keys as JSON padded with spaces │ value for each key */

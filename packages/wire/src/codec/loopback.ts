@@ -1,8 +1,8 @@
+import type { Class, CodecHost, CodecLimits } from '../values/host.js';
+import { Unsendable } from '../values/unsendable.js';
 import { classKeysOf, Decoder } from './decoder.js';
 import { Encoder } from './encoder.js';
-import type { Class, CodecHost, CodecLimits } from './host.js';
 import { Packet, Source } from './packet.js';
-import { Unsendable } from './unsendable.js';
 
 /** Encodes and decodes on one thread, where refs and classes are at hand and nothing needs loading. */
 export class Loopback {

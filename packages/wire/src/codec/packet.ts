@@ -1,5 +1,5 @@
 import type { MessagePort } from 'node:worker_threads';
-import { movedBytes } from './sizes.js';
+import { movedBytes } from '../values/sizes.js';
 
 /** A guess: room for most messages. */
 const INITIAL_BYTES = 4096;

@@ -3,7 +3,7 @@
  * so the writer copies a few ready words and the reader compares them, and neither handles a key as text. These are
  * only caches: the two threads share no state that could fall out of step.
  */
-import { addField } from './fields.js';
+import { addField, sameKeys } from '../values/fields.js';
 
 /** Guesses at where a record ends and a dictionary, whose keys will not recur, begins. The word count is a u8. */
 const MAX_KEYS = 64;
@@ -29,7 +29,7 @@ export class OutgoingShape {
   readonly words: readonly number[];
   readonly hash: number;
   /** The last message that spelt this shape out, and which of that message's shapes it was. */
-  stamp = -1;
+  messageId = -1;
   index = 0;
 
   constructor(keys: readonly string[], json: string, wordCount: number) {
@@ -55,12 +55,6 @@ export function outgoingShape(keys: readonly string[]): OutgoingShape | undefine
     }
   }
   return learnOutgoing(keys);
-}
-
-function sameKeys(a: readonly string[], b: readonly string[]): boolean {
-  if (a.length !== b.length) return false;
-  for (let i = a.length - 1; i > 0; i--) if (a[i] !== b[i]) return false;
-  return true;
 }
 
 function learnOutgoing(keys: readonly string[]): OutgoingShape | undefined {

@@ -10,7 +10,7 @@
  * A ring is posted before any frame whose head it holds, so the reader finds things on the port in the order that it needs.
  */
 import { type MessagePort, receiveMessageOnPort, type Transferable } from 'node:worker_threads';
-import { type Packet, Source } from '../codec/index.js';
+import { type Packet, Source } from '../codec/packet.js';
 import type { Doorbell } from './doorbell.js';
 import { Overflow } from './overflow.js';
 import { createRing, maxFrameBytes, RingReader, RingWriter } from './ring.js';

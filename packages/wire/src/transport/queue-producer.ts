@@ -1,5 +1,5 @@
 import Denque from 'denque';
-import { type Packet, Source } from '../codec/index.js';
+import { type Packet, Source } from '../codec/packet.js';
 import * as at from './queue-layout.js';
 import type { SharedQueue } from './shared-queue.js';
 

@@ -14,7 +14,7 @@
  *
  * One who dies between clearing a bit and raising the alarm is made up for by the alarm that follows every death.
  */
-import type { Packet } from '../codec/index.js';
+import type { Packet } from '../codec/packet.js';
 import * as at from './queue-layout.js';
 
 export interface QueueThreads {

@@ -10,7 +10,11 @@ export class Thrown {
     return this.#value;
   }
 
-  /** Not `instanceof`, which a proxy can trap. */
+  static wrap(value: unknown): Thrown {
+    return Thrown.is(value) ? value : new Thrown(value);
+  }
+
+  /** This avoids `instanceof`, which a proxy can trap. */
   static is(value: unknown): value is Thrown {
     return typeof value === 'object' && value !== null && #value in value;
   }

@@ -1,30 +1,36 @@
 /** How an error is taken apart and put together. Unlike other instances, it falls back on its ancestors. */
-import { ERROR_BASES } from './builtins.js';
-import { checkFieldsSuffice, decodeInstance, encodeInstance, isSelfCoding, type TravellingClass } from './classes.js';
+import {
+  checkFieldsSuffice,
+  decodeInstance,
+  encodeInstance,
+  isSelfCoding,
+  type LoadedClass,
+  type SendableClass,
+} from './classes.js';
 import { defineField } from './fields.js';
 import type { Class, SendingHost } from './host.js';
 import { classOf } from './kinds.js';
 
 /** A class that an error may arrive as, with what its `static encode` gave, if it has one. */
-export interface Ancestor extends TravellingClass {
+export interface ErrorClass extends SendableClass {
   readonly data: unknown;
 }
 
 /** The travelling classes of an error, nearest first. If it was thrown, one that would be refused is passed over. */
-export function lineageOf(error: object, host: SendingHost, thrown: boolean): Ancestor[] {
-  const lineage: Ancestor[] = [];
+export function errorClassesOf(error: object, host: SendingHost, thrown: boolean): ErrorClass[] {
+  const classes: ErrorClass[] = [];
   for (let prototype = Object.getPrototypeOf(error); prototype !== null; prototype = Object.getPrototypeOf(prototype)) {
     const type = classOf(prototype);
     const key = type && keyOf(type, host);
     if (type === undefined || key === undefined) continue;
     try {
       if (!isSelfCoding(type)) checkFieldsSuffice(type);
-      lineage.push({ type, key, data: isSelfCoding(type) ? encodeInstance(type, error) : undefined });
+      classes.push({ type, key, data: isSelfCoding(type) ? encodeInstance(type, error) : undefined });
     } catch (refusal) {
-      if (!thrown && lineage.length === 0) throw refusal;
+      if (!thrown && classes.length === 0) throw refusal;
     }
   }
-  return lineage;
+  return classes;
 }
 
 function keyOf(type: Class, host: SendingHost): string | undefined {
@@ -39,7 +45,7 @@ function keyOf(type: Class, host: SendingHost): string | undefined {
 const ALWAYS_KEPT = ['stack', 'message', 'cause'];
 
 /** The own properties that travel. */
-export function errorKeys(error: object, nearest: Ancestor | undefined): string[] {
+export function errorKeys(error: object, nearest: ErrorClass | undefined): string[] {
   const encoded = nearest && isSelfCoding(nearest.type) && nearest.type.prototype === Object.getPrototypeOf(error);
   return Object.getOwnPropertyNames(error).filter((key) => {
     if (ALWAYS_KEPT.includes(key)) return true;
@@ -52,14 +58,14 @@ export function errorKeys(error: object, nearest: Ancestor | undefined): string[
 }
 
 /** An error on its way in. It exists before its fields are read, since they may refer to it. */
-export class ArrivingError {
+export class ErrorBuilder {
   readonly error: object;
   readonly #name: unknown;
   readonly #message: unknown;
 
   /** `name` and `message` are what the original inherited, or undefined where it had its own. */
-  constructor(base: number, lineage: [type: Class | undefined, data: unknown][], name: unknown, message: unknown) {
-    this.error = create(ERROR_BASES[base]!, lineage, name, message);
+  constructor(base: string, classes: [type: LoadedClass, data: unknown][], name: unknown, message: unknown) {
+    this.error = create(base, classes, name, message);
     this.#name = name;
     this.#message = message;
     Reflect.deleteProperty(this.error, 'stack');
@@ -86,15 +92,15 @@ export class ArrivingError {
   }
 }
 
-function create(base: string, lineage: [Class | undefined, unknown][], name: unknown, message: unknown): object {
+function create(base: string, classes: [LoadedClass, unknown][], name: unknown, message: unknown): object {
   // Only their own constructors give errors the internal slots that mark them as real.
   const blank = (prototype: object): object =>
     Object.setPrototypeOf(
       base === 'DOMException' ? new DOMException(textOf(message), textOf(name)) : new Error(),
       prototype,
     );
-  for (const [type, data] of lineage) {
-    if (type === undefined) continue;
+  for (const [type, data] of classes) {
+    if (typeof type !== 'function') continue;
     try {
       return isSelfCoding(type) ? decodeInstance(type, data) : blank(type.prototype);
     } catch {

@@ -63,3 +63,16 @@ export function addField(target: object, key: string, value: unknown): void {
 export function defineField(target: object, key: string, value: unknown, enumerable: boolean): void {
   Reflect.defineProperty(target, key, { value, enumerable, writable: true, configurable: true });
 }
+
+export function sameKeys(a: readonly string[], b: readonly string[]): boolean {
+  if (a.length !== b.length) return false;
+  for (let i = a.length - 1; i >= 0; i--) if (a[i] !== b[i]) return false;
+  return true;
+}
+
+/** V8 allocates up to 32 million elements for `new Array(n)`. An array that has been longer stores only what is set. */
+export function sparseArray(length: number): unknown[] {
+  const array = new Array(2 ** 32 - 1);
+  array.length = length;
+  return array;
+}

@@ -1,12 +1,16 @@
 /** Which classes travel, and how their instances are taken apart and put together. */
 import type { Class, SendingHost } from './host.js';
 import { classOf, isBuiltIn, kindOf } from './kinds.js';
+import { UNREADABLE } from './thrown.js';
 import { Unsendable } from './unsendable.js';
 
 /** A class that says for itself how its instances travel. */
 type SelfCoding = Class & { encode(instance: object): unknown; decode(data: unknown): unknown };
 
-export interface TravellingClass {
+/** One of a message's classes, or the reason why it did not load. */
+export type LoadedClass = Class | { readonly failure: unknown };
+
+export interface SendableClass {
   readonly type: Class;
   readonly key: string;
 }
@@ -17,7 +21,7 @@ export function isSelfCoding(type: Class): type is SelfCoding {
 }
 
 /** The class of an instance, or a refusal that says what would let it travel. */
-export function travellingClassOf(instance: object, host: SendingHost): TravellingClass {
+export function sendableClassOf(instance: object, host: SendingHost): SendableClass {
   const type = classOf(Object.getPrototypeOf(instance));
   if (type === undefined) throw new Unsendable('an object that inherits from another object cannot be sent');
   const key = host.keyOf(type);
@@ -91,4 +95,22 @@ export function decodeInstance(type: Class, data: unknown): object {
   // An inherited `decode` that names its own class would silently drop the subclass.
   if (instance instanceof type) return instance;
   throw new TypeError(`${type.name}.decode must return an instance of ${type.name}`);
+}
+
+/** An instance without its fields. Within a thrown value, a plain object stands in if the class did not load. */
+export function createInstance(type: LoadedClass, inThrown: boolean): object {
+  if (typeof type === 'function') return Object.create(type.prototype);
+  if (inThrown) return {};
+  throw type.failure;
+}
+
+/** Calls `static decode`. Within a thrown value, a description stands in if that fails or the class did not load. */
+export function reviveInstance(type: LoadedClass, data: unknown, inThrown: boolean): unknown {
+  try {
+    if (typeof type !== 'function') throw type.failure;
+    return decodeInstance(type, data);
+  } catch (error) {
+    if (!inThrown) throw error;
+    return typeof type === 'function' ? `[${type.name}]` : UNREADABLE;
+  }
 }

@@ -1,0 +1,2 @@
+export { MessagePackCodec, type MessagePackHost } from './codec.js';
+export { MalformedMessage } from './format.js';
