@@ -3,6 +3,7 @@
  * about a millisecond for each module, which would be most of a thread's start.
  */
 import { cpSync, readdirSync, rmSync } from 'node:fs';
+import { isAbsolute } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'rolldown';
 
@@ -25,6 +26,14 @@ const ENTRIES = [
   'persistence/src/journal-entry.ts',
 ].map(inPackages);
 
+/**
+ * The small CommonJS packages that every thread needs. To import one, Node 20 compiles a lexer and scans its source for
+ * exports, which adds a quarter to the CPU time of a system's start. All other packages are loaded on first use.
+ */
+const INLINED = ['comlink', 'denque'];
+
+const isPackage = (id) => !id.startsWith('.') && !isAbsolute(id);
+
 /** A chunk for the code of these workspaces that several entries share. What only one entry uses stays in that entry. */
 function sharedChunk(name, ...workspaces) {
   const folders = workspaces.map((workspace) => inPackages(`${workspace}/`));
@@ -34,8 +43,7 @@ function sharedChunk(name, ...workspaces) {
 await build({
   input: ENTRIES,
   platform: 'node',
-  // Built-in modules and other packages, but not a path that starts with a drive letter.
-  external: /^(?!@corecast\/|[a-z]:)[@a-z]/,
+  external: (id) => isPackage(id) && !['@corecast', ...INLINED].includes(id.split('/')[0]),
   resolve: {
     alias: Object.fromEntries(
       readdirSync(inPackages('')).map((name) => [`@corecast/${name}`, inPackages(`${name}/src`)]),
@@ -63,5 +71,8 @@ await build({
 });
 cpSync(inPackages('../configs/reference.conf'), `${dist}/reference.conf`);
 cpSync(inPackages('inspector/dist/page'), `${dist}/page`, { recursive: true });
+for (const name of INLINED) {
+  cpSync(new URL('LICENSE', import.meta.resolve(`${name}/package.json`)), `${dist}/licenses/${name}.txt`);
+}
 // The command has no API, so its declarations are not shipped.
 rmSync(`${dist}/cli`, { recursive: true });

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -8,14 +8,10 @@ import { afterAll, expect, test } from 'vitest';
 const root = fileURLToPath(new URL('../../..', import.meta.url));
 const DIST = 'packages/corecast/dist';
 
-// A copy of the package with no TypeScript source, and with only the dependencies that every thread needs.
+// A copy of the package with no TypeScript source and no node_modules.
 const copy = mkdtempSync(join(tmpdir(), 'corecast-bundle-'));
 afterAll(() => rmSync(copy, { recursive: true }));
 for (const path of ['package.json', DIST]) cpSync(join(root, path), join(copy, path), { recursive: true });
-mkdirSync(join(copy, 'node_modules'));
-for (const name of ['comlink', 'denque']) {
-  symlinkSync(join(root, 'node_modules', name), join(copy, 'node_modules', name), 'junction');
-}
 
 writeFileSync(
   join(copy, 'probe.js'),
@@ -41,7 +37,7 @@ function askProbe(call: string, ...nodeOptions: string[]): string {
   return execFileSync(process.execPath, [...nodeOptions, 'main.js'], { cwd: copy, encoding: 'utf8' });
 }
 
-test('a plain program loads no package but comlink and denque, on any thread', () => {
+test('a plain program loads no other package, such as msgpackr or piscina, on any thread', () => {
   expect(askProbe('echo(7)')).toBe('7\n');
 });
 
