@@ -9,7 +9,7 @@ import {
   Source,
   Unsendable,
 } from '../src/index.js';
-import { MessagePackCodec } from '../src/msgpack/index.js';
+import { MessagePackCodec, missingClass, type PackedValues } from '../src/msgpack/index.js';
 
 export class TestRef {
   readonly form: RefForm;
@@ -33,6 +33,10 @@ export class TestHost implements CodecHost {
     const { form } = ref as TestRef;
     if (form[0] === 'foreign') throw new Unsendable('the ref belongs to another system');
     return form;
+  }
+
+  checkRef(ref: object) {
+    this.flattenRef(ref);
   }
 
   reviveRef(form: RefForm) {
@@ -97,16 +101,34 @@ export function setUp(limits: Partial<CodecLimits> = {}) {
     return decoded;
   }
 
+  function unpackValues({ bytes, refs, classKeys }: PackedValues): unknown[] {
+    const classes = classKeys.map((key) => host.classFor(key) ?? missingClass(key, () => new Error(`no ${key}`)));
+    return msgpack.decode(
+      bytes,
+      refs.map((ref) => host.copyRef(ref)),
+      classes,
+    );
+  }
+
   function packed(values: unknown[]): unknown[] {
-    const bytes = msgpack.encode(values);
+    const message = msgpack.encode(values);
     try {
-      return msgpack.decodeLoaded(bytes, (key) => new Error(`${key} was not loaded`));
+      return unpackValues(message);
     } finally {
-      bytes.fill(0xee);
+      message.bytes.fill(0xee);
     }
   }
 
-  return { host, codec, msgpack, post, across, packed, within: (values: unknown[]) => codec.copy(values) };
+  return {
+    host,
+    codec,
+    msgpack,
+    unpackValues,
+    post,
+    across,
+    packed,
+    within: (values: unknown[]) => codec.copy(values),
+  };
 }
 
 export const THREAD_ROUTES = ['across', 'within'] as const;

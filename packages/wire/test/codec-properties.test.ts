@@ -64,7 +64,7 @@ function outcome(send: () => unknown[]) {
   }
 }
 
-const encodedLength = (values: unknown[]) => setUp().msgpack.encode(values).length;
+const encodedLength = (values: unknown[]) => setUp().msgpack.encode(values).bytes.length;
 
 const limits = fc.record({ maxBytes: fc.integer({ min: 16, max: 1500 }), maxDepth: fc.integer({ min: 1, max: 6 }) });
 const anyMessage = messages(fc.oneof({ arbitrary: sendableLeaf, weight: 15 }, refusedLeaf));
@@ -102,38 +102,37 @@ test('MessagePack gives the same values or the same refusal as threads do', () =
   fc.assert(property, RUNS);
 });
 
-test('MessagePack keeps within the size limit, apart from its header', () => {
-  const header = encodedLength([new Box(0)]);
+test('MessagePack keeps within the size limit, apart from the byte that opens it', () => {
   const values = messages(sendableLeaf.filter((leaf) => !(leaf instanceof TestRef)));
   const property = fc.property(values, (values) => {
-    const maxBytes = encodedLength(values) - header;
+    const maxBytes = encodedLength(values) - 2;
     if (maxBytes > 0) expect(() => setUp({ maxBytes }).packed(values)).toThrow(/larger than the limit/);
   });
   fc.assert(property, RUNS);
 });
 
 test('damaged MessagePack either decodes or is reported as malformed', () => {
-  const { msgpack } = setUp();
+  const { msgpack, unpackValues } = setUp();
   const edits = fc.array(fc.tuple(fc.nat(), fc.oneof(fc.nat(20), fc.nat(255))), { minLength: 1, maxLength: 4 });
-  const unlisted = new Error('unlisted');
   const property = fc.property(messages(sendableLeaf), edits, (values, edits) => {
-    const bytes = msgpack.encode(values);
-    for (const [place, byte] of edits) bytes[place % bytes.length] = byte;
+    const message = msgpack.encode(values);
+    for (const [place, byte] of edits) message.bytes[place % message.bytes.length] = byte;
     try {
-      msgpack.decodeLoaded(bytes, () => unlisted);
+      unpackValues(message);
     } catch (error) {
-      if (error !== unlisted) expect(error).toBeInstanceOf(MalformedMessage);
+      expect(error).toBeInstanceOf(MalformedMessage);
     }
   });
   fc.assert(property, { ...RUNS, numRuns: 5000 });
 });
 
 test('MessagePack that is cut short or runs on is malformed', () => {
-  const { msgpack } = setUp();
+  const { msgpack, unpackValues } = setUp();
   const property = fc.property(messages(sendableLeaf), fc.nat(), (values, cut) => {
-    const bytes = msgpack.encode(values);
-    expect(() => msgpack.decode(bytes.subarray(0, cut % bytes.length))).toThrow(MalformedMessage);
-    expect(() => msgpack.decode(Buffer.concat([bytes, Buffer.of(cut)]))).toThrow(MalformedMessage);
+    const { bytes, ...tables } = msgpack.encode(values);
+    for (const damaged of [bytes.subarray(0, cut % bytes.length), Buffer.concat([bytes, Buffer.of(cut)])]) {
+      expect(() => unpackValues({ bytes: damaged, ...tables })).toThrow(MalformedMessage);
+    }
   });
   fc.assert(property, RUNS);
 });

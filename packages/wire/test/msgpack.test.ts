@@ -4,7 +4,7 @@ import { MessageChannel } from 'node:worker_threads';
 import fc from 'fast-check';
 import { Packr, unpack } from 'msgpackr';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { Deferred, transfer } from '../src/index.js';
+import { transfer } from '../src/index.js';
 import { Tag } from '../src/msgpack/format.js';
 import { MalformedMessage } from '../src/msgpack/index.js';
 import { nest, refusalOf, setUp, TestRef } from './codec-fixture.js';
@@ -14,56 +14,58 @@ class Point {
   x: unknown = Buffer.from('kept');
 }
 
-const { host, msgpack } = setUp();
-host.keyOf(Point);
+const { msgpack, unpackValues } = setUp();
+const decode = (bytes: Uint8Array) => msgpack.decode(bytes, [new TestRef()], [Point]);
 
 const packr = new Packr({ useRecords: false, variableMapSize: true });
-const messageOf = (...nodes: unknown[]) => packr.pack([['shapes#Point'], ...nodes]);
-/** A message without classes, whose one value has these bytes. */
-const raw = (hex: string) => Buffer.from(`9290${hex}`, 'hex');
+const messageOf = (...nodes: unknown[]) => packr.pack(nodes);
+/** A message whose one value has these bytes. */
+const raw = (hex: string) => Buffer.from(`91${hex}`, 'hex');
 
-test('any MessagePack library can read a message', () => {
+test('any MessagePack library can read a message, whose refs and classes are in tables beside it', () => {
   const rows = [
     { id: 1, name: 'a' },
     { id: 2, name: undefined },
   ];
-  expect(unpack(msgpack.encode([rows, rows, new Point(), 1.5, 2n]))).toEqual([
-    ['shapes#Point'],
+  const ref = new TestRef('/user/a');
+  const { bytes, ...tables } = msgpack.encode([rows, rows, new Point(), ref, 1.5, 2n]);
+  expect(tables).toEqual({ refs: [ref], classKeys: ['shapes#Point'] });
+  expect(unpack(bytes)).toEqual([
     [Tag.Array, { id: 1, name: 'a' }, [Tag.LikeRecord, 0, 2, undefined]],
     [Tag.BackReference, 0],
     [Tag.Instance, 0, 'x', Buffer.from('kept')],
+    [Tag.Ref, 0],
     1.5,
     2n,
   ]);
 });
 
 test('a message is independent of those before and after it, and decoding leaves it as it was', () => {
-  const first = msgpack.encode([{ a: 1 }]);
+  const first = msgpack.encode([{ a: 1 }]).bytes;
   const copy = Buffer.from(first);
   refusalOf(() => msgpack.encode([{ a: 2 }, [[Symbol()]]]));
   msgpack.encode([{ a: 3 }, Buffer.alloc(1_000_000)]);
-  expect(msgpack.decode(first)).toEqual([{ a: 1 }]);
+  expect(decode(first)).toEqual([{ a: 1 }]);
   deepStrictEqual(first, copy);
-  deepStrictEqual(msgpack.encode([{ a: 1 }]), copy);
+  deepStrictEqual(msgpack.encode([{ a: 1 }]).bytes, copy);
 });
 
 test('a message can be read from shared memory', () => {
   const values = ['é'.repeat(200), new Float64Array([1]), new ArrayBuffer(2)];
-  const bytes = msgpack.encode(values);
+  const { bytes } = msgpack.encode(values);
   const shared = new Uint8Array(new SharedArrayBuffer(bytes.length + 3), 3);
   shared.set(bytes);
-  deepStrictEqual(msgpack.decode(shared), values);
+  deepStrictEqual(decode(shared), values);
 });
 
-test('a class that is not loaded defers the message, or fails it if nothing may be loaded', async () => {
-  const { host, msgpack } = setUp();
+test('a class that is missing fails an instance with its own error, but not an error', () => {
+  class Refusal extends RangeError {
+    static module = 'broken';
+  }
+  const { host, packed } = setUp();
   host.unloaded.add(Point);
-  const bytes = msgpack.encode([new Point()]);
-  expect(() => msgpack.decodeLoaded(bytes, (key) => new Error(`no ${key}`))).toThrow('no shapes#Point');
-  const deferred = msgpack.decode(bytes) as Deferred;
-  bytes.fill(0);
-  expect(deferred).toBeInstanceOf(Deferred);
-  deepStrictEqual(await deferred.values, [new Point()]);
+  expect(() => packed([new Point()])).toThrow(new Error('no shapes#Point'));
+  expect(Object.getPrototypeOf(packed([new Refusal()])[0])).toBe(RangeError.prototype);
 });
 
 test('the size estimate is close to that between threads', () => {
@@ -82,9 +84,9 @@ describe('transfer', () => {
     refusalOf(() => msgpack.encode([transfer(bytes, [bytes.buffer]), Symbol()]));
     transfer(bytes, [bytes.buffer]);
     msgpack.check([bytes]);
-    expect(msgpack.decode(msgpack.encodeCopy([bytes]))).toEqual([Uint8Array.of(1, 2)]);
+    expect(unpackValues(msgpack.encodeCopy([bytes]))).toEqual([Uint8Array.of(1, 2)]);
     expect(bytes).toHaveLength(2);
-    expect(msgpack.decode(msgpack.encode([bytes]))).toEqual([Uint8Array.of(1, 2)]);
+    expect(unpackValues(msgpack.encode([bytes]))).toEqual([Uint8Array.of(1, 2)]);
     expect(bytes).toHaveLength(0);
   });
 
@@ -113,8 +115,7 @@ describe('bad bytes', () => {
   test.each<[string, Uint8Array]>([
     ['no bytes', Buffer.alloc(0)],
     ['no list', packr.pack('text')],
-    ['no classes', packr.pack([1, 2])],
-    ['more values than a call takes', packr.pack([[], ...new Array(65_536).fill(0)])],
+    ['more values than a call takes', packr.pack(new Array(65_536).fill(0))],
     ['an array of 4 billion elements', raw('ddffffffff')],
     ['a string of 4 GiB', raw('dbffffffff')],
     ['a bin of 4 GiB', raw('c6ffffffff')],
@@ -128,7 +129,8 @@ describe('bad bytes', () => {
     ['an unknown tag', messageOf([99])],
     ['a reference to nothing', messageOf([Tag.BackReference, 0])],
     ['a reference by name', messageOf([Tag.Array], [Tag.BackReference, 'length'])],
-    ['a reference to an unfinished ref', messageOf([Tag.Ref, [Tag.BackReference, 0]])],
+    ['a reference to an unfinished instance', messageOf([Tag.EncodedInstance, 0, [Tag.BackReference, 0]])],
+    ['a ref that is not listed', messageOf([Tag.Ref, 1])],
     ['a record like none', messageOf([Tag.LikeRecord, 0])],
     ['a record with too few values', messageOf({ a: 1 }, [Tag.LikeRecord, 0])],
     ['a key that is no string', messageOf(new Map([[1, 2]]))],
@@ -141,8 +143,8 @@ describe('bad bytes', () => {
     ['a bad URL', messageOf([Tag.Wrapper, 'URL', '?'])],
     ['a bad BigInt', messageOf([Tag.BigInt, 'xyz'])],
   ])('%s: malformed, and the next message is sound', (_, bytes) => {
-    expect(() => msgpack.decode(bytes)).toThrow(MalformedMessage);
-    expect(msgpack.decode(msgpack.encode([64, { a: 65 }]))).toEqual([64, { a: 65 }]);
+    expect(() => decode(bytes)).toThrow(MalformedMessage);
+    expect(unpackValues(msgpack.encode([64, { a: 65 }]))).toEqual([64, { a: 65 }]);
   });
 
   test('__proto__ is a field like any other', () => {
@@ -154,7 +156,7 @@ describe('bad bytes', () => {
       [Tag.Instance, 0, '__proto__', admin],
       [Tag.Error, 'Error', 0, null, null, '__proto__', true, admin],
     );
-    const values = msgpack.decode(bytes) as object[];
+    const values = decode(bytes) as object[];
     expect(values.map((value) => [Object.keys(value), 'admin' in value])).toEqual(
       Array(5).fill([['__proto__'], false]),
     );
@@ -185,21 +187,12 @@ describe('bad bytes', () => {
     }));
     const property = fc.property(node, (node) => {
       try {
-        msgpack.decode(messageOf({ a: 1 }, [Tag.Thrown, node]));
+        decode(messageOf({ a: 1 }, [Tag.Thrown, node]));
       } catch (error) {
         expect(error).toBeInstanceOf(MalformedMessage);
       }
     });
     fc.assert(property, { seed: 2, numRuns: 3000 });
-  });
-
-  test('what the host throws is not taken for damage', () => {
-    const { host, msgpack } = setUp();
-    const failure = new Error('forged');
-    host.reviveRef = () => {
-      throw failure;
-    };
-    expect(() => msgpack.decode(msgpack.encode([new TestRef(1)]))).toThrow(failure);
   });
 });
 

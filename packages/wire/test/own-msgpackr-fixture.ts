@@ -26,7 +26,7 @@ const values = [Buffer.from('bytes'), undefined, { a: 1 }];
 const ourValues = isDeepStrictEqual(packed(values), values);
 let theirExtensionInOurs: unknown;
 try {
-  msgpack.decode(Buffer.from('9290d40100', 'hex'));
+  msgpack.decode(Buffer.from('91d40100', 'hex'), [], []);
 } catch (error) {
   theirExtensionInOurs = (error as Error).name;
 }

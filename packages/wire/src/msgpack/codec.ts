@@ -1,21 +1,19 @@
-import type { CodecHost, CodecLimits } from '../values/host.js';
-import { Deferred, findClasses, missingClass } from '../values/loading.js';
+import type { LoadedClass } from '../values/classes.js';
+import type { CodecLimits } from '../values/host.js';
 import { Thrown } from '../values/thrown.js';
 import { keepingMarks } from '../values/transfer.js';
 import { Unsendable } from '../values/unsendable.js';
 import { Decoder } from './decoder.js';
-import { Encoder } from './encoder.js';
-import { pack } from './packr.js';
-
-export type MessagePackHost = Omit<CodecHost, 'copyRef' | 'isImmutable'>;
+import { Encoder, type MessagePackHost, type Tree } from './encoder.js';
+import type { PackedValues } from './format.js';
+import { pack, unpack } from './packr.js';
 
 /**
  * Turns a message's values into MessagePack and back, for another process or a file. They arrive equal, or are refused
- * with `Unsendable`. Decoding throws `MalformedMessage` for bad bytes, and passes on what the host or a `static decode`
- * throws. It neither keeps nor changes the bytes.
+ * with `Unsendable`.
  */
 export class MessagePackCodec {
-  /** About how much memory the last decoded values take. For deferred ones, the length of their bytes. */
+  /** About how much memory the last decoded values take. */
   lastBytes = 0;
   readonly #host: MessagePackHost;
   readonly #limits: CodecLimits;
@@ -27,17 +25,17 @@ export class MessagePackCodec {
     this.#limits = limits;
   }
 
-  /** Detaches the buffers that `transfer` lists, unless the values are refused. A small result is in Node's pool. */
-  encode(values: readonly unknown[]): Buffer {
-    const { tree, moved } = this.#treeOf(values);
-    const bytes = packOrRefuse(tree);
-    if (moved.length > 0) structuredClone(undefined, { transfer: moved });
-    return bytes;
+  /** Detaches the buffers that `transfer` lists, unless the values are refused. Small bytes are in Node's pool. */
+  encode(values: readonly unknown[]): PackedValues {
+    const tree = this.#treeOf(values);
+    const packed = packTree(tree);
+    if (tree.moved.length > 0) structuredClone(undefined, { transfer: tree.moved });
+    return packed;
   }
 
   /** Like `encode`, but leaves the marks and buffers of `transfer` for a later send. */
-  encodeCopy(values: readonly unknown[]): Buffer {
-    return packOrRefuse(keepingMarks(() => this.#treeOf(values)).tree);
+  encodeCopy(values: readonly unknown[]): PackedValues {
+    return packTree(keepingMarks(() => this.#treeOf(values)));
   }
 
   /** Throws what `encode` would, and changes nothing. */
@@ -45,35 +43,23 @@ export class MessagePackCodec {
     keepingMarks(() => this.#treeOf(values));
   }
 
-  #treeOf(values: readonly unknown[]): ReturnType<Encoder['encode']> {
+  #treeOf(values: readonly unknown[]): Tree {
     const encoder = this.#encoder ?? new Encoder(this.#host, this.#limits);
     this.#encoder = undefined;
-    const result = encoder.encode(values);
+    const tree = encoder.encode(values);
     this.#encoder = encoder;
-    return result;
-  }
-
-  /** Has the host load the classes that it lacks. Their keys are foreign text. */
-  decode(bytes: Uint8Array): unknown[] | Deferred {
-    const decoder = new Decoder(bytes, this.#host);
-    const classes = findClasses(decoder.classKeys, this.#host);
-    const values = Array.isArray(classes)
-      ? decoder.decode(classes)
-      : new Deferred(classes.then((loaded) => decoder.decode(loaded)));
-    this.lastBytes = decoder.heapBytes;
-    return values;
+    return tree;
   }
 
   /**
-   * Like `decode`, but loads no class.
-   * @param missing makes the error for a class that a value needs and the host lacks
+   * Neither keeps nor changes the bytes. Throws `MalformedMessage` if they are bad, the failure of a class that an
+   * instance needs, or what a `static decode` throws.
+   * @param refs and `classes` match the message's two tables, entry for entry
    */
-  decodeLoaded(bytes: Uint8Array, missing: (key: string) => unknown): unknown[] {
-    const decoder = new Decoder(bytes, this.#host);
-    const values = decoder.decode(
-      decoder.classKeys.map((key) => this.#host.classFor(key) ?? missingClass(key, missing)),
-    );
-    this.lastBytes = decoder.heapBytes;
+  decode(bytes: Uint8Array, refs: readonly object[], classes: readonly LoadedClass[]): unknown[] {
+    const decoder = new Decoder(refs, classes);
+    const values = decoder.decode(unpack(bytes));
+    this.lastBytes = bytes.length + decoder.heapBytes;
     return values;
   }
 
@@ -84,9 +70,9 @@ export class MessagePackCodec {
 }
 
 /** Packing fails only if the stack or the memory runs out. */
-function packOrRefuse(tree: unknown[]): Buffer {
+function packTree({ nodes, refs, classKeys }: Tree): PackedValues {
   try {
-    return pack(tree);
+    return { bytes: pack(nodes), refs, classKeys };
   } catch (error) {
     throw Unsendable.at([], error, 'encoding it');
   }

@@ -2,31 +2,26 @@ import { ERROR_BASES, VIEWS, viewOn, WRAPPERS } from '../values/builtins.js';
 import { createInstance, type LoadedClass, reviveInstance } from '../values/classes.js';
 import { ErrorBuilder } from '../values/errors.js';
 import { addField, sparseArray } from '../values/fields.js';
-import type { CodecHost } from '../values/host.js';
 import { HEAP_BYTES } from '../values/sizes.js';
 import { MalformedMessage, Tag } from './format.js';
-import { unpack } from './packr.js';
 
-/** The highest `maxDepth`, and the levels that a thrown value and a ref's form add. */
+/** The highest `maxDepth`, with room for the levels that a thrown value and a tagged leaf add. */
 const MAX_DEPTH = 512;
 /** The values of a message become the arguments of a call, which go on the stack. */
 const MAX_VALUES = 65_535;
 
-/** An array node. Its first item is the tag, or in a message the class keys. */
+/** An array node, whose first item is its tag. */
 type Items = readonly unknown[];
 
 /**
- * Reads one message in two steps, between which its classes can be loaded: the constructor unpacks the bytes into
- * nodes, and `decode` builds the values. The bytes are foreign, so each node is checked where it is used. Time and
- * memory grow only with their length.
+ * Builds one message's values from its unpacked nodes. The bytes were foreign, so each node is checked where it is
+ * used. Time and memory grow only with their length.
  */
 export class Decoder {
-  readonly classKeys: readonly string[];
-  /** About how much memory the values take. */
-  heapBytes: number;
-  readonly #host: Pick<CodecHost, 'reviveRef'>;
-  readonly #message: Items;
-  #classes: readonly LoadedClass[] = [];
+  /** About how much memory the values take, apart from their text and binary data. */
+  heapBytes = 0;
+  readonly #refs: readonly object[];
+  readonly #classes: readonly LoadedClass[];
   /** The objects by number. One that cannot be created until its contents are read is undefined meanwhile. */
   readonly #objects: unknown[] = [];
   /** The keys of each map so far. */
@@ -34,21 +29,14 @@ export class Decoder {
   #depth = 0;
   #inThrown = false;
 
-  constructor(bytes: Uint8Array, host: Pick<CodecHost, 'reviveRef'>) {
-    const message = unpack(bytes);
-    if (!Array.isArray(message) || message.length > 1 + MAX_VALUES) malformed('it is not a list of values');
-    const [keys] = message;
-    if (!Array.isArray(keys) || !keys.every((key) => typeof key === 'string')) malformed('its classes are missing');
-    this.classKeys = keys;
-    this.heapBytes = bytes.length;
-    this.#host = host;
-    this.#message = message;
+  constructor(refs: readonly object[], classes: readonly LoadedClass[]) {
+    this.#refs = refs;
+    this.#classes = classes;
   }
 
-  /** @param classes one for each of `classKeys` */
-  decode(classes: readonly LoadedClass[]): unknown[] {
-    this.#classes = classes;
-    return this.#elements([], this.#message);
+  decode(message: unknown): unknown[] {
+    if (!Array.isArray(message) || message.length > MAX_VALUES) malformed('it is not a list of values');
+    return this.#elements([], message, 0);
   }
 
   #value(node: unknown): unknown {
@@ -67,7 +55,7 @@ export class Decoder {
   #tagged(items: Items): unknown {
     switch (items[0]) {
       case Tag.Array:
-        return this.#elements(this.#register([]), items);
+        return this.#elements(this.#register([]), items, 1);
       case Tag.LikeRecord:
         return this.#likeRecord(items);
       case Tag.Bare:
@@ -79,7 +67,7 @@ export class Decoder {
       case Tag.Set:
         return this.#set(items);
       case Tag.Ref:
-        return this.#ref(items);
+        return this.#register(entry(this.#refs, ofLength(2, items)[1], 'a ref'));
       case Tag.Wrapper:
         return this.#leaf(wrapper(items));
       case Tag.View:
@@ -126,8 +114,8 @@ export class Decoder {
     return entry(this.#classes, index, 'a class');
   }
 
-  #elements(array: unknown[], items: Items): unknown[] {
-    for (let i = 1; i < items.length; i++) array.push(this.#value(items[i]));
+  #elements(array: unknown[], items: Items, start: number): unknown[] {
+    for (let i = start; i < items.length; i++) array.push(this.#value(items[i]));
     return array;
   }
 
@@ -172,11 +160,6 @@ export class Decoder {
     const set = this.#register(new Set());
     for (let i = 1; i < items.length; i++) set.add(this.#value(items[i]));
     return set;
-  }
-
-  #ref(items: Items): object {
-    const id = this.#reserve();
-    return this.#complete(id, this.#host.reviveRef(this.#elements([], items)));
   }
 
   #encodedInstance(items: Items): unknown {

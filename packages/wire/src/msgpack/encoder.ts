@@ -1,7 +1,7 @@
 import { isArrayBuffer, isSharedArrayBuffer } from 'node:util/types';
 import { BUFFER, bytesOf, ERROR_BASES, VIEWS, WRAPPERS } from '../values/builtins.js';
 import { sameKeys } from '../values/fields.js';
-import type { CodecLimits, SendingHost } from '../values/host.js';
+import type { CodecHost, CodecLimits } from '../values/host.js';
 import { checkAttached, type Transferable } from '../values/transfer.js';
 import { Unsendable } from '../values/unsendable.js';
 import { ValueWalker } from '../values/walker.js';
@@ -18,6 +18,22 @@ const RECORD = -1;
 const NUMBER_BYTES = 9;
 const HEADER_BYTES = 5;
 
+export interface MessagePackHost extends Pick<CodecHost, 'isRef' | 'keyOf'> {
+  /** Throws `Unsendable` for a ref that may not travel; the codec adds the path. */
+  checkRef(ref: object): void;
+}
+
+/** A message that is checked but not yet packed. */
+export interface Tree {
+  readonly nodes: unknown[];
+  readonly refs: object[];
+  readonly classKeys: string[];
+  /** The buffers that `transfer` lists. They are still attached. */
+  readonly moved: ArrayBuffer[];
+}
+
+const emptyTree = (): Tree => ({ nodes: [], refs: [], classKeys: [], moved: [] });
+
 interface Checkpoint {
   readonly room: number;
   readonly items: unknown[];
@@ -31,37 +47,36 @@ export class Encoder implements ValueWriter<Checkpoint> {
   room = 0;
   readonly #maxBytes: number;
   readonly #walker: ValueWalker;
+  #tree = emptyTree();
   /** The innermost open container, and those around it. */
-  #items: unknown[] = [];
+  #items = this.#tree.nodes;
   #parents: unknown[][] = [];
-  #classKeys: string[] = [];
   /** The keys of each map so far. */
   #maps: (readonly string[])[] = [];
   #objectCount = 0;
-  #moved: ArrayBuffer[] = [];
 
-  constructor(host: SendingHost, limits: CodecLimits) {
+  constructor(host: MessagePackHost, limits: CodecLimits) {
+    const flattenRef = (ref: object) => {
+      host.checkRef(ref);
+      return [this.#tree.refs.push(ref) - 1];
+    };
+    const isRef = (value: object) => host.isRef(value);
     this.#maxBytes = limits.maxBytes;
-    this.#walker = new ValueWalker(host, limits.maxDepth, this);
+    this.#walker = new ValueWalker({ isRef, flattenRef, keyOf: (type) => host.keyOf(type) }, limits.maxDepth, this);
   }
 
-  /**
-   * Returns the message's tree, and the buffers that `transfer` lists, which are still attached.
-   * @throws Unsendable, after which this encoder must not be used again
-   */
-  encode(values: readonly unknown[]): { tree: unknown[]; moved: ArrayBuffer[] } {
-    const result = { tree: this.#items, moved: this.#moved };
+  /** @throws Unsendable, after which this encoder must not be used again */
+  encode(values: readonly unknown[]): Tree {
+    const tree = this.#tree;
     this.room = this.#maxBytes;
-    this.#items.push(this.#classKeys);
     this.#walker.walk(values);
     // A getter may have moved one since it was checked.
-    for (const buffer of this.#moved) checkAttached(buffer);
-    this.#items = [];
-    this.#classKeys = [];
+    for (const buffer of tree.moved) checkAttached(buffer);
+    this.#tree = emptyTree();
+    this.#items = this.#tree.nodes;
     this.#maps = [];
-    this.#moved = [];
     this.#objectCount = 0;
-    return result;
+    return tree;
   }
 
   checkpoint(): Checkpoint {
@@ -149,7 +164,7 @@ export class Encoder implements ValueWriter<Checkpoint> {
   /** Another process gets a copy of a moved buffer, which therefore counts towards the size. */
   move(item: Transferable): void {
     if (!isArrayBuffer(item)) throw new Unsendable('a port cannot be sent to another member');
-    if (!this.#moved.includes(item)) this.#moved.push(item);
+    if (!this.#tree.moved.includes(item)) this.#tree.moved.push(item);
   }
 
   attachment(item: object): boolean {
@@ -242,8 +257,9 @@ export class Encoder implements ValueWriter<Checkpoint> {
   }
 
   #class(key: string): void {
-    const index = this.#classKeys.indexOf(key);
-    this.primitive(index < 0 ? this.#classKeys.push(key) - 1 : index);
+    const { classKeys } = this.#tree;
+    const index = classKeys.indexOf(key);
+    this.primitive(index < 0 ? classKeys.push(key) - 1 : index);
   }
 
   #add(node: unknown, byteLength: number): void {

@@ -1,9 +1,7 @@
 /**
- * Values as standard MessagePack, for everything that leaves the process. A message is one array:
- *
- *   [[class key, …], value, …]
- *
- * It depends on no other message. A value is one of these, and a class is an index among the class keys:
+ * Values as standard MessagePack, for everything that leaves the process. A message is an array of values, and depends
+ * on no other message. Refs and classes are indexes into two tables that travel beside the bytes, so that a gateway can
+ * translate them without reading the values. A value is one of these:
  *
  *   nil, bool, str             itself
  *   int up to 32 bits, float   a number
@@ -29,7 +27,7 @@ export const Tag = {
   Map: 4,
   /** members */
   Set: 5,
-  /** the values of the host's form */
+  /** an index in the table of refs */
   Ref: 6,
   /** a name in `WRAPPERS` │ primitives */
   Wrapper: 7,
@@ -60,6 +58,13 @@ export const Tag = {
   /** bin, in UTF-16LE. A string that UTF-8 would change. */
   Utf16: 17,
 } as const;
+
+/** A message's bytes, and the two tables that they refer to. */
+export interface PackedValues<Ref = object> {
+  readonly bytes: Buffer;
+  readonly refs: Ref[];
+  readonly classKeys: string[];
+}
 
 /** Bytes that no encoder of this format has written. */
 export class MalformedMessage extends RangeError {

@@ -1,2 +1,6 @@
-export { MessagePackCodec, type MessagePackHost } from './codec.js';
-export { MalformedMessage } from './format.js';
+export type { LoadedClass } from '../values/classes.js';
+export { findClasses, missingClass } from '../values/loading.js';
+export { MessagePackCodec } from './codec.js';
+export type { MessagePackHost } from './encoder.js';
+export { MalformedMessage, type PackedValues } from './format.js';
+export { pack, unpack } from './packr.js';
