@@ -1,6 +1,6 @@
 import { ActorStoppedError, AskTimeoutError, Rejection } from 'corecast';
 import { describe, expect, test } from 'vitest';
-import { Clerk, Flooder, Guarded, OutOfStock } from '../fixtures/actors/delivery.js';
+import { DeliveryActor, Flooder, OutOfStock, WithNonMethods } from '../fixtures/actors/delivery.js';
 import { TestActor } from '../fixtures/actors/test-actor.js';
 import { deadLettersTo, listen, ownSystem, PAIRS, PLACES, rejectionOf, sharedSystem } from '../fixtures/system.js';
 import { createTimeline, note, notes, until } from '../fixtures/timeline.js';
@@ -8,7 +8,7 @@ import { createTimeline, note, notes, until } from '../fixtures/timeline.js';
 const shared = sharedSystem();
 
 describe.each(PLACES)('an actor $place', ({ dispatcher }) => {
-  const spawn = (type = Clerk) => shared.system.spawn(type, { dispatcher });
+  const spawn = (type = DeliveryActor) => shared.system.spawn(type, { dispatcher });
 
   describe('handles one message at a time', () => {
     test('an async method holds the mailbox, while the thread serves other actors', async () => {
@@ -181,14 +181,14 @@ describe.each(PLACES)('an actor $place', ({ dispatcher }) => {
 
   describe('answers only to the methods that its classes declare', () => {
     test('an inherited method is one', async () => {
-      expect(await spawn(Guarded).ask.inherited()).toBe('inherited');
+      expect(await spawn(WithNonMethods).ask.inherited()).toBe('inherited');
     });
 
     test.each([
       ...['preStart', 'postStop', 'preRestart', 'postRestart', 'onTerminated', 'ctx'],
       ...['getter', 'field', 'statically', '#touch', 'missing'],
     ])('%s is a dead letter, and rejects the ask', async (name) => {
-      const actor = spawn(Guarded);
+      const actor = spawn(WithNonMethods);
       const deadLetters = deadLettersTo(shared.system, actor);
       await expect(actor.ask[name](1)).rejects.toMatchObject({ code: 'UNKNOWN_METHOD' });
       expect(await deadLetters.find()).toMatchObject({ method: name, args: [1], reason: 'unknown-method' });
@@ -206,7 +206,7 @@ describe.each(PAIRS)('two actors $pair', ({ first, second }) => {
   });
 
   test('time out when each asks the other', async () => {
-    const [one, other] = spawnBoth(Clerk);
+    const [one, other] = spawnBoth(DeliveryActor);
     const error = await one.ask.askWithin(20, other, 'relay', one, 'ask', 'echo');
     expect(error).toBeInstanceOf(AskTimeoutError);
     expect(await other.ask.echo('free again')).toBe('free again');

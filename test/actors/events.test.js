@@ -59,13 +59,13 @@ describe('a subscriber', () => {
   test('hears nothing once it has unsubscribed, and nothing of other topics', async () => {
     const heard = [];
     const unsubscribe = shared.system.events.subscribe('brief', (event) => heard.push(event));
-    const witness = listen(shared.system, 'brief');
+    const remaining = listen(shared.system, 'brief');
     for (let topic = 0; topic < 100; topic++) shared.system.events.publish(`other ${topic}`, topic);
     shared.system.events.publish('brief', 'heard');
-    await witness.first(1);
+    await remaining.first(1);
     unsubscribe();
     shared.system.events.publish('brief', 'unheard');
-    await witness.first(2);
+    await remaining.first(2);
     expect(heard).toEqual(['heard']);
   });
 
@@ -78,7 +78,7 @@ describe('a subscriber', () => {
   });
 });
 
-test('publish refuses a value that cannot travel, even with no subscriber', () => {
+test('publish refuses a value that cannot be sent, even with no subscriber', () => {
   expect(() => shared.system.events.publish('nobody', { callback() {} })).toThrow(SerializationError);
 });
 

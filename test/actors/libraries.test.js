@@ -17,12 +17,12 @@ const USES = {
   'own properties': (value) => [Object.entries(value), { ...value }, Reflect.apply(value.hasOwnProperty, value, ['a'])],
   structuredClone: (value) => structuredClone(value),
   await: async (value) => expect((await value) === value).toBe(true),
-  'node:assert': (value, twin) => {
-    assert.deepStrictEqual(value, twin);
+  'node:assert': (value, echoed) => {
+    assert.deepStrictEqual(value, echoed);
     expect(thrownBy(() => assert.deepStrictEqual(value, { other: 1 })).code).toBe('ERR_ASSERTION');
   },
-  matchers: (value, twin) => {
-    expect(value).toEqual(twin);
+  matchers: (value, echoed) => {
+    expect(value).toEqual(echoed);
     expect({ other: 1 }).not.toEqual(value);
     expect(thrownBy(() => expect([value]).toEqual([1])).name).toBe('AssertionError');
     const spy = vi.fn();
@@ -41,8 +41,8 @@ describe.each(['ref', 'tell', 'ask', 'push', 'stream'])('a library that is given
   test.each(Object.keys(USES))('sends no message: %s', async (use) => {
     const ref = shared.system.spawn(TestActor, { dispatcher: 'main' });
     const deadLetters = listen(shared.system, 'deadLetter');
-    const [value, twin] = [ref, await ref.ask.echo(ref)].map((each) => (part === 'ref' ? each : each[part]));
-    await USES[use](value, twin);
+    const [value, echoed] = [ref, await ref.ask.echo(ref)].map((each) => (part === 'ref' ? each : each[part]));
+    await USES[use](value, echoed);
     await ref.ask.echo();
     await ref.ask.echo();
     expect(deadLetters.items).toEqual([]);

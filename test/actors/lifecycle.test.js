@@ -1,7 +1,7 @@
 import { threadId } from 'node:worker_threads';
 import { ActorInitError, ActorStoppedError, actorAt, ConfigError } from 'corecast';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { FailsToStart, Host, Reviver, Traced } from '../fixtures/actors/lifecycle.js';
+import { FailsToStart, Respawner, Spawner, Traced } from '../fixtures/actors/lifecycle.js';
 import { TestActor } from '../fixtures/actors/test-actor.js';
 import {
   deadLettersTo,
@@ -17,7 +17,7 @@ import { createTimeline, note, notes, until } from '../fixtures/timeline.js';
 
 const shared = sharedSystem();
 
-/** Has `/user/<name>` to itself for one test. */
+/** Spawns `/user/<name>` for the length of one test. */
 function traced(name, dispatcher, options, system = shared.system) {
   const timeline = createTimeline();
   const ref = system.spawn(Traced, { name, dispatcher, args: [timeline, options] });
@@ -149,11 +149,13 @@ describe.each(PLACES)('an actor $place', ({ dispatcher }) => {
   test('is dropped past stop-timeout: the log names it, its reply is discarded and its ctx throws', async () => {
     const { system, logs } = await ownSystem('corecast.actor.stop-timeout = 20ms');
     const [actor, timeline] = traced('a', dispatcher, undefined, system);
-    const asked = rejectionOf(actor.ask.outstay());
+    const asked = rejectionOf(actor.ask.outlastStopTimeout());
     await until(timeline, 'a waits');
     await system.stop(actor);
     expect(await asked).toBeInstanceOf(ActorStoppedError);
-    expect((await logs.find(({ level }) => level === 'warn')).message).toContain('/user/a was dropped: outstay()');
+    expect((await logs.find(({ level }) => level === 'warn')).message).toContain(
+      '/user/a was dropped: outlastStopTimeout()',
+    );
     note(timeline, 'release');
     await until(timeline, 'a is done');
     expect(notes(timeline).slice(-3)).toEqual(['release', 'a ACTOR_STOPPED', 'a is done']);
@@ -161,7 +163,7 @@ describe.each(PLACES)('an actor $place', ({ dispatcher }) => {
 });
 
 describe.each(PAIRS)('a parent and its child $pair', ({ first, second }) => {
-  async function family() {
+  async function spawnParentAndChild() {
     const [parent, timeline] = traced('p', first);
     const child = await parent.ask.spawnTraced({ name: 'c', dispatcher: second });
     await shared.system.ready(child);
@@ -169,14 +171,14 @@ describe.each(PAIRS)('a parent and its child $pair', ({ first, second }) => {
   }
 
   test('know each other by path', async () => {
-    const { parent, child } = await family();
+    const { parent, child } = await spawnParentAndChild();
     expect(child.path).toBe('/user/p/c');
-    expect(await parent.ask.family()).toEqual({ parent: '/user', children: ['/user/p/c'] });
-    expect(await child.ask.family()).toEqual({ parent: '/user/p', children: [] });
+    expect(await parent.ask.relatives()).toEqual({ parent: '/user', children: ['/user/p/c'] });
+    expect(await child.ask.relatives()).toEqual({ parent: '/user/p', children: [] });
   });
 
   test('are found by resolve, from the system and from an actor', async () => {
-    const { parent, child } = await family();
+    const { parent, child } = await spawnParentAndChild();
     expect(await shared.system.resolve('/user/p/c')).toEqual(child);
     expect(await shared.system.resolve('p/c')).toEqual(child);
     expect(await parent.ask.viaContext('resolve', 'c')).toEqual(child);
@@ -188,7 +190,7 @@ describe.each(PAIRS)('a parent and its child $pair', ({ first, second }) => {
   });
 
   test('stop in order: the current message, the child, postStop, then watchers', async () => {
-    const { parent, timeline } = await family();
+    const { parent, timeline } = await spawnParentAndChild();
     const watcher = shared.system.spawn(Traced, { name: `w-${second}`, dispatcher: second, args: [timeline] });
     await watcher.ask.viaContext('watch', parent);
     parent.tell.hold(timeline);
@@ -200,14 +202,14 @@ describe.each(PAIRS)('a parent and its child $pair', ({ first, second }) => {
   });
 
   test('do not wait for each other when the child stops its parent', async () => {
-    const { parent, child, timeline } = await family();
+    const { parent, child, timeline } = await spawnParentAndChild();
     expect(await child.ask.stopAndGoOn(parent)).toBe('answered');
     await until(timeline, 'p stopped');
     expect(notes(timeline).slice(-3)).toEqual(['c went on', 'c stopped', 'p stopped']);
   });
 
   test("free the child's name once the parent's stop has resolved", async () => {
-    const { parent, child } = await family();
+    const { parent, child } = await spawnParentAndChild();
     await parent.ask.viaContext('stop', child);
     expect((await parent.ask.spawn({ name: 'c', dispatcher: second })).path).toBe(child.path);
   });
@@ -215,7 +217,7 @@ describe.each(PAIRS)('a parent and its child $pair', ({ first, second }) => {
   test("free the child's name by the time onTerminated runs", async () => {
     const children = inbox(shared.system);
     const args = [{ name: 'c', dispatcher: second }, children.ref];
-    const parent = shared.system.spawn(Reviver, { dispatcher: first, args });
+    const parent = shared.system.spawn(Respawner, { dispatcher: first, args });
     await shared.system.stop(await children.find());
     const [, revived] = await children.first(2);
     expect(await revived.ask.path()).toBe(`${parent.path}/c`);
@@ -301,7 +303,7 @@ describe('expose', () => {
   });
 
   test('on a worker makes a child on that thread, which stops with its parent', async () => {
-    const host = shared.system.spawn(Host, { dispatcher: 'left' });
+    const host = shared.system.spawn(Spawner, { dispatcher: 'left' });
     const counter = await host.ask.exposeCounter();
     expect([await counter.ask.next(), await counter.ask.next(), counter.path]).toEqual([1, 2, `${host.path}/counter`]);
     expect(await counter.ask.thread()).toBe(await host.ask.thread());

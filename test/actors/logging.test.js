@@ -66,10 +66,10 @@ test('a record outlives the thread that wrote it', async () => {
     shared.system.spawn(TestActor, { dispatcher: 'right' }),
     listen(shared.system, 'threadLost'),
   ];
-  for (let line = 0; line < 100; line++) actor.tell.log('info', { line }, 'last words');
+  for (let line = 0; line < 100; line++) actor.tell.log('info', { line }, 'before the exit');
   actor.tell.exit();
   await losses.find();
-  expect(shared.logs.items.filter(({ message }) => message === 'last words')).toHaveLength(100);
+  expect(shared.logs.items.filter(({ message }) => message === 'before the exit')).toHaveLength(100);
 });
 
 describe("the program's logger", () => {
@@ -102,9 +102,9 @@ test('the built-in logger prints info and above to standard error, and no text c
   const heads = lines.filter((line) => !line.startsWith(' ')).map((line) => line.replace(/^\d{4}-\S+Z /, ''));
   expect([stdout, code]).toEqual(['', 0]);
   expect(heads).toEqual([
-    'INFO  [shop /user/clerk] sold 100% %s { order: 7 }',
-    expect.stringMatching(/^WARN {2}\[shop \/user\/clerk\] typed.+ERROR forged.+\[2J/),
-    "ERROR [shop] /user/clerk failed in fail(): broken { method: 'fail' }",
+    'INFO  [shop /user/seller] sold 100% %s { order: 7 }',
+    expect.stringMatching(/^WARN {2}\[shop \/user\/seller\] typed.+ERROR forged.+\[2J/),
+    "ERROR [shop] /user/seller failed in fail(): broken { method: 'fail' }",
   ]);
   expect(stderr).not.toContain('\x1b');
   expect(lines).toContain('    Error: broken');

@@ -1,6 +1,6 @@
 import { ActorSystem } from 'corecast';
 import { describe, expect, test } from 'vitest';
-import { database, fakeDatabase, User } from '../fixtures/actors/resources.js';
+import { database, fakeDatabase, ResourceUser } from '../fixtures/actors/resources.js';
 import { ownSystem, PLACES, sharedSystem } from '../fixtures/system.js';
 import { createTimeline, notes, until } from '../fixtures/timeline.js';
 
@@ -8,10 +8,10 @@ const CONFIG = 'app.url = "db://real"';
 
 describe.each(PLACES)('a resource $place', ({ dispatcher }) => {
   const shared = sharedSystem(CONFIG);
-  const spawn = (system = shared.system) => system.spawn(User, { dispatcher });
+  const spawn = (system = shared.system) => system.spawn(ResourceUser, { dispatcher });
 
   test('is created once for each thread, from the config', async () => {
-    const users = [spawn(), spawn(), shared.system.spawn(User, { dispatcher: 'right' })];
+    const users = [spawn(), spawn(), shared.system.spawn(ResourceUser, { dispatcher: 'right' })];
     const [one, same, other] = await Promise.all(users.map((user) => user.ask.use('database')));
     expect(one).toMatchObject({ url: 'db://real', thread: await users[0].ask.thread() });
     expect(same).toEqual(one);
@@ -31,13 +31,15 @@ describe.each(PLACES)('a resource $place', ({ dispatcher }) => {
     const { system, logs } = await ownSystem(CONFIG);
     const [user, timeline] = [spawn(system), createTimeline()];
     await user.ask.trace(timeline, 'user');
-    await user.ask.use('leaky');
+    await user.ask.use('failsToDispose');
     await system.terminate();
     expect(notes(timeline)).toEqual(['user stopped', 'user disposed']);
-    expect(logs.items).toMatchObject([{ level: 'error', message: 'Disposing of leaky threw: cannot let go' }]);
+    expect(logs.items).toMatchObject([
+      { level: 'error', message: 'Disposing of failsToDispose threw: cannot dispose' },
+    ]);
   });
 
-  test('gives way to the one that provide names', async () => {
+  test('is replaced by the one that provide names', async () => {
     const { system } = await ownSystem('', { provide: [[database, fakeDatabase]] });
     expect(await spawn(system).ask.use('database')).toEqual({ url: 'fake' });
   });
@@ -45,7 +47,7 @@ describe.each(PLACES)('a resource $place', ({ dispatcher }) => {
 
 test("a pinned thread's resources are disposed of when its actor stops", async () => {
   const { system } = await ownSystem(CONFIG);
-  const [user, timeline] = [system.spawn(User, { dispatcher: 'pinned' }), createTimeline()];
+  const [user, timeline] = [system.spawn(ResourceUser, { dispatcher: 'pinned' }), createTimeline()];
   await user.ask.trace(timeline, 'user');
   await system.stop(user);
   await until(timeline, 'user disposed');

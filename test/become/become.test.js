@@ -1,45 +1,46 @@
 import { Actor, Rejection } from 'corecast';
 import { describe, expect } from 'vitest';
-import { outcomeOf, range, scenario, states } from '../fixtures/simulated-workers.js';
+import { outcomeOf, range, states } from '../fixtures/helpers.js';
+import { scenario } from '../fixtures/simulated-processors.js';
 
 const SMALL_STASH = 'corecast.actor.default-mailbox.stash-capacity = 3';
 
 describe('the stash', () => {
   scenario('holds a message with its ask until the next become', async ({ kit, spawn, done }) => {
-    const clerk = await spawn();
-    clerk.tell.become({ work: 'stash' });
-    const ask = outcomeOf(clerk.ask.work('held'));
-    clerk.tell.other('passes');
+    const processor = await spawn();
+    processor.tell.become({ work: 'stash' });
+    const ask = outcomeOf(processor.ask.work('held'));
+    processor.tell.other('passes');
     await kit.settle();
     expect([ask.state, done]).toEqual(['pending', ['passes']]);
-    clerk.tell.become({});
+    processor.tell.become({});
     await kit.settle();
     expect(ask.value).toBe('held');
   });
 
   scenario('runs oldest first over all methods, ahead of the mailbox', async ({ kit, spawn, done }) => {
-    const clerk = await spawn();
-    clerk.tell.become({ work: 'stash', other: 'stash' });
-    for (const item of range(6)) clerk.tell[item % 3 === 0 ? 'other' : 'work'](item);
-    clerk.tell.become({});
-    clerk.tell.work(6);
+    const processor = await spawn();
+    processor.tell.become({ work: 'stash', other: 'stash' });
+    for (const item of range(6)) processor.tell[item % 3 === 0 ? 'other' : 'work'](item);
+    processor.tell.become({});
+    processor.tell.work(6);
     await kit.settle();
     expect(done).toEqual(range(7));
   });
 
   scenario('keeps the order of what is stashed again', async ({ kit, spawn, done }) => {
-    const clerk = await spawn();
-    clerk.tell.become({ work: 'stash', other: 'stash' });
-    for (const item of range(4)) clerk.tell[item % 2 === 0 ? 'work' : 'other'](item);
-    clerk.tell.become({ work: 'stash' });
-    clerk.tell.work(4);
-    clerk.tell.become({});
+    const processor = await spawn();
+    processor.tell.become({ work: 'stash', other: 'stash' });
+    for (const item of range(4)) processor.tell[item % 2 === 0 ? 'work' : 'other'](item);
+    processor.tell.become({ work: 'stash' });
+    processor.tell.work(4);
+    processor.tell.become({});
     await kit.settle();
     expect(done).toEqual([1, 3, 0, 2, 4]);
   });
 
   scenario('replays 20,000 in order, and a neighbour has its turns meanwhile', async ({ kit, spawn, run, done }) => {
-    const [clerk, turns] = [await spawn(), []];
+    const [processor, turns] = [await spawn(), []];
     class Neighbour extends Actor {
       look() {
         turns.push(done.length);
@@ -47,14 +48,14 @@ describe('the stash', () => {
       }
     }
     const neighbour = await spawn({}, Neighbour);
-    clerk.tell.become({ work: 'stash' });
-    for (const item of range(20_000)) clerk.tell.work(item);
+    processor.tell.become({ work: 'stash' });
+    for (const item of range(20_000)) processor.tell.work(item);
     await kit.settle();
     const release = ({ ctx }, ref) => {
       ctx.become({});
       ref.tell.look();
     };
-    await run(clerk, release, neighbour);
+    await run(processor, release, neighbour);
     expect(done).toEqual(range(20_000));
     const throughput = 5;
     expect(Math.max(...turns.map((count, index) => count - (turns[index - 1] ?? 0)))).toBe(throughput);
@@ -63,10 +64,10 @@ describe('the stash', () => {
   scenario(
     'is bounded',
     async ({ kit, spawn, done, dead }) => {
-      const clerk = await spawn();
-      clerk.tell.become({ work: 'stash' });
-      const asks = range(4).map((item) => outcomeOf(clerk.ask.work(item)));
-      clerk.tell.become({});
+      const processor = await spawn();
+      processor.tell.become({ work: 'stash' });
+      const asks = range(4).map((item) => outcomeOf(processor.ask.work(item)));
+      processor.tell.become({});
       await kit.settle();
       expect(states(asks)).toEqual(['resolved', 'resolved', 'resolved', 'MAILBOX_FULL']);
       expect([done, dead]).toEqual([range(3), ['3 stash-full']]);
@@ -77,15 +78,15 @@ describe('the stash', () => {
   scenario(
     'gives the room of asks that were given up to others',
     async ({ kit, spawn, done }) => {
-      const clerk = await spawn();
-      clerk.tell.become({ work: 'stash' });
-      clerk.tell.work(0);
+      const processor = await spawn();
+      processor.tell.become({ work: 'stash' });
+      processor.tell.work(0);
       for (const _ of range(50)) {
-        for (const item of ['late', 'later']) outcomeOf(clerk.with({ timeout: 10 }).ask.work(item));
+        for (const item of ['late', 'later']) outcomeOf(processor.with({ timeout: 10 }).ask.work(item));
         await kit.advance(10);
       }
-      for (const item of [1, 2, 3]) clerk.tell.work(item);
-      clerk.tell.become({});
+      for (const item of [1, 2, 3]) processor.tell.work(item);
+      processor.tell.become({});
       await kit.settle();
       expect(done).toEqual([0, 1, 2]);
     },
@@ -95,45 +96,45 @@ describe('the stash', () => {
   scenario(
     'has room for a tick when it is full',
     async ({ kit, spawn, run, done }) => {
-      const clerk = await spawn();
-      clerk.tell.become({ work: 'stash' });
-      for (const item of range(3)) clerk.tell.work(item);
-      await run(clerk, ({ ctx }) => ctx.timers.once('key', 5).work('tick'));
+      const processor = await spawn();
+      processor.tell.become({ work: 'stash' });
+      for (const item of range(3)) processor.tell.work(item);
+      await run(processor, ({ ctx }) => ctx.timers.once('key', 5).work('tick'));
       await kit.advance(5);
-      clerk.tell.become({});
+      processor.tell.become({});
       await kit.settle();
       expect(done).toEqual([0, 1, 2, 'tick']);
     },
     SMALL_STASH,
   );
 
-  scenario('returns to the mailbox at a restart, which clears the overlay', async ({ kit, spawn, done }) => {
-    const clerk = await spawn();
-    clerk.tell.become({ work: 'stash', other: 'reject' });
-    clerk.tell.work(0);
-    clerk.tell.fail();
-    clerk.tell.other(1);
+  scenario('returns to the mailbox at a restart, which undoes the become', async ({ kit, spawn, done }) => {
+    const processor = await spawn();
+    processor.tell.become({ work: 'stash', other: 'reject' });
+    processor.tell.work(0);
+    processor.tell.fail();
+    processor.tell.other(1);
     await kit.settle();
     expect(done).toEqual([0, 1]);
   });
 
   scenario('becomes dead letters at a stop', async ({ kit, system, spawn, dead }) => {
-    const clerk = await spawn();
-    clerk.tell.become({ work: 'stash' });
-    const ask = outcomeOf(clerk.ask.work('held'));
-    await system.stop(clerk, { drain: true });
+    const processor = await spawn();
+    processor.tell.become({ work: 'stash' });
+    const ask = outcomeOf(processor.ask.work('held'));
+    await system.stop(processor, { drain: true });
     await kit.settle();
     expect([ask.code, dead]).toEqual(['ACTOR_STOPPED', ['held stopped']]);
   });
 });
 
 describe('become', () => {
-  scenario("answers 'reject' with a Rejection that names the method, and no failure", async (office) => {
-    const { kit, spawn, dead, logs } = office;
-    const clerk = await spawn();
-    clerk.tell.become({ work: 'reject' });
-    const ask = outcomeOf(clerk.ask.work('asked'));
-    clerk.tell.work('told');
+  scenario("answers 'reject' with a Rejection that names the method, and no failure", async (sim) => {
+    const { kit, spawn, dead, logs } = sim;
+    const processor = await spawn();
+    processor.tell.become({ work: 'reject' });
+    const ask = outcomeOf(processor.ask.work('asked'));
+    processor.tell.work('told');
     await kit.settle();
     expect(ask.error).toBeInstanceOf(Rejection);
     expect(ask.error.message).toContain('work()');
@@ -142,17 +143,17 @@ describe('become', () => {
   });
 
   scenario('replaces a method until the next become, which does not build on it', async ({ spawn, run }) => {
-    const clerk = await spawn();
-    await run(clerk, ({ ctx }) => ctx.become({ work: (item) => `new ${item}` }));
-    expect(await clerk.ask.work(1)).toBe('new 1');
-    clerk.tell.become({ other: 'reject' });
-    expect(await clerk.ask.work(1)).toBe(1);
+    const processor = await spawn();
+    await run(processor, ({ ctx }) => ctx.become({ work: (item) => `new ${item}` }));
+    expect(await processor.ask.work(1)).toBe('new 1');
+    processor.tell.become({ other: 'reject' });
+    expect(await processor.ask.work(1)).toBe(1);
   });
 
-  scenario('refuses what is no method or no treatment', async ({ spawn }) => {
-    const clerk = await spawn();
+  scenario('refuses what is not a method or not a handler', async ({ spawn }) => {
+    const processor = await spawn();
     for (const bad of [{ wrok: 'stash' }, { preStart: 'stash' }, { work: 'later' }, null]) {
-      await expect(clerk.ask.become(bad)).rejects.toThrow(TypeError);
+      await expect(processor.ask.become(bad)).rejects.toThrow(TypeError);
     }
   });
 });

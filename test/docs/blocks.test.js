@@ -1,4 +1,4 @@
-/** That every code block has a check; and the checks of those that need no project. */
+/** Checks that every code block is covered, and checks the blocks that need no project. */
 import { existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, posix } from 'node:path';

@@ -4,7 +4,7 @@ import { promisify } from 'node:util';
 import { Actor } from 'corecast';
 import { describe, expect, test } from 'vitest';
 import { inbox, ownSystem, rejectionOf, sharedSystem, thrownBy } from '../fixtures/system.js';
-import { Device, Mayfly } from './fixtures/device.js';
+import { Device, ShortLivedDevice } from './fixtures/device.js';
 import { ODD_IDS } from './fixtures/ids.js';
 
 describe('on real threads', () => {
@@ -35,7 +35,7 @@ describe('on real threads', () => {
   });
 
   test('an idle entity is passivated', async () => {
-    const [collector, ref] = [inbox(shared.system), shared.system.entity(Mayfly, 'a')];
+    const [collector, ref] = [inbox(shared.system), shared.system.entity(ShortLivedDevice, 'a')];
     ref.tell.count();
     ref.tell.report(collector.ref, 'hello');
     expect(await collector.first(2)).toEqual(['hello', 'a stops']);
@@ -62,14 +62,14 @@ test('the cap stops the least recently used, and the shutdown the rest', async (
   const collector = inbox(system);
   for (const id of 'abac') await system.entity(Device, id).ask.report(collector.ref, id);
   expect(await collector.first(5)).toEqual(['a', 'b', 'a', 'b stops', 'c']);
-  const lastWords = [];
-  system.events.subscribe('deadLetter', ({ args }) => lastWords.push(args[0]));
+  const stopMessages = [];
+  system.events.subscribe('deadLetter', ({ args }) => stopMessages.push(args[0]));
   await system.terminate();
-  expect([...collector.items.slice(5), ...lastWords].sort()).toEqual(['a stops', 'c stops']);
+  expect([...collector.items.slice(5), ...stopMessages].sort()).toEqual(['a stops', 'c stops']);
 });
 
 test('a passivated entity can be collected while its ref is kept', async () => {
-  const program = fileURLToPath(new URL('programs/forgets.js', import.meta.url));
+  const program = fileURLToPath(new URL('programs/collects-passivated.js', import.meta.url));
   const { stdout } = await promisify(execFile)(process.execPath, ['--expose-gc', program]);
   const [whileSomeLive, atTheEnd] = stdout.trim().split('\n').map(Number);
   expect(whileSomeLive).toBeGreaterThan(0);

@@ -14,7 +14,7 @@ async function enter({ url }, room, name) {
   return { socket, heard, hears };
 }
 
-test("a room's guests hear its history, its talk and who leaves, and nothing of another room", async () => {
+test("a room's users hear its history, its talk and who leaves, and nothing of another room", async () => {
   const server = await runServer('chat/main.js');
   const [ada, cy] = [await enter(server, 'tea / cake', 'ada'), await enter(server, 'chess', 'cy')];
   ada.socket.send('anyone?');
@@ -26,11 +26,11 @@ test("a room's guests hear its history, its talk and who leaves, and nothing of 
   expect(await cy.heard.first(2)).toEqual(['cy joined', 'cy: e4']);
 });
 
-test('all guests hear one order', async () => {
+test('all users hear one order', async () => {
   const server = await runServer('chat/main.js');
-  const guests = [await enter(server, 'tea', 'ada'), await enter(server, 'tea', 'bo')];
-  for (let line = 0; line < 100; line++) for (const { socket } of guests) socket.send(`${line}`);
-  const [first, second] = await Promise.all(guests.map(({ heard }) => heard.first(202)));
+  const users = [await enter(server, 'tea', 'ada'), await enter(server, 'tea', 'bo')];
+  for (let line = 0; line < 100; line++) for (const { socket } of users) socket.send(`${line}`);
+  const [first, second] = await Promise.all(users.map(({ heard }) => heard.first(202)));
   expect(first).toEqual(second);
   expect(new Set(first).size).toBe(202);
 });

@@ -4,7 +4,7 @@ import { json, text } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { createApp } from '../../packages/examples/dist/http/app.js';
 import { Collector, inbox, listen, ownSystem } from '../fixtures/system.js';
-import { Turnstile } from './fixtures/blocking-job.js';
+import { BlockingJob } from './fixtures/blocking-job.js';
 import { runServer } from './fixtures/run-example.js';
 
 function open(url, path, { headers, ...options } = {}) {
@@ -50,7 +50,7 @@ describe('the routes, while the pool is full', () => {
   /** Request 1 is running, and request 2 takes the only place in the queue. */
   async function fullServer() {
     const { system } = await ownSystem();
-    const pool = system.pool(Turnstile, { size: 1, maxQueue: 1 });
+    const pool = system.pool(BlockingJob, { size: 1, maxQueue: 1 });
     const [gate, begun, asked] = [new Int32Array(new SharedArrayBuffer(4)), inbox(system), new Collector()];
     const release = () => {
       Atomics.store(gate, 0, 1);

@@ -8,7 +8,7 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { Tally } from '../../packages/examples/dist/scanner/tally.js';
+import { DuplicateCounter } from '../../packages/examples/dist/scanner/duplicate-counter.js';
 import { Collector } from '../fixtures/system.js';
 import { follow } from '../inspector/fixture.js';
 
@@ -72,7 +72,7 @@ describe('hashes', () => {
       'akka.actor { serialize-messages = off, deployment."/*".dispatcher = main }',
       /main .*%\n$/,
     ],
-    ['the gatherer on a worker', 'corecast.actor.deployment./gatherer.dispatcher = default-dispatcher', /main /],
+    ['the aggregator on a worker', 'corecast.actor.deployment./aggregator.dispatcher = default-dispatcher', /main /],
   ])('are right with %s', async (_, config, threads) => {
     const result = await scan(tree({ ...ASSORTED, 'my.conf': config }), ['data', '--config', 'my.conf', '--json']);
     expect(hashes(result)).toEqual(hashesOf(ASSORTED));
@@ -234,16 +234,16 @@ describe('memory', () => {
     expect(Number(/peak (\d+)\n$/.exec(result.stderr)[1])).toBeLessThan(size / 2);
   });
 
-  test.each([1, 7, 1000])('a tally that holds %i groups counts exactly', async (limit) => {
-    const tally = new Tally(limit);
+  test.each([1, 7, 1000])('a duplicate counter that holds %i groups counts exactly', async (limit) => {
+    const duplicateCounter = new DuplicateCounter(limit);
     const groups = Array.from({ length: 200 }, (_, index) => {
       return { sha256: sha256(String(index)), size: index, copies: 1 + (index % 4), path: `\u2028\n%${index}` };
     });
     for (let round = 0; round < 4; round++) {
-      for (const group of groups) if (round < group.copies) tally.add({ ...group, copies: 1 });
+      for (const group of groups) if (round < group.copies) duplicateCounter.add({ ...group, copies: 1 });
     }
     const found = [];
-    for await (const group of tally.groups()) found.push(group);
+    for await (const group of duplicateCounter.groups()) found.push(group);
     expect(found.sort((a, b) => a.size - b.size)).toEqual(groups);
   });
 });

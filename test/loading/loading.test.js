@@ -171,7 +171,7 @@ describe('mixed projects', () => {
     expect(outcomes.extension).toContain('npm install tsx');
   });
 
-  test('a class is told from a namesake that its module passes on', async () => {
+  test('a class is told from a class of the same name that its module re-exports', async () => {
     const { node } = project({
       'old.js': `${ESM_HEAD} export ${actor('Named', `'old'`)}`,
       'named.js': `${ESM_HEAD} export { Named as Old } from './old.js'; export ${actor('Named', `'named'`)}`,

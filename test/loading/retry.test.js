@@ -15,12 +15,12 @@ function run(files, expressions, { options, args = [] } = {}) {
 }
 
 describe('a module that failed to load works once the cause has gone', () => {
-  const named = (file, mend = 'write()') => ({
+  const named = (file, fix = 'write()') => ({
     before: `hello(at('${file}'))`,
     still: `hello(at('${file}'))`,
-    after: `${mend}.then(() => hello(at('${file}')))`,
+    after: `${fix}.then(() => hello(at('${file}')))`,
   });
-  const mended = (failure = MISSING) => ({ before: failure, still: failure, after: 'named on a worker' });
+  const fixed = (failure = MISSING) => ({ before: failure, still: failure, after: 'named on a worker' });
   const typed = (module) => ({
     'named.ts': `import './settings.js'; ${ESM_HEAD} export ${actor('Named', `'named' as string`, module)}`,
     'settings.ts': `${NEEDS_FILE} export enum Kind { any }`,
@@ -42,12 +42,12 @@ describe('a module that failed to load works once the cause has gone', () => {
       { 'named.js': `import './a.cjs'; ${NAMED}`, 'a.cjs': `require('fs').readFileSync('settings.txt');` },
     ],
   ])('if %s', async (_, files) => {
-    expect(await run(files, named('named.js'))).toEqual(mended());
+    expect(await run(files, named('named.js'))).toEqual(fixed());
   });
 
   test('if it is CommonJS', async () => {
     const source = `${CJS_HEAD} require('fs').readFileSync('settings.txt'); exports.Named = ${actor('Named', `'named'`, '__filename')}`;
-    expect(await run({ 'named.cjs': source }, named('named.cjs'))).toEqual(mended());
+    expect(await run({ 'named.cjs': source }, named('named.cjs'))).toEqual(fixed());
   });
 
   test.each([
@@ -55,7 +55,7 @@ describe('a module that failed to load works once the cause has gone', () => {
     ['module', 'import.meta.url', [TSX]],
     ['commonjs', '__filename', []],
   ])('if it is TypeScript in a package of type %s (%s, %j)', async (type, module, args) => {
-    expect(await run(typed(module), named('named.ts'), { options: { type }, args })).toEqual(mended());
+    expect(await run(typed(module), named('named.ts'), { options: { type }, args })).toEqual(fixed());
   });
 
   test.each([
@@ -63,9 +63,9 @@ describe('a module that failed to load works once the cause has gone', () => {
     ['was half written', { 'word.js': 'export const word =' }, /Unexpected end/],
   ])('if an import %s', async (_, files, failure) => {
     const source = `import { word } from './word.js'; ${ESM_HEAD} export ${actor('Named', 'word')}`;
-    const mend = `write('word.js', 'export const word = "named"')`;
-    const outcomes = await run({ ...files, 'named.js': source }, named('named.js', mend));
-    expect(outcomes).toEqual(mended(expect.stringMatching(failure)));
+    const fix = `write('word.js', 'export const word = "named"')`;
+    const outcomes = await run({ ...files, 'named.js': source }, named('named.js', fix));
+    expect(outcomes).toEqual(fixed(expect.stringMatching(failure)));
   });
 
   test('and every other module runs once, in the order of the imports', async () => {
@@ -81,7 +81,7 @@ describe('a module that failed to load works once the cause has gone', () => {
       'last.js': `import './b.js'; ${ran('last')}`,
     };
     expect(await run(files, { ...named('named.js'), other: `hello(at('other.js'))` })).toEqual({
-      ...mended(),
+      ...fixed(),
       after: 'first,b,cycle,a,last! on a worker',
       other: 'first,b,cycle,a,last on a worker',
     });
@@ -98,14 +98,14 @@ describe('a module that failed to load works once the cause has gone', () => {
   });
 
   test('for pools, entities, tasks, resources and classes in messages', async () => {
-    const fragile = (body) => `import { Actor, resource } from 'corecast'; import fs from 'node:fs';
+    const needingFile = (body) => `import { Actor, resource } from 'corecast'; import fs from 'node:fs';
       import { isMainThread } from 'node:worker_threads'; if (!isMainThread) fs.readFileSync('settings.txt'); ${body}`;
     const files = {
-      'routee.js': fragile(`export ${actor('Named', `'routee'`)}`),
-      'entity.js': fragile(`export ${actor('Named', `'entity'`)}`),
-      'jobs.js': fragile(`export const hello = () => 'task';`),
-      'money.js': fragile('export class Money { static module = import.meta.url; }'),
-      'fake.js': fragile(`export const fake = resource(import.meta.url, 'fake', { create: () => 'fake' });`),
+      'routee.js': needingFile(`export ${actor('Named', `'routee'`)}`),
+      'entity.js': needingFile(`export ${actor('Named', `'entity'`)}`),
+      'jobs.js': needingFile(`export const hello = () => 'task';`),
+      'money.js': needingFile('export class Money { static module = import.meta.url; }'),
+      'fake.js': needingFile(`export const fake = resource(import.meta.url, 'fake', { create: () => 'fake' });`),
       'user.js': `import { Actor, resource } from 'corecast';
         export const real = resource(import.meta.url, 'real', { create: () => 'real' });
         export class User extends Actor {

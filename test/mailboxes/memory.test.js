@@ -1,10 +1,11 @@
 import { OverloadedError, oneForOne } from 'corecast';
 import { describe, expect, test } from 'vitest';
 import { engineOf } from '../../packages/corecast/dist/seams.js';
-import { outcomeOf, range, scenario, states, threadedScenario } from '../fixtures/simulated-workers.js';
+import { outcomeOf, range, states } from '../fixtures/helpers.js';
+import { scenario, threadedScenario } from '../fixtures/simulated-processors.js';
 import { listen, ownSystem, rejectionOf, runProgram } from '../fixtures/system.js';
 import { createTimeline, note, until } from '../fixtures/timeline.js';
-import { Crunch } from './fixtures/busy-actor.js';
+import { BusyActor } from './fixtures/busy-actor.js';
 
 const SMALL = 'corecast.actor.mailbox-memory = 2MiB';
 const KiB = (count) => new Uint8Array(count * 1024);
@@ -16,9 +17,9 @@ describe('the memory of waiting messages', () => {
   ]) {
     scenario(
       `of ${name} is reported as it grows, and then bounded, while its neighbour is served`,
-      async (office) => {
-        const { kit, spawn, open, done, dead, logs, highWater } = office;
-        const [flooded, neighbour] = [await start(office), await spawn()];
+      async (sim) => {
+        const { kit, spawn, open, done, dead, logs, highWater } = sim;
+        const [flooded, neighbour] = [await start(sim), await spawn()];
         for (const item of range(200)) flooded.tell.work(item, KiB(20));
         const refused = outcomeOf(flooded.ask.work('refused', KiB(20)));
         await kit.settle();
@@ -44,8 +45,8 @@ describe('the memory of waiting messages', () => {
   scenario(
     'is bounded over many actors together',
     async ({ kit, spawnBusy, open, done }) => {
-      const clerks = await Promise.all(range(100).map(() => spawnBusy()));
-      for (const item of range(10)) for (const clerk of clerks) clerk.tell.work(item, KiB(10));
+      const processors = await Promise.all(range(100).map(() => spawnBusy()));
+      for (const item of range(10)) for (const processor of processors) processor.tell.work(item, KiB(10));
       await kit.settle();
       await open('busy');
       expect(done.length * 10).toBeLessThan(1.25 * 2048);
@@ -56,10 +57,10 @@ describe('the memory of waiting messages', () => {
   scenario(
     'counts the stash',
     async ({ kit, spawn, dead }) => {
-      const clerk = await spawn();
-      await clerk.ask.become({ work: 'stash' });
+      const processor = await spawn();
+      await processor.ask.become({ work: 'stash' });
       for (const item of range(200)) {
-        clerk.tell.work(item, KiB(20));
+        processor.tell.work(item, KiB(20));
         await kit.settle();
       }
       expect(dead.length).toBeGreaterThan(140);
@@ -70,9 +71,9 @@ describe('the memory of waiting messages', () => {
   scenario(
     'is given back by asks that are given up',
     async ({ kit, spawnBusy, dead }) => {
-      const clerk = await spawnBusy();
+      const processor = await spawnBusy();
       for (const _ of range(10)) {
-        for (const item of range(20)) outcomeOf(clerk.with({ timeout: 10 }).ask.work(item, KiB(20)));
+        for (const item of range(20)) outcomeOf(processor.with({ timeout: 10 }).ask.work(item, KiB(20)));
         await kit.advance(10);
       }
       expect(dead.filter((line) => line.endsWith('asker-gave-up'))).toHaveLength(200);
@@ -83,11 +84,11 @@ describe('the memory of waiting messages', () => {
 
   threadedScenario(
     'is bounded for an actor that waits to be built anew after its thread has died',
-    async ({ kit, spawn, run, Clerk, dead }) => {
-      class Parent extends Clerk {
+    async ({ kit, spawn, run, Processor, dead }) => {
+      class Parent extends Processor {
         supervisorStrategy = oneForOne({ backoff: { min: 5000, max: 5000 } });
       }
-      const child = await run(await spawn({}, Parent), ({ ctx }) => ctx.spawn(Clerk, { dispatcher: 'right' }));
+      const child = await run(await spawn({}, Parent), ({ ctx }) => ctx.spawn(Processor, { dispatcher: 'right' }));
       await kit.killThreadOf(child);
       for (const item of range(200)) child.tell.work(item, KiB(20));
       await kit.settle();
@@ -103,7 +104,7 @@ describe('the memory of waiting messages', () => {
   ])('of %s is refused by default before a small heap is full', async (_, payload) => {
     const { system } = await ownSystem('left.resource-limits.max-old-generation-size = 32MiB');
     const lost = listen(system, 'threadLost');
-    const [flooded, neighbour] = range(2).map(() => system.spawn(Crunch, { dispatcher: 'left' }));
+    const [flooded, neighbour] = range(2).map(() => system.spawn(BusyActor, { dispatcher: 'left' }));
     flooded.tell.hang();
     const value = payload();
     for (let round = 0; round < (value === undefined ? 300 : 30); round++) {
@@ -118,12 +119,12 @@ describe('the memory of waiting messages', () => {
   test('is reported and refused before the heap is full, when it is spread over many actors beside a large state', async () => {
     const { system, logs } = await ownSystem('left.resource-limits.max-old-generation-size = 128MiB');
     const lost = listen(system, 'threadLost');
-    const [keeper, ...flooded] = range(201).map(() => system.spawn(Crunch, { dispatcher: 'left' }));
-    await keeper.ask.keep(80);
+    const [largeState, ...flooded] = range(201).map(() => system.spawn(BusyActor, { dispatcher: 'left' }));
+    await largeState.ask.keep(80);
     for (const ref of flooded) ref.tell.hang();
     for (const _ of range(30)) {
       for (const ref of flooded) ref.tell.echo('x'.repeat(20_000));
-      await keeper.ask.echo();
+      await largeState.ask.echo();
     }
     await logs.find(({ message }) => message.includes('So are others on its thread'));
     await logs.find(({ message }) => message.includes('refuses messages'));
@@ -133,7 +134,7 @@ describe('the memory of waiting messages', () => {
 
   test('is not refused while half of a small heap is free', async () => {
     const { system } = await ownSystem('left.resource-limits.max-old-generation-size = 256MiB');
-    const [actor, dead] = [system.spawn(Crunch, { dispatcher: 'left' }), listen(system, 'deadLetter')];
+    const [actor, dead] = [system.spawn(BusyActor, { dispatcher: 'left' }), listen(system, 'deadLetter')];
     await actor.ask.keep(100);
     actor.tell.hang();
     for (const _ of range(10)) actor.tell.echo(KiB(2048));
@@ -163,17 +164,17 @@ describe('a window in bytes', () => {
   ]) {
     scenario(
       `holds back pushes to ${name}`,
-      async (office) => {
-        const ref = await start(office);
+      async (sim) => {
+        const ref = await start(sim);
         let pushed = 0;
         const pushing = (async () => {
           for (; pushed < 30; pushed++) await ref.push.work(pushed, KiB(size));
         })();
-        await office.kit.settle();
+        await sim.kit.settle();
         expect(pushed).toBe(most);
-        await office.open('busy', 'busy 0');
+        await sim.open('busy', 'busy 0');
         await pushing;
-        expect(office.done).toEqual(range(30));
+        expect(sim.done).toEqual(range(30));
       },
       config,
     );
@@ -181,9 +182,9 @@ describe('a window in bytes', () => {
 
   scenario(
     'holds back a stream of large items, even after small ones',
-    async ({ kit, spawn, Clerk }) => {
+    async ({ kit, spawn, Processor }) => {
       let made = 0;
-      class Source extends Clerk {
+      class Source extends Processor {
         async *chunks() {
           while (made < 20) yield KiB(++made < 4 ? 0 : 600);
         }
@@ -231,12 +232,12 @@ describe("Akka's blocking mailbox", () => {
   scenario(
     'delivers all, in order and ahead of a stop in turn, as long as room is made in time',
     async ({ kit, system, spawn, open, done, dead }) => {
-      const clerk = await spawn({ mailbox: 'blocking' });
+      const processor = await spawn({ mailbox: 'blocking' });
       for (const item of range(10)) {
-        clerk.tell.wait(`gate ${item}`);
-        clerk.tell.work(item);
+        processor.tell.wait(`gate ${item}`);
+        processor.tell.work(item);
       }
-      const stopped = system.stop(clerk, { drain: true });
+      const stopped = system.stop(processor, { drain: true });
       for (const item of range(10)) {
         await kit.advance(999);
         await open(`gate ${item}`);
@@ -250,9 +251,9 @@ describe("Akka's blocking mailbox", () => {
   scenario(
     'drops what has found no room for mailbox-push-timeout-time',
     async ({ kit, spawnBusy, open, done, dead }) => {
-      const clerk = await spawnBusy({ mailbox: 'blocking' });
-      for (const item of range(4)) clerk.tell.work(item);
-      const ask = outcomeOf(clerk.ask.work(4));
+      const processor = await spawnBusy({ mailbox: 'blocking' });
+      for (const item of range(4)) processor.tell.work(item);
+      const ask = outcomeOf(processor.ask.work(4));
       await kit.advance(999);
       expect(dead).toEqual([]);
       await kit.advance(1);
@@ -277,9 +278,12 @@ describe("Akka's blocking mailbox", () => {
 
 test('events for a thread that does not read them are bounded, and their loss is logged', async () => {
   const [{ system, logs }, timeline] = [await ownSystem('corecast.wire.overflow-limit = 1MiB'), createTimeline()];
-  const [deaf, stopped] = [system.spawn(Crunch, { args: [timeline], dispatcher: 'left' }), system.expose({})];
+  const [blockedSubscriber, stopped] = [
+    system.spawn(BusyActor, { args: [timeline], dispatcher: 'left' }),
+    system.expose({}),
+  ];
   await system.stop(stopped);
-  const released = deaf.ask.subscribeAndBlock('news', 'deadLetter');
+  const released = blockedSubscriber.ask.subscribeAndBlock('news', 'deadLetter');
   await until(timeline, 'blocked');
   const flood = (send) => range(1000).map(() => send(KiB(10)));
   expect(() => flood((value) => system.events.publish('news', value))).toThrow(OverloadedError);

@@ -1,40 +1,41 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Actor, oneForOne } from 'corecast';
 import { describe, expect, test } from 'vitest';
-import { outcomeOf, scenario as plainScenario, range, states } from '../fixtures/simulated-workers.js';
+import { outcomeOf, range, states } from '../fixtures/helpers.js';
+import { scenario as plainScenario } from '../fixtures/simulated-processors.js';
 import { ownSystem, rejectionOf } from '../fixtures/system.js';
 import { createTimeline, note } from '../fixtures/timeline.js';
-import { Crunch } from './fixtures/busy-actor.js';
+import { BusyActor } from './fixtures/busy-actor.js';
 
 const ONE_SECOND = 'corecast.ask-timeout = 1s\ncorecast.loglevel = off';
 
-/** It lets the jobs end before the kit does, which would otherwise wait for them in real time. */
+/** A scenario that lets its jobs finish at the end. The kit would otherwise wait for them in real time. */
 function scenario(title, body, config) {
-  plainScenario(title, (office) => body(office).then(() => office.kit.advance(100_000)), config);
+  plainScenario(title, (sim) => body(sim).then(() => sim.kit.advance(100_000)), config);
 }
 
 const distinct = (items) => [...new Set(items)];
 
 /** Each job takes its `ms` of virtual time. */
-function timedWorker(kit, begun = []) {
+function timedProcessor(kit, begun = []) {
   const jobs = new Set();
-  class Alarm extends Actor {
+  class Timer extends Actor {
     set(ms, key) {
-      this.ctx.timers.once(key, ms).ring(key);
+      this.ctx.timers.once(key, ms).fire(key);
     }
 
-    ring(key) {
+    fire(key) {
       for (const job of jobs) if (job.key === key && jobs.delete(job)) job.resolve();
     }
   }
-  const alarm = kit.system.spawn(Alarm, { dispatcher: 'main' });
+  const timer = kit.system.spawn(Timer, { dispatcher: 'main' });
   let keys = 0;
   const pass = (ms) =>
     new Promise((resolve) => {
       jobs.add({ key: ++keys, resolve });
-      alarm.tell.set(ms, keys);
+      timer.tell.set(ms, keys);
     });
-  return class Worker extends Actor {
+  return class TimedProcessor extends Actor {
     async work(ms, item) {
       begun.push(item);
       await pass(ms);
@@ -57,20 +58,21 @@ function timedWorker(kit, begun = []) {
 }
 
 const TARGETS = {
-  'an actor': ({ spawn }, Worker) => spawn({}, Worker),
-  'a balancing pool': ({ pool }, Worker) => pool({ size: 2 }, Worker),
-  'a round-robin pool': ({ pool }, Worker) => pool({ size: 2, router: 'round-robin' }, Worker),
-  'a group': async ({ system, spawn }, Worker) => system.group([await spawn({}, Worker), await spawn({}, Worker)]),
-  'a broadcast': ({ pool }, Worker) => pool({ size: 2, router: 'broadcast' }, Worker),
+  'an actor': ({ spawn }, TimedProcessor) => spawn({}, TimedProcessor),
+  'a balancing pool': ({ pool }, TimedProcessor) => pool({ size: 2 }, TimedProcessor),
+  'a round-robin pool': ({ pool }, TimedProcessor) => pool({ size: 2, router: 'round-robin' }, TimedProcessor),
+  'a group': async ({ system, spawn }, TimedProcessor) =>
+    system.group([await spawn({}, TimedProcessor), await spawn({}, TimedProcessor)]),
+  'a broadcast': ({ pool }, TimedProcessor) => pool({ size: 2, router: 'broadcast' }, TimedProcessor),
 };
 
 describe.each(Object.entries(TARGETS))('ask-timeout, for %s,', (_, make) => {
   scenario(
     'lets a batch take far longer, with jobs that each nearly use it up',
-    async (office) => {
-      const ref = await make(office, timedWorker(office.kit));
+    async (sim) => {
+      const ref = await make(sim, timedProcessor(sim.kit));
       const asks = range(12).map((item) => outcomeOf(ref.ask.work(item % 2 ? 950 : 400, item)));
-      await office.kit.advance(12_000);
+      await sim.kit.advance(12_000);
       expect(asks.map(({ value }) => value)).toEqual(range(12));
     },
     ONE_SECOND,
@@ -78,11 +80,11 @@ describe.each(Object.entries(TARGETS))('ask-timeout, for %s,', (_, make) => {
 
   scenario(
     'does not count the wait behind tells, even ones that fail',
-    async (office) => {
-      const ref = await make(office, timedWorker(office.kit));
+    async (sim) => {
+      const ref = await make(sim, timedProcessor(sim.kit));
       for (const _ of range(20)) ref.tell.work(250, 'bad');
       const last = outcomeOf(ref.ask.work(10, 'last'));
-      await office.kit.advance(6000);
+      await sim.kit.advance(6000);
       expect(last.value).toBe('last');
     },
     ONE_SECOND,
@@ -90,9 +92,9 @@ describe.each(Object.entries(TARGETS))('ask-timeout, for %s,', (_, make) => {
 
   scenario(
     'rejects all that wait, exactly one timeout after the work has come to a halt',
-    async (office) => {
-      const { kit } = office;
-      const ref = await make(office, timedWorker(kit));
+    async (sim) => {
+      const { kit } = sim;
+      const ref = await make(sim, timedProcessor(kit));
       const asks = range(6).map(() => outcomeOf(ref.ask.work(5000)));
       await kit.advance(999);
       expect(distinct(states(asks))).toEqual(['pending']);
@@ -104,10 +106,10 @@ describe.each(Object.entries(TARGETS))('ask-timeout, for %s,', (_, make) => {
 
   scenario(
     'is not what a timeout of the ref is: that counts from the send',
-    async (office) => {
-      const ref = await make(office, timedWorker(office.kit));
+    async (sim) => {
+      const ref = await make(sim, timedProcessor(sim.kit));
       const asks = range(30).map(() => outcomeOf(ref.with({ timeout: 1000 }).ask.work(300)));
-      await office.kit.advance(1000);
+      await sim.kit.advance(1000);
       expect(distinct(states(asks))).toEqual(['resolved', 'ASK_TIMEOUT']);
     },
     ONE_SECOND,
@@ -118,7 +120,7 @@ describe('ask-timeout', () => {
   scenario(
     'counts from the start of a handler that hangs after a long wait',
     async ({ kit, pool }) => {
-      const ref = await pool({ size: 2 }, timedWorker(kit));
+      const ref = await pool({ size: 2 }, timedProcessor(kit));
       for (const _ of range(6)) ref.tell.work(500);
       const hung = outcomeOf(ref.ask.work(9000));
       for (const _ of range(10)) ref.tell.work(500);
@@ -131,9 +133,9 @@ describe('ask-timeout', () => {
   );
 
   scenario(
-    'ends a detached ask and a stashed one, though their actor gets on with others',
+    'ends a detached ask and a stashed one, though their actor handles other messages',
     async ({ kit, spawn }) => {
-      const ref = await spawn({}, timedWorker(kit));
+      const ref = await spawn({}, timedProcessor(kit));
       const asks = [outcomeOf(ref.ask.detached(9000))];
       ref.tell.stash();
       asks.push(outcomeOf(ref.ask.detached(1)));
@@ -146,14 +148,14 @@ describe('ask-timeout', () => {
 
   scenario(
     'ends an ask to an actor that keeps restarting before it takes a message',
-    async ({ kit, spawn, run, Clerk, places }) => {
-      class Broken extends timedWorker(kit) {
+    async ({ kit, spawn, run, Processor, places }) => {
+      class Broken extends timedProcessor(kit) {
         async preStart() {
           await this.work(300);
           throw new Error('boom');
         }
       }
-      class Parent extends Clerk {
+      class Parent extends Processor {
         supervisorStrategy = oneForOne({ decide: () => 'restart', backoff: { min: 100, max: 100 } });
       }
       const broken = await run(await spawn({}, Parent), ({ ctx }) => ctx.spawn(Broken, { dispatcher: places.first }));
@@ -168,7 +170,7 @@ describe('ask-timeout', () => {
   scenario(
     "does not count the wait for a stream's items behind other messages",
     async ({ kit, spawn }) => {
-      const ref = await spawn({}, timedWorker(kit));
+      const ref = await spawn({}, timedProcessor(kit));
       for (const _ of range(10)) ref.tell.work(300);
       const items = ref.stream.items(2);
       const first = outcomeOf(items.next());
@@ -186,8 +188,8 @@ describe('on real threads, ask-timeout', () => {
 
   test('lets a batch of computations take longer: on a pool, on an actor, and on many actors of one thread', async () => {
     const { system } = await ownSystem(config);
-    const [pool, actor] = [system.pool(Crunch), system.spawn(Crunch, { dispatcher: 'left' })];
-    const many = range(40).map(() => system.spawn(Crunch, { dispatcher: 'right' }));
+    const [pool, actor] = [system.pool(BusyActor), system.spawn(BusyActor, { dispatcher: 'left' })];
+    const many = range(40).map(() => system.spawn(BusyActor, { dispatcher: 'right' }));
     await Promise.all([pool, actor, ...many].map((ref) => system.ready(ref)));
     const refs = [...Array(80).fill(pool), ...Array(40).fill(actor), ...many];
     expect(distinct(await Promise.all(refs.map((ref) => ref.ask.compute(60))))).toEqual([60]);
@@ -195,17 +197,17 @@ describe('on real threads, ask-timeout', () => {
 
   test("lets a batch take longer on the asker's own thread, where computations are followed by a wait", async () => {
     const { system } = await ownSystem(config);
-    const { compute } = Crunch.prototype;
+    const { compute } = BusyActor.prototype;
     const object = system.expose({ compute, echo: () => 0, wait: () => sleep(60, 60) });
     await Promise.all(range(1000).map(() => object.ask.echo()));
     const asks = [...range(28).map(() => object.ask.compute(60)), object.ask.wait(), object.ask.compute(60)];
     expect(distinct(await Promise.all(asks))).toEqual([60]);
   });
 
-  test('ends the asks to a thread that is held for good', async () => {
+  test('ends the asks to a thread that is blocked for good', async () => {
     const [{ system }, timeline] = [await ownSystem('corecast.ask-timeout = 100ms'), createTimeline()];
     const options = { args: [timeline], dispatcher: 'left' };
-    const [actor, pool] = [system.spawn(Crunch, options), system.pool(Crunch, options)];
+    const [actor, pool] = [system.spawn(BusyActor, options), system.pool(BusyActor, options)];
     await Promise.all([system.ready(actor), system.ready(pool)]);
     const errors = await Promise.all([actor.ask.block(), actor.ask.echo(), pool.ask.echo()].map(rejectionOf));
     note(timeline, 'release');
@@ -214,11 +216,11 @@ describe('on real threads, ask-timeout', () => {
 
   test("takes an answer that came while the asker's own thread was held", async () => {
     const { system } = await ownSystem('corecast.ask-timeout = 500ms');
-    const actor = system.spawn(Crunch, { dispatcher: 'left' });
+    const actor = system.spawn(BusyActor, { dispatcher: 'left' });
     await system.ready(actor);
     const answer = actor.ask.compute(20);
     await new Promise(setImmediate);
-    Crunch.prototype.compute(700);
+    BusyActor.prototype.compute(700);
     expect(await answer).toBe(20);
   });
 });
@@ -252,10 +254,10 @@ describe('with deadlines', () => {
     ]) {
       scenario(
         `${name} at ${load} times its capacity answers 80% of it within ${timeout} ms, in order`,
-        async (office) => {
+        async (sim) => {
           const begun = [];
-          const ref = await TARGETS[name](office, timedWorker(office.kit, begun));
-          const answered = await offer(office, ref, 20 * routees * load, timeout, sizes);
+          const ref = await TARGETS[name](sim, timedProcessor(sim.kit, begun));
+          const answered = await offer(sim, ref, 20 * routees * load, timeout, sizes);
           const workMs = answered.reduce((sum, item) => sum + sizes[(item * 7) % sizes.length], 0);
           expect(workMs).toBeGreaterThanOrEqual(0.8 * 2000 * routees);
           const ofOneRoutee = name === 'a round-robin pool' ? begun.filter((item) => item % 2 === 0) : begun;
@@ -268,8 +270,8 @@ describe('with deadlines', () => {
   }
 
   scenario("a slow actor does not have the asks of its class's other actors skipped", async ({ kit, spawn }) => {
-    const Worker = timedWorker(kit);
-    const [slow, healthy] = [await spawn({}, Worker), await spawn({}, Worker)];
+    const TimedProcessor = timedProcessor(kit);
+    const [slow, healthy] = [await spawn({}, TimedProcessor), await spawn({}, TimedProcessor)];
     const asks = [];
     for (const _ of range(10)) {
       for (const _ of range(2)) outcomeOf(slow.with({ timeout: 1000 }).ask.work(800));
@@ -279,9 +281,9 @@ describe('with deadlines', () => {
     expect(distinct(states(asks))).toEqual(['resolved']);
   });
 
-  scenario('no ask is skipped before one has missed, or once the overload is over', async (office) => {
-    const { kit, spawn, dead } = office;
-    const ref = await spawn({}, timedWorker(kit));
+  scenario('no ask is skipped before one has missed, or once the overload is over', async (sim) => {
+    const { kit, spawn, dead } = sim;
+    const ref = await spawn({}, timedProcessor(kit));
     const burst = async (count) => {
       const asks = range(count).map(() => outcomeOf(ref.with({ timeout: 1000 }).ask.work(33)));
       await kit.advance(2500);
@@ -292,7 +294,7 @@ describe('with deadlines', () => {
   });
 
   scenario('an ask that is skipped is a dead letter, and rejects at its deadline', async ({ kit, spawn, dead }) => {
-    const ref = await spawn({}, timedWorker(kit));
+    const ref = await spawn({}, timedProcessor(kit));
     const send = (ms) => outcomeOf(ref.with({ timeout: 1000 }).ask.work(ms));
     const [, missed] = [send(600), send(600)];
     await kit.advance(300);

@@ -1,35 +1,36 @@
 import { AskTimeoutError, SerializationError } from 'corecast';
 import { describe, expect } from 'vitest';
-import { outcomeOf, range, scenario, threadedScenario } from '../fixtures/simulated-workers.js';
+import { outcomeOf, range } from '../fixtures/helpers.js';
+import { scenario, threadedScenario } from '../fixtures/simulated-processors.js';
 
-const RANKED = 'ranked.mailbox-type = priority';
+const PRIORITY_CONFIG = 'ranked.mailbox-type = priority';
 
 describe('a priority mailbox', () => {
   scenario(
     'serves the lower first, and equals in order',
     async ({ kit, spawnBusy, open, done }) => {
-      const clerk = await spawnBusy({ mailbox: 'ranked' });
+      const processor = await spawnBusy({ mailbox: 'ranked' });
       const messages = range(200).map((index) => [(((index * 37) % 11) - 5) / 2, index]);
-      for (const message of messages) clerk.with({ priority: message[0] }).tell.work(message);
-      clerk.tell.work([0, 'plain']);
+      for (const message of messages) processor.with({ priority: message[0] }).tell.work(message);
+      processor.tell.work([0, 'plain']);
       await kit.settle();
       await open('busy');
       expect(done).toEqual([...messages, [0, 'plain']].sort((a, b) => a[0] - b[0]));
     },
-    RANKED,
+    PRIORITY_CONFIG,
   );
 
   scenario(
     'lends no priority to the message after a refused one, or to one that a getter sends',
     async ({ kit, spawnBusy, open, done }) => {
-      const clerk = await spawnBusy({ mailbox: 'ranked' });
-      const urgent = clerk.with({ priority: -1 });
-      clerk.tell.work('first');
+      const processor = await spawnBusy({ mailbox: 'ranked' });
+      const urgent = processor.with({ priority: -1 });
+      processor.tell.work('first');
       expect(() => urgent.tell.work(() => {})).toThrow(SerializationError);
-      clerk.tell.work('after the refusal');
+      processor.tell.work('after the refusal');
       urgent.tell.work({
         get item() {
-          clerk.tell.work('from the getter');
+          processor.tell.work('from the getter');
           return 'urgent';
         },
       });
@@ -37,27 +38,27 @@ describe('a priority mailbox', () => {
       await open('busy');
       expect(done).toEqual([{ item: 'urgent' }, 'first', 'after the refusal', 'from the getter']);
     },
-    RANKED,
+    PRIORITY_CONFIG,
   );
 
   scenario(
     'keeps a stop with drain behind the least urgent message',
     async ({ kit, system, spawnBusy, open, done }) => {
-      const clerk = await spawnBusy({ mailbox: 'ranked' });
-      clerk.with({ priority: 9 }).tell.work('last');
-      const stop = outcomeOf(system.stop(clerk, { drain: true }));
+      const processor = await spawnBusy({ mailbox: 'ranked' });
+      processor.with({ priority: 9 }).tell.work('last');
+      const stop = outcomeOf(system.stop(processor, { drain: true }));
       await kit.settle();
       await open('busy');
       expect([stop.state, done]).toEqual(['resolved', ['last']]);
     },
-    RANKED,
+    PRIORITY_CONFIG,
   );
 
   scenario(
     'with drop-oldest evicts the oldest of the least urgent',
     async ({ kit, spawnBusy, open, done, dead }) => {
-      const clerk = await spawnBusy({ mailbox: 'ranked' });
-      for (const [item, priority] of [0, 5, 5, 1].entries()) clerk.with({ priority }).tell.work(item);
+      const processor = await spawnBusy({ mailbox: 'ranked' });
+      for (const [item, priority] of [0, 5, 5, 1].entries()) processor.with({ priority }).tell.work(item);
       await kit.settle();
       await open('busy');
       expect([done, dead]).toEqual([[0, 3, 2], ['1 mailbox-full']]);
@@ -68,22 +69,22 @@ describe('a priority mailbox', () => {
   scenario(
     'gives each step of a stream the priority of its request',
     async ({ kit, spawnBusy, open, done }) => {
-      const clerk = await spawnBusy({ mailbox: 'ranked' });
-      clerk.tell.work('plain');
-      const first = outcomeOf(clerk.with({ priority: -1 }).stream.count(2).next());
+      const processor = await spawnBusy({ mailbox: 'ranked' });
+      processor.tell.work('plain');
+      const first = outcomeOf(processor.with({ priority: -1 }).stream.count(2).next());
       await kit.settle();
       await open('busy');
       expect([first.state, done]).toEqual(['resolved', [0, 1, 'finally', 'plain']]);
     },
-    RANKED,
+    PRIORITY_CONFIG,
   );
 });
 
 describe('a mailbox', () => {
   /** Four messages, of which the third is urgent. */
   async function served({ kit, spawnBusy, open, done }, options) {
-    const clerk = await spawnBusy(options);
-    for (const item of range(4)) clerk.with({ priority: item === 2 ? -1 : 0 }).tell.work(item);
+    const processor = await spawnBusy(options);
+    for (const item of range(4)) processor.with({ priority: item === 2 ? -1 : 0 }).tell.work(item);
     await kit.settle();
     await open('busy');
     return done;
@@ -99,7 +100,7 @@ describe('a mailbox', () => {
   ]) {
     scenario(
       `of type ${type} serves ${order}`,
-      async (office) => expect(await served(office, { mailbox: 'named' })).toEqual(order),
+      async (sim) => expect(await served(sim, { mailbox: 'named' })).toEqual(order),
       `named { mailbox-type = "${type}", mailbox-capacity = 3 }`,
     );
   }
@@ -111,8 +112,8 @@ describe('a mailbox', () => {
   ]) {
     threadedScenario(
       `is chosen by ${how}`,
-      async (office) => expect(await served(office, options)).toEqual([0, 1, 2]),
-      `${RANKED}\n${config}`,
+      async (sim) => expect(await served(sim, options)).toEqual([0, 1, 2]),
+      `${PRIORITY_CONFIG}\n${config}`,
     );
   }
 });
@@ -121,20 +122,20 @@ describe('a message past its ttl is a dead letter', () => {
   const places = {
     'a mailbox': ({ spawnBusy }) => spawnBusy(),
     "a pool's queue": ({ busyPool }) => busyPool({ size: 1 }),
-    'the stash': async ({ spawn, run, passed }) => {
-      const clerk = await spawn();
-      await run(clerk, ({ ctx }) => {
+    'the stash': async ({ spawn, run, whenOpen }) => {
+      const processor = await spawn();
+      await run(processor, ({ ctx }) => {
         ctx.become({ work: 'stash' });
-        ctx.pipe(passed('busy'), () => ctx.become({}));
+        ctx.pipe(whenOpen('busy'), () => ctx.become({}));
       });
-      return clerk;
+      return processor;
     },
   };
 
   for (const [place, make] of Object.entries(places)) {
-    scenario(`in ${place}`, async (office) => {
-      const { kit, open, done, dead } = office;
-      const ref = await make(office);
+    scenario(`in ${place}`, async (sim) => {
+      const { kit, open, done, dead } = sim;
+      const ref = await make(sim);
       ref.with({ ttl: 99 }).tell.work('stale');
       const ask = outcomeOf(ref.with({ ttl: 99 }).ask.work('asked'));
       ref.with({ ttl: 100 }).tell.work('fresh');
@@ -147,8 +148,8 @@ describe('a message past its ttl is a dead letter', () => {
 });
 
 scenario('with refuses options that make no sense', async ({ spawn }) => {
-  const clerk = await spawn();
-  for (const bad of [{ priority: Number.NaN }, { ttl: -1 }]) expect(() => clerk.with(bad)).toThrow(RangeError);
+  const processor = await spawn();
+  for (const bad of [{ priority: Number.NaN }, { ttl: -1 }]) expect(() => processor.with(bad)).toThrow(RangeError);
   for (const bad of [{ hashKey: {} }, { signal: true }, { priorty: 1 }])
-    expect(() => clerk.with(bad)).toThrow(TypeError);
+    expect(() => processor.with(bad)).toThrow(TypeError);
 });

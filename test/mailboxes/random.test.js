@@ -1,28 +1,24 @@
-/** For more seeds: SEEDS=5000 npx vitest run test/flow/random */
+/** For more seeds: SEEDS=5000 npx vitest run test/mailboxes/random */
 import { expect, test } from 'vitest';
-import { seeds } from '../fixtures/simulation.js';
+import { seedBatches } from '../fixtures/random.js';
 import { runTraffic } from './fixtures/random-traffic.js';
 
 const BATCH = 25;
-const all = seeds(200);
-const batches = Array.from({ length: Math.ceil(all.length / BATCH) }, (_, index) => {
-  const batch = all.slice(index * BATCH, (index + 1) * BATCH);
-  return [batch[0], batch.at(-1), batch];
-});
+const batches = seedBatches(200, BATCH);
 
-/** A run that reached none of these would pass and show nothing. */
-const TROUBLES = ['kill', 'THREAD_LOST', 'MAILBOX_FULL', 'ASK_TIMEOUT', 'stopped', 'expired', 'asker-gave-up'];
+/** Each batch must reach all of these, or it would pass without testing them. */
+const REQUIRED_EVENTS = ['kill', 'THREAD_LOST', 'MAILBOX_FULL', 'ASK_TIMEOUT', 'stopped', 'expired', 'asker-gave-up'];
 
 test.each(batches)('random traffic is accounted for, seeds %i to %i', async (_first, _last, batch) => {
   const seen = new Set();
   for (const seed of batch) {
-    const accounts = await runTraffic(seed);
-    const { sent, handled, deadLetters, lost } = accounts.totals;
-    expect(accounts.faults, `seed ${seed}`).toEqual([]);
+    const checker = await runTraffic(seed);
+    const { sent, handled, deadLetters, lost } = checker.totals;
+    expect(checker.violations, `seed ${seed}`).toEqual([]);
     expect(handled + deadLetters + lost, `seed ${seed}`).toBe(sent);
-    for (const trouble of Object.keys(accounts.seen)) seen.add(trouble);
+    for (const event of Object.keys(checker.seen)) seen.add(event);
   }
-  if (batch.length === BATCH) expect([...seen]).toEqual(expect.arrayContaining(TROUBLES));
+  if (batch.length === BATCH) expect([...seen]).toEqual(expect.arrayContaining(REQUIRED_EVENTS));
 });
 
 test('a seed replays a whole run', async () => {

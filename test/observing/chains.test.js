@@ -44,9 +44,9 @@ describe('the hop limit', () => {
 
   test("is not reached by one caller's asks in a row, nor by timers", async () => {
     const { system } = await ownSystem(limitOf(2));
-    const [hand, done, letters] = [system.spawn(Observed), inbox(system), listen(system, 'deadLetter')];
-    for (let sent = 0; sent < 20; sent++) await hand.ask.echo();
-    hand.tell.countDown(20, done.ref);
+    const [observed, done, letters] = [system.spawn(Observed), inbox(system), listen(system, 'deadLetter')];
+    for (let sent = 0; sent < 20; sent++) await observed.ask.echo();
+    observed.tell.countDown(20, done.ref);
     expect(await done.find()).toBe('done');
     expect(letters.items).toEqual([]);
   });
@@ -65,8 +65,8 @@ describe('the hop limit', () => {
 
   test('leaves writes, reminders, reliable messages and projections alone', async () => {
     const seen = [];
-    class Ledger extends Projection {
-      static typeName = 'ledger';
+    class Deposits extends Projection {
+      static typeName = 'deposits';
       static sources = [Wallet];
       handle(cents) {
         seen.push(cents);
@@ -74,12 +74,12 @@ describe('the hop limit', () => {
     }
     const { kit, system } = await ownKit(limitOf(1));
     const [letters, wallet] = [listen(system, 'deadLetter'), system.entity(Wallet, 'a')];
-    system.spawn(Ledger);
+    system.spawn(Deposits);
     await wallet.ask.deposit(10);
     await wallet.ask.pay('b', 3);
     await wallet.ask.depositLater(100, 5);
     await kit.advance(100);
-    await caughtUp(system, Ledger);
+    await caughtUp(system, Deposits);
     expect([await wallet.ask.balance(), await system.entity(Wallet, 'b').ask.balance()]).toEqual([12, 3]);
     expect([seen, letters.items]).toEqual([[10, -3, 3, 5], []]);
   });

@@ -79,9 +79,9 @@ describe('a config that is older than these keys', () => {
 
     test.each(PLACES)('keeps a mailbox under %j', async (place) => {
       const { kit, system } = await ownKit(`${place}${name} { mailbox-type = bounded, mailbox-capacity = 7 }`);
-      const hand = system.spawn(Observed, { mailbox: name });
-      hand.tell.stashEchoes(true);
-      hand.tell.echo();
+      const observed = system.spawn(Observed, { mailbox: name });
+      observed.tell.stashEchoes(true);
+      observed.tell.echo();
       expect((await settledStats(kit)).mailboxes).toMatchObject([{ capacity: 7 }]);
     });
   });

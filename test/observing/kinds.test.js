@@ -109,10 +109,10 @@ test('an exposed object goes by its class, if it has one', async () => {
 test('a pinned thread leaves its counts behind, and is not lost', async () => {
   const { kit, system } = await ownKit();
   for (let round = 1; round <= 3; round++) {
-    const hand = system.spawn(Observed, { dispatcher: 'pinned' });
-    await hand.ask.echo();
+    const observed = system.spawn(Observed, { dispatcher: 'pinned' });
+    await observed.ask.echo();
     expect(dispatcherOf(await settledStats(kit), 'pinned')).toMatchObject({ threads: 1, actors: 1, messages: round });
-    await system.stop(hand);
+    await system.stop(observed);
     const stats = await settledStats(kit);
     expect(dispatcherOf(stats, 'pinned')).toMatchObject({ threads: 0, threadsLost: 0, actors: 0, messages: round });
     expect([classOf(stats, 'Observed').messages, stats.traffic]).toEqual([round, []]);
@@ -121,14 +121,14 @@ test('a pinned thread leaves its counts behind, and is not lost', async () => {
 
 test("a tick, a pipe's callback and a stream's step are each a message", async () => {
   const { kit, system } = await ownKit();
-  const hand = system.spawn(Observed);
+  const observed = system.spawn(Observed);
   const messages = async () => classOf(await settledStats(kit), 'Observed').messages;
-  hand.tell.pipeTo(hand);
+  observed.tell.pipeTo(observed);
   expect(await messages()).toBe(3);
-  for await (const _ of hand.stream.count(3));
+  for await (const _ of observed.stream.count(3));
   // The request, three items and the end.
   expect(await messages()).toBe(3 + 5);
-  hand.tell.every(10, 'echo');
+  observed.tell.every(10, 'echo');
   await kit.advance(100);
   expect(await messages()).toBe(8 + 11);
 });

@@ -1,4 +1,4 @@
-/** How the threads of a program come by an SDK, or do without one. */
+/** How a program's threads get an OpenTelemetry SDK, and what happens without one. */
 import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';

@@ -1,4 +1,4 @@
-/** In the kit, where counts and times are exact. */
+/** Stats in the simulator, where counts and times are exact. */
 import { Actor } from 'corecast';
 import { describe, expect, test } from 'vitest';
 import { Observed } from '../fixtures/actors/observed.js';
@@ -41,13 +41,13 @@ describe('counts', () => {
 
   test('a failure counts, and a Rejection does not', async () => {
     const { kit, system } = await ownKit();
-    const hand = system.spawn(Observed, { name: 'hand' });
-    hand.tell.fail('first');
-    hand.tell.refuse();
+    const observed = system.spawn(Observed, { name: 'observed' });
+    observed.tell.fail('first');
+    observed.tell.refuse();
     await kit.advance(5);
-    hand.tell.fail('second');
+    observed.tell.fail('second');
     const stats = await settledStats(kit);
-    const [who, at] = [{ actor: '/user/hand', className: 'Observed' }, stats.at];
+    const [who, at] = [{ actor: '/user/observed', className: 'Observed' }, stats.at];
     expect(classOf(stats, 'Observed')).toMatchObject({ messages: 3, failures: 2, restarts: 2, deadLetters: 1 });
     expect(stats.failing).toEqual([{ ...who, failures: 2, at, error: 'RangeError: second' }]);
     expect(stats.recentFailures).toEqual([
@@ -60,22 +60,29 @@ describe('counts', () => {
 
   test('a class that has only restarted stays listed', async () => {
     const { kit, system } = await ownKit();
-    const hand = system.spawn(Observed);
-    await kit.restart(hand);
-    await system.stop(hand);
+    const observed = system.spawn(Observed);
+    await kit.restart(observed);
+    await system.stop(observed);
     expect(classOf(await settledStats(kit), 'Observed')).toMatchObject({ actors: 0, restarts: 1 });
   });
 
   test('dead letters are charged to the class of a stopped actor, and like ones are listed once', async () => {
     const { kit, system } = await ownKit();
-    const hand = system.spawn(Observed, { name: 'hand' });
-    await hand.ask.nonsense().catch(() => {});
-    await system.stop(hand);
-    times(300, () => hand.tell.echo());
+    const observed = system.spawn(Observed, { name: 'observed' });
+    await observed.ask.nonsense().catch(() => {});
+    await system.stop(observed);
+    times(300, () => observed.tell.echo());
     const stats = await settledStats(kit);
     expect(classOf(stats, 'Observed')).toMatchObject({ actors: 0, messages: 0, deadLetters: 301 });
     expect(stats.recentDeadLetters).toMatchObject([
-      { actor: '/user/hand', className: 'Observed', method: 'echo', reason: 'stopped', sender: undefined, count: 300 },
+      {
+        actor: '/user/observed',
+        className: 'Observed',
+        method: 'echo',
+        reason: 'stopped',
+        sender: undefined,
+        count: 300,
+      },
       { method: 'nonsense', reason: 'unknown-method', count: 1 },
     ]);
   });
@@ -88,10 +95,10 @@ describe('counts', () => {
 
   test('a caller that changes its stats changes no later ones', async () => {
     const { kit, system } = await ownKit();
-    const hand = system.spawn(Observed);
-    hand.tell.fail();
+    const observed = system.spawn(Observed);
+    observed.tell.fail();
     await settledStats(kit);
-    await kit.killThreadOf(hand);
+    await kit.killThreadOf(observed);
     for (const failure of (await settledStats(kit)).recentFailures) failure.error = 'changed';
     expect((await settledStats(kit)).recentFailures.map(({ error }) => error)).toContain('RangeError: boom');
   });
@@ -100,9 +107,9 @@ describe('counts', () => {
 describe('times', () => {
   test('waiting runs from the send, and handling until the handler has settled', async () => {
     const { kit, system } = await ownKit();
-    const [hand, gate] = [system.spawn(Observed), kit.probe()];
-    hand.tell.wait(gate.ref);
-    hand.tell.echo();
+    const [observed, gate] = [system.spawn(Observed), kit.probe()];
+    observed.tell.wait(gate.ref);
+    observed.tell.echo();
     const pass = await gate.expect('pass');
     await kit.advance(40);
     pass.reply();
@@ -130,9 +137,9 @@ describe('times', () => {
 describe('the sampler', () => {
   test('takes every message of a method that is seldom sent', async () => {
     const { kit, system } = await ownKit();
-    const hand = system.spawn(Observed);
+    const observed = system.spawn(Observed);
     for (let sent = 0; sent < 30; sent++) {
-      hand.tell.echo();
+      observed.tell.echo();
       await kit.advance(50);
     }
     expect(classOf(await settledStats(kit), 'Observed').handling).toMatchObject({ samples: 30, count: 30 });
@@ -140,14 +147,14 @@ describe('the sampler', () => {
 
   test('takes few of a flood, whose weights add up to it', async () => {
     const { kit, system } = await ownKit();
-    const hand = system.spawn(Observed);
-    times(20_000, () => hand.tell.echo());
+    const observed = system.spawn(Observed);
+    times(20_000, () => observed.tell.echo());
     const { messages, handling } = classOf(await settledStats(kit), 'Observed');
     expect(messages).toBe(20_000);
     expect(handling.samples).toBeLessThan(50);
     expect(handling.count).toBeGreaterThan(20_000 / 4);
     // The call of stats has made the next one a sample, which stands for the rest.
-    hand.tell.echo();
+    observed.tell.echo();
     expect(classOf(await settledStats(kit), 'Observed').handling).toMatchObject({
       samples: handling.samples + 1,
       count: 20_001,
@@ -171,17 +178,17 @@ describe('the sampler', () => {
       seldom() {}
     }
     const { kit, system } = await ownKit();
-    const [hand, rare] = [system.spawn(Observed), system.spawn(Rare)];
-    times(5000, (index) => (index === 4000 ? rare.tell.seldom() : hand.tell.echo()));
+    const [observed, rare] = [system.spawn(Observed), system.spawn(Rare)];
+    times(5000, (index) => (index === 4000 ? rare.tell.seldom() : observed.tell.echo()));
     expect(classOf(await settledStats(kit), 'Rare').waiting).toMatchObject({ samples: 1, count: 1 });
   });
 
   test('reaches each of a round of recipients', async () => {
     const { kit, system } = await ownKit();
-    const hands = times(4, () => system.spawn(Observed, LEFT));
+    const observedActors = times(4, () => system.spawn(Observed, LEFT));
     // An even stride would be 200, and reach only one of them.
     for (let tick = 0; tick < 390; tick++) {
-      times(40, (index) => hands[index % 4].tell.echo());
+      times(40, (index) => observedActors[index % 4].tell.echo());
       await kit.advance(10);
     }
     const { conversations } = await settledStats(kit);
@@ -190,8 +197,8 @@ describe('the sampler', () => {
 
   test('takes every message with context-propagation', async () => {
     const { kit, system } = await ownKit(PROPAGATION);
-    const hand = system.spawn(Observed);
-    times(500, () => hand.tell.echo());
+    const observed = system.spawn(Observed);
+    times(500, () => observed.tell.echo());
     expect(classOf(await settledStats(kit), 'Observed').waiting).toMatchObject({ samples: 500, count: 500 });
   });
 });
@@ -220,14 +227,14 @@ describe('mailboxes', () => {
     const { kit, system } = await ownKit('small { mailbox-type = bounded, mailbox-capacity = 99 }');
     const gate = kit.probe();
     times(60, (index) => {
-      const hand = system.spawn(Observed, { name: `hand-${index}`, mailbox: 'small' });
-      hand.tell.wait(gate.ref);
-      times(index, () => hand.tell.echo());
+      const observed = system.spawn(Observed, { name: `observed-${index}`, mailbox: 'small' });
+      observed.tell.wait(gate.ref);
+      times(index, () => observed.tell.echo());
     });
     const stats = await settledStats(kit);
     expect(stats.mailboxes.map(({ queued }) => queued)).toEqual(times(20, (index) => 59 - index));
     expect(stats.mailboxes[0]).toEqual({
-      actor: '/user/hand-59',
+      actor: '/user/observed-59',
       className: 'Observed',
       thread: expect.stringMatching(/^default-dispatcher-\d$/),
       state: 'busy',
@@ -241,14 +248,14 @@ describe('mailboxes', () => {
 
   test('a stashed message is queued, counts once, and has waited since its send', async () => {
     const { kit, system } = await ownKit();
-    const hand = system.spawn(Observed, LEFT);
-    hand.tell.stashEchoes(true);
-    hand.tell.echo();
+    const observed = system.spawn(Observed, LEFT);
+    observed.tell.stashEchoes(true);
+    observed.tell.echo();
     await kit.advance(30);
     const held = await settledStats(kit);
     expect(held.mailboxes).toMatchObject([{ state: 'idle', queued: 1, capacity: undefined }]);
     expect(threadOf(held, 'left')).toMatchObject({ messages: 1, queued: 1 });
-    hand.tell.stashEchoes(false);
+    observed.tell.stashEchoes(false);
     const stats = await settledStats(kit);
     expect(stats.mailboxes).toEqual([]);
     expect(classOf(stats, 'Observed')).toMatchObject({ messages: 3, waiting: { sumMs: 30 } });
@@ -256,10 +263,10 @@ describe('mailboxes', () => {
 
   test('a push that waits for room is queued', async () => {
     const { kit, system } = await ownKit('small { mailbox-type = bounded, mailbox-capacity = 2 }');
-    const hand = system.spawn(Observed, { mailbox: 'small' });
-    hand.tell.wait(kit.probe().ref);
+    const observed = system.spawn(Observed, { mailbox: 'small' });
+    observed.tell.wait(kit.probe().ref);
     await kit.settle();
-    times(5, () => hand.push.echo().catch(() => {}));
+    times(5, () => observed.push.echo().catch(() => {}));
     expect((await settledStats(kit)).mailboxes).toMatchObject([{ queued: 5, capacity: 2 }]);
   });
 });
@@ -297,9 +304,9 @@ describe('the tables are bounded', () => {
     const { kit, system } = await ownKit('corecast.loglevel = off');
     const worst = system.spawn(Observed, { name: 'worst', ...LEFT });
     for (let index = 0; index < 1200; index++) {
-      const hand = system.spawn(Observed, { name: `hand-${index}`, ...LEFT });
-      hand.tell.fail();
-      hand.tell.nonsense();
+      const observed = system.spawn(Observed, { name: `observed-${index}`, ...LEFT });
+      observed.tell.fail();
+      observed.tell.nonsense();
       if (index % 100 === 0) worst.tell.fail();
       await kit.advance(1);
     }
@@ -308,6 +315,9 @@ describe('the tables are bounded', () => {
       20, 50, 50, 20,
     ]);
     expect(failing[0]).toMatchObject({ actor: '/user/worst', failures: 12 });
-    expect([recentFailures[0].actor, recentDeadLetters[49].actor]).toEqual(['/user/hand-1199', '/user/hand-1150']);
+    expect([recentFailures[0].actor, recentDeadLetters[49].actor]).toEqual([
+      '/user/observed-1199',
+      '/user/observed-1150',
+    ]);
   });
 });

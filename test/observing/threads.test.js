@@ -8,20 +8,20 @@ import { classOf, dispatcherOf, freshStats, PROPAGATION, statsWhere, threadOf } 
 
 async function stuckSystem(config, thenExit = false) {
   const { system } = await ownSystem(config);
-  const [timeline, hand] = [createTimeline(), system.spawn(Observed, { name: 'stuck', dispatcher: 'left' })];
-  await hand.ask.echo();
+  const [timeline, observed] = [createTimeline(), system.spawn(Observed, { name: 'stuck', dispatcher: 'left' })];
+  await observed.ask.echo();
   await freshStats(system);
-  hand.tell.block(timeline, thenExit);
+  observed.tell.block(timeline, thenExit);
   await until(timeline, 'blocking');
-  return { system, hand, release: () => note(timeline, 'release') };
+  return { system, observed, release: () => note(timeline, 'release') };
 }
 
 describe('each quiet failure shows with the name of its actor', () => {
   test('a growing mailbox', async () => {
     const { system } = await ownSystem();
-    const [timeline, hand] = [createTimeline(), system.spawn(Observed, { name: 'slow', dispatcher: 'left' })];
-    hand.tell.hold(timeline);
-    times(500, () => hand.tell.echo());
+    const [timeline, observed] = [createTimeline(), system.spawn(Observed, { name: 'slow', dispatcher: 'left' })];
+    observed.tell.hold(timeline);
+    times(500, () => observed.tell.echo());
     const stats = await statsWhere(system, ({ mailboxes: [deepest], threads }) => {
       return deepest?.queued === 500 && deepest.handling && threads[1].ageMs === 0;
     });
@@ -31,20 +31,20 @@ describe('each quiet failure shows with the name of its actor', () => {
   });
 
   test('a blocked thread, at the first call', async () => {
-    const { system, hand, release } = await stuckSystem();
+    const { system, observed, release } = await stuckSystem();
     const { blocked, ageMs } = threadOf(await system.stats(), 'left');
     release();
     expect(blocked.handlers).toEqual([{ actor: '/user/stuck', method: 'block' }]);
     expect(Math.min(blocked.ms, ageMs)).toBeGreaterThanOrEqual(200);
-    await hand.ask.echo();
+    await observed.ask.echo();
     expect(threadOf(await freshStats(system), 'left').blocked).toBeUndefined();
   });
 
   test('a restart loop', async () => {
     const { system } = await ownSystem();
-    const hand = system.spawn(Observed, { name: 'shaky' });
-    await Promise.allSettled(times(25, () => hand.ask.fail()));
-    await hand.ask.echo();
+    const observed = system.spawn(Observed, { name: 'shaky' });
+    await Promise.allSettled(times(25, () => observed.ask.fail()));
+    await observed.ask.echo();
     const stats = await freshStats(system);
     expect(stats.failing).toMatchObject([{ actor: '/user/shaky', failures: 25, error: 'RangeError: boom' }]);
     expect(classOf(stats, 'Observed')).toMatchObject({ failures: 25, restarts: 25 });
@@ -52,9 +52,9 @@ describe('each quiet failure shows with the name of its actor', () => {
 
   test('a restart loop that takes the thread down each time', async () => {
     const { system } = await ownSystem();
-    const hand = system.spawn(Observed, { name: 'fatal', dispatcher: 'left' });
-    for (let round = 0; round < 3; round++) await hand.ask.exit().catch(() => {});
-    await hand.ask.echo();
+    const observed = system.spawn(Observed, { name: 'fatal', dispatcher: 'left' });
+    for (let round = 0; round < 3; round++) await observed.ask.exit().catch(() => {});
+    await observed.ask.echo();
     const stats = await freshStats(system);
     expect(stats.failing).toMatchObject([{ actor: '/user/fatal', failures: 3 }]);
     expect(dispatcherOf(stats, 'left')).toMatchObject({ threads: 1, threadsLost: 3, messages: 4 });
@@ -84,13 +84,13 @@ describe('each quiet failure shows with the name of its actor', () => {
 
 describe('a stuck thread', () => {
   test('has what waits for it counted, and its sender shows the overflow', async () => {
-    const { system, hand, release } = await stuckSystem('corecast.wire.ring-size = 1KiB');
-    times(1000, () => hand.tell.echo('x'.repeat(100)));
+    const { system, observed, release } = await stuckSystem('corecast.wire.ring-size = 1KiB');
+    times(1000, () => observed.tell.echo('x'.repeat(100)));
     const stats = await system.stats();
     release();
     expect(threadOf(stats, 'left')).toMatchObject({ queued: 1000, messages: 2, actors: 1 });
     expect(threadOf(stats, 'main').overflowBytes).toBeGreaterThan(99_000);
-    await hand.ask.echo();
+    await observed.ask.echo();
     expect((await freshStats(system)).threads).toMatchObject(times(2, () => ({ queued: 0, overflowBytes: 0 })));
   });
 
@@ -105,12 +105,12 @@ describe('a stuck thread', () => {
   });
 
   test('that dies with the question open is replaced in the answer', async () => {
-    const { system, hand, release } = await stuckSystem('', true);
+    const { system, observed, release } = await stuckSystem('', true);
     const [losses, asked] = [listen(system, 'threadLost'), system.stats()];
     release();
     expect(dispatcherOf(await asked, 'left').messages).toBe(2);
     await losses.find();
-    await hand.ask.echo();
+    await observed.ask.echo();
     const stats = await freshStats(system);
     expect(threadOf(stats, 'left')).toMatchObject({ messages: 1, queued: 0, blocked: undefined });
     expect(dispatcherOf(stats, 'left')).toMatchObject({ threadsLost: 1, messages: 3 });
@@ -128,13 +128,13 @@ describe('a stuck thread', () => {
 
 test('answers that came while the main thread was held are not late', async () => {
   const { system } = await ownSystem();
-  const [timeline, hand] = [createTimeline(), system.spawn(Observed, { dispatcher: 'left' })];
-  await hand.ask.echo();
+  const [timeline, observed] = [createTimeline(), system.spawn(Observed, { dispatcher: 'left' })];
+  await observed.ask.echo();
   await freshStats(system);
   // From here, timers are the next thing that the event loop looks at.
   await new Promise(setImmediate);
   const [askedAt, asked] = [performance.now(), system.stats()];
-  hand.tell.noteAfterTurn(timeline);
+  observed.tell.noteAfterTurn(timeline);
   blockUntil(timeline, 'turned');
   while (performance.now() < askedAt + 250);
   expect(threadOf(await asked, 'left')).toMatchObject({ ageMs: 0, blocked: undefined });
@@ -155,20 +155,28 @@ test('each thread reports its own heap and limit', async () => {
 test('no total falls while threads die, nor through the termination', async () => {
   const totalsOf = (stats) => {
     const { messages, busyMs, threadsLost } = dispatcherOf(stats, 'left');
-    const hands = classOf(stats, 'Observed');
-    return [messages, busyMs, threadsLost, hands.messages, hands.failures, hands.restarts, hands.waiting.count];
+    const observedActors = classOf(stats, 'Observed');
+    return [
+      messages,
+      busyMs,
+      threadsLost,
+      observedActors.messages,
+      observedActors.failures,
+      observedActors.restarts,
+      observedActors.waiting.count,
+    ];
   };
   const { system } = await ownSystem();
-  const hand = system.spawn(Observed, { dispatcher: 'left' });
-  await hand.ask.echo();
+  const observed = system.spawn(Observed, { dispatcher: 'left' });
+  await observed.ask.echo();
   const readings = [];
   let ended = false;
   const watching = statsWhere(system, (stats) => readings.push(totalsOf(stats)) && ended);
   for (let round = 0; round < 4; round++) {
-    await Promise.all(times(500, () => hand.ask.echo()));
-    await hand.ask.exit().catch(() => {});
+    await Promise.all(times(500, () => observed.ask.echo()));
+    await observed.ask.exit().catch(() => {});
   }
-  await hand.ask.echo();
+  await observed.ask.echo();
   await system.terminate();
   ended = true;
   await watching;
@@ -181,8 +189,8 @@ test('no total falls while threads die, nor through the termination', async () =
 
 test('a thread that ends in good order between two calls leaves its failures and its busy time', async () => {
   const { system } = await ownSystem();
-  const hand = system.spawn(Observed, { name: 'brief', dispatcher: 'pinned' });
-  await hand.ask.fail().catch(() => {});
+  const observed = system.spawn(Observed, { name: 'brief', dispatcher: 'pinned' });
+  await observed.ask.fail().catch(() => {});
   await system.terminate();
   const stats = await system.stats();
   expect(stats.recentFailures).toMatchObject([{ actor: '/user/brief', method: 'fail' }]);

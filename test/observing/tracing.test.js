@@ -1,4 +1,4 @@
-/** With the real SDK on every thread. */
+/** Tracing, with the real OpenTelemetry SDK on every thread. */
 import { BroadcastChannel } from 'node:worker_threads';
 import {
   baggageEntryMetadataFromString,
@@ -72,9 +72,9 @@ test.each(['balancing', 'round-robin', 'broadcast'])('requests to a %s pool keep
 });
 
 test('a persistent entity keeps the trace past its write, and the journal has no span', async () => {
-  const witness = spawn('left');
+  const listener = spawn('left');
   const requests = await Promise.all(
-    times(5, (index) => inTrace(() => shared.system.entity(Wallet, `w${index}`).ask.deposit(1, witness))),
+    times(5, (index) => inTrace(() => shared.system.entity(Wallet, `w${index}`).ask.deposit(1, listener))),
   );
   for (const request of requests) await below(await below(request, 'Wallet.deposit'), 'Traced.echo');
   expect(

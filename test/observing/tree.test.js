@@ -12,7 +12,7 @@ const pathsIn = ({ actors }) => actors.map(({ actor }) => actor);
 
 test.each([1, 7, 25, 26])('pages of %i list each child once, in the order of spawning', async (limit) => {
   const { kit, system } = await ownKit();
-  const paths = times(25, (index) => system.spawn(Observed, { name: `hand-${99 - index}` }).path);
+  const paths = times(25, (index) => system.spawn(Observed, { name: `observed-${99 - index}` }).path);
   await kit.settle();
   const pages = [await treeOf(system, { parent: '/user', limit })];
   while (pages.at(-1).next !== undefined) {
@@ -24,22 +24,22 @@ test.each([1, 7, 25, 26])('pages of %i list each child once, in the order of spa
 
 test('a page goes on after its last actor, even if that has stopped', async () => {
   const { kit, system } = await ownKit();
-  const hands = ['a', 'b', 'c', 'd'].map((name) => system.spawn(Observed, { name }));
+  const observedActors = ['a', 'b', 'c', 'd'].map((name) => system.spawn(Observed, { name }));
   await kit.settle();
   const { next } = await treeOf(system, { parent: '/user', limit: 2 });
-  await system.stop(hands[1]);
+  await system.stop(observedActors[1]);
   expect(pathsIn(await treeOf(system, { parent: '/user', after: next }))).toEqual(['/user/c', '/user/d']);
 });
 
 test('leads from the root down', async () => {
   const { kit, system } = await ownKit();
-  await system.spawn(Observed, { name: 'boss', dispatcher: 'left' }).ask.hire('clerk');
+  await system.spawn(Observed, { name: 'parent', dispatcher: 'left' }).ask.spawnChild('child');
   await kit.settle();
   expect(pathsIn(await treeOf(system, { parent: '/' })).sort()).toEqual(['/system', '/user']);
   expect((await treeOf(system, { parent: '/user' })).actors).toMatchObject([
-    { actor: '/user/boss', className: 'Observed', thread: 'left-1', state: 'idle', children: 1 },
+    { actor: '/user/parent', className: 'Observed', thread: 'left-1', state: 'idle', children: 1 },
   ]);
-  expect(pathsIn(await treeOf(system, { parent: '/user/boss' }))).toEqual(['/user/boss/clerk']);
+  expect(pathsIn(await treeOf(system, { parent: '/user/parent' }))).toEqual(['/user/parent/child']);
   expect(await treeOf(system, { parent: '/user/nobody' })).toEqual({ actors: [], total: 0, silent: [] });
 });
 
@@ -47,7 +47,7 @@ test('entities are listed below their types, which say how many there are', asyn
   const { kit, system } = await ownKit();
   const paths = times(9, (index) => `/user/entities/Observed/e${index}`);
   times(9, (index) => system.entity(Observed, `e${index}`).tell.echo());
-  await system.entity(Observed, 'e0').ask.hire('clerk');
+  await system.entity(Observed, 'e0').ask.spawnChild('child');
   system.spawn(Observed, { name: 'plain' });
   await kit.settle();
   expect((await treeOf(system, { parent: '/user' })).actors).toMatchObject([

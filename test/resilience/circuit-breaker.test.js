@@ -10,7 +10,7 @@ const refuse = () => Promise.reject(new Rejection('no'));
 const succeed = () => 'fine';
 
 /** Makes the calls one by one, and lists each one's result, code or message. */
-async function play(breaker, ...actions) {
+async function callInTurn(breaker, ...actions) {
   const outcomes = [];
   for (const action of actions) outcomes.push(await breaker.run(action).catch((error) => error.code ?? error.message));
   return outcomes;
@@ -43,14 +43,14 @@ test('spares an actor that keeps failing, by default after five failures', async
 
 test('counts only failures in a row, and a Rejection is an answer', async () => {
   const breaker = circuitBreaker({ maxFailures: 2 });
-  await play(breaker, fail, succeed, fail, refuse, refuse, fail);
+  await callInTurn(breaker, fail, succeed, fail, refuse, refuse, fail);
   expect(breaker.state).toBe('closed');
-  expect(await play(breaker, fail, succeed)).toEqual(['down', 'CIRCUIT_OPEN']);
+  expect(await callInTurn(breaker, fail, succeed)).toEqual(['down', 'CIRCUIT_OPEN']);
 });
 
 test('lets `when` choose the failures', async () => {
   const breaker = circuitBreaker({ maxFailures: 1, when: (error) => error instanceof Rejection });
-  expect(await play(breaker, fail, refuse, succeed)).toEqual(['down', 'REJECTED', 'CIRCUIT_OPEN']);
+  expect(await callInTurn(breaker, fail, refuse, succeed)).toEqual(['down', 'REJECTED', 'CIRCUIT_OPEN']);
 });
 
 test('begins calls in the order made', async () => {
@@ -62,46 +62,46 @@ test('begins calls in the order made', async () => {
 test('neither begins nor counts a call that its caller has given up', async () => {
   const [breaker, controller] = [circuitBreaker({ maxFailures: 2 }), new AbortController()];
   const { signal } = controller;
-  await play(breaker, fail);
+  await callInTurn(breaker, fail);
   const call = await hold(breaker, { signal });
   controller.abort();
   call.reject(signal.reason);
   expect(await call.outcome).toBe(signal.reason);
   await expect(breaker.run(succeed, { signal })).rejects.toBe(signal.reason);
-  expect(await play(breaker, fail, succeed)).toEqual(['down', 'CIRCUIT_OPEN']);
+  expect(await callInTurn(breaker, fail, succeed)).toEqual(['down', 'CIRCUIT_OPEN']);
 });
 
 describe('once open', () => {
   let breaker;
   beforeEach(async () => {
     breaker = circuitBreaker({ maxFailures: 2, backoff: { min: 100, max: 300, jitter: 0 } });
-    await play(breaker, fail, fail);
+    await callInTurn(breaker, fail, fail);
   });
 
   test('waits longer after each failed trial, and starts over once it has closed', async () => {
     for (const ms of [100, 200, 300, 300]) {
       pass(ms - 1);
-      expect(await play(breaker, succeed)).toEqual(['CIRCUIT_OPEN']);
+      expect(await callInTurn(breaker, succeed)).toEqual(['CIRCUIT_OPEN']);
       pass(1);
-      expect(await play(breaker, fail)).toEqual(['down']);
+      expect(await callInTurn(breaker, fail)).toEqual(['down']);
     }
     pass(300);
-    expect(await play(breaker, succeed, fail, fail, succeed)).toEqual(['fine', 'down', 'down', 'CIRCUIT_OPEN']);
+    expect(await callInTurn(breaker, succeed, fail, fail, succeed)).toEqual(['fine', 'down', 'down', 'CIRCUIT_OPEN']);
     pass(100);
-    expect(await play(breaker, succeed)).toEqual(['fine']);
+    expect(await callInTurn(breaker, succeed)).toEqual(['fine']);
   });
 
   test('refuses other calls while the trial runs', async () => {
     pass(100);
     const trial = await hold(breaker);
-    expect([breaker.state, await play(breaker, succeed)]).toEqual(['half-open', ['CIRCUIT_OPEN']]);
+    expect([breaker.state, await callInTurn(breaker, succeed)]).toEqual(['half-open', ['CIRCUIT_OPEN']]);
     trial.resolve('back');
     expect([await trial.outcome, breaker.state]).toEqual(['back', 'closed']);
   });
 
   test('is closed by a Rejection, and counts from zero', async () => {
     pass(100);
-    expect(await play(breaker, refuse, fail, succeed)).toEqual(['REJECTED', 'down', 'fine']);
+    expect(await callInTurn(breaker, refuse, fail, succeed)).toEqual(['REJECTED', 'down', 'fine']);
   });
 
   test('is not closed by a trial that its caller gives up', async () => {

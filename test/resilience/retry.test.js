@@ -3,7 +3,7 @@ import { Rejection, retry } from 'corecast';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { ownSystem, rejectionOf } from '../fixtures/system.js';
 
-const BRISK = { min: 1, max: 1 };
+const SHORT_BACKOFF = { min: 1, max: 1 };
 const fail = (attempt) => Promise.reject(new Error(`attempt ${attempt}`));
 
 afterEach(() => {
@@ -20,24 +20,24 @@ test('asks again until the actor answers, and takes a Rejection for an answer', 
       throw attempt < 3 ? new Error('down') : new Rejection('sold out', { code: 'SOLD_OUT' });
     },
   });
-  const outcome = retry((attempt) => shop.ask.buy(attempt), { maxAttempts: Infinity, backoff: BRISK });
+  const outcome = retry((attempt) => shop.ask.buy(attempt), { maxAttempts: Infinity, backoff: SHORT_BACKOFF });
   await expect(outcome).rejects.toMatchObject({ code: 'SOLD_OUT' });
   expect(seen).toEqual([1, 2, 3]);
 });
 
 test('resolves with the first success, also after a synchronous throw', async () => {
-  expect(await retry((attempt) => JSON.parse(attempt < 2 ? '{' : `${attempt}`), { backoff: BRISK })).toBe(2);
+  expect(await retry((attempt) => JSON.parse(attempt < 2 ? '{' : `${attempt}`), { backoff: SHORT_BACKOFF })).toBe(2);
 });
 
 test('rejects with the last error, by default the third', async () => {
-  await expect(retry(fail, { backoff: BRISK })).rejects.toThrow('attempt 3');
+  await expect(retry(fail, { backoff: SHORT_BACKOFF })).rejects.toThrow('attempt 3');
   await expect(retry(fail, { maxAttempts: 1 })).rejects.toThrow('attempt 1');
 });
 
 test('lets `when` choose the errors, Rejections included', async () => {
   const refuse = (attempt) => Promise.reject(new Rejection(`attempt ${attempt}`));
   const when = (error) => error.message === 'attempt 1';
-  await expect(retry(refuse, { when, backoff: BRISK })).rejects.toThrow('attempt 2');
+  await expect(retry(refuse, { when, backoff: SHORT_BACKOFF })).rejects.toThrow('attempt 2');
 });
 
 test.each([
@@ -76,7 +76,7 @@ describe('a signal', () => {
 
   test('is left with no listener', async () => {
     const { signal } = new AbortController();
-    await rejectionOf(retry(fail, { signal, backoff: BRISK }));
+    await rejectionOf(retry(fail, { signal, backoff: SHORT_BACKOFF }));
     expect(getEventListeners(signal, 'abort')).toEqual([]);
   });
 });

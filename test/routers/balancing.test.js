@@ -1,6 +1,7 @@
 import { MailboxFullError, OverloadedError, SerializationError, transfer } from 'corecast';
 import { describe, expect } from 'vitest';
-import { needsChannel, outcomeOf, range, scenario, states, threadedScenario } from '../fixtures/simulated-workers.js';
+import { needsChannel, outcomeOf, range, states } from '../fixtures/helpers.js';
+import { scenario, threadedScenario } from '../fixtures/simulated-processors.js';
 
 const BUSY = ['busy 0', 'busy 1', 'busy 2'];
 const TINY = 'corecast.wire.ring-size = 1KiB';
@@ -10,11 +11,11 @@ const tellAll = (_, pool, items) => {
 };
 
 describe('a balancing pool', () => {
-  scenario('gives all that waits to the first routee that is free, in order', async (office) => {
-    const pool = await office.busyPool();
+  scenario('gives all that waits to the first routee that is free, in order', async (sim) => {
+    const pool = await sim.busyPool();
     tellAll(undefined, pool, range(20));
-    await office.open('busy 1');
-    expect(office.done).toEqual(range(20));
+    await sim.open('busy 1');
+    expect(sim.done).toEqual(range(20));
   });
 
   scenario(
@@ -65,13 +66,13 @@ describe('a balancing pool', () => {
     TINY,
   );
 
-  scenario('aborts the messageSignal of the routee that has taken an ask', async ({ kit, pool, run, passed }) => {
+  scenario('aborts the messageSignal of the routee that has taken an ask', async ({ kit, pool, run, whenOpen }) => {
     let signal;
-    const deed = ({ ctx }) => {
+    const action = ({ ctx }) => {
       signal = ctx.messageSignal;
-      return passed('end');
+      return whenOpen('end');
     };
-    outcomeOf(run((await pool()).with({ timeout: 10 }), deed));
+    outcomeOf(run((await pool()).with({ timeout: 10 }), action));
     await kit.advance(9);
     expect(signal.aborted).toBe(false);
     await kit.advance(1);
@@ -86,8 +87,8 @@ describe('a balancing pool', () => {
     expect([done, dead]).toEqual([range(5), []]);
   });
 
-  threadedScenario("loses only what a routee had taken when that routee's thread dies", async (office) => {
-    const { kit, system, pool, open, done } = office;
+  threadedScenario("loses only what a routee had taken when that routee's thread dies", async (sim) => {
+    const { kit, system, pool, open, done } = sim;
     const ref = await pool();
     const taken = range(3).map(() => outcomeOf(ref.ask.wait('busy')));
     const queued = range(10).map((item) => outcomeOf(ref.ask.work(item)));
@@ -99,8 +100,8 @@ describe('a balancing pool', () => {
     expect(taken.map(({ value }) => value).sort()).toEqual(['$1', '$3', undefined]);
   });
 
-  threadedScenario('handles the tells of a sender whose thread has died, and not its asks', async (office) => {
-    const { kit, busyPool, spawn, run, open, done, dead } = office;
+  threadedScenario('handles the tells of a sender whose thread has died, and not its asks', async (sim) => {
+    const { kit, busyPool, spawn, run, open, done, dead } = sim;
     const [pool, sender] = [await busyPool(), await spawn()];
     await run(sender, (_, ref) => void ref.ask.work('asked'), pool);
     await run(sender, tellAll, pool, range(3));
@@ -110,8 +111,8 @@ describe('a balancing pool', () => {
     expect([sorted(done), dead]).toEqual([range(6), ['asked asker-gave-up']]);
   });
 
-  threadedScenario('that stops makes dead letters of what a dead sender had queued', async (office) => {
-    const { kit, system, pool, spawn, run, open, dead } = office;
+  threadedScenario('that stops makes dead letters of what a dead sender had queued', async (sim) => {
+    const { kit, system, pool, spawn, run, open, dead } = sim;
     const [ref, sender] = [await pool({ size: 1 }), await spawn()];
     await run(sender, (_, target) => target.tell.wait('busy'), ref);
     await run(sender, tellAll, ref, range(2));
@@ -122,10 +123,10 @@ describe('a balancing pool', () => {
     expect(dead).toEqual(['0 stopped', '1 stopped']);
   });
 
-  threadedScenario("rejects what waits when its spawner's thread dies", async (office) => {
-    const { kit, spawn, run, open, Clerk, dead } = office;
+  threadedScenario("rejects what waits when its spawner's thread dies", async (sim) => {
+    const { kit, spawn, run, open, Processor, dead } = sim;
     const parent = await spawn();
-    const pool = await run(parent, ({ ctx }) => ctx.pool(Clerk, { dispatcher: 'trio', size: 1 }));
+    const pool = await run(parent, ({ ctx }) => ctx.pool(Processor, { dispatcher: 'trio', size: 1 }));
     pool.tell.wait('busy');
     const queued = outcomeOf(pool.ask.work(1));
     await kit.settle();
@@ -146,8 +147,8 @@ describe('a balancing pool', () => {
     TINY,
   );
 
-  threadedScenario('gets the waiting pushes of a pinned sender that has stopped, and outlives it', async (office) => {
-    const { kit, system, busyPool, spawn, run, open, done } = office;
+  threadedScenario('gets the waiting pushes of a pinned sender that has stopped, and outlives it', async (sim) => {
+    const { kit, system, busyPool, spawn, run, open, done } = sim;
     const [pool, sender] = [await busyPool({ maxQueue: 1 }), await spawn({ dispatcher: 'pinned' })];
     await run(sender, (_, ref) => void range(3).map((item) => outcomeOf(ref.push.work(item))), pool);
     await system.stop(sender);
@@ -171,8 +172,8 @@ describe.each([
     return asks.filter(({ code }) => code === undefined).length;
   };
 
-  scenario('counts over all senders, and refuses at once', async (office) => {
-    const { kit, busyPool, spawn, spawnSecond, run, open, done, dead } = office;
+  scenario('counts over all senders, and refuses at once', async (sim) => {
+    const { kit, busyPool, spawn, spawnSecond, run, open, done, dead } = sim;
     const pool = await busyPool(options);
     const tell = (_, ref, item) => ref.tell.work(item, extra());
     await run(await spawn(), tell, pool, 0);
@@ -186,22 +187,22 @@ describe.each([
     expect([sorted(done), dead]).toEqual([range(4), ['4 mailbox-full', '5 mailbox-full']]);
   });
 
-  scenario('reports the crossing of 70% once', async (office) => {
-    const pool = await office.busyPool(options);
-    await accepted(office, pool);
-    expect(office.highWater).toEqual([{ actor: pool, size: 3, capacity: 4 }]);
+  scenario('reports the crossing of 70% once', async (sim) => {
+    const pool = await sim.busyPool(options);
+    await accepted(sim, pool);
+    expect(sim.highWater).toEqual([{ actor: pool, size: 3, capacity: 4 }]);
   });
 
-  scenario('does not count asks that were given up', async (office) => {
-    const pool = await office.busyPool(options);
+  scenario('does not count asks that were given up', async (sim) => {
+    const pool = await sim.busyPool(options);
     pool.tell.work('first', extra());
     askAll(pool.with({ timeout: 10 }), range(3));
-    await office.kit.advance(10);
-    expect(await accepted(office, pool)).toBe(3);
+    await sim.kit.advance(10);
+    expect(await accepted(sim, pool)).toBe(3);
   });
 
-  scenario('makes pushes wait, from all senders, and drops none', async (office) => {
-    const { kit, busyPool, spawnSecond, run, open, done, dead } = office;
+  scenario('makes pushes wait, from all senders, and drops none', async (sim) => {
+    const { kit, busyPool, spawnSecond, run, open, done, dead } = sim;
     const [pool, pushes] = [await busyPool(options), []];
     const pushAll = (_, ref, items) =>
       void pushes.push(...items.map((item) => outcomeOf(ref.push.work(item, extra()))));
@@ -223,8 +224,8 @@ describe.each([
     expect(states([timedOut, stopped])).toEqual(['MAILBOX_FULL', 'ACTOR_STOPPED']);
   });
 
-  threadedScenario('is whole again after the deaths of a sender and of a routee', async (office) => {
-    const { kit, system, busyPool, spawn, run, open } = office;
+  threadedScenario('has its full capacity again after the deaths of a sender and of a routee', async (sim) => {
+    const { kit, system, busyPool, spawn, run, open } = sim;
     const [pool, sender] = [await busyPool(options), await spawn()];
     await run(sender, (_, ref) => void askAll(ref, range(4)), pool);
     await kit.killThreadOf(sender);
@@ -232,7 +233,7 @@ describe.each([
     await open(...BUSY);
     for (const _ of range(3)) pool.tell.wait('again');
     await kit.settle();
-    expect(await accepted(office, pool)).toBe(4);
+    expect(await accepted(sim, pool)).toBe(4);
   });
 });
 
@@ -259,14 +260,14 @@ describe('maxQueue', () => {
     'corecast.actor.deployment./p.max-queue = 2',
   );
 
-  scenario('lets the thread rest while a push waits for one routee and another is idle', async (office) => {
-    const ref = (await office.pool({ router: 'consistent-hashing', maxQueue: 1 })).with({ hashKey: 'key' });
+  scenario('lets the thread sleep while a push waits for one routee and another is idle', async (sim) => {
+    const ref = (await sim.pool({ router: 'consistent-hashing', maxQueue: 1 })).with({ hashKey: 'key' });
     ref.tell.wait('busy');
     const last = range(5).map((item) => outcomeOf(ref.push.work(item)))[4];
-    await office.kit.settle();
+    await sim.kit.settle();
     expect(last.state).toBe('pending');
-    await office.open('busy');
-    expect(office.done).toEqual(range(5));
+    await sim.open('busy');
+    expect(sim.done).toEqual(range(5));
   });
 
   threadedScenario('counts what waits for one routee while others are idle', async ({ kit, pool }) => {
@@ -288,8 +289,8 @@ describe('maxQueue', () => {
     TINY,
   );
 
-  threadedScenario("holds after routees have passed another sender's withdrawn asks", async (office) => {
-    const { kit, busyPool, spawn, run, open } = office;
+  threadedScenario("holds after routees have passed another sender's withdrawn asks", async (sim) => {
+    const { kit, busyPool, spawn, run, open } = sim;
     const pool = await busyPool({ size: 1, maxQueue: 5 });
     const send = (_, ref) => {
       ref.tell.work('first');

@@ -1,8 +1,9 @@
 import { serviceKey } from 'corecast';
 import { describe, expect } from 'vitest';
-import { nameOf, outcomeOf, range, scenario, threadedScenario } from '../fixtures/simulated-workers.js';
+import { nameOf, outcomeOf, range } from '../fixtures/helpers.js';
+import { scenario, threadedScenario } from '../fixtures/simulated-processors.js';
 
-const KEY = serviceKey('clerks');
+const KEY = serviceKey('processors');
 const NAMES = ['a', 'b', 'c'];
 const BY_PATHS = 'akka.actor.deployment./by-paths.routees.paths = ["/user/a", "/user/b", "/user/c"]';
 
@@ -21,11 +22,11 @@ describe.each([
   ['configured paths', (system, _, options) => system.group([], { name: 'by-paths', ...options })],
 ])('a group by %s', (_, make) => {
   const grouped = (title, options, body) => {
-    const play = async (office) => {
-      const refs = await members(office);
-      await body(office, make(office.system, refs, options), refs);
+    const runBody = async (sim) => {
+      const refs = await members(sim);
+      await body(sim, make(sim.system, refs, options), refs);
     };
-    scenario(title, play, BY_PATHS);
+    scenario(title, runBody, BY_PATHS);
   };
 
   grouped('goes round by default, from any thread', {}, async ({ spawnSecond, run }, group) => {
@@ -34,7 +35,7 @@ describe.each([
   });
 
   grouped('broadcasts', { router: 'broadcast' }, async ({ kit, done }, group) => {
-    group.tell.sign('all');
+    group.tell.workWithName('all');
     await kit.settle();
     expect(done.sort()).toEqual(['all by a', 'all by b', 'all by c']);
   });
@@ -67,8 +68,8 @@ describe.each([
     expect(await group.ask.name()).toBe('a');
   });
 
-  grouped('takes no message on any thread once stopped, and its members live on', {}, async (office, group, refs) => {
-    const { system, spawnSecond, run, done, dead } = office;
+  grouped('takes no message on any thread once stopped, and its members live on', {}, async (sim, group, refs) => {
+    const { system, spawnSecond, run, done, dead } = sim;
     const sender = await spawnSecond();
     await system.stop(group);
     group.tell.work('here');
@@ -79,27 +80,27 @@ describe.each([
 });
 
 describe('a group', () => {
-  scenario('ends with its parent', async (office) => {
-    const { system, spawn, run } = office;
+  scenario('ends with its parent', async (sim) => {
+    const { system, spawn, run } = sim;
     const parent = await spawn();
-    const group = await run(parent, ({ ctx }, refs) => ctx.group(refs), await members(office));
+    const group = await run(parent, ({ ctx }, refs) => ctx.group(refs), await members(sim));
     await system.stop(parent);
     await expect(group.ask.name()).rejects.toMatchObject({ code: 'ACTOR_STOPPED' });
   });
 
-  threadedScenario("ends with its parent's thread", async (office) => {
-    const { kit, spawn, run } = office;
+  threadedScenario("ends with its parent's thread", async (sim) => {
+    const { kit, spawn, run } = sim;
     const parent = await spawn();
-    const group = await run(parent, ({ ctx }, refs) => ctx.group(refs), await members(office));
+    const group = await run(parent, ({ ctx }, refs) => ctx.group(refs), await members(sim));
     await kit.killThreadOf(parent);
     await expect(group.ask.name()).rejects.toMatchObject({ code: 'ACTOR_STOPPED' });
   });
 
-  scenario('by key follows the receptionist, and a key keeps its member while others leave', async (office) => {
-    const { kit, system } = office;
+  scenario('by key follows the receptionist, and a key keeps its member while others leave', async (sim) => {
+    const { kit, system } = sim;
     const group = system.group(KEY, { router: 'consistent-hashing' });
     await expect(names(group, 1)).rejects.toMatchObject({ code: 'NO_ROUTEE' });
-    const refs = await members(office);
+    const refs = await members(sim);
     const before = await names(group, 40);
     await system.stop(refs[1]);
     await kit.settle();
@@ -110,9 +111,9 @@ describe('a group', () => {
 
   scenario(
     'by paths does without a member that has stopped, and finds its successor',
-    async (office) => {
-      const { kit, system, spawn } = office;
-      const [refs, group] = [await members(office), system.group([], { name: 'by-paths' })];
+    async (sim) => {
+      const { kit, system, spawn } = sim;
+      const [refs, group] = [await members(sim), system.group([], { name: 'by-paths' })];
       await names(group, 1);
       await system.stop(refs[1]);
       await kit.settle();
@@ -128,50 +129,50 @@ describe('a group', () => {
 
   threadedScenario(
     "takes Akka's -group spelling over the code's router",
-    async (office) => {
-      await members(office);
-      office.system.group([], { name: 'by-paths', router: 'random' }).tell.work('all');
-      await office.kit.settle();
-      expect(office.done).toEqual(['all', 'all', 'all']);
+    async (sim) => {
+      await members(sim);
+      sim.system.group([], { name: 'by-paths', router: 'random' }).tell.work('all');
+      await sim.kit.settle();
+      expect(sim.done).toEqual(['all', 'all', 'all']);
     },
     `${BY_PATHS}\nakka.actor.deployment./by-paths.router = broadcast-group`,
   );
 
-  scenario('takes back an ask that waits for its members', async (office) => {
-    const { kit, system, done, dead } = office;
-    await members(office);
-    const interest = new AbortController();
-    outcomeOf(system.group(KEY).with({ signal: interest.signal }).ask.work('late'));
-    interest.abort();
+  scenario('takes back an ask that waits for its members', async (sim) => {
+    const { kit, system, done, dead } = sim;
+    await members(sim);
+    const controller = new AbortController();
+    outcomeOf(system.group(KEY).with({ signal: controller.signal }).ask.work('late'));
+    controller.abort();
     await kit.settle();
     expect([done, dead]).toEqual([[], ['late asker-gave-up']]);
   });
 
   scenario('refuses balancing, and what is no ref or key', async ({ system }) => {
     expect(() => system.group([], { router: 'balancing' })).toThrow(RangeError);
-    for (const bad of ['clerks', [{}]]) expect(() => system.group(bad)).toThrow(TypeError);
+    for (const bad of ['processors', [{}]]) expect(() => system.group(bad)).toThrow(TypeError);
   });
 });
 
 describe('the receptionist', () => {
-  scenario('maps each key to a set of refs, on every thread', async (office) => {
-    const { system, spawnSecond, run } = office;
-    const [refs, { receptionist }] = [await members(office), system];
+  scenario('maps each key to a set of refs, on every thread', async (sim) => {
+    const { system, spawnSecond, run } = sim;
+    const [refs, { receptionist }] = [await members(sim), system];
     await receptionist.register(KEY, refs[0]);
     await receptionist.register(serviceKey('others'), refs[1]);
     await receptionist.deregister(KEY, refs[1]);
-    const found = await run(await spawnSecond(), ({ ctx }) => ctx.receptionist.find(serviceKey('clerks')));
+    const found = await run(await spawnSecond(), ({ ctx }) => ctx.receptionist.find(serviceKey('processors')));
     expect(found.map(nameOf)).toEqual(['a', 'c']);
     expect(await found[1].ask.name()).toBe('c');
     expect(await receptionist.find(serviceKey('others'))).toEqual([refs[1]]);
   });
 
-  scenario('tells a subscriber of each change, until that restarts', async (office) => {
-    const { kit, system, spawnSecond, run } = office;
+  scenario('tells a subscriber of each change, until that restarts', async (sim) => {
+    const { kit, system, spawnSecond, run } = sim;
     const [subscriber, heard] = [await spawnSecond(), []];
     const listener = (refs) => heard.push(refs.map(nameOf).join(''));
     await run(subscriber, ({ ctx }) => void ctx.receptionist.subscribe(KEY, listener));
-    const refs = await members(office);
+    const refs = await members(sim);
     await system.receptionist.deregister(KEY, refs[0]);
     await system.stop(refs[2]);
     await kit.restart(subscriber);
@@ -180,8 +181,8 @@ describe('the receptionist', () => {
     expect(heard).toEqual(['', 'a', 'ab', 'abc', 'bc', 'b']);
   });
 
-  scenario('misses no change and repeats none for one who subscribes among changes', async (office) => {
-    const { kit, system, spawn, spawnSecond, run } = office;
+  scenario('misses no change and repeats none for one who subscribes among changes', async (sim) => {
+    const { kit, system, spawn, spawnSecond, run } = sim;
     const [subscriber, sizes, refs] = [await spawnSecond(), [], []];
     for (const _ of range(8)) refs.push(await spawn());
     void run(subscriber, ({ ctx }) => void ctx.receptionist.subscribe(KEY, ({ length }) => sizes.push(length)));
@@ -190,10 +191,10 @@ describe('the receptionist', () => {
     expect(sizes).toEqual(range(9 - sizes[0], sizes[0]));
   });
 
-  threadedScenario('keeps an actor that restarts, and forgets one that is lost with its parent', async (office) => {
-    const { kit, system, spawn, run, Clerk } = office;
+  threadedScenario('keeps an actor that restarts, and forgets one that is lost with its parent', async (sim) => {
+    const { kit, system, spawn, run, Processor } = sim;
     const parent = await spawn();
-    const child = await run(parent, ({ ctx }) => ctx.spawn(Clerk, { dispatcher: 'right' }));
+    const child = await run(parent, ({ ctx }) => ctx.spawn(Processor, { dispatcher: 'right' }));
     for (const ref of [parent, child]) await system.receptionist.register(KEY, ref);
     await kit.killThreadOf(parent);
     await system.receptionist.register(KEY, child);

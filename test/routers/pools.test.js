@@ -1,6 +1,6 @@
 import { ActorInitError, ActorStoppedError } from 'corecast';
 import { describe, expect, test } from 'vitest';
-import { FailsToStart, Host, Traced } from '../fixtures/actors/lifecycle.js';
+import { FailsToStart, Spawner, Traced } from '../fixtures/actors/lifecycle.js';
 import { TestActor } from '../fixtures/actors/test-actor.js';
 import { rejectionOf, sharedSystem } from '../fixtures/system.js';
 import { blockUntil, createTimeline, note, notes, until } from '../fixtures/timeline.js';
@@ -83,7 +83,7 @@ describe('a pool', () => {
   });
 
   test("is reached without its spawner's thread", async () => {
-    const [spawner, timeline] = [shared.system.spawn(Host, { dispatcher: 'left' }), createTimeline()];
+    const [spawner, timeline] = [shared.system.spawn(Spawner, { dispatcher: 'left' }), createTimeline()];
     const ref = await spawner.ask.pool(options);
     await shared.system.ready(ref);
     spawner.tell.block(timeline);

@@ -1,30 +1,33 @@
 import { Actor, allForOne } from 'corecast';
 import { describe, expect } from 'vitest';
-import { nameOf, outcomeOf, range, scenario, states, threadedScenario } from '../fixtures/simulated-workers.js';
+import { nameOf, outcomeOf, range, states } from '../fixtures/helpers.js';
+import { scenario, threadedScenario } from '../fixtures/simulated-processors.js';
 
 const ROUTERS = ['balancing', 'round-robin', 'random', 'consistent-hashing', 'broadcast'];
 const ROUTEES = ['$1', '$2', '$3'];
 
-/** Tells a router by what it does with messages of one key while one routee is busy. */
+/** Identifies a router by what it does with messages of one key while one routee is busy. */
 async function routerOf({ kit, open, done }, pool) {
   const first = await pool.with({ hashKey: 'key' }).ask.name();
   (await kit.system.resolve(`${pool.path}/${first}`)).tell.wait('busy');
   await kit.settle();
-  for (const item of range(60)) pool.with({ hashKey: 'key' }).tell.sign(item);
+  for (const item of range(60)) pool.with({ hashKey: 'key' }).tell.workWithName(item);
   await kit.settle();
   const early = done.length;
   await open('busy');
-  const signers = new Map(done.map((line) => line.split(' by ')));
+  const routeeByItem = new Map(done.map((line) => line.split(' by ')));
   if (done.length === 180) return 'broadcast';
   if (early === 60) return 'balancing';
   if (early === 0) return 'consistent-hashing';
-  return range(57).every((item) => signers.get(`${item}`) === signers.get(`${item + 3}`)) ? 'round-robin' : 'random';
+  return range(57).every((item) => routeeByItem.get(`${item}`) === routeeByItem.get(`${item + 3}`))
+    ? 'round-robin'
+    : 'random';
 }
 
 describe("a pool's router", () => {
   for (const router of [undefined, ...ROUTERS]) {
-    scenario(`is ${router ?? 'balancing by default'} in code`, async (office) => {
-      expect(await routerOf(office, await office.pool({ router }))).toBe(router ?? 'balancing');
+    scenario(`is ${router ?? 'balancing by default'} in code`, async (sim) => {
+      expect(await routerOf(sim, await sim.pool({ router }))).toBe(router ?? 'balancing');
     });
   }
 
@@ -32,9 +35,9 @@ describe("a pool's router", () => {
   for (const [spelling, router] of [...spellings, ['random', 'random']]) {
     threadedScenario(
       `is ${router} for ${spelling} in config, whatever the code says`,
-      async (office) => {
-        const pool = await office.pool({ name: 'p', size: 1, router: router === 'random' ? 'broadcast' : 'random' });
-        expect(await routerOf(office, pool)).toBe(router);
+      async (sim) => {
+        const pool = await sim.pool({ name: 'p', size: 1, router: router === 'random' ? 'broadcast' : 'random' });
+        expect(await routerOf(sim, pool)).toBe(router);
       },
       `akka.actor.deployment./p { router = ${spelling}, nr-of-instances = 3 }`,
     );
@@ -42,7 +45,7 @@ describe("a pool's router", () => {
 
   threadedScenario(
     "is round-robin by default where the routees' mailbox has priorities",
-    async (office) => expect(await routerOf(office, await office.pool({ mailbox: 'ranked' }))).toBe('round-robin'),
+    async (sim) => expect(await routerOf(sim, await sim.pool({ mailbox: 'ranked' }))).toBe('round-robin'),
     'ranked.mailbox-type = priority',
   );
 });
@@ -67,8 +70,8 @@ describe('consistent-hashing', () => {
 });
 
 describe('broadcast', () => {
-  scenario('answers an ask with the first reply, and the other routees still get it', async (office) => {
-    const { kit, system, pool, open, done } = office;
+  scenario('answers an ask with the first reply, and the other routees still get it', async (sim) => {
+    const { kit, system, pool, open, done } = sim;
     const ref = await pool({ router: 'broadcast' });
     (await system.resolve(`${ref.path}/$1`)).tell.wait('busy');
     await kit.settle();
@@ -102,27 +105,27 @@ describe('broadcast', () => {
 });
 
 describe('routees', () => {
-  const starting = (Clerk, onStart) =>
-    class extends Clerk {
+  const starting = (Processor, onStart) =>
+    class extends Processor {
       preStart() {
         onStart(nameOf(this.ctx.self));
       }
     };
 
-  threadedScenario("are the pool's children, as many as the dispatcher has threads", async (office) => {
+  threadedScenario("are the pool's children, as many as the dispatcher has threads", async (sim) => {
     const parents = [];
     class Routee extends Actor {
       preStart() {
         parents.push(this.ctx.parent.path);
       }
     }
-    const ref = await office.pool({ size: undefined }, Routee);
+    const ref = await sim.pool({ size: undefined }, Routee);
     expect(parents).toEqual([ref.path, ref.path, ref.path]);
   });
 
-  scenario('restart one for one', async ({ kit, pool, Clerk }) => {
+  scenario('restart one for one', async ({ kit, pool, Processor }) => {
     const starts = [];
-    const ref = await pool({}, starting(Clerk, starts.push.bind(starts)));
+    const ref = await pool({}, starting(Processor, starts.push.bind(starts)));
     ref.tell.fail();
     await kit.advance(10_000);
     expect(starts).toHaveLength(4);
@@ -131,9 +134,9 @@ describe('routees', () => {
   for (const router of ['balancing', 'round-robin']) {
     scenario(
       `of a ${router} pool are replaced when they stop, with backoff`,
-      async ({ kit, pool, Clerk }) => {
+      async ({ kit, pool, Processor }) => {
         const starts = [];
-        const ref = await pool({ router, size: 1 }, starting(Clerk, starts.push.bind(starts)));
+        const ref = await pool({ router, size: 1 }, starting(Processor, starts.push.bind(starts)));
         for (const [round, delayMs] of [100, 200, 400, 400].entries()) {
           ref.tell.quit();
           await kit.advance(delayMs * 0.7);
@@ -147,12 +150,12 @@ describe('routees', () => {
     );
   }
 
-  scenario('that cannot start have asks rejected with the cause, and serve once they can', async (office) => {
-    const { kit, pool, Clerk } = office;
+  scenario('that cannot start have asks rejected with the cause, and serve once they can', async (sim) => {
+    const { kit, pool, Processor } = sim;
     let broken = true;
     const ref = await pool(
       {},
-      starting(Clerk, () => broken && JSON.parse('{')),
+      starting(Processor, () => broken && JSON.parse('{')),
     );
     const ask = outcomeOf(ref.ask.work(1));
     await kit.advance(1000);
@@ -162,19 +165,19 @@ describe('routees', () => {
     expect(await ref.ask.work(2)).toBe(2);
   });
 
-  scenario('restart with their pool, even while one of them is stopping', async (office) => {
-    const { kit, system, spawn, run, passed, open, places, Clerk } = office;
-    class Parent extends Clerk {
+  scenario('restart with their pool, even while one of them is stopping', async (sim) => {
+    const { kit, system, spawn, run, whenOpen, open, places, Processor } = sim;
+    class Parent extends Processor {
       supervisorStrategy = allForOne({ decide: () => 'restart' });
     }
-    class Lingering extends Clerk {
+    class SlowToStop extends Processor {
       postStop() {
-        return passed('stopped');
+        return whenOpen('stopped');
       }
     }
     const [ref, sibling] = await run(await spawn({}, Parent), ({ ctx }) => [
-      ctx.pool(Lingering, { dispatcher: places.routees, size: 3 }),
-      ctx.spawn(Clerk, { dispatcher: places.second }),
+      ctx.pool(SlowToStop, { dispatcher: places.routees, size: 3 }),
+      ctx.spawn(Processor, { dispatcher: places.second }),
     ]);
     ref.tell.quit();
     await kit.settle();
@@ -205,10 +208,10 @@ describe.each(ROUTERS)('a %s pool that is stopped', (router) => {
   });
 
   for (const whom of ['itself', 'its parent']) {
-    scenario(`by a stop of ${whom} makes dead letters at once, and replaces nobody`, async (office) => {
-      const { kit, system, spawn, run, open, places, Clerk, done, dead } = office;
+    scenario(`by a stop of ${whom} makes dead letters at once, and replaces nobody`, async (sim) => {
+      const { kit, system, spawn, run, open, places, Processor, done, dead } = sim;
       const parent = await spawn();
-      const made = await run(parent, ({ ctx }) => ctx.pool(Clerk, { router, size: 1, dispatcher: places.routees }));
+      const made = await run(parent, ({ ctx }) => ctx.pool(Processor, { router, size: 1, dispatcher: places.routees }));
       const ref = made.with({ hashKey: 'key' });
       ref.tell.wait('busy');
       const queued = outcomeOf(ref.ask.work('queued'));

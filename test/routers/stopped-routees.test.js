@@ -1,5 +1,6 @@
 import { describe, expect } from 'vitest';
-import { needsChannel, outcomeOf, range, scenario } from '../fixtures/simulated-workers.js';
+import { needsChannel, outcomeOf, range } from '../fixtures/helpers.js';
+import { scenario } from '../fixtures/simulated-processors.js';
 
 describe('a message for a routee that has stopped', () => {
   for (const [router, extra] of [
@@ -15,16 +16,16 @@ describe('a message for a routee that has stopped', () => {
       return [ref, asks];
     }
 
-    scenario(`in a ${router} pool waits for its replacement`, async (office) => {
-      await sendToStopped(office);
-      await office.kit.advance(100);
-      expect([office.done, office.dead]).toEqual([range(3), []]);
+    scenario(`in a ${router} pool waits for its replacement`, async (sim) => {
+      await sendToStopped(sim);
+      await sim.kit.advance(100);
+      expect([sim.done, sim.dead]).toEqual([range(3), []]);
     });
 
-    scenario(`in a ${router} pool is a dead letter if the pool stops first`, async (office) => {
-      const [ref, asks] = await sendToStopped(office);
-      await office.system.stop(ref);
-      await office.kit.settle();
+    scenario(`in a ${router} pool is a dead letter if the pool stops first`, async (sim) => {
+      const [ref, asks] = await sendToStopped(sim);
+      await sim.system.stop(ref);
+      await sim.kit.settle();
       expect(asks.map(({ code }) => code)).toEqual(Array(3).fill('ACTOR_STOPPED'));
     });
   }
@@ -35,9 +36,9 @@ describe('a group of given refs', () => {
   const members = ({ spawn }) => Promise.all(['a', 'b', 'c'].map((name) => spawn({ name })));
 
   for (const router of ['round-robin', 'random', 'consistent-hashing']) {
-    scenario(`goes on without a member that has stopped, by ${router}`, async (office) => {
-      const { kit, system } = office;
-      const refs = await members(office);
+    scenario(`goes on without a member that has stopped, by ${router}`, async (sim) => {
+      const { kit, system } = sim;
+      const refs = await members(sim);
       const group = system.group(refs, { router });
       const before = await names(group);
       await system.stop(refs[1]);

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { serviceKey, ThreadLostError, transfer } from 'corecast';
 import { describe, expect, test } from 'vitest';
 import { Routee } from '../fixtures/actors/routee.js';
-import { range } from '../fixtures/simulated-workers.js';
+import { range } from '../fixtures/helpers.js';
 import { listen, ownSystem, rejectionOf } from '../fixtures/system.js';
 import { blockUntil, createTimeline, note, notes, until } from '../fixtures/timeline.js';
 
@@ -42,7 +42,7 @@ describe('a balancing pool on real threads', () => {
     note(timeline, 'release');
   });
 
-  test("loses only the message in hand when a routee's thread exits", async () => {
+  test("loses only the message in progress when a routee's thread exits", async () => {
     const { pool, timeline } = await setUp();
     const ref = await pool({ size: 1 });
     const lost = rejectionOf(ref.ask.exitOn('now'));

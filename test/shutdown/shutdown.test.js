@@ -5,9 +5,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ActorStoppedError } from 'corecast';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { Clerk } from '../fixtures/actors/delivery.js';
-import { User } from '../fixtures/actors/resources.js';
-import { Runner, Tenant } from '../fixtures/actors/threads.js';
+import { DeliveryActor } from '../fixtures/actors/delivery.js';
+import { ResourceUser } from '../fixtures/actors/resources.js';
+import { StopRecorder, ThreadActor } from '../fixtures/actors/threads.js';
 import { listen, ownSystem, PAIRS, PLACES, rejectionOf, runProgram, thrownBy } from '../fixtures/system.js';
 import { createTimeline, note, notes, until } from '../fixtures/timeline.js';
 
@@ -56,7 +56,7 @@ describe('the phases', () => {
   test('go on past a task that throws or hangs, and leave time to stop the actors', async () => {
     const { system, logs } = await ownSystem();
     const timeline = createTimeline();
-    system.spawn(Tenant, { dispatcher: 'main', args: [timeline, 'tenant'] });
+    system.spawn(StopRecorder, { dispatcher: 'main', args: [timeline, 'tenant'] });
     system.onShutdown('service-unbind', () => Promise.reject(new Error('broken task')));
     system.onShutdown('service-requests-done', () => new Promise(() => {}));
     system.onShutdown('service-stop', () => note(timeline, 'later task'));
@@ -84,21 +84,21 @@ describe('the phases', () => {
 });
 
 describe.each(PLACES)('an actor $place', ({ dispatcher }) => {
-  test('works on through the phases, stops before the last, and has its last words logged', async () => {
+  test('works on through the phases, stops before the last, and has the log of its postStop written', async () => {
     const { system, logs } = await ownSystem();
     const timeline = createTimeline();
-    const actor = system.spawn(Tenant, { dispatcher, args: [timeline, 'tenant'] });
+    const actor = system.spawn(StopRecorder, { dispatcher, args: [timeline, 'tenant'] });
     system.onShutdown('service-requests-done', () => actor.ask.note(timeline, 'asked'));
     system.onShutdown('before-actor-system-terminate', () => actor.tell.note(timeline, 'told'));
     system.onShutdown('actor-system-terminate', () => note(timeline, 'last phase'));
     await system.terminate();
     expect(notes(timeline)).toEqual(['asked', 'told', 'tenant stopped', 'last phase']);
-    expect(logs.items).toMatchObject([{ message: 'tenant says goodbye' }]);
+    expect(logs.items).toMatchObject([{ message: 'tenant is stopping' }]);
   });
 
   test('handles every tell sent just before terminate, even if it has yet to start', async () => {
     const { system } = await ownSystem('corecast.wire.ring-size = 1KiB');
-    const [actor, timeline] = [system.spawn(Runner, { dispatcher }), createTimeline()];
+    const [actor, timeline] = [system.spawn(ThreadActor, { dispatcher }), createTimeline()];
     for (let number = 0; number < 2000; number++) actor.tell.add(number);
     actor.tell.note(timeline, 'last');
     await system.terminate();
@@ -107,7 +107,7 @@ describe.each(PLACES)('an actor $place', ({ dispatcher }) => {
 
   test('has its open asks rejected, and its ref makes dead letters afterwards', async () => {
     const { system } = await ownSystem();
-    const [actor, deadLetters] = [system.spawn(Clerk, { dispatcher }), listen(system, 'deadLetter')];
+    const [actor, deadLetters] = [system.spawn(DeliveryActor, { dispatcher }), listen(system, 'deadLetter')];
     const open = rejectionOf(actor.with({ timeout: Infinity }).ask.detach(createTimeline()));
     await system.terminate();
     expect(await open).toBeInstanceOf(ActorStoppedError);
@@ -115,13 +115,13 @@ describe.each(PLACES)('an actor $place', ({ dispatcher }) => {
     actor.tell.echo(2);
     expect(await deadLetters.first(2)).toMatchObject([{ args: [1] }, { args: [2] }]);
     await expect(system.stop(actor)).resolves.toBeUndefined();
-    expect(() => system.spawn(Clerk, { dispatcher })).toThrow(ActorStoppedError);
+    expect(() => system.spawn(DeliveryActor, { dispatcher })).toThrow(ActorStoppedError);
   });
 
   test('that never goes idle is stopped all the same', async () => {
     const { system, logs } = await ownSystem();
     const timeline = createTimeline();
-    await system.spawn(Tenant, { dispatcher, args: [timeline, 'tenant'] }).ask.startChurning();
+    await system.spawn(StopRecorder, { dispatcher, args: [timeline, 'tenant'] }).ask.startChurning();
     await system.terminate({ timeout: 2000 });
     expect(notes(timeline)).toEqual(['tenant stopped']);
     expect(warnings(logs)).toEqual(['The actors are still busy, and are stopped all the same']);
@@ -130,7 +130,7 @@ describe.each(PLACES)('an actor $place', ({ dispatcher }) => {
 
 test.each(PAIRS)('two actors $pair finish their exchange first', async ({ first, second }) => {
   const { system } = await ownSystem();
-  const [one, other] = [first, second].map((dispatcher) => system.spawn(Runner, { dispatcher }));
+  const [one, other] = [first, second].map((dispatcher) => system.spawn(ThreadActor, { dispatcher }));
   const timeline = createTimeline();
   one.tell.bounce(other, 50, timeline);
   await system.terminate();
@@ -139,7 +139,7 @@ test.each(PAIRS)('two actors $pair finish their exchange first', async ({ first,
 
 test('a thread that dies during the shutdown does not hold it up', async () => {
   const { system, logs } = await ownSystem();
-  const actor = system.spawn(Runner, { dispatcher: 'left' });
+  const actor = system.spawn(ThreadActor, { dispatcher: 'left' });
   await system.ready(actor);
   actor.tell.exit();
   await system.terminate();
@@ -151,11 +151,12 @@ test('with a thread stuck in a native call, terminate names it and ends all else
   const fifo = join(folder, 'fifo');
   execFileSync('mkfifo', [fifo]);
   const { system, logs } = await ownSystem('app.url = "db://real"');
-  const [stuck, timeline] = [system.spawn(Runner, { name: 'stuck', dispatcher: 'left' }), createTimeline()];
-  for (const dispatcher of ['main', 'right']) await system.spawn(User, { dispatcher }).ask.trace(timeline, dispatcher);
+  const [stuck, timeline] = [system.spawn(ThreadActor, { name: 'stuck', dispatcher: 'left' }), createTimeline()];
+  for (const dispatcher of ['main', 'right'])
+    await system.spawn(ResourceUser, { dispatcher }).ask.trace(timeline, dispatcher);
 
   const asked = rejectionOf(stuck.ask.readSync(fifo));
-  // This opens once the actor has, and the actor's read lasts until it is closed.
+  // This opens once the actor has opened the FIFO, whose read then blocks until this is closed.
   const writer = await open(fifo, 'w');
   onTestFinished(() => writer.close().then(() => rmSync(folder, { recursive: true })));
   await system.terminate({ timeout: 3000 });
@@ -171,7 +172,7 @@ test('a failure that reaches the root ends the system, and rejects whenTerminate
   const { system } = await ownSystem('corecast.actor.guardian-supervisor-strategy = escalate');
   const ran = [];
   system.onShutdown('service-stop', () => ran.push('task'));
-  system.spawn(Runner, { dispatcher: 'left' }).tell.fail(new Error('fatal'));
+  system.spawn(ThreadActor, { dispatcher: 'left' }).tell.fail(new Error('fatal'));
   await expect(system.whenTerminated).rejects.toThrow('fatal');
   expect(ran).toEqual(['task']);
 });
@@ -199,7 +200,7 @@ describe('a process', () => {
     expect(await ended).toMatchObject({
       code: 0,
       stdout: 'serving\nunbound\nterminated\n',
-      stderr: expect.stringContaining('tenant says goodbye'),
+      stderr: expect.stringContaining('tenant is stopping'),
     });
   });
 

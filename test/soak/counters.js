@@ -6,21 +6,21 @@ export const TALKERS = ['main', 'steady', 'exit', 'out-of-memory', 'watchdog'];
 export const FAULTS = ['hung asks', 'duplicated or reordered', 'lost without a death', 'corrupt', 'other errors'];
 
 const STREAMS = TALKERS.length ** 2;
-const counters = (length) => new Int32Array(new SharedArrayBuffer(length * 4));
+const int32s = (length) => new Int32Array(new SharedArrayBuffer(length * 4));
 
-export function createLedger() {
+export function createCounters() {
   return {
     /** By talker: how often it has been built. */
-    lives: counters(TALKERS.length),
+    incarnations: int32s(TALKERS.length),
     /** By stream: the last number sent, the last received, and how many were received. */
-    sent: counters(STREAMS),
-    received: counters(STREAMS),
-    handled: counters(STREAMS),
+    sent: int32s(STREAMS),
+    received: int32s(STREAMS),
+    handled: int32s(STREAMS),
     /** By stream: how many asks were answered. */
-    answered: counters(STREAMS),
-    faults: counters(FAULTS.length),
+    answered: int32s(STREAMS),
+    faults: int32s(FAULTS.length),
     /** When the dying thread last ran, on the clock that all threads share. */
-    lastBreath: new BigInt64Array(new SharedArrayBuffer(8)),
+    lastRanAt: new BigInt64Array(new SharedArrayBuffer(8)),
   };
 }
 

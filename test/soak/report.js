@@ -18,15 +18,15 @@ const median = (numbers) => quantile(numbers, 0.5);
 const inMib = (bytes) => (bytes / MIB).toFixed(1);
 
 /** Prints the figures, and returns what went wrong. */
-export function report({ kills, deaths, samples, ledger, seconds }) {
+export function report({ kills, deaths, samples, counters, seconds }) {
   console.log(`${kills.length} kills in ${seconds.toFixed(0)} s, on Node ${process.versions.node}`);
   if (deaths > kills.length) console.log(`${deaths - kills.length} more threads died unasked`);
-  console.log(`${sum(ledger.handled)} messages checked, ${sum(ledger.answered)} asks answered`);
+  console.log(`${sum(counters.handled)} messages checked, ${sum(counters.answered)} asks answered`);
   printRecovery(kills);
-  const grown = judgeMemory(samples, kills.length >= KILLS_TO_JUDGE_MEMORY);
+  const grown = checkMemory(samples, kills.length >= KILLS_TO_JUDGE_MEMORY);
   console.log('\nFaults');
-  for (const [index, kind] of FAULTS.entries()) printRow(kind, [ledger.faults[index]]);
-  return [...FAULTS.filter((_, index) => ledger.faults[index] > 0), ...grown];
+  for (const [index, kind] of FAULTS.entries()) printRow(kind, [counters.faults[index]]);
+  return [...FAULTS.filter((_, index) => counters.faults[index] > 0), ...grown];
 }
 
 function printRecovery(kills) {
@@ -39,7 +39,7 @@ function printRecovery(kills) {
 }
 
 /** The first quarter of the run is left out as warm-up. */
-function judgeMemory(samples, judged) {
+function checkMemory(samples, judged) {
   console.log(
     `\nMemory after a collection, in MiB: the median of each quarter${judged ? '' : ' (too short to judge)'}`,
   );

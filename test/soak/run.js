@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { ActorSystem, ThreadLostError } from 'corecast';
 import { parseString } from 'corecast/hocon';
-import { createLedger, FAULTS, streamOf, TALKERS } from './counters.js';
+import { createCounters, FAULTS, streamOf, TALKERS } from './counters.js';
 import { RING_BYTES } from './payload.js';
 import { report } from './report.js';
 import { isThreadLoss } from './strategy.js';
@@ -26,7 +26,7 @@ const STREAMS = TALKERS.flatMap((_, from) => TALKERS.flatMap((_, to) => (from ==
 const SHOWN_FAULTS = 20;
 
 const options = readOptions();
-const ledger = createLedger();
+const counters = createCounters();
 const [kills, samples] = [[], []];
 let [deaths, shownFaults] = [0, 0];
 
@@ -49,9 +49,9 @@ system.events.subscribe('deadLetter', ({ method, reason }) => {
   if (reason !== 'asker-gave-up') unexpected(`Dead letter: ${method}() (${reason})`);
 });
 
-const roster = system.expose({ talkers: () => talkers });
+const registry = system.expose({ talkers: () => talkers });
 const talkers = TALKERS.map((name, index) => {
-  return system.spawn(Talker, { name, dispatcher: name, args: [index, ledger, roster] });
+  return system.spawn(Talker, { name, dispatcher: name, args: [index, counters, registry] });
 });
 
 await everyStreamMoves();
@@ -60,10 +60,10 @@ while (kills.length < options.kills) {
   await everyStreamMoves();
   if (kills.length % DEATHS.length === 0 || kills.length === options.kills) samples.push(await measureMemory());
 }
-await Promise.all(talkers.map((talker) => persistently(() => talker.ask.fallSilent())));
+await Promise.all(talkers.map((talker) => retryOnThreadLoss(() => talker.ask.stopSending())));
 await system.terminate();
 
-const failures = report({ kills, deaths, samples, ledger, seconds: performance.now() / 1000 });
+const failures = report({ kills, deaths, samples, counters, seconds: performance.now() / 1000 });
 console.log(failures.length === 0 ? '\nPassed' : `\nFailed: ${failures.join(', ')}`);
 process.exitCode = failures.length === 0 ? 0 : 1;
 
@@ -82,11 +82,11 @@ async function kill({ how, midWrite }) {
   // Each round's last writes go to another talker: on the main thread, on a worker, or on one that also dies.
   const others = talkers.filter((talker) => talker !== victim);
   const peer = midWrite ? others[Math.floor(kills.length / DEATHS.length) % others.length] : undefined;
-  Atomics.store(ledger.lastBreath, 0, 0n);
+  Atomics.store(counters.lastRanAt, 0, 0n);
   await victim.ask.die(how, peer, talkers.indexOf(peer)).catch(unlessThreadLost);
-  await persistently(() => victim.ask.ping());
-  const diedAt = Atomics.load(ledger.lastBreath, 0);
-  // The thread died of something else before it got the order, so this one does not count.
+  await retryOnThreadLoss(() => victim.ask.ping());
+  const diedAt = Atomics.load(counters.lastRanAt, 0);
+  // The thread died of something else before it got the request, so this one does not count.
   if (diedAt === 0n) return;
   kills.push({
     label: midWrite ? `${how}, in mid-write` : how,
@@ -96,8 +96,8 @@ async function kill({ how, midWrite }) {
 
 /** Waits for a newly answered ask from each talker to each other one, so no link can stay dead unnoticed. */
 async function everyStreamMoves() {
-  const before = ledger.answered.slice();
-  while (STREAMS.some((stream) => Atomics.load(ledger.answered, stream) === before[stream])) await sleep(2);
+  const before = counters.answered.slice();
+  while (STREAMS.some((stream) => Atomics.load(counters.answered, stream) === before[stream])) await sleep(2);
 }
 
 /** The steady worker and the main thread live through every kill, so a leak would gather there. */
@@ -113,7 +113,7 @@ async function measureMemory() {
 }
 
 /** On a busy machine the watchdog also kills a thread that was only kept from running. */
-async function persistently(ask) {
+async function retryOnThreadLoss(ask) {
   while (!(await ask().then(() => true, unlessThreadLost)));
 }
 
@@ -122,7 +122,7 @@ function unlessThreadLost(error) {
 }
 
 function unexpected(error) {
-  Atomics.add(ledger.faults, FAULTS.indexOf('other errors'), 1);
+  Atomics.add(counters.faults, FAULTS.indexOf('other errors'), 1);
   show('other errors', error);
 }
 

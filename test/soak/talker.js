@@ -14,9 +14,9 @@ const PAUSE_MS = 10;
 export class Talker extends Actor {
   static module = import.meta.url;
   #index;
-  #ledger;
-  #roster;
-  #life;
+  #counters;
+  #registry;
+  #incarnation;
   #talking = true;
   #conversations;
   /** By sender: which of its lives the last message came from. */
@@ -24,22 +24,22 @@ export class Talker extends Actor {
   /** By receiver: the number of the last ask. */
   #asked = [];
 
-  constructor(index, ledger, roster) {
+  constructor(index, counters, registry) {
     super();
     this.#index = index;
-    this.#ledger = ledger;
-    this.#roster = roster;
-    this.#life = Atomics.add(ledger.lives, index, 1);
+    this.#counters = counters;
+    this.#registry = registry;
+    this.#incarnation = Atomics.add(counters.incarnations, index, 1);
   }
 
   preStart() {
-    this.#conversations = this.#roster.ask.talkers().then((talkers) => {
+    this.#conversations = this.#registry.ask.talkers().then((talkers) => {
       return Promise.all(talkers.map((peer, to) => to !== this.#index && this.#talkTo(peer, to)));
     });
   }
 
-  take(from, life, number, lastAsk, payload) {
-    const { received, handled } = this.#ledger;
+  take(from, incarnation, number, lastAsk, payload) {
+    const { received, handled } = this.#counters;
     const stream = streamOf(from, this.#index);
     const last = Atomics.exchange(received, stream, number);
     const what = `message ${number} from talker ${from}, after ${last}`;
@@ -47,9 +47,9 @@ export class Talker extends Actor {
     const latestAllowed = lastAsk === last + 1 ? last + 2 : last + 1;
     if (number <= last) this.#fault('duplicated or reordered', what);
     // Any other gap needs a death, of the sender or of this talker, since the last message.
-    else if (number > latestAllowed && this.#heardFrom[from] === life) this.#fault('lost without a death', what);
+    else if (number > latestAllowed && this.#heardFrom[from] === incarnation) this.#fault('lost without a death', what);
     if (!isDeepStrictEqual(payload, payloadOf(number))) this.#fault('corrupt', what);
-    this.#heardFrom[from] = life;
+    this.#heardFrom[from] = incarnation;
     Atomics.add(handled, stream, 1);
     return payload;
   }
@@ -58,11 +58,11 @@ export class Talker extends Actor {
 
   /** With a `peer`, the thread dies while it writes to that talker. */
   die(how, peer, to) {
-    const breathe = () => Atomics.store(this.#ledger.lastBreath, 0, process.hrtime.bigint());
+    const markRunning = () => Atomics.store(this.#counters.lastRanAt, 0, process.hrtime.bigint());
     const write = () => peer && this.#send(peer.tell, to);
     if (how === 'exit') {
       const exit = () => {
-        breathe();
+        markRunning();
         process.exit(1);
       };
       if (peer === undefined) exit();
@@ -71,10 +71,10 @@ export class Talker extends Actor {
       this.#send(peer.tell, to, Object.defineProperty({ text: 'half' }, 'rest', { enumerable: true, get: exit }));
     }
     // Both the heap limit and the watchdog end a thread at whatever instruction it has reached.
-    for (const hoard = []; ; ) {
-      breathe();
+    for (const retained = []; ; ) {
+      markRunning();
       write();
-      if (how === 'out-of-memory') hoard.push(new Array(2000).fill(hoard.length));
+      if (how === 'out-of-memory') retained.push(new Array(2000).fill(retained.length));
     }
   }
 
@@ -87,7 +87,7 @@ export class Talker extends Actor {
   }
 
   /** Answers once each of this talker's own asks has settled. */
-  fallSilent() {
+  stopSending() {
     this.#talking = false;
     return this.ctx.detach(this.#conversations.then(() => {}));
   }
@@ -98,10 +98,10 @@ export class Talker extends Actor {
       try {
         for (let count = 1; count < BURST; count++) this.#send(peer.tell, to);
         const reply = this.#send(peer.ask, to);
-        const number = Atomics.load(this.#ledger.sent, stream);
+        const number = Atomics.load(this.#counters.sent, stream);
         this.#asked[to] = number;
         if (!isDeepStrictEqual(await reply, payloadOf(number))) this.#fault('corrupt', `the reply to ${number}`);
-        Atomics.add(this.#ledger.answered, stream, 1);
+        Atomics.add(this.#counters.answered, stream, 1);
       } catch (error) {
         if (error instanceof AskTimeoutError) this.#fault('hung asks', error.message);
         else if (!(error instanceof ThreadLostError)) this.#fault('other errors', error.stack);
@@ -111,12 +111,12 @@ export class Talker extends Actor {
   }
 
   #send(verb, to, payload) {
-    const number = Atomics.add(this.#ledger.sent, streamOf(this.#index, to), 1) + 1;
-    return verb.take(this.#index, this.#life, number, this.#asked[to], payload ?? payloadOf(number));
+    const number = Atomics.add(this.#counters.sent, streamOf(this.#index, to), 1) + 1;
+    return verb.take(this.#index, this.#incarnation, number, this.#asked[to], payload ?? payloadOf(number));
   }
 
   #fault(kind, details) {
-    Atomics.add(this.#ledger.faults, FAULTS.indexOf(kind), 1);
+    Atomics.add(this.#counters.faults, FAULTS.indexOf(kind), 1);
     this.ctx.log.error({ fault: kind }, details);
   }
 }

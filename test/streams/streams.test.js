@@ -1,6 +1,7 @@
 import { Actor, Rejection } from 'corecast';
 import { describe, expect } from 'vitest';
-import { outcomeOf, range, scenario, threadedScenario } from '../fixtures/simulated-workers.js';
+import { outcomeOf, range } from '../fixtures/helpers.js';
+import { scenario, threadedScenario } from '../fixtures/simulated-processors.js';
 
 const WINDOW = 'corecast.actor.stream-window = 4';
 
@@ -28,7 +29,7 @@ const sources = {
 };
 
 describe.each(Object.entries(sources))('a stream from %s', (_, make) => {
-  const windowed = (title, body) => scenario(title, async (office) => body(office, await make(office)), WINDOW);
+  const windowed = (title, body) => scenario(title, async (sim) => body(sim, await make(sim)), WINDOW);
 
   windowed('gives every item, in order', async ({ kit }, source) => {
     const reader = read(source.stream.count(100));
@@ -47,19 +48,19 @@ describe.each(Object.entries(sources))('a stream from %s', (_, make) => {
   });
 
   windowed("ends with its signal's reason", async ({ kit, done }, source) => {
-    const interest = new AbortController();
-    const stream = source.with({ signal: interest.signal }).stream.count();
+    const controller = new AbortController();
+    const stream = source.with({ signal: controller.signal }).stream.count();
     await stream.next();
-    interest.abort('enough');
+    controller.abort('enough');
     await kit.settle();
     expect(done.at(-1)).toBe('finally');
     await expect(stream.next()).rejects.toBe('enough');
   });
 
-  threadedScenario("runs its finally when the reader's thread is lost", async (office) => {
-    const { kit, spawnSecond, run, done } = office;
+  threadedScenario("runs its finally when the reader's thread is lost", async (sim) => {
+    const { kit, spawnSecond, run, done } = sim;
     const reader = await spawnSecond();
-    await run(reader, (_, source) => source.stream.count().next(), await make(office));
+    await run(reader, (_, source) => source.stream.count().next(), await make(sim));
     expect(done).not.toContain('finally');
     await kit.killThreadOf(reader);
     expect(done.at(-1)).toBe('finally');
@@ -68,18 +69,18 @@ describe.each(Object.entries(sources))('a stream from %s', (_, make) => {
 
 describe('a stream', () => {
   scenario('lets other messages run between its steps', async ({ kit, spawnBusy, open, done }) => {
-    const clerk = await spawnBusy();
-    const readers = [read(clerk.stream.count(3)), read(clerk.stream.count(3))];
-    clerk.tell.work('between');
+    const processor = await spawnBusy();
+    const readers = [read(processor.stream.count(3)), read(processor.stream.count(3))];
+    processor.tell.work('between');
     await kit.settle();
     await open('busy');
     expect(done).toEqual(['between', 0, 0, 1, 1, 2, 2, 'finally', 'finally']);
     expect(readers.map(({ items }) => items)).toEqual([range(3), range(3)]);
   });
 
-  scenario('has a timeout for each item, not for the whole', async ({ kit, spawn, passed, open }) => {
+  scenario('has a timeout for each item, not for the whole', async ({ kit, spawn, whenOpen, open }) => {
     const Source = sourceOf(async function* () {
-      for (const item of range(4)) yield await passed(item).then(() => item);
+      for (const item of range(4)) yield await whenOpen(item).then(() => item);
     });
     const reader = read((await spawn({}, Source)).with({ timeout: 100 }).stream.items());
     for (const item of range(3)) {
@@ -116,32 +117,32 @@ describe('a stream', () => {
   }
 
   for (const [ending, end] of [
-    ['a stop', ({ system }, clerk) => system.stop(clerk)],
-    ['a restart', ({ kit }, clerk) => kit.restart(clerk)],
+    ['a stop', ({ system }, processor) => system.stop(processor)],
+    ['a restart', ({ kit }, processor) => kit.restart(processor)],
   ]) {
-    scenario(`brings ${ending} to the reader, and runs its finally`, async (office) => {
-      const clerk = await office.spawn();
-      const stream = clerk.stream.count();
+    scenario(`brings ${ending} to the reader, and runs its finally`, async (sim) => {
+      const processor = await sim.spawn();
+      const stream = processor.stream.count();
       await stream.next();
-      await end(office, clerk);
+      await end(sim, processor);
       const reader = read(stream);
-      await office.kit.settle();
-      expect([reader.code, office.done.at(-1)]).toEqual(['ACTOR_STOPPED', 'finally']);
+      await sim.kit.settle();
+      expect([reader.code, sim.done.at(-1)]).toEqual(['ACTOR_STOPPED', 'finally']);
     });
   }
 
   threadedScenario("brings the loss of the source's thread to the reader", async ({ kit, spawn }) => {
-    const clerk = await spawn();
-    const stream = clerk.stream.count();
+    const processor = await spawn();
+    const stream = processor.stream.count();
     await stream.next();
-    await kit.killThreadOf(clerk);
+    await kit.killThreadOf(processor);
     const reader = read(stream);
     await kit.settle();
     expect(reader.code).toBe('THREAD_LOST');
   });
 
-  threadedScenario("runs its finally when the reader's pinned thread ends", async (office) => {
-    const { kit, system, spawn, run, done } = office;
+  threadedScenario("runs its finally when the reader's pinned thread ends", async (sim) => {
+    const { kit, system, spawn, run, done } = sim;
     const reader = await spawn({ dispatcher: 'pinned' });
     await run(reader, (_, source) => source.stream.count().next(), await spawn());
     await system.stop(reader);
@@ -166,7 +167,7 @@ describe('a stream', () => {
     });
   }
 
-  scenario('ends at an item that cannot travel', async ({ kit, spawn, done }) => {
+  scenario('ends at an item that cannot be sent', async ({ kit, spawn, done }) => {
     const Source = sourceOf(async function* () {
       try {
         yield* [0, () => {}, 2];

@@ -6,8 +6,8 @@ import { restartOf, scenario } from './fixtures/simulated-tree.js';
 const always = (directive) => oneForOne({ decide: () => directive });
 
 describe('a failure', () => {
-  scenario('suspends the actor and its descendants, and no sibling, until it is decided', async (scene) => {
-    const { spawn, run, fail, gate, news, kit } = scene;
+  scenario('suspends the actor and its descendants, and no sibling, until it is decided', async (sim) => {
+    const { spawn, run, fail, gate, takeHistory, kit } = sim;
     const top = await spawn(undefined, 'top', { strategy: always('resume') });
     const parent = await spawn(top, 'parent', { strategy: always('escalate') });
     const [actor, sibling] = [await spawn(parent, 'actor'), await spawn(parent, 'sibling')];
@@ -16,17 +16,17 @@ describe('a failure', () => {
     const busy = gate();
     void run(parent, () => busy);
     await kit.settle();
-    news();
+    takeHistory();
     await fail(actor);
     for (const ref of [actor, sibling, child, grandchild]) ref.tell.say('works');
     await kit.settle();
-    expect(news()).toEqual(['sibling works']);
+    expect(takeHistory()).toEqual(['sibling works']);
     await busy.open();
-    expect(news().sort()).toEqual(['actor works', 'child works', 'grandchild works']);
+    expect(takeHistory().sort()).toEqual(['actor works', 'child works', 'grandchild works']);
   });
 
-  scenario('that is escalated fails each ancestor with the same error, and is reported once', async (scene) => {
-    const { spawn, run, logs, failures, kit } = scene;
+  scenario('that is escalated fails each ancestor with the same error, and is reported once', async (sim) => {
+    const { spawn, run, logs, failures, kit } = sim;
     const seen = [];
     const noting = (directive) => oneForOne({ decide: (error, child) => seen.push([child.path, error]) && directive });
     const top = await spawn(undefined, 'top', { strategy: noting('resume') });
@@ -59,12 +59,12 @@ describe('a failure', () => {
   });
 
   for (const thrown of [undefined, null, 'text']) {
-    scenario(`may be a thrown ${thrown}`, async ({ spawn, run, news, failures, kit }) => {
+    scenario(`may be a thrown ${thrown}`, async ({ spawn, run, takeHistory, failures, kit }) => {
       const actor = await spawn(undefined, 'actor');
-      news();
+      takeHistory();
       await expect(run(actor, () => Promise.reject(thrown))).rejects.toBe(thrown);
       await kit.settle();
-      expect([news(), failures.map(({ error }) => error)]).toEqual([restartOf('actor'), [thrown]]);
+      expect([takeHistory(), failures.map(({ error }) => error)]).toEqual([restartOf('actor'), [thrown]]);
     });
   }
 
@@ -74,19 +74,22 @@ describe('a failure', () => {
     expect([await actor.ask.count(), failures]).toEqual([1, []]);
   });
 
-  scenario('of two siblings at once under allForOne restarts each once', async ({ spawn, run, news, gate, kit }) => {
-    const parent = await spawn(undefined, 'parent', { strategy: allForOne() });
-    const [children, pause] = [[await spawn(parent, 'a'), await spawn(parent, 'b')], gate()];
-    for (const child of children) outcomeOf(run(child, () => pause.then(() => raise('boom'))));
-    await kit.settle();
-    news();
-    await pause.open();
-    expect(news().sort()).toEqual([...restartOf('a'), ...restartOf('b')].sort());
-  });
+  scenario(
+    'of two siblings at once under allForOne restarts each once',
+    async ({ spawn, run, takeHistory, gate, kit }) => {
+      const parent = await spawn(undefined, 'parent', { strategy: allForOne() });
+      const [children, pause] = [[await spawn(parent, 'a'), await spawn(parent, 'b')], gate()];
+      for (const child of children) outcomeOf(run(child, () => pause.then(() => raise('boom'))));
+      await kit.settle();
+      takeHistory();
+      await pause.open();
+      expect(takeHistory().sort()).toEqual([...restartOf('a'), ...restartOf('b')].sort());
+    },
+  );
 });
 
 describe("a sibling's thread has yet to load the error's class, and a later message still comes behind", () => {
-  class Mishap extends Error {
+  class CustomError extends Error {
     static module = import.meta.url;
   }
 
@@ -100,7 +103,7 @@ describe("a sibling's thread has yet to load the error's class, and a later mess
       await (await spawn(parent, 'b')).ask.count();
       const answer = run(parent, async ({ ctx }) => {
         const [a, b] = ctx.children;
-        await Promise.allSettled([run(a, () => Promise.reject(new Mishap())), a.ask.count()]);
+        await Promise.allSettled([run(a, () => Promise.reject(new CustomError())), a.ask.count()]);
         return b.ask.count().catch((error) => error.code);
       });
       expect(await answer).toBe(expected);
@@ -118,37 +121,40 @@ describe('a parent whose handler awaits', () => {
     expect(await child.ask.count()).toBe(1);
   });
 
-  scenario("learns of a child's end, and runs onTerminated only afterwards", async ({ spawn, run, news, kit }) => {
-    const parent = await spawn(undefined, 'parent');
-    await spawn(parent, 'child');
-    news();
-    await run(parent, async (me) => {
-      await me.ctx.stop(me.ctx.watch(me.ctx.children[0]));
-      me.say(`has ${me.ctx.children.length} children`);
-    });
-    await kit.settle();
-    expect(news()).toEqual(['child postStop', 'parent has 0 children', 'parent told of child']);
-  });
+  scenario(
+    "learns of a child's end, and runs onTerminated only afterwards",
+    async ({ spawn, run, takeHistory, kit }) => {
+      const parent = await spawn(undefined, 'parent');
+      await spawn(parent, 'child');
+      takeHistory();
+      await run(parent, async (instance) => {
+        await instance.ctx.stop(instance.ctx.watch(instance.ctx.children[0]));
+        instance.say(`has ${instance.ctx.children.length} children`);
+      });
+      await kit.settle();
+      expect(takeHistory()).toEqual(['child postStop', 'parent has 0 children', 'parent told of child']);
+    },
+  );
 
   scenario(
     'escalates once the handler settles, ahead of its mailbox',
-    async ({ spawn, run, fail, gate, news, kit }) => {
+    async ({ spawn, run, fail, gate, takeHistory, kit }) => {
       const [parent, busy] = [await spawn(undefined, 'parent', { strategy: always('escalate') }), gate()];
       const child = await spawn(parent, 'child');
       const answer = run(parent, () => busy.then(() => 'done'));
       parent.tell.say('queued');
       await kit.settle();
-      news();
+      takeHistory();
       await fail(child);
-      expect(news()).toEqual([]);
+      expect(takeHistory()).toEqual([]);
       await busy.open();
       expect(await answer).toBe('done');
-      expect(news()).toEqual([...restartOf('parent').toSpliced(1, 0, 'child postStop'), 'parent queued']);
+      expect(takeHistory()).toEqual([...restartOf('parent').toSpliced(1, 0, 'child postStop'), 'parent queued']);
     },
   );
 
-  scenario('a retry to a child whose failure it escalates times out, and then fails', async (scene) => {
-    const { spawn, run, news, kit } = scene;
+  scenario('a retry to a child whose failure it escalates times out, and then fails', async (sim) => {
+    const { spawn, run, takeHistory, kit } = sim;
     const parent = await spawn(undefined, 'parent', { strategy: always('escalate') });
     await spawn(parent, 'child');
     const retry = ({ ctx: { children } }) =>
@@ -156,21 +162,21 @@ describe('a parent whose handler awaits', () => {
     const answer = outcomeOf(run(parent, retry));
     await kit.advance(100);
     expect(answer.code).toBe('ASK_TIMEOUT');
-    expect(news().filter((line) => line === 'parent postRestart')).toHaveLength(1);
+    expect(takeHistory().filter((line) => line === 'parent postRestart')).toHaveLength(1);
   });
 
-  scenario('in preStart decides too', async ({ system, cast }) => {
+  scenario('in preStart decides too', async ({ system, spawnFrom }) => {
     const preStart = ({ ctx }) => {
-      const child = cast(ctx, 'child');
+      const child = spawnFrom(ctx, 'child');
       child.tell.fail('boom');
       return child.ask.count();
     };
-    await expect(system.ready(cast(system, 'parent', { preStart }))).resolves.toBeUndefined();
+    await expect(system.ready(spawnFrom(system, 'parent', { preStart }))).resolves.toBeUndefined();
   });
 
-  scenario('the start of a child whose failure it escalates is not left waiting', async ({ spawn, run, cast }) => {
+  scenario('the start of a child whose failure it escalates is not left waiting', async ({ spawn, run, spawnFrom }) => {
     const parent = await spawn(undefined, 'parent', { strategy: always('escalate') });
-    const start = run(parent, ({ ctx }) => ctx.ready(cast(ctx, 'child', { preStart: () => raise('no') })));
+    const start = run(parent, ({ ctx }) => ctx.ready(spawnFrom(ctx, 'child', { preStart: () => raise('no') })));
     await expect(start).rejects.toThrow(ActorInitError);
   });
 });
@@ -181,11 +187,11 @@ describe('a parent fails itself', () => {
     ['if decide returns no directive', always('retry'), /decide must return one of .* not retry/],
     ['if its strategy is not one', { decide: () => 'resume' }, /must be made by oneForOne/],
   ]) {
-    scenario(title, async ({ spawn, fail, news, failures }) => {
+    scenario(title, async ({ spawn, fail, takeHistory, failures }) => {
       const parent = await spawn(undefined, 'parent', { strategy });
       await fail(await spawn(parent, 'child'));
       expect(failures.find(({ method }) => method === 'decide').error.message).toMatch(message);
-      expect(news().slice(-6)).toEqual(restartOf('parent').toSpliced(1, 0, 'child postStop'));
+      expect(takeHistory().slice(-6)).toEqual(restartOf('parent').toSpliced(1, 0, 'child postStop'));
     });
   }
 
@@ -197,15 +203,15 @@ describe('a parent fails itself', () => {
 });
 
 describe('a failure to start', () => {
-  for (const [where, part] of [
+  for (const [where, script] of [
     ['the constructor', { construct: () => raise('no') }],
     ['preStart', { preStart: () => raise('no') }],
     ['preStart, after an await', { preStart: async () => raise(await 'no') }],
   ]) {
-    scenario(`in ${where} stops the actor without postStop, and is reported once`, async (scene) => {
-      const { spawn, news, logs, failures } = scene;
-      const child = await spawn(await spawn(undefined, 'parent'), 'child', part);
-      expect(news().filter((line) => /child (new|postStop)/.test(line))).toEqual(['child new']);
+    scenario(`in ${where} stops the actor without postStop, and is reported once`, async (sim) => {
+      const { spawn, takeHistory, logs, failures } = sim;
+      const child = await spawn(await spawn(undefined, 'parent'), 'child', script);
+      expect(takeHistory().filter((line) => /child (new|postStop)/.test(line))).toEqual(['child new']);
       expect(logs).toEqual(['error /user/parent/child could not start: no']);
       expect(failures).toMatchObject([{ actor: child, error: { code: 'ACTOR_INIT', cause: { message: 'no' } } }]);
       await expect(child.ask.count()).rejects.toMatchObject({ code: 'ACTOR_STOPPED', cause: { code: 'ACTOR_INIT' } });
@@ -219,25 +225,25 @@ describe('a failure to start', () => {
     expect(failures).toMatchObject([{ error: { cause: { message: expect.stringContaining('absent.js') } } }]);
   });
 
-  scenario('stops the children that were already spawned', async ({ spawn, cast, news }) => {
-    await spawn(undefined, 'parent', { preStart: ({ ctx }) => cast(ctx, 'child') && raise('no') });
-    expect(news().at(-1)).toBe('child postStop');
+  scenario('stops the children that were already spawned', async ({ spawn, spawnFrom, takeHistory }) => {
+    await spawn(undefined, 'parent', { preStart: ({ ctx }) => spawnFrom(ctx, 'child') && raise('no') });
+    expect(takeHistory().at(-1)).toBe('child postStop');
   });
 
   for (const directive of ['restart', 'resume']) {
-    scenario(`is tried again on ${directive}, with the mailbox kept`, async ({ spawn, run, cast }) => {
+    scenario(`is tried again on ${directive}, with the mailbox kept`, async ({ spawn, run, spawnFrom }) => {
       let attempts = 0;
       const parent = await spawn(undefined, 'parent', { strategy: always(directive) });
-      const part = { preStart: () => ++attempts < 3 && raise('not yet') };
-      expect([await run(parent, ({ ctx }) => cast(ctx, 'child', part).ask.count()), attempts]).toEqual([1, 3]);
+      const script = { preStart: () => ++attempts < 3 && raise('not yet') };
+      expect([await run(parent, ({ ctx }) => spawnFrom(ctx, 'child', script).ask.count()), attempts]).toEqual([1, 3]);
     });
   }
 });
 
-scenario('the default goes by the error, so an ActorInitError that a handler lets through stops it', async (scene) => {
-  const { spawn, run, cast, kit } = scene;
+scenario('the default goes by the error, so an ActorInitError that a handler lets through stops it', async (sim) => {
+  const { spawn, run, spawnFrom, kit } = sim;
   const parent = await spawn(undefined, 'parent');
-  const start = run(parent, ({ ctx }) => ctx.ready(cast(ctx, 'child', { preStart: () => raise('no') })));
+  const start = run(parent, ({ ctx }) => ctx.ready(spawnFrom(ctx, 'child', { preStart: () => raise('no') })));
   await expect(start).rejects.toThrow(ActorInitError);
   expect(await kit.probe().expectTerminated(parent)).toBeInstanceOf(ActorInitError);
 });

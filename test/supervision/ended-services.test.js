@@ -27,7 +27,7 @@ class Owner extends Actor {
     return this.#service;
   }
 
-  dismiss() {
+  stopService() {
     return this.ctx.stop(this.#service);
   }
 }
@@ -66,7 +66,7 @@ class Reader extends Actor {
   }
 
   async #end(how, owner, service) {
-    if (how === 'hearsay') return owner.ask.dismiss().then(() => this.ctx.receptionist.find(KEY));
+    if (how === 'hearsay') return owner.ask.stopService().then(() => this.ctx.receptionist.find(KEY));
     const target = how.endsWith('service') ? service : owner;
     if (!how.startsWith('watch')) return this.ctx.stop(target).then(() => this.#look());
     return new Promise((resolve) => {

@@ -32,12 +32,12 @@ describe('/user', () => {
 
   scenario(
     'follows a strategy that a module exports',
-    async ({ spawn, fail, news }) => {
+    async ({ spawn, fail, takeHistory }) => {
       const [a] = [await spawn(undefined, 'a'), await spawn(undefined, 'b')];
       await fail(a);
-      expect(news()).toContain('b postRestart');
+      expect(takeHistory()).toContain('b postRestart');
       await fail(a);
-      expect(news().sort()).toEqual(['a postStop', 'b postStop']);
+      expect(takeHistory().sort()).toEqual(['a postStop', 'b postStop']);
     },
     guardian(moduleExport('./fixtures/strategies.js', 'together')),
   );
@@ -55,15 +55,15 @@ describe('/user', () => {
 
 describe('a failure that reaches the root', () => {
   scenario(
-    'stops every actor, with its last words logged, and rejects whenTerminated',
-    async ({ system, spawn, fail, news, logs }) => {
+    'stops every actor, with the log of its postStop written, and rejects whenTerminated',
+    async ({ system, spawn, fail, takeHistory, logs }) => {
       const parent = await spawn(undefined, 'parent', { strategy: oneForOne({ decide: () => 'escalate' }) });
       const child = await spawn(parent, 'child');
       await spawn(undefined, 'bystander', { postStop: ({ ctx }) => ctx.log.info('goodbye') });
-      news();
+      takeHistory();
       await fail(child);
       await expect(system.whenTerminated).rejects.toThrow('boom');
-      expect(news().sort()).toEqual(['bystander postStop', 'child postStop', 'parent postStop']);
+      expect(takeHistory().sort()).toEqual(['bystander postStop', 'child postStop', 'parent postStop']);
       expect(logs).toContain('info goodbye');
       expect(logs.filter((line) => line.startsWith('fatal'))).toHaveLength(1);
     },
@@ -83,9 +83,9 @@ describe('a failure that reaches the root', () => {
 scenario('/system outlives /user', async ({ system, spawn, run, kit }) => {
   const probe = kit.probe();
   const actor = await spawn(undefined, 'actor', {
-    postStop: (me) => me.ref.ask.goodbye().then(() => me.ref.tell.gone()),
+    postStop: (instance) => instance.ref.ask.goodbye().then(() => instance.ref.tell.gone()),
   });
-  await run(actor, (me, ref) => void Object.assign(me, { ref }), probe.ref);
+  await run(actor, (instance, ref) => void Object.assign(instance, { ref }), probe.ref);
   const termination = system.terminate();
   (await probe.expect('goodbye')).reply();
   await termination;

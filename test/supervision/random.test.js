@@ -1,54 +1,60 @@
 /** For more seeds: SEEDS=10000 npx vitest run test/supervision/random */
 import { describe, expect, test } from 'vitest';
-import { seeds } from '../fixtures/simulation.js';
+import { seedBatches } from '../fixtures/random.js';
 import { runRandomTree } from './fixtures/random-tree.js';
 
 const BATCH = 50;
-const all = seeds(200);
-const batches = Array.from({ length: Math.ceil(all.length / BATCH) }, (_, index) => {
-  const batch = all.slice(index * BATCH, (index + 1) * BATCH);
-  return [batch[0], batch.at(-1), batch];
-});
+const batches = seedBatches(200, BATCH);
 
-/** A run that reached none of these would pass and show nothing. */
-const TROUBLES = ['kill', 'restart', 'notice', 'drop', 'pool', 'pinned', 'THREAD_LOST', 'ACTOR_INIT', 'ASK_TIMEOUT'];
+/** Each batch must reach all of these, or it would pass without testing them. */
+const REQUIRED_EVENTS = [
+  'kill',
+  'restart',
+  'notice',
+  'drop',
+  'pool',
+  'pinned',
+  'THREAD_LOST',
+  'ACTOR_INIT',
+  'ASK_TIMEOUT',
+];
 
 test.each(batches)('random trees keep every invariant, seeds %i to %i', async (_first, _last, batch) => {
   const seen = new Set();
   for (const seed of batch) {
-    const world = await runRandomTree(seed);
-    const { sent, handled, deadLetters, lost } = world.ledger.totals;
-    expect(world.faults, `seed ${seed}`).toEqual([]);
+    const checker = await runRandomTree(seed);
+    const { sent, handled, deadLetters, lost } = checker.messages.totals;
+    expect(checker.violations, `seed ${seed}`).toEqual([]);
     expect(handled + deadLetters + lost, `seed ${seed}`).toBe(sent);
-    for (const trouble of Object.keys(world.seen)) seen.add(trouble);
+    for (const event of Object.keys(checker.seen)) seen.add(event);
   }
-  if (batch.length === BATCH) expect([...seen]).toEqual(expect.arrayContaining(TROUBLES));
+  if (batch.length === BATCH) expect([...seen]).toEqual(expect.arrayContaining(REQUIRED_EVENTS));
 });
 
 test('a seed replays a whole run', async () => {
   const [first, second] = [await runRandomTree(7), await runRandomTree(7)];
-  expect([second.seen, second.ledger.totals]).toEqual([first.seen, first.ledger.totals]);
+  expect([second.seen, second.messages.totals]).toEqual([first.seen, first.messages.totals]);
 });
 
 describe('the checks notice a main thread that', () => {
-  const without = (part, method) => (stage) => Object.assign(stage[part], { [method]() {} });
-  const deafTo = (kind) => (stage) => {
-    const note = stage.note.bind(stage);
-    stage.note = (news, ...rest) => news.kind === kind || note(news, ...rest);
+  const without = (part, method) => (runtime) => Object.assign(runtime[part], { [method]() {} });
+  const ignoring = (kind) => (runtime) => {
+    const note = runtime.note.bind(runtime);
+    runtime.note = (message, ...rest) => message.kind === kind || note(message, ...rest);
   };
 
   test.each([
     ['leaves asks to a dead thread open', without('asks', 'rejectWhere'), /has not settled/],
     ['does not watch again after a death', without('watches', 'renew'), /was not told/],
-    ['keeps its orphans', (stage) => Object.assign(stage.directory, { outlive: () => [] }), /outlives|orphan/],
-    ['swallows dead letters', deafTo('event'), /unaccounted for/],
-    ['does not hear that a child is stopping', deafTo('stopping'), /built anew after its stop/],
+    ['keeps its orphans', (runtime) => Object.assign(runtime.directory, { outlive: () => [] }), /outlives|orphan/],
+    ['swallows dead letters', ignoring('event'), /unaccounted for/],
+    ['does not hear that a child is stopping', ignoring('stopping'), /built anew after its stop/],
     ['leaks stopped actors', without('placement', 'vacate'), /tables have grown/],
-  ])('%s', async (_, sabotage, fault) => {
-    let faults = [];
-    for (let seed = 1; seed <= 500 && !faults.some((each) => fault.test(each)); seed++) {
-      ({ faults } = await runRandomTree(seed, (world) => sabotage(world.main)));
+  ])('%s', async (_, injectBug, violation) => {
+    let violations = [];
+    for (let seed = 1; seed <= 500 && !violations.some((each) => violation.test(each)); seed++) {
+      ({ violations } = await runRandomTree(seed, (checker) => injectBug(checker.main)));
     }
-    expect(faults).toContainEqual(expect.stringMatching(fault));
+    expect(violations).toContainEqual(expect.stringMatching(violation));
   });
 });

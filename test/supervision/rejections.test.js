@@ -41,8 +41,8 @@ for (const [what, method, send] of [
   ["a timer's tick", 'withdraw', (ref) => ref.ask.schedule(5)],
   ['a piped promise', 'pipe', (ref) => ref.ask.pipe(5)],
 ]) {
-  scenario(`a Rejection of ${what} is a dead letter, and no failure`, async (scene) => {
-    const { system, kit, deadLetters, failures, logs } = scene;
+  scenario(`a Rejection of ${what} is a dead letter, and no failure`, async (sim) => {
+    const { system, kit, deadLetters, failures, logs } = sim;
     for (const ref of [system.spawn(Account), system.pool(Account, { size: 2 }), system.entity(Account, 'ann')]) {
       await send(ref);
       await kit.advance(0);

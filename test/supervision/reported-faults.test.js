@@ -6,14 +6,14 @@ import { restartOf, scenario } from './fixtures/simulated-tree.js';
 
 scenario(
   'a throw after an await is supervised before the next message runs',
-  async ({ spawn, run, gate, news, kit }) => {
+  async ({ spawn, run, gate, takeHistory, kit }) => {
     const [actor, pause] = [await spawn(undefined, 'actor'), gate()];
     const answer = outcomeOf(run(actor, () => pause.then(() => raise('late'))));
     actor.tell.say('next');
     await kit.settle();
-    news();
+    takeHistory();
     await pause.open();
-    expect([answer.error.message, news()]).toEqual(['late', [...restartOf('actor'), 'actor next']]);
+    expect([answer.error.message, takeHistory()]).toEqual(['late', [...restartOf('actor'), 'actor next']]);
   },
 );
 
@@ -25,32 +25,32 @@ for (const [verb, hooks] of [
     ['answers', () => 'done', { value: 'done' }],
     ['throws', () => raise('late'), { error: { message: 'late' } }],
   ]) {
-    scenario(`a ${verb} in mid-await waits for a handler that ${ending}, and happens once`, async (scene) => {
-      const { system, spawn, run, gate, news, kit } = scene;
+    scenario(`a ${verb} in mid-await waits for a handler that ${ending}, and happens once`, async (sim) => {
+      const { system, spawn, run, gate, takeHistory, kit } = sim;
       const [actor, pause] = [await spawn(undefined, 'actor'), gate()];
-      const answer = outcomeOf(run(actor, (me) => pause.then(() => me.say('wakes')).then(end)));
+      const answer = outcomeOf(run(actor, (instance) => pause.then(() => instance.say('wakes')).then(end)));
       actor.tell.say('next');
       await kit.settle();
-      news();
+      takeHistory();
       void (verb === 'stop' ? system.stop(actor) : kit.restart(actor));
       await kit.advance(1000);
-      expect(news()).toEqual([]);
+      expect(takeHistory()).toEqual([]);
       await pause.open();
       expect(answer).toMatchObject(expected);
-      expect(news()).toEqual(['actor wakes', ...hooks]);
+      expect(takeHistory()).toEqual(['actor wakes', ...hooks]);
     });
   }
 }
 
-scenario('a parent that retries an ask to its failing child reaches a new instance each time', async (scene) => {
-  const { spawn, run, news } = scene;
+scenario('a parent that retries an ask to its failing child reaches a new instance each time', async (sim) => {
+  const { spawn, run, takeHistory } = sim;
   const parent = await spawn(undefined, 'parent');
   await spawn(parent, 'child');
   let attempts = 0;
-  const attempt = (me) => (me.count() === 1 && ++attempts === 4 ? 'done' : raise('not yet'));
-  const retry = (me) => run(me.ctx.children[0], attempt).catch(() => retry(me));
+  const attempt = (instance) => (instance.count() === 1 && ++attempts === 4 ? 'done' : raise('not yet'));
+  const retry = (instance) => run(instance.ctx.children[0], attempt).catch(() => retry(instance));
   expect(await run(parent, retry)).toBe('done');
-  expect(news().filter((line) => line === 'child postRestart')).toHaveLength(3);
+  expect(takeHistory().filter((line) => line === 'child postRestart')).toHaveLength(3);
 });
 
 scenario('a parent that retries past the limit is told that the child has stopped', async ({ spawn, run }) => {
@@ -64,16 +64,18 @@ scenario('a parent that retries past the limit is told that the child has stoppe
   expect(codes).toEqual(['boom', 'boom', 'boom', 'ACTOR_STOPPED']);
 });
 
-scenario('a child that asks its stopping parent is rejected, and both stop', async ({ system, spawn, news }) => {
+scenario('a child that asks its stopping parent is rejected, and both stop', async ({ system, spawn, takeHistory }) => {
   const parent = await spawn(undefined, 'parent');
-  await spawn(parent, 'child', { postStop: (me) => me.ctx.parent.ask.count().catch((error) => me.say(error.code)) });
-  news();
+  await spawn(parent, 'child', {
+    postStop: (instance) => instance.ctx.parent.ask.count().catch((error) => instance.say(error.code)),
+  });
+  takeHistory();
   await system.stop(parent);
-  expect(news()).toEqual(['child postStop', 'child ACTOR_STOPPED', 'parent postStop']);
+  expect(takeHistory()).toEqual(['child postStop', 'child ACTOR_STOPPED', 'parent postStop']);
 });
 
-scenario('a child that asks the parent who awaits its stop holds it up until stop-timeout', async (scene) => {
-  const { spawn, run, logs, kit } = scene;
+scenario('a child that asks the parent who awaits its stop holds it up until stop-timeout', async (sim) => {
+  const { spawn, run, logs, kit } = sim;
   const parent = await spawn(undefined, 'parent');
   await spawn(parent, 'child', { postStop: ({ ctx }) => ctx.parent.ask.count() });
   const stop = outcomeOf(run(parent, ({ ctx }) => ctx.stop(ctx.children[0])));
@@ -83,21 +85,21 @@ scenario('a child that asks the parent who awaits its stop holds it up until sto
 
 scenario(
   "a throwing constructor frees its name by the time the parent's ready rejects",
-  async ({ spawn, run, cast }) => {
+  async ({ spawn, run, spawnFrom }) => {
     const count = run(await spawn(undefined, 'parent'), async ({ ctx }) => {
-      await expect(ctx.ready(cast(ctx, 'child', { construct: () => raise('no') }))).rejects.toThrow('no');
-      return cast(ctx, 'child').ask.count();
+      await expect(ctx.ready(spawnFrom(ctx, 'child', { construct: () => raise('no') }))).rejects.toThrow('no');
+      return spawnFrom(ctx, 'child').ask.count();
     });
     expect(await count).toBe(1);
   },
 );
 
 for (const strategy of [oneForOne, allForOne, restForOne]) {
-  scenario(`five siblings that each fail once under a ${strategy.name} limit of three all live`, async (scene) => {
-    const parent = await scene.spawn(undefined, 'parent', { strategy: strategy({ maxRestarts: 3, within: 60_000 }) });
+  scenario(`five siblings that each fail once under a ${strategy.name} limit of three all live`, async (sim) => {
+    const parent = await sim.spawn(undefined, 'parent', { strategy: strategy({ maxRestarts: 3, within: 60_000 }) });
     const children = [];
-    for (const name of 'abcde') children.push(await scene.spawn(parent, name));
-    for (const child of children) await scene.fail(child);
+    for (const name of 'abcde') children.push(await sim.spawn(parent, name));
+    for (const child of children) await sim.fail(child);
     expect(await Promise.all(children.map((child) => child.ask.count()))).toEqual([1, 1, 1, 1, 1]);
   });
 }

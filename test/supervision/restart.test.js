@@ -1,23 +1,26 @@
 import { Actor } from 'corecast';
 import { describe, expect } from 'vitest';
 import { outcomeOf, raise } from '../fixtures/helpers.js';
-import { stageOf } from '../fixtures/invariant-checker.js';
-import { placedScenario, restartOf, scenario } from './fixtures/simulated-tree.js';
+import { runtimeOf } from '../fixtures/internals.js';
+import { restartOf, scenario, threadedScenario } from './fixtures/simulated-tree.js';
 
 const keepChildren = () => {};
 
 describe('a restart', () => {
-  scenario('keeps the ref and the mailbox, and does not retry the message', async ({ spawn, news, failures, kit }) => {
-    const actor = await spawn(undefined, 'actor');
-    news();
-    actor.tell.say('before');
-    actor.tell.fail('boom');
-    actor.tell.say('first');
-    actor.tell.say('second');
-    await kit.settle();
-    expect(news()).toEqual(['actor before', ...restartOf('actor'), 'actor first', 'actor second']);
-    expect(failures).toHaveLength(1);
-  });
+  scenario(
+    'keeps the ref and the mailbox, and does not retry the message',
+    async ({ spawn, takeHistory, failures, kit }) => {
+      const actor = await spawn(undefined, 'actor');
+      takeHistory();
+      actor.tell.say('before');
+      actor.tell.fail('boom');
+      actor.tell.say('first');
+      actor.tell.say('second');
+      await kit.settle();
+      expect(takeHistory()).toEqual(['actor before', ...restartOf('actor'), 'actor first', 'actor second']);
+      expect(failures).toHaveLength(1);
+    },
+  );
 
   scenario('gives the hooks the error and the message', async ({ spawn, fail }) => {
     const given = [];
@@ -26,57 +29,67 @@ describe('a restart', () => {
     expect(given).toEqual([[new Error('boom'), { method: 'fail', args: ['boom'] }], [new Error('boom')]]);
   });
 
-  scenario('stops the children first, so that preStart can use their names', async ({ spawn, cast, fail, news }) => {
-    const parent = await spawn(undefined, 'parent', { preStart: ({ ctx }) => cast(ctx, 'child') });
-    news();
-    await fail(parent);
-    expect(news()).toEqual([...restartOf('parent').toSpliced(1, 0, 'child postStop'), 'child new', 'child preStart']);
-  });
+  scenario(
+    'stops the children first, so that preStart can use their names',
+    async ({ spawn, spawnFrom, fail, takeHistory }) => {
+      const parent = await spawn(undefined, 'parent', { preStart: ({ ctx }) => spawnFrom(ctx, 'child') });
+      takeHistory();
+      await fail(parent);
+      expect(takeHistory()).toEqual([
+        ...restartOf('parent').toSpliced(1, 0, 'child postStop'),
+        'child new',
+        'child preStart',
+      ]);
+    },
+  );
 
-  scenario('awaits each hook, and only then resumes the mailbox', async ({ spawn, fail, gate, news }) => {
+  scenario('awaits each hook, and only then resumes the mailbox', async ({ spawn, fail, gate, takeHistory }) => {
     const [leaving, arriving] = [gate(), gate()];
     const actor = await spawn(undefined, 'actor', { preRestart: () => leaving, postRestart: () => arriving });
-    news();
+    takeHistory();
     await fail(actor);
     actor.tell.say('queued');
-    expect(news()).toEqual(['actor preRestart']);
+    expect(takeHistory()).toEqual(['actor preRestart']);
     await leaving.open();
-    expect(news()).toEqual(['actor new', 'actor postRestart']);
+    expect(takeHistory()).toEqual(['actor new', 'actor postRestart']);
     await arriving.open();
-    expect(news()).toEqual(['actor queued']);
+    expect(takeHistory()).toEqual(['actor queued']);
   });
 
-  scenario('restarts surviving children after postRestart, before they hear from anyone', async (scene) => {
-    const { spawn, fail, run, gate, news, kit } = scene;
+  scenario('restarts surviving children after postRestart, before they hear from anyone', async (sim) => {
+    const { spawn, fail, run, gate, takeHistory, kit } = sim;
     const arriving = gate();
     const parent = await spawn(undefined, 'parent', { preRestart: keepChildren, postRestart: () => arriving });
     const child = await spawn(parent, 'child');
-    news();
+    takeHistory();
     await fail(parent);
     child.tell.say('from outside');
     const relayed = run(parent, ({ ctx }) => ctx.children[0].ask.say('from its parent'));
     await kit.settle();
-    expect(news()).toEqual(['parent preRestart', 'parent new', 'parent postRestart']);
+    expect(takeHistory()).toEqual(['parent preRestart', 'parent new', 'parent postRestart']);
     await arriving.open();
     await relayed;
-    expect(news()).toEqual([...restartOf('child'), 'child from outside', 'child from its parent']);
+    expect(takeHistory()).toEqual([...restartOf('child'), 'child from outside', 'child from its parent']);
   });
 
-  scenario('leaves alone a child that the new instance has spawned', async ({ spawn, cast, fail, news }) => {
-    const part = { preRestart: keepChildren, postRestart: ({ ctx }) => cast(ctx, 'fresh') };
-    await fail(await spawn(undefined, 'parent', part));
-    expect(news().filter((line) => line.startsWith('fresh'))).toEqual(['fresh new', 'fresh preStart']);
-  });
+  scenario(
+    'leaves alone a child that the new instance has spawned',
+    async ({ spawn, spawnFrom, fail, takeHistory }) => {
+      const script = { preRestart: keepChildren, postRestart: ({ ctx }) => spawnFrom(ctx, 'fresh') };
+      await fail(await spawn(undefined, 'parent', script));
+      expect(takeHistory().filter((line) => line.startsWith('fresh'))).toEqual(['fresh new', 'fresh preStart']);
+    },
+  );
 
-  scenario('waits for a child that preRestart stops without awaiting', async ({ spawn, fail, gate, news }) => {
+  scenario('waits for a child that preRestart stops without awaiting', async ({ spawn, fail, gate, takeHistory }) => {
     const slow = gate();
     const parent = await spawn(undefined, 'parent', { preRestart: ({ ctx }) => void ctx.stop(ctx.children[0]) });
     await spawn(parent, 'child', { postStop: () => slow });
-    news();
+    takeHistory();
     await fail(parent);
-    expect(news()).toEqual(['parent preRestart', 'child postStop']);
+    expect(takeHistory()).toEqual(['parent preRestart', 'child postStop']);
     await slow.open();
-    expect(news()).toEqual(['parent new', 'parent postRestart', 'parent preStart']);
+    expect(takeHistory()).toEqual(['parent new', 'parent postRestart', 'parent preStart']);
   });
 
   scenario('of a pool goes on once a routee that was stopping has been replaced', async ({ system, gate, kit }) => {
@@ -100,7 +113,7 @@ describe('a restart', () => {
     expect(answers.value).toEqual(['pong', 'pong']);
   });
 
-  placedScenario('that a routee missed by stopping does not reach its successor', async ({ system, kit }) => {
+  threadedScenario('that a routee missed by stopping does not reach its successor', async ({ system, kit }) => {
     const starts = [];
     class Routee extends Actor {
       preStart = () => starts.push(this.ctx.self);
@@ -113,12 +126,12 @@ describe('a restart', () => {
     }
     const pool = system.pool(Routee, { size: 1, router: 'round-robin', dispatcher: 't1' });
     await system.ready(pool);
-    const [{ address }, main] = [starts[0], stageOf(await system.resolve('/user'))];
-    // A thread keeps mail that finds nobody only for an actor that was built anew on it.
+    const [{ address }, main] = [starts[0], runtimeOf(await system.resolve('/user'))];
+    // A thread buffers messages for a missing actor only if the actor was re-created on it.
     await kit.killThreadOf(main.refTo(address));
     await pool.ask.quit();
     await kit.settle();
-    // In one random tree of thousands, such a signal crosses the news of the stop.
+    // In one random tree of thousands, such a signal crosses the notice of the stop.
     main.peers.at(address.slot).signal(address, { kind: 'restart', delayMs: 0 });
     await kit.advance(60_000);
     pool.tell.fail();
@@ -126,7 +139,7 @@ describe('a restart', () => {
     expect(starts).toHaveLength(4);
   });
 
-  scenario('ends the power of the old ctx', async ({ spawn, run, fail, cast }) => {
+  scenario('makes the old ctx throw', async ({ spawn, run, fail, spawnFrom }) => {
     const actor = await spawn(undefined, 'actor');
     let old;
     await run(actor, ({ ctx }) => {
@@ -134,7 +147,7 @@ describe('a restart', () => {
     });
     await fail(actor);
     expect(() => old.stop()).toThrow(/replaced/);
-    expect(() => cast(old, 'child')).toThrow(/replaced/);
+    expect(() => spawnFrom(old, 'child')).toThrow(/replaced/);
     expect(await actor.ask.count()).toBe(1);
   });
 
@@ -155,40 +168,42 @@ describe('a restart', () => {
 });
 
 describe('a restarting actor rejects the ask of a descendant that it stops', () => {
-  async function restartDuring({ spawn, fail, news, logs }, arrange) {
+  async function restartDuring({ spawn, fail, takeHistory, logs }, arrange) {
     const top = await spawn(undefined, 'top');
-    await arrange(top, (me, ref) => ref.ask.count().catch((error) => me.say(error.code)));
+    await arrange(top, (instance, ref) => ref.ask.count().catch((error) => instance.say(error.code)));
     await fail(top);
-    expect(news()).toEqual(expect.arrayContaining(['asker ACTOR_STOPPED', 'top postRestart']));
+    expect(takeHistory()).toEqual(expect.arrayContaining(['asker ACTOR_STOPPED', 'top postRestart']));
     expect(logs.filter((line) => line.startsWith('warn'))).toEqual([]);
   }
 
-  scenario('from postStop', (scene) =>
-    restartDuring(scene, (top, ask) => scene.spawn(top, 'asker', { postStop: (me) => ask(me, me.ctx.parent) })),
-  );
-
-  scenario('from a grandchild, after an await, by a ref from its arguments', (scene) =>
-    restartDuring(scene, async (top, ask) => {
-      const part = {
-        construct: (me, ref) => Object.assign(me, { ref }),
-        postStop: (me) => Promise.resolve().then(() => ask(me, me.ref)),
-      };
-      await scene.run(await scene.spawn(top, 'middle'), ({ ctx }, ref) => scene.cast(ctx, 'asker', part, [ref]), top);
-    }),
-  );
-
-  scenario('after an await, by a ref that it resolved', (scene) =>
-    restartDuring(scene, (top, ask) =>
-      scene.spawn(top, 'asker', { postStop: async (me) => ask(me, await me.ctx.resolve('/user/top')) }),
+  scenario('from postStop', (sim) =>
+    restartDuring(sim, (top, ask) =>
+      sim.spawn(top, 'asker', { postStop: (instance) => ask(instance, instance.ctx.parent) }),
     ),
   );
 
-  scenario('after an await, by a ref from a message', (scene) =>
-    restartDuring(scene, async (top, ask) => {
-      const asker = await scene.spawn(top, 'asker', {
-        postStop: (me) => Promise.resolve().then(() => ask(me, me.ref)),
+  scenario('from a grandchild, after an await, by a ref from its arguments', (sim) =>
+    restartDuring(sim, async (top, ask) => {
+      const script = {
+        construct: (instance, ref) => Object.assign(instance, { ref }),
+        postStop: (instance) => Promise.resolve().then(() => ask(instance, instance.ref)),
+      };
+      await sim.run(await sim.spawn(top, 'middle'), ({ ctx }, ref) => sim.spawnFrom(ctx, 'asker', script, [ref]), top);
+    }),
+  );
+
+  scenario('after an await, by a ref that it resolved', (sim) =>
+    restartDuring(sim, (top, ask) =>
+      sim.spawn(top, 'asker', { postStop: async (instance) => ask(instance, await instance.ctx.resolve('/user/top')) }),
+    ),
+  );
+
+  scenario('after an await, by a ref from a message', (sim) =>
+    restartDuring(sim, async (top, ask) => {
+      const asker = await sim.spawn(top, 'asker', {
+        postStop: (instance) => Promise.resolve().then(() => ask(instance, instance.ref)),
       });
-      await scene.run(asker, (me, ref) => void Object.assign(me, { ref }), top);
+      await sim.run(asker, (instance, ref) => void Object.assign(instance, { ref }), top);
     }),
   );
 

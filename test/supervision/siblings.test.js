@@ -1,26 +1,26 @@
 import { ActorSystem, oneForOne, restForOne } from 'corecast';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { stageOf } from '../fixtures/invariant-checker.js';
-import { Team } from './fixtures/siblings.js';
+import { runtimeOf } from '../fixtures/internals.js';
+import { SiblingParent } from './fixtures/siblings.js';
 import { scenario } from './fixtures/simulated-tree.js';
 
 const SIZE = 200;
-const ORDERS = { oldest: (members) => members, youngest: (members) => members.toReversed() };
+const ORDERS = { oldest: (siblings) => siblings, youngest: (siblings) => siblings.toReversed() };
 
 function spyOnSignals(system) {
-  const signals = vi.spyOn(Object.getPrototypeOf(stageOf(system.expose({})).directory), 'signal');
+  const signals = vi.spyOn(Object.getPrototypeOf(runtimeOf(system.expose({})).directory), 'signal');
   onTestFinished(() => signals.mockRestore());
   return signals.mockClear();
 }
 
-/** Has every member of a team fail at once, and counts the starts that follow. */
+/** Has all siblings fail at once, and counts the starts that follow. */
 async function startsAfterFailures(system, scope, order, size) {
   const starts = new Int32Array(new SharedArrayBuffer(4));
-  const members = await system.spawn(Team, { args: [scope] }).ask.grow(size, starts);
-  const pingAll = () => Promise.all(members.map((member) => member.ask.ping()));
+  const siblings = await system.spawn(SiblingParent, { args: [scope] }).ask.spawnSiblings(size, starts);
+  const pingAll = () => Promise.all(siblings.map((sibling) => sibling.ask.ping()));
   await pingAll();
   Atomics.store(starts, 0, 0);
-  for (const member of ORDERS[order](members)) member.tell.fail();
+  for (const sibling of ORDERS[order](siblings)) sibling.tell.fail();
   await pingAll();
   return Atomics.load(starts, 0);
 }
@@ -43,23 +43,25 @@ describe.each([
   });
 });
 
-scenario('among many siblings, restForOne restarts from the oldest that has failed', async (scene) => {
-  const parent = await scene.spawn(undefined, 'parent', { strategy: restForOne() });
+scenario('among many siblings, restForOne restarts from the oldest that has failed', async (sim) => {
+  const parent = await sim.spawn(undefined, 'parent', { strategy: restForOne() });
   const children = [];
-  for (let index = 0; index < 12; index++) children.push(await scene.spawn(parent, `c${index}`));
-  scene.news();
+  for (let index = 0; index < 12; index++) children.push(await sim.spawn(parent, `c${index}`));
+  sim.takeHistory();
   children[10].tell.fail('later');
-  await scene.fail(children[8]);
-  const restarted = scene.news().flatMap((line) => /^c(\d+) new/.exec(line)?.[1] ?? []);
+  await sim.fail(children[8]);
+  const restarted = sim.takeHistory().flatMap((line) => /^c(\d+) new/.exec(line)?.[1] ?? []);
   expect([...new Set(restarted)].map(Number).sort((a, b) => a - b)).toEqual([8, 9, 10, 11]);
 });
 
-scenario('siblings whose failures are escalated and resumed are signalled only a few times each', async (scene) => {
-  const { spawn, run, cast, kit, system } = scene;
+scenario('siblings whose failures are escalated and resumed are signalled only a few times each', async (sim) => {
+  const { spawn, run, spawnFrom, kit, system } = sim;
   const top = await spawn(undefined, 'top', { strategy: oneForOne({ decide: () => 'resume' }) });
   const parent = await spawn(top, 'parent', { strategy: oneForOne({ decide: () => 'escalate' }) });
-  const children = await run(parent, ({ ctx }) => Array.from({ length: 100 }, (_, index) => cast(ctx, `c${index}`)));
-  const gate = scene.gate();
+  const children = await run(parent, ({ ctx }) =>
+    Array.from({ length: 100 }, (_, index) => spawnFrom(ctx, `c${index}`)),
+  );
+  const gate = sim.gate();
   void run(parent, () => gate);
   await kit.settle();
   for (const child of children) child.tell.fail('boom');

@@ -6,16 +6,16 @@ const STOP_TIMEOUT_MS = 5000;
 const never = () => new Promise(() => {});
 
 describe('a stop', () => {
-  scenario('goes from the leaves up, and awaits each postStop', async ({ system, spawn, gate, news, kit }) => {
+  scenario('goes from the leaves up, and awaits each postStop', async ({ system, spawn, gate, takeHistory, kit }) => {
     const slow = gate();
     const top = await spawn(undefined, 'top');
     await spawn(await spawn(top, 'middle'), 'leaf', { postStop: () => slow });
-    news();
+    takeHistory();
     const stop = outcomeOf(system.stop(top));
     await kit.settle();
-    expect([news(), stop.state]).toEqual([['leaf postStop'], 'pending']);
+    expect([takeHistory(), stop.state]).toEqual([['leaf postStop'], 'pending']);
     await slow.open();
-    expect([news(), stop.state]).toEqual([['middle postStop', 'top postStop'], 'resolved']);
+    expect([takeHistory(), stop.state]).toEqual([['middle postStop', 'top postStop'], 'resolved']);
   });
 
   scenario('leaves the children at work until the current message ends', async ({ system, spawn, run, gate, kit }) => {
@@ -29,42 +29,45 @@ describe('a stop', () => {
     expect(await answer).toBe(1);
   });
 
-  scenario('of a grandparent resolves at once for the actor that asks for it', async ({ spawn, run, news, kit }) => {
-    const top = await spawn(undefined, 'top');
-    const leaf = await spawn(await spawn(top, 'middle'), 'leaf');
-    news();
-    await run(leaf, (me, ref) => me.ctx.stop(ref).then(() => me.say('goes on')), top);
-    await kit.settle();
-    expect(news()).toEqual(['leaf goes on', 'leaf postStop', 'middle postStop', 'top postStop']);
-  });
+  scenario(
+    'of a grandparent resolves at once for the actor that asks for it',
+    async ({ spawn, run, takeHistory, kit }) => {
+      const top = await spawn(undefined, 'top');
+      const leaf = await spawn(await spawn(top, 'middle'), 'leaf');
+      takeHistory();
+      await run(leaf, (instance, ref) => instance.ctx.stop(ref).then(() => instance.say('goes on')), top);
+      await kit.settle();
+      expect(takeHistory()).toEqual(['leaf goes on', 'leaf postStop', 'middle postStop', 'top postStop']);
+    },
+  );
 
-  scenario('waits for a preStart in progress', async ({ system, spawn, gate, news, kit }) => {
+  scenario('waits for a preStart in progress', async ({ system, spawn, gate, takeHistory, kit }) => {
     const start = gate();
     void system.stop(await spawn(undefined, 'actor', { preStart: () => start }));
     await kit.settle();
-    expect(news()).toEqual(['actor new', 'actor preStart']);
+    expect(takeHistory()).toEqual(['actor new', 'actor preStart']);
     await start.open();
-    expect(news()).toEqual(['actor postStop']);
+    expect(takeHistory()).toEqual(['actor postStop']);
   });
 
-  scenario('during a restart builds no new instance', async ({ system, spawn, fail, gate, news, kit }) => {
+  scenario('during a restart builds no new instance', async ({ system, spawn, fail, gate, takeHistory, kit }) => {
     const slow = gate();
     const actor = await spawn(undefined, 'actor', { postStop: () => slow });
-    news();
+    takeHistory();
     await fail(actor);
     const stop = outcomeOf(system.stop(actor));
     await kit.settle();
     await slow.open();
-    expect([news(), stop.state]).toEqual([['actor preRestart', 'actor postStop'], 'resolved']);
+    expect([takeHistory(), stop.state]).toEqual([['actor preRestart', 'actor postStop'], 'resolved']);
   });
 
-  scenario('with drain keeps its place across a restart', async ({ system, spawn, news }) => {
+  scenario('with drain keeps its place across a restart', async ({ system, spawn, takeHistory }) => {
     const actor = await spawn(undefined, 'actor');
-    news();
+    takeHistory();
     actor.tell.fail('boom');
     actor.tell.say('last');
     await system.stop(actor, { drain: true });
-    expect(news()).toEqual([...restartOf('actor'), 'actor last', 'actor postStop']);
+    expect(takeHistory()).toEqual([...restartOf('actor'), 'actor last', 'actor postStop']);
   });
 
   scenario('rejects an ask that was detached', async ({ system, spawn, run, kit }) => {
@@ -76,10 +79,10 @@ describe('a stop', () => {
     expect(answer.code).toBe('ACTOR_STOPPED');
   });
 
-  scenario('refuses a spawn from postStop', async ({ system, spawn, cast, logs, news, kit }) => {
-    await system.stop(await spawn(undefined, 'actor', { postStop: ({ ctx }) => cast(ctx, 'late') }));
+  scenario('refuses a spawn from postStop', async ({ system, spawn, spawnFrom, logs, takeHistory, kit }) => {
+    await system.stop(await spawn(undefined, 'actor', { postStop: ({ ctx }) => spawnFrom(ctx, 'late') }));
     await kit.settle();
-    expect(news()).not.toContain('late new');
+    expect(takeHistory()).not.toContain('late new');
     expect(logs).toEqual([expect.stringContaining('cannot spawn')]);
   });
 });
@@ -96,95 +99,95 @@ describe('stop-timeout', () => {
     });
   }
 
-  scenario('drops a handler in a restart: its reply is discarded and its ctx throws', async (scene) => {
-    const { spawn, run, gate, news, logs, failures, kit } = scene;
+  scenario('drops a handler in a restart: its reply is discarded and its ctx throws', async (sim) => {
+    const { spawn, run, gate, takeHistory, logs, failures, kit } = sim;
     const [actor, pause] = [await spawn(undefined, 'actor'), gate()];
-    let instance;
+    let dropped;
     const answer = outcomeOf(
-      run(actor, (me) => {
-        instance = me;
+      run(actor, (instance) => {
+        dropped = instance;
         return pause.then(() => raise('too late'));
       }),
     );
     const queued = actor.ask.count();
-    news();
+    takeHistory();
     await kit.restart(actor);
     await kit.advance(STOP_TIMEOUT_MS);
     expect(await queued).toBe(1);
     await pause.open();
     expect(answer.code).toBe('ACTOR_STOPPED');
-    expect(() => instance.ctx).toThrow(/dropped/);
-    expect(news()).toEqual(['actor new', 'actor postRestart', 'actor preStart']);
+    expect(() => dropped.ctx).toThrow(/dropped/);
+    expect(takeHistory()).toEqual(['actor new', 'actor postRestart', 'actor preStart']);
     expect([logs, failures]).toEqual([[expect.stringContaining('/user/actor was dropped: run()')], []]);
   });
 
   for (const hook of ['preRestart', 'postStop']) {
-    scenario(`lets a restart go on past a ${hook} that hangs, without the children`, async (scene) => {
-      const { spawn, fail, gate, news, kit } = scene;
+    scenario(`lets a restart go on past a ${hook} that hangs, without the children`, async (sim) => {
+      const { spawn, fail, gate, takeHistory, kit } = sim;
       const stuck = gate();
       const parent = await spawn(undefined, 'parent', { [hook]: () => stuck });
       await spawn(parent, 'child');
       await fail(parent);
       await kit.advance(2 * STOP_TIMEOUT_MS);
       expect(await parent.ask.count()).toBe(1);
-      expect(news().filter((line) => /child postStop|parent postRestart/.test(line))).toEqual([
+      expect(takeHistory().filter((line) => /child postStop|parent postRestart/.test(line))).toEqual([
         'child postStop',
         'parent postRestart',
       ]);
     });
   }
 
-  scenario("is each actor's own, so a child that hangs does not cost its parent's postStop", async (scene) => {
-    const { spawn, fail, news, logs, kit } = scene;
+  scenario("is each actor's own, so a child that hangs does not cost its parent's postStop", async (sim) => {
+    const { spawn, fail, takeHistory, logs, kit } = sim;
     const parent = await spawn(undefined, 'parent');
     await spawn(parent, 'child', { postStop: never });
-    news();
+    takeHistory();
     await fail(parent);
     await kit.advance(STOP_TIMEOUT_MS);
-    expect(news()).toEqual(restartOf('parent').toSpliced(1, 0, 'child postStop'));
+    expect(takeHistory()).toEqual(restartOf('parent').toSpliced(1, 0, 'child postStop'));
     expect(logs.filter((line) => line.includes('dropped'))).toEqual([expect.stringContaining('/user/parent/child')]);
   });
 
-  scenario('stops the children of a dropped instance', async ({ system, spawn, run, news, kit }) => {
+  scenario('stops the children of a dropped instance', async ({ system, spawn, run, takeHistory, kit }) => {
     const parent = await spawn(undefined, 'parent');
     await spawn(parent, 'child');
     outcomeOf(run(parent, never));
     await kit.settle();
-    news();
+    takeHistory();
     const stop = outcomeOf(system.stop(parent));
     await kit.advance(STOP_TIMEOUT_MS);
-    expect([news(), stop.state]).toEqual([['child postStop'], 'resolved']);
+    expect([takeHistory(), stop.state]).toEqual([['child postStop'], 'resolved']);
   });
 });
 
 describe.each([
   ['throws', () => raise('oops')],
   ['rejects', async () => raise('oops')],
-])('a hook that %s is logged, and', (_, trip) => {
-  scenario('the stop goes on', async ({ system, spawn, news, logs, failures, kit }) => {
+])('a hook that %s is logged, and', (_, misbehave) => {
+  scenario('the stop goes on', async ({ system, spawn, takeHistory, logs, failures, kit }) => {
     const parent = await spawn(undefined, 'parent');
-    await spawn(parent, 'child', { postStop: trip });
-    news();
+    await spawn(parent, 'child', { postStop: misbehave });
+    takeHistory();
     await system.stop(parent);
     await kit.settle();
-    expect(news()).toEqual(['child postStop', 'parent postStop']);
+    expect(takeHistory()).toEqual(['child postStop', 'parent postStop']);
     expect([logs, failures]).toEqual([['error /user/parent/child threw in postStop(): oops'], []]);
   });
 
   for (const hook of ['preRestart', 'postStop']) {
-    scenario(`the restart goes on after ${hook}`, async ({ spawn, fail, news, logs }) => {
-      const actor = await spawn(undefined, 'actor', { [hook]: trip });
+    scenario(`the restart goes on after ${hook}`, async ({ spawn, fail, takeHistory, logs }) => {
+      const actor = await spawn(undefined, 'actor', { [hook]: misbehave });
       await fail(actor);
-      expect(news().slice(-3)).toEqual(['actor new', 'actor postRestart', 'actor preStart']);
+      expect(takeHistory().slice(-3)).toEqual(['actor new', 'actor postRestart', 'actor preStart']);
       expect(logs.slice(1)).toEqual([`error /user/actor threw in ${hook}(): oops`]);
       expect(await actor.ask.count()).toBe(1);
     });
   }
 
-  scenario('the children that preRestart did not get to stop are restarted', async ({ spawn, fail, news }) => {
-    const parent = await spawn(undefined, 'parent', { preRestart: trip });
+  scenario('the children that preRestart did not get to stop are restarted', async ({ spawn, fail, takeHistory }) => {
+    const parent = await spawn(undefined, 'parent', { preRestart: misbehave });
     await spawn(parent, 'child');
     await fail(parent);
-    expect(news().slice(-6)).toEqual(['parent preStart', ...restartOf('child')]);
+    expect(takeHistory().slice(-6)).toEqual(['parent preStart', ...restartOf('child')]);
   });
 });

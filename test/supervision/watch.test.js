@@ -1,169 +1,179 @@
 import { Actor, oneForOne } from 'corecast';
 import { describe, expect } from 'vitest';
 import { outcomeOf, raise } from '../fixtures/helpers.js';
-import { stageOf } from '../fixtures/invariant-checker.js';
-import { placedScenario, restartOf, scenario } from './fixtures/simulated-tree.js';
+import { runtimeOf } from '../fixtures/internals.js';
+import { restartOf, scenario, threadedScenario } from './fixtures/simulated-tree.js';
 
 const watch = ({ ctx }, ref) => void ctx.watch(ref);
 const notices = (lines) => lines.filter((line) => line.includes('told of')).sort();
 
-async function pair({ spawn, run, news }, part) {
-  const [watcher, target] = [await spawn(undefined, 'watcher', part), await spawn(undefined, 'target')];
+async function pair({ spawn, run, takeHistory }, script) {
+  const [watcher, target] = [await spawn(undefined, 'watcher', script), await spawn(undefined, 'target')];
   await run(watcher, watch, target);
-  news();
+  takeHistory();
   return [watcher, target];
 }
 
 describe('a watcher', () => {
-  scenario('is told once of a stop, however often it watches, as is every other', async (scene) => {
-    const { system, spawn, run, news, kit } = scene;
-    const [watcher, target] = await pair(scene);
+  scenario('is told once of a stop, however often it watches, as is every other', async (sim) => {
+    const { system, spawn, run, takeHistory, kit } = sim;
+    const [watcher, target] = await pair(sim);
     await run(watcher, watch, target);
     await run(await spawn(undefined, 'other'), watch, target);
     await Promise.all([system.stop(target), system.stop(target)]);
     await kit.settle();
-    expect(notices(news())).toEqual(['other told of target', 'watcher told of target']);
+    expect(notices(takeHistory())).toEqual(['other told of target', 'watcher told of target']);
   });
 
-  scenario('hears nothing of a restart, and goes on watching after its own', async (scene) => {
-    const [watcher, target] = await pair(scene);
-    await scene.fail(target);
-    await scene.fail(watcher);
-    expect(notices(scene.news())).toEqual([]);
-    await scene.system.stop(target);
-    await scene.kit.settle();
-    expect(scene.news()).toEqual(['target postStop', 'watcher told of target']);
+  scenario('hears nothing of a restart, and goes on watching after its own', async (sim) => {
+    const [watcher, target] = await pair(sim);
+    await sim.fail(target);
+    await sim.fail(watcher);
+    expect(notices(sim.takeHistory())).toEqual([]);
+    await sim.system.stop(target);
+    await sim.kit.settle();
+    expect(sim.takeHistory()).toEqual(['target postStop', 'watcher told of target']);
   });
 
   scenario(
     'is given the failure that stopped the actor, also if it comes late',
-    async ({ spawn, run, fail, news, kit }) => {
+    async ({ spawn, run, fail, takeHistory, kit }) => {
       const parent = await spawn(undefined, 'parent', { strategy: oneForOne({ decide: () => 'stop' }) });
       const [target, late] = [await spawn(parent, 'target'), await spawn(undefined, 'late')];
       await run(parent, watch, target);
       await fail(target);
       await run(late, watch, target);
       await kit.settle();
-      expect(notices(news())).toEqual(['late told of target (boom)', 'parent told of target (boom)']);
+      expect(notices(takeHistory())).toEqual(['late told of target (boom)', 'parent told of target (boom)']);
     },
   );
 
-  scenario('is told of an actor that was dead already, though its name lives again', async (scene) => {
-    const { system, spawn, run, news, kit } = scene;
+  scenario('is told of an actor that was dead already, though its name is in use again', async (sim) => {
+    const { system, spawn, run, takeHistory, kit } = sim;
     const [watcher, target] = [await spawn(undefined, 'watcher'), await spawn(undefined, 'target')];
     await system.stop(target);
     await spawn(undefined, 'target');
     await run(watcher, watch, target);
     await kit.settle();
-    expect(notices(news())).toEqual(['watcher told of target']);
+    expect(notices(takeHistory())).toEqual(['watcher told of target']);
   });
 
-  scenario('is not told of an actor that has yet to be created', async ({ system, spawn, cast, run, news, kit }) => {
-    const watcher = await spawn(undefined, 'watcher');
-    await run(watcher, watch, cast(system, 'target'));
-    await kit.settle();
-    expect(notices(news())).toEqual([]);
-  });
+  scenario(
+    'is not told of an actor that has yet to be created',
+    async ({ system, spawn, spawnFrom, run, takeHistory, kit }) => {
+      const watcher = await spawn(undefined, 'watcher');
+      await run(watcher, watch, spawnFrom(system, 'target'));
+      await kit.settle();
+      expect(notices(takeHistory())).toEqual([]);
+    },
+  );
 
-  placedScenario('is not told of an actor whose creator is too new for its thread to know', async (scene) => {
-    const { spawn, cast, run, news } = scene;
+  threadedScenario('is not told of an actor whose creator is too new for its thread to know', async (sim) => {
+    const { spawn, spawnFrom, run, takeHistory } = sim;
     const [watcher, host] = [
       await spawn(undefined, 'watcher', { on: 't1' }),
       await spawn(undefined, 'host', { on: 't2' }),
     ];
-    // One random tree in thousands has a thread fall this far behind: it reads no bulletin until it looks for itself.
+    // One random tree in thousands has a thread fall this far behind: it reads no topology notice until it polls for one.
     await run(host, ({ ctx }) => {
-      const stage = stageOf(ctx.self);
-      stage.peers.catchUp = () => {};
-      stage.catchUp = () => delete stage.peers.catchUp && stage.peers.catchUp();
+      const runtime = runtimeOf(ctx.self);
+      runtime.peers.catchUp = () => {};
+      runtime.catchUp = () => delete runtime.peers.catchUp && runtime.peers.catchUp();
     });
     let answer;
     const greet = ({ ctx }, ref) => ctx.watch(ref).ask.count();
     const preStart = ({ ctx }) => {
-      answer = outcomeOf(run(ctx.parent, greet, cast(ctx, 'target', { on: 't2' })));
+      answer = outcomeOf(run(ctx.parent, greet, spawnFrom(ctx, 'target', { on: 't2' })));
     };
     await spawn(watcher, 'creator', { on: 'pinned', preStart });
-    expect([answer, notices(news())]).toEqual([{ state: 'resolved', value: 1 }, []]);
+    expect([answer, notices(takeHistory())]).toEqual([{ state: 'resolved', value: 1 }, []]);
   });
 
-  scenario('is not told after unwatch, even if the notice was queued', async (scene) => {
-    const [watcher, target] = await pair(scene);
-    const pause = scene.gate();
-    void scene.run(watcher, ({ ctx }, ref) => pause.then(() => ctx.unwatch(ref)), target);
-    await scene.kit.settle();
-    await scene.system.stop(target);
-    await scene.kit.settle();
+  scenario('is not told after unwatch, even if the notice was queued', async (sim) => {
+    const [watcher, target] = await pair(sim);
+    const pause = sim.gate();
+    void sim.run(watcher, ({ ctx }, ref) => pause.then(() => ctx.unwatch(ref)), target);
+    await sim.kit.settle();
+    await sim.system.stop(target);
+    await sim.kit.settle();
     await pause.open();
-    expect(scene.news()).toEqual(['target postStop']);
+    expect(sim.takeHistory()).toEqual(['target postStop']);
   });
 
-  scenario('is told once if it watches again while the notice is queued', async (scene) => {
-    const [watcher, target] = await pair(scene);
+  scenario('is told once if it watches again while the notice is queued', async (sim) => {
+    const [watcher, target] = await pair(sim);
     const again = async ({ ctx }, ref) => {
       await ctx.stop(ref);
       ctx.unwatch(ref);
       ctx.watch(ref);
     };
-    await scene.run(watcher, again, target);
-    await scene.kit.settle();
-    expect(notices(scene.news())).toEqual(['watcher told of target']);
+    await sim.run(watcher, again, target);
+    await sim.kit.settle();
+    expect(notices(sim.takeHistory())).toEqual(['watcher told of target']);
   });
 
   scenario(
     'is told after everything that the actor sent it, whatever the size',
-    async ({ spawn, run, news, kit }) => {
+    async ({ spawn, run, takeHistory, kit }) => {
       const words = Array.from({ length: 60 }, (_, index) => String(index).padEnd(index % 7 === 0 ? 4000 : 1));
       const watcher = await spawn(undefined, 'watcher');
       const target = await spawn(undefined, 'target', {
-        postStop: (me) => words.map((word) => me.ref.tell.say(word)),
+        postStop: (instance) => words.map((word) => instance.ref.tell.say(word)),
       });
       await run(watcher, watch, target);
-      news();
-      await run(target, (me, ref) => Object.assign(me, { ref }).ctx.stop(), watcher);
+      takeHistory();
+      await run(target, (instance, ref) => Object.assign(instance, { ref }).ctx.stop(), watcher);
       await kit.settle();
-      expect(news()).toEqual(['target postStop', ...words.map((word) => `watcher ${word}`), 'watcher told of target']);
+      expect(takeHistory()).toEqual([
+        'target postStop',
+        ...words.map((word) => `watcher ${word}`),
+        'watcher told of target',
+      ]);
     },
     'corecast.wire.ring-size = 1KiB',
   );
 
-  scenario('is not told of the children that its own restart stops', async ({ spawn, cast, fail, news }) => {
-    await fail(await spawn(undefined, 'parent', { preStart: ({ ctx }) => ctx.watch(cast(ctx, 'child')) }));
-    expect(notices(news())).toEqual([]);
-  });
+  scenario(
+    'is not told of the children that its own restart stops',
+    async ({ spawn, spawnFrom, fail, takeHistory }) => {
+      await fail(await spawn(undefined, 'parent', { preStart: ({ ctx }) => ctx.watch(spawnFrom(ctx, 'child')) }));
+      expect(notices(takeHistory())).toEqual([]);
+    },
+  );
 
-  scenario('is not told of the children that are stopped because its start failed', async (scene) => {
-    const { spawn, cast, news } = scene;
+  scenario('is not told of the children that are stopped because its start failed', async (sim) => {
+    const { spawn, spawnFrom, takeHistory } = sim;
     let attempts = 0;
     const top = await spawn(undefined, 'top', { strategy: oneForOne({ decide: () => 'restart' }) });
     await spawn(top, 'parent', {
-      preStart: ({ ctx }) => ctx.watch(cast(ctx, 'child')) && ++attempts < 2 && raise('no'),
+      preStart: ({ ctx }) => ctx.watch(spawnFrom(ctx, 'child')) && ++attempts < 2 && raise('no'),
     });
-    const story = news();
-    expect([story.includes('child postStop'), notices(story)]).toEqual([true, []]);
+    const history = takeHistory();
+    expect([history.includes('child postStop'), notices(history)]).toEqual([true, []]);
   });
 
-  scenario('that has stopped leaves no dead letter', async (scene) => {
-    for (const ref of await pair(scene)) await scene.system.stop(ref);
-    await scene.kit.settle();
-    expect([notices(scene.news()), scene.deadLetters]).toEqual([[], []]);
+  scenario('that has stopped leaves no dead letter', async (sim) => {
+    for (const ref of await pair(sim)) await sim.system.stop(ref);
+    await sim.kit.settle();
+    expect([notices(sim.takeHistory()), sim.deadLetters]).toEqual([[], []]);
   });
 
-  scenario('fails if onTerminated throws, and is not told again', async (scene) => {
-    const [, target] = await pair(scene, { onTerminated: () => raise('upset') });
-    await scene.system.stop(target);
-    await scene.kit.settle();
-    expect(scene.news()).toEqual(['target postStop', 'watcher told of target', ...restartOf('watcher')]);
+  scenario('fails if onTerminated throws, and is not told again', async (sim) => {
+    const [, target] = await pair(sim, { onTerminated: () => raise('upset') });
+    await sim.system.stop(target);
+    await sim.kit.settle();
+    expect(sim.takeHistory()).toEqual(['target postStop', 'watcher told of target', ...restartOf('watcher')]);
   });
 
   scenario(
     'with no onTerminated fails when the notice comes, and no sooner',
     async ({ system, spawn, failures, kit }) => {
-      class Careless extends Actor {
+      class WithoutHook extends Actor {
         watch(ref) {
           this.ctx.watch(ref);
         }
       }
-      const [target, watcher] = [await spawn(undefined, 'target'), system.spawn(Careless, { dispatcher: 't1' })];
+      const [target, watcher] = [await spawn(undefined, 'target'), system.spawn(WithoutHook, { dispatcher: 't1' })];
       await watcher.ask.watch(target);
       await kit.settle();
       expect(failures).toEqual([]);

@@ -3,17 +3,17 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { AskTimeoutError, MailboxFullError, Rejection, SerializationError, ThreadLostError, transfer } from 'corecast';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Routee } from '../fixtures/actors/routee.js';
-import { outcomeOf, range } from '../fixtures/simulated-workers.js';
+import { outcomeOf, range } from '../fixtures/helpers.js';
 import { deadLettersTo, ownSystem, rejectionOf, sharedSystem } from '../fixtures/system.js';
-import { Parcel } from '../fixtures/tasks.js';
+import { Payload } from '../fixtures/tasks.js';
 import { createTimeline, note, notes, until } from '../fixtures/timeline.js';
 
-const JOBS = new URL('../fixtures/tasks.js', import.meta.url);
+const TASKS_MODULE = new URL('../fixtures/tasks.js', import.meta.url);
 const shared = sharedSystem();
 
 /** Tasks with one thread, unless the options say otherwise. */
 function tasks(options) {
-  const ref = shared.system.tasks(JOBS, { dispatcher: 'left', ...options });
+  const ref = shared.system.tasks(TASKS_MODULE, { dispatcher: 'left', ...options });
   onTestFinished(() => shared.system.stop(ref));
   return ref;
 }
@@ -38,18 +38,18 @@ describe('tasks', () => {
   });
 
   test('are called and made on any thread', async () => {
-    const hand = shared.system.spawn(Routee, { dispatcher: 'right' });
-    expect(await hand.ask.relay(tasks(), 'echo', 'there')).toBe('there');
-    expect(await (await hand.ask.ownTasks(JOBS.href)).ask.echo('here')).toBe('here');
-    await shared.system.stop(hand);
+    const caller = shared.system.spawn(Routee, { dispatcher: 'right' });
+    expect(await caller.ask.relay(tasks(), 'echo', 'there')).toBe('there');
+    expect(await (await caller.ask.ownTasks(TASKS_MODULE.href)).ask.echo('here')).toBe('here');
+    await shared.system.stop(caller);
   });
 
-  test('get and give values as actors do', async () => {
+  test('take and return values as actors do', async () => {
     const ref = tasks();
-    const value = { big: 2n ** 70n, zero: -0, map: new Map([[1, Buffer.from('a')]]), parcel: new Parcel() };
+    const value = { big: 2n ** 70n, zero: -0, map: new Map([[1, Buffer.from('a')]]), parcel: new Payload() };
     const echoed = await ref.ask.echo(value);
     expect(echoed).toEqual(value);
-    expect(echoed.parcel.constructor.name).toBe('Parcel');
+    expect(echoed.parcel.constructor.name).toBe('Payload');
     const moved = new Uint8Array([1, 2]);
     expect([await ref.ask.echo(transfer(moved, [moved.buffer])), moved.length]).toEqual([new Uint8Array([1, 2]), 0]);
     for (const ask of [() => ref.ask.echo(() => {}), () => ref.ask.echo(ref), ref.ask.unsendable]) {
@@ -57,7 +57,7 @@ describe('tasks', () => {
     }
   });
 
-  test('get and give ports', async () => {
+  test('take and return ports', async () => {
     const { port1, port2 } = new MessageChannel();
     const { port } = await tasks().ask.greet(transfer(port2, [port2]));
     port.postMessage('again');
@@ -65,7 +65,7 @@ describe('tasks', () => {
     port.close();
   });
 
-  test('give their errors whole, and keep their thread', async () => {
+  test('reject with their whole errors, and keep their thread', async () => {
     const ref = tasks();
     const thread = await ref.ask.thread();
     const error = await rejectionOf(ref.ask.fail(false));
@@ -105,7 +105,7 @@ describe('tasks', () => {
 
   test('have no timeout, whatever ask-timeout says', async () => {
     const [{ system }, timeline] = [await ownSystem('corecast.ask-timeout = 1ms'), createTimeline()];
-    const held = system.tasks(JOBS).ask.hold(timeline, 'long');
+    const held = system.tasks(TASKS_MODULE).ask.hold(timeline, 'long');
     await until(timeline, 'long began');
     await expect(system.expose({ never: () => until(timeline, 'release') }).ask.never()).rejects.toThrow(
       AskTimeoutError,
@@ -118,11 +118,11 @@ describe('tasks', () => {
 describe('a running task', () => {
   test('is killed by its signal, and no other is harmed', async () => {
     const { ref, timeline, held } = await busyTasks({ dispatcher: 'default-dispatcher' });
-    const interest = new AbortController();
-    const killed = rejectionOf(ref.with({ signal: interest.signal }).ask.spin(timeline));
+    const controller = new AbortController();
+    const killed = rejectionOf(ref.with({ signal: controller.signal }).ask.spin(timeline));
     const queued = ref.ask.echo('next');
     await until(timeline, 'spinning');
-    interest.abort('enough');
+    controller.abort('enough');
     expect([await killed, await queued]).toEqual(['enough', 'next']);
     note(timeline, 'release');
     expect(await held).toBeTypeOf('number');
@@ -160,7 +160,7 @@ describe('a running task', () => {
 
   test('is awaited by terminate, with those that wait', async () => {
     const [{ system, logs }, timeline] = [await ownSystem(), createTimeline()];
-    const ref = system.tasks(JOBS, { dispatcher: 'left' });
+    const ref = system.tasks(TASKS_MODULE, { dispatcher: 'left' });
     for (const item of range(3)) ref.tell.record(timeline, `${item}`);
     await system.terminate();
     expect([notes(timeline), logs.items]).toEqual([['0', '1', '2'], []]);

@@ -5,7 +5,7 @@ import { threadId as mainThread } from 'node:worker_threads';
 import { ActorStoppedError, ActorSystem, ConfigError, OverloadedError } from 'corecast';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { TestActor } from '../fixtures/actors/test-actor.js';
-import { Runner } from '../fixtures/actors/threads.js';
+import { ThreadActor } from '../fixtures/actors/threads.js';
 import { deadLettersTo, ownSystem, rejectionOf, sharedSystem, thrownBy } from '../fixtures/system.js';
 import { createTimeline, note, notes, until } from '../fixtures/timeline.js';
 
@@ -97,8 +97,8 @@ describe('placement', () => {
 
   test.each(['main', 'left', 'default-dispatcher'])('near takes the thread of an actor on %s', async (dispatcher) => {
     const anchor = spawn({ dispatcher });
-    const fromAfar = await spawn({ dispatcher: 'right' }).ask.spawn({ near: anchor });
-    const refs = [anchor, spawn({ near: anchor }), spawn({ near: anchor, dispatcher }), fromAfar];
+    const fromOtherThread = await spawn({ dispatcher: 'right' }).ask.spawn({ near: anchor });
+    const refs = [anchor, spawn({ near: anchor }), spawn({ near: anchor, dispatcher }), fromOtherThread];
     expect(new Set(await threadsOf(refs)).size).toBe(1);
   });
 
@@ -138,14 +138,14 @@ describe('placement', () => {
 test('a new actor takes the emptiest thread, whichever thread spawns it', async () => {
   const { system } = await ownSystem();
   const first = system.spawn(TestActor);
-  const crowd = [first, system.spawn(TestActor, { near: first }), system.spawn(TestActor, { near: first })];
+  const colocated = [first, system.spawn(TestActor, { near: first }), system.spawn(TestActor, { near: first })];
   const others = [await first.ask.spawn(), system.spawn(TestActor)];
-  const [crowded, empty] = await threadsOf([first, others[0]]);
-  expect(empty).not.toBe(crowded);
+  const [fullThread, empty] = await threadsOf([first, others[0]]);
+  expect(empty).not.toBe(fullThread);
   expect(await others[1].ask.thread()).toBe(empty);
 
-  await Promise.all(crowd.slice(1).map((ref) => system.stop(ref)));
-  expect(await system.spawn(TestActor).ask.thread()).toBe(crowded);
+  await Promise.all(colocated.slice(1).map((ref) => system.stop(ref)));
+  expect(await system.spawn(TestActor).ask.thread()).toBe(fullThread);
 });
 
 describe('a turn', () => {
@@ -161,7 +161,7 @@ describe('a turn', () => {
     ['right', 0, 'ababababababab'],
     ['timed', 2, 'ababababababab'],
   ])('on %s, with messages of %i ms, runs two full mailboxes as %s', async (dispatcher, busyMs, order) => {
-    const [sender, ...refs] = [1, 2, 3].map(() => shared.system.spawn(Runner, { dispatcher }));
+    const [sender, ...refs] = [1, 2, 3].map(() => shared.system.spawn(ThreadActor, { dispatcher }));
     const timeline = createTimeline();
     await Promise.all(refs.map((ref) => shared.system.ready(ref)));
     await sender.ask.burst(refs, 7, timeline, busyMs);
@@ -169,7 +169,10 @@ describe('a turn', () => {
   });
 
   test.each(['main', 'left'])('on %s leaves room for timers and I/O under endless messages', async (dispatcher) => {
-    expect(await shared.system.spawn(Runner, { dispatcher }).ask.churnThroughTimerAndIo()).toEqual(['timer', 'file']);
+    expect(await shared.system.spawn(ThreadActor, { dispatcher }).ask.churnThroughTimerAndIo()).toEqual([
+      'timer',
+      'file',
+    ]);
   });
 });
 
@@ -209,7 +212,7 @@ describe('CallingThreadDispatcher', () => {
   const shared = sharedSystem('calling.type = CallingThreadDispatcher');
 
   test.each(['main', 'left'])('stays on %s with its spawner, and runs a tell before it returns', async (dispatcher) => {
-    const [parent, timeline] = [shared.system.spawn(Runner, { dispatcher }), createTimeline()];
+    const [parent, timeline] = [shared.system.spawn(ThreadActor, { dispatcher }), createTimeline()];
     const child = await parent.ask.tellInline('calling', timeline);
     expect(notes(timeline)).toEqual(['handled', 'tell returned']);
     expect(await child.ask.thread()).toBe(await parent.ask.thread());
@@ -292,7 +295,7 @@ describe('a config file', () => {
 
 test('stats count actors and busy time, and do not wait for a blocked thread', async () => {
   const { system } = await ownSystem();
-  const [actor, timeline] = [system.spawn(Runner, { dispatcher: 'left' }), createTimeline()];
+  const [actor, timeline] = [system.spawn(ThreadActor, { dispatcher: 'left' }), createTimeline()];
   system.spawn(TestActor, { dispatcher: 'main' });
   await system.ready(actor);
   const [before] = await workers(system);

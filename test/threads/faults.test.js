@@ -2,43 +2,43 @@ import { ActorInitError, ActorStoppedError, ThreadLostError } from 'corecast';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { FailsToStart, Traced } from '../fixtures/actors/lifecycle.js';
 import { TestActor } from '../fixtures/actors/test-actor.js';
-import { Runner } from '../fixtures/actors/threads.js';
+import { ThreadActor } from '../fixtures/actors/threads.js';
 import { listen, ownSystem, rejectionOf, runProgram, sharedSystem } from '../fixtures/system.js';
 import { createTimeline, note, notes, until } from '../fixtures/timeline.js';
 
 describe('a thread that dies', () => {
   test.each([
     ['exit', 'exit', ''],
-    ['hoard', 'out-of-memory', 'left.resource-limits.max-old-generation-size = 32MiB'],
+    ['exhaustHeap', 'out-of-memory', 'left.resource-limits.max-old-generation-size = 32MiB'],
     ['loopForEver', 'watchdog', 'left.max-handler-time = 1s'],
   ])('in %s() is reported as %s and replaced, and old refs work again', async (method, reason, config) => {
     const { system, logs } = await ownSystem(config);
-    const [culprit, bystander] = [1, 2].map(() => system.spawn(Runner, { dispatcher: 'left', args: [['given']] }));
+    const [killer, bystander] = [1, 2].map(() => system.spawn(ThreadActor, { dispatcher: 'left', args: [['given']] }));
     const [losses, failures, timeline] = [listen(system, 'threadLost'), listen(system, 'failure'), createTimeline()];
     const thread = await bystander.ask.thread();
     bystander.tell.add('lost');
     const held = rejectionOf(bystander.ask.hold(timeline));
     await until(timeline, 'holding');
 
-    const error = await rejectionOf(culprit.ask[method]());
+    const error = await rejectionOf(killer.ask[method]());
     expect(error).toBeInstanceOf(ThreadLostError);
     expect([error.code, (await held).code]).toEqual(['THREAD_LOST', 'THREAD_LOST']);
     expect(await bystander.ask.items()).toEqual(['given']);
-    expect(await culprit.ask.thread()).not.toBe(thread);
+    expect(await killer.ask.thread()).not.toBe(thread);
 
     expect(losses.items).toMatchObject([
-      { thread: 'left-1', dispatcher: 'left', reason, handlers: [{ actor: culprit.path, method }] },
+      { thread: 'left-1', dispatcher: 'left', reason, handlers: [{ actor: killer.path, method }] },
     ]);
     expect(failures.items).toMatchObject([
-      { actor: culprit, error: expect.any(ThreadLostError) },
+      { actor: killer, error: expect.any(ThreadLostError) },
       { actor: bystander, error: expect.any(ThreadLostError) },
     ]);
-    expect(logs.items[0].message).toContain(`while in ${method}() of ${culprit.path}`);
+    expect(logs.items[0].message).toContain(`while in ${method}() of ${killer.path}`);
   });
 
   test("rejects other workers' asks, and leaves their actors alone", async () => {
     const { system } = await ownSystem();
-    const [victim, asker] = ['left', 'right'].map((dispatcher) => system.spawn(Runner, { dispatcher }));
+    const [victim, asker] = ['left', 'right'].map((dispatcher) => system.spawn(ThreadActor, { dispatcher }));
     asker.tell.add('kept');
     expect(await asker.ask.rejectionFrom(victim, 'exit')).toBeInstanceOf(ThreadLostError);
     expect(await asker.ask.relay(victim, 'ask', 'echo', 'back')).toBe('back');
@@ -56,7 +56,7 @@ describe('a thread that dies', () => {
     await until(timeline, 'holding');
 
     await rejectionOf(parent.ask.exit());
-    const later = parent.ask.family();
+    const later = parent.ask.relatives();
     await expect(near.ask.echo()).rejects.toThrow(ActorStoppedError);
     note(timeline, 'release');
     expect(await later).toMatchObject({ children: [] });
@@ -83,8 +83,8 @@ describe('a thread that dies', () => {
     const { system } = await ownSystem();
     const bystander = system.spawn(TestActor, { dispatcher: 'left' });
     await system.ready(bystander);
-    const culprit = system.spawn(FailsToStart, { dispatcher: 'left', args: ['exit'] });
-    await expect(system.ready(culprit)).rejects.toThrow(ActorInitError);
+    const killer = system.spawn(FailsToStart, { dispatcher: 'left', args: ['exit'] });
+    await expect(system.ready(killer)).rejects.toThrow(ActorInitError);
     expect(await bystander.ask.echo('restarted')).toBe('restarted');
   });
 
@@ -104,7 +104,7 @@ test("resource-limits reach a dispatcher's threads and no others", async () => {
   const { system } = await ownSystem(`left.resource-limits {
     max-old-generation-size = 64MiB, max-young-generation-size = 8MiB, code-range-size = 32MiB, stack-size = 2MiB
   }`);
-  const [limited, free] = ['left', 'right'].map((dispatcher) => system.spawn(Runner, { dispatcher }));
+  const [limited, free] = ['left', 'right'].map((dispatcher) => system.spawn(ThreadActor, { dispatcher }));
   expect(await limited.ask.limits()).toEqual({
     maxOldGenerationSizeMb: 64,
     maxYoungGenerationSizeMb: 8,
@@ -120,7 +120,7 @@ describe.each([
 ])('a stray error from %s() on a worker', (method, message) => {
   test('is logged with its stack and published, and the actors go on', async () => {
     const { system, logs } = await ownSystem();
-    const [actor, strays] = [system.spawn(Runner, { dispatcher: 'left' }), listen(system, 'uncaughtError')];
+    const [actor, strays] = [system.spawn(ThreadActor, { dispatcher: 'left' }), listen(system, 'uncaughtError')];
     actor.tell.add('kept');
     actor.tell[method]();
     expect(await strays.find()).toMatchObject({ thread: 'left-1', dispatcher: 'left', error: { message } });
@@ -133,7 +133,7 @@ describe.each([
 
   test('replaces the thread with on-uncaught-error = restart-thread', async () => {
     const { system } = await ownSystem('corecast.on-uncaught-error = restart-thread');
-    const actor = system.spawn(Runner, { dispatcher: 'left' });
+    const actor = system.spawn(ThreadActor, { dispatcher: 'left' });
     const [strays, losses] = [listen(system, 'uncaughtError'), listen(system, 'threadLost')];
     actor.tell.add('lost');
     actor.tell[method]();
@@ -163,7 +163,7 @@ test.each([
 
 test('all threads share process.env, whenever they started', async () => {
   const { system } = await ownSystem();
-  const refs = ['left', 'right'].map((dispatcher) => system.spawn(Runner, { dispatcher }));
+  const refs = ['left', 'right'].map((dispatcher) => system.spawn(ThreadActor, { dispatcher }));
   refs.push(system.tasks(new URL('../fixtures/tasks.js', import.meta.url)));
   onTestFinished(() => void delete process.env.CORECAST_TEST_TURN);
   await Promise.all(refs.map((ref) => ref.ask.swapEnv('CORECAST_TEST_TURN', 'early')));
@@ -178,7 +178,7 @@ describe('the watchdog', () => {
     corecast.actor.default-dispatcher { blocked-thread-warning = 50ms, fork-join-executor.parallelism-max = 1 }
     right.blocked-thread-warning = 50ms
   `);
-  const spawn = (dispatcher) => shared.system.spawn(Runner, { dispatcher });
+  const spawn = (dispatcher) => shared.system.spawn(ThreadActor, { dispatcher });
   const naming = (ref, method) => {
     return listen(shared.system, 'threadBlocked', ({ handlers }) => {
       return handlers.some((each) => each.actor === ref.path && each.method === method);
@@ -232,15 +232,15 @@ test('max-handler-time spares a handler that awaits, a thread under endless mess
     corecast.actor.default-dispatcher { max-handler-time = 500ms, fork-join-executor.parallelism-max = 2 }
     left.max-handler-time = 1s
   `);
-  const [waiter, churner, yardstick] = [undefined, undefined, 'left'].map((dispatcher) => {
-    return system.spawn(Runner, { dispatcher });
+  const [waiter, churner, reference] = [undefined, undefined, 'left'].map((dispatcher) => {
+    return system.spawn(ThreadActor, { dispatcher });
   });
   const [losses, timeline] = [listen(system, 'threadLost'), createTimeline()];
-  await Promise.all([waiter, churner, yardstick].map((ref) => system.ready(ref)));
+  await Promise.all([waiter, churner, reference].map((ref) => system.ready(ref)));
   const held = waiter.ask.hold(timeline);
   await churner.ask.startChurning();
-  const killed = rejectionOf(yardstick.ask.block(timeline));
-  await system.spawn(Runner, { dispatcher: 'main' }).ask.work(timeline, 'main worked', 600);
+  const killed = rejectionOf(reference.ask.block(timeline));
+  await system.spawn(ThreadActor, { dispatcher: 'main' }).ask.work(timeline, 'main worked', 600);
   await killed;
   note(timeline, 'release');
   expect(await held).toBe('held');

@@ -33,20 +33,20 @@ describe('linked threads', () => {
   test('keep talking, and spawning, while the main thread is blocked', async () => {
     const [one, other] = await spawnApart(shared.system, Talker);
     const timeline = createTimeline();
-    one.tell.rally(other, 2000, timeline);
+    one.tell.askRepeatedly(other, 2000, timeline);
     note(timeline, 'main is held');
-    blockUntil(timeline, 'rallied 2001');
-    expect(notes(timeline)).toEqual(['main is held', 'rallied 2001']);
+    blockUntil(timeline, 'answered 2001');
+    expect(notes(timeline)).toEqual(['main is held', 'answered 2001']);
   });
 });
 
 test('two workers exchange their first messages while the main thread is blocked', async () => {
   const [one, other] = await spawnApart((await ownSystem()).system, Talker);
   const timeline = createTimeline();
-  one.tell.rally(other, 10, timeline);
+  one.tell.askRepeatedly(other, 10, timeline);
   note(timeline, 'main is held');
-  blockUntil(timeline, 'rallied 11');
-  expect(notes(timeline)).toEqual(['main is held', 'rallied 11']);
+  blockUntil(timeline, 'answered 11');
+  expect(notes(timeline)).toEqual(['main is held', 'answered 11']);
 });
 
 test('shared memory grows with the threads and the pairs that talk, and not with the square of the threads', async () => {
@@ -79,43 +79,43 @@ describe('with tiny rings', () => {
   test('two workers flood each other without loss, reordering or deadlock', async () => {
     const [one, other] = await spawnApart(shared.system, Flooder);
     const timeline = createTimeline();
-    const tallies = await Promise.all([
+    const results = await Promise.all([
       one.ask.flood(other, 30_000, timeline, 'one has sent', 'other has sent'),
       other.ask.flood(one, 30_000, timeline, 'other has sent', 'one has sent'),
     ]);
-    expect(tallies).toEqual(Array(2).fill({ received: 30_000, faults: [] }));
+    expect(results).toEqual(Array(2).fill({ received: 30_000, faults: [] }));
   });
 
   test('so do a worker and the main thread', async () => {
     const [one, other] = ['left', 'main'].map((dispatcher) => shared.system.spawn(Flooder, { dispatcher }));
-    const tallies = await Promise.all([one.ask.flood(other, 30_000), other.ask.flood(one, 30_000)]);
-    expect(tallies).toEqual(Array(2).fill({ received: 30_000, faults: [] }));
+    const results = await Promise.all([one.ask.flood(other, 30_000), other.ask.flood(one, 30_000)]);
+    expect(results).toEqual(Array(2).fill({ received: 30_000, faults: [] }));
   });
 
-  describe('a ref outruns its actor', () => {
-    /** Returns once the thread of the unborn actor has read a message for it. */
-    async function outrun(creatorDies) {
+  describe('a ref arrives before its actor is created', () => {
+    /** Returns once the thread of the uncreated actor has read a message for it. */
+    async function sendBeforeCreation(creatorDies) {
       const [creator, neighbour] = await spawnApart(shared.system, Talker);
       const [timeline, refs] = [createTimeline(), inbox(shared.system)];
       neighbour.tell.block(timeline);
       await until(timeline, 'blocking');
       creator.tell.spawnBehindBacklog(neighbour, refs.ref, timeline, creatorDies);
-      const unborn = await refs.find();
-      const early = unborn.ask.add('early');
+      const uncreated = await refs.find();
+      const early = uncreated.ask.add('early');
       note(timeline, 'unblock');
       expect(await Promise.race([early, neighbour.ask.echo('overtook')])).toBe('overtook');
       note(timeline, 'send the backlog');
-      return { unborn, early };
+      return { uncreated, early };
     }
 
     test('and its messages wait for the actor', async () => {
-      const { unborn, early } = await outrun(false);
+      const { uncreated, early } = await sendBeforeCreation(false);
       expect(await early).toBe(1);
-      expect(await unborn.ask.items()).toEqual(['early']);
+      expect(await uncreated.ask.items()).toEqual(['early']);
     });
 
     test('and its asks reject if the creator dies first', async () => {
-      const { early } = await outrun(true);
+      const { early } = await sendBeforeCreation(true);
       expect(await rejectionOf(early)).toBeInstanceOf(ActorStoppedError);
     });
   });

@@ -1,6 +1,7 @@
 import { SerializationError } from 'corecast';
 import { describe, expect } from 'vitest';
-import { outcomeOf, range, scenario } from '../fixtures/simulated-workers.js';
+import { outcomeOf, range } from '../fixtures/helpers.js';
+import { scenario } from '../fixtures/simulated-processors.js';
 
 describe('a timer', () => {
   scenario('fires once, at its time, with its arguments as they were', async ({ kit, spawn, run, done }) => {
@@ -29,14 +30,14 @@ describe('a timer', () => {
       ['pending', 5],
       ['queued', 30],
     ]) {
-      scenario(`has no ${tick} tick handled after ${ending}`, async (office) => {
-        const { kit, spawn, run, passed, open, done, dead } = office;
-        const deed = async (self) => {
+      scenario(`has no ${tick} tick handled after ${ending}`, async (sim) => {
+        const { kit, spawn, run, whenOpen, open, done, dead } = sim;
+        const action = async (self) => {
           self.ctx.timers.every('key', 10).work('old');
-          await passed('end');
+          await whenOpen('end');
           end(self);
         };
-        outcomeOf(run(await spawn(), deed));
+        outcomeOf(run(await spawn(), action));
         await kit.advance(ms);
         await open('end');
         await kit.advance(1000);
@@ -46,12 +47,12 @@ describe('a timer', () => {
   }
 
   scenario('has no stashed tick handled after a cancel', async ({ kit, spawn, run, done }) => {
-    const clerk = await spawn();
-    clerk.tell.become({ work: 'stash' });
-    await run(clerk, ({ ctx }) => ctx.timers.every('key', 10).work('old'));
+    const processor = await spawn();
+    processor.tell.become({ work: 'stash' });
+    await run(processor, ({ ctx }) => ctx.timers.every('key', 10).work('old'));
     await kit.advance(50);
-    await run(clerk, ({ ctx }) => ctx.timers.cancel('key'));
-    clerk.tell.become({});
+    await run(processor, ({ ctx }) => ctx.timers.cancel('key'));
+    processor.tell.become({});
     await kit.advance(50);
     expect(done).toEqual([]);
   });
@@ -69,12 +70,12 @@ describe('a timer', () => {
     [false, [100, 450, 550]],
     [true, [100, 400, 500, 600]],
   ]) {
-    scenario(`with fixedRate ${fixedRate} and a first tick that takes 250 ms ticks at ${times}`, async (office) => {
-      const { kit, spawn, run, passed, open } = office;
+    scenario(`with fixedRate ${fixedRate} and a first tick that takes 250 ms ticks at ${times}`, async (sim) => {
+      const { kit, spawn, run, whenOpen, open } = sim;
       const ticks = [];
       let now = 0;
       await run(await spawn(), ({ ctx }) => {
-        ctx.become({ work: () => ticks.push(now) && passed('slow') });
+        ctx.become({ work: () => ticks.push(now) && whenOpen('slow') });
         ctx.timers.every('key', 100, { fixedRate }).work();
       });
       for (now of range(12, 1).map((step) => step * 50)) {
@@ -85,9 +86,9 @@ describe('a timer', () => {
     });
 
     scenario(`with fixedRate ${fixedRate} queues at most one tick`, async ({ kit, spawn, run, open, done }) => {
-      const clerk = await spawn();
-      await run(clerk, ({ ctx }) => ctx.timers.every('key', 10, { fixedRate }).work('tick'));
-      clerk.tell.wait('busy');
+      const processor = await spawn();
+      await run(processor, ({ ctx }) => ctx.timers.every('key', 10, { fixedRate }).work('tick'));
+      processor.tell.wait('busy');
       await kit.advance(1005);
       await open('busy');
       expect(done).toEqual(['tick']);
@@ -95,39 +96,41 @@ describe('a timer', () => {
   }
 
   scenario('refuses bad delays and values', async ({ spawn, run }) => {
-    const clerk = await spawn();
-    await expect(run(clerk, ({ ctx }) => ctx.timers.once('key', -1))).rejects.toThrow(RangeError);
-    await expect(run(clerk, ({ ctx }) => ctx.timers.once('key'))).rejects.toThrow(RangeError);
-    await expect(run(clerk, ({ ctx }) => ctx.timers.every('key', 0))).rejects.toThrow(RangeError);
-    await expect(run(clerk, ({ ctx }) => ctx.timers.once('key', 1).work(() => {}))).rejects.toThrow(SerializationError);
+    const processor = await spawn();
+    await expect(run(processor, ({ ctx }) => ctx.timers.once('key', -1))).rejects.toThrow(RangeError);
+    await expect(run(processor, ({ ctx }) => ctx.timers.once('key'))).rejects.toThrow(RangeError);
+    await expect(run(processor, ({ ctx }) => ctx.timers.every('key', 0))).rejects.toThrow(RangeError);
+    await expect(run(processor, ({ ctx }) => ctx.timers.once('key', 1).work(() => {}))).rejects.toThrow(
+      SerializationError,
+    );
   });
 });
 
 describe('a receive timeout', () => {
   scenario('comes after each quiet spell, until it is turned off', async ({ kit, spawn, run, done }) => {
-    const clerk = await spawn();
-    await run(clerk, ({ ctx }) => ctx.setReceiveTimeout(100));
+    const processor = await spawn();
+    await run(processor, ({ ctx }) => ctx.setReceiveTimeout(100));
     await kit.advance(99);
-    clerk.tell.work('message');
+    processor.tell.work('message');
     await kit.advance(99);
     expect(done).toEqual(['message']);
     await kit.advance(101);
-    await run(clerk, ({ ctx }) => ctx.setReceiveTimeout(Infinity));
+    await run(processor, ({ ctx }) => ctx.setReceiveTimeout(Infinity));
     await kit.advance(1000);
     expect(done).toEqual(['message', 'quiet', 'quiet']);
   });
 
-  scenario('counts from the end of a long handler, and ends with the instance', async (office) => {
-    const { kit, spawn, run, open, done } = office;
-    const clerk = await spawn();
-    await run(clerk, ({ ctx }) => ctx.setReceiveTimeout(100));
-    clerk.tell.wait('busy');
+  scenario('counts from the end of a long handler, and ends with the instance', async (sim) => {
+    const { kit, spawn, run, open, done } = sim;
+    const processor = await spawn();
+    await run(processor, ({ ctx }) => ctx.setReceiveTimeout(100));
+    processor.tell.wait('busy');
     await kit.advance(350);
     await open('busy');
     await kit.advance(99);
     expect(done).toEqual([]);
     await kit.advance(1);
-    await kit.restart(clerk);
+    await kit.restart(processor);
     await kit.advance(1000);
     expect(done).toEqual(['quiet']);
   });
@@ -136,36 +139,36 @@ describe('a receive timeout', () => {
 describe('pipe', () => {
   const piping = (promise) => (self) => self.ctx.pipe(promise, self.work);
 
-  scenario('runs its callback in turn with the messages', async ({ kit, spawn, run, passed, open, done }) => {
-    const clerk = await spawn();
-    await run(clerk, piping(passed('value').then(() => 'piped')));
-    clerk.tell.wait('busy');
-    clerk.tell.work('before');
+  scenario('runs its callback in turn with the messages', async ({ kit, spawn, run, whenOpen, open, done }) => {
+    const processor = await spawn();
+    await run(processor, piping(whenOpen('value').then(() => 'piped')));
+    processor.tell.wait('busy');
+    processor.tell.work('before');
     await kit.settle();
     await open('value');
-    clerk.tell.work('after');
+    processor.tell.work('after');
     expect(done).toEqual([]);
     await open('busy');
     expect(done).toEqual(['before', 'piped', 'after']);
   });
 
   scenario('gives a rejection to onError, or else fails the actor', async ({ spawn, run, done, logs }) => {
-    const clerk = await spawn();
-    await run(clerk, (self) => self.ctx.pipe(Promise.reject('caught'), () => {}, self.work));
+    const processor = await spawn();
+    await run(processor, (self) => self.ctx.pipe(Promise.reject('caught'), () => {}, self.work));
     expect([done, logs]).toEqual([['caught'], []]);
-    await run(clerk, (self) => self.ctx.pipe(Promise.reject(new Error('loose')), self.work));
+    await run(processor, (self) => self.ctx.pipe(Promise.reject(new Error('loose')), self.work));
     expect(logs).toEqual([expect.stringContaining('failed in pipe(): loose')]);
   });
 
   for (const [reason, end] of [
-    ['stopped', ({ system }, clerk) => system.stop(clerk)],
-    ['restarted', ({ kit }, clerk) => kit.restart(clerk)],
+    ['stopped', ({ system }, processor) => system.stop(processor)],
+    ['restarted', ({ kit }, processor) => kit.restart(processor)],
   ]) {
-    scenario(`is a dead letter once the actor has ${reason}`, async (office) => {
-      const { spawn, run, passed, open, done, dead } = office;
-      const clerk = await spawn();
-      await run(clerk, piping(passed('value').then(() => 'piped')));
-      await end(office, clerk);
+    scenario(`is a dead letter once the actor has ${reason}`, async (sim) => {
+      const { spawn, run, whenOpen, open, done, dead } = sim;
+      const processor = await spawn();
+      await run(processor, piping(whenOpen('value').then(() => 'piped')));
+      await end(sim, processor);
       await open('value');
       expect([done, dead]).toEqual([[], [`piped ${reason}`]]);
     });

@@ -48,7 +48,7 @@ export function singletons(system: ActorSystem) {
   singleton(system, Order);
 }
 
-export class Foreman extends Actor {
+export class Supervisor extends Actor {
   hire(member: string | undefined) {
     expectTypeOf(singleton(this.ctx, Scheduler)).toEqualTypeOf<Ref<Scheduler>>();
     expectTypeOf(this.ctx.spawn(Counter, { member })).toEqualTypeOf<Ref<Counter>>();
@@ -65,7 +65,7 @@ export function childrenOnMembers(system: ActorSystem, counter: Ref<Counter>, me
   system.pool(Counter, { member: 'b' });
 }
 
-export async function news(system: ActorSystem, error: unknown) {
+export async function clusterEvents(system: ActorSystem, error: unknown) {
   for (const topic of ['memberJoined', 'memberLeft', 'memberLost'] as const) {
     system.events.subscribe(topic, (member) => expectTypeOf(member).toEqualTypeOf<Member>());
   }

@@ -32,18 +32,18 @@ export function entities(system: ActorSystem) {
   expectTypeOf(system.entity(Anonymous, 'a')).toEqualTypeOf<Ref<Anonymous>>();
   // @ts-expect-error an id is a string
   system.entity(Device, 1);
-  // @ts-expect-error and is needed
+  // @ts-expect-error the id is required
   system.entity(Device);
   // @ts-expect-error the constructor is given a string
   system.entity(Numbered, '1');
-  // @ts-expect-error and nothing else
+  // @ts-expect-error the constructor is given only the id
   system.entity(Needy, 'a');
   // @ts-expect-error it cannot be built
   system.entity(Partial, 'a');
 }
 
 export const never: Passivation = false;
-// @ts-expect-error only false stands alone
+// @ts-expect-error it is an object or false
 export const always: Passivation = true;
-// @ts-expect-error milliseconds
+// @ts-expect-error durations are milliseconds
 export const spelt: Passivation = { idle: '2m' };

@@ -16,7 +16,7 @@ export class Feed extends Actor<Feed> {
     this.ctx.become({});
     // @ts-expect-error no such method
     this.ctx.become({ retyr: 'stash' });
-    // @ts-expect-error no such treatment
+    // @ts-expect-error not a handler, 'stash' or 'reject'
     this.ctx.become({ retry: 'drop' });
     // @ts-expect-error a replacement gives the method's reply
     this.ctx.become({ retry: () => 'no' });

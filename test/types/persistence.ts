@@ -59,7 +59,7 @@ export class Account extends EventSourced<{ cents: number }, Entry, Account> {
     this.reliably(Profile, 'id').rename(1);
     // @ts-expect-error it is not persistent
     this.reliably(Plain, 'id');
-    // @ts-expect-error nor is that, though it has a typeName
+    // @ts-expect-error a typeName does not make a class persistent
     this.reliably(Named, 'id');
   }
 }
@@ -91,7 +91,7 @@ export class Unfinished extends EventSourced<number, number> {
   }
 }
 
-export class Hasty extends EventSourced<number, number> {
+export class AsyncApply extends EventSourced<number, number> {
   protected initialState() {
     return 0;
   }
@@ -136,7 +136,7 @@ export async function operations(system: ActorSystem, error: PersistenceError) {
   // @ts-expect-error it is not persistent
   await openJournal(system, { types: [Named] });
   // @ts-expect-error it has no typeName
-  await openJournal(system, { types: [Hasty] });
+  await openJournal(system, { types: [AsyncApply] });
   // @ts-expect-error not a projection
   await caughtUp(system, Account);
   // @ts-expect-error no boolean

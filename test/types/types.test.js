@@ -6,11 +6,11 @@ import { expect, test } from 'vitest';
 const TSC = fileURLToPath(new URL('../../node_modules/typescript/bin/tsc', import.meta.url));
 const CASES = fileURLToPath(new URL('.', import.meta.url));
 
-// The files in types/ are compiled against the built declarations, and never run.
+// The .ts files here are compiled against the built declarations, and never run.
 test.each([
   ['the strictest options', []],
   ['plain strict', ['--exactOptionalPropertyTypes', 'false', '--noUncheckedIndexedAccess', 'false']],
-])('the public API has the types that types/ expects, under %s', (_, options) => {
+])('the public API has the expected types, under %s', (_, options) => {
   const args = [TSC, '--pretty', 'false', '--listFiles', ...options];
   const { status, stdout, stderr } = spawnSync(process.execPath, args, { cwd: CASES, encoding: 'utf8' });
   expect(stdout.split('\n').filter((line) => line.includes('error TS'))).toEqual([]);

@@ -1,17 +1,17 @@
 import { SerializationError, transfer } from 'corecast';
 import { describe, expect, test } from 'vitest';
-import { Host } from '../fixtures/actors/lifecycle.js';
+import { Spawner } from '../fixtures/actors/lifecycle.js';
 import { deadLettersTo, ownSystem, PLACES, rejectionOf, sharedSystem, thrownBy } from '../fixtures/system.js';
 import { createTimeline, note, notes } from '../fixtures/timeline.js';
 import { SlowToLoad } from './fixtures/slow-to-load.js';
-import { Brittle, Declined, Handler, Point } from './fixtures/values.js';
+import { Declined, Point, Undecodable, ValueActor } from './fixtures/values.js';
 
 const shared = sharedSystem('corecast.wire { max-message-size = 1MiB, max-message-depth = 20 }');
 
 const nested = (depth) => (depth === 0 ? 0 : [nested(depth - 1)]);
 
 describe.each(PLACES)('an actor $place', ({ dispatcher }) => {
-  const spawn = (options) => shared.system.spawn(Handler, { dispatcher, ...options });
+  const spawn = (options) => shared.system.spawn(ValueActor, { dispatcher, ...options });
 
   describe('shares nothing with its senders', () => {
     test('arguments are copied at the send', async () => {
@@ -135,7 +135,7 @@ describe.each(PLACES)('an actor $place', ({ dispatcher }) => {
 
     test('a failure to decode rejects the ask, either way', async () => {
       const actor = spawn();
-      for (const asked of [() => actor.ask.add(new Brittle()), () => actor.ask.replyBrittle()]) {
+      for (const asked of [() => actor.ask.add(new Undecodable()), () => actor.ask.replyUndecodable()]) {
         const error = await rejectionOf(asked());
         expect(error).toBeInstanceOf(SerializationError);
         expect(error.message).toContain('cannot be rebuilt');
@@ -175,7 +175,7 @@ describe.each(PLACES)('an actor $place', ({ dispatcher }) => {
       expect([unexported.constructor, unexported.name]).toEqual([Declined, 'Unexported']);
     });
 
-    test('a description of a part that cannot travel', async () => {
+    test('a description of a part that cannot be sent', async () => {
       const error = await rejectionOf(spawn().ask.throwUnsendable());
       expect(error).toMatchObject({ message: 'partly unsendable', attempt: 2, retry: '[Function: retry]' });
     });
@@ -183,14 +183,14 @@ describe.each(PLACES)('an actor $place', ({ dispatcher }) => {
 });
 
 test('a message that its thread cannot decode is a dead letter', async () => {
-  const actor = shared.system.spawn(Handler, { dispatcher: 'left' });
+  const actor = shared.system.spawn(ValueActor, { dispatcher: 'left' });
   const deadLetters = deadLettersTo(shared.system, actor);
-  actor.tell.add(new Brittle());
+  actor.tell.add(new Undecodable());
   expect(await deadLetters.find()).toMatchObject({ method: 'add', args: [], reason: 'undecodable' });
 });
 
 test("only the target's mailbox waits while the class of an argument loads", async () => {
-  const [target, neighbour] = [1, 2].map(() => shared.system.spawn(Host, { dispatcher: 'left' }));
+  const [target, neighbour] = [1, 2].map(() => shared.system.spawn(Spawner, { dispatcher: 'left' }));
   const timeline = createTimeline();
   await target.ask.delayLoading(timeline);
   target.tell.add(new SlowToLoad());
@@ -204,7 +204,7 @@ test("only the target's mailbox waits while the class of an argument loads", asy
 
 test('serialize-messages = off passes by reference on one thread only, and transfer still detaches', async () => {
   const { system } = await ownSystem('corecast.actor.serialize-messages = off');
-  const [here, there] = PLACES.map(({ dispatcher }) => system.spawn(Handler, { dispatcher }));
+  const [here, there] = PLACES.map(({ dispatcher }) => system.spawn(ValueActor, { dispatcher }));
   const value = { callback() {} };
   expect(await here.ask.echo(value)).toBe(value);
   await expect(there.ask.echo(value)).rejects.toThrow(SerializationError);

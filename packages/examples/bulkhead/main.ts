@@ -14,7 +14,7 @@ const WITH = `
 `;
 
 /** The code is the same both times. Only the config differs. */
-async function visit(config: string): Promise<string> {
+async function measure(config: string): Promise<string> {
   await using system = await ActorSystem.start({ config: parseString(config) });
   const archives = system.pool(Archive, { name: 'archives', size: 2, router: 'round-robin' });
   const desk = system.spawn(FrontDesk, { name: 'desk' });
@@ -29,5 +29,5 @@ async function visit(config: string): Promise<string> {
   return `the desk answered in ${ms} ms, ${shared ? "on an archive's thread" : 'on a thread of its own'}`;
 }
 
-console.log(`Without the bulkhead, ${await visit(WITHOUT)}`);
-console.log(`With the bulkhead, ${await visit(WITH)}`);
+console.log(`Without the bulkhead, ${await measure(WITHOUT)}`);
+console.log(`With the bulkhead, ${await measure(WITH)}`);

@@ -14,30 +14,30 @@ const MAX_UNSENT_BYTES = 1024 * 1024;
 
 const system = await ActorSystem.start({ config: { corecast: { shutdown: { signals: ['SIGTERM', 'SIGINT'] } } } });
 const server = new WebSocketServer({ host: '127.0.0.1', port: Number(process.env.PORT ?? 3001), maxPayload: 4096 });
-const rooms = new Map<string, { ref: Ref<Room>; guests: number }>();
+const rooms = new Map<string, { ref: Ref<Room>; users: number }>();
 
 server.on('connection', (socket, request) => {
   const query = new URLSearchParams(request.url?.split('?')[1]);
   const [topic, name] = [query.get('room') ?? 'lobby', query.get('name') ?? 'someone'];
 
-  const room = rooms.get(topic) ?? { ref: system.spawn(Room), guests: 0 };
+  const room = rooms.get(topic) ?? { ref: system.spawn(Room), users: 0 };
   rooms.set(topic, room);
-  room.guests++;
+  room.users++;
 
   // A socket cannot move to another thread, but a ref to it can.
-  const guest = system.expose({
-    hear(line: string) {
+  const user = system.expose({
+    send(line: string) {
       if (socket.bufferedAmount > MAX_UNSENT_BYTES) socket.terminate();
       else socket.send(line);
     },
   });
-  room.ref.tell.join(guest, name);
+  room.ref.tell.join(user, name);
 
   socket.on('message', (text) => room.ref.tell.say(name, String(text)));
   socket.on('error', (error) => console.error(`A connection failed: ${error.message}`));
   socket.on('close', () => {
-    void system.stop(guest);
-    if (--room.guests > 0) return;
+    void system.stop(user);
+    if (--room.users > 0) return;
     rooms.delete(topic);
     void system.stop(room.ref, { drain: true });
   });

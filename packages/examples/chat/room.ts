@@ -1,35 +1,35 @@
 import { Actor, type Ref } from 'corecast';
 
-export type Guest = Ref<{ hear(line: string): void }>;
+export type User = Ref<{ send(line: string): void }>;
 
 const HISTORY_LINES = 20;
 
-/** It takes one message at a time, so all its guests hear the same lines in the same order. */
+/** A room handles one message at a time, so all its users get the same lines in the same order. */
 export class Room extends Actor {
   static module = import.meta.url;
-  readonly #guests = new Map<string, { guest: Guest; name: string }>();
+  readonly #users = new Map<string, { user: User; name: string }>();
   readonly #history: string[] = [];
 
-  join(guest: Guest, name: string): void {
-    for (const line of this.#history) guest.tell.hear(line);
-    this.#guests.set(guest.id, { guest, name });
-    this.ctx.watch(guest);
-    this.#announce(`${name} joined`);
+  join(user: User, name: string): void {
+    for (const line of this.#history) user.tell.send(line);
+    this.#users.set(user.id, { user, name });
+    this.ctx.watch(user);
+    this.#broadcast(`${name} joined`);
   }
 
   say(name: string, text: string): void {
-    this.#announce(`${name}: ${text}`);
+    this.#broadcast(`${name}: ${text}`);
   }
 
-  /** Leaving needs no message: a guest's actor stops with its connection. */
+  /** Leaving needs no message: a user's actor stops with its connection. */
   protected override onTerminated({ id }: Ref): void {
-    const name = this.#guests.get(id)?.name;
-    this.#guests.delete(id);
-    this.#announce(`${name} left`);
+    const name = this.#users.get(id)?.name;
+    this.#users.delete(id);
+    this.#broadcast(`${name} left`);
   }
 
-  #announce(line: string): void {
+  #broadcast(line: string): void {
     if (this.#history.push(line) > HISTORY_LINES) this.#history.shift();
-    for (const { guest } of this.#guests.values()) guest.tell.hear(line);
+    for (const { user } of this.#users.values()) user.tell.send(line);
   }
 }

@@ -12,7 +12,7 @@ export function createApp(countPrimes: CountPrimes) {
   app.get('/health', () => 'ok');
 
   app.post<{ Body: { below: number } }>('/primes', { schema: { body } }, async (request, reply) => {
-    // The response closes when the client leaves. The request does so as soon as its body has been read.
+    // Listen to the response, which closes when the client leaves. The request closes once its body is read.
     const client = new AbortController();
     reply.raw.once('close', () => client.abort());
     try {

@@ -1,6 +1,6 @@
 import { Actor } from 'corecast';
 
-/** Stands for any work that would stall the event loop. */
+/** An example of work that would stall the event loop. */
 export class Primes extends Actor {
   static module = import.meta.url;
 

@@ -1,5 +1,5 @@
 /**
- * Runs the orders on three members, each a process, and takes two of them away while orders are open: one in good order,
+ * Runs the orders on three members, each a process, and stops two of them while orders are open: one gracefully,
  * and one by `kill -9`. This process is the shop. It joins with no types, and so hosts nothing.
  *
  *   npm run example:orders-cluster

@@ -1,4 +1,4 @@
-/** One member that hosts orders, payments and shipments. Their classes are those of the example on one machine. */
+/** One member that hosts orders, payments and shipments. The classes are those of the orders example. */
 import { ActorSystem } from 'corecast';
 import { Cluster } from 'corecast/cluster';
 import { openJournal } from 'corecast/persistence';

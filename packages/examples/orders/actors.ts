@@ -42,7 +42,7 @@ export class Order extends EventSourced<{ status: Status }, OrderEvent, Order> {
     await this.persist({ type: 'cancelled', reason });
   }
 
-  /** From its payment. The event, the end of the reminder and the message to the shipment are one commit. */
+  /** Sent by the payment. The event, the end of the reminder and the message to the shipment are one commit. */
   async paid(): Promise<void> {
     if (this.state.status !== 'created') return this.reliably(Payment, this.persistenceId).refund();
     this.reminders.cancel('unpaid');
@@ -50,7 +50,7 @@ export class Order extends EventSourced<{ status: Status }, OrderEvent, Order> {
     await this.persist({ type: 'paid' });
   }
 
-  /** From its shipment. */
+  /** Sent by the shipment. */
   async shipped(tracking: string): Promise<void> {
     this.#expect('paid');
     await this.persist({ type: 'shipped', tracking });

@@ -1,5 +1,5 @@
 /**
- * Takes three orders through their lives, and keeps them in orders.db. Run it again, or kill it halfway: nothing that was
+ * Creates and processes three orders, and keeps them in orders.db. Run it again, or kill it halfway: nothing that was
  * answered is lost, and what was under way goes on.
  *
  *   npm run example:orders [-- CONFIG_FILE]

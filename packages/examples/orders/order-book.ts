@@ -1,7 +1,7 @@
 import { type EventInfo, Projection } from 'corecast/persistence';
 import { Order, type OrderEvent } from './actors.js';
 
-/** Keeps a table of all orders, for the questions that no single one can answer. */
+/** Keeps a table of all orders, for queries that span orders. */
 export class OrderBook extends Projection<OrderEvent> {
   static module = import.meta.url;
   static typeName = 'order-book';

@@ -17,7 +17,7 @@ export function readCommandLine() {
   process.chdir(process.env.INIT_CWD ?? '.');
   const directory = positionals[0] ?? (relative('.', modules) || '.');
   if (!statSync(directory, { throwIfNoEntry: false })) throw new Error(`${directory}: no such file or directory`);
-  return { directory, config: values.config, json: values.json ?? false, watched: values.inspect ?? false };
+  return { directory, config: values.config, json: values.json ?? false, inspecting: values.inspect ?? false };
 }
 
 function parse() {

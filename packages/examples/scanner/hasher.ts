@@ -11,12 +11,12 @@ export class Hasher extends Actor<Hasher> {
 
   /** Returns the ref that the file's next chunk must go to. */
   update(file: string, offset: number, chunk: Buffer): Ref<Hasher> {
-    this.#files.set(file, this.#absorb(file, offset, chunk));
+    this.#files.set(file, this.#addChunk(file, offset, chunk));
     return this.ctx.self;
   }
 
   finish(file: string, offset: number, chunk: Buffer): Digest {
-    const { hash, size, compressed } = this.#absorb(file, offset, chunk);
+    const { hash, size, compressed } = this.#addChunk(file, offset, chunk);
     this.forget(file);
     return { sha256: hash.digest('hex'), size, compressed };
   }
@@ -25,7 +25,7 @@ export class Hasher extends Actor<Hasher> {
     this.#files.delete(file);
   }
 
-  #absorb(file: string, offset: number, chunk: Buffer) {
+  #addChunk(file: string, offset: number, chunk: Buffer) {
     const { hash, size, compressed } = this.#files.get(file) ?? { hash: createHash('sha256'), size: 0, compressed: 0 };
     if (size !== offset) throw new Rejection('its hasher restarted in mid-file');
     // As an archiver does, count a chunk as stored if deflating makes it larger.

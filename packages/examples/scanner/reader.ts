@@ -1,23 +1,23 @@
 import { closeSync, constants, openSync, readSync } from 'node:fs';
 import { Actor, type Ref, Rejection } from 'corecast';
-import type { Gatherer } from './gatherer.js';
+import type { Aggregator } from './aggregator.js';
 import type { Hasher } from './hasher.js';
 
 const CHUNK_BYTES = 256 * 1024;
 
-/** Reads with calls that block, which on a dispatcher of its own hold up no hasher. */
+/** Reads files with blocking calls. It has its own dispatcher, so it delays no hasher. */
 export class Reader extends Actor {
   static module = import.meta.url;
   readonly #hashers: Ref<Hasher>;
-  readonly #gatherer: Ref<Gatherer>;
+  readonly #aggregator: Ref<Aggregator>;
 
-  constructor(hashers: Ref<Hasher>, gatherer: Ref<Gatherer>) {
+  constructor(hashers: Ref<Hasher>, aggregator: Ref<Aggregator>) {
     super();
     this.#hashers = hashers;
-    this.#gatherer = gatherer.with({ timeout: Infinity });
+    this.#aggregator = aggregator.with({ timeout: Infinity });
   }
 
-  /** Detached, so that the reader takes the next file while this one waits for a hasher. */
+  /** The work is detached, so that the reader takes the next file while this one waits for a hasher. */
   read(path: Buffer) {
     return this.ctx.detach(
       this.#stream(path).catch((error: Error) => {
@@ -37,10 +37,10 @@ export class Reader extends Actor {
       for (let offset = 0; ; offset += CHUNK_BYTES) {
         const chunk = readChunk(fd);
         if (chunk.length < CHUNK_BYTES) {
-          return await this.#gatherer.ask.add(path, await hasher.ask.finish(file, offset, chunk), chunk.length);
+          return await this.#aggregator.ask.add(path, await hasher.ask.finish(file, offset, chunk), chunk.length);
         }
         hasher = await hasher.ask.update(file, offset, chunk);
-        await this.#gatherer.ask.advance(chunk.length);
+        await this.#aggregator.ask.advance(chunk.length);
       }
     } catch (error) {
       hasher.tell.forget(file);

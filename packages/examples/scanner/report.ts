@@ -1,6 +1,6 @@
 /** What the scanner shows to people. */
 import type { SystemStats } from 'corecast';
-import type { Group } from './tally.js';
+import type { Group } from './duplicate-counter.js';
 
 type Totals = { files: number; bytes: number; compressed: number; skipped: number; unreadable: number };
 export type Findings = Totals & { duplicates: number; wasted: number; worst: Group[] };

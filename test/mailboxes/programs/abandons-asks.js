@@ -9,7 +9,7 @@ const system = await ActorSystem.start({
 const hung = {};
 const object = system.expose({ hang: () => new Promise((resolve) => Object.assign(hung, { resolve })), take() {} });
 object.tell.hang();
-// Enough to keep the dead letters from being swept.
+// With this many live messages, the abandoned asks are not swept from the mailbox.
 for (let i = 0; i < 1000; i++) object.tell.take();
 
 const values = await Promise.all(Array.from({ length: 20 }, abandon));

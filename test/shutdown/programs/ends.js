@@ -1,10 +1,10 @@
-/** Leaves all that could keep a process alive, terminates, and never calls `process.exit`. */
+/** Starts everything that could keep a process alive, terminates, and never calls `process.exit`. */
 import { ActorSystem } from 'corecast';
-import { Runner } from '../../fixtures/actors/threads.js';
+import { ThreadActor } from '../../fixtures/actors/threads.js';
 import { createTimeline, until } from '../../fixtures/timeline.js';
 
 const system = await ActorSystem.start({ config: { pinned: { type: 'PinnedDispatcher' } } });
-const refs = ['main', 'default-dispatcher', 'pinned'].map((dispatcher) => system.spawn(Runner, { dispatcher }));
+const refs = ['main', 'default-dispatcher', 'pinned'].map((dispatcher) => system.spawn(ThreadActor, { dispatcher }));
 await Promise.all(refs.map((ref) => ref.ask.echo()));
 await refs[0].with({ timeout: 3_600_000 }).ask.echo();
 refs[1].tell.keepTicking();

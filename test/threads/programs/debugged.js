@@ -2,7 +2,7 @@
 import { open, Session } from 'node:inspector';
 import { ActorSystem } from 'corecast';
 import { parseString } from 'corecast/hocon';
-import { Runner } from '../../fixtures/actors/threads.js';
+import { ThreadActor } from '../../fixtures/actors/threads.js';
 
 if (process.argv[2] === 'open') open(0, '127.0.0.1');
 const config = parseString(`
@@ -12,7 +12,7 @@ const config = parseString(`
 const system = await ActorSystem.start({ config });
 const warned = new Set();
 system.events.subscribe('threadBlocked', ({ handlers }) => warned.add(handlers[0]?.method));
-const spawn = () => system.spawn(Runner, { dispatcher: 'watched' });
+const spawn = () => system.spawn(ThreadActor, { dispatcher: 'watched' });
 const actor = spawn();
 await system.ready(actor);
 

@@ -1,5 +1,5 @@
 import { ActorSystem } from 'corecast';
-import { Runner } from '../../fixtures/actors/threads.js';
+import { ThreadActor } from '../../fixtures/actors/threads.js';
 
 const system = await ActorSystem.start();
-system.spawn(Runner, { dispatcher: 'main' }).tell.throwInTimer();
+system.spawn(ThreadActor, { dispatcher: 'main' }).tell.throwInTimer();

@@ -9,9 +9,9 @@ export type Group = { sha256: string; size: number; copies: number; path: string
 
 /**
  * Counts the copies of each content in bounded memory. Past `limit` groups it spills them into sixteen files, by one
- * digit of the hash. Equal hashes meet in one file, and each file is then tallied by itself, on the next digit.
+ * digit of the hash. Equal hashes meet in one file, and each file is then counted by itself, on the next digit.
  */
-export class Tally {
+export class DuplicateCounter {
   readonly #groups = new Map<string, Group>();
   readonly #spills = new Map<string, number>();
   readonly #limit: number;
@@ -34,7 +34,7 @@ export class Tally {
     if (this.#spills.size === 0) return yield* this.#groups.values();
     this.#spill();
     for (const fd of this.#spills.values()) {
-      const part = new Tally(this.#limit, this.#digit + 1);
+      const part = new DuplicateCounter(this.#limit, this.#digit + 1);
       for await (const line of createInterface(createReadStream('', { fd, start: 0 }))) {
         part.add(JSON.parse(decodeURIComponent(line)));
       }
@@ -45,16 +45,16 @@ export class Tally {
   #spill(): void {
     for (const group of this.#groups.values()) {
       const digit = group.sha256.charAt(this.#digit);
-      if (!this.#spills.has(digit)) this.#spills.set(digit, openNamelessFile());
-      // Encoded, since readline also ends a line at characters that JSON leaves in a name.
+      if (!this.#spills.has(digit)) this.#spills.set(digit, openUnlinkedFile());
+      // The line is URI-encoded, because readline also ends a line at characters that JSON leaves in a name.
       appendFileSync(this.#spills.get(digit)!, `${encodeURIComponent(JSON.stringify(group))}\n`);
     }
     this.#groups.clear();
   }
 }
 
-/** It is gone once it is closed, however the program ends. */
-function openNamelessFile(): number {
+/** Opens an unlinked file, which the OS frees however the program ends. */
+function openUnlinkedFile(): number {
   const path = join(tmpdir(), `scanner-${randomUUID()}`);
   const fd = openSync(path, 'wx+', 0o600);
   unlinkSync(path);

@@ -1,16 +1,16 @@
 import { isUtf8 } from 'node:buffer';
 import { Actor } from 'corecast';
+import { DuplicateCounter, type Group } from './duplicate-counter.js';
 import type { Digest } from './hasher.js';
 import { type Findings, Progress, printable, waste } from './report.js';
-import { type Group, Tally } from './tally.js';
 
 const GROUPS_SHOWN = 5;
 
 /** Adds up the results. An actor handles one message at a time, so its state needs no lock. */
-export class Gatherer extends Actor {
+export class Aggregator extends Actor {
   static module = import.meta.url;
   readonly #totals = { files: 0, bytes: 0, compressed: 0, skipped: 0, unreadable: 0 };
-  readonly #tally = new Tally();
+  readonly #duplicateCounter = new DuplicateCounter();
   readonly #progress = new Progress();
   readonly #json: boolean;
 
@@ -32,7 +32,7 @@ export class Gatherer extends Actor {
     const comma = this.#totals.files++ === 0 ? '' : ',';
     this.#totals.compressed += compressed;
     this.advance(lastBytes);
-    if (size > 0) this.#tally.add({ sha256, size, copies: 1, path: path.toString() });
+    if (size > 0) this.#duplicateCounter.add({ sha256, size, copies: 1, path: path.toString() });
     // JSON holds only text, so a name that is not text also comes as bytes.
     const pathBase64 = isUtf8(path) ? undefined : path.toString('base64');
     await this.#list(`${comma}\n  ${printable(JSON.stringify({ path: path.toString(), sha256, pathBase64 }))}`);
@@ -52,7 +52,7 @@ export class Gatherer extends Actor {
     this.#progress.clear();
     await this.#list('\n] }\n');
     let [duplicates, wasted, worst] = [0, 0, [] as Group[]];
-    for await (const group of this.#tally.groups()) {
+    for await (const group of this.#duplicateCounter.groups()) {
       if (group.copies === 1) continue;
       duplicates += group.copies - 1;
       wasted += waste(group);
