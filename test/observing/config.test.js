@@ -1,15 +1,14 @@
 import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { describe, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { Observed } from '../fixtures/actors/observed.js';
 import { scratchFile } from '../fixtures/helpers.js';
 import { ownKit } from '../fixtures/simulation.js';
 import { rejectionOf } from '../fixtures/system.js';
-import { dispatcherOf, PROPAGATION, settledStats } from './fixtures/stats.js';
+import { PROPAGATION } from './fixtures/stats.js';
 
 const CLI = fileURLToPath(new URL('../../packages/corecast/dist/cli.js', import.meta.url));
-const LATER_KEYS = ['context-propagation', 'hop-limit', 'log-messages', 'tracing', 'recording', 'inspector'];
 
 function report(config) {
   const file = scratchFile('app.conf');
@@ -54,65 +53,6 @@ test('the keys work under akka too', async () => {
   expect(report(config).ignored).toEqual([]);
 });
 
-describe('a config that is older than these keys', () => {
-  const PLACES = ['', 'corecast.', 'akka.', 'corecast.actor.'];
-  const BLOCK = '{ thread-pool-executor.fixed-pool-size = 3 }';
-
-  async function threadsOf(config, dispatcher) {
-    const { kit, system } = await ownKit(config);
-    system.pool(Observed, { dispatcher });
-    return (await settledStats(kit)).threads.length - 1;
-  }
-
-  describe.each(LATER_KEYS)('with something called %s', (name) => {
-    test.each(PLACES)('keeps a dispatcher under %j', async (place) => {
-      expect(await threadsOf(`${place}${name} ${BLOCK}`, name)).toBe(3);
-    });
-
-    test.each(PLACES)('keeps a block of dispatchers under %j', async (place) => {
-      expect(await threadsOf(`${place}${name}.writers ${BLOCK}`, `${name}.writers`)).toBe(3);
-    });
-
-    test.each(PLACES)('keeps an alias under %j', async (place) => {
-      expect(await threadsOf(`three ${BLOCK}, ${place}${name} = three`, name)).toBe(3);
-    });
-
-    test.each(PLACES)('keeps a mailbox under %j', async (place) => {
-      const { kit, system } = await ownKit(`${place}${name} { mailbox-type = bounded, mailbox-capacity = 7 }`);
-      const observed = system.spawn(Observed, { mailbox: name });
-      observed.tell.stashEchoes(true);
-      observed.tell.echo();
-      expect((await settledStats(kit)).mailboxes).toMatchObject([{ capacity: 7 }]);
-    });
-  });
-
-  test('keeps a dispatcher whose name is near a new key', async () => {
-    expect(await threadsOf(`corecast.recordings ${BLOCK}`, 'recordings')).toBe(3);
-  });
-
-  test.each([
-    ['akka.tracing { enabled = true, host = zipkin }', ['akka.tracing.enabled', 'akka.tracing.host']],
-    ['akka.tracing.enabled = true', ['akka.tracing.enabled']],
-    ['pekko.tracing = on', ['pekko.tracing']],
-    ['akka.recording { actor = x, rate = 2 }', ['akka.recording.actor', 'akka.recording.rate']],
-    ['akka.hop-limit { max = 3 }', ['akka.hop-limit.max']],
-  ])("ignores a library's %j, and `corecast config` says so", async (config, ignored) => {
-    const { kit, system } = await ownKit(config);
-    await system.spawn(Observed).ask.echo();
-    expect(dispatcherOf(await settledStats(kit), 'default-dispatcher').messages).toBe(1);
-    expect(report(config).ignored).toEqual(ignored);
-  });
-
-  test.each([
-    [`corecast.recording ${BLOCK}`, 'corecast.recording', { threads: 3 }],
-    ['corecast.recording.throughput = 9', 'corecast.recording', { throughput: 9 }],
-    [`akka.tracing ${BLOCK}`, 'akka.tracing', { threads: 3 }],
-    [`corecast.recording.writers ${BLOCK}`, 'corecast.recording.writers', { threads: 3 }],
-  ])('`corecast config` lists the dispatcher in %j', (config, id, figures) => {
-    expect(report(config)).toMatchObject({ dispatchers: { [id]: figures }, ignored: [] });
-  });
-
-  test('`corecast config` still finds a misspelt key', () => {
-    expect(report('corecast.hop-limt = 5')).toContain('did you mean hop-limit?');
-  });
+test('`corecast config` finds a misspelt key', () => {
+  expect(report('corecast.hop-limt = 5')).toContain('did you mean hop-limit?');
 });

@@ -74,7 +74,7 @@ describe('a watcher', () => {
       await spawn(undefined, 'watcher', { on: 't1' }),
       await spawn(undefined, 'host', { on: 't2' }),
     ];
-    // One random tree in thousands has a thread fall this far behind: it reads no topology notice until it polls for one.
+    // One random tree in thousands has a thread fall this far behind: it reads no topology notice until it polls.
     await run(host, ({ ctx }) => {
       const runtime = runtimeOf(ctx.self);
       runtime.peers.catchUp = () => {};
