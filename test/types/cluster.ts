@@ -49,7 +49,7 @@ export function singletons(system: ActorSystem) {
 }
 
 export class Supervisor extends Actor {
-  hire(member: string | undefined) {
+  spawnOn(member: string | undefined) {
     expectTypeOf(singleton(this.ctx, Scheduler)).toEqualTypeOf<Ref<Scheduler>>();
     expectTypeOf(this.ctx.spawn(Counter, { member })).toEqualTypeOf<Ref<Counter>>();
   }

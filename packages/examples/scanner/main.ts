@@ -52,14 +52,8 @@ async function scan(system: ActorSystem, directory: string, json: boolean, signa
     .spawn(Aggregator, { name: 'aggregator', dispatcher: 'main', args: [json] })
     .with(NO_TIMEOUT);
   const hashers = system.pool(Hasher, { name: 'hashers' });
-  const readers = system
-    .pool(Reader, {
-      name: 'readers',
-      dispatcher: 'default-blocking-io-dispatcher',
-      size: 2,
-      args: [hashers, aggregator],
-    })
-    .with(NO_TIMEOUT);
+  const blockingIo = { dispatcher: 'default-blocking-io-dispatcher', size: 2 };
+  const readers = system.pool(Reader, { name: 'readers', ...blockingIo, args: [hashers, aggregator] }).with(NO_TIMEOUT);
   await Promise.all([aggregator, hashers, readers].map((ref) => system.ready(ref)));
 
   const entries = walk(Buffer.from(directory));
