@@ -23,7 +23,15 @@ export { checkTypeName, SERVICE } from './entities/entity-class.js';
 export { messageOf, PersistenceError } from './errors.js';
 export { type Heap, RANKED } from './observe/account.js';
 export type { Screen } from './observe/escort.js';
-export { type MessageLine, RECORDING_FORMAT, RecordedValues, type StartLine } from './observe/recording.js';
+export {
+  checksumOf,
+  createRecordingCodec,
+  findRecordedClass,
+  type MessageLine,
+  mayBeStartLine,
+  RECORDING_FORMAT,
+  type StartLine,
+} from './observe/recording.js';
 export type { TreePage, TreeQuery } from './observe/stats.js';
 export { checkMilliseconds, checkOptions } from './options.js';
 export type { Backstage } from './stage/backstage.js';

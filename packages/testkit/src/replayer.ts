@@ -10,15 +10,15 @@ import {
   MAIN_SLOT,
   type MessageLine,
   messageOf,
-  RecordedValues,
   Scope,
   type Screen,
   type StartLine,
   slotOf,
 } from '@corecast/core/seams';
 import { Receipt } from '@corecast/persistence/seams';
+import type { Class } from '@corecast/wire';
 import type { Probe } from './probe.js';
-import type { Line } from './recording-file.js';
+import { decodeArgs, type Recording, type RecordingLine } from './recording-file.js';
 import type { RecordingProbe } from './recording-probe.js';
 import type { Replay, ReplayOptions, Step } from './replay.js';
 
@@ -38,10 +38,8 @@ type Verb = Record<string, (...args: unknown[]) => unknown>;
 export class Replayer implements Replay {
   readonly #theatre: Theatre;
   readonly #type: unknown;
-  readonly #lines: Iterator<Line>;
-  readonly #values: RecordedValues;
-  /** Knows only the journal's class, whose name a class of the program's may have too. */
-  readonly #receipts: RecordedValues;
+  readonly #lines: Iterator<RecordingLine>;
+  readonly #classes: readonly Class[];
   readonly #probes = new Map<string, RecordingProbe>();
   #ref: ActorRef | undefined;
   #recordedPath = '';
@@ -51,7 +49,7 @@ export class Replayer implements Replay {
   static async begin(
     theatre: Theatre,
     type: unknown,
-    [start, ...rest]: [Line & StartLine, ...Line[]],
+    [start, ...rest]: Recording,
     options: ReplayOptions,
   ): Promise<Replayer> {
     const replayer = new Replayer(theatre, type, rest, options);
@@ -59,16 +57,12 @@ export class Replayer implements Replay {
     return replayer;
   }
 
-  private constructor(theatre: Theatre, type: unknown, lines: Line[], { classes = [] }: ReplayOptions) {
+  private constructor(theatre: Theatre, type: unknown, lines: RecordingLine[], { classes = [] }: ReplayOptions) {
     this.#theatre = theatre;
     this.#type = type;
     this.#lines = lines.values();
-    this.#values = new RecordedValues({
-      // Their public type also admits a class with a private constructor.
-      classes: classes as (typeof Object)[],
-      refTo: (path) => (path === this.#recordedPath && this.#ref) || this.#probeAt(path).ref,
-    });
-    this.#receipts = new RecordedValues({ classes: [Receipt], refTo: () => ({}) });
+    // Their public type also admits a class with a private constructor.
+    this.#classes = classes as readonly Class[];
     theatre.screen((actor, envelope) => {
       if (actor !== this.#ref?.path || belongs(envelope)) return true;
       callOff(envelope);
@@ -101,7 +95,7 @@ export class Replayer implements Replay {
     for (let step = await this.step(); step !== undefined; step = await this.step()) yield step;
   }
 
-  async #start(line: Line & StartLine): Promise<undefined> {
+  async #start(line: RecordingLine & StartLine): Promise<undefined> {
     const { engine, advance, restart } = this.#theatre;
     const { stage } = engine;
     await this.#waitFor(line);
@@ -110,7 +104,7 @@ export class Replayer implements Replay {
     } else {
       await this.#stop();
       this.#recordedPath = line.actor;
-      const args = await this.#argsOf(line);
+      const args = this.#argsOf(line);
       const entity = line.actor.split('/').length === 5 ? entityAbove(line.actor) : undefined;
       const parent = (): Scope =>
         new Scope(stage, stage.directory.find(this.#probeAt(posix.dirname(line.actor)).ref.address)!);
@@ -137,11 +131,11 @@ export class Replayer implements Replay {
     this.#ref = undefined;
   }
 
-  async #send(line: Line & MessageLine): Promise<Step | undefined> {
+  async #send(line: RecordingLine & MessageLine): Promise<Step | undefined> {
     const { verb, method, sender, at } = line;
     await this.#waitFor(line);
-    if (await this.#isStored(line)) return undefined;
-    const args = await this.#argsOf(line);
+    if (this.#isStored(line)) return undefined;
+    const args = this.#argsOf(line);
     const ref = this.#ref!.with({ timeout: Infinity });
     const result = (ref[verb] as Verb)[method]!(...args);
     const reply =
@@ -153,23 +147,32 @@ export class Replayer implements Replay {
     return { method, args, sender, at, reply, error: this.#failure?.error };
   }
 
-  /** Such a line stands for a row of the recorded run's store. The kit's own journal sends what is in the kit's. */
-  async #isStored(line: MessageLine): Promise<boolean> {
-    const [first] = line.verb === 'ask' ? await this.#receipts.read(line).catch(() => []) : [];
-    return first instanceof Receipt && first.method === line.method;
+  /** Such a line stands for a row of the recorded run's store. The kit's journal sends the rows of the kit's store. */
+  #isStored(line: RecordingLine & MessageLine): boolean {
+    if (line.verb !== 'ask') return false;
+    try {
+      // The program's classes are left out, since one of them may have the same name.
+      const [first] = decodeArgs(line, [Receipt], () => ({}));
+      return first instanceof Receipt && first.method === line.method;
+    } catch {
+      return false;
+    }
   }
 
   /** A date can jump back. */
-  async #waitFor({ at }: Line): Promise<void> {
+  async #waitFor({ at }: RecordingLine): Promise<void> {
     await this.#theatre.advance(Math.max(0, at - (this.#at ?? at)));
     this.#at = at;
     this.#failure = undefined;
   }
 
-  #argsOf(line: Line): Promise<unknown[]> {
-    return this.#values.read(line).catch((cause) => {
-      throw new Error(`${line.where} cannot be replayed: ${messageOf(cause)}`, { cause });
-    });
+  #argsOf(line: RecordingLine): unknown[] {
+    const refTo = (path: string) => (path === this.#recordedPath && this.#ref) || this.#probeAt(path).ref;
+    try {
+      return decodeArgs(line, this.#classes, refTo);
+    } catch (cause) {
+      throw new Error(`${line.location} cannot be replayed: ${messageOf(cause)}`, { cause });
+    }
   }
 
   #probeAt(path: string): RecordingProbe {

@@ -5,11 +5,18 @@ import type { Venue } from '../actor/venue.js';
 import type { Settings } from '../config/index.js';
 import type { RecordingSettings } from '../config/observation.js';
 import { messageOf } from '../errors.js';
-import { beginsStart, type MessageLine, RECORDING_FORMAT, RecordedValues, type StartLine } from './recording.js';
+import {
+  createRecordingCodec,
+  encodeArgs,
+  type MessageLine,
+  mayBeStartLine,
+  RECORDING_FORMAT,
+  type StartLine,
+} from './recording.js';
 
-/** Arguments may be secret. */
+/** The file's mode. Arguments may hold secrets. */
 const OWNER_ONLY = 0o600;
-/** Holds a first line up to the end of its path, unless that is an entity's with a very long id. */
+/** Enough of the file to hold the first line's actor path, unless an entity's id is very long. */
 const HEAD_BYTES = 64 * 1024;
 
 /** Refuses, at the system's start, a file that cannot be written or that holds something else. */
@@ -22,7 +29,7 @@ export function checkRecording(settings: Settings): void {
   } catch (cause) {
     throw settings.errorAt('recording', 'file', `cannot write to it: ${messageOf(cause)}`, cause);
   }
-  if (head !== '' && !beginsStart(head.split(/[\r\n]/, 1)[0]!)) {
+  if (head !== '' && !mayBeStartLine(head.split(/[\r\n]/, 1)[0]!)) {
     throw settings.errorAt('recording', 'file', `${file} exists, and is not a recording`);
   }
   // A replay would give both actors' messages to one class.
@@ -48,7 +55,7 @@ function headOf(file: string): string {
 export class Recorder {
   readonly #venue: Venue;
   readonly #settings: RecordingSettings;
-  readonly #values = new RecordedValues();
+  readonly #codec = createRecordingCodec();
   #descriptor: number | undefined;
   #ended = false;
 
@@ -60,10 +67,10 @@ export class Recorder {
   starts(actor: string, className: string, args: unknown[], restart: boolean): void {
     if (!this.#wants(actor)) return;
     const at = this.#venue.clock.date();
-    this.#append({ recording: RECORDING_FORMAT, at, actor, className, restart, ...this.#values.write(args) });
+    this.#append({ recording: RECORDING_FORMAT, at, actor, className, restart, ...encodeArgs(this.#codec, args) });
   }
 
-  /** A piped promise, a notice or a receive timeout is no message that a replay could send. */
+  /** A piped promise, a notice or a receive timeout is not recorded, since a replay could not send it. */
   handles(actor: string, { method, args, terms, awaited }: Envelope): void {
     if (!this.#wants(actor) || isSystemMethod(method) || terms!.errand?.run !== undefined) return;
     this.#append({
@@ -71,7 +78,7 @@ export class Recorder {
       verb: terms!.window > 0 ? 'stream' : awaited ? 'ask' : 'tell',
       method: method.name,
       sender: terms!.postmark!.sender,
-      ...this.#values.write(args as unknown[]),
+      ...encodeArgs(this.#codec, args as unknown[]),
     });
   }
 

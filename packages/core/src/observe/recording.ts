@@ -1,36 +1,33 @@
 /**
  * The file that holds one actor's messages: a line of JSON for each start and each message, as docs/observing.md
- * describes. Arguments are in the codec's encoding, with a ref as its path and a class as its name. Every later release
- * has to read what this writes.
+ * describes. Arguments are MessagePack, with a ref as its path and a class as its name. Every later release has to read
+ * what this writes. The test kit does the reading.
  */
-import {
-  type Class,
-  Codec,
-  type CodecHost,
-  Deferred,
-  formatFieldPath,
-  Packet,
-  type RefForm,
-  Source,
-  Unsendable,
-} from '@corecast/wire';
+import { type Class, formatFieldPath, Unsendable } from '@corecast/wire';
+import { MessagePackCodec, type MessagePackHost } from '@corecast/wire/msgpack';
 import { ActorRef } from '../actor/actor-ref.js';
 import { OWN_CLASSES, ownKeyOf } from '../class-values.js';
 import { messageOf } from '../errors.js';
 import { hashOf } from '../hash.js';
 
-export const RECORDING_FORMAT = 1;
+export const RECORDING_FORMAT = 2;
 const START = '{"recording":';
 
-/** Whether the text is a start line, or as much of one as a killed process has written. */
-export function beginsStart(text: string): boolean {
-  return text.startsWith(START) || START.startsWith(text);
+export interface EncodedArgs {
+  /** The bytes, in base64. */
+  readonly args: string;
+  /** The paths and class names that the bytes refer to by index. An empty list is left out. */
+  readonly refs?: readonly string[] | undefined;
+  readonly classes?: readonly string[] | undefined;
+  /** The checksum of `args`. */
+  readonly check: string;
 }
 
-/** In base64, with a check on them; or why they could not be recorded. */
-export type RecordedArgs = { readonly args: string; readonly check: string } | { readonly unrecorded: string };
+/** The arguments, or the reason why they could not be recorded. */
+export type RecordedArgs = EncodedArgs | { readonly unrecorded: string };
 
 export type StartLine = RecordedArgs & {
+  /** The format of this line and of the messages that follow it. */
   readonly recording: number;
   readonly at: number;
   readonly actor: string;
@@ -45,81 +42,45 @@ export type MessageLine = RecordedArgs & {
   readonly sender?: string | undefined;
 };
 
-/** What a reader puts in the place of refs and classes. */
-export interface StandIns {
-  refTo(path: string): object;
-  readonly classes: readonly Class[];
+/** Whether the text is a start line, or as much of one as a killed process has written. */
+export function mayBeStartLine(text: string): boolean {
+  return text.startsWith(START) || START.startsWith(text);
 }
 
-/** As high as any config's. */
-const LIMITS = { maxBytes: 2 ** 30, maxDepth: 500 };
+/** Whatever has reached the actor has passed the checks of a send already. */
+const HOST: MessagePackHost = {
+  destination: 'a file',
+  isRef: (value) => value instanceof ActorRef,
+  checkRef() {},
+  keyOf: (type) => (Object.hasOwn(type, 'module') || ownKeyOf(type) !== undefined ? type.name : undefined),
+};
 
-export class RecordedValues implements CodecHost {
-  readonly #codec = new Codec(this, LIMITS);
-  readonly #standIns: StandIns | undefined;
+/** The limits are the highest that a config allows. */
+export function createRecordingCodec(): MessagePackCodec {
+  return new MessagePackCodec(HOST, { maxBytes: 2 ** 30, maxDepth: 500 });
+}
 
-  /** @param standIns needed only to read */
-  constructor(standIns?: StandIns) {
-    this.#standIns = standIns;
-  }
-
-  write(args: readonly unknown[]): RecordedArgs {
-    const packet = new Packet();
-    try {
-      this.#codec.encode(args, packet);
-      if (packet.attachments.length > 0) return { unrecorded: 'they hold shared memory' };
-      const text = packet.bytes.toString('base64', 0, packet.length);
-      return { args: text, check: checkOf(text) };
-    } catch (error) {
-      const refused = error instanceof Unsendable;
-      return { unrecorded: refused ? `args${formatFieldPath(error.path)}: ${error.reason}` : messageOf(error) };
-    }
-  }
-
-  async read(recorded: RecordedArgs): Promise<unknown[]> {
-    if ('unrecorded' in recorded) throw new Error(`its arguments could not be recorded: ${recorded.unrecorded}`);
-    // The codec trusts its input.
-    if (typeof recorded.args !== 'string' || checkOf(recorded.args) !== recorded.check) {
-      throw new Error('its arguments are damaged');
-    }
-    const { buffer } = new Uint8Array(Buffer.from(recorded.args, 'base64'));
-    const values = this.#codec.decode(new Source(buffer), 0, undefined);
-    return values instanceof Deferred ? values.values : values;
-  }
-
-  // For the codec.
-
-  isRef(value: object): boolean {
-    return value instanceof ActorRef;
-  }
-
-  flattenRef(ref: object): RefForm {
-    return [(ref as ActorRef).path];
-  }
-
-  reviveRef([path]: RefForm): object {
-    return this.#standIns!.refTo(path as string);
-  }
-
-  copyRef(ref: object): object {
-    return ref;
-  }
-
-  /** Whatever reached the actor has been let through once already. */
-  keyOf(type: Class): string | undefined {
-    return Object.hasOwn(type, 'module') || ownKeyOf(type) !== undefined ? type.name : undefined;
-  }
-
-  classFor(name: string): Class | undefined {
-    return this.#standIns!.classes.find((type) => type.name === name) ?? OWN_CLASSES.get(name);
-  }
-
-  /** A file never decides what is imported. */
-  async load(name: string): Promise<void> {
-    throw new Error(`it holds an instance of ${name}. Give that class in the option classes`);
+export function encodeArgs(codec: MessagePackCodec, values: readonly unknown[]): RecordedArgs {
+  try {
+    const { bytes, refs, classKeys } = codec.encodeCopy(values);
+    const args = bytes.toString('base64');
+    return {
+      args,
+      refs: refs.length > 0 ? refs.map((ref) => (ref as ActorRef).path) : undefined,
+      classes: classKeys.length > 0 ? classKeys : undefined,
+      check: checksumOf(args),
+    };
+  } catch (error) {
+    const refused = error instanceof Unsendable;
+    return { unrecorded: refused ? `args${formatFieldPath(error.path)}: ${error.reason}` : messageOf(error) };
   }
 }
 
-function checkOf(text: string): string {
-  return hashOf(text, 0).toString(16);
+export function checksumOf(args: string): string {
+  return hashOf(args, 0).toString(16);
+}
+
+/** Finds a recorded class among the given ones and corecast's own. A file never decides what is imported. */
+export function findRecordedClass(name: string, classes: readonly Class[]): Class | undefined {
+  return classes.find((type) => type.name === name) ?? OWN_CLASSES.get(name);
 }

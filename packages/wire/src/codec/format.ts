@@ -9,7 +9,7 @@
  *   bytes     size │ u8 × size
  *
  * A message depends on no earlier one, so any thread can read it, and a refused or lost message harms no other.
- * Recordings keep these bytes, so a tag never changes its number or its meaning.
+ * These bytes never leave the process, so the layout is free to change.
  */
 export const Tag = {
   Undefined: 0,

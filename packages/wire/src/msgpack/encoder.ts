@@ -19,6 +19,8 @@ const NUMBER_BYTES = 9;
 const HEADER_BYTES = 5;
 
 export interface MessagePackHost extends Pick<CodecHost, 'isRef' | 'keyOf'> {
+  /** Where the values go, for the refusal of shared memory or a port. The default is 'another member'. */
+  readonly destination?: string;
   /** Throws `Unsendable` for a ref that may not travel; the codec adds the path. */
   checkRef(ref: object): void;
 }
@@ -46,6 +48,7 @@ interface Checkpoint {
 export class Encoder implements ValueWriter<Checkpoint> {
   room = 0;
   readonly #maxBytes: number;
+  readonly #destination: string;
   readonly #walker: ValueWalker;
   #tree = emptyTree();
   /** The innermost open container, and those around it. */
@@ -62,6 +65,7 @@ export class Encoder implements ValueWriter<Checkpoint> {
     };
     const isRef = (value: object) => host.isRef(value);
     this.#maxBytes = limits.maxBytes;
+    this.#destination = host.destination ?? 'another member';
     this.#walker = new ValueWalker({ isRef, flattenRef, keyOf: (type) => host.keyOf(type) }, limits.maxDepth, this);
   }
 
@@ -163,12 +167,12 @@ export class Encoder implements ValueWriter<Checkpoint> {
 
   /** Another process gets a copy of a moved buffer, which therefore counts towards the size. */
   move(item: Transferable): void {
-    if (!isArrayBuffer(item)) throw new Unsendable('a port cannot be sent to another member');
+    if (!isArrayBuffer(item)) throw new Unsendable(`a port cannot be sent to ${this.#destination}`);
     if (!this.#tree.moved.includes(item)) this.#tree.moved.push(item);
   }
 
   attachment(item: object): boolean {
-    if (isSharedArrayBuffer(item)) throw new Unsendable('shared memory cannot be sent to another member');
+    if (isSharedArrayBuffer(item)) throw new Unsendable(`shared memory cannot be sent to ${this.#destination}`);
     return false;
   }
 

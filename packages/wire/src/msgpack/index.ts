@@ -2,5 +2,5 @@ export type { LoadedClass } from '../values/classes.js';
 export { findClasses, missingClass } from '../values/loading.js';
 export { MessagePackCodec } from './codec.js';
 export type { MessagePackHost } from './encoder.js';
-export { MalformedMessage, type PackedValues } from './format.js';
+export { MalformedMessage, numberNode, type PackedValues, stringNode, Tag } from './format.js';
 export { pack, unpack } from './packr.js';

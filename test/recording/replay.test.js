@@ -7,8 +7,8 @@ import { describe, expect, test } from 'vitest';
 import { Observed, Wallet } from '../fixtures/actors/observed.js';
 import { ownKit } from '../fixtures/simulation.js';
 import { inbox } from '../fixtures/system.js';
-import { Diary, Money, Point, Receipt, Setting } from './actors/recorded.js';
-import { record, recordingConfig, replayAll } from './recordings.js';
+import { Diary, Money, Point, Receipt, Setting } from './fixtures/actors/recorded.js';
+import { record, recordingConfig, replayAll } from './fixtures/recordings.js';
 
 function recordDiary(act, options) {
   const start = (system) => act(system.spawn(Diary, { name: 'diary', args: ['first'] }), system);

@@ -1,13 +1,14 @@
-import { appendFileSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { appendFileSync, copyFileSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { unpack } from 'msgpackr';
 import { describe, expect, test } from 'vitest';
 import { Wallet } from '../fixtures/actors/observed.js';
 import { scratchFile, times } from '../fixtures/helpers.js';
 import { ownKit } from '../fixtures/simulation.js';
 import { ownSystem, rejectionOf } from '../fixtures/system.js';
-import { Diary, Money, Overdrawn, Point } from './actors/recorded.js';
-import { VALUES } from './format-1/values.js';
-import { linesIn, record, recordingConfig, replayAll } from './recordings.js';
+import { Diary, Money, Overdrawn, Point } from './fixtures/actors/recorded.js';
+import { VALUES } from './fixtures/format-1/values.js';
+import { linesIn, record, recordingConfig, replayAll } from './fixtures/recordings.js';
 
 function recordWrites(entries, options) {
   const act = (system) => {
@@ -31,11 +32,29 @@ test('a recording is lines of JSON that only their owner can read', async () => 
   const { file } = await recordWrites([1]);
   const common = { at: expect.any(Number), args: expect.any(String), check: expect.any(String) };
   expect(linesIn(file)).toStrictEqual([
-    { recording: 1, actor: '/user/diary', className: 'Diary', restart: false, ...common },
+    { recording: 2, actor: '/user/diary', className: 'Diary', restart: false, ...common },
     { verb: 'tell', method: 'write', ...common },
     { verb: 'ask', method: 'write', ...common },
   ]);
   expect(statSync(file).mode & 0o777).toBe(0o600);
+});
+
+test('arguments are MessagePack, with their refs and classes listed beside them', async () => {
+  const { file } = await record('/user/diary', (system) => {
+    const diary = system.spawn(Diary, { name: 'diary' });
+    return diary.ask.write({ cents: 5 }, diary, new Point(1, 2));
+  });
+  const { args, refs, classes } = linesIn(file)[1];
+  expect(unpack(Buffer.from(args, 'base64'))).toEqual([{ cents: 5 }, [6, 0], [10, 0, 'x', 1, 'y', 2]]);
+  expect({ refs, classes }).toEqual({ refs: ['/user/diary'], classes: ['Point'] });
+});
+
+test('a run adds to a file of format 1, and both parts replay', async () => {
+  const file = scratchFile('test.recording');
+  copyFileSync(new URL('fixtures/format-1/values.recording', import.meta.url), file);
+  await recordWrites(['new'], { file });
+  const { steps } = await replayAll(Diary, file, { classes: [Money, Overdrawn, Point] });
+  expect(steps.map(({ args }) => args)).toEqual(expect.arrayContaining([['small', 7], ['new']]));
 });
 
 test('at max-size it ends with one warning, and the actor goes on', async () => {
@@ -50,7 +69,7 @@ test('at max-size it ends with one warning, and the actor goes on', async () => 
 describe('a line that a killed process has left unfinished', () => {
   test.each([
     ['a message', '{"at":17'],
-    ['a start', '\n{"recording":1,"at":17'],
+    ['a start', '\n{"recording":2,"at":17'],
     ['a message and then a start', '{"at":17\n{"rec'],
   ])('is passed over if it is %s', async (_, torn) => {
     const { file } = await recordWrites(['a']);
@@ -60,7 +79,7 @@ describe('a line that a killed process has left unfinished', () => {
     expect(await entriesIn(file)).toEqual(['a', 'b']);
   });
 
-  test.each(['{"rec', '{"recording":1,"at":17,"actor":"/user/di'])('may be the first, as %s', async (torn) => {
+  test.each(['{"rec', '{"recording":2,"at":17,"actor":"/user/di'])('may be the first, as %s', async (torn) => {
     const file = scratchFile('test.recording');
     writeFileSync(file, torn);
     await recordWrites(['a'], { file });
@@ -86,9 +105,10 @@ test.each([
   ['is empty', () => '', 'is empty'],
   ['is something else', () => '{"name":"shop"}\n', 'is not a recording'],
   ['is binary', () => '\0\x01SQLite', 'is not a recording'],
-  ['is newer', (text) => text.replace('"recording":1', '"recording":2'), ':1: the recording has format 2'],
+  ['is newer', (text) => text.replace('"recording":2', '"recording":3'), ':1: the recording has format 3'],
   ['has a broken line', (text) => text.replace('"verb"', 'verb'), ':2: the line is damaged'],
   ['has an unknown verb', (text) => text.replace('"tell"', '"with"'), ':2: the line is damaged'],
+  ['has a broken table', (text) => text.replace('"verb"', '"refs":7,"verb"'), 'its arguments are damaged'],
   ['has changed arguments', (text) => text.replace(/("write","args":")./, '$1Z'), 'its arguments are damaged'],
 ])('a replay refuses a file that %s', async (_, change, problem) => {
   await expect(entriesIn(edit((await recordWrites([1])).file, change))).rejects.toThrow(problem);
@@ -125,9 +145,9 @@ describe('a system does not start', () => {
   });
 });
 
-/** The first release wrote these files. Every later one has to read them, so they are never written again. */
-describe('format 1', () => {
-  const fixture = (name) => new URL(`format-1/${name}.recording`, import.meta.url);
+/** The release that introduced each format wrote these files. Later ones must read them, so they are never rewritten. */
+describe.each([1, 2])('format %i', (format) => {
+  const fixture = (name) => new URL(`fixtures/format-${format}/${name}.recording`, import.meta.url);
   const classes = [Money, Overdrawn, Point];
 
   test('has every kind of value', async () => {
