@@ -4,11 +4,11 @@ import { expect, test } from 'vitest';
 import { listen, ownSystem } from '../fixtures/system.js';
 import { fullCluster, pretend } from '../inspector/cluster-readings.js';
 import { parse } from '../inspector/fixture.js';
-import { Boss, Clerk } from './cluster/actors.js';
-import { newCluster, sharedNats } from './cluster/harness.js';
+import { Basic, BasicSingleton } from './cluster/fixtures/basic-actors.js';
+import { newCluster, sharedNats } from './cluster/fixtures/cluster.js';
 
 const nats = sharedNats();
-const TYPES = { types: [Clerk], singletons: [Boss] };
+const TYPES = { types: [Basic], singletons: [BasicSingleton] };
 
 async function scraperOf(system) {
   const registry = new Registry();
@@ -17,9 +17,9 @@ async function scraperOf(system) {
 }
 
 async function talk({ system }, member, times) {
-  const clerk = system.spawn(Clerk, { member });
-  for (let count = 0; count < times; count++) await clerk.ask.echo(count);
-  await system.stop(clerk);
+  const basic = system.spawn(Basic, { member });
+  for (let count = 0; count < times; count++) await basic.ask.echo(count);
+  await system.stop(basic);
 }
 
 const sumOf = (series) => series.reduce((sum, { value }) => sum + value, 0);
@@ -39,9 +39,9 @@ test('a system has series of a cluster once it has joined one', async () => {
   ]);
   expect(['members', 'held_messages', 'malformed_total'].map((name) => value(`cluster_${name}`))).toEqual([3, 0, 0]);
   expect(all('member_leaving').map((each) => each.value)).toEqual([0, 0, 0]);
-  expect(all('member_shards', { type: 'boss' }).map((each) => each.value)).toEqual([1, 0, 0]);
-  expect(all('member_shards', { type: 'clerk' }).map((each) => each.value > 0)).toEqual([true, true, true]);
-  expect(sumOf(all('member_shards', { type: 'clerk' }))).toBe(1024);
+  expect(all('member_shards', { type: 'single' }).map((each) => each.value)).toEqual([1, 0, 0]);
+  expect(all('member_shards', { type: 'basic' }).map((each) => each.value > 0)).toEqual([true, true, true]);
+  expect(sumOf(all('member_shards', { type: 'basic' }))).toBe(1024);
   expect(value('member_sent_messages_total', { member: 'b' })).toBeGreaterThanOrEqual(20);
   expect(all('member_backlog_bytes').map(({ labels }) => labels.member)).toEqual(['b', 'c']);
 });

@@ -1,17 +1,17 @@
 import { singleton } from 'corecast/cluster';
 import { inspect } from 'corecast/inspector';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { Clerk as Blocker } from '../inspector/actors.js';
+import { Basic as Blocker } from '../inspector/actors.js';
 import { cluster, fullCluster, member, pretend } from '../inspector/cluster-readings.js';
 import { block, inspected, repeat } from '../inspector/fixture.js';
-import { Boss, Clerk } from './cluster/actors.js';
-import { carry, newCluster, sharedNats } from './cluster/harness.js';
+import { Basic, BasicSingleton } from './cluster/fixtures/basic-actors.js';
+import { newCluster, sendRefTo, sharedNats } from './cluster/fixtures/cluster.js';
 import { browser, textOf } from './inspector-browser.js';
 import { startNats } from './nats.js';
 
 const nats = sharedNats();
 const open = browser();
-const TYPES = { types: [Clerk], singletons: [Boss] };
+const TYPES = { types: [Basic], singletons: [BasicSingleton] };
 const PATIENTLY = { timeout: 50_000 };
 
 const pageOf = async ({ system }) => open((await inspect(system, { port: 0 })).url);
@@ -29,11 +29,11 @@ test('the members are shown with their shards and traffic, as they come and go',
   const c = await join('c', { types: [] });
   await expect.poll(() => texts(page, 'dd'), PATIENTLY).toEqual(['3 members', 'up', 'at rest', '0', '0']);
   expect(await texts(page, 'tbody th')).toEqual(['b this member', 'a', 'c']);
-  expect(await texts(page, '.spread')).toEqual(['clerk', 'boss']);
+  expect(await texts(page, '.spread')).toEqual(['basic', 'single']);
   const share = expect.stringMatching(/^[45]\d%$/);
   expect(await texts(page, '.share')).toEqual([share, 'stands by', share, 'singleton', 'not hosted', 'stands by']);
 
-  repeat(10, () => singleton(b.system, Boss).tell.echo());
+  repeat(10, () => singleton(b.system, BasicSingleton).tell.echo());
   const rates = async () => (await texts(page, 'tr:nth-child(2) > .figure')).slice(0, 2).map(Number.parseFloat);
   await expect.poll(async () => (await rates()).map(Math.sign), PATIENTLY).toEqual([1, 0]);
   await c.cluster.leave();
@@ -43,10 +43,10 @@ test('the members are shown with their shards and traffic, as they come and go',
 test("the tree has children that run elsewhere, and other members' that run here", async () => {
   const join = newCluster(nats, TYPES);
   const [a, b] = [await join('a'), await join('b')];
-  await a.system.spawn(Clerk, { name: 'away', member: 'b' }).ask.where();
-  await b.system.spawn(Clerk, { name: 'guest', member: 'a' }).ask.where();
+  await a.system.spawn(Basic, { name: 'away', member: 'b' }).ask.where();
+  await b.system.spawn(Basic, { name: 'guest', member: 'a' }).ask.where();
   const page = await pageOf(a);
-  expect(await textOf(page, '#tree .twig', '/away')).toMatch(/Clerk.*on another member.*remote/);
+  expect(await textOf(page, '#tree .twig', '/away')).toMatch(/Basic.*on another member.*remote/);
   await page.getByRole('button', { name: "other members' children" }).click();
   expect(await textOf(page, '#tree .twig', '/remote/')).toContain('/remote/b/user/guest runs here for b');
 });
@@ -96,10 +96,10 @@ describe('there is a finding for', () => {
     const server = await ownNats();
     const join = newCluster(server, TYPES, 'corecast.cluster.lease = 60s');
     const [a, b] = [await join('a'), await join('b')];
-    const clerk = await carry(b.system.spawn(Clerk), b, a);
+    const basic = await sendRefTo(b.system.spawn(Basic), b, a);
     const page = await pageOf(a);
     await server.stop();
-    clerk.tell.note('x'.repeat(5000));
+    basic.tell.note('x'.repeat(5000));
     expect(await textOf(page, '.open[data-kind=backlog]')).toMatch(/The backlog to b does not drain.*5\.?\d* kB/);
     await server.start();
     await page.locator('.passed[data-kind=backlog]').waitFor();
@@ -109,7 +109,7 @@ describe('there is a finding for', () => {
     const join = newCluster(nats, { singletons: [Blocker] }, 'corecast.cluster { lease = 6s, hand-over-timeout = 1s }');
     const [a, b] = [await join('a'), await join('b')];
     const page = await pageOf(b);
-    const keeper = a.system.spawn(Clerk);
+    const keeper = a.system.spawn(Basic);
     const pass = (gate) => keeper.ask.note(gate).then(() => singleton(a.system, Blocker).tell.blockAtGateOf(keeper));
     const letGo = await block({ tell: { block: pass } });
     const leaving = a.cluster.leave();

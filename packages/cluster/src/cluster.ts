@@ -3,21 +3,21 @@ import { type ActorSystem, CorecastError, type Member } from '@corecast/core';
 import { type Engine, engineOf, messageOf, type Stage } from '@corecast/core/remote';
 import { type OpenJournalOptions, openJournal } from '@corecast/persistence';
 import { isPersistent } from '@corecast/persistence/seams';
-import { Life } from './life.js';
-import { Nats } from './transport/nats.js';
-import { Unworkable } from './transport/unworkable.js';
-import { type JoinOptions, Types } from './types.js';
+import { ClusterNode } from './cluster-node.js';
+import { type JoinOptions, TypeRegistry } from './remoting/type-registry.js';
+import { NatsClient } from './transport/nats.js';
+import { PermanentError } from './transport/permanent-error.js';
 
 const RETRY_MS = 250;
 
-/** The systems that are in a cluster, or on their way into one. */
+/** The systems that have joined a cluster, or are joining one. */
 const joined = new WeakMap<Engine, { readonly closed: boolean }>();
 
-/** A system's place in a cluster. */
+/** A system's membership of a cluster. */
 export class Cluster implements AsyncDisposable {
   /** This member's name. */
   readonly member: string;
-  readonly #life: Life;
+  readonly #node: ClusterNode;
 
   /**
    * Makes the system a member of the cluster that its config names. From then on its entities are the cluster's.
@@ -25,32 +25,32 @@ export class Cluster implements AsyncDisposable {
    */
   static async join(system: ActorSystem, options: JoinOptions = {}): Promise<Cluster> {
     const engine = engineOf(system);
-    const types = new Types(options);
+    const types = new TypeRegistry(options);
     if (joined.get(engine)?.closed === false) throw new CorecastError('CLUSTER_JOIN', 'The system has joined already');
     checkNoEntities(engine.stage);
     const attempt = { closed: false };
     joined.set(engine, attempt);
     try {
-      return new Cluster(await enter(system, engine, types));
+      return new Cluster(await startNode(system, engine, types));
     } finally {
       attempt.closed = true;
     }
   }
 
-  private constructor(life: Life) {
-    if (!(life instanceof Life)) throw new TypeError('Join a cluster with `await Cluster.join(system)`');
-    this.member = life.name;
-    this.#life = life;
+  private constructor(node: ClusterNode) {
+    if (!(node instanceof ClusterNode)) throw new TypeError('Join a cluster with `await Cluster.join(system)`');
+    this.member = node.name;
+    this.#node = node;
   }
 
-  /** This one included, the oldest first. */
+  /** All members, this one included, the oldest first. */
   get members(): readonly Member[] {
-    return this.#life.members;
+    return this.#node.members;
   }
 
   /** Hands this member's entities to the others, and leaves. The system goes on. `terminate` does this too. */
   leave(): Promise<void> {
-    return this.#life.leave();
+    return this.#node.leave();
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -58,42 +58,42 @@ export class Cluster implements AsyncDisposable {
   }
 }
 
-async function enter(system: ActorSystem, engine: Engine, types: Types): Promise<Life> {
+async function startNode(system: ActorSystem, engine: Engine, types: TypeRegistry): Promise<ClusterNode> {
   const { stage } = engine;
   const { member, joinTimeoutMs } = stage.settings.cluster;
   const deadline = stage.clock.now() + joinTimeoutMs;
   for (const type of types.actors.values()) stage.catalog.classKey(type);
   const nats = await connect(stage, member, deadline);
-  let life: Life | undefined;
+  let node: ClusterNode | undefined;
   try {
     checkNoEntities(stage);
-    // Entities go while the member can still serve its last requests, and before its timers are cancelled.
-    system.onShutdown('service-requests-done', () => life?.handOver());
-    system.onShutdown('cluster-leave', () => life?.leave());
-    system.onShutdown('actor-system-terminate', () => life?.close());
-    life = new Life(engine, nats, types, member, system);
-    joined.set(engine, life);
-    const joining = life.join(deadline);
+    // Entities move while the member can still serve its last requests, and before its timers are cancelled.
+    system.onShutdown('service-requests-done', () => node?.handOver());
+    system.onShutdown('cluster-leave', () => node?.leave());
+    system.onShutdown('actor-system-terminate', () => node?.close());
+    node = new ClusterNode(engine, nats, types, member, system);
+    joined.set(engine, node);
+    const joining = node.join(deadline);
     for (const type of types.singletons.values()) stage.entities.refs.register(type, false);
     const persistent = [...types.actors.values()].filter(isPersistent) as OpenJournalOptions['types'] & unknown[];
-    // It names them at once. A store that fails is the journal's to report and retry, and no reason to stay out.
+    // The types are registered at once. The journal reports and retries a failing store, so the join does not wait.
     if (persistent.length > 0) openJournal(system, { types: persistent }).catch(() => {});
     await joining;
-    return life;
+    return node;
   } catch (error) {
-    await (life ?? nats).close();
+    await (node ?? nats).close();
     throw error;
   }
 }
 
-async function connect(stage: Stage, member: string, deadline: number): Promise<Nats> {
+async function connect(stage: Stage, member: string, deadline: number): Promise<NatsClient> {
   const { cluster } = stage.settings;
   const where = `NATS at ${cluster.nats.servers.join(', ')}`;
   for (let attempt = 1; ; attempt++) {
     try {
-      return await Nats.connect(stage, member);
+      return await NatsClient.connect(stage, member);
     } catch (error) {
-      if (error instanceof Unworkable || stage.clock.now() + RETRY_MS >= deadline || stage.timersOff) {
+      if (error instanceof PermanentError || stage.clock.now() + RETRY_MS >= deadline || stage.timersOff) {
         throw new CorecastError('CLUSTER_JOIN', `Cannot use ${where}: ${messageOf(error)}`);
       }
       if (attempt === 1) stage.reports.log('warn', {}, `Waiting for ${where}: ${messageOf(error)}`);
@@ -102,7 +102,7 @@ async function connect(stage: Stage, member: string, deadline: number): Promise<
   }
 }
 
-/** A ref from before would lead to an activation here, beside the cluster's. */
+/** An entity ref from before the join would lead to a local activation, beside the cluster's. */
 function checkNoEntities({ table, entities }: Stage): void {
   const [used] = table.clustered ? [] : entities.refs.typeNames;
   if (used === undefined) return;

@@ -1,2 +1,3 @@
 export { Cluster } from './cluster.js';
-export { type JoinOptions, singleton } from './types.js';
+export type { JoinOptions } from './remoting/type-registry.js';
+export { singleton } from './sharding/singleton.js';

@@ -17,7 +17,14 @@ function pair(maxPayload: number, delays: () => number[]) {
       published.push(copy);
       for (const ms of delays()) clock.after(ms, () => other().receive(readBatch(copy)));
     };
-    const link = new Link({ clock, ownId, view: 1, maxPayload, publish }, 'other', (frames) => read.push(frames));
+    const link = new Link({
+      clock,
+      network: { maxPayload, publish },
+      sender: ownId,
+      recipient: 'other',
+      view: () => 1,
+      read: (frames) => read.push(frames),
+    });
     return { link, read, published, write: (frame: Buffer) => link.write(frame, frame.length) };
   };
   const a = end('a', (): Link => b.link);
@@ -34,7 +41,7 @@ function pair(maxPayload: number, delays: () => number[]) {
   return { a, b, run, clock };
 }
 
-/** Its length, and then its number as often as fits. */
+/** A frame that holds its length, and then its number as often as fits. */
 function frameOf(number: number, length: number): Buffer {
   const frame = Buffer.alloc(4 + length, `${number} `);
   frame.writeUInt32LE(length);
@@ -48,7 +55,7 @@ function* framesIn(bytes: Buffer): Generator<string> {
 }
 
 test.each([1, 2, 3, 4, 5, 6, 7, 8])(
-  'frames arrive whole, once and in order over a line that loses, repeats and reorders (seed %i)',
+  'frames arrive whole, once and in order over a network that loses, repeats and reorders (seed %i)',
   async (seed) => {
     const dice = new Dice(seed);
     const delay = (): number => dice.pick([1, 1, 1, 1, 1, 1, 20, 400]);
@@ -77,7 +84,7 @@ test.each([1, 2, 3, 4, 5, 6, 7, 8])(
   },
 );
 
-test('into a dead line goes one window and then one batch at a time, and the rest follows when it is mended', async () => {
+test('into a dead network goes one window and then one batch at a time, and the rest follows when it is back', async () => {
   let dead = true;
   const { a, b, run } = pair(MiB, () => (dead ? [] : [1]));
   const frame = frameOf(1, 5 * MiB);
@@ -92,7 +99,7 @@ test('into a dead line goes one window and then one batch at a time, and the res
   expect(b.read.map((read) => read.equals(frame))).toEqual([true]);
 });
 
-test('a sound line carries each batch once', async () => {
+test('a reliable network carries each batch once', async () => {
   const { a, run } = pair(MiB, () => [5]);
   for (let number = 0; number < 100; number++) {
     a.write(frameOf(number, 10));

@@ -5,8 +5,8 @@ import { FIND_CHILD, PASSIVATE, READY, STOP_IN_TURN, Terms } from '@corecast/cor
 import { expect, test } from 'vitest';
 import { readBatch } from '../src/transport/batch.js';
 import * as frames from '../src/transport/frames.js';
-import { Coin, Visitor } from './wire-actors.js';
-import { batch, frame, PEER_ID, peerStem, rawFrame, Stem, startMember } from './wire-fixture.js';
+import { Coin, Listed } from './fixtures/actors.js';
+import { batch, frame, PEER_ID, peerToken, RefToken, rawFrame, startMember } from './fixtures/scripted-peer.js';
 
 const bytesOf = (hex) => Buffer.from(hex.replaceAll(/\s/g, ''), 'hex');
 const text = (string) => Buffer.from(string, 'latin1').toString('hex');
@@ -46,14 +46,6 @@ test("a stream's bytes and a deadline follow the terms that older members know",
   expect([frames.INQUIRY, frames.PROGRESS]).toEqual([10, 11]);
 });
 
-test('a member of an older release is sent no inquiry, and an ask to it times out', async () => {
-  const member = await startMember({}, { 'ask-timeout': '100ms' });
-  const ref = member.gateway.tenure.passports.refAt(peerStem('old'));
-  await expect(ref.ask.echo(1)).rejects.toMatchObject({ code: 'ASK_TIMEOUT' });
-  await expect.poll(() => member.heard.some(({ kind, askId }) => kind === frames.CANCEL && askId > 0)).toBe(true);
-  expect(member.heard.filter(({ kind }) => kind > frames.NOTICE)).toEqual([]);
-});
-
 const stackless = (error) => Object.assign(error, { stack: 's' });
 const cycle = [];
 cycle.push(cycle);
@@ -72,7 +64,7 @@ const VALUES = [
     '00000000 01 1003 17000101 1705020200 1500010403000000',
   ],
   ['an instance', new Coin(7), `14000000 01 1a00 01 0805${text('cents')} 0407000000 01 0809${text('type:coin')}`],
-  ['a ref', new Stem('/user/entities/visitor/1'), `00000000 01 1401 0818${text('/user/entities/visitor/1')}`],
+  ['a ref', new RefToken('/user/entities/listed/1'), `00000000 01 1401 0817${text('/user/entities/listed/1')}`],
   [
     'an error',
     stackless(new TypeError('m')),
@@ -84,31 +76,31 @@ test.each(VALUES)('%s', async (_, value, hex) => {
   const body = bytesOf(hex);
   expect(frame(frames.MESSAGE, 0, value).subarray(frames.HEAD_BYTES).toString('hex')).toBe(body.toString('hex'));
   const member = await startMember();
-  const stem = member.stemOf(member.system.expose({ echo: (each) => each }));
-  member.send(frame(frames.TARGET, 0, stem, 'echo'), rawFrame(frames.MESSAGE, 1, body));
-  deepStrictEqual((await member.hear(({ askId }) => askId === 1)).values, [value]);
+  const token = member.tokenOf(member.system.expose({ echo: (each) => each }));
+  member.send(frame(frames.TARGET, 0, token, 'echo'), rawFrame(frames.MESSAGE, 1, body));
+  deepStrictEqual((await member.nextFrame(({ askId }) => askId === 1)).values, [value]);
 });
 
-test("the stem of a ref, the key of corecast's own classes, and what is said of a child", async () => {
+test("the token of a ref, the key of corecast's own classes, and what is said of a child", async () => {
   const member = await startMember();
-  const child = member.system.spawn(Visitor, { name: 'child', member: 'peer', mailbox: 'box' });
-  const [, stem, ...rest] = (await member.notice('spawn')).values;
-  expect(stem).toMatch(/^\/remote\/own\/user\/child#a{16}\.1:0:0:\d+:[\w-]{16}$/);
-  expect(rest).toEqual([expect.stringMatching(/^\/remote\/own\/user#/), 'visitor', '', 'box', false]);
-  member.send(frame(frames.NOTICE, 0, 'spawned', stem), frame(frames.NOTICE, 0, 'failed', stem, 0));
-  expect((await member.notice('signal')).values).toEqual(['signal', stem, 'restart', '', 0]);
+  const child = member.system.spawn(Listed, { name: 'child', member: 'peer', mailbox: 'box' });
+  const [, token, ...rest] = (await member.notice('spawn')).values;
+  expect(token).toMatch(/^\/remote\/own\/user\/child#a{16}\.1:0:0:\d+:[\w-]{16}$/);
+  expect(rest).toEqual([expect.stringMatching(/^\/remote\/own\/user#/), 'listed', '', 'box', false]);
+  member.send(frame(frames.NOTICE, 0, 'spawned', token), frame(frames.NOTICE, 0, 'failed', token, 0));
+  expect((await member.notice('signal')).values).toEqual(['signal', token, 'restart', '', 0]);
   const stopped = member.system.stop(child);
-  expect((await member.notice('signal')).values).toEqual(['signal', stem, 'stop', '', 0]);
-  member.send(frame(frames.NOTICE, 0, 'terminated', stem));
+  expect((await member.notice('signal')).values).toEqual(['signal', token, 'stop', '', 0]);
+  member.send(frame(frames.NOTICE, 0, 'terminated', token));
   await stopped;
-  expect(member.gateway.tenure.passports.keyOf(Rejection)).toBe('corecast:Rejection');
+  expect(member.gateway.session.refs.keyOf(Rejection)).toBe('corecast:Rejection');
   expect(member.gateway.malformedCount).toBe(0);
 });
 
 test('fields that a later release appends to a notice or to terms are passed over', async () => {
   const member = await startMember();
-  const spawn = ['spawn', peerStem('child'), peerStem('parent', 8), 'visitor', 'main', '', false, 'more'];
+  const spawn = ['spawn', peerToken('child'), peerToken('parent', 8), 'listed', 'main', '', false, 'more'];
   member.send(frame(frames.PAYLOAD, 0, undefined), frame(frames.NOTICE, 0, ...spawn));
-  expect((await member.notice('spawned')).values).toEqual(['spawned', peerStem('child')]);
+  expect((await member.notice('spawned')).values).toEqual(['spawned', peerToken('child')]);
   expect(frames.readTerms([1, 5, false, 0, undefined, 1, 's', 'c', 't', 'more'], 0)[0].priority).toBe(1);
 });

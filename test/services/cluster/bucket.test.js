@@ -1,4 +1,4 @@
-/** The roster's bucket, on the ways that NATS is set up. */
+/** The table's bucket, on the ways that NATS is set up. */
 import { jetstreamManager } from '@nats-io/jetstream';
 import { Kvm } from '@nats-io/kv';
 import { connect } from '@nats-io/transport-node';
@@ -6,11 +6,11 @@ import { Cluster } from 'corecast/cluster';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { listen, rejectionOf } from '../../fixtures/system.js';
 import { freePort, startNats, startNatsCluster } from '../nats.js';
-import { newCluster } from './harness.js';
-import { Mover } from './movers.js';
-import { IDS, PATIENTLY, whole } from './watching.js';
+import { IDS, LONG_WAIT, untilSettled } from './fixtures/assertions.js';
+import { newCluster } from './fixtures/cluster.js';
+import { Sharded } from './fixtures/entities.js';
 
-const TYPES = { types: [Mover] };
+const TYPES = { types: [Sharded] };
 const using = (...servers) => `corecast.cluster.nats.servers = ${JSON.stringify(servers.map(({ url }) => url))}`;
 
 async function own(starting) {
@@ -35,28 +35,28 @@ describe('on three servers', () => {
   });
   afterAll(() => Promise.all(servers.map((server) => server.close())));
 
-  /** Every roster that the bucket has held, from now on. */
-  async function rostersOf({ clusterName }) {
+  /** Every table that the bucket has held, from now on. */
+  async function tablesOf({ clusterName }) {
     const client = await own(connect({ servers: servers[0].url }));
     const options = { history: 64, replicas: 3, allow_direct: false, republish: { src: '>', dest: 'stored.>' } };
-    await vi.waitFor(() => new Kvm(client).create(`corecast_${clusterName}`, options), PATIENTLY);
-    const rosters = [];
+    await vi.waitFor(() => new Kvm(client).create(`corecast_${clusterName}`, options), LONG_WAIT);
+    const tables = [];
     client.subscribe(`stored.$KV.corecast_${clusterName}.roster`, {
-      callback: (_, stored) => rosters.push(stored.json()),
+      callback: (_, stored) => tables.push(stored.json()),
     });
     await client.flush();
-    return rosters;
+    return tables;
   }
 
   /** A write that did not follow from the one before it. */
-  function undoes(roster, before) {
+  function undoes(table, before) {
     const behind = ({ id, beat }) => beat < (before.members.find((member) => member.id === id)?.beat ?? 0);
-    return roster.epoch !== before.epoch || roster.view < before.view || roster.members.some(behind);
+    return table.epoch !== before.epoch || table.view < before.view || table.members.some(behind);
   }
 
-  test('members that start at once and are then rolled lose no write of the roster, no member and no ask', async () => {
+  test('members that start at once and are then rolled lose no write of the table, no member and no ask', async () => {
     const join = newCluster(servers[0], TYPES, CONFIG);
-    const rosters = await rostersOf(join);
+    const tables = await tablesOf(join);
     const losses = [];
     const add = async (started) => {
       losses.push(listen(started.system, 'memberLost'));
@@ -64,17 +64,17 @@ describe('on three servers', () => {
     };
     const start = (index) => join.start(`m${index}`, using(servers[index % 3]));
     const members = await Promise.all((await Promise.all([0, 1, 2, 3].map(start))).map(add));
-    await whole(...members);
+    await untilSettled(...members);
     for (let turn = 0; turn < 8; turn++) {
       const index = turn % members.length;
       const { system } = members.at(index - 1);
-      const ask = () => Promise.all(IDS.map((id) => system.entity(Mover, id).ask.where()));
+      const ask = () => Promise.all(IDS.map((id) => system.entity(Sharded, id).ask.where()));
       await Promise.all([members[index].system.terminate(), ask()]);
       [members[index]] = await Promise.all([start(index).then(add), ask()]);
     }
-    await whole(...members);
-    expect(rosters.length).toBeGreaterThan(50);
-    expect(rosters.filter((roster, index) => index > 0 && undoes(roster, rosters[index - 1]))).toEqual([]);
+    await untilSettled(...members);
+    expect(tables.length).toBeGreaterThan(50);
+    expect(tables.filter((table, index) => index > 0 && undoes(table, tables[index - 1]))).toEqual([]);
     expect(losses.flatMap(({ items }) => items)).toEqual([]);
   });
 
@@ -86,10 +86,10 @@ describe('on three servers', () => {
       await server.stop('SIGINT');
       await server.start();
       const c = await join('c');
-      await whole(a, b, c);
+      await untilSettled(a, b, c);
       await c.system.terminate();
     }
-    await whole(a, b);
+    await untilSettled(a, b);
     expect(losses.flatMap(({ items }) => items)).toEqual([]);
   }, 180_000);
 
@@ -106,7 +106,7 @@ describe('replicas = auto makes one', () => {
     await own(startNats({ config: `leafnodes { listen: "${address}" }` }));
     const leaf = await own(startNats({ config: `leafnodes { remotes: [{ url: "nats://${address}" }] }` }));
     const join = newCluster(leaf, TYPES);
-    await whole(await join('a'), await join('b'));
+    await untilSettled(await join('a'), await join('b'));
     expect(await replicasOf(leaf, join)).toBe(1);
   });
 
@@ -114,7 +114,7 @@ describe('replicas = auto makes one', () => {
     const servers = await own(startNatsCluster(2));
     const join = newCluster(servers[0], TYPES);
     const a = await join('a');
-    await whole(a, await join('b', { config: using(servers[1]) }));
+    await untilSettled(a, await join('b', { config: using(servers[1]) }));
     expect(await replicasOf(servers[0], join)).toBe(1);
     await a.logs.find(({ level, message }) => level === 'warn' && message.includes('so it has one'));
   });
@@ -137,5 +137,5 @@ test.each(['another key is written', 'the stream is purged'])('members still joi
   await (await join('a')).cluster.leave();
   const bucket = await new Kvm(await own(connect({ servers: nats.url }))).open(`corecast_${join.clusterName}`);
   await (what === 'another key is written' ? bucket.put('note', 'x') : (await streamOf(nats, join)).purge());
-  await whole(await join('b'), await join('c'));
+  await untilSettled(await join('b'), await join('c'));
 });

@@ -1,23 +1,23 @@
 import { ActorStoppedError, AskTimeoutError, MailboxFullError, ThreadLostError } from 'corecast';
 import { describe, expect, test } from 'vitest';
 import { deadLettersTo, inbox, listen, rejectionOf } from '../../fixtures/system.js';
-import { Agent, Kin, Overdrawn } from './agents.js';
-import { entityOn, gate, members, said, TYPES } from './company.js';
-import { cable, carry, newCluster, sharedNats } from './harness.js';
+import { cuttableProxy, newCluster, sendRefTo, sharedNats } from './fixtures/cluster.js';
+import { entityOn, gate, members, said, TYPES } from './fixtures/members.js';
+import { Overdrawn, Scripted, Supervisor } from './fixtures/scripted-actors.js';
 
 const nats = sharedNats();
 const upTo = (count) => Array.from({ length: count }, (_, index) => index);
 
 /** Each gives a's ref to something that runs on b, and has one instance. */
 const RECIPIENTS = {
-  'an actor on a worker': (a, b) => carry(b.system.spawn(Agent), b, a),
-  'an actor on the main thread': (a, b) => carry(b.system.spawn(Agent, { dispatcher: 'main' }), b, a),
-  'a balancing pool': (a, b) => carry(b.system.pool(Agent, { size: 1 }), b, a),
-  'a round-robin pool': (a, b) => carry(b.system.pool(Agent, { size: 1, router: 'round-robin' }), b, a),
-  'a group': (a, b) => carry(b.system.group([b.system.spawn(Agent)]), b, a),
-  "a group of the sender's": async (a, b) => a.system.group([await carry(b.system.spawn(Agent), b, a)]),
+  'an actor on a worker': (a, b) => sendRefTo(b.system.spawn(Scripted), b, a),
+  'an actor on the main thread': (a, b) => sendRefTo(b.system.spawn(Scripted, { dispatcher: 'main' }), b, a),
+  'a balancing pool': (a, b) => sendRefTo(b.system.pool(Scripted, { size: 1 }), b, a),
+  'a round-robin pool': (a, b) => sendRefTo(b.system.pool(Scripted, { size: 1, router: 'round-robin' }), b, a),
+  'a group': (a, b) => sendRefTo(b.system.group([b.system.spawn(Scripted)]), b, a),
+  "a group of the sender's": async (a, b) => a.system.group([await sendRefTo(b.system.spawn(Scripted), b, a)]),
   'an entity': (a) => entityOn(a.system, 'b'),
-  'a child': (a) => a.system.spawn(Agent, { member: 'b' }),
+  'a child': (a) => a.system.spawn(Scripted, { member: 'b' }),
 };
 
 describe.each(Object.entries(RECIPIENTS))('%s on another member', (_, make) => {
@@ -25,7 +25,7 @@ describe.each(Object.entries(RECIPIENTS))('%s on another member', (_, make) => {
     const [a, b] = await members(nats, 'ab');
     const ref = await make(a, b);
     await a.system.ready(ref);
-    const senders = ['main', 'left'].map((dispatcher) => a.system.spawn(Agent, { dispatcher }));
+    const senders = ['main', 'left'].map((dispatcher) => a.system.spawn(Scripted, { dispatcher }));
     for (const [turn, sender] of senders.entries()) {
       expect(await sender.ask.send(ref, 'ask', 'where')).toBe('b');
       expect((await sender.ask.flood(ref, 100)).slice(turn * 101)).toEqual(upTo(100));
@@ -65,9 +65,9 @@ describe.each(Object.entries(RECIPIENTS))('%s on another member', (_, make) => {
 
 test('tasks and exposed objects answer another member', async () => {
   const [a, b] = await members(nats, 'ab');
-  const tasks = await carry(b.system.tasks(new URL('errands.js', import.meta.url)), b, a);
-  const exposed = await carry(b.system.expose({ double: (number) => number * 2 }), b, a);
-  const worker = a.system.spawn(Agent);
+  const tasks = await sendRefTo(b.system.tasks(new URL('fixtures/tasks.js', import.meta.url)), b, a);
+  const exposed = await sendRefTo(b.system.expose({ double: (number) => number * 2 }), b, a);
+  const worker = a.system.spawn(Scripted);
   expect([await tasks.ask.echo(1), await worker.ask.send(tasks, 'ask', 'echo', [2])]).toEqual([1, 2]);
   expect([await exposed.ask.double(1), await worker.ask.send(exposed, 'ask', 'double', [2])]).toEqual([2, 4]);
   const last = tasks.ask.echo('last');
@@ -78,12 +78,12 @@ test('tasks and exposed objects answer another member', async () => {
 
 test('a ref goes through a third member and comes home as itself', async () => {
   const [a, b, c] = await members(nats, 'abc');
-  for (const own of [a.system.spawn(Agent), a.system.pool(Agent), a.system.spawn(Agent, { member: 'b' })]) {
-    const [onB, onC] = [await carry(own, a, b), await carry(own, a, c)];
-    const throughB = await carry(onB, b, c);
+  for (const own of [a.system.spawn(Scripted), a.system.pool(Scripted), a.system.spawn(Scripted, { member: 'b' })]) {
+    const [onB, onC] = [await sendRefTo(own, a, b), await sendRefTo(own, a, c)];
+    const throughB = await sendRefTo(onB, b, c);
     expect(throughB.id).toBe(onC.id);
     expect(await throughB.ask.echo(1)).toBe(1);
-    const home = await carry(throughB, c, a);
+    const home = await sendRefTo(throughB, c, a);
     expect([home.id, home.path, await home.ask.echo(2)]).toEqual([own.id, own.path, 2]);
     expect([onC.then, onC.ask.then]).toEqual([undefined, undefined]);
   }
@@ -91,16 +91,16 @@ test('a ref goes through a third member and comes home as itself', async () => {
 
 test("a pool's ref routes, also after a routee has sent its parent's", async () => {
   const [a, b] = await members(nats, 'ab');
-  const own = b.system.pool(Agent, { size: 2 });
-  const asParent = await carry(await own.ask.parent(), b, a);
-  const pool = await carry(own, b, a);
+  const own = b.system.pool(Scripted, { size: 2 });
+  const asParent = await sendRefTo(await own.ask.parent(), b, a);
+  const pool = await sendRefTo(own, b, a);
   expect(await pool.ask.echo(1)).toBe(1);
   expect(pool.id).toBe(asParent.id);
 });
 
 test('an async handler holds the mailbox, and a detached one frees it', async () => {
   const [a, b] = await members(nats, 'ab');
-  const [ref, door] = [await carry(b.system.spawn(Agent), b, a), gate(a.system)];
+  const [ref, door] = [await sendRefTo(b.system.spawn(Scripted), b, a), gate(a.system)];
   const settled = [];
   const asks = ['holdDetached', 'echo', 'hold', 'where'].map((name) => {
     return ref.ask[name](door.ref).then(() => settled.push(name));
@@ -114,8 +114,8 @@ test('an async handler holds the mailbox, and a detached one frees it', async ()
 
 test('an ask that times out names its target, and is a dead letter where it waited', async () => {
   const [a, b] = await members(nats, 'ab');
-  const own = b.system.spawn(Agent, { name: 'slow' });
-  const [ref, door, letters] = [await carry(own, b, a), gate(a.system), deadLettersTo(b.system, own)];
+  const own = b.system.spawn(Scripted, { name: 'slow' });
+  const [ref, door, letters] = [await sendRefTo(own, b, a), gate(a.system), deadLettersTo(b.system, own)];
   ref.tell.hold(door.ref);
   await door.reached();
   const error = await rejectionOf(ref.with({ timeout: 20 }).ask.note(1));
@@ -126,8 +126,8 @@ test('an ask that times out names its target, and is a dead letter where it wait
 
 test('an ask rejects when its target stops, its thread dies or its member has gone', async () => {
   const [a, b] = await members(nats, 'ab');
-  const own = b.system.spawn(Agent);
-  const [ref, letters] = [await carry(own, b, a), deadLettersTo(b.system, own)];
+  const own = b.system.spawn(Scripted);
+  const [ref, letters] = [await sendRefTo(own, b, a), deadLettersTo(b.system, own)];
   await expect(ref.ask.exit()).rejects.toThrow(ThreadLostError);
   expect(await ref.ask.echo('again')).toBe('again');
   await a.system.stop(ref);
@@ -152,8 +152,8 @@ test('an actor that asks itself is refused, whichever member its ref came from',
 
 test('priority, ttl and hashKey travel', async () => {
   const [a, b] = await members(nats, 'ab', 'urgent.mailbox-type = priority');
-  const own = b.system.spawn(Agent, { mailbox: 'urgent' });
-  const [ref, door, letters] = [await carry(own, b, a), gate(a.system), deadLettersTo(b.system, own)];
+  const own = b.system.spawn(Scripted, { mailbox: 'urgent' });
+  const [ref, door, letters] = [await sendRefTo(own, b, a), gate(a.system), deadLettersTo(b.system, own)];
   ref.tell.hold(door.ref);
   await door.reached();
   for (const priority of [2, -1.5, 1]) ref.with({ priority }).tell.note(priority);
@@ -163,8 +163,8 @@ test('priority, ttl and hashKey travel', async () => {
   expect(await ref.with({ priority: 9 }).ask.notes()).toEqual([-1.5, 1, 2, 'fresh']);
   expect(await letters.find()).toMatchObject({ args: ['stale'], reason: 'expired' });
 
-  const ownPool = b.system.pool(Agent, { size: 4, router: 'consistent-hashing' });
-  const pool = await carry(ownPool, b, a);
+  const ownPool = b.system.pool(Scripted, { size: 4, router: 'consistent-hashing' });
+  const pool = await sendRefTo(ownPool, b, a);
   const routees = (each) =>
     Promise.all(upTo(12).map(async (hashKey) => (await each.with({ hashKey }).ask.self()).path));
   expect(await routees(pool)).toEqual((await routees(ownPool)).map((path) => `/remote/b${path}`));
@@ -173,7 +173,7 @@ test('priority, ttl and hashKey travel', async () => {
 
 test('a full mailbox refuses an ask, and makes a push wait', async () => {
   const [a, b] = await members(nats, 'ab', 'tight { mailbox-type = bounded, mailbox-capacity = 1 }');
-  const [ref, door] = [await carry(b.system.spawn(Agent, { mailbox: 'tight' }), b, a), gate(a.system)];
+  const [ref, door] = [await sendRefTo(b.system.spawn(Scripted, { mailbox: 'tight' }), b, a), gate(a.system)];
   await a.system.ready(ref);
   ref.tell.hold(door.ref);
   await door.reached();
@@ -194,7 +194,7 @@ test('a full mailbox refuses an ask, and makes a push wait', async () => {
 
 test('a stream runs only its window ahead, and ends with its reader', async () => {
   const [a, b] = await members(nats, 'ab', 'corecast.actor.stream-window = 4');
-  const [ref, log] = [await carry(b.system.spawn(Agent), b, a), inbox(a.system)];
+  const [ref, log] = [await sendRefTo(b.system.spawn(Scripted), b, a), inbox(a.system)];
   for await (const number of ref.stream.endless(log.ref)) {
     expect(await ref.ask.progress()).toBeLessThanOrEqual(number + 4);
     if (number === 20) break;
@@ -208,8 +208,8 @@ test('a stream runs only its window ahead, and ends with its reader', async () =
   await expect(reading()).rejects.toThrow(RangeError);
   expect(items).toEqual([1]);
 
-  const reader = a.system.spawn(Agent, { dispatcher: 'left' });
-  await reader.ask.sip(ref, log.ref);
+  const reader = a.system.spawn(Scripted, { dispatcher: 'left' });
+  await reader.ask.readOneItem(ref, log.ref);
   reader.tell.exit();
   expect(await log.first(2)).toEqual(['finally', 'finally']);
 });
@@ -217,7 +217,7 @@ test('a stream runs only its window ahead, and ends with its reader', async () =
 test('ready waits for the start, and tells why it failed', async () => {
   const [a, b] = await members(nats, 'ab');
   for (const verb of ['spawn', 'pool']) {
-    const broken = await carry(b.system[verb](Kin, { args: [{ broken: true }] }), b, a);
+    const broken = await sendRefTo(b.system[verb](Supervisor, { args: [{ broken: true }] }), b, a);
     await expect(a.system.ready(broken)).rejects.toMatchObject({ code: 'ACTOR_INIT', cause: expect.any(RangeError) });
   }
 });
@@ -249,7 +249,7 @@ test.each(['a balancing pool', 'an entity'])('a drain of %s waits for its messag
 
 test('a stop overtakes the messages that wait', async () => {
   const [a, b] = await members(nats, 'ab');
-  const [ref, door] = [await carry(b.system.spawn(Agent), b, a), gate(a.system)];
+  const [ref, door] = [await sendRefTo(b.system.spawn(Scripted), b, a), gate(a.system)];
   const current = ref.ask.hold(door.ref);
   await door.reached();
   const queued = rejectionOf(ref.ask.echo(1));
@@ -262,11 +262,11 @@ test('a stop overtakes the messages that wait', async () => {
 test('a watcher hears once, after all that the actor sent it, and also of one that had stopped', async () => {
   const [a, b] = await members(nats, 'ab');
   const log = inbox(a.system);
-  const watcher = a.system.spawn(Kin, { args: [{ log: log.ref, name: 'w' }] });
-  const ref = await carry(b.system.spawn(Agent), b, a);
+  const watcher = a.system.spawn(Supervisor, { args: [{ log: log.ref, name: 'w' }] });
+  const ref = await sendRefTo(b.system.spawn(Scripted), b, a);
   await watcher.ask.viaContext('watch', ref);
   await expect(ref.ask.fail()).rejects.toThrow(RangeError);
-  ref.tell.lastWords(watcher, 50);
+  ref.tell.tellAndStop(watcher, 50);
   await log.first(52);
   await watcher.ask.viaContext('watch', ref);
   const end = 'w hears of an end: undefined';
@@ -274,9 +274,9 @@ test('a watcher hears once, after all that the actor sent it, and also of one th
 });
 
 test('many tells make few NATS messages', async () => {
-  const [join, line] = [newCluster(nats, TYPES), await cable(nats)];
+  const [join, line] = [newCluster(nats, TYPES), await cuttableProxy(nats)];
   const [a, b] = [await join('a', { config: line.config }), await join('b')];
-  const ref = await carry(b.system.spawn(Agent), b, a);
+  const ref = await sendRefTo(b.system.spawn(Scripted), b, a);
   const before = line.batches();
   for (const number of upTo(10_000)) ref.tell.note(number);
   expect(await ref.ask.notes()).toEqual(upTo(10_000));
@@ -287,8 +287,8 @@ test('many tells make few NATS messages', async () => {
 test('the hop limit ends a loop between members', async () => {
   const [a, b] = await members(nats, 'ab', 'corecast { context-propagation = on, hop-limit = 7, log-messages = on }');
   const [here, there] = [
-    a.system.spawn(Agent, { name: 'here' }),
-    a.system.spawn(Agent, { name: 'there', member: 'b' }),
+    a.system.spawn(Scripted, { name: 'here' }),
+    a.system.spawn(Scripted, { name: 'there', member: 'b' }),
   ];
   const letters = listen(b.system, 'deadLetter');
   here.tell.bounce(there);
@@ -300,11 +300,11 @@ test('the hop limit ends a loop between members', async () => {
 });
 
 test('a trace goes on across members', async () => {
-  const setup = JSON.stringify(new URL('tracer.js', import.meta.url).href);
+  const setup = JSON.stringify(new URL('fixtures/tracer.js', import.meta.url).href);
   const config = `corecast { context-propagation = on, log-messages = on, tracing.setup = ${setup} }`;
   const [a, b] = await members(nats, 'ab', config);
-  const there = await carry(b.system.spawn(Agent), b, a);
-  await a.system.spawn(Agent).ask.send(there, 'ask', 'where');
+  const there = await sendRefTo(b.system.spawn(Scripted), b, a);
+  await a.system.spawn(Scripted).ask.send(there, 'ask', 'where');
   const traceOf = async ({ logs }, method) =>
     (await logs.find(({ fields }) => fields.method === method)).fields.traceId;
   expect(await traceOf(a, 'send')).toMatch(/^[0-9a-f]{32}$/);

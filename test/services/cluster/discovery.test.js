@@ -1,10 +1,10 @@
 import { serviceKey } from 'corecast';
 import { expect, test } from 'vitest';
 import { Collector, inbox, listen } from '../../fixtures/system.js';
-import { Money } from './actors.js';
-import { Agent, Kin } from './agents.js';
-import { entityOn, gate, members, said, TYPES } from './company.js';
-import { cable, carry, newCluster, sharedNats } from './harness.js';
+import { Money } from './fixtures/basic-actors.js';
+import { cuttableProxy, newCluster, sendRefTo, sharedNats } from './fixtures/cluster.js';
+import { entityOn, gate, members, said, TYPES } from './fixtures/members.js';
+import { Scripted, Supervisor } from './fixtures/scripted-actors.js';
 
 const nats = sharedNats();
 const KEY = serviceKey('agents');
@@ -27,7 +27,7 @@ function follow({ system }) {
 test('registrations reach every member, early or late, and end with the actor or a deregistration', async () => {
   const join = newCluster(nats, TYPES);
   const a = await join('a');
-  const [first, second] = ['first', 'second'].map((name) => a.system.spawn(Agent, { name }));
+  const [first, second] = ['first', 'second'].map((name) => a.system.spawn(Scripted, { name }));
   await a.system.receptionist.register(KEY, first);
   const b = await join('b');
   await a.system.receptionist.register(KEY, second);
@@ -42,8 +42,8 @@ test('registrations reach every member, early or late, and end with the actor or
 
 test('a ref that two members register is listed once, until both have let it go', async () => {
   const [a, b] = await members(nats, 'ab');
-  const [own, marker] = ['own', 'z'].map((name) => a.system.spawn(Agent, { name }));
-  const [ref, lists] = [await carry(own, a, b), follow(b)];
+  const [own, marker] = ['own', 'z'].map((name) => a.system.spawn(Scripted, { name }));
+  const [ref, lists] = [await sendRefTo(own, a, b), follow(b)];
   await b.system.receptionist.register(KEY, ref);
   await a.system.receptionist.register(KEY, own);
   await a.system.receptionist.deregister(KEY, own);
@@ -55,11 +55,11 @@ test('a ref that two members register is listed once, until both have let it go'
 
 test('a child on another member and an entity are listed as the actors that they are', async () => {
   const [a, b] = await members(nats, 'ab');
-  const child = a.system.spawn(Agent, { name: 'child', member: 'b' });
+  const child = a.system.spawn(Scripted, { name: 'child', member: 'b' });
   const entity = await entityOn(a.system, 'b');
   await child.ask.where();
-  await b.system.receptionist.register(KEY, await carry(child, a, b));
-  await b.system.receptionist.register(KEY, await carry(entity, a, b));
+  await b.system.receptionist.register(KEY, await sendRefTo(child, a, b));
+  await b.system.receptionist.register(KEY, await sendRefTo(entity, a, b));
   const lists = follow(a);
   expect((await lists('/user/child', entity.path)).map(({ id }) => id)).toEqual([child.id, entity.id]);
   await a.system.stop(child);
@@ -69,19 +69,19 @@ test('a child on another member and an entity are listed as the actors that they
 
 test('a group on a key sends to the actors of every member', async () => {
   const [a, b] = await members(nats, 'ab');
-  for (const { system } of [a, b]) await system.receptionist.register(KEY, system.spawn(Agent, { name: 'agent' }));
+  for (const { system } of [a, b]) await system.receptionist.register(KEY, system.spawn(Scripted, { name: 'agent' }));
   await follow(a)('/remote/b/user/agent', '/user/agent');
   const group = a.system.group(KEY);
   expect([await group.ask.where(), await group.ask.where()].sort()).toEqual(['a', 'b']);
 });
 
 test("a lost member's asks reject, its watchers hear, and its registrations go and come back with it", async () => {
-  const [join, line] = [newCluster(nats, TYPES, 'corecast.cluster.lease = 3s'), await cable(nats)];
+  const [join, line] = [newCluster(nats, TYPES, 'corecast.cluster.lease = 3s'), await cuttableProxy(nats)];
   const [a, b] = [await join('a'), await join('b', { config: line.config })];
-  await b.system.receptionist.register(KEY, b.system.spawn(Agent, { name: 'agent' }));
+  await b.system.receptionist.register(KEY, b.system.spawn(Scripted, { name: 'agent' }));
   const [lists, log, door] = [follow(a), inbox(a.system), gate(a.system)];
   const [old] = await lists('/remote/b/user/agent');
-  await a.system.spawn(Kin, { args: [{ log: log.ref, name: 'w' }] }).ask.viaContext('watch', old);
+  await a.system.spawn(Supervisor, { args: [{ log: log.ref, name: 'w' }] }).ask.viaContext('watch', old);
   const open = old.ask.holdDetached(door.ref);
   await door.reached();
   line.cut();
@@ -96,12 +96,12 @@ test("a lost member's asks reject, its watchers hear, and its registrations go a
 
 test('an event reaches each subscriber on every member once, in order, from any thread', async () => {
   const [a, b, join] = await members(nats, 'ab');
-  const publisher = a.system.spawn(Agent);
+  const publisher = a.system.spawn(Scripted);
   await publisher.ask.publish('news', 'early');
   const c = await join('c');
   const trays = [a, b, c].map(({ system }) => listen(system, 'news', (event) => event !== 'early'));
   const onWorker = inbox(c.system);
-  await c.system.spawn(Agent).ask.forward('news', onWorker.ref);
+  await c.system.spawn(Scripted).ask.forward('news', onWorker.ref);
   const events = [1, new Money(2), undefined, 'last'];
   for (const event of events) publisher.tell.publish('news', event);
   for (const tray of [...trays, onWorker]) {
@@ -114,21 +114,21 @@ test('an event reaches each subscriber on every member once, in order, from any 
 test("corecast's own events stay on their member", async () => {
   const [a, b] = await members(nats, 'ab');
   const [failures, letters] = [listen(b.system, 'failure'), listen(b.system, 'deadLetter')];
-  const own = a.system.spawn(Agent);
+  const own = a.system.spawn(Scripted);
   await Promise.allSettled([own.ask.fail(), own.ask.missing()]);
   a.system.events.publish('failure', 'made up');
-  await carry(own, a, b);
+  await sendRefTo(own, a, b);
   expect([...failures.items, ...letters.items]).toEqual([]);
 });
 
 test("another member's service is not given once its parent's end is seen, and a namesake here stays", async () => {
   const [a, b] = await members(nats, 'ab');
   const serve = async ({ system }) => {
-    const parent = system.spawn(Kin, { name: 'p', args: [{}] });
-    await system.receptionist.register(KEY, await parent.ask.beget('service', {}));
+    const parent = system.spawn(Supervisor, { name: 'p', args: [{}] });
+    await system.receptionist.register(KEY, await parent.ask.spawnChild('service', {}));
     return parent;
   };
-  const [far, lists] = [await carry(await serve(a), a, b), follow(b)];
+  const [far, lists] = [await sendRefTo(await serve(a), a, b), follow(b)];
   await serve(b);
   await lists('/remote/a/user/p/service', '/user/p/service');
   const sizes = new Collector();

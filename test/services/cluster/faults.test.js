@@ -1,10 +1,10 @@
-/** Each test does its harm to three member processes under load, and ends with an audit of the store. */
+/** Each test injects a fault into three member processes under load, and ends with an audit of the store. */
 import { jetstreamManager } from '@nats-io/jetstream';
 import { connect } from '@nats-io/transport-node';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { startNats, startNatsCluster, startProxy } from '../nats.js';
 import { startPostgres } from '../postgres.js';
-import { NAMES, PATIENTLY, Scene } from './faults/scene.js';
+import { LONG_WAIT, LoadedCluster, NAMES } from './fixtures/faults/loaded-cluster.js';
 
 vi.setConfig({ testTimeout: 300_000 });
 
@@ -25,38 +25,38 @@ const others = (name) => NAMES.filter((each) => each !== name);
 const failures = ({ acknowledged: _, ...rest }) => Object.values(rest).reduce((sum, count) => sum + count, 0);
 const singletonsHosts = (events) => new Set(events.filter(({ id }) => id === 'singleton').map(({ member }) => member));
 
-/** Resolves once the others have struck the member, and serve all its entities. */
-async function struck(scene, name, harm) {
-  const news = others(name).map((other) => scene.members[other].hears(`memberLost ${name}`));
+/** Resolves once the others have removed the member, and serve all its entities. */
+async function removed(setup, name, harm) {
+  const news = others(name).map((other) => setup.members[other].hears(`memberLost ${name}`));
   await harm();
   await Promise.race(news);
-  await scene.whole(others(name));
+  await setup.untilSettled(others(name));
 }
 
 test('a member is killed', async () => {
   const nats = await own(startNats());
-  const scene = await Scene.start(postgres, () => using(nats));
-  const victim = await scene.keeperOfSingleton();
-  await struck(scene, victim, () => scene.members[victim].kill());
-  await scene.add(victim);
-  await scene.whole();
+  const setup = await LoadedCluster.start(postgres, () => using(nats));
+  const victim = await setup.singletonHost();
+  await removed(setup, victim, () => setup.members[victim].kill());
+  await setup.add(victim);
+  await setup.untilSettled();
 
-  const { tally, events } = await scene.finish();
+  const { tally, events } = await setup.finish();
   expect(failures(tally)).toBeGreaterThan(0);
   expect(singletonsHosts(events).size).toBeGreaterThan(1);
 });
 
 test('a member is paused past its lease, and resumed', async () => {
   const nats = await own(startNats());
-  const scene = await Scene.start(postgres, () => using(nats));
-  const victim = scene.members[await scene.keeperOfSingleton()];
-  await struck(scene, victim.name, () => victim.signal('SIGSTOP'));
+  const setup = await LoadedCluster.start(postgres, () => using(nats));
+  const victim = setup.members[await setup.singletonHost()];
+  await removed(setup, victim.name, () => victim.signal('SIGSTOP'));
   victim.signal('SIGCONT');
   await victim.logs.find((line) => line.includes(`lease of ${victim.name} has run out`));
   await victim.events.find((event) => event === `memberLost ${victim.name}`);
-  await scene.whole();
+  await setup.untilSettled();
 
-  const { tally, events } = await scene.finish();
+  const { tally, events } = await setup.finish();
   expect(failures(tally)).toBeGreaterThan(0);
   expect(singletonsHosts(events).size).toBeGreaterThan(1);
 });
@@ -65,33 +65,33 @@ test('a member is cut off from NATS, and still reaches the database', async () =
   const nats = await own(startNats());
   const proxies = {};
   for (const name of NAMES) proxies[name] = await own(startProxy(nats));
-  const scene = await Scene.start(postgres, (name) => using(proxies[name]));
-  const victim = scene.members[await scene.keeperOfSingleton()];
-  await struck(scene, victim.name, () => proxies[victim.name].cut());
-  expect((await victim.call('standing')).value.state).not.toBe('up');
+  const setup = await LoadedCluster.start(postgres, (name) => using(proxies[name]));
+  const victim = setup.members[await setup.singletonHost()];
+  await removed(setup, victim.name, () => proxies[victim.name].cut());
+  expect((await victim.call('stats')).value.state).not.toBe('up');
   expect(await victim.call('ask', 'singleton', 'where')).toEqual({ code: 'ASK_TIMEOUT' });
   proxies[victim.name].mend();
-  await scene.whole();
+  await setup.untilSettled();
 
-  const { tally, events } = await scene.finish();
+  const { tally, events } = await setup.finish();
   expect(failures(tally)).toBeGreaterThan(0);
   expect(singletonsHosts(events).size).toBeGreaterThan(1);
 });
 
 test('NATS is restarted, at once and then after the leases have run out', async () => {
   const nats = await own(startNats());
-  const scene = await Scene.start(postgres, () => using(nats));
+  const setup = await LoadedCluster.start(postgres, () => using(nats));
   for (const notices of [(member) => member.says(/connection to .* is lost/), (member) => member.losesLease()]) {
-    await Promise.all([...Object.values(scene.members).map(notices), nats.stop()]);
+    await Promise.all([...Object.values(setup.members).map(notices), nats.stop()]);
     await nats.start();
-    await scene.whole();
+    await setup.untilSettled();
   }
-  await scene.finish();
+  await setup.finish();
 });
 
 test('a NATS cluster loses the server that leads the leases', async () => {
   const servers = await own(startNatsCluster(3));
-  const scene = await Scene.start(postgres, () => using(...servers));
+  const setup = await LoadedCluster.start(postgres, () => using(...servers));
   const client = await own(connect({ servers: servers.map(({ url }) => url), maxReconnectAttempts: -1 }));
   const leader = () =>
     vi.waitFor(async () => {
@@ -99,16 +99,16 @@ test('a NATS cluster loses the server that leads the leases', async () => {
       expect(config.num_replicas).toBe(3);
       expect(cluster.leader).toBeTruthy();
       return servers.find(({ port }) => cluster.leader === `n${port}`);
-    }, PATIENTLY);
+    }, LONG_WAIT);
   const first = await leader();
   await first.stop();
-  await vi.waitUntil(async () => (await leader()) !== first, PATIENTLY);
-  await scene.whole();
-  // Entities can move only if the roster can still be written.
-  await scene.load.stop([scene.members.c]);
-  await scene.members.c.terminate();
-  await scene.whole(['a', 'b']);
-  await scene.finish();
+  await vi.waitUntil(async () => (await leader()) !== first, LONG_WAIT);
+  await setup.untilSettled();
+  // Entities can move only if the table can still be written.
+  await setup.load.stop([setup.members.c]);
+  await setup.members.c.terminate();
+  await setup.untilSettled(['a', 'b']);
+  await setup.finish();
 });
 
 test('all members are replaced in turn, and no ask fails', async () => {
@@ -116,17 +116,17 @@ test('all members are replaced in turn, and no ask fails', async () => {
   // Nothing here waits for any of these, so a slow machine need not run into them.
   const patience =
     'corecast { ask-timeout = 120s, persistence.timeout = 60s, cluster { lease = 60s, hand-over-timeout = 60s } }';
-  const scene = await Scene.start(postgres, () => `${using(nats)}\n${patience}`);
+  const setup = await LoadedCluster.start(postgres, () => `${using(nats)}\n${patience}`);
   for (const name of NAMES) {
-    const news = others(name).map((other) => scene.members[other].hears(`memberLeft ${name}`));
+    const news = others(name).map((other) => setup.members[other].hears(`memberLeft ${name}`));
     // Its last asks are still open when it begins to go.
-    await Promise.all([scene.load.stop([scene.members[name]]), scene.members[name].terminate(), ...news]);
-    await scene.whole(others(name));
-    await scene.add(name);
-    await scene.whole();
+    await Promise.all([setup.load.stop([setup.members[name]]), setup.members[name].terminate(), ...news]);
+    await setup.untilSettled(others(name));
+    await setup.add(name);
+    await setup.untilSettled();
   }
 
-  const { tally, events } = await scene.finish();
+  const { tally, events } = await setup.finish();
   expect(Object.keys(tally)).toEqual(['acknowledged']);
   expect(singletonsHosts(events)).toEqual(new Set(NAMES));
 });

@@ -1,16 +1,16 @@
 /** The lease of a member whose machine is suspended, or whose wall clock is set. */
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { rejectionOf } from '../../fixtures/system.js';
-import { ClockShifter, shiftClocks } from './clocks.js';
-import { cable, newCluster, sharedNats } from './harness.js';
-import { Mover, Neighbour } from './movers.js';
-import { PATIENTLY, standingOf } from './watching.js';
+import { clusterStatsOf, LONG_WAIT } from './fixtures/assertions.js';
+import { ClockShifter, shiftClocks } from './fixtures/clock-shift.js';
+import { cuttableProxy, newCluster, sharedNats } from './fixtures/cluster.js';
+import { Sharded, ThreadBlocker } from './fixtures/entities.js';
 
 const nats = sharedNats();
 const [MINUTE, HOUR] = [60_000, 3_600_000];
 /** No test lasts until a renewal is due by the monotonic clock. */
 const CONFIG = `corecast { cluster.lease = 10m, actor.deployment { "/entities/mover" { dispatcher = left } } }`;
-const WAKINGS = [
+const CLOCK_JUMPS = [
   { how: 'a suspension', dateMs: HOUR, uptimeMs: HOUR },
   { how: "a virtual machine's pause, which only the wall clock shows", dateMs: HOUR },
   { how: 'a suspension and a step back of the wall clock', dateMs: -HOUR, uptimeMs: HOUR },
@@ -18,14 +18,14 @@ const WAKINGS = [
 ];
 
 async function memberWithEntity(config = '') {
-  const a = await newCluster(nats, { types: [Mover] }, `${CONFIG}\n${config}`)('a');
-  const entity = a.system.entity(Mover, 'm');
+  const a = await newCluster(nats, { types: [Sharded] }, `${CONFIG}\n${config}`)('a');
+  const entity = a.system.entity(Sharded, 'm');
   await entity.ask.note('before');
   return { ...a, entity, shiftWorker: (by) => a.system.spawn(ClockShifter, { dispatcher: 'left' }).ask.shift(by) };
 }
 
 describe('a worker that wakes before the main thread', () => {
-  test.each(WAKINGS)('lets no entity handle a message after $how', async ({ how: _, ...by }) => {
+  test.each(CLOCK_JUMPS)('lets no entity handle a message after $how', async ({ how: _, ...by }) => {
     const { entity, shiftWorker } = await memberWithEntity();
     await shiftWorker(by);
     expect(await rejectionOf(entity.ask.note('after'))).toMatchObject({ code: 'MEMBER_LOST' });
@@ -34,10 +34,10 @@ describe('a worker that wakes before the main thread', () => {
   test("stops an entity at its timer's next tick", async () => {
     const { system, entity, shiftWorker } = await memberWithEntity();
     const stopped = new Int32Array(new SharedArrayBuffer(4));
-    await system.spawn(Neighbour, { dispatcher: 'left' }).ask.signalStops(stopped);
+    await system.spawn(ThreadBlocker, { dispatcher: 'left' }).ask.signalStops(stopped);
     await entity.ask.keepBusy('a timer');
-    await shiftWorker(WAKINGS[0]);
-    await vi.waitUntil(() => Atomics.load(stopped, 0) === 1, PATIENTLY);
+    await shiftWorker(CLOCK_JUMPS[0]);
+    await vi.waitUntil(() => Atomics.load(stopped, 0) === 1, LONG_WAIT);
   });
 
   test.each([
@@ -50,14 +50,17 @@ describe('a worker that wakes before the main thread', () => {
   });
 });
 
-test.each(WAKINGS)('after $how, the main thread stops the entities and renews at once', async ({ how: _, ...by }) => {
-  const way = await cable(nats);
-  const a = await memberWithEntity(`${way.config}\ncorecast.actor.deployment."/entities/mover".dispatcher = main`);
-  way.cut();
-  onTestFinished(shiftClocks(by));
-  expect(await standingOf(a)).toMatchObject({ state: 'no-lease' });
-  await a.logs.find(({ message }) => message.includes('lease of a has run out'));
-  const notes = a.entity.ask.notes();
-  way.mend();
-  expect(await notes).toEqual([]);
-});
+test.each(CLOCK_JUMPS)(
+  'after $how, the main thread stops the entities and renews at once',
+  async ({ how: _, ...by }) => {
+    const way = await cuttableProxy(nats);
+    const a = await memberWithEntity(`${way.config}\ncorecast.actor.deployment."/entities/mover".dispatcher = main`);
+    way.cut();
+    onTestFinished(shiftClocks(by));
+    expect(await clusterStatsOf(a)).toMatchObject({ state: 'no-lease' });
+    await a.logs.find(({ message }) => message.includes('lease of a has run out'));
+    const notes = a.entity.ask.notes();
+    way.mend();
+    expect(await notes).toEqual([]);
+  },
+);

@@ -1,9 +1,9 @@
 /** `ask-timeout` and deadlines, for asks that pass through gateways. */
 import { describe, expect, test } from 'vitest';
 import { listen, rejectionOf } from '../../fixtures/system.js';
-import { Agent } from './agents.js';
-import { entityOn, gate, members, TYPES } from './company.js';
-import { cable, carry, newCluster, sharedNats } from './harness.js';
+import { cuttableProxy, newCluster, sendRefTo, sharedNats } from './fixtures/cluster.js';
+import { entityOn, gate, members, TYPES } from './fixtures/members.js';
+import { Scripted } from './fixtures/scripted-actors.js';
 
 const nats = sharedNats();
 const CONFIG = 'corecast { ask-timeout = 3s, cluster.lease = 60s }';
@@ -12,14 +12,14 @@ const TIMED_OUT = { code: 'ASK_TIMEOUT' };
 /** By name. They start under a timeout that a slow machine keeps to. */
 async function recipients(a, b) {
   const patient = { entity: (...args) => a.system.entity(...args).with({ timeout: 50_000 }) };
-  const entity = async (member) => a.system.entity(Agent, (await entityOn(patient, member)).path.split('/').at(-1));
+  const entity = async (member) => a.system.entity(Scripted, (await entityOn(patient, member)).path.split('/').at(-1));
   const refs = {
     'an entity here': await entity('a'),
     'an entity there': await entity('b'),
-    'an actor': await carry(b.system.spawn(Agent), b, a),
-    'an actor on the main thread': await carry(b.system.spawn(Agent, { dispatcher: 'main' }), b, a),
-    'a pool': await carry(b.system.pool(Agent, { size: 1 }), b, a),
-    'a child': a.system.spawn(Agent, { member: 'b' }),
+    'an actor': await sendRefTo(b.system.spawn(Scripted), b, a),
+    'an actor on the main thread': await sendRefTo(b.system.spawn(Scripted, { dispatcher: 'main' }), b, a),
+    'a pool': await sendRefTo(b.system.pool(Scripted, { size: 1 }), b, a),
+    'a child': a.system.spawn(Scripted, { member: 'b' }),
   };
   await Promise.all(Object.values(refs).map((ref) => ref.with({ timeout: 50_000 }).ask.where()));
   return refs;
@@ -31,7 +31,7 @@ async function expectOfEach(refs, outcomeOf, expected) {
 }
 
 describe.each(['main', 'left'])('from the dispatcher %s', (dispatcher) => {
-  const askerOn = ({ system }) => system.spawn(Agent, { dispatcher }).with({ timeout: 50_000 });
+  const askerOn = ({ system }) => system.spawn(Scripted, { dispatcher }).with({ timeout: 50_000 });
 
   test('a batch that takes longer than ask-timeout is answered in full', async () => {
     const [a, b] = await members(nats, 'ab', CONFIG);
@@ -50,15 +50,15 @@ describe.each(['main', 'left'])('from the dispatcher %s', (dispatcher) => {
 
 test('an ask to a thread that is blocked times out', async () => {
   const [a, b] = await members(nats, 'ab', CONFIG);
-  const ref = await carry(b.system.spawn(Agent), b, a);
+  const ref = await sendRefTo(b.system.spawn(Scripted), b, a);
   await ref.with({ timeout: 50_000 }).ask.where();
   expect(await rejectionOf(ref.ask.block(6000))).toMatchObject(TIMED_OUT);
 });
 
 test('a batch times out once its member is out of reach', async () => {
-  const [join, line] = [newCluster(nats, TYPES, CONFIG), await cable(nats)];
+  const [join, line] = [newCluster(nats, TYPES, CONFIG), await cuttableProxy(nats)];
   const [a, b] = [await join('a', { config: line.config }), await join('b')];
-  const ref = await carry(b.system.spawn(Agent), b, a);
+  const ref = await sendRefTo(b.system.spawn(Scripted), b, a);
   await ref.with({ timeout: 50_000 }).ask.where();
   const asks = Array.from({ length: 200 }, () => ref.ask.work(100));
   const outcomes = Promise.allSettled(asks);
@@ -69,14 +69,14 @@ test('a batch times out once its member is out of reach', async () => {
 });
 
 test('an actor on another member does not begin on an ask whose deadline has passed', async () => {
-  const [join, line] = [newCluster(nats, TYPES, CONFIG), await cable(nats)];
+  const [join, line] = [newCluster(nats, TYPES, CONFIG), await cuttableProxy(nats)];
   const [a, b] = [await join('a', { config: line.config }), await join('b')];
-  const [local, door] = [b.system.spawn(Agent), gate(b.system)];
-  const [ref, letters] = [await carry(local, b, a), listen(b.system, 'deadLetter')];
+  const [local, door] = [b.system.spawn(Scripted), gate(b.system)];
+  const [ref, letters] = [await sendRefTo(local, b, a), listen(b.system, 'deadLetter')];
   local.tell.hold(door.ref);
   await door.reached();
   const asked = rejectionOf(ref.with({ timeout: 2000 }).ask.note('late'));
-  await carry(ref, a, b);
+  await sendRefTo(ref, a, b);
   // So that only the deadline that came with the ask can tell the actor.
   line.cut();
   await asked;

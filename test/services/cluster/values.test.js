@@ -3,11 +3,11 @@ import { connect } from '@nats-io/transport-node';
 import { SerializationError, transfer } from 'corecast';
 import { expect, onTestFinished, test } from 'vitest';
 import { deadLettersTo, inbox, ownSystem, rejectionOf, thrownBy } from '../../fixtures/system.js';
-import { Money } from './actors.js';
-import { Agent, Nameless, Overdrawn, Secret } from './agents.js';
-import { entityOn, members, TYPES } from './company.js';
-import { carry, newCluster, sharedNats } from './harness.js';
-import { Rarity } from './rarity.js';
+import { Money } from './fixtures/basic-actors.js';
+import { newCluster, sendRefTo, sharedNats } from './fixtures/cluster.js';
+import { LazyValue } from './fixtures/lazy-class.js';
+import { entityOn, members, TYPES } from './fixtures/members.js';
+import { Overdrawn, Scripted, UnlistedValue, WithoutTypeName } from './fixtures/scripted-actors.js';
 
 const nats = sharedNats();
 const narrow = sharedNats({ config: 'max_payload: 4096' });
@@ -29,7 +29,7 @@ function samples() {
 
 test('values arrive equal, from the main thread and from a worker', async () => {
   const [a, b] = await members(nats, 'ab');
-  const [ref, worker] = [await carry(b.system.spawn(Agent), b, a), a.system.spawn(Agent)];
+  const [ref, worker] = [await sendRefTo(b.system.spawn(Scripted), b, a), a.system.spawn(Scripted)];
   for (const value of samples()) {
     deepStrictEqual(await ref.ask.echo(value), value);
     deepStrictEqual(await worker.ask.send(ref, 'ask', 'echo', [value]), value);
@@ -47,14 +47,14 @@ test('what cannot leave the member is refused at the send, also for an entity th
   const refused = [
     [new SharedArrayBuffer(8), /shared memory/],
     [new Int32Array(new SharedArrayBuffer(8)), /shared memory/],
-    [new Nameless(), /typeName/],
+    [new WithoutTypeName(), /typeName/],
     [() => {}, /function/],
     [stranger.expose({}), /another actor system/],
     [transfer(port1, [port1]), /a port/],
   ];
   const refs = [
-    await carry(b.system.spawn(Agent), b, a),
-    a.system.spawn(Agent, { member: 'b' }),
+    await sendRefTo(b.system.spawn(Scripted), b, a),
+    a.system.spawn(Scripted, { member: 'b' }),
     await entityOn(a.system, 'a'),
   ];
   for (const ref of refs) {
@@ -65,17 +65,17 @@ test('what cannot leave the member is refused at the send, also for an entity th
       expect(error.message).toMatch(why);
     }
     await expect(ref.ask.make('shared')).rejects.toThrow(/reply\.memory: shared memory/);
-    await expect(a.system.spawn(Agent).ask.read(ref, 'oneThen', ['shared'])).rejects.toThrow(SerializationError);
+    await expect(a.system.spawn(Scripted).ask.read(ref, 'oneThen', ['shared'])).rejects.toThrow(SerializationError);
     expect(await ref.ask.notes()).toEqual([]);
   }
-  expect(() => a.system.spawn(Agent, { member: 'b', args: [new SharedArrayBuffer(8)] })).toThrow(SerializationError);
+  expect(() => a.system.spawn(Scripted, { member: 'b', args: [new SharedArrayBuffer(8)] })).toThrow(SerializationError);
   expect(() => a.system.events.publish('topic', new SharedArrayBuffer(8))).toThrow(SerializationError);
   port1.close();
 });
 
 test('a transfer detaches at the send', async () => {
   const [a, b] = await members(nats, 'ab');
-  const [ref, bytes] = [await carry(b.system.spawn(Agent), b, a), new Uint8Array([1, 2, 3])];
+  const [ref, bytes] = [await sendRefTo(b.system.spawn(Scripted), b, a), new Uint8Array([1, 2, 3])];
   const echo = ref.ask.echo(transfer(bytes, [bytes.buffer]));
   expect(bytes.length).toBe(0);
   expect(await echo).toEqual(new Uint8Array([1, 2, 3]));
@@ -95,7 +95,7 @@ test('one size limit holds for arguments, moved buffers and replies, wherever an
 
 test('a server with a small max_payload carries large values, in order', async () => {
   const [a, b] = await members(narrow, 'ab');
-  const ref = await carry(b.system.spawn(Agent), b, a);
+  const ref = await sendRefTo(b.system.spawn(Scripted), b, a);
   const texts = Array.from({ length: 200 }, (_, index) => 'x'.repeat(index === 7 ? 1_000_000 : 3950 + index));
   for (const text of texts) ref.tell.note(text);
   deepStrictEqual(await ref.ask.notes(), texts);
@@ -103,9 +103,9 @@ test('a server with a small max_payload carries large values, in order', async (
 
 test('a class that the recipient has not listed rejects the ask, and is not malformed', async () => {
   const [a, b] = await members(nats, 'ab');
-  const own = b.system.spawn(Agent);
-  const [ref, letters] = [await carry(own, b, a), deadLettersTo(b.system, own)];
-  for (const ask of [() => ref.ask.echo(new Secret()), () => ref.ask.make('secret')]) {
+  const own = b.system.spawn(Scripted);
+  const [ref, letters] = [await sendRefTo(own, b, a), deadLettersTo(b.system, own)];
+  for (const ask of [() => ref.ask.echo(new UnlistedValue()), () => ref.ask.make('secret')]) {
     const error = await rejectionOf(ask());
     expect([error.code, error.message]).toEqual([
       'SERIALIZATION',
@@ -113,13 +113,13 @@ test('a class that the recipient has not listed rejects the ask, and is not malf
     ]);
   }
   expect(await letters.find()).toMatchObject({ method: 'echo', reason: 'undecodable' });
-  await expect(a.system.ready(a.system.spawn(Agent, { member: 'b', args: [new Secret()] }))).rejects.toThrow(
+  await expect(a.system.ready(a.system.spawn(Scripted, { member: 'b', args: [new UnlistedValue()] }))).rejects.toThrow(
     /"secret"/,
   );
 
   const log = inbox(a.system);
   await ref.ask.forward('news', log.ref);
-  for (const event of [new Secret(), 'next']) a.system.events.publish('news', event);
+  for (const event of [new UnlistedValue(), 'next']) a.system.events.publish('news', event);
   expect(await log.first(1)).toEqual(['next']);
   for (const { system } of [a, b]) expect((await system.stats()).cluster.malformed).toBe(0);
 });
@@ -127,7 +127,7 @@ test('a class that the recipient has not listed rejects the ask, and is not malf
 test('an error is never refused: it falls back on an ancestor, and describes what cannot travel', async () => {
   const join = newCluster(nats, TYPES);
   const [a, b] = [await join('a', { types: [] }), await join('b')];
-  const ref = await carry(b.system.spawn(Agent), b, a);
+  const ref = await sendRefTo(b.system.spawn(Scripted), b, a);
   const rejection = await rejectionOf(ref.ask.raise(new Overdrawn('No', { cause: new URIError('Why') })));
   expect([rejection.constructor.name, rejection.message, rejection.cause]).toEqual([
     'Rejection',
@@ -141,7 +141,7 @@ test('an error is never refused: it falls back on an ancestor, and describes wha
 
 test("junk and other wire versions on a member's subject are dropped, counted and logged", async () => {
   const [a, b, join] = await members(nats, 'ab');
-  const ref = await carry(b.system.spawn(Agent), b, a);
+  const ref = await sendRefTo(b.system.spawn(Scripted), b, a);
   const client = await connect({ servers: nats.url });
   onTestFinished(() => client.close());
   const subject = `corecast.${join.clusterName}.to.${b.cluster.members.find(({ name }) => name === 'b').id}`;
@@ -153,8 +153,8 @@ test("junk and other wire versions on a member's subject are dropped, counted an
 });
 
 test('messages stay in order while the main thread loads the class of one', async () => {
-  const join = newCluster(nats, { types: [Agent, Rarity] });
+  const join = newCluster(nats, { types: [Scripted, LazyValue] });
   const [a, b] = [await join('a'), await join('b')];
-  const [ref, sender] = [await carry(b.system.spawn(Agent), b, a), a.system.spawn(Agent)];
-  expect(await sender.ask.noteRarity(ref)).toEqual([1, { ...new Rarity() }, 2]);
+  const [ref, sender] = [await sendRefTo(b.system.spawn(Scripted), b, a), a.system.spawn(Scripted)];
+  expect(await sender.ask.noteLazyValue(ref)).toEqual([1, { ...new LazyValue() }, 2]);
 });

@@ -1,254 +1,269 @@
 /**
- * Keeps one member in the roster, and strikes those whose leases have run out.
+ * Keeps one member in the membership table, and removes the members whose leases have run out.
  *
  * No two clocks are compared. A member counts its lease from before it sent the renewal, and uses four fifths of it.
- * Another counts the whole of it from after it saw that renewal, and strikes the member by a compare-and-set, which
- * fails if there has been another. So a member has stopped handling messages before its entities start elsewhere.
+ * Another counts the whole lease from after it saw that renewal, and removes the member by a compare-and-set, which
+ * fails if there has been a later renewal. So a member has stopped handling messages before its entities start
+ * elsewhere.
  */
 import { CorecastError } from '@corecast/core';
 import { type Cancel, type ClockReadings, messageOf, readClocks, type Stage } from '@corecast/core/remote';
-import { admit, advance, type Entry, emptyRoster, MAX_MEMBERS, type Roster, strike } from './roster.js';
-import type { SharedStore } from './shared-store.js';
+import {
+  addMember,
+  advance,
+  emptyTable,
+  MAX_MEMBERS,
+  type MemberEntry,
+  type MembershipTable,
+  removeMember,
+} from './membership-table.js';
+import type { StoreCheck } from './store-check.js';
 
 const USABLE_SHARE = 0.8;
 const RENEWALS_PER_LEASE = 4;
-/** No timer fires early for the time that the machine was suspended, so the lease is looked at this often. */
+/** Timers do not count the time for which the machine was suspended, so the lease is checked this often. */
 const CHECK_MS = 250;
 const RETRY_MS = 100;
 
-export interface RosterStore {
-  read(): Promise<{ readonly roster: Roster | undefined; readonly revision: number }>;
-  /** False means that it has changed since that revision. */
-  write(roster: Roster, revision: number): Promise<boolean>;
-  /** Tells the other members to read it now. They would within a quarter of a lease. */
+export interface MembershipStore {
+  read(): Promise<{ readonly table: MembershipTable | undefined; readonly revision: number }>;
+  /** Resolves to false if the table has changed since that revision. */
+  write(table: MembershipTable, revision: number): Promise<boolean>;
+  /** Tells the other members to read the table now. Otherwise they would read it within a quarter of a lease. */
   announce(): void;
 }
 
 export interface MembershipListener {
-  /** This member is in it, under `id`. Its view, or this member's lease, may be new. */
-  update(id: string, roster: Roster): void;
-  /** The lease has run out. It may yet be renewed, if nobody has struck the member. */
-  lapsed(): void;
-  /** The others have gone on without it. It joins again, under a new id, once this has resolved. */
-  ousted(): Promise<void>;
-  /** It cannot be admitted at present. */
-  refused(error: CorecastError): void;
-  /** Its store is not the one that the others use. It may have been admitted before it used one. */
+  /** The table has a new view, or the lease has been renewed. This member is in the table under `id`. */
+  tableUpdated(id: string, table: MembershipTable): void;
+  /** The lease has run out. It can still be renewed, unless the others have removed this member. */
+  leaseExpired(): void;
+  /** The others have removed this member. It joins again, under a new id, once the promise has resolved. */
+  removed(): Promise<void>;
+  /** This member cannot join at present. */
+  joinRefused(error: CorecastError): void;
+  /** This member's store is not the one that the others use. It may have joined before it used a store. */
   wrongStore(error: CorecastError): void;
 }
 
 export class Membership {
-  /** What went wrong in the last round, if anything did. */
-  trouble: unknown;
-  /** What it has waited for in order to be admitted, if anything. */
-  obstacle: string | undefined;
-  /** The members that it last had to wait for: its namesake, or those that can compare stores with it. */
-  awaited: readonly Entry[] = [];
+  /** Why the last round failed, if it did. */
+  lastError: unknown;
+  /** What the join last had to wait for, in words for an error message. */
+  joinBlocker: string | undefined;
+  /** The members that the join or the store check last had to wait for. */
+  awaitedMembers: readonly MemberEntry[] = [];
   readonly #stage: Stage;
-  readonly #store: RosterStore;
-  readonly #self: Pick<Entry, 'name' | 'types' | 'singletons'>;
+  readonly #store: MembershipStore;
+  readonly #self: Pick<MemberEntry, 'name' | 'types' | 'singletons'>;
   readonly #instance: string;
-  readonly #sharedStore: SharedStore;
+  readonly #storeCheck: StoreCheck;
   readonly #listener: MembershipListener;
-  /** For each member, its last beat, since when that has stood, and whether it has been seen to move. */
-  readonly #pulses = new Map<string, { beat: number; since: number; moved: boolean }>();
-  #tenure = 1;
-  /** Defined while it is a member. */
-  #roster: Roster | undefined;
-  #wish: 'stay' | 'leave' | 'go' | 'gone' = 'stay';
-  #done = -1;
-  /** Whether it has asked to be admitted under its id, and has had no answer. */
-  #applied = false;
+  /** For each member: its last heartbeat, when that was first seen, and whether it had changed then. */
+  readonly #heartbeats = new Map<string, { beat: number; since: number; changed: boolean }>();
+  #sessionNumber = 1;
+  /** The latest table, for as long as this member is in it. */
+  #table: MembershipTable | undefined;
+  #intent: 'stay' | 'hand-over' | 'exit' | 'stopped' = 'stay';
+  #finishedStep = -1;
+  /** Whether a write that adds this member has had no answer, and so may or may not have taken effect. */
+  #joinUnanswered = false;
   #readAt = -Infinity;
-  /** The `#readAt` of the last round that went through. */
-  #reachedAt = -Infinity;
+  /** The `#readAt` of the last round that succeeded. */
+  #lastSuccessAt = -Infinity;
   #renewAt = -Infinity;
-  #urged = false;
+  #refreshRequested = false;
   #wake: (() => void) | undefined;
   /** Defined from a renewal until the lease is found to have run out. */
   #cancelCheck: Cancel | undefined;
 
-  /** @param instance tells this process's system from every other */
+  /** @param instance a random id that tells this system from every other */
   constructor(
     stage: Stage,
-    store: RosterStore,
-    self: Pick<Entry, 'name' | 'types' | 'singletons'>,
+    store: MembershipStore,
+    self: Pick<MemberEntry, 'name' | 'types' | 'singletons'>,
     instance: string,
-    sharedStore: SharedStore,
+    storeCheck: StoreCheck,
     listener: MembershipListener,
   ) {
     this.#stage = stage;
     this.#store = store;
     this.#self = self;
     this.#instance = instance;
-    this.#sharedStore = sharedStore;
+    this.#storeCheck = storeCheck;
     this.#listener = listener;
   }
 
-  /** Resolves when it has gone. */
+  /** Runs rounds until `exit` has taken effect or `stop` is called. */
   async run(): Promise<void> {
-    while (this.#wish !== 'gone') {
-      this.#urged = false;
+    while (this.#intent !== 'stopped') {
+      this.#refreshRequested = false;
       const waitMs = await this.#round().then(this.#succeeded, this.#failed);
-      if (!this.#urged || this.trouble !== undefined) await this.#sleep(waitMs);
+      if (!this.#refreshRequested || this.lastError !== undefined) await this.#sleep(waitMs);
     }
   }
 
-  /** The roster may have changed. */
-  readonly look = (): void => {
-    this.#urged = true;
-    if (this.trouble === undefined) this.#wake?.();
+  /** Starts a round now, because the table may have changed. */
+  readonly refresh = (): void => {
+    this.#refreshRequested = true;
+    if (this.lastError === undefined) this.#wake?.();
   };
 
-  /** This member has done its part of that step. */
-  finish(step: number): void {
-    this.#done = step;
-    this.look();
+  /** Records that this member has finished its part of a rebalancing step. */
+  finishStep(step: number): void {
+    this.#finishedStep = step;
+    this.refresh();
   }
 
-  /** Has its entities handed over. */
-  leave(): void {
-    if (this.#wish === 'stay') this.#wish = 'leave';
-    this.look();
+  /** Marks this member as leaving, so that its shards move to the others. */
+  beginHandOver(): void {
+    if (this.#intent === 'stay') this.#intent = 'hand-over';
+    this.refresh();
   }
 
-  /** Gives up the lease, and strikes itself if it can. */
-  go(): void {
-    if (this.#wish !== 'gone') this.#wish = 'go';
+  /** Gives up the lease, and removes this member from the table if NATS can be reached. */
+  exit(): void {
+    if (this.#intent !== 'stopped') this.#intent = 'exit';
     this.#setLease(0);
-    this.look();
+    this.refresh();
   }
 
-  abandon(): void {
-    this.#wish = 'gone';
+  stop(): void {
+    this.#intent = 'stopped';
     this.#setLease(0);
     this.#wake?.();
   }
 
-  /** Whether it has seen that member renew its lease after that time. */
-  sawRenewal({ id }: Entry, after: number): boolean {
-    const pulse = this.#pulses.get(id);
-    return pulse?.moved === true && pulse.since > after;
+  /** Whether that member has been seen to renew its lease after the given time. */
+  sawRenewal({ id }: MemberEntry, after: number): boolean {
+    const heartbeat = this.#heartbeats.get(id);
+    return heartbeat?.changed === true && heartbeat.since > after;
   }
 
   get #id(): string {
-    return `${this.#instance}.${this.#tenure}`;
+    return `${this.#instance}.${this.#sessionNumber}`;
   }
 
-  /** Reads the roster, and writes it if there is anything to say. Returns the time until the next round. */
+  /** Reads the table, and writes it if anything has to change. Returns the time until the next round. */
   async #round(): Promise<number> {
     const { clock, settings } = this.#stage;
     const started = readClocks(clock);
     const startedAt = started.now;
-    const { roster = emptyRoster(), revision } = await this.#store.read();
-    if (this.#wish === 'gone') return 0;
-    if (this.#roster !== undefined && !(await this.#follow(roster))) return RETRY_MS;
+    const { table = emptyTable(), revision } = await this.#store.read();
+    if (this.#intent === 'stopped') return 0;
+    if (this.#table !== undefined && !(await this.#reconcile(table))) return RETRY_MS;
 
-    const { view } = roster;
-    for (const id of this.#expired(roster, startedAt)) strike(roster, id, 'lost');
-    const own = this.#enterSelf(roster);
-    const speaks = own !== undefined && (own.done !== this.#done || startedAt >= this.#renewAt);
-    if (own !== undefined) Object.assign(own, { done: this.#done, beat: own.beat + 1 });
-    advance(roster);
-    if (speaks || roster.view !== view) {
-      this.#applied = own !== undefined && this.#roster === undefined;
-      const written = await this.#store.write(roster, revision);
-      this.#applied = false;
-      // Those that collide each wait a moment of their own.
-      if (!written) return this.#stage.random() * roster.members.length;
-      if (roster.view !== view) this.#store.announce();
-      if (own !== undefined) this.#renewed(roster, started);
+    const { view } = table;
+    for (const id of this.#expiredMembers(table, startedAt)) removeMember(table, id, 'lost');
+    const own = this.#updateOwnEntry(table);
+    const mustWrite = own !== undefined && (own.done !== this.#finishedStep || startedAt >= this.#renewAt);
+    if (own !== undefined) Object.assign(own, { done: this.#finishedStep, beat: own.beat + 1 });
+    advance(table);
+    if (mustWrite || table.view !== view) {
+      this.#joinUnanswered = own !== undefined && this.#table === undefined;
+      const written = await this.#store.write(table, revision);
+      this.#joinUnanswered = false;
+      // A random delay keeps the writers from colliding again.
+      if (!written) return this.#stage.random() * table.members.length;
+      if (table.view !== view) this.#store.announce();
+      if (own !== undefined) this.#renewed(table, started);
     }
-    if (own === undefined && this.#wish !== 'stay') this.#wish = 'gone';
+    if (own === undefined && this.#intent !== 'stay') this.#intent = 'stopped';
     const renewInMs = own === undefined ? settings.cluster.leaseMs / RENEWALS_PER_LEASE : this.#renewAt - clock.now();
-    const others = roster.members.filter((member) => member !== own);
+    const others = table.members.filter((member) => member !== own);
     return Math.min(renewInMs, ...others.map((member) => this.#expiryOf(member) - clock.now()));
   }
 
-  /** Says whether the roster goes on from the one that this member knows, with the member in it. */
-  async #follow(roster: Roster): Promise<boolean> {
-    const { clock, table } = this.#stage;
-    const known = this.#roster!;
-    const continues = roster.epoch === known.epoch && roster.view >= known.view;
-    if (continues && roster.members.some(({ id }) => id === this.#id)) {
-      if (roster.view > known.view) this.#adopt(structuredClone(roster));
+  /**
+   * Compares the table with the last known one, and handles this member's removal. Says whether the round can go on.
+   */
+  async #reconcile(table: MembershipTable): Promise<boolean> {
+    const { clock, table: threads } = this.#stage;
+    const known = this.#table!;
+    const continues = table.epoch === known.epoch && table.view >= known.view;
+    if (continues && table.members.some(({ id }) => id === this.#id)) {
+      if (table.view > known.view) this.#adopt(structuredClone(table));
       return true;
     }
-    // A NATS server that has just lost the lead can still answer.
-    if (!continues && roster.epoch === known.epoch && table.hasLease(clock)) return false;
-    this.#roster = undefined;
-    if (this.#wish === 'go') return true;
-    this.#tenure++;
-    this.#done = -1;
+    // A NATS server that has just stopped being the leader can still answer, with an older table.
+    if (!continues && table.epoch === known.epoch && threads.hasLease(clock)) return false;
+    this.#table = undefined;
+    if (this.#intent === 'exit') return true;
+    this.#sessionNumber++;
+    this.#finishedStep = -1;
     this.#setLease(0);
-    await this.#listener.ousted();
-    // NATS has lost the leases, and others may still be using theirs.
+    await this.#listener.removed();
+    // If NATS has lost the table, other members may still be using the leases that it held.
     const safeAt = clock.now() + (continues ? 0 : Math.max(...known.members.map(({ leaseMs }) => leaseMs)));
-    while (clock.now() < safeAt && this.#wish === 'stay') await this.#sleep(safeAt - clock.now());
+    while (clock.now() < safeAt && this.#intent === 'stay') await this.#sleep(safeAt - clock.now());
     return false;
   }
 
-  #expired({ members }: Roster, startedAt: number): string[] {
+  #expiredMembers({ members }: MembershipTable, startedAt: number): string[] {
     const { clock, settings } = this.#stage;
     const now = clock.now();
     // If this member could not read or write, perhaps the others could not either.
-    const wasBlind = now - this.#reachedAt > settings.cluster.leaseMs / 2;
+    const wasCutOff = now - this.#lastSuccessAt > settings.cluster.leaseMs / 2;
     this.#readAt = now;
-    for (const id of this.#pulses.keys()) if (!members.some((member) => member.id === id)) this.#pulses.delete(id);
+    for (const id of this.#heartbeats.keys())
+      if (!members.some((member) => member.id === id)) this.#heartbeats.delete(id);
     for (const { id, beat } of members) {
-      const pulse = this.#pulses.get(id);
-      const moved = pulse !== undefined && pulse.beat !== beat;
-      if (pulse === undefined || moved || wasBlind) this.#pulses.set(id, { beat, since: now, moved });
+      const heartbeat = this.#heartbeats.get(id);
+      const changed = heartbeat !== undefined && heartbeat.beat !== beat;
+      if (heartbeat === undefined || changed || wasCutOff) this.#heartbeats.set(id, { beat, since: now, changed });
     }
-    // Under an earlier id this member has nothing running.
-    const over = (member: Entry): boolean =>
+    // An earlier id of this member can be removed at once, since nothing runs under it.
+    const isExpired = (member: MemberEntry): boolean =>
       member.id.startsWith(`${this.#instance}.`) || startedAt >= this.#expiryOf(member);
-    return members.filter((member) => member.id !== this.#id && over(member)).map(({ id }) => id);
+    return members.filter((member) => member.id !== this.#id && isExpired(member)).map(({ id }) => id);
   }
 
-  #expiryOf({ id, leaseMs }: Entry): number {
-    return this.#pulses.get(id)!.since + leaseMs;
+  #expiryOf({ id, leaseMs }: MemberEntry): number {
+    return this.#heartbeats.get(id)!.since + leaseMs;
   }
 
-  /** Brings its own entry up to date. Undefined means that it has none. */
-  #enterSelf(roster: Roster): Entry | undefined {
-    const own = roster.members.find(({ id }) => id === this.#id);
-    if (own === undefined) return this.#wish === 'stay' ? this.#apply(roster) : undefined;
-    if (this.#wish === 'go') return void strike(roster, own.id, 'left');
-    if (this.#wish === 'leave' && !own.leaving) {
+  /** Brings this member's entry up to date. Returns undefined if it has none. */
+  #updateOwnEntry(table: MembershipTable): MemberEntry | undefined {
+    const own = table.members.find(({ id }) => id === this.#id);
+    if (own === undefined) return this.#intent === 'stay' ? this.#tryToJoin(table) : undefined;
+    if (this.#intent === 'exit') return void removeMember(table, own.id, 'left');
+    if (this.#intent === 'hand-over' && !own.leaving) {
       own.leaving = true;
-      roster.view++;
+      table.view++;
     }
-    if (!own.usesStore && this.#sharedStore.inUse && this.#sharesStore(roster)) {
+    if (!own.usesStore && this.#storeCheck.inUse && this.#sharesStore(table)) {
       own.usesStore = true;
-      roster.view++;
+      table.view++;
     }
     // An earlier write has taken effect, though its answer was lost.
-    if (this.#roster === undefined) this.#renewAt = -Infinity;
+    if (this.#table === undefined) this.#renewAt = -Infinity;
     return own;
   }
 
-  /** A namesake is waited for, unless it is plainly there to stay: it may be this member's last process. */
-  #apply(roster: Roster): Entry | undefined {
+  /**
+   * Adds this member to the table if it may join. A member of the same name may be this one's dead predecessor, so the
+   * join waits for it, and is refused only once that member is seen to be alive and staying.
+   */
+  #tryToJoin(table: MembershipTable): MemberEntry | undefined {
     const { name, leaseMs } = this.#stage.settings.cluster;
-    // It may have been admitted and struck unawares, and to the others that id is then used up.
-    if (this.#applied) this.#tenure++;
-    this.#applied = false;
-    const usesStore = this.#sharedStore.inUse;
-    const namesake = roster.members.find((member) => member.name === this.#self.name);
-    if (namesake !== undefined) {
-      const what = `The cluster ${name} has a member named ${namesake.name} already. Set corecast.cluster.member`;
-      this.obstacle = 'another member has its name, and has yet to go';
-      this.awaited = [namesake];
-      const stays = this.#pulses.get(namesake.id)!.moved && !namesake.leaving;
-      if (stays) this.#listener.refused(new CorecastError('DUPLICATE_NAME', what));
-    } else if (roster.members.length >= MAX_MEMBERS) {
-      this.#listener.refused(
+    // The member may have been added and removed again unawares, and the others would not accept that id twice.
+    if (this.#joinUnanswered) this.#sessionNumber++;
+    this.#joinUnanswered = false;
+    const usesStore = this.#storeCheck.inUse;
+    const sameName = table.members.find((member) => member.name === this.#self.name);
+    if (sameName !== undefined) {
+      const what = `The cluster ${name} has a member named ${sameName.name} already. Set corecast.cluster.member`;
+      this.joinBlocker = 'another member has its name, and has yet to go';
+      this.awaitedMembers = [sameName];
+      const isStaying = this.#heartbeats.get(sameName.id)!.changed && !sameName.leaving;
+      if (isStaying) this.#listener.joinRefused(new CorecastError('DUPLICATE_NAME', what));
+    } else if (table.members.length >= MAX_MEMBERS) {
+      this.#listener.joinRefused(
         new CorecastError('OVERLOADED', `The cluster ${name} has its limit of ${MAX_MEMBERS} members`),
       );
-    } else if (usesStore && !this.#sharesStore(roster)) {
-      const why = this.#sharedStore.trouble ?? 'no answer has come';
-      this.obstacle = `its store has yet to be compared with those of the other members: ${why}`;
+    } else if (usesStore && !this.#sharesStore(table)) {
+      const why = this.#storeCheck.lastError ?? 'no answer has come';
+      this.joinBlocker = `its store has yet to be compared with those of the other members: ${why}`;
     } else {
       const entry = {
         id: this.#id,
@@ -257,82 +272,81 @@ export class Membership {
         leaving: false,
         beat: 0,
         done: -1,
-        answersInquiries: true,
-      } as const;
-      admit(roster, usesStore ? { ...entry, usesStore } : entry);
-      return roster.members.at(-1);
+      };
+      addMember(table, usesStore ? { ...entry, usesStore } : entry);
+      return table.members.at(-1);
     }
     return undefined;
   }
 
-  #sharesStore({ members }: Roster): boolean {
-    const outcome = this.#sharedStore.compare(members);
+  #sharesStore({ members }: MembershipTable): boolean {
+    const outcome = this.#storeCheck.compare(members);
     if (outcome instanceof CorecastError) this.#listener.wrongStore(outcome);
-    if (outcome === 'unknown') this.awaited = members.filter(({ usesStore }) => usesStore);
+    if (outcome === 'unknown') this.awaitedMembers = members.filter(({ usesStore }) => usesStore);
     return outcome === 'same';
   }
 
-  #renewed(roster: Roster, sentAfter: ClockReadings): void {
-    if (this.#wish === 'go' || this.#wish === 'gone') return;
+  #renewed(table: MembershipTable, sentAfter: ClockReadings): void {
+    if (this.#intent === 'exit' || this.#intent === 'stopped') return;
     const { leaseMs } = this.#stage.settings.cluster;
     this.#renewAt = sentAfter.now + leaseMs / RENEWALS_PER_LEASE;
     this.#setLease(sentAfter.now + leaseMs * USABLE_SHARE, sentAfter);
-    this.#adopt(roster);
+    this.#adopt(table);
   }
 
-  #adopt(roster: Roster): void {
-    this.#roster = roster;
-    this.#listener.update(this.#id, roster);
+  #adopt(table: MembershipTable): void {
+    this.#table = table;
+    this.#listener.tableUpdated(this.#id, table);
   }
 
   #setLease(endsAt: number, grantedAt?: ClockReadings): void {
-    const { clock, table } = this.#stage;
+    const { clock, table: threads } = this.#stage;
     // After a pause the renewal can come before the timer.
-    const missed = this.#cancelCheck !== undefined && endsAt > 0 && !table.hasLease(clock);
-    if (missed) this.#listener.lapsed();
+    const expiredUnnoticed = this.#cancelCheck !== undefined && endsAt > 0 && !threads.hasLease(clock);
+    if (expiredUnnoticed) this.#listener.leaseExpired();
     this.#cancelCheck?.();
-    table.setLease(endsAt, grantedAt);
+    threads.setLease(endsAt, grantedAt);
     this.#cancelCheck = endsAt === 0 ? undefined : this.#checkLeaseLater();
   }
 
   #checkLeaseLater(): Cancel {
-    const { clock, table } = this.#stage;
-    return clock.after(Math.min(table.leaseLeftMs(clock), CHECK_MS), this.#checkLease);
+    const { clock, table: threads } = this.#stage;
+    return clock.after(Math.min(threads.leaseLeftMs(clock), CHECK_MS), this.#checkLease);
   }
 
   readonly #checkLease = (): void => {
-    const { clock, table, settings } = this.#stage;
-    const leftMs = table.leaseLeftMs(clock);
+    const { clock, table: threads, settings } = this.#stage;
+    const leftMs = threads.leaseLeftMs(clock);
     if (leftMs > 0) {
       this.#cancelCheck = this.#checkLeaseLater();
     } else {
-      // Or a wall clock that is set back would revive it.
+      // Otherwise a wall clock that is set back would revive the lease.
       this.#setLease(0);
-      this.#listener.lapsed();
+      this.#listener.leaseExpired();
     }
     // After a suspension the renewal is overdue, though its timer is not.
     if (leftMs > settings.cluster.leaseMs / 2 || clock.now() >= this.#renewAt) return;
     this.#renewAt = -Infinity;
-    this.look();
+    this.refresh();
   };
 
   readonly #succeeded = (waitMs: number): number => {
-    if (this.trouble !== undefined) this.#stage.reports.log('info', {}, "The cluster's leases can be reached again");
-    this.trouble = undefined;
-    this.#reachedAt = this.#readAt;
+    if (this.lastError !== undefined) this.#stage.reports.log('info', {}, "The cluster's leases can be reached again");
+    this.lastError = undefined;
+    this.#lastSuccessAt = this.#readAt;
     return waitMs;
   };
 
   readonly #failed = (error: unknown): number => {
-    const news = this.trouble === undefined && this.#wish !== 'gone';
-    if (news) this.#stage.reports.log('warn', {}, `The cluster's leases cannot be reached: ${messageOf(error)}`);
-    this.trouble = error;
+    const isFirst = this.lastError === undefined && this.#intent !== 'stopped';
+    if (isFirst) this.#stage.reports.log('warn', {}, `The cluster's leases cannot be reached: ${messageOf(error)}`);
+    this.lastError = error;
     return RETRY_MS;
   };
 
   #sleep(ms: number): Promise<void> {
     return new Promise((resolve) => {
-      if (this.#wish === 'gone') return resolve();
+      if (this.#intent === 'stopped') return resolve();
       const cancel = this.#stage.clock.after(ms, resolve);
       this.#wake = () => {
         cancel();

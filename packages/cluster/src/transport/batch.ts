@@ -17,7 +17,7 @@ const MARK = 0xcc;
 const WIRE_VERSION = 1;
 const ID_OFFSET = 28;
 
-export interface Head {
+export interface BatchHeader {
   readonly sender: string;
   readonly number: number;
   readonly confirms: number;
@@ -25,7 +25,7 @@ export interface Head {
   readonly continues: boolean;
 }
 
-export interface Batch extends Head {
+export interface Batch extends BatchHeader {
   readonly body: Buffer;
 }
 
@@ -33,7 +33,7 @@ export function headBytes(sender: string): number {
   return ID_OFFSET + sender.length;
 }
 
-export function writeHead(bytes: Buffer, { sender, number, confirms, view, continues }: Head): void {
+export function writeHead(bytes: Buffer, { sender, number, confirms, view, continues }: BatchHeader): void {
   bytes[0] = MARK;
   bytes[1] = WIRE_VERSION;
   bytes[2] = Number(continues);

@@ -18,28 +18,28 @@ export interface Connection {
 }
 
 export async function openConnection(connect: () => Promise<NatsConnection>): Promise<Connection> {
-  // Only until there is a client to ask, since it slows the thread's promises.
+  // Used only until the client exists, since an AsyncLocalStorage slows the thread's promises.
   const opening = new AsyncLocalStorage<true>();
   let client: NatsConnection | undefined;
   let transport: unknown;
   let socket: Socket | undefined;
 
-  const notice = (message: unknown): void => {
+  const onSocket = (message: unknown): void => {
     // The client makes a transport for each attempt, and its socket on the same stack.
-    const own = client === undefined ? opening.getStore() : transportOf(client) !== transport;
-    // Should a later client make it on another stack, no socket of the program's may be taken for it.
-    if (!own || !new Error().stack?.includes('NodeTransport')) return;
+    const isOwn = client === undefined ? opening.getStore() : transportOf(client) !== transport;
+    // The stack check keeps a socket of the program's from being destroyed, should a later client work differently.
+    if (!isOwn || !new Error().stack?.includes('NodeTransport')) return;
     transport = transportOf(client);
     socket?.destroy();
     ({ socket } = message as { socket: Socket });
     nameHost(socket);
   };
   const release = (): void => {
-    unsubscribe(NEW_SOCKET, notice);
+    unsubscribe(NEW_SOCKET, onSocket);
     socket?.destroy();
   };
 
-  subscribe(NEW_SOCKET, notice);
+  subscribe(NEW_SOCKET, onSocket);
   try {
     const opened = await opening.run(true, connect);
     [client, transport] = [opened, transportOf(opened)];
@@ -63,7 +63,7 @@ function nameHost(socket: Socket & { _host?: string | null | undefined }): void 
   });
 }
 
-/** It is not public. If a later client has none, its reconnections are left to it. */
+/** The transport is not public API. If a later client has none, the sockets of its reconnections are left alone. */
 function transportOf(client: NatsConnection | undefined): unknown {
   return (client as { protocol?: { transport?: unknown } } | undefined)?.protocol?.transport;
 }

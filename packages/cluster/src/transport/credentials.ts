@@ -1,36 +1,36 @@
 import { readFileSync } from 'node:fs';
 import { messageOf } from '@corecast/core/remote';
 import type { Authenticator } from '@nats-io/transport-node';
-import { Unworkable } from './unworkable.js';
+import { PermanentError } from './permanent-error.js';
 
 type Parse = (credentials: Uint8Array) => Authenticator;
 
 /**
  * Reads the file at each attempt to connect, so that rotated credentials are used. The client closes for good if an
- * authenticator throws, so while the file is missing or half written the last good one stands in.
- * @throws Unworkable if it is no credentials file now
+ * authenticator throws, so while the file is missing or half written its last good content is used.
+ * @throws PermanentError if the file cannot be used now
  */
-export function fileAuthenticator(file: string, parse: Parse, trouble: (what: string) => void): Authenticator {
+export function fileAuthenticator(file: string, parse: Parse, warn: (what: string) => void): Authenticator {
   let current = load(file, parse);
-  let lastTrouble: string | undefined;
+  let lastWarning: string | undefined;
   return (nonce) => {
     try {
       current = load(file, parse);
-      lastTrouble = undefined;
+      lastWarning = undefined;
     } catch (error) {
-      if (messageOf(error) !== lastTrouble) trouble(`${messageOf(error)}. The credentials that it last held are used`);
-      lastTrouble = messageOf(error);
+      if (messageOf(error) !== lastWarning) warn(`${messageOf(error)}. The credentials that it last held are used`);
+      lastWarning = messageOf(error);
     }
     return current(nonce);
   };
 }
 
-/** @throws Unworkable */
+/** @throws PermanentError */
 export function readText(file: string): string {
   try {
     return new TextDecoder().decode(readFileSync(file));
   } catch (error) {
-    throw new Unworkable(messageOf(error));
+    throw new PermanentError(messageOf(error));
   }
 }
 
@@ -41,6 +41,6 @@ function load(file: string, parse: Parse): Authenticator {
     authenticator();
     return authenticator;
   } catch {
-    throw new Unworkable(`${file} is not a NATS credentials file`);
+    throw new PermanentError(`${file} is not a NATS credentials file`);
   }
 }

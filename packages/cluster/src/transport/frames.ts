@@ -44,7 +44,7 @@ const NOTICES = {
   watch: ['string'],
   stop: ['string'],
   ended: ['string'],
-  // Of a child on another member, by its deputy's stem. See `gateway/deputy.ts`.
+  // Of a child on another member, by its deputy's stem. See `remoting/remote-child-proxy.ts`.
   spawn: ['string', 'string', 'string', 'string', 'string', 'boolean'],
   signal: ['string', 'string', 'string', 'number'],
   spawned: ['string'],
@@ -66,8 +66,8 @@ interface FieldTypes {
   optional: unknown;
 }
 
-type Fields<Types> = {
-  -readonly [I in keyof Types]: FieldTypes[Types[I] & keyof FieldTypes];
+type Fields<TypeRegistry> = {
+  -readonly [I in keyof TypeRegistry]: FieldTypes[TypeRegistry[I] & keyof FieldTypes];
 };
 
 export type Notice = {

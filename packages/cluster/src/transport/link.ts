@@ -28,12 +28,22 @@ const TIME_STEP_MS = 20;
 /** Above the highest `max-message-size`. */
 const MAX_FRAME_BYTES = 257 * 1024 * 1024;
 
-export interface Line {
-  readonly clock: Clock;
-  readonly ownId: string;
-  readonly view: number;
+/** What a link needs from NATS. */
+export interface Network {
   readonly maxPayload: number;
   publish(recipient: string, batch: Uint8Array): void;
+}
+
+export interface LinkOptions {
+  readonly clock: Clock;
+  readonly network: Network;
+  /** The member ids of this end and of the other. */
+  readonly sender: string;
+  readonly recipient: string;
+  /** The view of the membership table that this member has now. */
+  view(): number;
+  /** Receives whole frames. */
+  read(frames: Buffer): void;
 }
 
 interface Kept {
@@ -45,16 +55,14 @@ interface Kept {
 
 export class Link {
   /** When the other end last confirmed something new. */
-  movedAt = -Infinity;
+  lastAckAt = -Infinity;
   /** While frames are being read: how long those with a ttl have waited at the other end. */
   delayMs = 0;
   /** For a frame that holds a ttl. */
   readonly timed = { write: (frame: Buffer, length: number): void => this.#writeTimed(frame, length) };
   readonly #queue = new SendQueue();
   #keptBytes = 0;
-  readonly #line: Line;
-  readonly #recipient: string;
-  readonly #read: (frames: Buffer) => void;
+  readonly #options: LinkOptions;
   readonly #headBytes: number;
   readonly #open: Buffer;
   #openLength: number;
@@ -78,13 +86,10 @@ export class Link {
   #partsBytes = 0;
   #closed = false;
 
-  /** @param read gets whole frames */
-  constructor(line: Line, recipient: string, read: (frames: Buffer) => void) {
-    this.#line = line;
-    this.#recipient = recipient;
-    this.#read = read;
-    this.#openLength = this.#headBytes = headBytes(line.ownId);
-    this.#open = Buffer.allocUnsafeSlow(Math.min(BATCH_BYTES, line.maxPayload));
+  constructor(options: LinkOptions) {
+    this.#options = options;
+    this.#openLength = this.#headBytes = headBytes(options.sender);
+    this.#open = Buffer.allocUnsafeSlow(Math.min(BATCH_BYTES, options.network.maxPayload));
   }
 
   /** Written and not confirmed. */
@@ -127,7 +132,7 @@ export class Link {
   }
 
   #time(): number {
-    return Math.ceil(this.#line.clock.now() / TIME_STEP_MS) * TIME_STEP_MS;
+    return Math.ceil(this.#options.clock.now() / TIME_STEP_MS) * TIME_STEP_MS;
   }
 
   #appendTimed(frame: Buffer, length: number, timedAt: number | undefined): void {
@@ -183,12 +188,12 @@ export class Link {
     if (next) this.#received = number;
     // One that is out of line shows that the sender has not heard how far this end has got.
     this.#bytesToConfirm += body.length + 1;
-    if (this.#bytesToConfirm >= WINDOW_BYTES / 4) this.confirm();
-    else this.#cancelConfirm ??= this.#line.clock.after(CONFIRM_MS, this.#confirmSoon);
+    if (this.#bytesToConfirm >= WINDOW_BYTES / 4) this.acknowledge();
+    else this.#cancelConfirm ??= this.#options.clock.after(CONFIRM_MS, this.#confirmSoon);
     if (next) this.#assemble(body, continues);
   }
 
-  confirm(): void {
+  acknowledge(): void {
     if (this.#bytesToConfirm > 0) this.#publish(0, { bytes: Buffer.allocUnsafe(this.#headBytes), continues: false });
   }
 
@@ -209,7 +214,7 @@ export class Link {
 
   readonly #confirmSoon = (): void => {
     this.#cancelConfirm = undefined;
-    this.confirm();
+    this.acknowledge();
   };
 
   #seal(continues: boolean): void {
@@ -231,7 +236,7 @@ export class Link {
   #sendNext(): void {
     const batch = this.#kept.get(++this.#sent)!;
     this.#inFlightBytes += batch.bytes.length;
-    if (batch.timedAt !== undefined) this.#publishDelay(this.#sent, this.#line.clock.now() - batch.timedAt);
+    if (batch.timedAt !== undefined) this.#publishDelay(this.#sent, this.#options.clock.now() - batch.timedAt);
     this.#publish(this.#sent, batch);
   }
 
@@ -243,7 +248,7 @@ export class Link {
   }
 
   #resendUnlessPast(confirmed: number): void {
-    this.#cancelResend = this.#line.clock.after(RESEND_MS, () => {
+    this.#cancelResend = this.#options.clock.after(RESEND_MS, () => {
       this.#cancelResend = undefined;
       if (this.#confirmed === confirmed) {
         this.#sent = confirmed;
@@ -264,7 +269,7 @@ export class Link {
     }
     this.#sent = Math.max(this.#sent, confirms);
     this.#probing = false;
-    this.movedAt = this.#line.clock.now();
+    this.lastAckAt = this.#options.clock.now();
     while (this.#waiters.length > 0 && this.#waiters[0]!.number <= confirms) this.#waiters.shift()!.resolve();
     this.#sendWindow();
     for (const { bytes, length, timedAt, onTurn } of this.#queue.take(() => !this.congested)) {
@@ -274,15 +279,15 @@ export class Link {
   }
 
   #publish(number: number, { bytes, continues }: Kept): void {
-    const { ownId: sender, view } = this.#line;
-    writeHead(bytes, { sender, number, confirms: this.#received, view, continues });
+    const { network, sender, recipient, view } = this.#options;
+    writeHead(bytes, { sender, number, confirms: this.#received, view: view(), continues });
     this.#bytesToConfirm = 0;
-    this.#line.publish(this.#recipient, bytes);
+    network.publish(recipient, bytes);
   }
 
   #assemble(body: Buffer, continues: boolean): void {
     if (!continues && this.#partsBytes === 0) {
-      this.#read(body);
+      this.#options.read(body);
       return;
     }
     this.#partsBytes += body.length;
@@ -292,7 +297,7 @@ export class Link {
     const parts = this.#parts.splice(0);
     this.#partsBytes = 0;
     if (!fits) throw new Error('a frame is too large');
-    this.#read(Buffer.concat(parts));
+    this.#options.read(Buffer.concat(parts));
   }
 }
 

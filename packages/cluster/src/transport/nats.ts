@@ -1,42 +1,42 @@
-/** All that the cluster asks of NATS: a key to compare and set, and subjects to publish on. */
+/** All that the cluster needs from NATS: a key to compare and set, and subjects to publish on. */
 import { randomUUID } from 'node:crypto';
 import { type ClusterSettings, messageOf, type Stage } from '@corecast/core/remote';
+import { backoffMs } from '@corecast/core/seams';
 import type { Msg, NatsConnection, NodeConnectionOptions } from '@nats-io/transport-node';
-import type { RosterStore } from '../membership/membership.js';
-import type { Roster } from '../membership/roster.js';
-import type { TokenReaders } from '../membership/shared-store.js';
+import type { MembershipStore } from '../membership/membership.js';
+import type { MembershipTable } from '../membership/membership-table.js';
 import { type Connection, openConnection } from './connection.js';
 import { fileAuthenticator, readText } from './credentials.js';
-import { RosterBucket } from './roster-bucket.js';
-import { Unworkable } from './unworkable.js';
+import { MembershipBucket } from './membership-bucket.js';
+import { PermanentError } from './permanent-error.js';
 
 /** The longest that one request may hold up the next attempt. A NATS cluster elects a leader in about this time. */
 const MAX_REQUEST_MS = 2000;
-const RECONNECT_MS = 100;
+const RECONNECT_BACKOFF = { min: 100, max: 200, jitter: 1 };
 const TOKEN = /^[\da-f-]{36}$/;
 
 export interface NatsListener {
   receive(recipient: string, batch: Uint8Array): void;
-  rosterChanged(): void;
+  tableChanged(): void;
   hasToken(token: string): Promise<boolean>;
-  trouble(what: string): void;
+  warn(what: string): void;
 }
 
-export class Nats implements RosterStore, TokenReaders {
-  /** Two, so that no renewal waits behind a flood of messages. */
+export class NatsClient implements MembershipStore {
+  /** Leases have a connection of their own, so that no renewal waits behind a flood of messages. */
   readonly #leases: NatsConnection;
   readonly #messages: NatsConnection;
   readonly #connections: readonly Connection[];
   readonly #settings: ClusterSettings;
-  readonly #bucket: RosterBucket;
+  readonly #bucket: MembershipBucket;
   #maxPayload: number;
 
-  static async connect(stage: Stage, member: string): Promise<Nats> {
+  static async connect(stage: Stage, member: string): Promise<NatsClient> {
     const [{ connect, credsAuthenticator }, { Kvm }, { jetstream, jetstreamManager }] = await loadClients();
     const settings = stage.settings.cluster;
     const { servers, user, password: pass, token, credentialsFile, tls } = settings.nats;
-    const trouble = (what: string): void => stage.reports.log('warn', {}, `NATS: ${what}`);
-    // The client reads them at each attempt to connect, but would take a missing one for a passing failure.
+    const warn = (what: string): void => stage.reports.log('warn', {}, `NATS: ${what}`);
+    // The client reads these files at each attempt to connect, but would treat a missing one as a transient failure.
     for (const file of Object.values(tls ?? {})) if (file !== undefined) readText(file);
     const timeout = Math.min(MAX_REQUEST_MS, settings.leaseMs / 2);
     const options: NodeConnectionOptions = {
@@ -46,7 +46,7 @@ export class Nats implements RosterStore, TokenReaders {
       pass,
       token,
       authenticator:
-        credentialsFile === undefined ? undefined : fileAuthenticator(credentialsFile, credsAuthenticator, trouble),
+        credentialsFile === undefined ? undefined : fileAuthenticator(credentialsFile, credsAuthenticator, warn),
       tls,
       timeout: MAX_REQUEST_MS,
       maxReconnectAttempts: -1,
@@ -57,23 +57,23 @@ export class Nats implements RosterStore, TokenReaders {
     const open = async (): Promise<Connection> => {
       let connection: Connection | undefined;
       const reconnectDelayHandler = (): number => reconnectDelayMs(connection?.client);
-      connection = await openConnection(() => connect({ ...options, reconnectDelayHandler })).catch(refusal);
+      connection = await openConnection(() => connect({ ...options, reconnectDelayHandler })).catch(rethrowSanitized);
       return connection;
     };
     const first = await open();
     const leases = first.client;
     try {
-      // A leaf server that has none may lead to that of its hub.
+      // A leaf server without JetStream may still reach its hub's.
       if (!leases.info?.jetstream) await jetstreamManager(leases, { timeout }).catch(noJetStream);
       const client = jetstream(leases, { timeout });
-      return new Nats(first, await open(), settings, new RosterBucket(stage, client, new Kvm(client)));
+      return new NatsClient(first, await open(), settings, new MembershipBucket(stage, client, new Kvm(client)));
     } catch (error) {
       await first.close();
       throw error;
     }
   }
 
-  private constructor(leases: Connection, messages: Connection, settings: ClusterSettings, bucket: RosterBucket) {
+  private constructor(leases: Connection, messages: Connection, settings: ClusterSettings, bucket: MembershipBucket) {
     this.#leases = leases.client;
     this.#messages = messages.client;
     this.#connections = [leases, messages];
@@ -83,7 +83,7 @@ export class Nats implements RosterStore, TokenReaders {
   }
 
   get maxPayload(): number {
-    // The client forgets it while it reconnects.
+    // The client forgets the limit while it reconnects.
     this.#maxPayload = this.#messages.info?.max_payload ?? this.#maxPayload;
     return this.#maxPayload;
   }
@@ -93,33 +93,33 @@ export class Nats implements RosterStore, TokenReaders {
     const prefix = this.#subject('to.');
     this.#messages.subscribe(`${prefix}${instance}.*`, {
       callback: (error, message) => {
-        if (error) listener.trouble(error.message);
+        if (error) listener.warn(error.message);
         else listener.receive(message.subject.slice(prefix.length), message.data);
       },
     });
-    this.#leases.subscribe(this.#subject('roster'), { callback: () => listener.rosterChanged() });
+    this.#leases.subscribe(this.#subject('roster'), { callback: () => listener.tableChanged() });
     this.#leases.subscribe(this.#subject(`token.${instance}`), {
-      callback: (error, request) => void (error || this.#answerForToken(request, listener)),
+      callback: (error, request) => void (error || this.#answerTokenRequest(request, listener)),
     });
-    void this.#follow(listener);
+    void this.#reportStatus(listener);
     await this.flush();
   }
 
-  /** It may be lost. */
+  /** Delivery is not guaranteed: `Link` sends again what is lost. */
   publish(recipient: string, batch: Uint8Array): void {
     if (!this.#messages.isClosed()) this.#messages.publish(this.#subject(`to.${recipient}`), batch);
   }
 
-  read(): ReturnType<RosterStore['read']> {
+  read(): ReturnType<MembershipStore['read']> {
     return this.#bucket.read();
   }
 
-  write(roster: Roster, revision: number): Promise<boolean> {
-    return this.#bucket.write(roster, revision);
+  write(table: MembershipTable, revision: number): Promise<boolean> {
+    return this.#bucket.write(table, revision);
   }
 
   async findsToken(instance: string, token: string): Promise<boolean> {
-    // Not the client's inbox, on which the other member may have no right to publish.
+    // The reply avoids the client's inbox, on which the other member may have no right to publish.
     const options = { noMux: true, reply: this.#subject(`answer.${randomUUID()}`), timeout: this.#settings.leaseMs };
     const answer = (await this.#leases.request(this.#subject(`token.${instance}`), token, options)).string();
     if (answer !== 'true' && answer !== 'false') throw new Error(answer);
@@ -139,16 +139,16 @@ export class Nats implements RosterStore, TokenReaders {
     await Promise.all(this.#connections.map((each) => each.close()));
   }
 
-  async #answerForToken(request: Msg, listener: NatsListener): Promise<void> {
+  async #answerTokenRequest(request: Msg, listener: NatsListener): Promise<void> {
     if (!TOKEN.test(request.string()) || !request.reply?.startsWith(this.#subject('answer.'))) return;
     const answer = await listener.hasToken(request.string()).then(String, messageOf);
     if (!this.#leases.isClosed()) request.respond(answer);
   }
 
-  async #follow(listener: NatsListener): Promise<void> {
+  async #reportStatus(listener: NatsListener): Promise<void> {
     for await (const status of this.#messages.status()) {
-      if (status.type === 'disconnect') listener.trouble(`the connection to ${status.server} is lost`);
-      else if (status.type === 'error') listener.trouble(status.error.message);
+      if (status.type === 'disconnect') listener.warn(`the connection to ${status.server} is lost`);
+      else if (status.type === 'error') listener.warn(status.error.message);
     }
   }
 
@@ -163,21 +163,23 @@ export class Nats implements RosterStore, TokenReaders {
  */
 function reconnectDelayMs(client: NatsConnection | undefined): number {
   const setBack = client?.getServers().some(({ lastConnect }) => lastConnect > Date.now());
-  return setBack ? -Infinity : RECONNECT_MS * (1 + Math.random());
+  return setBack ? -Infinity : backoffMs(RECONNECT_BACKOFF, 0, Math.random());
 }
 
 /** The cause is left out, since the client's errors may hold its options, and those the credentials. */
-function refusal(error: unknown): never {
+function rethrowSanitized(error: unknown): never {
   const { name, code } = Object(error) as NodeJS.ErrnoException;
-  const lasting =
+  const permanent =
     /^(Authorization|InvalidArgument|UserAuthenticationExpired|NKeys)Error$/.test(name) ||
     /CERT|SSL|TLS|VERIFY/.test(code ?? '') ||
     /does not support 'tls'/.test(messageOf(error));
-  throw lasting ? new Unworkable(messageOf(error)) : new Error(messageOf(error));
+  throw permanent ? new PermanentError(messageOf(error)) : new Error(messageOf(error));
 }
 
 function noJetStream(error: Error): never {
-  throw error.name === 'JetStreamNotEnabled' ? new Unworkable('the server has no JetStream. Start it with -js') : error;
+  throw error.name === 'JetStreamNotEnabled'
+    ? new PermanentError('the server has no JetStream. Start it with -js')
+    : error;
 }
 
 async function loadClients() {
@@ -185,7 +187,7 @@ async function loadClients() {
     return await Promise.all([import('@nats-io/transport-node'), import('@nats-io/kv'), import('@nats-io/jetstream')]);
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== 'ERR_MODULE_NOT_FOUND') throw error;
-    throw new Unworkable(
+    throw new PermanentError(
       'its clients are missing. Run `npm install @nats-io/transport-node @nats-io/kv @nats-io/jetstream`',
     );
   }
