@@ -2,8 +2,8 @@ import { type Catalog, ModuleCatalog } from '@corecast/core/seams';
 
 type Class = abstract new (...args: never[]) => object;
 
-/** What the threads of a simulation can load: any class that one of them has named, and modules' exports. */
-export class Library {
+/** Shared by a simulation's threads, which can load any class that one of them has a key for, and any module's exports. */
+export class ClassRegistry {
   readonly modules = new ModuleCatalog(undefined);
   readonly #keys = new Map<Class, string>();
   readonly #classes = new Map<string, Class>();
@@ -27,36 +27,36 @@ export class Library {
   }
 }
 
-/** One simulated thread's catalog. As on a real thread, the first use of a class has to wait for it. */
+/** One simulated thread's catalog. As on a real thread, the first use of a class waits for it to load. */
 export class SimulatedCatalog implements Catalog {
   readonly entryUrl = undefined;
-  readonly #library: Library;
-  readonly #inOwnTurn: <T>(work: Promise<T>) => Promise<T>;
-  readonly #given = new Map<string, Class>();
+  readonly #registry: ClassRegistry;
+  readonly #inLaterTurn: <T>(work: Promise<T>) => Promise<T>;
+  readonly #keyed = new Map<string, Class>();
   readonly #loaded = new Map<string, unknown>();
 
-  /** @param inOwnTurn settles like the work, in a later turn of this thread */
-  constructor(library: Library, inOwnTurn: <T>(work: Promise<T>) => Promise<T>) {
-    this.#library = library;
-    this.#inOwnTurn = inOwnTurn;
+  /** @param inLaterTurn returns a promise that settles like the work, but in a later turn of this thread */
+  constructor(registry: ClassRegistry, inLaterTurn: <T>(work: Promise<T>) => Promise<T>) {
+    this.#registry = registry;
+    this.#inLaterTurn = inLaterTurn;
   }
 
   urlOf(module: unknown, what: string): string {
-    return this.#library.modules.urlOf(module, what);
+    return this.#registry.modules.urlOf(module, what);
   }
 
   classKey(type: Class): string {
-    const key = this.#library.keyOf(type);
-    this.#given.set(key, type);
+    const key = this.#registry.keyOf(type);
+    this.#keyed.set(key, type);
     return key;
   }
 
   exportKey(module: string, exportName: string): string {
-    return this.#library.modules.exportKey(module, exportName);
+    return this.#registry.modules.exportKey(module, exportName);
   }
 
   nameOf(key: string): string {
-    return this.#library.nameOf(key);
+    return this.#registry.nameOf(key);
   }
 
   loaded(key: string): unknown {
@@ -64,15 +64,15 @@ export class SimulatedCatalog implements Catalog {
   }
 
   known(key: string): unknown {
-    return this.#given.get(key) ?? this.#loaded.get(key);
+    return this.#keyed.get(key) ?? this.#loaded.get(key);
   }
 
   loadModule(url: string): Promise<Record<string, unknown>> {
-    return this.#library.modules.loadModule(url);
+    return this.#registry.modules.loadModule(url);
   }
 
   async load(key: string): Promise<unknown> {
-    if (!this.#loaded.has(key)) this.#loaded.set(key, await this.#inOwnTurn(this.#library.find(key)));
+    if (!this.#loaded.has(key)) this.#loaded.set(key, await this.#inLaterTurn(this.#registry.find(key)));
     return this.#loaded.get(key);
   }
 }

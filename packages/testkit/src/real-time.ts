@@ -1,12 +1,12 @@
 import * as timers from 'node:timers';
 
-// Taken at import, so that a test's fake timers leave the simulator alone.
+// These are read at import, so that a test's fake timers leave the simulator alone.
 const { clearTimeout, setImmediate, setTimeout } = timers;
 
 /** Node fires a longer timer at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-/** Resolves once every promise chain that can go on by itself has run to its end. */
+/** Resolves once all pending microtasks have run. */
 export function nextTurn(): Promise<void> {
   return new Promise((resolve) => setImmediate(resolve));
 }

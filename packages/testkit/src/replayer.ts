@@ -18,57 +18,58 @@ import {
 import { Receipt } from '@corecast/persistence/seams';
 import type { Class } from '@corecast/wire';
 import type { Probe } from './probe.js';
+import type { ProbeActor } from './probe-actor.js';
 import { decodeArgs, type Recording, type RecordingLine } from './recording-file.js';
-import type { RecordingProbe } from './recording-probe.js';
 import type { Replay, ReplayOptions, Step } from './replay.js';
 
-export interface Theatre {
+/** What a replay needs of its kit. */
+export interface ReplayHost {
   readonly engine: Engine;
-  probe(strategy: SupervisorStrategy): RecordingProbe;
-  screen(screen: Screen): void;
+  probe(strategy: SupervisorStrategy): ProbeActor;
+  addFilter(filter: Screen): void;
   advance(ms: number): Promise<void>;
   restart(ref: Ref): Promise<void>;
 }
 
-/** The recording says when to restart, whatever the recorded run's parent had for a strategy. */
-const RESUMES = oneForOne({ decide: (error) => (error instanceof ActorInitError ? 'stop' : 'resume') });
+/** The recording says when to restart, so the stand-in parent always resumes. */
+const RESUME = oneForOne({ decide: (error) => (error instanceof ActorInitError ? 'stop' : 'resume') });
 
 type Verb = Record<string, (...args: unknown[]) => unknown>;
 
 export class Replayer implements Replay {
-  readonly #theatre: Theatre;
+  readonly #host: ReplayHost;
   readonly #type: unknown;
   readonly #lines: Iterator<RecordingLine>;
   readonly #classes: readonly Class[];
-  readonly #probes = new Map<string, RecordingProbe>();
+  readonly #probes = new Map<string, ProbeActor>();
   #ref: ActorRef | undefined;
   #recordedPath = '';
-  #at: number | undefined;
+  #lastAt: number | undefined;
   #failure: { readonly error: unknown } | undefined;
 
-  static async begin(
-    theatre: Theatre,
+  static async start(
+    host: ReplayHost,
     type: unknown,
     [start, ...rest]: Recording,
     options: ReplayOptions,
   ): Promise<Replayer> {
-    const replayer = new Replayer(theatre, type, rest, options);
+    const replayer = new Replayer(host, type, rest, options);
     await replayer.#start(start);
     return replayer;
   }
 
-  private constructor(theatre: Theatre, type: unknown, lines: RecordingLine[], { classes = [] }: ReplayOptions) {
-    this.#theatre = theatre;
+  private constructor(host: ReplayHost, type: unknown, lines: RecordingLine[], { classes = [] }: ReplayOptions) {
+    this.#host = host;
     this.#type = type;
     this.#lines = lines.values();
-    // Their public type also admits a class with a private constructor.
+    // The option's public type also admits a class with a private constructor.
     this.#classes = classes as readonly Class[];
-    theatre.screen((actor, envelope) => {
-      if (actor !== this.#ref?.path || belongs(envelope)) return true;
+    host.addFilter((actor, envelope) => {
+      if (actor !== this.#ref?.path || isDelivered(envelope)) return true;
       callOff(envelope);
       return false;
     });
-    theatre.engine.stage.events.subscribe('failure', (event) => {
+    host.engine.stage.events.subscribe('failure', (event) => {
       const { actor, error } = event as { actor: Ref; error: unknown };
       if (actor.id === this.#ref?.id) this.#failure = { error };
     });
@@ -96,7 +97,7 @@ export class Replayer implements Replay {
   }
 
   async #start(line: RecordingLine & StartLine): Promise<undefined> {
-    const { engine, advance, restart } = this.#theatre;
+    const { engine, advance, restart } = this.#host;
     const { stage } = engine;
     await this.#waitFor(line);
     if (this.#ref !== undefined && line.restart) {
@@ -111,16 +112,16 @@ export class Replayer implements Replay {
       // A persistent actor may need its name. A generated one cannot be chosen.
       const name = posix.basename(line.actor).replace(/^\$.*/, '') || undefined;
       this.#ref = entity ? stage.entities.refs.of(this.#type, entity.id) : parent().spawn(this.#type, { name, args });
-      // It activates an entity. A failure comes as an event.
+      // This activates an entity. A failure arrives as an event.
       engine.scope.ready(this.#ref).catch(() => {});
       await advance(0);
     }
     if (this.#failure?.error instanceof ActorInitError) throw this.#failure.error;
   }
 
-  /** Its handler may await an answer that the test has not given, and is then dropped. */
+  /** The actor's handler may await an answer that the test has not given, and is then dropped. */
   async #stop(): Promise<void> {
-    const { engine, advance } = this.#theatre;
+    const { engine, advance } = this.#host;
     if (this.#ref === undefined) return;
     let stopped = false;
     void engine.scope.stop(this.#ref).then(() => {
@@ -143,7 +144,7 @@ export class Replayer implements Replay {
         ? (result as AsyncIterator<unknown>).next().then(({ value }) => value)
         : (result as Step['reply']);
     reply?.catch(() => {});
-    await this.#theatre.advance(0);
+    await this.#host.advance(0);
     return { method, args, sender, at, reply, error: this.#failure?.error };
   }
 
@@ -159,10 +160,10 @@ export class Replayer implements Replay {
     }
   }
 
-  /** A date can jump back. */
+  /** Lets the recorded time pass. The recorded clock may have jumped back. */
   async #waitFor({ at }: RecordingLine): Promise<void> {
-    await this.#theatre.advance(Math.max(0, at - (this.#at ?? at)));
-    this.#at = at;
+    await this.#host.advance(Math.max(0, at - (this.#lastAt ?? at)));
+    this.#lastAt = at;
     this.#failure = undefined;
   }
 
@@ -175,14 +176,14 @@ export class Replayer implements Replay {
     }
   }
 
-  #probeAt(path: string): RecordingProbe {
-    if (!this.#probes.has(path)) this.#probes.set(path, this.#theatre.probe(RESUMES));
+  #probeAt(path: string): ProbeActor {
+    if (!this.#probes.has(path)) this.#probes.set(path, this.#host.probe(RESUME));
     return this.#probes.get(path)!;
   }
 }
 
-/** Ticks, and what the actor or its children send it, are in the recording, and must not come a second time. */
-function belongs({ terms, args, method }: Envelope): boolean {
+/** Drops ticks, and what the actor or its children send it: they are in the recording, and must not arrive twice. */
+function isDelivered({ terms, args, method }: Envelope): boolean {
   const { errand, postmark } = terms!;
   if (errand !== undefined) return errand.run !== undefined;
   const fromTest = slotOf(postmark!.thread) === MAIN_SLOT && postmark!.sender === undefined;

@@ -1,19 +1,20 @@
 /**
  * Gives the simulated threads their turns, one at a time, and moves virtual time.
  *
- * A run replays because the dice are thrown only when a thread is ready, and what is ready follows from the turns
- * before. Nothing depends on when Node delivers a wake-up: a needless one finds no thread ready and throws no dice.
- * Time moves only while somebody waits for it, and only when no thread is ready.
+ * A seed replays because a random number is drawn only when a thread is ready, and which threads are ready follows from
+ * the earlier turns. Nothing depends on when Node delivers a wake-up: a needless one finds no thread ready and draws no
+ * number. Time moves only while the test waits for it, and only when no thread is ready.
  */
 import type { Cancel } from '@corecast/core/seams';
 import { Dice } from './dice.js';
 import { nextTurn } from './real-time.js';
 import { replayHint } from './seed.js';
-import type { Timeline } from './virtual-clock.js';
+import type { VirtualTime } from './virtual-clock.js';
 
-export interface Player {
+/** A simulated thread, as the scheduler sees it. */
+export interface Schedulable {
   readonly ready: boolean;
-  /** When its next timer is due. */
+  /** The virtual time of the thread's next timer. */
   readonly nextDueAt: number;
   takeTurn(): void;
 }
@@ -30,31 +31,31 @@ interface Waiter {
   readonly reject: (error: unknown) => void;
 }
 
-/** With equal speeds no thread would fall far behind, and many races need one that does. */
+/** A thread's speed is its weight in the choice of the next turn. Many races need a thread that falls far behind. */
 const SPEEDS = [1, 4, 4, 16, 64];
-/** About how many turns the speeds last. A guess. */
-const TURNS_PER_PACE = 64;
-/** So many turns without a pause are taken for an endless exchange. They take a few seconds. */
-const RESTLESS_TURNS = 500_000;
-/** Fixed, so that a seed replays alike on any day. */
+/** On average, the speeds are drawn again after this many turns. The number is a guess. */
+const TURNS_PER_SPEED_CHANGE = 64;
+/** This many turns without the system going idle count as an endless exchange. They take a few seconds. */
+const MAX_BUSY_TURNS = 500_000;
+/** The start date is fixed, so that a seed replays alike on any day. */
 const EPOCH = Date.UTC(2000, 0, 1);
 
-export class Scheduler implements Timeline {
+export class Scheduler implements VirtualTime {
   readonly seed: number;
-  readonly dice: Dice;
+  readonly rng: Dice;
   now = 0;
   readonly #startDate: number;
-  /** Called between turns, while the simulation is not at rest. */
+  /** Called between turns, while the simulation is running. */
   onActivity: (() => void) | undefined;
-  readonly #speeds = new Map<Player, number>();
+  readonly #speeds = new Map<Schedulable, number>();
   readonly #waiters = new Set<Waiter>();
-  readonly #holds: Promise<unknown>[] = [];
+  readonly #pauses: Promise<unknown>[] = [];
   #running = false;
-  #turnsSincePause = 0;
+  #turnsSinceIdle = 0;
 
   constructor(seed: number, startDate = EPOCH) {
     this.seed = seed;
-    this.dice = new Dice(seed);
+    this.rng = new Dice(seed);
     this.#startDate = startDate;
   }
 
@@ -62,12 +63,12 @@ export class Scheduler implements Timeline {
     return this.#startDate + Math.floor(this.now);
   }
 
-  add(player: Player): void {
-    this.#speeds.set(player, this.dice.pick(SPEEDS));
+  add(thread: Schedulable): void {
+    this.#speeds.set(thread, this.rng.pick(SPEEDS));
   }
 
-  remove(player: Player): void {
-    this.#speeds.delete(player);
+  remove(thread: Schedulable): void {
+    this.#speeds.delete(thread);
   }
 
   readonly wake = (): void => {
@@ -77,8 +78,8 @@ export class Scheduler implements Timeline {
   };
 
   /** No thread gets a turn until `work` has settled, so the real time that it takes changes nothing. */
-  holdFor(work: Promise<unknown>): void {
-    this.#holds.push(work.catch(() => {}));
+  pauseFor(work: Promise<unknown>): void {
+    this.#pauses.push(work.catch(() => {}));
     this.wake();
   }
 
@@ -109,20 +110,20 @@ export class Scheduler implements Timeline {
   }
 
   get #nextDueAt(): number {
-    return Math.min(...Array.from(this.#speeds.keys(), (player) => player.nextDueAt));
+    return Math.min(...Array.from(this.#speeds.keys(), (thread) => thread.nextDueAt));
   }
 
   async #run(): Promise<void> {
     for (;;) {
       await nextTurn();
       this.onActivity?.();
-      if (this.#holds.length > 0) {
-        await Promise.all(this.#holds.splice(0));
+      if (this.#pauses.length > 0) {
+        await Promise.all(this.#pauses.splice(0));
       } else if (this.#giveTurn()) {
-        // A real thread's passes are microtasks too, so a turn may come in the middle of a promise chain.
-        while (!this.dice.oneIn(3)) {
+        // A real thread's loop runs in microtasks too, so a turn may come in the middle of a promise chain.
+        while (!this.rng.oneIn(3)) {
           await undefined;
-          if (this.#holds.length === 0 && this.dice.oneIn(2)) this.#giveTurn();
+          if (this.#pauses.length === 0 && this.rng.oneIn(2)) this.#giveTurn();
         }
       } else if (!this.#passTime()) {
         break;
@@ -131,33 +132,36 @@ export class Scheduler implements Timeline {
     this.#running = false;
   }
 
-  /** False means that no thread is ready. */
+  /** Returns false if no thread is ready. */
   #giveTurn(): boolean {
-    const ready = [...this.#speeds].filter(([player]) => player.ready);
+    const ready = [...this.#speeds].filter(([thread]) => thread.ready);
     if (ready.length === 0) return false;
-    let lot = this.dice.fraction() * ready.reduce((sum, [, speed]) => sum + speed, 0);
-    const [player] = ready.find(([, speed]) => {
-      lot -= speed;
-      return lot < 0;
+    let weightLeft = this.rng.fraction() * ready.reduce((sum, [, speed]) => sum + speed, 0);
+    const [thread] = ready.find(([, speed]) => {
+      weightLeft -= speed;
+      return weightLeft < 0;
     })!;
-    if (this.dice.oneIn(TURNS_PER_PACE)) for (const each of this.#speeds.keys()) this.add(each);
+    if (this.rng.oneIn(TURNS_PER_SPEED_CHANGE)) for (const each of this.#speeds.keys()) this.add(each);
     try {
-      player.takeTurn();
+      thread.takeTurn();
     } catch (cause) {
       const error = this.failure('corecast itself has thrown on a simulated thread', { cause });
-      // Left unhandled, it fails the test even if nobody waits.
+      // An unhandled rejection fails the test even if it is not waiting.
       if (this.#waiters.size === 0) void Promise.reject(error);
       this.#rejectWaiters(error);
     }
-    if (this.#waiters.size > 0 && ++this.#turnsSincePause === RESTLESS_TURNS) {
-      this.#rejectWaiters(this.failure(`The actors are still busy after ${RESTLESS_TURNS} turns, and may never pause`));
+    if (this.#waiters.size > 0 && ++this.#turnsSinceIdle === MAX_BUSY_TURNS) {
+      this.#rejectWaiters(this.failure(`The actors are still busy after ${MAX_BUSY_TURNS} turns, and may never pause`));
     }
     return true;
   }
 
-  /** Ends one wait, so that what follows it has run before the next ends; or moves time. False means that nobody waits. */
+  /**
+   * Ends one wait that is due, or else moves time. Only one ends, so that the code after it runs before the next ends.
+   * Returns false if there is no wait.
+   */
   #passTime(): boolean {
-    this.#turnsSincePause = 0;
+    this.#turnsSinceIdle = 0;
     let next = this.#nextDueAt;
     for (const waiter of this.#waiters) {
       if (waiter.until <= this.now) {
@@ -174,6 +178,6 @@ export class Scheduler implements Timeline {
   #rejectWaiters(error: Error): void {
     for (const { reject } of this.#waiters) reject(error);
     this.#waiters.clear();
-    this.#turnsSincePause = 0;
+    this.#turnsSinceIdle = 0;
   }
 }

@@ -1,11 +1,11 @@
-/** Where a run's seed comes from, and how it reaches whoever reads a failure. */
+/** Chooses a run's seed, and prints it when a test fails. */
 import { randomInt } from 'node:crypto';
 
-/** One for all kits of a process, so that one number replays a whole file. */
-let drawn: number | undefined;
+/** All kits of a process share one random seed, so that one number replays a whole file. */
+let randomSeed: number | undefined;
 
 /** The seed that the last kit ran with. */
-let latest: number | undefined;
+let latestSeed: number | undefined;
 
 let kitsStarted = 0;
 
@@ -19,13 +19,13 @@ interface Vitest {
 
 export function chooseSeed(given: number | undefined): number {
   const text = process.env.CORECAST_SEED;
-  if (given !== undefined) return checked('seed', given, given);
-  if (text) return checked('CORECAST_SEED', Number(text), JSON.stringify(text));
-  drawn ??= randomInt(2 ** 31);
-  return drawn;
+  if (given !== undefined) return checkSeed('seed', given, given);
+  if (text) return checkSeed('CORECAST_SEED', Number(text), JSON.stringify(text));
+  randomSeed ??= randomInt(2 ** 31);
+  return randomSeed;
 }
 
-function checked(what: string, seed: number, shown: unknown): number {
+function checkSeed(what: string, seed: number, shown: unknown): number {
   if (Number.isSafeInteger(seed)) return seed;
   throw new RangeError(`${what} must be a whole number, not ${String(shown)}`);
 }
@@ -35,13 +35,13 @@ export function replayHint(seed: number): string {
 }
 
 /**
- * A kit cannot see an assertion fail. Vitest says when a test has, and any other runner by the exit code.
+ * A kit cannot see an assertion fail. Vitest reports a failed test; with any other runner, the exit code does.
  *
- * @returns for a kit that starts outside a test, as in `beforeAll`, what to call whenever a test may be using it
+ * @returns if the kit starts outside a test, as in `beforeAll`, a function to call whenever a test may be using it
  */
 export async function printOnFailure(seed: number): Promise<(() => void) | undefined> {
-  if (latest === undefined) process.once('exit', (code) => code !== 0 && print(latest!));
-  latest = seed;
+  if (latestSeed === undefined) process.once('exit', (code) => code !== 0 && print(latestSeed!));
+  latestSeed = seed;
   const kit = ++kitsStarted;
   const runner = 'vitest';
   const vitest = process.env.VITEST ? ((await import(runner).catch(() => {})) as Vitest | undefined) : undefined;
@@ -49,7 +49,7 @@ export async function printOnFailure(seed: number): Promise<(() => void) | undef
 
   const listen = (): boolean => {
     try {
-      // A test that loops over seeds has failed with the last, whose listener vitest calls first.
+      // A test that loops over seeds has failed with the last seed, whose listener vitest calls first.
       vitest.onTestFailed((context) => {
         const test = context.task ?? context;
         if ((printedFor.get(test) ?? 0) >= kit) return;

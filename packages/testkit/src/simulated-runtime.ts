@@ -11,7 +11,7 @@ import {
   type ThreadHandle,
   type Usage,
 } from '@corecast/core/seams';
-import { Library } from './catalog.js';
+import { ClassRegistry } from './catalog.js';
 import { nextTurn } from './real-time.js';
 import type { Scheduler } from './scheduler.js';
 import { SimulatedThread } from './simulated-thread.js';
@@ -19,20 +19,20 @@ import { SimulatedThread } from './simulated-thread.js';
 /** Work takes no virtual time. */
 const NO_USAGE: Usage = { busyMs: 0, utilization: 0 };
 
-/** Code that was awaiting when its thread was killed cannot be kept from going on, but nobody hears or answers it. */
-class MortalStage extends Stage {
+/** Code that was awaiting when its thread was killed still resumes. Its sends are dropped, and its asks never settle. */
+class KillableStage extends Stage {
   killed = false;
 
   protected override createCourier(): Courier {
-    const living = super.createCourier();
+    const courier = super.createCourier();
     const never = (): Promise<never> => new Promise(() => {});
-    const silence = { [Symbol.asyncIterator]: () => ({ next: never }) };
+    const emptyStream = { [Symbol.asyncIterator]: () => ({ next: never }) };
     return {
-      system: living.system,
-      tell: (...message) => (this.killed ? undefined : living.tell(...message)),
-      ask: (...message) => (this.killed ? never() : living.ask(...message)),
-      push: (...message) => (this.killed ? never() : living.push(...message)),
-      stream: (...message) => (this.killed ? silence : living.stream(...message)),
+      system: courier.system,
+      tell: (...message) => (this.killed ? undefined : courier.tell(...message)),
+      ask: (...message) => (this.killed ? never() : courier.ask(...message)),
+      push: (...message) => (this.killed ? never() : courier.push(...message)),
+      stream: (...message) => (this.killed ? emptyStream : courier.stream(...message)),
     };
   }
 }
@@ -47,30 +47,30 @@ export class SimulatedRuntime implements Runtime {
   readonly facilities: SimulatedThread;
   readonly #commons: Commons;
   readonly #scheduler: Scheduler;
-  readonly #library = new Library();
-  /** The living ones, by slot. */
+  readonly #registry = new ClassRegistry();
+  /** The running workers, by slot. */
   readonly #workers = new Map<number, Worker>();
-  readonly #screens: Screen[] = [];
-  readonly #passesScreens: Screen = (actor, envelope) => this.#screens.every((screen) => screen(actor, envelope));
+  readonly #filters: Screen[] = [];
+  readonly #passesFilters: Screen = (actor, envelope) => this.#filters.every((filter) => filter(actor, envelope));
 
   constructor(commons: Commons, scheduler: Scheduler) {
     this.#commons = commons;
     this.#scheduler = scheduler;
-    this.facilities = new SimulatedThread(MAIN_SLOT, commons, scheduler, this.#library);
+    this.facilities = new SimulatedThread(MAIN_SLOT, commons, scheduler, this.#registry);
   }
 
-  /** Of the living threads. */
+  /** The runtimes of the threads that are running. */
   get stages(): Stage[] {
     return [this.facilities.stage, ...Array.from(this.#workers.values(), ({ thread }) => thread.stage)];
   }
 
-  /** Has every thread, present or to come, put its messages through the screen. */
-  screen(screen: Screen): void {
-    this.#screens.push(screen);
-    for (const { escort } of this.stages) escort.screenWith(this.#passesScreens);
+  /** Filters the messages of every thread, including those that start later. */
+  addFilter(filter: Screen): void {
+    this.#filters.push(filter);
+    for (const { escort } of this.stages) escort.screenWith(this.#passesFilters);
   }
 
-  /** False means that the slot has no thread now. */
+  /** Returns false if the slot has no thread now. */
   kill(slot: number): boolean {
     const worker = this.#workers.get(slot);
     worker?.kill();
@@ -80,20 +80,20 @@ export class SimulatedRuntime implements Runtime {
   launch({ thread: id, bulletinsBefore, meters, onExit }: Launch): ThreadHandle {
     const main = this.facilities;
     const slot = slotOf(id);
-    const thread = new SimulatedThread(slot, this.#commons, this.#scheduler, this.#library);
+    const thread = new SimulatedThread(slot, this.#commons, this.#scheduler, this.#registry);
     const bulletins: Bulletin[] = [];
     const post = { thread: id, bulletinsBefore, meters, nextBulletin: () => bulletins.shift()! };
-    const stage = new MortalStage(this.#commons, post, thread);
-    if (this.#screens.length > 0) stage.escort.screenWith(this.#passesScreens);
+    const stage = new KillableStage(this.#commons, post, thread);
+    if (this.#filters.length > 0) stage.escort.screenWith(this.#passesFilters);
 
     const kill = (): void => {
       if (thread.dead) return;
       const sightings = thread.beacon.sightings();
       this.#workers.delete(slot);
       stage.killed = true;
-      thread.die();
-      // Its promise chains run out before its death can be noticed.
-      this.#scheduler.holdFor(nextTurn());
+      thread.kill();
+      // The thread's pending microtasks run before another thread can notice its death.
+      this.#scheduler.pauseFor(nextTurn());
       main.enqueue(() => onExit({ reason: 'exit', how: 'was killed by the test', sightings }));
     };
     const call = <T>(request: () => Promise<T>): Promise<T> =>

@@ -1,35 +1,35 @@
 import { type Commons, Doorbell, type Driver, type Facilities, type Heap, type Stage } from '@corecast/core/seams';
-import { SimulatedBeacon } from './beacon.js';
-import { type Library, SimulatedCatalog } from './catalog.js';
-import type { Player, Scheduler } from './scheduler.js';
+import { type ClassRegistry, SimulatedCatalog } from './catalog.js';
+import { SimulatedHeartbeat } from './heartbeat.js';
+import type { Schedulable, Scheduler } from './scheduler.js';
 import { VirtualClock } from './virtual-clock.js';
 
-/** How far one turn goes. Short turns find races; long ones, up to a real thread's stride, get through bulk. */
-const FRAMES = [1, 1, 2, 4, 16, 256];
-const STEPS = [0, 1, 1, 2, 4, 32];
+/** The choices for one turn's length. Short turns find races; long ones, up to a real thread's batch, handle bulk. */
+const FRAMES_PER_TURN = [1, 1, 2, 4, 16, 256];
+const STEPS_PER_TURN = [0, 1, 1, 2, 4, 32];
 
-/** Runs one stage in the turns that the scheduler gives it. The dice decide what each turn does. */
-export class SimulatedThread implements Facilities, Driver, Player {
+/** Runs one thread's actors in the turns that the scheduler gives it. What each turn does is chosen at random. */
+export class SimulatedThread implements Facilities, Driver, Schedulable {
   readonly clock: VirtualClock;
   readonly catalog: SimulatedCatalog;
-  readonly beacon = new SimulatedBeacon();
+  readonly beacon = new SimulatedHeartbeat();
   readonly #commons: Commons;
   readonly #scheduler: Scheduler;
   readonly #doorbell: Doorbell;
-  /** What a real thread's event loop would bring. */
+  /** The callbacks that a real thread's event loop would run. */
   readonly #events: (() => void)[] = [];
   #stage: Stage | undefined;
   #parked = true;
   #closed = false;
   #dead = false;
 
-  constructor(slot: number, commons: Commons, scheduler: Scheduler, library: Library) {
+  constructor(slot: number, commons: Commons, scheduler: Scheduler, registry: ClassRegistry) {
     this.#commons = commons;
     this.#scheduler = scheduler;
     this.#doorbell = new Doorbell(commons.doorbells, slot);
     this.clock = new VirtualClock(scheduler);
-    this.catalog = new SimulatedCatalog(library, (work) => {
-      scheduler.holdFor(work);
+    this.catalog = new SimulatedCatalog(registry, (work) => {
+      scheduler.pauseFor(work);
       return new Promise((resolve) => this.enqueue(() => resolve(work)));
     });
     scheduler.add(this);
@@ -49,16 +49,16 @@ export class SimulatedThread implements Facilities, Driver, Player {
     this.#scheduler.wake();
   }
 
-  die(): void {
+  kill(): void {
     this.#dead = true;
     this.#scheduler.remove(this);
     this.stage.halt();
   }
 
-  // For the stage.
+  // For the thread's runtime.
 
   random(): number {
-    return this.#scheduler.dice.fraction();
+    return this.#scheduler.rng.fraction();
   }
 
   heap(): Heap {
@@ -87,55 +87,55 @@ export class SimulatedThread implements Facilities, Driver, Player {
 
   get ready(): boolean {
     if (!this.#parked || this.#events.length > 0 || this.clock.due) return true;
-    return !this.#closed && this.#rung;
+    return !this.#closed && this.#hasSignal;
   }
 
   takeTurn(): void {
-    const { dice } = this.#scheduler;
-    if (this.#events.length > 0 && dice.oneIn(2)) this.#events.shift()!();
-    else if (this.clock.due && dice.oneIn(2)) this.clock.fireNext();
-    else if (this.#stage !== undefined) this.#pass();
+    const { rng } = this.#scheduler;
+    if (this.#events.length > 0 && rng.oneIn(2)) this.#events.shift()!();
+    else if (this.clock.due && rng.oneIn(2)) this.clock.fireNext();
+    else if (this.#stage !== undefined) this.#runLoopOnce();
   }
 
-  #pass(): void {
+  #runLoopOnce(): void {
     const { stage } = this;
     this.#parked = false;
     stage.progress.note();
     if (!this.#closed) this.#read();
-    for (let left = this.#scheduler.dice.pick(STEPS); left > 0 && !this.#dead; left--) {
+    for (let left = this.#scheduler.rng.pick(STEPS_PER_TURN); left > 0 && !this.#dead; left--) {
       if (!stage.step() || stage.alarmed) break;
     }
     if (!stage.queue.empty) return;
-    // Set first, since parking may wake the thread.
+    // This is set first, since parking may wake the thread.
     this.#parked = true;
     if (!this.#closed && !stage.park(this.#onDoorbell)) this.#parked = false;
   }
 
   /**
-   * Node may deliver a ring that a turn has answered already. That uses up the wait, and no turn follows to renew it, so
-   * a ring from outside any turn, as after real I/O, would go unheard.
+   * Node may deliver a wake-up that a turn has handled already. That uses up the wait, and no turn follows to renew it.
+   * It is renewed here, or a wake-up from outside any turn, as after real I/O, would be missed.
    */
   readonly #onDoorbell = (): void => {
-    const asleep = this.#parked && !this.#closed && !this.#dead && !this.#rung;
+    const asleep = this.#parked && !this.#closed && !this.#dead && !this.#hasSignal;
     if (asleep) this.stage.peers.switchboard.park(this.#onDoorbell);
     this.#scheduler.wake();
   };
 
-  get #rung(): boolean {
+  get #hasSignal(): boolean {
     return this.#doorbell.alarmed || this.#callers().length > 0;
   }
 
-  /** Not every alarm is heeded at once: a real thread may have read part of what was sent before the alarm was raised. */
+  /** Not every alarm is handled at once: a real thread may have read part of what was sent before the alarm was raised. */
   #read(): void {
-    const { dice } = this.#scheduler;
+    const { rng } = this.#scheduler;
     const { stage } = this;
     const callers = this.#callers();
     stage.unpark();
-    if (stage.alarmed && dice.oneIn(2)) {
+    if (stage.alarmed && rng.oneIn(2)) {
       stage.poll();
-    } else if (callers.length > 0 && !dice.oneIn(4)) {
-      const caller = dice.pick(callers);
-      if (!stage.peers.switchboard.pollOne(caller, dice.pick(FRAMES))) this.#doorbell.dismiss(caller);
+    } else if (callers.length > 0 && !rng.oneIn(4)) {
+      const caller = rng.pick(callers);
+      if (!stage.peers.switchboard.pollOne(caller, rng.pick(FRAMES_PER_TURN))) this.#doorbell.dismiss(caller);
     }
   }
 

@@ -2,11 +2,11 @@ import { type ActorSystem, type Ref, resource, type SupervisorStrategy, type Sys
 import { checkMilliseconds, checkOptions, Engine, MAIN_SLOT, Resource, systemOf } from '@corecast/core/seams';
 import { MemoryStore, namesRequired, substituteStore } from '@corecast/persistence/seams';
 import type { Probe } from './probe.js';
+import { ProbeActor } from './probe-actor.js';
 import { withinRealTime } from './real-time.js';
 import { readRecording } from './recording-file.js';
-import { RecordingProbe } from './recording-probe.js';
 import type { Replay, ReplayOptions } from './replay.js';
-import { Replayer, type Theatre } from './replayer.js';
+import { Replayer, type ReplayHost } from './replayer.js';
 import { Scheduler } from './scheduler.js';
 import { chooseSeed, printOnFailure } from './seed.js';
 import { SimulatedRuntime } from './simulated-runtime.js';
@@ -18,13 +18,13 @@ export interface TestKitOptions extends Pick<SystemOptions, 'config' | 'logger'>
   readonly provide?: readonly (readonly [Resource<unknown>, unknown])[] | undefined;
   /**
    * Where persistent actors keep their state. Left out, in a new store in memory. Another kit's `store` gives this one
-   * what that has left, as after a restart of the process; and `'configured'` gives the database that the config names.
+   * that kit's data, as after a restart of the process; and `'configured'` gives the database that the config names.
    */
   readonly store?: TestStore | 'configured' | undefined;
 }
 
 /** Stored messages are due at dates, so a kit begins at the date where its store's last kit has left off. */
-const lastTimelines = new WeakMap<TestStore, Scheduler>();
+const lastSchedulers = new WeakMap<TestStore, Scheduler>();
 
 declare const brand: unique symbol;
 
@@ -37,19 +37,19 @@ export interface TestStore {
 const CORES = 4;
 /** The real time that disposal leaves to hooks which do real I/O, before it moves virtual time. A guess. */
 const GRACE_MS = 500;
-/** The real time that it then leaves for each step of virtual time, to actors that never pause. A guess. */
+/** The real time that disposal then waits at each step of virtual time, if the actors never go idle. A guess. */
 const STEP_MS = 100;
 
 /** An actor system whose threads and time are simulated on the test's own thread. */
 export class TestKit implements AsyncDisposable {
   readonly system: ActorSystem;
   readonly seed: number;
-  /** To start another kit with. Undefined if the store is the configured one. */
+  /** The store, for starting another kit on it. It is undefined if the store is the configured one. */
   readonly store: TestStore | undefined;
   readonly #engine: Engine;
   readonly #runtime: SimulatedRuntime;
   readonly #scheduler: Scheduler;
-  #probes = 0;
+  #probeCount = 0;
 
   static async start(options: TestKitOptions = {}): Promise<TestKit> {
     checkOptions('TestKit.start', options, ['config', 'seed', 'provide', 'logger', 'store']);
@@ -58,8 +58,8 @@ export class TestKit implements AsyncDisposable {
       throw new TypeError("store takes another kit's store, or 'configured'");
     }
     const memory = store === 'configured' ? undefined : (store as object as TestStore);
-    const scheduler = new Scheduler(chooseSeed(options.seed), memory && lastTimelines.get(memory)?.date);
-    if (memory !== undefined) lastTimelines.set(memory, scheduler);
+    const scheduler = new Scheduler(chooseSeed(options.seed), memory && lastSchedulers.get(memory)?.date);
+    if (memory !== undefined) lastSchedulers.set(memory, scheduler);
     scheduler.onActivity = await printOnFailure(scheduler.seed);
     let runtime!: SimulatedRuntime;
     const engine = await Engine.start(
@@ -81,7 +81,7 @@ export class TestKit implements AsyncDisposable {
       CORES,
     );
     const kit = new TestKit(engine, runtime, scheduler, memory);
-    // Every run begins at rest, however long the test takes to make its first move.
+    // Every run begins idle, however long the test takes to send its first message.
     await kit.settle();
     return kit;
   }
@@ -112,16 +112,16 @@ export class TestKit implements AsyncDisposable {
     if (!(Array.isArray(classes) && classes.every((each) => typeof each === 'function'))) {
       throw new TypeError('classes takes a list of classes, as in [Money]');
     }
-    const theatre: Theatre = {
+    const host: ReplayHost = {
       engine: this.#engine,
       probe: (strategy) => this.#probe(strategy),
-      screen: (screen) => this.#runtime.screen(screen),
+      addFilter: (filter) => this.#runtime.addFilter(filter),
       advance: (ms) => this.advance(ms),
       restart: (ref) => this.restart(ref),
     };
     const reading = readRecording(file);
-    this.#scheduler.holdFor(reading);
-    return (await Replayer.begin(theatre, type, await reading, options)) as Replay as Replay<P>;
+    this.#scheduler.pauseFor(reading);
+    return (await Replayer.start(host, type, await reading, options)) as Replay as Replay<P>;
   }
 
   /** Resolves once no thread has anything left to do at the present virtual time. */
@@ -181,10 +181,10 @@ export class TestKit implements AsyncDisposable {
     await termination;
   }
 
-  #probe(strategy?: SupervisorStrategy): RecordingProbe {
+  #probe(strategy?: SupervisorStrategy): ProbeActor {
     const awaiting = (): boolean => this.#runtime.stages.some((stage) => !stage.queue.idle);
     const simulation = { engine: this.#engine, scheduler: this.#scheduler, awaiting };
-    return new RecordingProbe(simulation, `probe-${++this.#probes}`, strategy);
+    return new ProbeActor(simulation, `probe-${++this.#probeCount}`, strategy);
   }
 }
 

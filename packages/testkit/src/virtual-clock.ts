@@ -6,7 +6,7 @@ interface Timer {
 }
 
 /** The time that all threads of a simulation share. */
-export interface Timeline {
+export interface VirtualTime {
   readonly now: number;
   readonly date: number;
   /** There may be something to do. */
@@ -15,27 +15,27 @@ export interface Timeline {
 
 /** One simulated thread's timers. They fire when the thread gets a turn, in the order in which they are due. */
 export class VirtualClock implements Clock {
-  readonly #timeline: Timeline;
+  readonly #time: VirtualTime;
   #timers: Timer[] = [];
   #closed = false;
 
-  constructor(timeline: Timeline) {
-    this.#timeline = timeline;
+  constructor(time: VirtualTime) {
+    this.#time = time;
   }
 
   now(): number {
-    return this.#timeline.now;
+    return this.#time.now;
   }
 
   date(): number {
-    return this.#timeline.date;
+    return this.#time.date;
   }
 
   after(ms: number, callback: () => void): Cancel {
     if (ms === Infinity || this.#closed) return () => {};
     const timer = { dueAt: this.now() + Math.max(ms, 0), callback };
     this.#timers.splice(this.#timers.findLastIndex(({ dueAt }) => dueAt <= timer.dueAt) + 1, 0, timer);
-    if (this.due) this.#timeline.wake();
+    if (this.due) this.#time.wake();
     return () => {
       const index = this.#timers.indexOf(timer);
       if (index >= 0) this.#timers.splice(index, 1);

@@ -1,25 +1,25 @@
 import { Actor, oneForOne, ThreadLostError } from '@corecast/core';
 import { describe, expect, test } from 'vitest';
-import { Counter, startKit } from './fixture.js';
+import { Counter, startKit } from './fixtures/kit.js';
 
 describe('killThreadOf', () => {
   test('loses all that is on the thread and nothing else, and the old refs work again', async () => {
     const kit = await startKit();
-    const [victim, other] = [kit.system.spawn(Counter), kit.system.spawn(Counter)];
-    const actors = [victim, kit.system.spawn(Counter, { near: victim }), other];
+    const [killed, other] = [kit.system.spawn(Counter), kit.system.spawn(Counter)];
+    const actors = [killed, kit.system.spawn(Counter, { near: killed }), other];
     const losses = [];
     kit.system.events.subscribe('threadLost', (loss) => losses.push(loss));
     await Promise.all(actors.map((actor) => actor.ask.add(1)));
-    const open = victim.ask.relay(kit.probe().ref).catch((error) => error);
+    const open = killed.ask.relay(kit.probe().ref).catch((error) => error);
     await kit.settle();
 
-    await kit.killThreadOf(victim);
+    await kit.killThreadOf(killed);
     expect(await open).toBeInstanceOf(ThreadLostError);
     expect(await Promise.all(actors.map((actor) => actor.ask.add(1)))).toEqual([1, 1, 2]);
-    expect(losses).toMatchObject([{ reason: 'exit', handlers: [{ actor: victim.path, method: 'relay' }] }]);
+    expect(losses).toMatchObject([{ reason: 'exit', handlers: [{ actor: killed.path, method: 'relay' }] }]);
   });
 
-  test('runs no hook, and nobody hears code that was awaiting', async () => {
+  test('runs no hook, and drops the sends of code that was awaiting', async () => {
     const kit = await startKit();
     const [probe, hooks] = [kit.probe(), []];
     let wake;
@@ -77,13 +77,13 @@ describe('killThreadOf', () => {
 
 describe('restart', () => {
   test('comes after the messages sent so far, and neither consults the parent nor counts as a failure', async () => {
-    const [kit, story] = [await startKit(), []];
+    const [kit, events] = [await startKit(), []];
     class Child extends Actor {
       note(word) {
-        story.push(word);
+        events.push(word);
       }
       preRestart(error, message) {
-        story.push(error.message, message);
+        events.push(error.message, message);
       }
     }
     class Parent extends Actor {
@@ -92,12 +92,12 @@ describe('restart', () => {
         return this.ctx.spawn(Child, { name: 'child' });
       }
     }
-    kit.system.events.subscribe('failure', (failure) => story.push(failure));
+    kit.system.events.subscribe('failure', (failure) => events.push(failure));
     const child = await kit.system.spawn(Parent, { name: 'parent' }).ask.child();
     child.tell.note('before');
     await kit.restart(child);
     await child.ask.note('after');
-    expect(story).toEqual(['before', '/user/parent/child was restarted by the test', undefined, 'after']);
+    expect(events).toEqual(['before', '/user/parent/child was restarted by the test', undefined, 'after']);
   });
 
   test('clears the state of an actor, or of every routee of a pool', async () => {

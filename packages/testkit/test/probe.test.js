@@ -1,10 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import { Actor, Rejection } from '@corecast/core';
 import { describe, expect, test } from 'vitest';
-import { Counter, startKit } from './fixture.js';
+import { Counter, startKit } from './fixtures/kit.js';
 
 /** Tells the probe `late()` after that much virtual time. */
-class Laggard extends Actor {
+class DelayedSender extends Actor {
   async tellAfter(ms, silent, probe) {
     await Promise.allSettled([silent.with({ timeout: ms }).ask.wait()]);
     probe.tell.late();
@@ -12,7 +12,7 @@ class Laggard extends Actor {
 }
 
 function tellAfter(kit, ms, probe) {
-  kit.system.spawn(Laggard).tell.tellAfter(ms, kit.probe().ref, probe.ref);
+  kit.system.spawn(DelayedSender).tell.tellAfter(ms, kit.probe().ref, probe.ref);
 }
 
 describe('expect', () => {

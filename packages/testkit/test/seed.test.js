@@ -6,13 +6,13 @@ import { fileURLToPath } from 'node:url';
 import { Actor } from '@corecast/core';
 import { TestKit } from '@corecast/testkit';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { startKit } from './fixture.js';
-import { race } from './programs/race.js';
+import { startKit } from './fixtures/kit.js';
+import { race } from './fixtures/programs/race.js';
 
 afterEach(() => vi.unstubAllEnvs());
 
 function runNode(args, env = {}) {
-  const cwd = fileURLToPath(new URL('programs', import.meta.url));
+  const cwd = fileURLToPath(new URL('fixtures/programs', import.meta.url));
   return new Promise((resolve) => {
     execFile(process.execPath, args, { cwd, env: { PATH: process.env.PATH, ...env } }, (error, stdout, stderr) => {
       resolve({ failed: error !== null, stdout, stderr });
@@ -39,9 +39,9 @@ describe('a seed', () => {
 
   test('never decides whether a message sent after a real pause arrives', async () => {
     let arrive;
-    class Player extends Actor {
-      rally(other, strokes) {
-        if (strokes > 0) other.tell.rally(this.ctx.self, strokes - 1);
+    class Pinger extends Actor {
+      ping(other, left) {
+        if (left > 0) other.tell.ping(this.ctx.self, left - 1);
       }
 
       call() {
@@ -50,17 +50,17 @@ describe('a seed', () => {
     }
     for (const seed of SEEDS) {
       const kit = await startKit({ seed });
-      const players = [kit.system.spawn(Player), kit.system.spawn(Player)];
-      for (const player of [...players, ...players, ...players]) {
-        players[0].tell.rally(players[1], 5);
+      const pingers = [kit.system.spawn(Pinger), kit.system.spawn(Pinger)];
+      for (const pinger of [...pingers, ...pingers, ...pingers]) {
+        pingers[0].tell.ping(pingers[1], 5);
         await kit.settle();
-        // Node delivers the rally's wake-ups late. After them, only the tell itself can start the simulation again.
+        // Node delivers the exchange's wake-ups late. After them, only the tell itself can start the simulation again.
         await setTimeout(2);
         const arrival = new Promise((resolve) => {
           arrive = resolve;
         });
-        player.tell.call();
-        expect(await arrival).toBe(player.path);
+        pinger.tell.call();
+        expect(await arrival).toBe(pinger.path);
       }
     }
   });

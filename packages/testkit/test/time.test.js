@@ -1,7 +1,7 @@
 import { Actor } from '@corecast/core';
 import { TestKit } from '@corecast/testkit';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { Counter, startKit } from './fixture.js';
+import { Counter, startKit } from './fixtures/kit.js';
 
 const HOUR_MS = 3_600_000;
 
@@ -75,26 +75,26 @@ describe('virtual time', () => {
 });
 
 describe('settle', () => {
-  class Player extends Actor {
-    hit(other, left, log) {
-      if (left > 0) other.tell.hit(this.ctx.self, left - 1, log);
+  class Pinger extends Actor {
+    ping(other, left, log) {
+      if (left > 0) other.tell.ping(this.ctx.self, left - 1, log);
       else log.tell.done();
     }
   }
 
   test('waits for a long exchange between threads', async () => {
     const [kit, done] = [await startKit(), vi.fn()];
-    kit.system.spawn(Player).tell.hit(kit.system.spawn(Player), 1000, kit.system.expose({ done }));
+    kit.system.spawn(Pinger).tell.ping(kit.system.spawn(Pinger), 1000, kit.system.expose({ done }));
     await kit.settle();
     expect(done).toHaveBeenCalledOnce();
   });
 
   test('fails, with the seed, if the exchange never ends', async () => {
     const kit = await startKit({ seed: 5 });
-    const player = kit.system.spawn(Player);
-    player.tell.hit(kit.system.spawn(Player), Infinity);
+    const pinger = kit.system.spawn(Pinger);
+    pinger.tell.ping(kit.system.spawn(Pinger), Infinity);
     await expect(kit.settle()).rejects.toThrow(/still busy.*seed 5/);
-    await kit.system.stop(player);
+    await kit.system.stop(pinger);
   });
 });
 
@@ -103,11 +103,11 @@ describe('disposal', () => {
 
   test('stops the actors and ends the system', async () => {
     const postStop = vi.fn();
-    class Tidy extends Actor {
+    class WithPostStop extends Actor {
       postStop = postStop;
     }
     const kit = await TestKit.start(options);
-    kit.system.spawn(Tidy);
+    kit.system.spawn(WithPostStop);
     await kit[Symbol.asyncDispose]();
     await kit.system.whenTerminated;
     expect(postStop).toHaveBeenCalledOnce();
@@ -120,13 +120,13 @@ describe('disposal', () => {
   });
 
   test('ends actors that never pause', async () => {
-    class Restless extends Actor {
+    class Spinner extends Actor {
       spin() {
         this.ctx.self.tell.spin();
       }
     }
     const kit = await TestKit.start(options);
-    kit.system.spawn(Restless).tell.spin();
+    kit.system.spawn(Spinner).tell.spin();
     await kit[Symbol.asyncDispose]();
     await expect(kit.system.whenTerminated).resolves.toBeUndefined();
   });

@@ -1,9 +1,9 @@
 import { Actor, resource, SerializationError, transfer } from '@corecast/core';
 import { TestKit } from '@corecast/testkit';
 import { describe, expect, test, vi } from 'vitest';
-import { startKit } from './fixture.js';
+import { startKit } from './fixtures/kit.js';
 
-class Keeper extends Actor {
+class Holder extends Actor {
   #kept;
 
   constructor(value) {
@@ -30,43 +30,43 @@ class Money {
 }
 
 describe.each(['main', 'default-dispatcher'])('for an actor on %s', (dispatcher) => {
-  const spawn = async (...args) => (await startKit()).system.spawn(Keeper, { dispatcher, args });
+  const spawn = async (...args) => (await startKit()).system.spawn(Holder, { dispatcher, args });
 
   test('arguments are copied at the send, and so are replies', async () => {
-    const [keeper, list] = [await spawn(), [1]];
-    keeper.tell.keep(list);
+    const [holder, list] = [await spawn(), [1]];
+    holder.tell.keep(list);
     list.push(2);
-    (await keeper.ask.kept()).push(3);
-    expect(await keeper.ask.kept()).toEqual([1]);
+    (await holder.ask.kept()).push(3);
+    expect(await holder.ask.kept()).toEqual([1]);
   });
 
   test('spawn arguments are copied', async () => {
     const list = [1];
-    const keeper = await spawn(list);
+    const holder = await spawn(list);
     list.push(2);
-    expect(await keeper.ask.kept()).toEqual([1]);
+    expect(await holder.ask.kept()).toEqual([1]);
   });
 
   test('what real threads refuse is refused', async () => {
-    const keeper = await spawn();
-    expect(() => keeper.tell.keep({ callback() {} })).toThrow(SerializationError);
-    expect(() => keeper.tell.keep(new (class Cart {})())).toThrow(/Cart/);
-    await expect(keeper.ask.leak()).rejects.toThrow(SerializationError);
+    const holder = await spawn();
+    expect(() => holder.tell.keep({ callback() {} })).toThrow(SerializationError);
+    expect(() => holder.tell.keep(new (class Cart {})())).toThrow(/Cart/);
+    await expect(holder.ask.leak()).rejects.toThrow(SerializationError);
   });
 
   test('a class with a module keeps its class, exported or not', async () => {
-    const keeper = await spawn();
-    keeper.tell.keep(new Money());
-    expect(await keeper.ask.kept()).toStrictEqual(new Money());
+    const holder = await spawn();
+    holder.tell.keep(new Money());
+    expect(await holder.ask.kept()).toStrictEqual(new Money());
   });
 
   test('a transfer detaches, shared memory is shared, and a value larger than the ring arrives', async () => {
-    const [keeper, moved, shared] = [await spawn(), new Uint8Array([7]), new Int32Array(new SharedArrayBuffer(4))];
+    const [holder, moved, shared] = [await spawn(), new Uint8Array([7]), new Int32Array(new SharedArrayBuffer(4))];
     const large = 'x'.repeat(1 << 20);
-    keeper.tell.keep(transfer({ moved, shared, large }, [moved.buffer]));
+    holder.tell.keep(transfer({ moved, shared, large }, [moved.buffer]));
     shared[0] = 9;
     expect(moved.byteLength).toBe(0);
-    expect(await keeper.ask.kept()).toEqual({ moved: new Uint8Array([7]), shared, large });
+    expect(await holder.ask.kept()).toEqual({ moved: new Uint8Array([7]), shared, large });
   });
 });
 

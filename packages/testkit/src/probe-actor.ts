@@ -16,18 +16,18 @@ export interface Simulation {
 }
 
 /** A probe is an actor under `/system`, so that it outlives the program's actors and no config for `/user` touches it. */
-export class RecordingProbe implements Probe {
+export class ProbeActor implements Probe {
   readonly ref: ActorRef;
   readonly #simulation: Simulation;
   readonly #messages: Received[] = [];
-  /** The causes, by actor id. */
+  /** For each watched actor that has stopped, the cause, by the actor's id. */
   readonly #terminated = new Map<string, unknown>();
   readonly #listeners = new Set<() => void>();
 
   constructor(simulation: Simulation, name: string, strategy?: SupervisorStrategy) {
     const { stage, guardians } = simulation.engine;
     const probe = this;
-    class Recorder extends Actor {
+    class Receiver extends Actor {
       protected override supervisorStrategy = strategy;
 
       record(method: string, args: unknown[]): unknown {
@@ -39,27 +39,27 @@ export class RecordingProbe implements Probe {
         probe.#notify();
       }
     }
-    handleAnyMethod(Recorder, (method) => {
-      return function (this: Recorder, ...args) {
+    handleAnyMethod(Receiver, (method) => {
+      return function (this: Receiver, ...args) {
         return this.record(method, args);
       };
     });
     if (!guardians.system.spawns) throw simulation.scheduler.failure('The system has ended, and takes no new probe');
     this.#simulation = simulation;
-    this.ref = stage.spawner.launchHere(guardians.system, name, Recorder);
+    this.ref = stage.spawner.launchHere(guardians.system, name, Receiver);
   }
 
   async expect<Name extends string>(method?: Name, ms = DEFAULT_WAIT_MS): Promise<Received<unknown, Name>> {
     if (method !== undefined && typeof method !== 'string') throw new TypeError("expect takes a method's name first");
     const expected = method === undefined ? 'a message' : `${method}()`;
-    const message = await this.#await(ms, () => this.#messages.shift(), true);
+    const message = await this.#waitFor(ms, () => this.#messages.shift(), true);
     if (message === undefined) throw this.#failure(`${expected}, but none came within ${ms} ms`);
     if (method !== undefined && message.method !== method) throw this.#failure(`${expected}, but got ${show(message)}`);
     return message as Received<unknown, Name>;
   }
 
   async expectNone(ms = DEFAULT_WAIT_MS): Promise<void> {
-    const message = await this.#await(ms, () => this.#messages.shift(), false);
+    const message = await this.#waitFor(ms, () => this.#messages.shift(), false);
     if (message !== undefined) throw this.#failure(`no message for ${ms} ms, but got ${show(message)}`);
   }
 
@@ -70,7 +70,7 @@ export class RecordingProbe implements Probe {
     // A probe ends last, with its system.
     if (cell === undefined && !stage.isAlive(stage.thread)) return this.#terminated.get(id);
     cell?.ties.watch(address);
-    if (await this.#await(ms, () => this.#terminated.has(id) || undefined, true)) return this.#terminated.get(id);
+    if (await this.#waitFor(ms, () => this.#terminated.has(id) || undefined, true)) return this.#terminated.get(id);
     throw this.#failure(`${ref.path} to stop, but it did not within ${ms} ms`);
   }
 
@@ -86,8 +86,8 @@ export class RecordingProbe implements Probe {
     for (const listener of this.#listeners) listener();
   }
 
-  /** @param patient whether to wait as long again in real time, if an actor awaits what may be real I/O */
-  async #await<T>(ms: number, take: () => T | undefined, patient: boolean): Promise<T | undefined> {
+  /** @param allowsIo whether to wait as long again in real time, if an actor awaits what may be real I/O */
+  async #waitFor<T>(ms: number, take: () => T | undefined, allowsIo: boolean): Promise<T | undefined> {
     checkMilliseconds('The wait', ms);
     if (ms === Infinity) throw new RangeError('A probe cannot wait for ever');
     let found = take();
@@ -106,7 +106,7 @@ export class RecordingProbe implements Probe {
     this.#listeners.add(listener);
     try {
       await wait.over;
-      if (found === undefined && patient && this.#simulation.awaiting()) await withinRealTime(ms, arrival);
+      if (found === undefined && allowsIo && this.#simulation.awaiting()) await withinRealTime(ms, arrival);
     } finally {
       this.#listeners.delete(listener);
     }

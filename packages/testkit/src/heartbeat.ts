@@ -1,11 +1,11 @@
 import { type Address, type Beacon, type Method, type Sighting, STARTING } from '@corecast/core/seams';
 
-type Work = readonly [Address, Method];
+type Call = readonly [Address, Method];
 
-/** What a simulated thread is running. */
-export class SimulatedBeacon implements Beacon {
-  readonly #stack: Work[] = [];
-  readonly #awaiting = new Map<number, Work>();
+/** Tracks the handlers that a simulated thread is running or awaiting. */
+export class SimulatedHeartbeat implements Beacon {
+  readonly #stack: Call[] = [];
+  readonly #awaiting = new Map<number, Call>();
   #lastToken = 0;
 
   enter(actor: Address, method: Method): number {
@@ -25,10 +25,10 @@ export class SimulatedBeacon implements Beacon {
     this.#awaiting.delete(token);
   }
 
-  /** The code on the stack; or, if there is none, the work that awaits. */
+  /** The handler on top of the stack, or else all those that await. */
   sightings(): Sighting[] {
-    const works = this.#stack.length > 0 ? this.#stack.slice(-1) : [...this.#awaiting.values()];
-    return works.map(([{ id, path }, method]) => ({
+    const calls = this.#stack.length > 0 ? this.#stack.slice(-1) : [...this.#awaiting.values()];
+    return calls.map(([{ id, path }, method]) => ({
       id,
       actor: path,
       method: method.name,
