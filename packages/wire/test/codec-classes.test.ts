@@ -46,7 +46,7 @@ class Secret {
   }
 }
 
-class Heir extends Secret {
+class SecretSubclass extends Secret {
   static override module = 'secret';
 }
 
@@ -100,13 +100,14 @@ describe.each(ROUTES)('the route %s', (route) => {
   });
 
   test('encode and decode may send', () => {
-    class Chatty {
+    class SendsWhileCoding {
       static module = 'chatty';
-      heard: unknown;
+      received: unknown;
       static encode = () => send([new Money(1)])[0];
-      static decode = (money: Money) => Object.assign(new Chatty(), { heard: send([{ cents: money.cents }]) });
+      static decode = (money: Money) =>
+        Object.assign(new SendsWhileCoding(), { received: send([{ cents: money.cents }]) });
     }
-    expect(send([{ a: new Chatty(), b: 2 }])).toEqual([{ a: { heard: [{ cents: 1 }] }, b: 2 }]);
+    expect(send([{ a: new SendsWhileCoding(), b: 2 }])).toEqual([{ a: { received: [{ cents: 1 }] }, b: 2 }]);
   });
 
   const loop: unknown[] = [];
@@ -115,7 +116,7 @@ describe.each(ROUTES)('the route %s', (route) => {
   test.each<[string, unknown, RegExp]>([
     ['a subclass without a module', new (class Pixel extends Point {})(), /Pixel.*static module/],
     ['private members', new Secret(), /#private/],
-    ['inherited private members', new Heir(), /#private/],
+    ['inherited private members', new SecretSubclass(), /#private/],
     ['hidden fields', Object.defineProperty(new Point(), 'id', { value: 1 }), /not enumerable/],
     ['the state of a built-in', new Registry(), /extends Map/],
     ['a class that the host refuses', new Local(), /entry file/],

@@ -83,25 +83,25 @@ describe.each(THREAD_ROUTES)('%s threads', (route) => {
 
   test('refuses a buffer that a getter moves meanwhile', () => {
     const buffer = new ArrayBuffer(8);
-    const thief = {
-      get loot() {
+    const withGetter = {
+      get field() {
         return send([transfer({}, [buffer])]);
       },
     };
-    expect(refusalOf(() => send([transfer([buffer], [buffer]), thief])).reason).toMatch(/detached/);
+    expect(refusalOf(() => send([transfer([buffer], [buffer]), withGetter])).reason).toMatch(/detached/);
   });
 
   test.each<[string, (port: MessagePort) => unknown]>([
     ['closes', (port) => port.close()],
     ['moves', (port) => send([transfer(port, [port])])],
-  ])('refuses a port that a getter %s meanwhile', (_, spoil) => {
+  ])('refuses a port that a getter %s meanwhile', (_, invalidate) => {
     const { port1 } = channel();
-    const thief = {
-      get loot() {
-        return void spoil(port1);
+    const withGetter = {
+      get field() {
+        return void invalidate(port1);
       },
     };
-    expect(refusalOf(() => send([transfer([port1], [port1]), thief])).reason).toMatch(/closed or has been moved/);
+    expect(refusalOf(() => send([transfer([port1], [port1]), withGetter])).reason).toMatch(/closed or has been moved/);
   });
 });
 

@@ -192,7 +192,7 @@ describe.each(THREAD_ROUTES)('%s threads', (route) => {
   });
 });
 
-test('a long path is spelt by its ends, and kept whole', () => {
+test('a long path is shown by its ends, and kept whole', () => {
   const { path, message } = refusalOf(() =>
     setUp().across([{ list: nest(20, (next) => ({ next: next || Symbol() })) }]),
   );

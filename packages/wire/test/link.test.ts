@@ -48,7 +48,7 @@ const schedule = fc.record({
   ),
 });
 
-function play({ ringBytes, connectAt, steps }: typeof schedule extends fc.Arbitrary<infer T> ? T : never) {
+function runSchedule({ ringBytes, connectAt, steps }: typeof schedule extends fc.Arbitrary<infer T> ? T : never) {
   const pair = setUp(ringBytes);
   const sent: Message[] = [];
   const byChannel = new Set<number>();
@@ -70,7 +70,7 @@ function play({ ringBytes, connectAt, steps }: typeof schedule extends fc.Arbitr
 
 test('under any schedule, small, large and moved payloads arrive in order and leave no backlog', () => {
   const property = fc.property(schedule, (plan) => {
-    const { sender, receiver, sent, isConnected, connect, drain } = play(plan);
+    const { sender, receiver, sent, isConnected, connect, drain } = runSchedule(plan);
     if (!isConnected) connect();
     drain();
     deepStrictEqual(receiver.received, sent);
@@ -82,7 +82,7 @@ test('under any schedule, small, large and moved payloads arrive in order and le
 
 test('each frame is either read or reclaimed, once and in order, before or after the close', () => {
   const property = fc.property(schedule, fc.boolean(), (plan, closeFirst) => {
-    const { sender, receiver, sent, byChannel } = play(plan);
+    const { sender, receiver, sent, byChannel } = runSchedule(plan);
     receiver.link.close();
     if (closeFirst) sender.link.close();
     const reclaimed: unknown[] = [];

@@ -20,7 +20,7 @@ export function idOf(words: Int32Array): number {
   return words[0]!;
 }
 
-export interface Desk {
+export interface ThreadSetup {
   readonly slot: number;
   readonly buffer: SharedArrayBuffer;
   readonly doorbells: Doorbells;
@@ -28,7 +28,7 @@ export interface Desk {
   readonly counts: Int32Array;
 }
 
-function sit({ slot, buffer, doorbells }: Desk) {
+function attach({ slot, buffer, doorbells }: ThreadSetup) {
   const own = new Doorbell(doorbells, slot);
   const queue = new SharedQueue(buffer, { alarm: (to) => new Doorbell(doorbells, to).alarm(), runsOnly: () => true });
   /** It has no timeout, so a lost wake-up hangs it. */
@@ -43,9 +43,9 @@ function sit({ slot, buffer, doorbells }: Desk) {
 }
 
 /** Sends the ids from `first`, and tries to take every seventh back. */
-export async function send(desk: Desk, first: number, count: number): Promise<void> {
-  const { queue, sleep } = sit(desk);
-  const { slot, counts } = desk;
+export async function send(setup: ThreadSetup, first: number, count: number): Promise<void> {
+  const { queue, sleep } = attach(setup);
+  const { slot, counts } = setup;
   const segment = new QueueProducer(
     queue,
     queue.claimSegment(slot, () => true),
@@ -63,15 +63,15 @@ export async function send(desk: Desk, first: number, count: number): Promise<vo
 }
 
 /** Takes until the queue is closed and empty, and says how many it took. */
-export async function take(desk: Desk): Promise<number> {
-  const { queue, sleep } = sit(desk);
-  const [host, into] = [queue.hostSlots.indexOf(desk.slot), new Packet()];
+export async function take(setup: ThreadSetup): Promise<number> {
+  const { queue, sleep } = attach(setup);
+  const [host, into] = [queue.hostSlots.indexOf(setup.slot), new Packet()];
   for (let taken = 0; ; ) {
     const { closed } = queue;
-    const found = queue.take(desk.slot, into);
+    const found = queue.take(setup.slot, into);
     queue.offerRoom();
     if (found) {
-      Atomics.add(desk.counts, idOf(into.words), 1);
+      Atomics.add(setup.counts, idOf(into.words), 1);
       taken++;
     } else if (closed) {
       return taken;
@@ -83,12 +83,12 @@ export async function take(desk: Desk): Promise<number> {
 }
 
 /** Never returns to the event loop, so that it is killed at any instruction. */
-export function sendForEver(desk: Desk): never {
-  const { queue } = sit(desk);
+export function sendForEver(setup: ThreadSetup): never {
+  const { queue } = attach(setup);
   const segment = new QueueProducer(
     queue,
-    queue.claimSegment(desk.slot, () => true),
-    { thread: desk.slot, slot: desk.slot, taken() {} },
+    queue.claimSegment(setup.slot, () => true),
+    { thread: setup.slot, slot: setup.slot, taken() {} },
   );
   for (let id = 0; ; id++) {
     segment.send(packetOf(id, 2 + (id % 15)), 0);

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { createDoorbells, createSharedQueue, Doorbell, Packet, QueueProducer, SharedQueue } from '../src/index.js';
 import { NEXT, SEGMENTS, STATE, TAIL, TICKETS, ticketIndex } from '../src/transport/queue-layout.js';
-import { type Desk, idOf, packetOf } from './shared-queue-fixture.js';
+import { idOf, packetOf, type ThreadSetup } from './shared-queue-fixture.js';
 import { onThread } from './worker-fixture.js';
 
 const SENDERS = 3;
@@ -160,7 +160,7 @@ test('each frame comes out once, whole and in order, through take-backs, deaths 
   fc.assert(property, { seed: 1, numRuns: 1000 });
 });
 
-test('the backlog is the number of frames that wait, held ones too, once alarms are heeded', () => {
+test('the backlog is the number of frames that wait, pending ones too, once alarms are handled', () => {
   const property = fc.property(segmentBytes, firstSequence, scripts(livelySteps), (bytes, first, script) => {
     const model = new Model(bytes, first);
     for (const act of script) {
@@ -211,37 +211,37 @@ test('there is no segment for one producer too many', () => {
   expect(segments.slice(-2)).toEqual([SEGMENTS - 1, -1]);
 });
 
-test('the count of bound frames never goes below zero', () => {
+test('the count of assigned frames never goes below zero', () => {
   const { queue } = new Model(16);
   queue.unassign(0, 5);
   queue.assign(0);
   expect(queue.backlog).toBe(1);
 });
 
-function desks(consumers: number[], ids: number): (slot: number) => Desk {
+function setups(consumers: number[], ids: number): (slot: number) => ThreadSetup {
   const counts = new Int32Array(new SharedArrayBuffer(4 * ids));
   const shared = { buffer: createSharedQueue(consumers, 256), doorbells: createDoorbells(8), counts };
   return (slot) => ({ ...shared, slot });
 }
 
 const start = <T>(name: string, ...args: unknown[]) => onThread<T>('shared-queue-fixture.ts', name, args);
-const viewOf = ({ buffer }: Desk) => new SharedQueue(buffer, { alarm() {}, runsOnly: () => true });
+const viewOf = ({ buffer }: ThreadSetup) => new SharedQueue(buffer, { alarm() {}, runsOnly: () => true });
 
 test('three producers and two consumers on real threads lose no frame and no wake-up, and double none', async () => {
   const [each, hosts] = [20_000, [3, 4]];
-  const desk = desks(hosts, 3 * each);
-  const consumers = hosts.map((slot) => start<number>('take', desk(slot)).result);
-  const producers = Promise.all([0, 1, 2].map((slot) => start('send', desk(slot), slot * each, each).result));
+  const setup = setups(hosts, 3 * each);
+  const consumers = hosts.map((slot) => start<number>('take', setup(slot)).result);
+  const producers = Promise.all([0, 1, 2].map((slot) => start('send', setup(slot), slot * each, each).result));
   await Promise.race([producers, ...consumers]);
-  viewOf(desk(0)).close();
-  for (const slot of hosts) new Doorbell(desk(0).doorbells, slot).alarm();
+  viewOf(setup(0)).close();
+  for (const slot of hosts) new Doorbell(setup(0).doorbells, slot).alarm();
   await Promise.all(consumers);
-  expect(desk(0).counts.filter((count) => count !== 1)).toHaveLength(0);
+  expect(setup(0).counts.filter((count) => count !== 1)).toHaveLength(0);
 });
 
 test('a producer that is killed leaves only whole frames, in order, and a segment for the next', async () => {
-  const desk = desks([1], 1)(0);
-  const [queue, into, { worker, result }] = [viewOf(desk), new Packet(), start('sendForEver', desk)];
+  const setup = setups([1], 1)(0);
+  const [queue, into, { worker, result }] = [viewOf(setup), new Packet(), start('sendForEver', setup)];
   let next = 0;
   const takeSome = (): void => {
     for (let left = 1000; left > 0 && queue.take(1, into); left--) strictEqual(idOf(into.words), next++);

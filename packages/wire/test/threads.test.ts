@@ -1,10 +1,10 @@
 import { MessageChannel } from 'node:worker_threads';
 import { expect, test } from 'vitest';
 import { createDoorbells } from '../src/index.js';
-import { type Seat, sit, tally } from './threads-fixture.js';
+import { attach, countInOrder, type ThreadSetup } from './threads-fixture.js';
 import { onThread } from './worker-fixture.js';
 
-function seats(ringBytes: number): [Seat, Seat] {
+function setups(ringBytes: number): [ThreadSetup, ThreadSetup] {
   const doorbells = createDoorbells(2);
   const { port1, port2 } = new MessageChannel();
   return [
@@ -13,12 +13,12 @@ function seats(ringBytes: number): [Seat, Seat] {
   ];
 }
 
-function start(name: string, seat: Seat, ...args: number[]) {
-  return onThread<number>('threads-fixture.ts', name, [seat, ...args], [seat.port]);
+function start(name: string, setup: ThreadSetup, ...args: number[]) {
+  return onThread<number>('threads-fixture.ts', name, [setup, ...args], [setup.port]);
 }
 
 test('no wake-up is lost between two threads that park after every message', async () => {
-  const results = seats(64).map((seat) => start('rally', seat, 20_000).result);
+  const results = setups(64).map((setup) => start('pingPong', setup, 20_000).result);
   expect(await Promise.all(results)).toEqual([20_000, 20_000]);
 });
 
@@ -28,31 +28,31 @@ test.each([
   { ringBytes: 1024, count: 50_000, burst: 100 },
   { ringBytes: 2 ** 16, count: 20_000, burst: 100 },
 ])('two threads flood each other through $ringBytes-byte rings in bursts of $burst', async (plan) => {
-  const results = seats(plan.ringBytes).map((seat) => start('flood', seat, plan.count, plan.burst).result);
+  const results = setups(plan.ringBytes).map((setup) => start('flood', setup, plan.count, plan.burst).result);
   expect(await Promise.all(results)).toEqual([plan.count, plan.count]);
 });
 
 test('what a thread sent is still there after it has ended, on the channel too', async () => {
-  const [here, there] = seats(2 ** 16);
-  const { board, peer } = sit(here);
-  const seen = tally(peer);
+  const [here, there] = setups(2 ** 16);
+  const { poller, peer } = attach(here);
+  const seen = countInOrder(peer);
   const { result, exited } = start('sendAndEnd', there, 500);
   await Promise.all([result, exited]);
-  while (board.poll()) await new Promise(setImmediate);
+  while (poller.poll()) await new Promise(setImmediate);
   expect(seen.count).toBe(500);
 });
 
-test('a sender that never yields is heard, and killing it leaves only whole frames', async () => {
-  const [here, there] = seats(1024);
-  const { board, peer, runUntil } = sit(here);
-  const seen = tally(peer);
+test('a sender that never yields is read, and killing it leaves only whole frames', async () => {
+  const [here, there] = setups(1024);
+  const { poller, peer, runUntil } = attach(here);
+  const seen = countInOrder(peer);
   const { worker, result } = start('sendForEver', there);
   await Promise.race([result, runUntil(() => seen.count > 2000)]);
   void worker.terminate();
   while (worker.threadId !== -1) {
-    board.poll();
+    poller.poll();
     await new Promise(setImmediate);
   }
-  while (board.poll());
-  expect(board.drained).toBe(true);
+  while (poller.poll());
+  expect(poller.drained).toBe(true);
 });

@@ -3,7 +3,7 @@ import { checkAttached, checkMovable, type Transferable } from '../values/transf
 import { Unsendable } from '../values/unsendable.js';
 import type { Packet } from './packet.js';
 
-/** What one message sends beside its bytes. It reaches the packet only once nothing can be refused any more. */
+/** What one message sends beside its bytes. The list is added to the packet only once nothing can be refused any more. */
 export class Attachments {
   takesLargeViews = false;
   #leavesProcess = false;

@@ -13,13 +13,13 @@ import { type Packet, Source } from './packet.js';
 import { isOneNumber, readScalar, writeScalars } from './scalars.js';
 
 /**
- * Turns a message's values into bytes and back, or copies them. They arrive equal, or are refused with `Unsendable`.
+ * Encodes a message's values for another thread, or copies them. They arrive equal, or are refused with `Unsendable`.
  *
- * A getter or a class's `encode` or `decode` may itself send. So each call takes its worker out of the field that
- * holds it, and a nested call, finding none, makes its own.
+ * A getter or a class's `encode` or `decode` may itself send. So each call takes its encoder, decoder or copier out of
+ * its field, and a nested call, which finds the field empty, creates its own.
  */
 export class Codec {
-  /** About how much memory the values take that the last `decode`, `copy` or `unwrap` gave. */
+  /** About how much memory the result of the last `decode`, `copy` or `unwrap` takes. */
   lastBytes = 0;
   readonly #host: CodecHost;
   readonly #limits: CodecLimits;
@@ -88,7 +88,7 @@ export class Codec {
   }
 
   /**
-   * For a receiver on this thread: the result and the refusals of `encode` and `decode`. Detaches what is transferred.
+   * Copies for a receiver on this thread, with the result and the refusals of `encode` and `decode`. Detaches what is moved.
    * Returns `values` itself if they are all primitives.
    */
   copy(values: unknown[]): unknown[] {

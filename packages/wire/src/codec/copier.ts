@@ -19,12 +19,12 @@ import { isMarked } from '../values/transfer.js';
 const VALUE_BYTES = 24;
 const KEY_CHAR_BYTES = 6;
 
-/** Thrown to abandon a copy. Not an Error, so that it captures no stack. */
+/** Thrown to abandon a copy. It is not an Error, so that it captures no stack. */
 const NOT_ORDINARY = Symbol('not ordinary');
 
 /**
- * Clones ordinary data for a receiver on the same thread. It decides nothing: whatever is unusual, might be over a
- * limit or might be refused, it leaves to the encoder, so that the two cannot disagree about it.
+ * Clones ordinary data for a receiver on the same thread. It refuses nothing. Anything that is unusual, may be over a
+ * limit or may be refused is left to the encoder, so that the two cannot disagree.
  */
 export class Copier {
   /** About how much memory the last copy takes. */
@@ -33,7 +33,7 @@ export class Copier {
   readonly #limits: CodecLimits;
   /** Each object's copy. */
   readonly #seen = new Seen<object>();
-  /** At most the bytes that the encoder would have left. */
+  /** A lower bound on the room that the encoder would have left. */
   #room = 0;
 
   constructor(host: CodecHost, limits: CodecLimits) {
@@ -72,7 +72,7 @@ export class Copier {
   }
 
   #object(value: object, depth: number): object {
-    if (this.#host.isRef(value)) return this.#note(value, this.#host.copyRef(value));
+    if (this.#host.isRef(value)) return this.#remember(value, this.#host.copyRef(value));
     if (depth > this.#limits.maxDepth || isMarked(value)) throw NOT_ORDINARY;
     const { is, type } = kindOf(value);
     this.bytes += HEAP_BYTES.object;
@@ -82,12 +82,12 @@ export class Copier {
       case 'array':
         if (!isDense(value as unknown[])) throw NOT_ORDINARY;
         checkNoSymbolKeys(value);
-        return this.#elements(this.#note(value, [...(value as unknown[])]), depth);
+        return this.#elements(this.#remember(value, [...(value as unknown[])]), depth);
       case 'view':
-        return this.#note(value, this.#view(value as ArrayBufferView, type));
+        return this.#remember(value, this.#view(value as ArrayBufferView, type));
       case 'wrapper':
         checkNoFields(value);
-        return this.#note(value, WRAPPERS[type]!.make(this.#elements(WRAPPERS[type]!.open(value), depth)));
+        return this.#remember(value, WRAPPERS[type]!.create(this.#elements(WRAPPERS[type]!.partsOf(value), depth)));
       case 'bare':
         return this.#fields(value, Object.create(null), depth);
       case 'map':
@@ -104,12 +104,12 @@ export class Copier {
     }
   }
 
-  #note<T extends object>(original: object, copy: T): T {
+  #remember<T extends object>(original: object, copy: T): T {
     this.#seen.add(original, copy);
     return copy;
   }
 
-  /** Deepens a shallow copy in place. */
+  /** Turns a shallow copy into a deep one, in place. */
   #elements(copy: unknown[], depth: number): unknown[] {
     this.#spend(copy.length * VALUE_BYTES);
     for (let i = 0; i < copy.length; i++) {
@@ -122,7 +122,7 @@ export class Copier {
   #record(record: object, depth: number): object {
     checkNoSymbolKeys(record);
     // Spreading keeps the hidden class, and V8 reads fields fastest in a for-in loop.
-    const copy: Fields = this.#note(record, { ...record });
+    const copy: Fields = this.#remember(record, { ...record });
     for (const key in copy) {
       // biome-ignore lint/suspicious/noPrototypeBuiltins: V8 compiles this form away in a for-in loop
       if (!Object.prototype.hasOwnProperty.call(copy, key)) continue;
@@ -136,7 +136,7 @@ export class Copier {
 
   #fields(owner: object, copy: object, depth: number): object {
     checkNoSymbolKeys(owner);
-    this.#note(owner, copy);
+    this.#remember(owner, copy);
     for (const key of Object.keys(owner)) {
       this.#spendOnField(key);
       addField(copy, key, this.#value((owner as Fields)[key], depth));
@@ -148,7 +148,7 @@ export class Copier {
     checkNoFields(map);
     this.bytes += HEAP_BYTES.collection;
     this.#spend(map.size * 2 * VALUE_BYTES);
-    const copy = this.#note(map, new Map());
+    const copy = this.#remember(map, new Map());
     for (const entry of [...map]) copy.set(this.#value(entry[0], depth), this.#value(entry[1], depth));
     return copy;
   }
@@ -156,7 +156,7 @@ export class Copier {
   #set(set: Set<unknown>, depth: number): object {
     checkNoFields(set);
     this.bytes += HEAP_BYTES.collection;
-    const copy = this.#note(set, new Set());
+    const copy = this.#remember(set, new Set());
     for (const member of this.#elements([...set], depth)) copy.add(member);
     return copy;
   }

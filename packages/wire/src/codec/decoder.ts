@@ -147,7 +147,7 @@ export class Decoder {
     if (tag === Tag.Attachment) return this.#attachments![input.size()];
     const type = input.byte();
     if (tag === Tag.View) return viewOnCopy(type, input.bytes());
-    if (tag === Tag.Wrapper) return WRAPPERS[type]!.make(input.list());
+    if (tag === Tag.Wrapper) return WRAPPERS[type]!.create(input.list());
     const buffer = this.#attachments![input.size()] as ArrayBufferLike;
     return viewOn(type, buffer, input.primitive() as number, input.primitive() as number);
   }

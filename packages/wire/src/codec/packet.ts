@@ -1,7 +1,7 @@
 import type { MessagePort } from 'node:worker_threads';
 import { movedBytes } from '../values/sizes.js';
 
-/** A guess: room for most messages. */
+/** A guess at a size that holds most messages. */
 const INITIAL_BYTES = 4096;
 /** A guess: large enough that a stream of file-sized chunks does not allocate, small enough to keep on every thread. */
 export const RETAINED_BYTES = 2 * 1024 * 1024;
@@ -25,7 +25,7 @@ export class Packet {
   /** Whether the frame is for another process, which shares no memory and can take no port. */
   leavesProcess = false;
 
-  /** With the buffers that it moves. */
+  /** The length, plus the size of the buffers that the packet moves. */
   get totalBytes(): number {
     return this.length + movedBytes(this.attachments);
   }
@@ -46,7 +46,7 @@ export class Packet {
   grow(totalBytes: number, keptBytes = this.length): void {
     const old = this.bytes;
     if (totalBytes <= old.length) return;
-    // The slack spares a second copy when a few small values follow a huge one.
+    // The extra room avoids a second copy when a few small values follow a huge one.
     this.#allocate(Math.ceil(Math.max(totalBytes + INITIAL_BYTES, old.length * 2) / 8) * 8);
     this.bytes.set(old.subarray(0, keptBytes));
   }

@@ -9,25 +9,25 @@ const JOINED_CHARS = 12;
 
 const NOTHING = new Source(new ArrayBuffer(0));
 
-/** Reads what `Writer` wrote. It trusts the bytes, which come from this process. */
+/** Reads the primitives that `Encoder` wrote. It trusts the bytes, which come from this process. */
 export class Reader {
   #source = NOTHING;
   #start = 0;
   #offset = 0;
 
-  /** Gives the offset of the message's classes, or 0 if it has none. */
+  /** Returns the offset of the message's classes, or 0 if it has none. */
   begin(source: Source, start: number): number {
     this.#source = source;
     this.#start = this.#offset = start;
     return this.uint32();
   }
 
-  /** Lets go of the source, which may be huge. */
+  /** Releases the source, which may be huge. */
   end(): void {
     this.#source = NOTHING;
   }
 
-  /** From the start of the message. */
+  /** The offset counts from the start of the message. */
   get offset(): number {
     return this.#offset - this.#start;
   }
@@ -36,7 +36,7 @@ export class Reader {
     this.#offset = this.#start + offset;
   }
 
-  /** Passes over the next bytes and gives their offset. */
+  /** Skips the next bytes and returns their offset. */
   #take(byteLength: number): number {
     const offset = this.#offset;
     this.#offset = offset + byteLength;

@@ -1,6 +1,6 @@
 /**
- * A short cut for the commonest messages, whose values are a few numbers or none. The bytes are those that the encoder
- * writes, but such values need no state and no way back from a refusal.
+ * A fast path for the commonest messages, whose values are a few numbers or none. The bytes are those that the encoder
+ * writes, but such values need no state and cannot be refused.
  */
 import { Tag } from './format.js';
 import type { Packet } from './packet.js';
@@ -8,9 +8,9 @@ import type { Packet } from './packet.js';
 const MAX_SCALARS = 4;
 const MAX_BYTES = 5 + 9 * MAX_SCALARS;
 
-/** False means that the values are for the encoder, and that the packet is as it was. */
+/** Returns false, and leaves the packet as it was, if the values need the encoder. */
 export function writeScalars(values: readonly unknown[], packet: Packet, maxBytes: number): boolean {
-  // Read once: V8 does not inline a view's call whose argument is a load of several shapes.
+  // The fields are read once, because V8 does not inline a DataView call whose argument is a polymorphic load.
   const { view, bytes, length: start } = packet;
   let offset = start + 5;
   if (values.length > MAX_SCALARS || MAX_BYTES > maxBytes || start + MAX_BYTES > bytes.length) return false;
@@ -42,7 +42,7 @@ export function isOneNumber(view: DataView, offset: number, byteLength: number):
   return view.getUint32(offset, true) === 0 && view.getUint8(offset + 4) === 1 && view.getUint8(offset + 5) === tag;
 }
 
-/** Undefined means that the message is for the decoder. */
+/** Returns undefined if the message needs the decoder. */
 export function readScalar(view: DataView, offset: number): unknown[] | undefined {
   const count = view.getUint8(offset + 4);
   if (count !== 1) return count === 0 ? [] : undefined;
@@ -52,7 +52,7 @@ export function readScalar(view: DataView, offset: number): unknown[] | undefine
   return tag === Tag.Undefined ? oneOf(undefined) : undefined;
 }
 
-/** One literal, so that all these arrays are of one kind to V8. */
+/** All results come from one array literal, so that V8 gives them one elements kind. */
 function oneOf(value: unknown): unknown[] {
   return [value];
 }

@@ -1,6 +1,6 @@
 /**
- * A shape is a record's list of keys. Every message spells its shapes out, but each thread remembers those it has met,
- * so the writer copies a few ready words and the reader compares them, and neither handles a key as text. These are
+ * A shape is a record's list of keys. Every message contains its shapes, but each thread caches those it has seen,
+ * so the writer copies a few prepared words and the reader compares them, and neither handles a key as text. These are
  * only caches: the two threads share no state that could fall out of step.
  */
 import { addField, sameKeys } from '../values/fields.js';
@@ -28,7 +28,7 @@ export class OutgoingShape {
   readonly keys: readonly string[];
   readonly words: readonly number[];
   readonly hash: number;
-  /** The last message that spelt this shape out, and which of that message's shapes it was. */
+  /** The last message that wrote this shape's keys, and which of that message's shapes it was. */
   messageId = -1;
   index = 0;
 
@@ -112,7 +112,7 @@ export class IncomingShape {
 
 const incoming = new Map<number, IncomingShape>();
 
-/** The shape that is spelt out at `offset`. The hash only finds a candidate; the words decide. */
+/** The shape that is written at `offset`. The hash only finds a candidate; the words decide. */
 export function incomingShape(hash: number, bytes: Buffer, view: DataView, offset: number, wordCount: number) {
   let shape = incoming.get(hash);
   if (shape === undefined || !sameWords(shape.words, view, offset, wordCount)) {

@@ -216,7 +216,7 @@ function bin(node: unknown): Buffer {
 function wrapper([, name, ...nodes]: Items): object {
   const type = WRAPPERS.find((each) => each.name === name) ?? malformed('a value is of no known type');
   const parts = nodes.map(primitive);
-  return construct(`a ${type.name}`, () => type.make(parts));
+  return construct(`a ${type.name}`, () => type.create(parts));
 }
 
 function view([, name, node]: Items): object {

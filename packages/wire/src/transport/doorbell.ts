@@ -11,10 +11,10 @@
  *   the caller publishes a frame, then reads its bit  |  the owner clears the bit, then looks at the ring
  *   the caller sets its bit, then reads WAKE          |  the owner sets WAKE to PARKED, then reads the bits
  *
- * While a conversation lasts the bit stays set, and ringing is one load from a cache line that nobody writes.
+ * While frames keep coming the bit stays set, and ringing is one load from a cache line that nobody writes.
  *
- * Ahead of all the doorbells is the *roll*, with a bit for each thread that wants a core. Whoever wakes a thread sets its
- * bit, for it may then wait long for a core, and must count meanwhile. The roll is a hint, which each park puts right.
+ * Before the doorbells in memory is the *awake set*, with a bit for each thread that wants a core. Whoever wakes a thread
+ * sets its bit, because that thread may then wait long for a core. The set is a hint, which each park corrects.
  */
 
 const WAKE = 0;
@@ -25,7 +25,7 @@ const AWAKE = 0;
 const PARKED = 1;
 const VACANT = 2;
 
-/** Whole pairs of cache lines, so that no two doorbells share one. */
+/** A doorbell takes whole pairs of cache lines, so that no two doorbells share one. */
 function doorbellWords(slots: number): number {
   return (CALLERS + Math.ceil(slots / 32) + 31) & ~31;
 }
@@ -146,7 +146,7 @@ export class Doorbell {
     Atomics.store(this.#words, WAKE, AWAKE);
   }
 
-  /** A wait cannot be cancelled, so one that is still pending from an earlier `park` serves again. */
+  /** A wait cannot be cancelled, so one that is still pending from an earlier `park` is reused. */
   #wait(onWake: () => void): boolean {
     if (this.#onWake === undefined) {
       const wait = Atomics.waitAsync(this.#words, WAKE, PARKED);

@@ -27,10 +27,11 @@ export function receiveRing(port: MessagePort): SharedArrayBuffer | undefined {
 export interface FrameReceiver {
   /** The frame's bytes are valid only during the call. */
   receive(source: Source, offset: number, attachments: readonly unknown[] | undefined): void;
-  /** Ends each `read`, so that what is counted need not be counted frame by frame. */
+  /** Called at the end of each `read`, so that the receiver can count frames in bulk. */
   finishRead?(frames: number): void;
 }
 
+/** A frame that goes by the channel. */
 interface PostedFrame {
   readonly frame: ArrayBuffer;
   readonly attachments: readonly unknown[];
@@ -53,7 +54,7 @@ export class Link {
   readonly #outbound: { readonly ring: SharedArrayBuffer; readonly writer: RingWriter }[] = [];
   #overflow = new Overflow();
   #port: MessagePort | undefined;
-  /** The newest ring's. */
+  /** Writes to the newest ring. */
   #writer: RingWriter | undefined;
   /** Whether the newest ring is a small one. Until it is replaced, the overflow is empty. */
   #canGrow = false;
@@ -63,7 +64,7 @@ export class Link {
   #readsInProgress = 0;
   #closed = false;
 
-  /** @param doorbell the other thread's */
+  /** @param doorbell the other thread's doorbell */
   constructor(ownSlot: number, doorbell: Doorbell, ringBytes: number) {
     this.#ownSlot = ownSlot;
     this.#doorbell = doorbell;
@@ -125,7 +126,7 @@ export class Link {
     else this.#sendWhenRoom(frame);
   }
 
-  /** Has the other thread read what was sent so far before it handles another message. */
+  /** Makes the other thread read the frames sent so far before it handles another message. */
   alarm(): void {
     this.#doorbell.alarm();
   }
@@ -181,7 +182,7 @@ export class Link {
   }
 
   /**
-   * Takes back the frames that the other thread left unread when it ended in good order. Of those that went by the
+   * Takes back the frames that the other thread left unread when it ended normally. For a frame that went by the
    * channel only the head is left, and `whole` is false. It works before or after `close`, and gives each frame once.
    */
   reclaim(visit: (source: Source, offset: number, whole: boolean) => void): void {
@@ -189,7 +190,7 @@ export class Link {
       visit(source, offset, isWhole(source, offset));
       return true;
     };
-    // Set aside first, since a send from `visit` would move these frames into the ring.
+    // The overflow is set aside first, since a send from `visit` would move these frames into the ring.
     const waiting = this.#overflow;
     this.#overflow = new Overflow();
     this.#unposted = [];
@@ -225,7 +226,7 @@ export class Link {
   #lookAtNextRing(): boolean {
     const ring = this.#port && receiveRing(this.#port);
     if (ring === undefined) return false;
-    // Even in mid-read, since nothing overwrites a ring that has been replaced.
+    // This is safe even during a read, since nothing overwrites a ring that has been replaced.
     this.#inbound?.reader.release();
     this.#inbound = readerOf(ring, this.#port!);
     // The first ring may have been replaced while it was still empty.
@@ -236,11 +237,10 @@ export class Link {
     return packet.length > this.#maxFrameBytes || packet.attachments.length > 0;
   }
 
-  #post({ words, length, attachments, transfers }: Packet): void {
+  #post({ words, length, totalBytes, attachments, transfers }: Packet): void {
     const frame = (words.buffer as ArrayBuffer).slice(0, length);
     const moved = [frame, ...transfers];
-    const bytes = moved.reduce((sum, item) => sum + (item instanceof ArrayBuffer ? item.byteLength : 0), 0);
-    const posted: PostedFrame = { frame, attachments, kib: Math.ceil(bytes / 1024) };
+    const posted: PostedFrame = { frame, attachments, kib: Math.ceil(totalBytes / 1024) };
     if (this.#canGrow && !this.#writer!.fits(FRAME_HEAD_BYTES)) this.#startRing(this.#ringBytes);
     if (this.#port !== undefined) this.#port.postMessage(posted, moved);
     // Buffers are detached at the send, whether or not there is a port yet.
@@ -262,7 +262,7 @@ function deliver({ source, reader, port }: Inbound, offset: number, receiver: Fr
     receiver.receive(source, offset, undefined);
     return;
   }
-  // It was posted before its head was published, and a port keeps its messages even after the other end is gone.
+  // The frame was posted before its head was published, and a port keeps its messages even after the other end is gone.
   const posted: PostedFrame = receiveMessageOnPort(port)!.message;
   reader.countTaken(posted.kib);
   receiver.receive(new Source(posted.frame), 0, posted.attachments);

@@ -15,8 +15,8 @@ interface Connection<R> {
 
 export interface PollerOwner<R extends FrameReceiver> {
   /**
-   * Called between seeing frames and reading them, so that the owner can first learn whatever their sender knew by other
-   * ways. It may open and close links.
+   * Called between seeing frames and reading them, so that the owner can first learn of the threads that their sender
+   * already knew of. It may open and close links.
    */
   catchUp(): void;
   /** A link has been opened, by this thread or by the other's first frame. */
@@ -24,8 +24,8 @@ export interface PollerOwner<R extends FrameReceiver> {
 }
 
 /**
- * All of one thread's links, and the doorbell that says which of them to look at. Until two threads talk, they have only a
- * port each.
+ * All of one thread's links, and the doorbell that says which of them to look at. Until their first frame, two threads have
+ * only a port each.
  */
 export class Poller<R extends FrameReceiver = FrameReceiver> {
   readonly #slot: number;
@@ -127,8 +127,8 @@ export class Poller<R extends FrameReceiver = FrameReceiver> {
     return connection.link.flush() || hasFrames;
   }
 
-  /** Stops polling the links that have gone silent. They ring again when they have something to say. */
-  dismissSilent(): void {
+  /** Stops polling the links that have no traffic. The other end rings again with its next frame. */
+  dismissIdleLinks(): void {
     for (let group = 0; group < this.#groups; group++) {
       for (let bits = this.#doorbell.callers(group); bits !== 0; bits &= bits - 1) {
         const caller = lowestCaller(group, bits);
@@ -142,7 +142,7 @@ export class Poller<R extends FrameReceiver = FrameReceiver> {
 
   /** Sleeps until a link needs attention, and then calls `onWake`. False means that one needs it now. */
   park(onWake: () => void): boolean {
-    this.dismissSilent();
+    this.dismissIdleLinks();
     return this.#doorbell.park(this.#groups, onWake);
   }
 

@@ -1,18 +1,18 @@
 /**
  * Where things sit in a shared queue's memory, in words.
  *
- *   header   CLOSED, SEGMENTS_USED, HOSTS, SEGMENT_WORDS
- *            WANTS_ROOM   a bit for each segment    set by the segment's owner, cleared by whoever wakes it
- *            WANTS_WORK   a bit for each host    set by the host, cleared by whoever wakes it
- *   hosts    SLOT         the thread's slot      written once
- *            IDLE         its idle consumers        written by the host
- *            ASSIGNED        see `SharedQueue.bind` raised by producers, lowered by the host
- *            STARTED_AT     a float64: when a consumer last began on a message; written by the host
- *   segments    OWNER        its thread id + 1      claimed by a producer
- *            OWNER_SLOT, TAIL, EXTRA, WAKE_BELOW written by the owner
- *            NEXT         the oldest sequence number that may still wait; moved on by anyone
- *            tickets      STATE, INDEX, LENGTH   written by the owner; STATE is swapped by a consumer
- *            frames
+ *   header    CLOSED, SEGMENTS_USED, HOSTS, SEGMENT_WORDS
+ *             WANTS_ROOM   a bit for each segment     set by the segment's owner, cleared by whoever wakes it
+ *             WANTS_WORK   a bit for each host        set by the host, cleared by whoever wakes it
+ *   hosts     SLOT         the thread's slot          written once
+ *             IDLE         its idle consumers         written by the host
+ *             ASSIGNED     see `SharedQueue.assign`   raised by producers, lowered by the host
+ *             STARTED_AT   a float64: the last time at which a consumer started on a message; written by the host
+ *   segments  OWNER        its thread id + 1          claimed by a producer
+ *             OWNER_SLOT, TAIL, PENDING, WAKE_BELOW   written by the owner
+ *             NEXT         the oldest sequence number that may still wait; advanced by anyone
+ *             tickets      STATE, INDEX, LENGTH       written by the owner; STATE is swapped by a consumer
+ *             frames
  *
  * Pages that no producer has touched take no memory.
  */
@@ -37,13 +37,13 @@ export const SEGMENTS = 64;
 export const OWNER = 0;
 export const OWNER_SLOT = 1;
 export const TAIL = 2;
-/** Frames that the owner holds back for want of room, less those that it has taken back from between others. */
-export const EXTRA = 3;
+/** The owner's frames that wait for room, less those that it has taken back but that still occupy the segment. */
+export const PENDING = 3;
 export const WAKE_BELOW = 4;
 export const NEXT = 32;
 const SEGMENT_HEAD_WORDS = 64;
 
-/** A guess: enough that consumers do not run dry while a parked producer wakes. */
+/** The frames that a segment can hold. A guess at what keeps consumers busy while a parked producer wakes. */
 export const TICKETS = 1024;
 
 /** Negative while the frame waits, and then the id of the thread that took it. */
@@ -66,7 +66,7 @@ export function ticketIndex(segmentIndex: number, sequence: number): number {
   return segmentIndex + SEGMENT_HEAD_WORDS + (sequence & (TICKETS - 1)) * TICKET_WORDS;
 }
 
-/** Apart from the ring's, which would be slower for having seen views of a growable buffer. The 64 is a round guess. */
+/** The ring has its own function, which V8 would slow down if it saw views of a growable buffer. 64 is a guess. */
 export function copyWords(from: Int32Array, fromIndex: number, to: Int32Array, toIndex: number, count: number): void {
   if (count > 64) to.set(from.subarray(fromIndex, fromIndex + count), toIndex);
   else for (let i = 0; i < count; i++) to[toIndex + i] = from[fromIndex + i]!;

@@ -3,12 +3,12 @@ import { type Packet, Source } from '../codec/packet.js';
 import * as at from './queue-layout.js';
 import type { SharedQueue } from './shared-queue.js';
 
-/** The tag of a frame that nobody will ask after. */
+/** The tag of a frame that needs no tracking. */
 const NO_TAG = 0;
 
 interface PendingFrame {
   readonly tag: number;
-  /** Undefined once it has been taken back. */
+  /** Undefined once the frame has been published or taken back. */
   words: Int32Array | undefined;
 }
 
@@ -19,9 +19,9 @@ export interface ProducerOwner {
   taken(tag: number, consumer: number): void;
 }
 
-/** A producer's end of a `SharedQueue`. Sending never blocks: what does not fit is pending back, in order. */
+/** A producer's end of a `SharedQueue`. Sending never blocks: frames that do not fit stay pending, in order. */
 export class QueueProducer {
-  /** Half the segment, which fits an empty one wherever its tail stands. */
+  /** A frame of up to half the segment fits an empty segment wherever the tail stands. */
   readonly maxFrameBytes: number;
   pendingBytes = 0;
   pendingFrames = 0;
@@ -34,10 +34,10 @@ export class QueueProducer {
   readonly #endPositions = new Int32Array(at.TICKETS);
   #pending = new Denque<PendingFrame>();
   readonly #pendingByTag = new Map<number, PendingFrame>();
-  /** Sequence numbers. */
+  /** The sequence numbers of the next frame to publish, and of the oldest that is not known to be taken. */
   #tail: number;
   #collected: number;
-  /** In words. */
+  /** Positions count words, and wrap as an int32. */
   #headPosition = 0;
   #tailPosition = 0;
   readonly #takenBack = new Set<number>();
@@ -54,7 +54,7 @@ export class QueueProducer {
     this.reportBacklog(0);
   }
 
-  /** @param tag a positive number by which to ask after the frame, or 0 */
+  /** @param tag a positive number that identifies the frame to `taken` and `takeBack`, or 0 */
   send({ words, length }: Packet, tag: number): void {
     const count = (length + 3) >> 2;
     if (this.pendingFrames === 0 && this.#publish(words, count, tag)) return;
@@ -67,7 +67,7 @@ export class QueueProducer {
     else this.reportBacklog(0);
   }
 
-  /** Moves pending frames into the segment, and says whether any fitted. An alarm follows when more may. */
+  /** Moves pending frames into the segment, and says whether any fitted. An alarm follows when more may fit. */
   flush(): boolean {
     const before = this.pendingFrames;
     while (this.pendingFrames > 0) {
@@ -76,7 +76,7 @@ export class QueueProducer {
         this.#release(this.#pending.shift()!);
         continue;
       }
-      // Half empty, so that one wake-up moves many frames.
+      // Wait until the segment is half empty, so that one wake-up moves many frames.
       const below = 1 + (this.#queue.length(this.#segment) >> 1);
       this.#queue.wantRoom(this.#segment, below);
       if (this.#queue.length(this.#segment) >= below && !this.#hasRoom(words.length)) break;
@@ -90,17 +90,17 @@ export class QueueProducer {
     this.#queue.wantRoom(this.#segment, at.TICKETS + 1);
   }
 
-  /** Tells other producers what this one has waiting outside the segment, and that it is about to send `coming` more. */
+  /** Publishes how many frames are pending here, plus `coming` frames that are about to be sent. */
   reportBacklog(coming: number): void {
     if (this.#takenBack.size > 0) {
       // Once consumers have passed those frames, the count is too low until this is called again.
       this.wantRoom();
       this.collectTaken();
     }
-    Atomics.store(this.#queue.words, this.#index + at.EXTRA, this.pendingFrames - this.#takenBack.size + coming);
+    Atomics.store(this.#queue.words, this.#index + at.PENDING, this.pendingFrames - this.#takenBack.size + coming);
   }
 
-  /** Learns who has taken what, and frees its room. Frames are taken in order, so this finds all that have been. */
+  /** Reports who has taken which frame, and frees its room. Frames are taken in order, so this finds them all. */
   collectTaken(): void {
     const { words } = this.#queue;
     for (; this.#collected !== this.#tail; this.#collected = (this.#collected + 1) | 0) {
@@ -112,18 +112,18 @@ export class QueueProducer {
       if (this.#tags[ticket] !== NO_TAG) this.#owner.taken(this.#tags[ticket]!, consumer);
       if (this.#takenBack.size > 0) this.#takenBack.delete(sequence);
     }
-    // Past what was taken back, and what a consumer did not live to tidy.
+    // Advance NEXT past frames that were taken back, or whose consumer died before advancing it.
     const next = Atomics.load(words, this.#index + at.NEXT);
     if (((this.#collected - next) | 0) > 0)
       Atomics.compareExchange(words, this.#index + at.NEXT, next, this.#collected);
   }
 
-  /** The frame, unless it has been taken. */
+  /** Removes the frame from the queue and returns it, unless a consumer has taken it. */
   takeBack(tag: number): Source | undefined {
     const pending = this.#pendingByTag.get(tag);
     const frame = pending === undefined ? this.#takeBackPublished(tag) : this.#release(pending);
     if (frame === undefined) return undefined;
-    // Behind a frame that stays, the entries of those taken back would pile up.
+    // Without this, the entries of frames that were taken back would pile up behind one that stays pending.
     if (this.#pending.length > 2 * this.pendingFrames)
       this.#pending = new Denque(this.#pending.toArray().filter((each) => each.words));
     this.reportBacklog(0);

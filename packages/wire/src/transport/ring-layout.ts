@@ -44,7 +44,7 @@ export function copyFrame(from: Int32Array, fromIndex: number, to: Int32Array, t
   copyWords(from, fromIndex, to, toIndex, strideBytes(from[fromIndex]!) >> 2);
 }
 
-export function copyWords(from: Int32Array, fromIndex: number, to: Int32Array, toIndex: number, count: number): void {
+function copyWords(from: Int32Array, fromIndex: number, to: Int32Array, toIndex: number, count: number): void {
   if (count > LOOP_COPY_WORDS) to.set(from.subarray(fromIndex, fromIndex + count), toIndex);
   else for (let i = 0; i < count; i++) to[toIndex + i] = from[fromIndex + i]!;
 }

@@ -21,7 +21,7 @@ import {
   WANTS_SPACE_INDEX,
 } from './ring-layout.js';
 
-/** The least whose half holds a frame's head. */
+/** Half of the smallest ring must hold a frame's head. */
 const MIN_CAPACITY_BYTES = 64;
 
 export function createRing(capacityBytes: number): SharedArrayBuffer {
@@ -77,7 +77,7 @@ export class RingWriter {
     return this.#hasRoomNow(2 * frameBytes);
   }
 
-  /** Nothing more is written here. */
+  /** Tells the reader that later frames go to another ring. */
   markReplaced(): void {
     Atomics.store(this.#words, REPLACED_INDEX, 1);
   }
@@ -116,7 +116,7 @@ export class RingReader {
     this.#headPosition = this.#knownTailPosition = Atomics.load(this.#words, HEAD_INDEX);
   }
 
-  /** Unlike `look`, this leaves alone what `next` will give. */
+  /** Unlike `look`, this does not change which frames `next` returns. */
   get hasUnread(): boolean {
     return Atomics.load(this.#words, TAIL_INDEX) !== this.#headPosition;
   }

@@ -1,18 +1,18 @@
 /**
- * A queue of frames in shared memory that many threads send to and many take from, and that stays sound whichever of
- * them dies, at whatever instruction.
+ * A queue of frames in shared memory with many producers and many consumers. It stays sound whichever thread dies, at
+ * whatever instruction. A *host* is a thread that runs consumers.
  *
- * Each producer has a segment of its own, so one that dies in mid-frame holds nobody up. Each frame has a ticket. A consumer
- * copies the frame out and then swaps its own id into the ticket, if that still shows the frame's sequence number. The
- * one swap decides who has the frame, proves the copy whole, and tells the producer whose death would lose it. Moving NEXT
- * on is only tidying, which the next consumer does if this one never gets to it.
+ * Each producer has a segment of its own, so one that dies in mid-frame blocks no other. Each frame has a ticket. A
+ * consumer copies the frame out and then swaps its thread id into the ticket, if that still shows the frame's sequence
+ * number. This one swap decides who has the frame, proves that the copy is whole, and tells the producer which thread's
+ * death would lose it. Advancing NEXT is only clean-up, which the next consumer does if this one dies first.
  *
- * No wake-up is lost, for in each pair both sides write first and read second:
+ * No wake-up is lost, because in each pair both sides write first and read second:
  *
- *   a producer publishes, then reads WANTS_WORK   |  a host sets its bit, then looks at the segments
- *   a consumer takes, then reads WANTS_ROOM        |  a producer sets its bit, then looks for room
+ *   a producer publishes, then reads WANTS_WORK  |  a host sets its bit, then looks at the segments
+ *   a consumer takes, then reads WANTS_ROOM      |  a producer sets its bit, then looks for room
  *
- * One who dies between clearing a bit and raising the alarm is made up for by the alarm that follows every death.
+ * A thread may die between clearing a bit and raising the alarm. The alarm that follows every death covers that case.
  */
 import type { Packet } from '../codec/packet.js';
 import * as at from './queue-layout.js';
@@ -28,7 +28,7 @@ export function createSharedQueue(hostSlots: readonly number[], segmentBytes: nu
   const segmentWords = at.segmentWords(segmentBytes);
   const bytes = 4 * (at.hostIndex(hostSlots.length) + at.SEGMENTS * segmentWords);
   // V8 maps a growable buffer's pages, which cost nothing until they are touched. A plain one comes from calloc, which
-  // clears all of it, and the collector is in no alarm to free shared memory: 1,500 pools in turn took gigabytes.
+  // clears all of it, and the collector is slow to free shared memory: 1,500 pools in turn took gigabytes.
   const buffer = new SharedArrayBuffer(bytes, { maxByteLength: bytes });
   const words = new Int32Array(buffer);
   words[at.HOSTS] = hostSlots.length;
@@ -37,7 +37,7 @@ export function createSharedQueue(hostSlots: readonly number[], segmentBytes: nu
   return buffer;
 }
 
-/** One thread's view of the queue. A *host* is a thread with consumers on it. */
+/** One thread's view of the queue. */
 export class SharedQueue {
   readonly words: Int32Array;
   readonly hostSlots: readonly number[];
@@ -47,7 +47,7 @@ export class SharedQueue {
   #lastSegment = 0;
 
   constructor(buffer: SharedArrayBuffer, threads: QueueThreads) {
-    // With its length given, the view need not look the buffer's up at each access.
+    // With its length given, the view need not look up the buffer's length at each access.
     const words = new Int32Array(buffer, 0, buffer.byteLength / 4);
     this.words = words;
     this.hostSlots = Array.from({ length: words[at.HOSTS]! }, (_, host) => words[at.hostIndex(host) + at.SLOT]!);
@@ -60,7 +60,7 @@ export class SharedQueue {
     return this.#load(at.CLOSED) === 1;
   }
 
-  /** Wakes every producer, to deal with what it holds back. */
+  /** Wakes every producer, so that it can deal with its pending frames. */
   close(): void {
     if (Atomics.exchange(this.words, at.CLOSED, 1) === 1) return;
     for (let segment = 0; segment < this.#segmentsUsed; segment++) this.#alarmOwner(segment);
@@ -69,7 +69,7 @@ export class SharedQueue {
   /** How many frames wait, over all producers, beyond those that idle consumers are about to take. */
   get backlog(): number {
     let frames = 0;
-    // In a queue that only counts, every frame is for one host, and another's idle consumers are no help.
+    // In a queue that only counts, each frame is assigned to one host, so another host's idle consumers do not help.
     const least = this.segmentWords === at.segmentWords(0) ? 0 : -Infinity;
     for (let host = 0; host < this.hostSlots.length; host++) frames += Math.max(least, this.load(host));
     return frames + this.unassigned;
@@ -79,7 +79,7 @@ export class SharedQueue {
   get unassigned(): number {
     let frames = 0;
     for (let segment = 0; segment < this.#segmentsUsed; segment++) {
-      frames += Math.max(0, this.length(segment) + this.#load(this.segmentIndex(segment) + at.EXTRA));
+      frames += Math.max(0, this.length(segment) + this.#load(this.segmentIndex(segment) + at.PENDING));
     }
     return frames;
   }
@@ -96,7 +96,7 @@ export class SharedQueue {
     return (this.#load(index + at.TAIL) - next) | 0;
   }
 
-  /** A segment that is new, or empty since its owner has gone; or -1. */
+  /** Claims a segment that is unused, or empty with a dead owner. Returns -1 if there is none. */
   claimSegment(thread: number, isAlive: (thread: number) => boolean): number {
     for (let segment = 0; segment < at.SEGMENTS; segment++) {
       const index = this.segmentIndex(segment) + at.OWNER;
@@ -108,12 +108,12 @@ export class SharedQueue {
     return -1;
   }
 
-  /** What dead producers held back no longer counts. */
+  /** Removes the pending frames of dead producers from the backlog. */
   forgetDeadProducers(isAlive: (thread: number) => boolean): void {
     for (let segment = 0; segment < this.#segmentsUsed; segment++) {
       const index = this.segmentIndex(segment);
       const owner = this.#load(index + at.OWNER);
-      if (owner !== 0 && !isAlive(owner - 1)) Atomics.store(this.words, index + at.EXTRA, 0);
+      if (owner !== 0 && !isAlive(owner - 1)) Atomics.store(this.words, index + at.PENDING, 0);
     }
     this.offerRoom();
   }
@@ -134,7 +134,7 @@ export class SharedQueue {
     }
   }
 
-  // Taking.
+  // Consumers.
 
   get hasWork(): boolean {
     for (let segment = this.#segmentsUsed - 1; segment >= 0; segment--) if (this.length(segment) > 0) return true;
@@ -142,8 +142,8 @@ export class SharedQueue {
   }
 
   /**
-   * Takes the oldest frame of the next segment that has one. False means that none has. Follow it with `offerRoom` either
-   * way, since passing frames that were taken back makes room too.
+   * Takes the oldest frame of the next segment that has one. Returns false if none has. Call `offerRoom` afterwards
+   * in both cases, since skipping frames that were taken back makes room too.
    */
   take(thread: number, into: Packet): boolean {
     const segments = this.#segmentsUsed;
@@ -183,17 +183,17 @@ export class SharedQueue {
     this.#times[startedAtIndex(host)] = time;
   }
 
-  /** When any consumer last began on a message. */
+  /** The last time at which any consumer started on a message. */
   get lastStartedAt(): number {
     return this.hostSlots.reduce((last, _, host) => Math.max(last, this.#times[startedAtIndex(host)]!), 0);
   }
 
-  /** Counts a frame that is about to go to a host by another way, and to wait there. */
+  /** Counts a frame that bypasses the queue, and is about to be sent to a host over its link. */
   assign(host: number): void {
     Atomics.add(this.words, at.hostIndex(host) + at.ASSIGNED, 1);
   }
 
-  /** Never below zero: a host may have written off frames that were only late, and the debt would stay for good. */
+  /** The count stops at zero. A host may have given up on frames that were only late, and would subtract them twice. */
   unassign(host: number, frames: number): void {
     const index = at.hostIndex(host) + at.ASSIGNED;
     let assigned: number;
@@ -205,7 +205,7 @@ export class SharedQueue {
     return this.#load(at.hostIndex(host) + at.ASSIGNED);
   }
 
-  /** What is assigned to the host, less its idle consumers. */
+  /** The frames that are assigned to the host, less its idle consumers. */
   load(host: number): number {
     return this.assigned(host) - this.#load(at.hostIndex(host) + at.IDLE);
   }
@@ -215,16 +215,16 @@ export class SharedQueue {
     else this.#clearBit(at.WANTS_WORK, host);
   }
 
-  /** Wakes hosts until one is sure to come. Any other may be in the middle of something long. */
+  /** Wakes hosts until it has woken an idle one. A busy host may be in a long handler. */
   offerWork(): void {
     for (let first = 0; first < this.hostSlots.length; first += 32) {
       for (let bits = this.#load(at.WANTS_WORK + (first >> 5)); bits !== 0; bits &= bits - 1) {
         const host = first + lowestBit(bits);
         if (!this.#clearBit(at.WANTS_WORK, host)) continue;
         const slot = this.hostSlots[host]!;
-        const sure = this.#threads.runsOnly(slot, -this.load(host));
+        const idle = this.#threads.runsOnly(slot, -this.load(host));
         this.#threads.alarm(slot);
-        if (sure) return;
+        if (idle) return;
       }
     }
   }
@@ -249,7 +249,7 @@ export class SharedQueue {
     Atomics.or(this.words, index + (bit >> 5), 1 << bit);
   }
 
-  /** Says whether it was set. */
+  /** Returns whether the bit was set. */
   #clearBit(index: number, bit: number): boolean {
     return (Atomics.and(this.words, index + (bit >> 5), ~(1 << bit)) & (1 << bit)) !== 0;
   }

@@ -1,29 +1,32 @@
-/** The built-in types that travel. The wire names each by its index in one of these lists. */
+/**
+ * The built-in types that travel.
+ * Between threads a type is its index in one of these lists, and in MessagePack its name.
+ */
 
 type Primitive = string | number | bigint | boolean;
 
 /** A type whose whole state is a few primitives. */
 interface Wrapper {
   readonly name: string;
-  open(value: object): Primitive[];
-  make(parts: unknown[]): object;
+  partsOf(value: object): Primitive[];
+  create(parts: unknown[]): object;
 }
 
 const boxed = (name: string): Wrapper => ({
   name,
-  open: (value) => [value.valueOf() as Primitive],
-  make: ([primitive]) => Object(primitive),
+  partsOf: (value) => [value.valueOf() as Primitive],
+  create: ([primitive]) => Object(primitive),
 });
 
 export const WRAPPERS: readonly Wrapper[] = [
-  { name: 'Date', open: (date: Date) => [date.getTime()], make: ([time]: [number]) => new Date(time) },
+  { name: 'Date', partsOf: (date: Date) => [date.getTime()], create: ([time]: [number]) => new Date(time) },
   {
     name: 'RegExp',
-    open: (pattern: RegExp) => [pattern.source, pattern.flags, Number(pattern.lastIndex)],
-    make: ([source, flags, lastIndex]: [string, string, number]) =>
+    partsOf: (pattern: RegExp) => [pattern.source, pattern.flags, Number(pattern.lastIndex)],
+    create: ([source, flags, lastIndex]: [string, string, number]) =>
       Object.assign(new RegExp(source, flags), { lastIndex }),
   },
-  { name: 'URL', open: (url: URL) => [url.href], make: ([href]: [string]) => new URL(href) },
+  { name: 'URL', partsOf: (url: URL) => [url.href], create: ([href]: [string]) => new URL(href) },
   ...['Number', 'String', 'Boolean', 'BigInt'].map(boxed),
 ];
 
@@ -80,7 +83,7 @@ export function bufferWith(bytes: Uint8Array): ArrayBuffer {
   return copyInto(Buffer.allocUnsafeSlow(bytes.length), bytes).buffer as ArrayBuffer;
 }
 
-/** Where the two were measured to cost the same. */
+/** At this size `set` and `fill` were measured to cost the same. */
 const FILLED_FROM_BYTES = 128;
 
 /** From shared memory `set` copies atomically, at worst byte by byte, while `fill` is a call to memcpy. */

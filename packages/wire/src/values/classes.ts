@@ -4,7 +4,7 @@ import { classOf, isBuiltIn, kindOf } from './kinds.js';
 import { UNREADABLE } from './thrown.js';
 import { Unsendable } from './unsendable.js';
 
-/** A class that says for itself how its instances travel. */
+/** A class with `static encode` and `static decode`. */
 type SelfCoding = Class & { encode(instance: object): unknown; decode(data: unknown): unknown };
 
 /** One of a message's classes, or the reason why it did not load. */
@@ -25,9 +25,9 @@ export function sendableClassOf(instance: object, host: SendingHost): SendableCl
   const type = classOf(Object.getPrototypeOf(instance));
   if (type === undefined) throw new Unsendable('an object that inherits from another object cannot be sent');
   const key = host.keyOf(type);
-  if (key === undefined) throw new Unsendable(whyNot(type));
+  if (key === undefined) throw new Unsendable(refusalReason(type));
   if (!isSelfCoding(type)) {
-    checkFieldsSuffice(type);
+    checkStateIsInFields(type);
     if (Object.getOwnPropertyNames(instance).length > Object.keys(instance).length) {
       throw needsCoding(type, 'has fields that are not enumerable');
     }
@@ -35,7 +35,7 @@ export function sendableClassOf(instance: object, host: SendingHost): SendableCl
   return { type, key };
 }
 
-function whyNot(type: Class): string {
+function refusalReason(type: Class): string {
   if (type.name === 'Promise') return 'a promise cannot be sent; await it first';
   const refusal = `an instance of ${type.name || 'an anonymous class'} cannot be sent`;
   return isBuiltIn(type) ? refusal : `${refusal}; send plain data, or give the class its own \`static module\``;
@@ -44,7 +44,7 @@ function whyNot(type: Class): string {
 const plainClasses = new WeakSet<Class>();
 
 /** Refuses a class whose instances have state that copying their fields would leave behind. */
-export function checkFieldsSuffice(type: Class): void {
+export function checkStateIsInFields(type: Class): void {
   if (plainClasses.has(type)) return;
   if (typeof (type as Partial<SelfCoding>).encode === 'function') throw needsCoding(type, 'has no `static decode`');
   for (let prototype = type.prototype; prototype !== null; prototype = Object.getPrototypeOf(prototype)) {
@@ -70,7 +70,7 @@ const PRIVATE_NAME = /(\.|\bstatic\s*(?:(?:async|get|set|accessor)\s*)?\*?\s*)?(
 
 /**
  * Only a class's source shows its private members. A name counts if it is used after a dot, appears without one and
- * is not static, which tells it from a colour or an anchor in a string without parsing.
+ * is not static, which distinguishes it from a colour or an anchor in a string without parsing.
  */
 function usesPrivateMembers(source: string): boolean {
   const used = new Set<string>();

@@ -1,6 +1,6 @@
-/** How an error is taken apart and put together. Unlike other instances, it falls back on its ancestors. */
+/** How an error is taken apart and put together. Unlike other instances, an error falls back on an ancestor class. */
 import {
-  checkFieldsSuffice,
+  checkStateIsInFields,
   decodeInstance,
   encodeInstance,
   isSelfCoding,
@@ -16,7 +16,7 @@ export interface ErrorClass extends SendableClass {
   readonly data: unknown;
 }
 
-/** The travelling classes of an error, nearest first. If it was thrown, one that would be refused is passed over. */
+/** The classes that an error may arrive as, nearest first. For a thrown error, a class that would be refused is skipped. */
 export function errorClassesOf(error: object, host: SendingHost, thrown: boolean): ErrorClass[] {
   const classes: ErrorClass[] = [];
   for (let prototype = Object.getPrototypeOf(error); prototype !== null; prototype = Object.getPrototypeOf(prototype)) {
@@ -24,7 +24,7 @@ export function errorClassesOf(error: object, host: SendingHost, thrown: boolean
     const key = type && keyOf(type, host);
     if (type === undefined || key === undefined) continue;
     try {
-      if (!isSelfCoding(type)) checkFieldsSuffice(type);
+      if (!isSelfCoding(type)) checkStateIsInFields(type);
       classes.push({ type, key, data: isSelfCoding(type) ? encodeInstance(type, error) : undefined });
     } catch (refusal) {
       if (!thrown && classes.length === 0) throw refusal;
@@ -41,7 +41,7 @@ function keyOf(type: Class, host: SendingHost): string | undefined {
   }
 }
 
-/** These come from the original even when `static decode` has set them. */
+/** These properties come from the original even when `static decode` has set them. */
 const ALWAYS_KEPT = ['stack', 'message', 'cause'];
 
 /** The own properties that travel. */
@@ -50,14 +50,14 @@ export function errorKeys(error: object, nearest: ErrorClass | undefined): strin
   return Object.getOwnPropertyNames(error).filter((key) => {
     if (ALWAYS_KEPT.includes(key)) return true;
     const { value, enumerable } = Object.getOwnPropertyDescriptor(error, key) ?? {};
-    // A class that encodes itself answers for the objects that it holds. Primitives still go, for its ancestors.
+    // A class that encodes itself is responsible for its objects. Primitives are sent for a fallback to an ancestor.
     if (encoded) return value !== undefined && Object(value) !== value && typeof value !== 'symbol';
-    // A method is no field: Node gives some errors a `toString` of their own.
+    // A method is not a field. Node gives some errors a `toString` of their own.
     return typeof value !== 'function' || (enumerable && !(key in Error.prototype));
   });
 }
 
-/** An error on its way in. It exists before its fields are read, since they may refer to it. */
+/** Rebuilds an error. The error exists before its fields are read, since they may refer to it. */
 export class ErrorBuilder {
   readonly error: object;
   readonly #name: unknown;
@@ -75,7 +75,7 @@ export class ErrorBuilder {
     if (!Object.hasOwn(this.error, key) || ALWAYS_KEPT.includes(key)) defineField(this.error, key, value, enumerable);
   }
 
-  /** Restores what came from a class that stayed behind. Last, because a getter may derive it from the fields. */
+  /** Restores a name or message from a class that did not travel. This comes last, since a getter may read the fields. */
   finish(): object {
     this.#inherit('name', this.#name);
     this.#inherit('message', this.#message);

@@ -14,7 +14,7 @@ export function checkNoSymbolKeys(value: object): void {
   }
 }
 
-/** For built-ins that travel by their contents alone. */
+/** Refuses a field that was added to a built-in, which travels by its contents alone. */
 export function checkNoFields(value: object): void {
   checkNoSymbolKeys(value);
   const keys = Object.keys(value);

@@ -1,12 +1,12 @@
 export type Class = abstract new (...args: never[]) => object;
 
-/** A ref as the host spells it on the wire: values that can travel, other refs among them. */
+/** A ref's representation in a message: a list of values that can travel, which may include other refs. */
 export type RefForm = readonly unknown[];
 
 /** What the codec cannot know by itself: which objects are refs, and how another thread finds a class. */
 export interface CodecHost {
   isRef(value: object): boolean;
-  /** Whether a receiver on the same thread can have the value itself, though it is no primitive. */
+  /** Whether a receiver on the same thread can share the value, although it is not a primitive. */
   isImmutable?(value: unknown): boolean;
   /** Throws `Unsendable` for a ref that may not travel; the codec adds the path. */
   flattenRef(ref: object): RefForm;
@@ -17,7 +17,7 @@ export interface CodecHost {
   keyOf(type: Class): string | undefined;
   /** The class, if this thread has loaded it. */
   classFor(key: string): Class | undefined;
-  /** Once this resolves, `classFor` answers. */
+  /** Loads the class, so that `classFor` returns it. */
   load(key: string): Promise<void>;
 }
 

@@ -29,7 +29,7 @@ const BARE = kind('bare');
 const ARRAY = kind('array');
 const INSTANCE = kind('instance');
 
-/** By name, because each vm context has built-ins of its own. */
+/** Built-ins are known by name, because each vm context has built-ins of its own. */
 const BUILT_IN = new Map<string, Kind>([
   ['Object', RECORD],
   ['Array', ARRAY],
@@ -43,7 +43,7 @@ const BUILT_IN = new Map<string, Kind>([
   ...ERROR_BASES.map((name, type) => [name, kind('error', type)] as const),
 ]);
 
-const known = new WeakMap<object, Kind>([[Thrown.prototype, kind('thrown')]]);
+const kindsByPrototype = new WeakMap<object, Kind>([[Thrown.prototype, kind('thrown')]]);
 
 export function kindOf(value: object): Kind {
   const prototype: object | null = Object.getPrototypeOf(value);
@@ -55,18 +55,18 @@ export function kindOf(value: object): Kind {
 
 function kindFor(prototype: object | null): Kind {
   if (prototype === null) return BARE;
-  let found = known.get(prototype);
+  let found = kindsByPrototype.get(prototype);
   if (found !== undefined) return found;
 
   const type = classOf(prototype);
   found = type && isBuiltIn(type) ? BUILT_IN.get(type.name) : undefined;
   if (found === undefined) {
     const inherited = kindFor(Object.getPrototypeOf(prototype));
-    // An empty prototype adds nothing. It may yet be filled, so that answer is not kept.
+    // An empty prototype adds nothing. It may be filled later, so this result is not cached.
     if ((inherited === RECORD || inherited === BARE) && Reflect.ownKeys(prototype).length === 0) return inherited;
     found = inherited.is === 'error' ? inherited : INSTANCE;
   }
-  known.set(prototype, found);
+  kindsByPrototype.set(prototype, found);
   return found;
 }
 
@@ -77,7 +77,7 @@ export function classOf(prototype: object): Class | undefined {
 }
 
 export function isBuiltIn(type: Class): boolean {
-  // Node writes these in JavaScript.
+  // Node implements these in JavaScript, so they have no native code.
   if ([Buffer, URL, MessagePort].includes(type as never)) return true;
   if (type.name === 'DOMException') return type === Reflect.get(globalThis, type.name);
   return /\{\s*\[native code\]\s*\}$/.test(Function.prototype.toString.call(type));

@@ -9,8 +9,8 @@ export type Transferable = ArrayBufferLike | MessagePort;
 const marks = new WeakMap<object, readonly Transferable[]>();
 /** While this is 0, no value is looked up. A mark that is never sent counts until its value is collected. */
 let markCount = 0;
-/** Above 0 during a trial, which uses up no mark. */
-let trials = 0;
+/** Above 0 inside `keepingMarks`. */
+let keepingDepth = 0;
 const unsent = new FinalizationRegistry<void>(() => markCount--);
 
 type Marker = (value: object, buffers: readonly Transferable[]) => void;
@@ -55,20 +55,20 @@ export function holdsMark(value: unknown): boolean {
   return false;
 }
 
-/** For values that have arrived and are to travel on: a port cannot be copied, so it moves again. */
+/** Marks the ports in received values that are to be forwarded, since a port cannot be copied. */
 export function markPorts(values: unknown[]): unknown[] {
   if (!values.some(isObject)) return values;
   for (const object of objectsIn(values)) if (object instanceof MessagePort) transfer(object, [object]);
   return values;
 }
 
-/** Runs an encoding that may yet be thrown away for another, which must then find the marks. */
-export function keepingMarks<T>(trial: () => T): T {
-  trials++;
+/** Runs an encoding without using up any mark, so that a later encoding of the same values still finds them. */
+export function keepingMarks<T>(encode: () => T): T {
+  keepingDepth++;
   try {
-    return trial();
+    return encode();
   } finally {
-    trials--;
+    keepingDepth--;
   }
 }
 
@@ -96,7 +96,7 @@ function partsOf(object: object): Iterable<unknown> {
 export function takeMark(value: object): readonly Transferable[] | undefined {
   const items = markCount > 0 ? marks.get(value) : undefined;
   if (items === undefined) return undefined;
-  if (trials === 0) {
+  if (keepingDepth === 0) {
     marks.delete(value);
     markCount--;
     unsent.unregister(value);
@@ -138,7 +138,7 @@ export function checkAttached(buffer: ArrayBufferLike): void {
 
 /**
  * Node 20 cannot be asked whether something is transferable, and silently copies what is not. But every version
- * complains of a duplicate in a transfer list only if it would have moved it. A symbol as the value makes the
+ * reports a duplicate in a transfer list only if it would have moved it. A symbol as the value makes the
  * clone fail in any case, so nothing is detached.
  */
 function wouldMove(item: ArrayBuffer | MessagePort): boolean {

@@ -1,4 +1,4 @@
-/** The way from a message's list of values to one part of it. */
+/** The keys that lead from a message's list of values to one part of it. */
 export type FieldPath = readonly (string | number)[];
 
 /** How much of a path, a key and a thrown value an error's message shows. Guesses at what a reader can take in. */
@@ -22,7 +22,7 @@ export class Unsendable extends Error {
 
   /** The refusal for whatever was thrown at `path`, be it by the codec, the host or the program's own code. */
   static at(path: FieldPath, thrown: unknown, doing = 'reading it'): Unsendable {
-    // Not `instanceof`, which a thrown proxy can trap.
+    // This avoids `instanceof`, which a thrown proxy can trap.
     if (typeof thrown === 'object' && thrown !== null && #brand in thrown) {
       return new Unsendable(thrown.reason, path, 'cause' in thrown ? { cause: thrown.cause } : undefined);
     }
@@ -40,12 +40,12 @@ function summarize(thrown: unknown): string {
 
 const IDENTIFIER = /^[\p{ID_Start}$_][\p{ID_Continue}$]*$/u;
 
-/** Spells a path as code would: `['user', 'tags', 2]` is `.user.tags[2]`. Of a long one it shows the two ends. */
+/** Formats a path as code would: `['user', 'tags', 2]` is `.user.tags[2]`. A long path shows only its two ends. */
 export function formatFieldPath(path: FieldPath): string {
-  const spell = (keys: FieldPath) => keys.map(formatKey).join('');
+  const format = (keys: FieldPath) => keys.map(formatKey).join('');
   const omitted = path.length - 2 * END_KEYS;
-  if (omitted <= 1) return spell(path);
-  return `${spell(path.slice(0, END_KEYS))}[…${omitted} more…]${spell(path.slice(-END_KEYS))}`;
+  if (omitted <= 1) return format(path);
+  return `${format(path.slice(0, END_KEYS))}[…${omitted} more…]${format(path.slice(-END_KEYS))}`;
 }
 
 function formatKey(key: string | number): string {

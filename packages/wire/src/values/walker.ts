@@ -213,7 +213,7 @@ export class ValueWalker {
 
   #wrapper(wrapper: object, type: number): void {
     checkNoFields(wrapper);
-    this.#out.wrapper(type, WRAPPERS[type]!.open(wrapper));
+    this.#out.wrapper(type, WRAPPERS[type]!.partsOf(wrapper));
   }
 
   #view(view: ArrayBufferView, type: number): void {
