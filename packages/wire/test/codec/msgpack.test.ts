@@ -4,10 +4,10 @@ import { MessageChannel } from 'node:worker_threads';
 import fc from 'fast-check';
 import { Packr, unpack } from 'msgpackr';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { transfer } from '../src/index.js';
-import { Tag } from '../src/msgpack/format.js';
-import { MalformedMessage } from '../src/msgpack/index.js';
-import { nest, refusalOf, setUp, TestRef } from './codec-fixture.js';
+import { transfer } from '../../src/index.js';
+import { Tag } from '../../src/msgpack/format.js';
+import { MalformedMessage } from '../../src/msgpack/index.js';
+import { nest, refusalOf, setUp, TestRef } from '../fixtures/codec.js';
 
 class Point {
   static module = 'shapes';
@@ -199,9 +199,13 @@ describe('bad bytes', () => {
 describe("the program's own msgpackr", () => {
   const run = (...args: string[]) =>
     JSON.parse(
-      execFileSync(process.execPath, ['--import', 'tsx', `${import.meta.dirname}/own-msgpackr-fixture.ts`, ...args], {
-        encoding: 'utf8',
-      }),
+      execFileSync(
+        process.execPath,
+        ['--import', 'tsx', `${import.meta.dirname}/../fixtures/own-msgpackr.ts`, ...args],
+        {
+          encoding: 'utf8',
+        },
+      ),
     );
 
   test.each([

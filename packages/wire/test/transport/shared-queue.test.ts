@@ -1,10 +1,10 @@
 import { deepStrictEqual, ok, strictEqual } from 'node:assert';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { createDoorbells, createSharedQueue, Doorbell, Packet, QueueProducer, SharedQueue } from '../src/index.js';
-import { NEXT, SEGMENTS, STATE, TAIL, TICKETS, ticketIndex } from '../src/transport/queue-layout.js';
-import { idOf, packetOf, type ThreadSetup } from './shared-queue-fixture.js';
-import { onThread } from './worker-fixture.js';
+import { createDoorbells, createSharedQueue, Doorbell, Packet, QueueProducer, SharedQueue } from '../../src/index.js';
+import { NEXT, SEGMENTS, STATE, TAIL, TICKETS, ticketIndex } from '../../src/transport/queue-layout.js';
+import { idOf, packetOf, type ThreadSetup } from '../fixtures/shared-queue.js';
+import { onThread } from '../fixtures/worker.js';
 
 const SENDERS = 3;
 const TAKERS = [100, 101];
@@ -224,7 +224,7 @@ function setups(consumers: number[], ids: number): (slot: number) => ThreadSetup
   return (slot) => ({ ...shared, slot });
 }
 
-const start = <T>(name: string, ...args: unknown[]) => onThread<T>('shared-queue-fixture.ts', name, args);
+const start = <T>(name: string, ...args: unknown[]) => onThread<T>('shared-queue.ts', name, args);
 const viewOf = ({ buffer }: ThreadSetup) => new SharedQueue(buffer, { alarm() {}, runsOnly: () => true });
 
 test('three producers and two consumers on real threads lose no frame and no wake-up, and double none', async () => {

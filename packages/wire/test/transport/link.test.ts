@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import { MessageChannel, type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import { createDoorbells, Doorbell, transfer } from '../src/index.js';
-import { Link } from '../src/transport/link.js';
-import { idAt, type Message, messageAt, Peer, range } from './link-fixture.js';
+import { createDoorbells, Doorbell, transfer } from '../../src/index.js';
+import { Link } from '../../src/transport/link.js';
+import { idAt, type Message, messageAt, Peer, range } from '../fixtures/link.js';
 
 const RUNS = { seed: 1, numRuns: 300 };
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { setUp } from './codec-fixture.js';
+import { setUp } from '../fixtures/codec.js';
 
 const SCALARS = [undefined, 0, -0, -1, 0.5, 2 ** 31 - 1, 2 ** 31, -(2 ** 31), -(2 ** 31) - 1, Number.NaN, -Infinity];
 

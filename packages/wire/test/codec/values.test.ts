@@ -1,8 +1,8 @@
 import assert, { deepStrictEqual } from 'node:assert';
 import { runInNewContext } from 'node:vm';
 import { describe, expect, test } from 'vitest';
-import { formatFieldPath, Packet, Source } from '../src/index.js';
-import { MAX_DEPTH, nest, ROUTES, refusalOf, setUp, TestRef, THREAD_ROUTES } from './codec-fixture.js';
+import { formatFieldPath, Packet, Source } from '../../src/index.js';
+import { MAX_DEPTH, nest, ROUTES, refusalOf, setUp, TestRef, THREAD_ROUTES } from '../fixtures/codec.js';
 
 const bare = (fields: object) => Object.assign(Object.create(null), fields);
 const keyed = (count: number) => Object.fromEntries(Array.from({ length: count }, (_, i) => [`key${i}`, i]));

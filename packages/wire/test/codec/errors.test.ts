@@ -3,8 +3,8 @@ import { readFileSync } from 'node:fs';
 import { isNativeError } from 'node:util/types';
 import { runInNewContext } from 'node:vm';
 import { describe, expect, test } from 'vitest';
-import type { Deferred } from '../src/index.js';
-import { nest, ROUTES, refusalOf, setUp } from './codec-fixture.js';
+import type { Deferred } from '../../src/index.js';
+import { nest, ROUTES, refusalOf, setUp } from '../fixtures/codec.js';
 
 class AppError extends RangeError {
   static module = 'errors';

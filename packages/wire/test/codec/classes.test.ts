@@ -1,7 +1,7 @@
 import { deepStrictEqual } from 'node:assert';
 import { describe, expect, test } from 'vitest';
-import { Deferred } from '../src/index.js';
-import { ROUTES, refusalOf, setUp } from './codec-fixture.js';
+import { Deferred } from '../../src/index.js';
+import { ROUTES, refusalOf, setUp } from '../fixtures/codec.js';
 
 class Point {
   static module = 'shapes';

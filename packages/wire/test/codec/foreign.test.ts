@@ -1,8 +1,8 @@
 import { deepStrictEqual } from 'node:assert';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Packet, Source, transfer } from '../src/index.js';
-import { MAX_DEPTH, nest, refusalOf, setUp, TestRef } from './codec-fixture.js';
+import { Packet, Source, transfer } from '../../src/index.js';
+import { MAX_DEPTH, nest, refusalOf, setUp, TestRef } from '../fixtures/codec.js';
 
 const anything = fc.anything({
   withBigInt: true,

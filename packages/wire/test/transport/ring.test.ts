@@ -1,9 +1,9 @@
 import { deepStrictEqual, ok, strictEqual } from 'node:assert';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Overflow } from '../src/transport/overflow.js';
-import { createRing, maxFrameBytes, RingReader, RingWriter } from '../src/transport/ring.js';
-import { FRAME_HEAD_BYTES, HEAD_INDEX, strideBytes, TAIL_INDEX } from '../src/transport/ring-layout.js';
+import { Overflow } from '../../src/transport/overflow.js';
+import { createRing, maxFrameBytes, RingReader, RingWriter } from '../../src/transport/ring.js';
+import { FRAME_HEAD_BYTES, HEAD_INDEX, strideBytes, TAIL_INDEX } from '../../src/transport/ring-layout.js';
 
 const RUNS = { seed: 1, numRuns: 300 };
 

@@ -1,7 +1,7 @@
 import { MessageChannel, type MessagePort, markAsUntransferable, receiveMessageOnPort } from 'node:worker_threads';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { Packet, transfer } from '../src/index.js';
-import { refusalOf, setUp, THREAD_ROUTES } from './codec-fixture.js';
+import { Packet, transfer } from '../../src/index.js';
+import { refusalOf, setUp, THREAD_ROUTES } from '../fixtures/codec.js';
 
 function channel() {
   const ports = new MessageChannel();

@@ -1,8 +1,8 @@
 import { MessageChannel } from 'node:worker_threads';
 import { expect, test } from 'vitest';
-import { createDoorbells } from '../src/index.js';
-import { attach, countInOrder, type ThreadSetup } from './threads-fixture.js';
-import { onThread } from './worker-fixture.js';
+import { createDoorbells } from '../../src/index.js';
+import { attach, countInOrder, type ThreadSetup } from '../fixtures/threads.js';
+import { onThread } from '../fixtures/worker.js';
 
 function setups(ringBytes: number): [ThreadSetup, ThreadSetup] {
   const doorbells = createDoorbells(2);
@@ -14,7 +14,7 @@ function setups(ringBytes: number): [ThreadSetup, ThreadSetup] {
 }
 
 function start(name: string, setup: ThreadSetup, ...args: number[]) {
-  return onThread<number>('threads-fixture.ts', name, [setup, ...args], [setup.port]);
+  return onThread<number>('threads.ts', name, [setup, ...args], [setup.port]);
 }
 
 test('no wake-up is lost between two threads that park after every message', async () => {

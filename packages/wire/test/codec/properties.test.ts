@@ -1,9 +1,9 @@
 import { deepStrictEqual } from 'node:assert';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Unsendable } from '../src/index.js';
-import { MalformedMessage } from '../src/msgpack/index.js';
-import { setUp, TestRef } from './codec-fixture.js';
+import { Unsendable } from '../../src/index.js';
+import { MalformedMessage } from '../../src/msgpack/index.js';
+import { setUp, TestRef } from '../fixtures/codec.js';
 
 const RUNS = { seed: 20_19, numRuns: 400 };
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { sendDeepest, withStackUsed } from './codec-depth-fixture.js';
-import { MAX_DEPTH, nest, ROUTES, refusalOf, setUp } from './codec-fixture.js';
-import { onThread } from './worker-fixture.js';
+import { MAX_DEPTH, nest, ROUTES, refusalOf, setUp } from '../fixtures/codec.js';
+import { sendDeepest, withStackUsed } from '../fixtures/codec-depth.js';
+import { onThread } from '../fixtures/worker.js';
 
 const CALLERS_SHARE = 0.4;
 
@@ -16,7 +16,7 @@ test("every kind nests to the highest limit and no deeper, from well down the ma
 });
 
 test('so it does on a worker', async () => {
-  const thread = onThread<ReturnType<typeof sendDeepest>>('codec-depth-fixture.ts', 'sendDeepest', [CALLERS_SHARE]);
+  const thread = onThread<ReturnType<typeof sendDeepest>>('codec-depth.ts', 'sendDeepest', [CALLERS_SHARE]);
   expectExactLimit(await thread.result);
 });
 

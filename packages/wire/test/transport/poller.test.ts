@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { createDoorbells, Doorbell, type Link, Poller } from '../src/index.js';
-import { Peer, range } from './link-fixture.js';
+import { createDoorbells, Doorbell, type Link, Poller } from '../../src/index.js';
+import { Peer, range } from '../fixtures/link.js';
 
 const SLOTS = 100;
 
