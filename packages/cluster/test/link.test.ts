@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Dice } from '../../testkit/src/dice.js';
+import { Rng } from '../../testkit/src/rng.js';
 import { VirtualClock } from '../../testkit/src/virtual-clock.js';
 import { readBatch } from '../src/transport/batch.js';
 import { Link } from '../src/transport/link.js';
@@ -57,22 +57,22 @@ function* framesIn(bytes: Buffer): Generator<string> {
 test.each([1, 2, 3, 4, 5, 6, 7, 8])(
   'frames arrive whole, once and in order over a network that loses, repeats and reorders (seed %i)',
   async (seed) => {
-    const dice = new Dice(seed);
-    const delay = (): number => dice.pick([1, 1, 1, 1, 1, 1, 20, 400]);
-    const delays = (): number[] => (dice.oneIn(8) ? [] : dice.oneIn(8) ? [delay(), delay()] : [delay()]);
-    const maxPayload = dice.pick([100, 1000]);
+    const rng = new Rng(seed);
+    const delay = (): number => rng.pick([1, 1, 1, 1, 1, 1, 20, 400]);
+    const delays = (): number[] => (rng.oneIn(8) ? [] : rng.oneIn(8) ? [delay(), delay()] : [delay()]);
+    const maxPayload = rng.pick([100, 1000]);
     const { a, b, run, clock } = pair(maxPayload, delays);
     const written = new Map([a, b].map((end) => [end, [] as string[]]));
     const checks: Promise<boolean>[] = [];
     for (let number = 0; number < 200; number++) {
-      const [from, to] = dice.oneIn(2) ? [a, b] : [b, a];
-      const frame = frameOf(number, dice.pick([0, 10, 66, 67, 68, 138, 967, 1500]));
+      const [from, to] = rng.oneIn(2) ? [a, b] : [b, a];
+      const frame = frameOf(number, rng.pick([0, 10, 66, 67, 68, 138, 967, 1500]));
       const count = written.get(from)!.push(frame.toString('latin1'));
       from.write(frame);
-      if (dice.oneIn(10)) {
+      if (rng.oneIn(10)) {
         checks.push(from.link.delivered().then(() => to.read.flatMap((each) => [...framesIn(each)]).length >= count));
       }
-      if (dice.oneIn(3)) await run(dice.pick([0, 5, 300]));
+      if (rng.oneIn(3)) await run(rng.pick([0, 5, 300]));
     }
     await run(3_600_000);
 
@@ -128,22 +128,22 @@ test('a confirmation of what was never sent is refused', () => {
 });
 
 test.each([1, 2, 3])('queued frames keep their order, but for those that are withdrawn (seed %i)', async (seed) => {
-  const dice = new Dice(seed);
-  const { a, b, run, clock } = pair(MiB, () => (dice.oneIn(20) ? [] : [5]));
+  const rng = new Rng(seed);
+  const { a, b, run, clock } = pair(MiB, () => (rng.oneIn(20) ? [] : [5]));
   const expected: number[] = [];
   const checks: Promise<boolean>[] = [];
   const numbersRead = () =>
     b.read.flatMap((each) => [...framesIn(each)].map((text) => Buffer.from(text.slice(4, 8), 'latin1').readUInt32LE()));
   let withdrawn = 0;
   for (let number = 0; number < 300; number++) {
-    const frame = frameOf(number, dice.pick([10, 200, 300_000]));
+    const frame = frameOf(number, rng.pick([10, 200, 300_000]));
     frame.writeUInt32LE(number, 4);
-    const chunk = a.link.congested && dice.oneIn(2) ? a.link.enqueue([frame]) : void a.write(frame);
-    if (dice.oneIn(30)) await run(dice.pick([5, 300]));
-    if (chunk !== undefined && dice.oneIn(2) && a.link.withdraw(chunk)) withdrawn++;
+    const chunk = a.link.congested && rng.oneIn(2) ? a.link.enqueue([frame]) : void a.write(frame);
+    if (rng.oneIn(30)) await run(rng.pick([5, 300]));
+    if (chunk !== undefined && rng.oneIn(2) && a.link.withdraw(chunk)) withdrawn++;
     else expected.push(number);
     const count = expected.length;
-    if (dice.oneIn(60)) checks.push(a.link.delivered().then(() => numbersRead().length >= count));
+    if (rng.oneIn(60)) checks.push(a.link.delivered().then(() => numbersRead().length >= count));
   }
   await run(3_600_000);
   expect(withdrawn).toBeGreaterThan(0);

@@ -19,13 +19,13 @@ class Traffic {
   }
 
   readonly send = (): void => {
-    const { dice } = this.#cluster;
+    const { rng } = this.#cluster;
     for (const { system, name } of this.staying) {
-      const id = dice.pick(IDS);
+      const id = rng.pick(IDS);
       // A stop would fail the detached work, so no entity has both.
       const rarely = IDS.indexOf(id) % 2 === 0 ? 'detached' : 'and stop';
-      const [ref, how] = [system.entity(Recorder, id), dice.oneIn(12) ? rarely : dice.pick(HOWS)];
-      if (dice.oneIn(2)) {
+      const [ref, how] = [system.entity(Recorder, id), rng.oneIn(12) ? rarely : rng.pick(HOWS)];
+      if (rng.oneIn(2)) {
         ref.tell.note(name, this.sent++, how);
         continue;
       }
@@ -46,14 +46,14 @@ class Traffic {
   take(): Member | undefined {
     const admitted = this.staying.filter(({ node }) => node.stats().state === 'up');
     if (admitted.length < 2) return undefined;
-    return this.staying.splice(this.staying.indexOf(this.#cluster.dice.pick(admitted)), 1)[0];
+    return this.staying.splice(this.staying.indexOf(this.#cluster.rng.pick(admitted)), 1)[0];
   }
 
   async churn(): Promise<void> {
-    const { dice } = this.#cluster;
-    if (this.staying.length < 4 && dice.oneIn(2)) await this.join();
+    const { rng } = this.#cluster;
+    if (this.staying.length < 4 && rng.oneIn(2)) await this.join();
     else void this.take()?.node.leave();
-    await this.#cluster.run(dice.pick([0, 30, 150, 600, 1200]), this.send);
+    await this.#cluster.run(rng.pick([0, 30, 150, 600, 1200]), this.send);
   }
 
   async end(): Promise<void> {
@@ -98,18 +98,18 @@ test.each(SEEDS)(
   'losses among them repeat nothing, keep the order, and never double an entity (seed %i)',
   async (seed) => {
     const cluster = new SimulatedCluster(seed);
-    const { dice, network } = cluster;
+    const { rng, network } = cluster;
     const traffic = new Traffic(cluster);
     for (let count = 0; count < 3; count++) await traffic.join();
     await cluster.settle();
     for (let round = 0; round < 10; round++) {
-      const { client } = dice.pick(cluster.members.filter(({ node }) => !node.closed));
-      if (round > 0 && dice.oneIn(2)) {
+      const { client } = rng.pick(cluster.members.filter(({ node }) => !node.closed));
+      if (round > 0 && rng.oneIn(2)) {
         client.answersToLose = 2;
       } else if (client.cut === 'nothing') {
-        client.cut = dice.pick(['leases', 'all'] as const);
+        client.cut = rng.pick(['leases', 'all'] as const);
         // Within the lease, between its lapse and the removal, and well past that.
-        network.after(LEASE_MS * (round === 0 ? 2.5 : dice.pick([0.3, 0.7, 0.8, 2])), () => {
+        network.after(LEASE_MS * (round === 0 ? 2.5 : rng.pick([0.3, 0.7, 0.8, 2])), () => {
           client.cut = 'nothing';
         });
       }

@@ -6,8 +6,8 @@
  * number. Time moves only while the test waits for it, and only when no thread is ready.
  */
 import type { Cancel } from '@corecast/core/seams';
-import { Dice } from './dice.js';
 import { nextTurn } from './real-time.js';
+import { Rng } from './rng.js';
 import { replayHint } from './seed.js';
 import type { VirtualTime } from './virtual-clock.js';
 
@@ -42,7 +42,7 @@ const EPOCH = Date.UTC(2000, 0, 1);
 
 export class Scheduler implements VirtualTime {
   readonly seed: number;
-  readonly rng: Dice;
+  readonly rng: Rng;
   now = 0;
   readonly #startDate: number;
   /** Called between turns, while the simulation is running. */
@@ -55,7 +55,7 @@ export class Scheduler implements VirtualTime {
 
   constructor(seed: number, startDate = EPOCH) {
     this.seed = seed;
-    this.rng = new Dice(seed);
+    this.rng = new Rng(seed);
     this.#startDate = startDate;
   }
 

@@ -1,13 +1,13 @@
-/** A seeded source of choices: a Weyl sequence through MurmurHash3's finaliser. */
-export class Dice {
+/** A seeded random number generator: a Weyl sequence through MurmurHash3's finaliser. */
+export class Rng {
   #state: number;
 
   constructor(seed: number) {
-    // Mixed, so that neighbouring seeds do not share a stretch of the sequence.
+    // The seed is mixed, so that neighbouring seeds do not share a stretch of the sequence.
     this.#state = mix(mix(seed | 0) ^ Math.floor(seed / 2 ** 32));
   }
 
-  /** From 0 to just below 1. */
+  /** Returns a number from 0 to just below 1. */
   fraction(): number {
     this.#state = (this.#state + 0x9e3779b9) | 0;
     return (mix(this.#state) >>> 0) / 2 ** 32;
