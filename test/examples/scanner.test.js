@@ -10,7 +10,7 @@ import { fileURLToPath } from 'node:url';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { DuplicateCounter } from '../../packages/examples/dist/scanner/duplicate-counter.js';
 import { Collector } from '../fixtures/system.js';
-import { follow } from '../inspector/fixture.js';
+import { subscribe } from '../inspector/fixtures/inspector.js';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
 const MAIN = join(root, 'packages/examples/dist/scanner/main.js');
@@ -110,10 +110,10 @@ test('--inspect serves the page, and scans on until it is interrupted', async ()
   const [url] = /http:\S+/.exec(await stderr.find((line) => line.startsWith('The inspector is at')));
   expect(await (await fetch(url)).text()).toContain('<title>corecast inspector</title>');
 
-  const feed = await follow(url);
+  const feed = await subscribe(url);
   const rounds = ({ classes }) => classes.find((each) => each.className === 'Reader')?.messages / SIZES.length;
-  expect(await feed.frames.find((frame) => rounds(frame) >= 7)).toMatchObject({ system: 'scanner' });
-  expect(feed.frames.items.flatMap(({ findings }) => findings)).toEqual([]);
+  expect(await feed.updates.find((frame) => rounds(frame) >= 7)).toMatchObject({ system: 'scanner' });
+  expect(feed.updates.items.flatMap(({ findings }) => findings)).toEqual([]);
 
   child.kill('SIGINT');
   expect(await feed.ended).toBe('terminated');

@@ -1,9 +1,9 @@
-/** The rules, on readings that are written out. The tests in a browser meet the same faults in a real system. */
+/** Tests the rules on hand-made readings. The browser tests cause the same problems in a real system. */
 import { describe, expect, test } from 'vitest';
-import { composeFrame } from '../../packages/inspector/dist/compose.js';
-import { Board } from '../../packages/inspector/dist/findings/board.js';
+import { FindingTracker } from '../../packages/inspector/dist/findings/tracker.js';
+import { composeUpdate } from '../../packages/inspector/dist/view/compose.js';
 import { times } from '../fixtures/helpers.js';
-import { cluster, member } from './cluster-readings.js';
+import { cluster, member } from './fixtures/cluster-stats.js';
 
 const LISTS = ['threads', 'traffic', 'classes', 'mailboxes', 'conversations', 'failing', 'recentDeadLetters'];
 const reading = (second, parts) => ({
@@ -13,36 +13,36 @@ const reading = (second, parts) => ({
 });
 
 /** The findings after each of `count` readings, a second apart. */
-function reviews(count, partsAt) {
-  const board = new Board((dispatcher) => (dispatcher === 'io' ? Infinity : 2000), 20_000);
+function findingsOverTime(count, partsAt) {
+  const tracker = new FindingTracker((dispatcher) => (dispatcher === 'io' ? Infinity : 2000), 20_000);
   const readings = Array.from({ length: count }, (_, second) => reading(second, partsAt(second)));
-  return readings.slice(1).map((_, index) => board.review(readings.slice(0, index + 2).slice(-10)));
+  return readings.slice(1).map((_, index) => tracker.update(readings.slice(0, index + 2).slice(-10)));
 }
 
 /** Every headline that was ever shown. */
 function headlines(count, partsAt) {
-  const findings = reviews(count, partsAt).flat();
-  return [...new Set(findings.map(({ culprits, says }) => [...culprits, says].join(' ')))];
+  const findings = findingsOverTime(count, partsAt).flat();
+  return [...new Set(findings.map(({ actorPaths, summary }) => [...actorPaths, summary].join(' ')))];
 }
 
 describe('a mailbox', () => {
   const rising = (count) => Array.from({ length: count }, (_, index) => 100 + 10 * index);
   test.each([
-    ['that rises', 'Clerk', 10, rising(4), ['/a is falling behind']],
-    ['that rises in bursts', 'Clerk', 10, [40, 30, 70, 60, 50, 90, 80, 120, 110, 100], ['/a is falling behind']],
-    ['that rises for long, in a class that is quick', 'Clerk', 9000, rising(10), ['/a is falling behind']],
+    ['that rises', 'SampleActor', 10, rising(4), ['/a is falling behind']],
+    ['that rises in bursts', 'SampleActor', 10, [40, 30, 70, 60, 50, 90, 80, 120, 110, 100], ['/a is falling behind']],
+    ['that rises for long, in a class that is quick', 'SampleActor', 9000, rising(10), ['/a is falling behind']],
     ['of a pool that rises', 'Pool', 10, rising(4), ['/a is falling behind']],
-    ['that does not move', 'Clerk', 0, Array(6).fill(50), ['/a takes no messages']],
-    ['that rises by chance, and is soon emptied', 'Clerk', 9000, rising(5), []],
+    ['that does not move', 'SampleActor', 0, Array(6).fill(50), ['/a takes no messages']],
+    ['that rises by chance, and is soon emptied', 'SampleActor', 9000, rising(5), []],
     ['of a pool that rises by chance', 'Pool', 9000, rising(5), []],
-    ['that drains after a burst', 'Clerk', 1000, [0, 0, 0, 0, 0, 9000, 8000, 7000, 6000, 5000, 4000], []],
-    ['that its callers keep level', 'Clerk', 10, Array(12).fill(500), []],
+    ['that drains after a burst', 'SampleActor', 1000, [0, 0, 0, 0, 0, 9000, 8000, 7000, 6000, 5000, 4000], []],
+    ['that its callers keep level', 'SampleActor', 10, Array(12).fill(500), []],
     ['of a pool that its callers keep level', 'Pool', 0, Array(12).fill(500), []],
-    ['that is short', 'Clerk', 0, [1, 2, 3, 4, 5, 6, 7], []],
+    ['that is short', 'SampleActor', 0, [1, 2, 3, 4, 5, 6, 7], []],
   ])('%s', (_, className, perSecond, depths, expected) => {
     const found = headlines(depths.length, (second) => ({
       mailboxes: [{ actor: '/a', className, thread: 't', queued: depths[second] }],
-      classes: [{ className: 'Clerk', messages: perSecond * second }],
+      classes: [{ className: 'SampleActor', messages: perSecond * second }],
       conversations: [{ actor: '/a/$1', perSecond }],
     }));
     expect(found).toEqual(expected);
@@ -106,13 +106,13 @@ describe('conversations', () => {
 
 test('a finding that has passed is marked so, and later goes', () => {
   const threads = [{ thread: 't', dispatcher: 'cpu', actors: 1, queued: 0, blocked: { ms: 9000, handlers: [] } }];
-  const after = reviews(30, (second) => (second <= 2 ? { threads } : {}));
+  const after = findingsOverTime(30, (second) => (second <= 2 ? { threads } : {}));
   expect(after[1]).toMatchObject([{ since: 1000, until: undefined }]);
   expect(after[2]).toMatchObject([{ since: 1000, until: 2000 }]);
   expect(after.at(-1)).toEqual([]);
 });
 
-test('a frame tells of the present, however long the past', () => {
+test('an update shows current rates, however long the system has run', () => {
   const histogram = (quick, slow) => {
     const buckets = [1, 100, 200].map((upToMs) => ({ upToMs, count: upToMs === 200 ? quick + slow : quick }));
     return { count: quick + slow, p50Ms: 0.5, p99Ms: 0.99, buckets };
@@ -125,7 +125,7 @@ test('a frame tells of the present, however long the past', () => {
       ],
       classes: [{ className: 'A', messages, waiting: histogram(1e6, 0), handling: histogram(1e6, slow) }],
     });
-  expect(composeFrame('s', [at(0, 0, 1e6, 0), at(2, 500, 1e6 + 100, 100)], [])).toMatchObject({
+  expect(composeUpdate('s', [at(0, 0, 1e6, 0), at(2, 500, 1e6 + 100, 100)], [])).toMatchObject({
     threads: [
       { utilization: 0.25, perSecond: 50 },
       { utilization: 0.25, perSecond: 5 },
@@ -165,7 +165,7 @@ describe('in a cluster', () => {
     expect(headlines(12, partsAt)).toEqual(expected);
   });
 
-  test('a lost lease stands for the troubles that follow from it', () => {
+  test('a lost lease hides the problems that follow from it', () => {
     const members = [member('a'), member('b', { backlogBytes: 80 })];
     expect(headlines(30, () => ({ cluster: cluster({ state: 'no-lease', rebalancing: true, members }) }))).toEqual(
       NO_LEASE,

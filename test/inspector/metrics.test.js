@@ -5,40 +5,40 @@ import { Counter, Registry, register } from 'prom-client';
 import { describe, expect, test, vi } from 'vitest';
 import { project } from '../fixtures/project.js';
 import { listen, ownSystem, rejectionOf } from '../fixtures/system.js';
-import { Account, Clerk, Player } from './actors.js';
-import { block, get, inspected, parse, repeat } from './fixture.js';
+import { Account, PingPong, SampleActor } from './fixtures/actors.js';
+import { block, get, parseMetrics, repeat, startInspector } from './fixtures/inspector.js';
 
-const PATIENTLY = { timeout: 30_000 };
+const LONG_TIMEOUT = { timeout: 30_000 };
 
-async function measured(config, options) {
+async function startWithMetrics(config, options) {
   const { system } = await ownSystem(config, options);
   const registry = new Registry();
   const remove = await registerMetrics(system, { registry });
-  const scrape = async () => parse(await registry.metrics());
+  const scrape = async () => parseMetrics(await registry.metrics());
   return { system, registry, remove, scrape, read: (name, labels) => async () => (await scrape()).value(name, labels) };
 }
 
 describe('series', () => {
   test('count messages, failures, restarts and dead letters by class', async () => {
-    const { system, scrape } = await measured('', { name: 'shop' });
-    const clerk = system.spawn(Clerk, { dispatcher: 'left' });
-    await rejectionOf(clerk.ask.fail('no'));
-    await rejectionOf(clerk.ask.absent());
-    await clerk.ask.ping();
+    const { system, scrape } = await startWithMetrics('', { name: 'shop' });
+    const sample = system.spawn(SampleActor, { dispatcher: 'left' });
+    await rejectionOf(sample.ask.fail('no'));
+    await rejectionOf(sample.ask.absent());
+    await sample.ask.ping();
     const { value } = await scrape();
     for (const name of ['actors', 'failures_total', 'restarts_total', 'dead_letters_total']) {
-      expect(value(name, { system: 'shop', class: 'Clerk' }), name).toBe(1);
+      expect(value(name, { system: 'shop', class: 'SampleActor' }), name).toBe(1);
     }
     const { classes } = await system.stats();
-    expect(value('messages_total', { class: 'Clerk' })).toBe(classes[0].messages);
+    expect(value('messages_total', { class: 'SampleActor' })).toBe(classes[0].messages);
     expect(value('thread_messages_total', { dispatcher: 'left', thread: 'left-1' })).toBe(classes[0].messages);
   });
 
   test('hold histograms in seconds', async () => {
-    const { system, scrape } = await measured();
-    await system.spawn(Clerk, { dispatcher: 'main' }).ask.file(30);
+    const { system, scrape } = await startWithMetrics();
+    await system.spawn(SampleActor, { dispatcher: 'main' }).ask.wait(30);
     const { all, value, text } = await scrape();
-    const buckets = all('message_handling_seconds_bucket', { class: 'Clerk' });
+    const buckets = all('message_handling_seconds_bucket', { class: 'SampleActor' });
     const counts = buckets.map((bucket) => bucket.value);
     expect(text).toContain('# TYPE corecast_message_handling_seconds histogram');
     expect(counts).toEqual(counts.toSorted((a, b) => a - b));
@@ -55,7 +55,7 @@ describe('series', () => {
   });
 
   test("follow Prometheus's conventions, and are all in the manual", async () => {
-    const { text } = await (await measured()).scrape();
+    const { text } = await (await startWithMetrics()).scrape();
     const manual = readFileSync(new URL('../../docs/inspector.md', import.meta.url), 'utf8');
     const types = Array.from(text.matchAll(/^# TYPE (\S+) (\S+)$/gm));
     expect(types.length).toBeGreaterThan(20);
@@ -69,7 +69,7 @@ describe('series', () => {
   });
 
   test('have no label of an actor or a method, and a bounded number of classes', async () => {
-    const { system, scrape } = await measured();
+    const { system, scrape } = await startWithMetrics();
     await rejectionOf(system.entity(Account, 'secret-id').ask.fail('secret-error'));
     await system.entity(Account, 'secret-too').ask.ping();
     for (let index = 0; index < 400; index++) {
@@ -86,12 +86,12 @@ describe('series', () => {
   });
 
   test('never fall when a thread is replaced', async () => {
-    const { system, scrape } = await measured();
-    const clerk = system.spawn(Clerk, { dispatcher: 'left' });
-    for (let count = 0; count < 50; count++) await clerk.ask.ping();
+    const { system, scrape } = await startWithMetrics();
+    const sample = system.spawn(SampleActor, { dispatcher: 'left' });
+    for (let count = 0; count < 50; count++) await sample.ask.ping();
     const before = await scrape();
-    await rejectionOf(clerk.ask.exit());
-    await clerk.ask.ping();
+    await rejectionOf(sample.ask.exit());
+    await sample.ask.ping();
     const after = await scrape();
     for (const { name, labels, value } of before.series.filter((each) =>
       /_(total|bucket|sum|count)$/.test(each.name),
@@ -102,56 +102,56 @@ describe('series', () => {
   });
 
   test('of a thread that has ended disappear, and its dispatcher keeps the count', async () => {
-    const { system, read } = await measured();
-    const clerk = system.spawn(Clerk, { dispatcher: 'pinned' });
-    await clerk.ask.ping();
+    const { system, read } = await startWithMetrics();
+    const sample = system.spawn(SampleActor, { dispatcher: 'pinned' });
+    await sample.ask.ping();
     expect(await read('thread_messages_total', { dispatcher: 'pinned' })()).toBe(1);
-    await system.stop(clerk);
-    await expect.poll(read('thread_messages_total', { dispatcher: 'pinned' }), PATIENTLY).toBeUndefined();
+    await system.stop(sample);
+    await expect.poll(read('thread_messages_total', { dispatcher: 'pinned' }), LONG_TIMEOUT).toBeUndefined();
     expect(await read('dispatcher_messages_total', { dispatcher: 'pinned' })()).toBe(1);
   });
 });
 
 describe('there is a gauge for', () => {
   test('a growing mailbox', async () => {
-    const { system, read } = await measured();
-    const clerk = system.spawn(Clerk);
-    for (let count = 0; count < 500; count++) clerk.tell.file(200);
-    await expect.poll(read('deepest_mailbox_messages', { class: 'Clerk' }), PATIENTLY).toBeGreaterThan(300);
-    await system.stop(clerk);
+    const { system, read } = await startWithMetrics();
+    const sample = system.spawn(SampleActor);
+    for (let count = 0; count < 500; count++) sample.tell.wait(200);
+    await expect.poll(read('deepest_mailbox_messages', { class: 'SampleActor' }), LONG_TIMEOUT).toBeGreaterThan(300);
+    await system.stop(sample);
   });
 
   test('a blocked thread', async () => {
-    const { system, read } = await measured();
-    const open = await block(system.spawn(Clerk, { dispatcher: 'left' }));
-    await expect.poll(read('thread_blocked_seconds', { thread: 'left-1' }), PATIENTLY).toBeGreaterThan(0.5);
+    const { system, read } = await startWithMetrics();
+    const open = await block(system.spawn(SampleActor, { dispatcher: 'left' }));
+    await expect.poll(read('thread_blocked_seconds', { thread: 'left-1' }), LONG_TIMEOUT).toBeGreaterThan(0.5);
     open();
-    await expect.poll(read('thread_blocked_seconds', { thread: 'left-1' }), PATIENTLY).toBe(0);
+    await expect.poll(read('thread_blocked_seconds', { thread: 'left-1' }), LONG_TIMEOUT).toBe(0);
   });
 
   test('a restart loop', async () => {
-    const { system, read } = await measured();
-    const clerk = system.spawn(Clerk);
-    repeat(10, () => clerk.tell.fail('again'));
-    await expect.poll(read('worst_actor_failures', { class: 'Clerk' }), PATIENTLY).toBeGreaterThan(10);
+    const { system, read } = await startWithMetrics();
+    const sample = system.spawn(SampleActor);
+    repeat(10, () => sample.tell.fail('again'));
+    await expect.poll(read('worst_actor_failures', { class: 'SampleActor' }), LONG_TIMEOUT).toBeGreaterThan(10);
   });
 
   test.each([
     ['busiest_exchange_rate', ''],
     ['longest_chain_hops', 'corecast.context-propagation = on'],
   ])('a message loop: %s', async (name, config) => {
-    const { system, read } = await measured(config);
-    const [a, b] = [system.spawn(Player), system.spawn(Player)];
+    const { system, read } = await startWithMetrics(config);
+    const [a, b] = [system.spawn(PingPong), system.spawn(PingPong)];
     expect(await read(name)()).toBe(0);
     a.tell.hit(b);
-    await expect.poll(read(name), PATIENTLY).toBeGreaterThan(100);
+    await expect.poll(read(name), LONG_TIMEOUT).toBeGreaterThan(100);
     await system.stop(a);
   });
 
   test('a loop that the hop limit has cut', async () => {
-    const { system, read } = await measured('corecast { context-propagation = on, hop-limit = 10 }');
+    const { system, read } = await startWithMetrics('corecast { context-propagation = on, hop-limit = 10 }');
     const letters = listen(system, 'deadLetter');
-    system.spawn(Player).tell.hit(system.spawn(Player));
+    system.spawn(PingPong).tell.hit(system.spawn(PingPong));
     await letters.find();
     const { at } = (await system.stats()).recentDeadLetters[0];
     expect(await read('hop_limit_timestamp_seconds')()).toBe(at / 1000);
@@ -160,7 +160,7 @@ describe('there is a gauge for', () => {
 
 describe('a registry', () => {
   test('takes one reading for a scrape, and for many at once', async () => {
-    const { system, scrape } = await measured();
+    const { system, scrape } = await startWithMetrics();
     const stats = vi.spyOn(system, 'stats');
     await scrape();
     expect(stats).toHaveBeenCalledTimes(1);
@@ -176,7 +176,7 @@ describe('a registry', () => {
   });
 
   test('holds two systems, even of one name, each until it is removed or ends', async () => {
-    const { registry, remove, scrape } = await measured();
+    const { registry, remove, scrape } = await startWithMetrics();
     const { system } = await ownSystem();
     await registerMetrics(system, { registry });
     const systems = async () => (await scrape()).all('thread_actors').map(({ labels }) => labels.system);
@@ -190,8 +190,8 @@ describe('a registry', () => {
   });
 
   test('can be reset, cleared and read as JSON or OpenMetrics', async () => {
-    const { system, registry } = await measured();
-    await system.spawn(Clerk).ask.ping();
+    const { system, registry } = await startWithMetrics();
+    await system.spawn(SampleActor).ask.ping();
     registry.resetMetrics();
     const json = await registry.getMetricsAsJSON();
     expect(json.find(({ name }) => name === 'corecast_messages_total')).toMatchObject({ values: [{ value: 1 }] });
@@ -199,7 +199,7 @@ describe('a registry', () => {
     await registerMetrics(system, { registry });
     registry.setContentType(Registry.OPENMETRICS_CONTENT_TYPE);
     expect(await registry.metrics()).toContain(
-      '# TYPE corecast_messages counter\ncorecast_messages_total{system="corecast",class="Clerk"} 1\n',
+      '# TYPE corecast_messages counter\ncorecast_messages_total{system="corecast",class="SampleActor"} 1\n',
     );
   });
 
@@ -213,21 +213,21 @@ describe('a registry', () => {
 
 describe('/metrics', () => {
   test('leaves the global registry alone', async () => {
-    const { body, headers } = await get((await inspected()).url, '/metrics');
+    const { body, headers } = await get((await startInspector()).url, '/metrics');
     expect(headers['content-type']).toBe(Registry.PROMETHEUS_CONTENT_TYPE);
-    expect(parse(body).value('dispatcher_threads', { dispatcher: 'main' })).toBe(1);
+    expect(parseMetrics(body).value('dispatcher_threads', { dispatcher: 'main' })).toBe(1);
     expect(register.getMetricsAsArray()).toEqual([]);
   });
 
   test("serves all of the program's registry, in which a system counts once", async () => {
     const registry = new Registry();
     const own = new Counter({ name: 'orders_total', help: 'Orders.', registers: [registry] });
-    const { system, inspector, url } = await inspected('', { registry });
+    const { system, inspector, url } = await startInspector('', { registry });
     const remove = await registerMetrics(system, { registry });
     remove();
     const { body } = await get(url, '/metrics');
     expect(body).toContain('orders_total 0');
-    expect(parse(body).all('thread_actors')).toHaveLength(1);
+    expect(parseMetrics(body).all('thread_actors')).toHaveLength(1);
     await inspector.close();
     expect(registry.getMetricsAsArray()).toEqual([own]);
   });

@@ -4,8 +4,8 @@ import { inspect } from 'corecast/inspector';
 import { describe, expect, test, vi } from 'vitest';
 import { project } from '../fixtures/project.js';
 import { Collector, ownSystem, rejectionOf } from '../fixtures/system.js';
-import { Clerk } from './actors.js';
-import { follow, get, inspected, repeat } from './fixture.js';
+import { SampleActor } from './fixtures/actors.js';
+import { get, repeat, startInspector, subscribe } from './fixtures/inspector.js';
 
 const isServing = (url) =>
   get(url, '/').then(
@@ -15,7 +15,7 @@ const isServing = (url) =>
 
 describe('the page', () => {
   test('is served on loopback, with all that it links to and the licences of its libraries', async () => {
-    const { url } = await inspected();
+    const { url } = await startInspector();
     expect(url).toMatch(/^http:\/\/127\.0\.0\.1:\d+$/);
     const { body, headers } = await get(url, '/');
     expect(headers['content-type']).toBe('text/html; charset=utf-8');
@@ -26,60 +26,60 @@ describe('the page', () => {
   });
 
   test.each(['/', '/metrics', '/events', '/tree?parent=/'])('HEAD %s has no body', async (path) => {
-    const { url } = await inspected();
+    const { url } = await startInspector();
     expect(await get(url, path, { method: 'HEAD' })).toMatchObject({ status: 200, body: '' });
   });
 });
 
-describe('frames', () => {
-  test('hold rates of threads, flows and classes', async () => {
-    const { system, url } = await inspected();
-    const clerk = system.spawn(Clerk, { dispatcher: 'left' });
-    repeat(5, () => clerk.tell.ping());
-    const { frames } = await follow(url);
-    const frame = await frames.find(({ flows, classes }) => flows.length > 0 && classes[0]?.perSecond > 0);
-    expect(frame.flows).toMatchObject([{ from: 'main', to: 'left-1' }]);
-    expect(frame.threads.map(({ thread }) => thread)).toEqual(['main', 'left-1']);
-    expect(frame.threads[1].perSecond).toBeGreaterThan(0);
-    expect(frame.classes).toMatchObject([{ className: 'Clerk', actors: 1, handling: { recent: true } }]);
+describe('updates', () => {
+  test('hold rates of threads, traffic and classes', async () => {
+    const { system, url } = await startInspector();
+    const sample = system.spawn(SampleActor, { dispatcher: 'left' });
+    repeat(5, () => sample.tell.ping());
+    const { updates } = await subscribe(url);
+    const update = await updates.find(({ traffic, classes }) => traffic.length > 0 && classes[0]?.perSecond > 0);
+    expect(update.traffic).toMatchObject([{ from: 'main', to: 'left-1' }]);
+    expect(update.threads.map(({ thread }) => thread)).toEqual(['main', 'left-1']);
+    expect(update.threads[1].perSecond).toBeGreaterThan(0);
+    expect(update.classes).toMatchObject([{ className: 'SampleActor', actors: 1, handling: { recent: true } }]);
   });
 
   test('are the same for every page, and take one reading each', async () => {
-    const { system, url } = await inspected();
+    const { system, url } = await startInspector();
     const stats = vi.spyOn(system, 'stats');
-    const pages = await Promise.all(Array.from({ length: 30 }, () => follow(url)));
-    const { at } = await pages.at(-1).frames.find();
-    await Promise.all(pages.map(({ frames }) => frames.find((frame) => frame.at === at)));
-    const sent = new Set(pages.flatMap(({ frames }) => frames.items.map((frame) => frame.at)));
-    // The first frame takes two, and one more may be under way.
+    const pages = await Promise.all(Array.from({ length: 30 }, () => subscribe(url)));
+    const { at } = await pages.at(-1).updates.find();
+    await Promise.all(pages.map(({ updates }) => updates.find((update) => update.at === at)));
+    const sent = new Set(pages.flatMap(({ updates }) => updates.items.map((update) => update.at)));
+    // The first update takes two readings, and one more may be under way.
     expect(stats.mock.calls.length).toBeLessThanOrEqual(sent.size + 2);
   });
 });
 
 test('the tree is paged and searched', async () => {
-  const { system, url } = await inspected();
-  await system.spawn(Clerk, { name: 'clerk' }).ask.beget(5);
+  const { system, url } = await startInspector();
+  await system.spawn(SampleActor, { name: 'sample' }).ask.spawnChildren(5);
   const tree = async (query) => JSON.parse((await get(url, `/tree?${query}`)).body);
   await expect.poll(() => tree('search=LEAF'), { timeout: 30_000 }).toMatchObject({ total: 5 });
-  const first = await tree('parent=/user/clerk&limit=3');
-  const second = await tree(`parent=/user/clerk&limit=3&after=${first.next}`);
+  const first = await tree('parent=/user/sample&limit=3');
+  const second = await tree(`parent=/user/sample&limit=3&after=${first.next}`);
   expect(new Set([...first.actors, ...second.actors].map(({ actor }) => actor)).size).toBe(5);
   expect(second.next).toBeUndefined();
 });
 
-describe('its end', () => {
+describe('closing', () => {
   test('close() tells the pages, frees the port and leaves the system running', async () => {
-    const { system, inspector, url } = await inspected();
-    const { ended } = await follow(url);
+    const { system, inspector, url } = await startInspector();
+    const { ended } = await subscribe(url);
     await Promise.all([inspector.close(), inspector[Symbol.asyncDispose]()]);
     expect(await ended).toBe('closed');
     expect(await isServing(url)).toBe(false);
     expect((await inspect(system, { port: Number(new URL(url).port) })).url).toBe(url);
   });
 
-  test("comes with the system's, after the last phase of the shutdown", async () => {
-    const { system, url } = await inspected();
-    const { ended } = await follow(url);
+  test('happens when the system terminates, after the last phase of the shutdown', async () => {
+    const { system, url } = await startInspector();
+    const { ended } = await subscribe(url);
     const seen = new Collector();
     system.onShutdown('actor-system-terminate', async () => seen.add((await get(url, '/metrics')).status));
     await system.terminate();
@@ -117,7 +117,7 @@ describe('the config', () => {
   });
 
   test('fails the start at its line if the port is taken', async () => {
-    const { url } = await inspected();
+    const { url } = await startInspector();
     const config = parseString(`corecast.inspector {\n enabled = on\n port = ${new URL(url).port} }`);
     const error = await rejectionOf(ActorSystem.start({ config }));
     expect(error).toMatchObject({ code: 'CONFIG', line: 3, cause: { code: 'EADDRINUSE' } });

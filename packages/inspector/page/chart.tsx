@@ -1,20 +1,20 @@
 import { useEffect, useRef } from 'preact/hooks';
 import uPlot from 'uplot';
-import { type History, type Moment, SPAN_MS } from './history.js';
+import { type History, type HistoryPoint, SPAN_MS } from './history.js';
 
 interface Props {
   readonly history: History;
-  readonly value: (moment: Moment) => number | undefined;
-  /** Left out, the chart fits its values. */
+  readonly value: (entry: HistoryPoint) => number | undefined;
+  /** The top of the y axis. By default the chart fits its values. */
   readonly max?: number;
 }
 
-/** Moments further apart than this are not joined, since nothing is known of the time between. */
+/** Points further apart than this are not joined, since nothing is known about the time between them. */
 const GAP_MS = 3500;
-/** Or a level figure would look like one at its limit. */
+/** Without headroom, a constant value would look as if it were at its limit. */
 const HEADROOM = 1.25;
 
-/** The last minute of one figure, in the colour of its text. The figure itself stands beside it. */
+/** A sparkline of one value over the last minute, in the current text colour. */
 export function Chart({ history, value, max }: Props) {
   const host = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>();
@@ -32,9 +32,9 @@ export function Chart({ history, value, max }: Props) {
   }, [max]);
 
   useEffect(() => {
-    const points = history.flatMap((moment, index): [number, number | null][] => {
-      const point: [number, number | null] = [moment.at, value(moment) ?? null];
-      return moment.at - (history[index - 1] ?? moment).at > GAP_MS ? [[moment.at - 1, null], point] : [point];
+    const points = history.flatMap((entry, index): [number, number | null][] => {
+      const point: [number, number | null] = [entry.at, value(entry) ?? null];
+      return entry.at - (history[index - 1] ?? entry).at > GAP_MS ? [[entry.at - 1, null], point] : [point];
     });
     plot.current!.setData([points.map(([at]) => at), points.map(([, y]) => y)]);
   });
@@ -47,7 +47,7 @@ function sizeOf({ clientWidth, clientHeight }: HTMLElement) {
 }
 
 function optionsFor(element: HTMLElement, max: number | undefined): uPlot.Options {
-  // Read at each drawing, so that it follows the colour scheme.
+  // The colour is read at each draw, so that it follows the colour scheme.
   const colour = (): string => getComputedStyle(element).color;
   const last = ({ data }: uPlot): number => data[0].at(-1) ?? 0;
   return {

@@ -1,13 +1,13 @@
-import { compact, duration } from '../src/figures.js';
-import type { ClassRow, Quantiles } from '../src/frame.js';
-import { Empty, Figure, Section, useFirst } from './layout.js';
-import { plain } from './name.js';
+import { formatCompact, formatDuration } from '../src/view/format.js';
+import type { ClassRow, Quantiles } from '../src/view/update.js';
+import { printable } from './actor-link.js';
+import { Empty, NumberCell, Section, useCollapsedList } from './layout.js';
 
 const SHOWN = 12;
 
 export function Classes({ classes }: { classes: readonly ClassRow[] }) {
-  // By the total, which seldom changes the order, so that a row stays under the eye.
-  const [shown, more] = useFirst(
+  // Sorting by the total rather than the rate keeps the rows from jumping.
+  const [shown, more] = useCollapsedList(
     classes.toSorted((a, b) => b.messages - a.messages),
     SHOWN,
   );
@@ -30,7 +30,7 @@ export function Classes({ classes }: { classes: readonly ClassRow[] }) {
                 'Restarts',
                 'Dead letters',
               ].map((heading, index) => (
-                <th key={index} class="figure">
+                <th key={index} class="number">
                   {heading}
                 </th>
               ))}
@@ -39,14 +39,14 @@ export function Classes({ classes }: { classes: readonly ClassRow[] }) {
           <tbody>
             {shown.map((row) => (
               <tr key={row.className}>
-                <th scope="row">{plain(row.className)}</th>
-                <Figure of={row.actors} as={compact} />
-                <Figure of={row.perSecond} as={compact} />
-                <Times of={row.waiting} />
-                <Times of={row.handling} />
-                <Figure of={row.failures} as={compact} kind="alarming" />
-                <Figure of={row.restarts} as={compact} kind="alarming" />
-                <Figure of={row.deadLetters} as={compact} kind="alarming" />
+                <th scope="row">{printable(row.className)}</th>
+                <NumberCell of={row.actors} as={formatCompact} />
+                <NumberCell of={row.perSecond} as={formatCompact} />
+                <QuantileCells of={row.waiting} />
+                <QuantileCells of={row.handling} />
+                <NumberCell of={row.failures} as={formatCompact} kind="danger" />
+                <NumberCell of={row.restarts} as={formatCompact} kind="danger" />
+                <NumberCell of={row.deadLetters} as={formatCompact} kind="danger" />
               </tr>
             ))}
           </tbody>
@@ -58,12 +58,12 @@ export function Classes({ classes }: { classes: readonly ClassRow[] }) {
   );
 }
 
-function Times({ of }: { of: Quantiles | undefined }) {
-  const kind = of?.recent ? 'figure' : 'figure faint';
+function QuantileCells({ of }: { of: Quantiles | undefined }) {
+  const kind = of?.recent ? 'number' : 'number faint';
   return (
     <>
-      <td class={kind}>{of ? duration(of.p50Ms) : '–'}</td>
-      <td class={kind}>{of ? duration(of.p99Ms) : '–'}</td>
+      <td class={kind}>{of ? formatDuration(of.p50Ms) : '–'}</td>
+      <td class={kind}>{of ? formatDuration(of.p99Ms) : '–'}</td>
     </>
   );
 }

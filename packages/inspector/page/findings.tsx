@@ -1,9 +1,9 @@
 import { Fragment } from 'preact';
-import type { Finding, Frame } from '../src/frame.js';
-import { timeOf, useFirst } from './layout.js';
-import { Name, plain } from './name.js';
+import type { Finding, PageUpdate } from '../src/view/update.js';
+import { ActorLink, printable } from './actor-link.js';
+import { formatTime, useCollapsedList } from './layout.js';
 
-const KINDS: Record<Finding['kind'], string> = {
+const KIND_LABELS: Record<Finding['kind'], string> = {
   thread: 'Blocked thread',
   mailbox: 'Mailbox',
   restarts: 'Restart loop',
@@ -13,19 +13,23 @@ const KINDS: Record<Finding['kind'], string> = {
   backlog: 'Backlog',
 };
 const SHOWN = 5;
-const NAMED = 4;
+const MAX_PATHS_SHOWN = 4;
 
-export function Findings({ frame, isLive }: { frame: Frame; isLive: boolean }) {
-  const [shown, more] = useFirst(inOrder(frame.findings), SHOWN);
-  const open = frame.findings.filter(({ until }) => until === undefined);
+export function Findings({ update, isLive }: { update: PageUpdate; isLive: boolean }) {
+  const [shown, more] = useCollapsedList(interleaveKinds(update.findings), SHOWN);
+  const open = update.findings.filter(({ until }) => until === undefined);
   return (
     <section id="findings" aria-label="Findings">
-      {/* The details change each second, and would have a screen reader talk without end. */}
-      <p class="unseen" role="status">
-        {open.slice(0, SHOWN).map(({ culprits, says }) => plain(`${culprits.slice(0, NAMED).join(', ')} ${says}. `))}
+      {/* Only headlines are announced. The details change each second, and a screen reader would never stop. */}
+      <p class="visually-hidden" role="status">
+        {open
+          .slice(0, SHOWN)
+          .map(({ actorPaths, summary }) =>
+            printable(`${actorPaths.slice(0, MAX_PATHS_SHOWN).join(', ')} ${summary}. `),
+          )}
       </p>
       {open.length === 0 && isLive && (
-        <p class="calm">
+        <p class="healthy">
           <strong>All is calm.</strong> No growing mailbox, blocked thread, restart loop or message loop is in sight.
         </p>
       )}
@@ -39,8 +43,8 @@ export function Findings({ frame, isLive }: { frame: Frame; isLive: boolean }) {
   );
 }
 
-/** The first of each kind comes before any second, so that a storm of one kind hides no other. */
-function inOrder(findings: readonly Finding[]): Finding[] {
+/** Orders the findings round-robin by kind, so that many of one kind hide no other kind. */
+function interleaveKinds(findings: readonly Finding[]): Finding[] {
   const hasPassed = ({ until }: Finding): number => Number(until !== undefined);
   const groups = Map.groupBy(findings, (finding) => `${finding.kind} ${hasPassed(finding)}`);
   return [...groups.values()]
@@ -49,24 +53,25 @@ function inOrder(findings: readonly Finding[]): Finding[] {
     .map(({ finding }) => finding);
 }
 
-function Item({ finding: { kind, culprits, says, detail, since, until } }: { finding: Finding }) {
-  const named = culprits.slice(0, NAMED);
+function Item({ finding: { kind, actorPaths, summary, detail, since, until } }: { finding: Finding }) {
+  const named = actorPaths.slice(0, MAX_PATHS_SHOWN);
   return (
     <li class={until === undefined ? 'finding open' : 'finding passed'} data-kind={kind}>
-      <span class="kind">{KINDS[kind]}</span>
+      <span class="kind">{KIND_LABELS[kind]}</span>
       <div>
         <p class="headline">
           {named.map((path, index) => (
             <Fragment key={path}>
-              {index > 0 && (index === culprits.length - 1 ? ' and ' : ', ')}
-              <Name path={path} />
+              {index > 0 && (index === actorPaths.length - 1 ? ' and ' : ', ')}
+              <ActorLink path={path} />
             </Fragment>
           ))}
-          {culprits.length > NAMED && ` and ${culprits.length - NAMED} more`} {plain(says)}
+          {actorPaths.length > MAX_PATHS_SHOWN && ` and ${actorPaths.length - MAX_PATHS_SHOWN} more`}{' '}
+          {printable(summary)}
         </p>
-        <p class="detail">{plain(detail)}</p>
+        <p class="detail">{printable(detail)}</p>
       </div>
-      <time>{until === undefined ? `since ${timeOf(since)}` : `passed at ${timeOf(until)}`}</time>
+      <time>{until === undefined ? `since ${formatTime(since)}` : `passed at ${formatTime(until)}`}</time>
     </li>
   );
 }

@@ -1,40 +1,40 @@
-import type { Frame, Lane } from '../src/frame.js';
+import type { PageUpdate, ThreadRow } from '../src/view/update.js';
 
 /** How far back the charts go. */
 export const SPAN_MS = 60_000;
 
-export type Load = Pick<Lane, 'utilization' | 'perSecond' | 'queued' | 'actors' | 'heapBytes' | 'overflowBytes'>;
+export type Load = Pick<ThreadRow, 'utilization' | 'perSecond' | 'queued' | 'actors' | 'heapBytes' | 'overflowBytes'>;
 
-/** What the charts need of a frame. */
-export interface Moment {
+/** The part of an update that the charts need. */
+export interface HistoryPoint {
   readonly at: number;
   readonly total: Load;
   readonly threads: ReadonlyMap<string, Load>;
   readonly dispatchers: ReadonlyMap<string, Load>;
 }
 
-/** The oldest first. */
-export type History = readonly Moment[];
+/** The points of the last minute, oldest first. */
+export type History = readonly HistoryPoint[];
 
-export function extended(history: History, { at, threads }: Frame): History {
-  const moment = {
+export function withUpdate(history: History, { at, threads }: PageUpdate): History {
+  const entry = {
     at,
     total: totalOf(threads),
-    threads: new Map(threads.map((lane) => [lane.thread, lane])),
-    dispatchers: new Map(byDispatcher(threads).map(([dispatcher, lanes]) => [dispatcher, totalOf(lanes)])),
+    threads: new Map(threads.map((row) => [row.thread, row])),
+    dispatchers: new Map(byDispatcher(threads).map(([dispatcher, threadRows]) => [dispatcher, totalOf(threadRows)])),
   };
-  // A little more than is shown, so that a line reaches the chart's edge.
-  return [...history.filter((each) => each.at < at && at - each.at < SPAN_MS + 2000), moment];
+  // Keeps a little more than is shown, so that a line reaches the chart's edge.
+  return [...history.filter((each) => each.at < at && at - each.at < SPAN_MS + 2000), entry];
 }
 
-export function byDispatcher(threads: readonly Lane[]): [string, Lane[]][] {
+export function byDispatcher(threads: readonly ThreadRow[]): [string, ThreadRow[]][] {
   return [...Map.groupBy(threads, ({ dispatcher }) => dispatcher)];
 }
 
-export function totalOf(lanes: readonly Lane[]): Load {
-  const sum = (key: keyof Load): number => lanes.reduce((total, lane) => total + lane[key], 0);
+export function totalOf(threadRows: readonly ThreadRow[]): Load {
+  const sum = (key: keyof Load): number => threadRows.reduce((total, row) => total + row[key], 0);
   return {
-    utilization: sum('utilization') / lanes.length,
+    utilization: sum('utilization') / threadRows.length,
     perSecond: sum('perSecond'),
     queued: sum('queued'),
     actors: sum('actors'),

@@ -22,7 +22,10 @@ export function Section({ id, title, aside, children }: SectionProps) {
 }
 
 /** Shows the first few items of a list, and has a button for the rest. */
-export function useFirst<T>(items: readonly T[], count: number): [shown: readonly T[], button: ComponentChildren] {
+export function useCollapsedList<T>(
+  items: readonly T[],
+  count: number,
+): [shown: readonly T[], button: ComponentChildren] {
   const [showsAll, setShowsAll] = useState(false);
   const button = items.length > count && (
     <button type="button" class="more" aria-expanded={showsAll} onClick={() => setShowsAll(!showsAll)}>
@@ -36,9 +39,9 @@ export function Empty({ children }: { children: string }) {
   return <p class="empty">{children}</p>;
 }
 
-/** A number in a table. Zero is faint, so that the eye finds the rest. */
-export function Figure({ of, as, kind = '' }: { of: number; as: (value: number) => string; kind?: string }) {
-  return <td class={`figure ${kind} ${of === 0 ? 'zero' : ''}`}>{of === 0 ? '0' : as(of)}</td>;
+/** A number in a table. Zero is faint, so that other values stand out. */
+export function NumberCell({ of, as, kind = '' }: { of: number; as: (value: number) => string; kind?: string }) {
+  return <td class={`number ${kind} ${of === 0 ? 'zero' : ''}`}>{of === 0 ? '0' : as(of)}</td>;
 }
 
 export function Bar({ share }: { share: number }) {
@@ -49,6 +52,6 @@ export function Bar({ share }: { share: number }) {
   );
 }
 
-export function timeOf(at: number): string {
+export function formatTime(at: number): string {
   return new Date(at).toLocaleTimeString('en-GB');
 }

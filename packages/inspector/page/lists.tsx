@@ -1,26 +1,26 @@
-/** The rankings and the recent troubles. */
+/** The lists of mailboxes, conversations, failures and dead letters. */
 import type { ComponentChildren } from 'preact';
-import { compact, counted, whole } from '../src/figures.js';
-import type { Frame } from '../src/frame.js';
-import { Bar, Empty, Section, timeOf, useFirst } from './layout.js';
-import { Name, plain } from './name.js';
+import { formatCompact, formatCount, formatInteger } from '../src/view/format.js';
+import type { PageUpdate } from '../src/view/update.js';
+import { ActorLink, printable } from './actor-link.js';
+import { Bar, Empty, formatTime, Section, useCollapsedList } from './layout.js';
 
 const SHOWN = 5;
 
-export function Mailboxes({ frame: { mailboxes } }: { frame: Frame }) {
+export function Mailboxes({ update: { mailboxes } }: { update: PageUpdate }) {
   return (
     <Section id="mailboxes" title="Fullest mailboxes" aside="Messages">
       <List items={mailboxes} empty="Every mailbox is empty.">
         {({ actor, className, thread, handling, queued, capacity }) => (
           <li key={actor}>
             <p>
-              <Name path={actor} />
+              <ActorLink path={actor} />
             </p>
-            <span class="figure">
-              {whole(queued)}
-              {capacity !== undefined && <span class="faint"> of {whole(capacity)}</span>}
+            <span class="number">
+              {formatInteger(queued)}
+              {capacity !== undefined && <span class="faint"> of {formatInteger(capacity)}</span>}
             </span>
-            <p class="note">{plain(`${className} on ${thread}${handling ? `, awaiting in ${handling}()` : ''}`)}</p>
+            <p class="note">{printable(`${className} on ${thread}${handling ? `, awaiting in ${handling}()` : ''}`)}</p>
             <Bar share={queued / (capacity ?? mailboxes[0]!.queued)} />
           </li>
         )}
@@ -29,7 +29,7 @@ export function Mailboxes({ frame: { mailboxes } }: { frame: Frame }) {
   );
 }
 
-export function Conversations({ frame: { conversations } }: { frame: Frame }) {
+export function Conversations({ update: { conversations } }: { update: PageUpdate }) {
   return (
     <Section id="conversations" title="Busiest conversations" aside="Messages a second">
       <List items={conversations} empty="No message has been handled lately.">
@@ -38,10 +38,10 @@ export function Conversations({ frame: { conversations } }: { frame: Frame }) {
             <p>
               <Call actor={actor} method={method} />
             </p>
-            <span class="figure">{compact(perSecond)}</span>
+            <span class="number">{formatCompact(perSecond)}</span>
             <p class="note">
-              {sender === undefined ? 'sender unknown' : ['from ', <Name key="sender" path={sender} />]}
-              {hops !== undefined && `, ${counted(hops, 'hop')}`}
+              {sender === undefined ? 'sender unknown' : ['from ', <ActorLink key="sender" path={sender} />]}
+              {hops !== undefined && `, ${formatCount(hops, 'hop')}`}
             </p>
             <Bar share={perSecond / conversations[0]!.perSecond} />
           </li>
@@ -51,11 +51,11 @@ export function Conversations({ frame: { conversations } }: { frame: Frame }) {
   );
 }
 
-export function Failures({ frame: { recentFailures } }: { frame: Frame }) {
-  const alike = Map.groupBy(recentFailures, ({ actor, method, error }) => `${actor} ${method} ${error}`);
+export function Failures({ update: { recentFailures } }: { update: PageUpdate }) {
+  const groups = Map.groupBy(recentFailures, ({ actor, method, error }) => `${actor} ${method} ${error}`);
   return (
     <Section id="failures" title="Recent failures">
-      <List items={[...alike]} empty="No actor has failed.">
+      <List items={[...groups]} empty="No actor has failed.">
         {([key, failures]) => {
           const { at, actor, method, error } = failures[0]!;
           return (
@@ -63,9 +63,9 @@ export function Failures({ frame: { recentFailures } }: { frame: Frame }) {
               <p>
                 <Call actor={actor} method={method} />
               </p>
-              <time>{timeOf(at)}</time>
-              <p class="note error">{plain(error)}</p>
-              <Times count={failures.length} />
+              <time>{formatTime(at)}</time>
+              <p class="note error">{printable(error)}</p>
+              <RepeatCount count={failures.length} />
             </li>
           );
         }}
@@ -74,7 +74,7 @@ export function Failures({ frame: { recentFailures } }: { frame: Frame }) {
   );
 }
 
-export function DeadLetters({ frame: { recentDeadLetters } }: { frame: Frame }) {
+export function DeadLetters({ update: { recentDeadLetters } }: { update: PageUpdate }) {
   return (
     <Section id="dead-letters" title="Recent dead letters">
       <List items={recentDeadLetters} empty="No message has gone unhandled.">
@@ -83,12 +83,12 @@ export function DeadLetters({ frame: { recentDeadLetters } }: { frame: Frame }) 
             <p>
               <Call actor={actor} method={method} />
             </p>
-            <time>{timeOf(at)}</time>
+            <time>{formatTime(at)}</time>
             <p class="note">
               {reason}
-              {sender !== undefined && [', from ', <Name key="sender" path={sender} />]}
+              {sender !== undefined && [', from ', <ActorLink key="sender" path={sender} />]}
             </p>
-            <Times count={count} />
+            <RepeatCount count={count} />
           </li>
         )}
       </List>
@@ -97,7 +97,7 @@ export function DeadLetters({ frame: { recentDeadLetters } }: { frame: Frame }) 
 }
 
 function List<T>(props: { items: readonly T[]; empty: string; children: (item: T) => ComponentChildren }) {
-  const [shown, more] = useFirst(props.items, SHOWN);
+  const [shown, more] = useCollapsedList(props.items, SHOWN);
   return (
     <div class="list">
       {shown.length === 0 ? <Empty>{props.empty}</Empty> : <ol>{shown.map(props.children)}</ol>}
@@ -109,11 +109,11 @@ function List<T>(props: { items: readonly T[]; empty: string; children: (item: T
 function Call({ actor, method }: { actor: string; method: string | undefined }) {
   return (
     <>
-      <Name path={actor} /> {method !== undefined && <code class="faint">{plain(method)}()</code>}
+      <ActorLink path={actor} /> {method !== undefined && <code class="faint">{printable(method)}()</code>}
     </>
   );
 }
 
-function Times({ count }: { count: number }) {
-  return <span class="figure note">{count > 1 && `× ${whole(count)}`}</span>;
+function RepeatCount({ count }: { count: number }) {
+  return <span class="number note">{count > 1 && `× ${formatInteger(count)}`}</span>;
 }

@@ -1,58 +1,58 @@
 import { render } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
+import { type Search, SearchContext } from './actor-link.js';
 import { Classes } from './classes.js';
-import { useFeed } from './feed.js';
+import { useConnection } from './connection.js';
 import { Findings } from './findings.js';
-import { Lanes } from './lanes.js';
+import { ConnectionAlert, Header } from './header.js';
 import { Conversations, DeadLetters, Failures, Mailboxes } from './lists.js';
-import { Masthead, Outage } from './masthead.js';
 import { Members } from './members.js';
-import { type Search, SearchFor } from './name.js';
+import { Threads } from './threads.js';
+import { Totals } from './totals.js';
 import { Traffic } from './traffic.js';
 import { Tree } from './tree.js';
-import { Vitals } from './vitals.js';
 
 function Page() {
-  const { frame, history, status } = useFeed();
-  // An object, so that searching for the same text again is a change.
+  const { update, history, status } = useConnection();
+  // The state is an object, so that searching for the same text again counts as a change.
   const [search, setSearch] = useState<Search>({ text: '' });
-  const open = frame?.findings.filter(({ until }) => until === undefined).length ?? 0;
-  const title = `${open > 0 ? `(${open}) ` : ''}${frame ? `${frame.system} · ` : ''}corecast inspector`;
+  const open = update?.findings.filter(({ until }) => until === undefined).length ?? 0;
+  const title = `${open > 0 ? `(${open}) ` : ''}${update ? `${update.system} · ` : ''}corecast inspector`;
   useEffect(() => {
     document.title = title;
   }, [title]);
 
   return (
-    <SearchFor.Provider value={setSearch}>
-      <Masthead frame={frame} status={status} />
-      <Outage frame={frame} status={status} />
-      {frame && (
+    <SearchContext.Provider value={setSearch}>
+      <Header update={update} status={status} />
+      <ConnectionAlert update={update} status={status} />
+      {update && (
         <main class={status === 'live' ? undefined : 'stale'}>
-          <Findings frame={frame} isLive={status === 'live'} />
-          <Vitals history={history} />
+          <Findings update={update} isLive={status === 'live'} />
+          <Totals history={history} />
           <div class="columns wide-first">
-            <Lanes threads={frame.threads} history={history} />
-            <Traffic frame={frame} />
+            <Threads threads={update.threads} history={history} />
+            <Traffic update={update} />
           </div>
-          {frame.cluster && <Members cluster={frame.cluster} />}
+          {update.cluster && <Members cluster={update.cluster} />}
           <div class="columns">
-            <Mailboxes frame={frame} />
-            <Conversations frame={frame} />
+            <Mailboxes update={update} />
+            <Conversations update={update} />
           </div>
-          <Classes classes={frame.classes} />
+          <Classes classes={update.classes} />
           <Tree
             search={search}
-            isClustered={frame.cluster !== undefined}
+            isClustered={update.cluster !== undefined}
             actors={history.at(-1)!.total.actors}
             isLive={status === 'live'}
           />
           <div class="columns">
-            <Failures frame={frame} />
-            <DeadLetters frame={frame} />
+            <Failures update={update} />
+            <DeadLetters update={update} />
           </div>
         </main>
       )}
-    </SearchFor.Provider>
+    </SearchContext.Provider>
   );
 }
 

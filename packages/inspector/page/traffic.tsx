@@ -1,48 +1,48 @@
-import { compact } from '../src/figures.js';
-import type { Frame, Lane } from '../src/frame.js';
+import { formatCompact } from '../src/view/format.js';
+import type { PageUpdate, ThreadRow } from '../src/view/update.js';
+import { printable } from './actor-link.js';
 import { byDispatcher } from './history.js';
 import { hueOf } from './hues.js';
-import { Empty, Figure, Section } from './layout.js';
-import { plain } from './name.js';
+import { Empty, NumberCell, Section } from './layout.js';
 
 const RADIUS = 100;
-const LISTED = 3;
-/** With more threads, their numbers would run into each other. */
+const LISTED_ROWS = 3;
+/** With more threads, their labels would overlap. */
 const MAX_NUMBERED = 32;
 
-/** The threads stand in a ring, and each flow is a stroke that narrows towards its receiver. */
-export function Traffic({ frame: { threads, flows } }: { frame: Frame }) {
-  const seats = seatsOf(threads);
+/** Draws the threads in a ring, and the traffic between two as a stroke that narrows towards the receiver. */
+export function Traffic({ update: { threads, traffic } }: { update: PageUpdate }) {
+  const positions = ringPositions(threads);
   const widest = Math.min(0.085, Math.PI / threads.length);
   return (
     <Section id="traffic" title="Traffic" aside="Strokes narrow towards the receiver">
       <svg viewBox="-135 -126 270 252" role="img" aria-label="The threads in a ring, and the messages between them">
-        {flows.toReversed().map(({ from, to, perSecond }) => {
-          const [sender, receiver] = [seats.get(from)!, seats.get(to)!];
-          const weight = Math.sqrt(perSecond / flows[0]!.perSecond);
+        {traffic.toReversed().map(({ from, to, perSecond }) => {
+          const [sender, receiver] = [positions.get(from)!, positions.get(to)!];
+          const weight = Math.sqrt(perSecond / traffic[0]!.perSecond);
           return (
             <path
               key={`${from} ${to}`}
-              class={hueOf(sender.lane.dispatcher)}
+              class={hueOf(sender.row.dispatcher)}
               d={stroke(sender.angle, receiver.angle, widest * Math.max(0.12, weight))}
             >
-              <title>{plain(`${from} → ${to}: ${compact(perSecond)} a second`)}</title>
+              <title>{printable(`${from} → ${to}: ${formatCompact(perSecond)} a second`)}</title>
             </path>
           );
         })}
-        {Array.from(seats.values(), ({ lane, angle }) => (
-          <Seat key={lane.thread} lane={lane} angle={angle} isCrowded={threads.length > MAX_NUMBERED} />
+        {Array.from(positions.values(), ({ row, angle }) => (
+          <ThreadDot key={row.thread} row={row} angle={angle} isCrowded={threads.length > MAX_NUMBERED} />
         ))}
       </svg>
-      {flows.length === 0 && <Empty>No message passes between threads.</Empty>}
+      {traffic.length === 0 && <Empty>No message passes between threads.</Empty>}
       <table>
         <tbody>
-          {flows.slice(0, LISTED).map(({ from, to, perSecond }) => (
+          {traffic.slice(0, LISTED_ROWS).map(({ from, to, perSecond }) => (
             <tr key={`${from} ${to}`}>
-              <td title={plain(`${from} → ${to}`)}>
-                <Thread lane={seats.get(from)!.lane} /> → <Thread lane={seats.get(to)!.lane} />
+              <td title={printable(`${from} → ${to}`)}>
+                <Thread row={positions.get(from)!.row} /> → <Thread row={positions.get(to)!.row} />
               </td>
-              <Figure of={perSecond} as={(rate) => `${compact(rate)}/s`} />
+              <NumberCell of={perSecond} as={(rate) => `${formatCompact(rate)}/s`} />
             </tr>
           ))}
         </tbody>
@@ -51,41 +51,39 @@ export function Traffic({ frame: { threads, flows } }: { frame: Frame }) {
   );
 }
 
-function Seat({ lane, angle, isCrowded }: { lane: Lane; angle: number; isCrowded: boolean }) {
+function ThreadDot({ row, angle, isCrowded }: { row: ThreadRow; angle: number; isCrowded: boolean }) {
   const [cx, cy] = pointAt(angle, RADIUS);
   const [x, y] = pointAt(angle, RADIUS + 17);
   return (
-    <g class={hueOf(lane.dispatcher)}>
-      <title>{plain(lane.thread)}</title>
+    <g class={hueOf(row.dispatcher)}>
+      <title>{printable(row.thread)}</title>
       <circle cx={cx} cy={cy} r={isCrowded ? 3 : 5.5} />
-      {(!isCrowded || lane.thread === 'main') && (
+      {(!isCrowded || row.thread === 'main') && (
         <text x={x} y={y}>
-          {lane.thread.slice(lane.thread.lastIndexOf('-') + 1)}
+          {row.thread.slice(row.thread.lastIndexOf('-') + 1)}
         </text>
       )}
     </g>
   );
 }
 
-function Thread({ lane }: { lane: Lane }) {
-  return <span class={`thread ${hueOf(lane.dispatcher)}`}>{plain(lane.thread.replace('-dispatcher-', '-'))}</span>;
+function Thread({ row }: { row: ThreadRow }) {
+  return <span class={`thread ${hueOf(row.dispatcher)}`}>{printable(row.thread.replace('-dispatcher-', '-'))}</span>;
 }
 
 /** Clockwise from the top, with a gap after each dispatcher. */
-function seatsOf(threads: readonly Lane[]): Map<string, { lane: Lane; angle: number }> {
-  const places = byDispatcher(threads).flatMap(([, lanes]) => [...lanes, undefined]);
+function ringPositions(threads: readonly ThreadRow[]): Map<string, { row: ThreadRow; angle: number }> {
+  const slots = byDispatcher(threads).flatMap(([, threadRows]) => [...threadRows, undefined]);
   return new Map(
-    places.flatMap((lane, index) =>
-      lane ? [[lane.thread, { lane, angle: (2 * Math.PI * index) / places.length }]] : [],
-    ),
+    slots.flatMap((row, index) => (row ? [[row.thread, { row, angle: (2 * Math.PI * index) / slots.length }]] : [])),
   );
 }
 
-/** It bends towards the centre, and a little to one side, so that a pair's two directions lie apart. */
-function stroke(from: number, to: number, spread: number): string {
+/** The stroke bends towards the centre, and a little to one side, so that a pair's two directions do not overlap. */
+function stroke(from: number, to: number, halfWidth: number): string {
   const [[fromX, fromY], [toX, toY]] = [pointAt(from, RADIUS), pointAt(to, RADIUS)];
   const bend = [0.2 * (fromX + toX) + 0.07 * (toY - fromY), 0.2 * (fromY + toY) - 0.07 * (toX - fromX)];
-  const [left, right] = [pointAt(from - spread, RADIUS - 9), pointAt(from + spread, RADIUS - 9)];
+  const [left, right] = [pointAt(from - halfWidth, RADIUS - 9), pointAt(from + halfWidth, RADIUS - 9)];
   return `M${left}Q${bend} ${pointAt(to, RADIUS - 7)}Q${bend} ${right}Z`;
 }
 

@@ -1,45 +1,45 @@
 import type { TreePage } from '@corecast/core/seams';
 import { useEffect, useState } from 'preact/hooks';
-import { addressOf } from './feed.js';
+import { urlOf } from './connection.js';
 
 export const PAGE_SIZE = 25;
 
-export type Subject = { readonly parent: string } | { readonly search: string };
+export type TreeScope = { readonly parent: string } | { readonly search: string };
 
-interface Answer {
-  /** The last that came, which is kept while the next is fetched. */
+interface QueryState {
+  /** The last page that arrived. It stays visible while the next is fetched. */
   readonly page?: TreePage | undefined;
   readonly address?: string;
   readonly problem?: string;
 }
 
-/** Each query has every thread walk its actors, so the page has one open at a time. */
-let turn: Promise<unknown> = Promise.resolve();
+/** Each query makes every thread scan its actors, so the page sends one at a time. */
+let lastRequest: Promise<unknown> = Promise.resolve();
 
-/** @param edition a new one has the page fetched again */
-export function useTreePage(subject: Subject, after: number | undefined, edition: number) {
+/** @param refreshKey a new value fetches the page again */
+export function useTreePage(scope: TreeScope, after: number | undefined, refreshKey: number) {
   const query = new URLSearchParams({
-    ...subject,
+    ...scope,
     limit: `${PAGE_SIZE}`,
     ...(after !== undefined && { after: `${after}` }),
   });
   const address = `tree?${query}`;
-  const [answer, setAnswer] = useState<Answer>({});
+  const [state, setState] = useState<QueryState>({});
   useEffect(() => {
     let isWanted = true;
-    turn = turn.then(async () => {
+    lastRequest = lastRequest.then(async () => {
       if (!isWanted) return;
       const outcome = await fetchPage(address).catch(() => ({ problem: 'The inspector does not answer.' }));
-      if (isWanted) setAnswer(({ page }) => ({ page, ...outcome, address }));
+      if (isWanted) setState(({ page }) => ({ page, ...outcome, address }));
     });
     return () => {
       isWanted = false;
     };
-  }, [address, edition]);
-  return { page: answer.page, problem: answer.problem, isLoading: answer.address !== address };
+  }, [address, refreshKey]);
+  return { page: state.page, problem: state.problem, isLoading: state.address !== address };
 }
 
-async function fetchPage(address: string): Promise<Answer> {
-  const response = await fetch(addressOf(address));
+async function fetchPage(address: string): Promise<QueryState> {
+  const response = await fetch(urlOf(address));
   return response.ok ? { page: await response.json() } : { problem: await response.text() };
 }

@@ -3,36 +3,36 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { ActorStoppedError, type ActorSystem, ConfigError } from '@corecast/core';
 import { engineOf, messageOf } from '@corecast/core/seams';
-import type { Ending } from './frame.js';
-import { type InspectOptions, settle } from './options.js';
+import { type InspectOptions, resolveOptions } from './options.js';
 import { loadPageFiles } from './page-files.js';
-import { Access, isLoopback } from './server/access.js';
-import { Feed } from './server/feed.js';
+import { AccessPolicy, isLoopback } from './server/access.js';
+import { MetricsEndpoint } from './server/metrics-endpoint.js';
 import { routes } from './server/routes.js';
-import { Scraper } from './server/scraper.js';
-import { TreeDesk } from './server/tree-desk.js';
+import { TreeQueryQueue } from './server/tree-query-queue.js';
+import { UpdateStream } from './server/update-stream.js';
+import type { EndReason } from './view/update.js';
 
 export interface Inspector extends AsyncDisposable {
-  /** Of the page, such as `http://127.0.0.1:8558`. It never holds the token. */
+  /** The page's URL, such as `http://127.0.0.1:8558`. It never contains the token. */
   readonly url: string;
-  /** Stops serving. The system's end does that too. */
+  /** Stops the server. It also stops when the system terminates. */
   close(): Promise<void>;
 }
 
-/** The program needs file descriptors too. */
+/** Leaves file descriptors for the program. */
 const MAX_CONNECTIONS = 256;
 
 /** Serves a live page of the system, and its Prometheus metrics at `/metrics`. */
 export async function inspect(system: ActorSystem, options: InspectOptions = {}): Promise<Inspector> {
   const { stage, observatory } = engineOf(system);
-  const { port, host, token, allowedHosts } = settle(options, stage.settings.inspector);
-  /** What came from the config is reported at its line. */
-  const mistake = (key: 'host' | 'port', problem: string, cause?: unknown): ConfigError =>
+  const { port, host, token, allowedHosts } = resolveOptions(options, stage.settings.inspector);
+  /** A value that came from the config is reported with its line. */
+  const configError = (key: 'host' | 'port', problem: string, cause?: unknown): ConfigError =>
     options[key] === undefined
       ? stage.settings.errorAt('inspector', key, problem, cause)
       : new ConfigError(problem, { cause });
   if (token === undefined && !isLoopback(host)) {
-    throw mistake('host', `the inspector needs a token to listen on ${host}, which other machines may reach`);
+    throw configError('host', `the inspector needs a token to listen on ${host}, which other machines may reach`);
   }
 
   let hasEnded = false;
@@ -42,31 +42,31 @@ export async function inspect(system: ActorSystem, options: InspectOptions = {})
   const files = await loadPageFiles();
   if (hasEnded) throw new ActorStoppedError('The system has ended, and cannot be inspected');
 
-  const access = new Access({ host, token, allowedHosts });
-  const feed = new Feed(system);
-  const tree = new TreeDesk((query) => observatory.tree(query));
-  const scraper = new Scraper(system, options.registry);
-  const server = createServer(routes({ access, files, feed, tree, scrape: () => scraper.scrape() }));
+  const access = new AccessPolicy({ host, token, allowedHosts });
+  const updates = new UpdateStream(system);
+  const tree = new TreeQueryQueue((query) => observatory.tree(query));
+  const metrics = new MetricsEndpoint(system, options.registry);
+  const server = createServer(routes({ access, files, updates, tree, scrape: () => metrics.scrape() }));
   server.maxConnections = MAX_CONNECTIONS;
   try {
     await once(server.listen(port, host), 'listening');
   } catch (cause) {
-    scraper.close();
+    metrics.close();
     const key = (cause as NodeJS.ErrnoException).code === 'EADDRINUSE' ? 'port' : 'host';
-    throw mistake(key, `the inspector cannot start: ${messageOf(cause)}`, cause);
+    throw configError(key, `the inspector cannot start: ${messageOf(cause)}`, cause);
   }
   server.on('error', (err) => stage.reports.log('warn', { err }, `The inspector lost a connection: ${err.message}`));
 
   let closed: Promise<void> | undefined;
-  const end = (ending: Ending): Promise<void> => {
+  const end = (reason: EndReason): Promise<void> => {
     closed ??= new Promise((resolve) => {
-      scraper.close();
-      feed.end(ending);
+      metrics.close();
+      updates.end(reason);
       server.close(() => resolve()).closeAllConnections();
     });
     return closed;
   };
-  // Not in a phase of the shutdown, so that a shutdown that hangs can be watched to its end.
+  // The server closes after the last shutdown phase, so that a shutdown that hangs can be watched.
   void ended.then(() => end('terminated'));
   const close = (): Promise<void> => end('closed');
   return { url: urlOf(server.address() as AddressInfo), close, [Symbol.asyncDispose]: close };

@@ -1,9 +1,5 @@
 import { readFile } from 'node:fs/promises';
-
-export interface Content {
-  readonly type: string;
-  readonly body: string;
-}
+import type { Content } from './server/http.js';
 
 const FILES = [
   ['/', 'index.html', 'text/html'],
@@ -12,7 +8,7 @@ const FILES = [
   ['/icon.svg', 'icon.svg', 'image/svg+xml'],
 ] as const;
 
-/** By the path of their URL. They are read once, so no request ever names a file. */
+/** Returns the page's files by URL path. They are read once, so no request ever reaches the file system. */
 export async function loadPageFiles(): Promise<ReadonlyMap<string, Content>> {
   const entries = FILES.map(async ([path, file, type]) => {
     const body = await readFile(new URL(`page/${file}`, import.meta.url), 'utf8');

@@ -1,27 +1,27 @@
-import { counted, whole } from '../figures.js';
-import type { Symptom } from '../frame.js';
-import type { Trend } from '../trend.js';
+import type { Readings } from '../stats/readings.js';
+import { formatCount, formatInteger } from '../view/format.js';
+import type { Problem } from '../view/update.js';
 
-/** For a dispatcher that is meant to block, and so has no `blocked-thread-warning`. A guess. */
-const PATIENCE_MS = 5000;
+/** The threshold for a dispatcher that is meant to block, and so has no `blocked-thread-warning`. */
+const DEFAULT_WARNING_MS = 5000;
 
 /** @param warningMs a dispatcher's `blocked-thread-warning`, which is Infinity when off */
-export function blockedThreads(trend: Trend, warningMs: (dispatcher: string) => number): Symptom[] {
-  return trend.at(-1)!.threads.flatMap(({ thread, dispatcher, blocked, actors, queued }): Symptom[] => {
+export function blockedThreads(readings: Readings, warningMs: (dispatcher: string) => number): Problem[] {
+  return readings.at(-1)!.threads.flatMap(({ thread, dispatcher, blocked, actors, queued }): Problem[] => {
     if (blocked === undefined) return [];
     const limitMs = warningMs(dispatcher);
-    if (blocked.ms < (limitMs === Infinity ? PATIENCE_MS : limitMs)) return [];
+    if (blocked.ms < (limitMs === Infinity ? DEFAULT_WARNING_MS : limitMs)) return [];
     const { handlers } = blocked;
-    const held = `has held the thread for ${whole(blocked.ms / 1000)} s`;
-    const cost = `Held up there: ${counted(actors, 'actor')} and ${counted(queued, 'message')}.`;
+    const held = `has held the thread for ${formatInteger(blocked.ms / 1000)} s`;
+    const cost = `Held up there: ${formatCount(actors, 'actor')} and ${formatCount(queued, 'message')}.`;
     if (handlers.length === 0) {
       const detail = `Code outside any handler ${held}. ${cost}`;
-      return [{ kind: 'thread', culprits: [], says: `${thread} is blocked`, detail }];
+      return [{ kind: 'thread', actorPaths: [], summary: `${thread} is blocked`, detail }];
     }
-    // After an `await`, all that is known is which handlers are in progress.
+    // After an `await` the running handler is unknown, so all handlers in progress are named.
     const methods = [...new Set(handlers.map(({ method }) => `${method}()`))].slice(0, 3).join(' or ');
-    const culprits = [...new Set(handlers.map(({ actor }) => actor))];
-    const says = `${culprits.length === 1 ? 'blocks' : 'may be blocking'} ${thread}`;
-    return [{ kind: 'thread', culprits, says, detail: `${methods} ${held}. ${cost}` }];
+    const actorPaths = [...new Set(handlers.map(({ actor }) => actor))];
+    const summary = `${actorPaths.length === 1 ? 'blocks' : 'may be blocking'} ${thread}`;
+    return [{ kind: 'thread', actorPaths, summary, detail: `${methods} ${held}. ${cost}` }];
   });
 }

@@ -1,6 +1,6 @@
 /**
- * Every metric. Each label is bounded: classes by core, threads by `max-threads`, members by the roster, and types by
- * `shards.ts`.
+ * Defines every metric. Each label has a bounded number of values: core limits classes, `max-threads` limits threads,
+ * the cluster limits members, and `MAX_TYPES` limits entity types.
  */
 import type {
   ClassStats,
@@ -11,13 +11,12 @@ import type {
   SystemStats,
   ThreadStats,
 } from '@corecast/core';
-import { unpromptedExchanges } from '../exchanges.js';
-import { type Holding, holdingsOf } from './shards.js';
+import { selfSustainingExchanges } from '../stats/exchanges.js';
 
 export interface Sample {
   readonly labels: Readonly<Record<string, string | number>>;
   readonly value: number;
-  /** Of a histogram's series. */
+  /** Set only for the series of a histogram. */
   readonly suffix?: '_bucket' | '_sum' | '_count';
 }
 
@@ -56,12 +55,12 @@ const ofMembers = familiesOver<MemberStats>(
   ({ cluster }) => cluster?.members ?? [],
   ({ name }) => ({ member: name }),
 );
-const ofOthers = familiesOver<MemberStats>(
+const ofOtherMembers = familiesOver<MemberStats>(
   ({ cluster }) => cluster?.members.filter(({ name }) => name !== cluster.member) ?? [],
   ({ name }) => ({ member: name }),
 );
-const ofHoldings = familiesOver<Holding>(
-  ({ cluster }) => holdingsOf(cluster?.members ?? []),
+const ofShardCounts = familiesOver<ShardCount>(
+  ({ cluster }) => shardCountsOf(cluster?.members ?? []),
   ({ member, type }) => ({ member, type }),
 );
 
@@ -101,7 +100,7 @@ export const FAMILIES: readonly Family[] = [
   }),
 
   ofSystem('busiest_exchange_rate', 'Messages a second between two actors that get little else.', (stats) => {
-    return unpromptedExchanges(stats.conversations)[0]?.perSecond ?? 0;
+    return selfSustainingExchanges(stats.conversations)[0]?.perSecond ?? 0;
   }),
   ofSystem('longest_chain_hops', 'The longest chain of messages in the busiest conversations.', (stats) => {
     return Math.max(0, ...stats.conversations.map(({ hops = 0 }) => hops));
@@ -116,10 +115,10 @@ export const FAMILIES: readonly Family[] = [
   ofCluster('cluster_held_messages', 'Messages that wait here for a hand-over or the lease.', (each) => each.held),
   ofCluster('cluster_malformed_total', 'Arrivals that were dropped for making no sense.', (each) => each.malformed),
   ofMembers('member_leaving', '1 if the member is leaving, or else 0.', (each) => Number(each.leaving)),
-  ofHoldings('member_shards', 'Shards of the type that the member has.', (each) => each.count),
-  ofOthers('member_sent_messages_total', 'Messages sent to the member from this one.', (each) => each.sent),
-  ofOthers('member_received_messages_total', 'Messages received here from the member.', (each) => each.received),
-  ofOthers(
+  ofShardCounts('member_shards', 'Shards of the type that the member has.', (each) => each.count),
+  ofOtherMembers('member_sent_messages_total', 'Messages sent to the member from this one.', (each) => each.sent),
+  ofOtherMembers('member_received_messages_total', 'Messages received here from the member.', (each) => each.received),
+  ofOtherMembers(
     'member_backlog_bytes',
     'What is sent to the member, and it has yet to confirm.',
     (each) => each.backlogBytes,
@@ -143,7 +142,7 @@ function histogram(name: string, help: string, pick: (row: ClassStats) => Histog
       return { suffix: '_bucket', labels: { ...labels, le }, value };
     };
     return [
-      // Rounded, or the division's error would become part of the label.
+      // Rounding keeps floating-point error out of the label.
       ...buckets.map((each) => bucket(Number((each.upToMs / 1000).toPrecision(6)), each.count)),
       bucket('+Inf', count),
       { suffix: '_sum', labels, value: sumMs / 1000 },
@@ -151,4 +150,28 @@ function histogram(name: string, help: string, pick: (row: ClassStats) => Histog
     ];
   };
   return { name: `corecast_${name}`, type: 'histogram', help, samples: ({ classes }) => classes.flatMap(samplesOf) };
+}
+
+/** Each member reports on every member, so a type costs a full cluster 4,096 series. */
+const MAX_TYPES = 32;
+const OTHER_TYPES = '(other)';
+
+interface ShardCount {
+  readonly member: string;
+  readonly type: string;
+  readonly count: number;
+}
+
+/** The first types in name order keep their own label, so that all members agree on which those are. */
+function shardCountsOf(members: readonly MemberStats[]): ShardCount[] {
+  const types = new Set(members.flatMap(({ shards }) => shards.map(({ type }) => type)));
+  const named = new Set([...types].sort().slice(0, MAX_TYPES));
+  return members.flatMap(({ name, shards }) => {
+    const counts = new Map<string, number>();
+    for (const { type, count } of shards) {
+      const label = named.has(type) ? type : OTHER_TYPES;
+      counts.set(label, count + (counts.get(label) ?? 0));
+    }
+    return Array.from(counts, ([type, count]) => ({ member: name, type, count }));
+  });
 }

@@ -1,6 +1,9 @@
 import { CorecastError } from '@corecast/core';
 
-/** What corecast uses of a prom-client `Registry`. It is spelt out, so that no program needs that package to compile. */
+/**
+ * The part of a prom-client `Registry` that corecast uses. Declaring it here lets programs compile without that
+ * package.
+ */
 export interface MetricsRegistry {
   readonly contentType: string;
   metrics(): Promise<string>;

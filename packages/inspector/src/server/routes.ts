@@ -1,20 +1,19 @@
 import type { IncomingMessage, OutgoingHttpHeaders, RequestListener, ServerResponse } from 'node:http';
 import { messageOf } from '@corecast/core/seams';
-import type { Content } from '../page-files.js';
-import type { Access } from './access.js';
-import type { Feed } from './feed.js';
-import { Refusal } from './refusal.js';
-import type { TreeDesk } from './tree-desk.js';
+import type { AccessPolicy } from './access.js';
+import { type Content, HttpError } from './http.js';
+import type { TreeQueryQueue } from './tree-query-queue.js';
+import type { UpdateStream } from './update-stream.js';
 
-export interface Site {
-  readonly access: Access;
+export interface Endpoints {
+  readonly access: AccessPolicy;
   readonly files: ReadonlyMap<string, Content>;
-  readonly feed: Feed;
-  readonly tree: TreeDesk;
+  readonly updates: UpdateStream;
+  readonly tree: TreeQueryQueue;
   scrape(): Promise<Content>;
 }
 
-const POLICY = [
+const CONTENT_SECURITY_POLICY = [
   "default-src 'none'",
   ...['script', 'style', 'img', 'connect'].map((kind) => `${kind}-src 'self'`),
   ...['base-uri', 'form-action', 'frame-ancestors'].map((directive) => `${directive} 'none'`),
@@ -24,39 +23,39 @@ const POLICY = [
 
 const HEADERS = {
   'cache-control': 'no-store',
-  'content-security-policy': POLICY.join('; '),
+  'content-security-policy': CONTENT_SECURITY_POLICY.join('; '),
   'cross-origin-resource-policy': 'same-origin',
   'referrer-policy': 'no-referrer',
   'x-content-type-options': 'nosniff',
 };
 
-export function routes(site: Site): RequestListener {
+export function routes(endpoints: Endpoints): RequestListener {
   return (request, response) => {
-    answer(site, request, response).catch((error: unknown) => {
-      const { status, message, headers } = error instanceof Refusal ? error : new Refusal(500, messageOf(error));
+    handle(endpoints, request, response).catch((error: unknown) => {
+      const { status, message, headers } = error instanceof HttpError ? error : new HttpError(500, messageOf(error));
       send(response, { type: 'text/plain; charset=utf-8', body: `${message}\n` }, status, headers);
     });
   };
 }
 
-async function answer(site: Site, request: IncomingMessage, response: ServerResponse): Promise<void> {
-  site.access.check(request);
+async function handle(endpoints: Endpoints, request: IncomingMessage, response: ServerResponse): Promise<void> {
+  endpoints.access.check(request);
   const [, path = '', query] = /^([^?]*)(.*)$/s.exec(request.url!)!;
-  const file = site.files.get(path);
+  const file = endpoints.files.get(path);
   if (file !== undefined) return send(response, file);
   switch (path) {
     case '/metrics':
-      return send(response, await site.scrape());
+      return send(response, await endpoints.scrape());
     case '/tree': {
-      const page = await site.tree.answer(new URLSearchParams(query));
+      const page = await endpoints.tree.query(new URLSearchParams(query));
       return send(response, { type: 'application/json', body: JSON.stringify(page) });
     }
     case '/events':
-      // The second header keeps nginx from holding the events back.
+      // `x-accel-buffering` stops nginx from buffering the events.
       response.writeHead(200, { ...HEADERS, 'content-type': 'text/event-stream', 'x-accel-buffering': 'no' });
-      return request.method === 'HEAD' ? void response.end() : site.feed.add(response);
+      return request.method === 'HEAD' ? void response.end() : endpoints.updates.add(response);
     default:
-      throw new Refusal(404, 'There is no such page');
+      throw new HttpError(404, 'There is no such page');
   }
 }
 

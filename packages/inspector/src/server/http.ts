@@ -1,7 +1,13 @@
 import type { OutgoingHttpHeaders } from 'node:http';
 
+/** A response body with its content type. */
+export interface Content {
+  readonly type: string;
+  readonly body: string;
+}
+
 /** Thrown to answer a request with an error status and a line of text. */
-export class Refusal extends Error {
+export class HttpError extends Error {
   readonly status: number;
   readonly headers: OutgoingHttpHeaders;
 

@@ -2,18 +2,17 @@ import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ActorSystem } from '@corecast/core';
 import { engineOf, messageOf } from '@corecast/core/seams';
-import { composeFrame } from '../compose.js';
-import { Board } from '../findings/board.js';
-import type { Ending } from '../frame.js';
-import { readStats } from '../readings.js';
-import { TREND_LENGTH } from '../trend.js';
+import { FindingTracker } from '../findings/tracker.js';
+import { READINGS_KEPT, readStats } from '../stats/readings.js';
+import { composeUpdate } from '../view/compose.js';
+import type { EndReason } from '../view/update.js';
 
 const INTERVAL_MS = 1000;
-/** A frame takes two readings, and the first frame should not keep the page waiting. */
+/** An update needs two readings. A short first interval keeps the page from waiting. */
 const FIRST_INTERVAL_MS = 250;
 
-/** Sends every open page the same frame each second, as server-sent events. While none is open, it does nothing. */
-export class Feed {
+/** Sends all open pages the same update each second, as server-sent events. It does nothing while no page is open. */
+export class UpdateStream {
   readonly #system: ActorSystem;
   readonly #pages = new Set<ServerResponse>();
   #isRunning = false;
@@ -29,29 +28,32 @@ export class Feed {
     if (!this.#isRunning) void this.#run();
   }
 
-  end(ending: Ending): void {
-    for (const page of this.#pages) page.end(`event: end\ndata: ${ending}\n\n`);
+  end(reason: EndReason): void {
+    for (const page of this.#pages) page.end(`event: end\ndata: ${reason}\n\n`);
     this.#pages.clear();
   }
 
   async #run(): Promise<void> {
     const system = this.#system;
     const { settings, reports } = engineOf(system).stage;
-    // An entity may take the one to finish its mailbox, and a member that dies meanwhile the other to be struck.
+    // An entity may take `hand-over-timeout` to drain, and a member that dies meanwhile a lease to be downed.
     const handOverMs = settings.cluster.handOverMs + settings.cluster.leaseMs;
-    const board = new Board((dispatcher) => settings.dispatcher(dispatcher).blockedThreadWarningMs, handOverMs);
+    const tracker = new FindingTracker(
+      (dispatcher) => settings.dispatcher(dispatcher).blockedThreadWarningMs,
+      handOverMs,
+    );
     this.#isRunning = true;
     try {
-      let trend = [await readStats(system)];
+      let readings = [await readStats(system)];
       await sleep(FIRST_INTERVAL_MS, undefined, { ref: false });
       while (this.#pages.size > 0) {
         const due = sleep(INTERVAL_MS, undefined, { ref: false });
-        trend = [...trend, await readStats(system)].slice(-TREND_LENGTH);
-        this.#send(`data: ${JSON.stringify(composeFrame(system.name, trend, board.review(trend)))}\n\n`);
+        readings = [...readings, await readStats(system)].slice(-READINGS_KEPT);
+        this.#send(`data: ${JSON.stringify(composeUpdate(system.name, readings, tracker.update(readings)))}\n\n`);
         await due;
       }
     } catch (err) {
-      // What only watches must not bring the program down. The pages connect again.
+      // An observer must not crash the program. The pages reconnect.
       reports.log('error', { err }, `The inspector cannot read the system: ${messageOf(err)}`);
       for (const page of this.#pages) page.destroy();
     } finally {
@@ -59,7 +61,7 @@ export class Feed {
     }
   }
 
-  /** Each frame is whole, so a page that reads too slowly can miss some, and nothing piles up for it. */
+  /** Each update is complete, so a slow page can skip some, and nothing is buffered for it. */
   #send(event: string): void {
     for (const page of this.#pages) if (!page.writableNeedDrain) page.write(event);
   }

@@ -1,11 +1,11 @@
 import { registerMetrics } from 'corecast/inspector';
 import { Registry } from 'prom-client';
 import { expect, test } from 'vitest';
-import { listen, ownSystem } from '../fixtures/system.js';
-import { fullCluster, pretend } from '../inspector/cluster-readings.js';
-import { parse } from '../inspector/fixture.js';
-import { Basic, BasicSingleton } from './cluster/fixtures/basic-actors.js';
-import { newCluster, sharedNats } from './cluster/fixtures/cluster.js';
+import { listen, ownSystem } from '../../fixtures/system.js';
+import { fullCluster, stubClusterStats } from '../../inspector/fixtures/cluster-stats.js';
+import { parseMetrics } from '../../inspector/fixtures/inspector.js';
+import { Basic, BasicSingleton } from '../cluster/fixtures/basic-actors.js';
+import { newCluster, sharedNats } from '../cluster/fixtures/cluster.js';
 
 const nats = sharedNats();
 const TYPES = { types: [Basic], singletons: [BasicSingleton] };
@@ -13,7 +13,7 @@ const TYPES = { types: [Basic], singletons: [BasicSingleton] };
 async function scraperOf(system) {
   const registry = new Registry();
   await registerMetrics(system, { registry });
-  return async () => parse(await registry.metrics());
+  return async () => parseMetrics(await registry.metrics());
 }
 
 async function talk({ system }, member, times) {
@@ -75,7 +75,7 @@ test("a member's counters do not fall when it comes back, and its series end whe
 
 test('types past the limit share a label, and no shard is lost by that', async () => {
   const { system } = await ownSystem();
-  pretend(system, () => fullCluster(400));
+  stubClusterStats(system, () => fullCluster(400));
   const { all, value } = await (await scraperOf(system))();
   expect(new Set(all('member_shards').map(({ labels }) => labels.type)).size).toBe(33);
   expect(sumOf(all('member_shards'))).toBe((400 + 64) * 1024);

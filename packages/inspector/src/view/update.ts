@@ -1,19 +1,19 @@
-/** What the server sends to the page. The page comes from the same build, so this is no public format. */
+/** What the server sends to the page each second. Both come from one build, so this is not a public format. */
 import type { ClassStats, ClusterStats, MemberStats, SystemStats, ThreadStats } from '@corecast/core';
 
-export interface Frame
+export interface PageUpdate
   extends Pick<SystemStats, 'at' | 'mailboxes' | 'conversations' | 'recentFailures' | 'recentDeadLetters'> {
   readonly system: string;
   readonly findings: readonly Finding[];
-  readonly threads: readonly Lane[];
-  readonly flows: readonly Flow[];
+  readonly threads: readonly ThreadRow[];
+  readonly traffic: readonly TrafficRow[];
   readonly classes: readonly ClassRow[];
   readonly cluster: ClusterView | undefined;
 }
 
 export interface ClusterView extends Omit<ClusterStats, 'members'> {
   readonly members: readonly MemberRow[];
-  readonly spreads: readonly Spread[];
+  readonly distributions: readonly ShardDistribution[];
 }
 
 export interface MemberRow extends Pick<MemberStats, 'name' | 'leaving' | 'backlogBytes'> {
@@ -21,21 +21,21 @@ export interface MemberRow extends Pick<MemberStats, 'name' | 'leaving' | 'backl
   readonly receivedPerSecond: number;
 }
 
-/** How the shards of each of some types lie. */
-export interface Spread {
+/** The shard counts of a group of entity types that are distributed identically. */
+export interface ShardDistribution {
   readonly types: readonly string[];
-  /** In the order of the members. Null for one that does not host the types. */
+  /** One count for each member, in the order of `members`. Null if the member does not host the types. */
   readonly counts: readonly (number | null)[];
-  /** 1 for a singleton. */
+  /** The number of shards, which is 1 for a singleton. */
   readonly total: number;
 }
 
-/** A thread, with its `utilization` and rate since the frame before. */
-export interface Lane extends Omit<ThreadStats, 'busyMs' | 'messages' | 'ageMs'> {
+/** A thread, with its `utilization` and message rate since the previous update. */
+export interface ThreadRow extends Omit<ThreadStats, 'busyMs' | 'messages' | 'ageMs'> {
   readonly perSecond: number;
 }
 
-export interface Flow {
+export interface TrafficRow {
   readonly from: string;
   readonly to: string;
   readonly perSecond: number;
@@ -50,24 +50,25 @@ export interface ClassRow extends Omit<ClassStats, 'waiting' | 'handling'> {
 export interface Quantiles {
   readonly p50Ms: number;
   readonly p99Ms: number;
-  /** If the last seconds had no sample, the figures are those since the system's start. */
+  /** False if the recent readings had no sample. The quantiles then cover the time since the system started. */
   readonly recent: boolean;
 }
 
-/** Its headline is the culprits' names, and then what it `says` of them. */
-export interface Symptom {
+/** What a rule has detected in the latest readings. Its headline is `actorPaths` followed by `summary`. */
+export interface Problem {
   readonly kind: 'thread' | 'mailbox' | 'restarts' | 'loop' | 'lease' | 'hand-over' | 'backlog';
-  readonly culprits: readonly string[];
-  readonly says: string;
+  readonly actorPaths: readonly string[];
+  readonly summary: string;
   readonly detail: string;
 }
 
-export interface Finding extends Symptom {
+/** A problem that is tracked across readings. */
+export interface Finding extends Problem {
   readonly key: string;
   readonly since: number;
-  /** When it was last seen, if it has passed. */
+  /** When the problem was last seen, or undefined while it lasts. */
   readonly until: number | undefined;
 }
 
-/** The data of the stream's last event. */
-export type Ending = 'terminated' | 'closed';
+/** Why the stream of updates ended. It is the data of the last event. */
+export type EndReason = 'terminated' | 'closed';

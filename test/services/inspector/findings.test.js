@@ -1,67 +1,67 @@
-/** Each quiet failure is brought about in a real system, and both `stats()` and the page must name the culprit. */
+/** Causes each problem in a real system. Both `stats()` and the page must name the actor at fault. */
 import { expect, test } from 'vitest';
-import { Clerk, Player } from '../inspector/actors.js';
-import { block, follow, inspected, repeat } from '../inspector/fixture.js';
-import { browser, textOf } from './inspector-browser.js';
+import { PingPong, SampleActor } from '../../inspector/fixtures/actors.js';
+import { block, repeat, startInspector, subscribe } from '../../inspector/fixtures/inspector.js';
+import { sharedBrowser, textOf } from './fixtures/browser.js';
 
-const open = browser();
+const open = sharedBrowser();
 const finding = (page, kind) => textOf(page, `.finding.open[data-kind=${kind}]`);
 
-/** With a bystander, which must not be blamed. */
-async function watched(config) {
-  const { system, url } = await inspected(config);
-  const bystander = system.spawn(Clerk, { name: 'bystander', dispatcher: 'right' });
+/** Also spawns a healthy, busy actor, which no finding may name. */
+async function startWithPage(config) {
+  const { system, url } = await startInspector(config);
+  const bystander = system.spawn(SampleActor, { name: 'bystander', dispatcher: 'right' });
   repeat(10, () => bystander.tell.ping());
   return { system, page: await open(url) };
 }
 
-async function expectOnly(page, ...culprits) {
-  expect(await page.locator('.finding.open .name').allTextContents()).toEqual(culprits);
+async function expectOnly(page, ...actorPaths) {
+  expect(await page.locator('.finding.open .name').allTextContents()).toEqual(actorPaths);
 }
 
 test('a growing mailbox', async () => {
-  const { system, page } = await watched();
-  const clerk = system.spawn(Clerk, { name: 'slow' });
-  repeat(5, () => clerk.tell.file(100));
+  const { system, page } = await startWithPage();
+  const sample = system.spawn(SampleActor, { name: 'slow' });
+  repeat(5, () => sample.tell.wait(100));
   expect(await finding(page, 'mailbox')).toMatch(/\/user\/slow is falling behind.*holds [\d,]+ messages/);
   await expectOnly(page, '/user/slow');
-  expect((await system.stats()).mailboxes[0]).toMatchObject({ actor: '/user/slow', className: 'Clerk' });
+  expect((await system.stats()).mailboxes[0]).toMatchObject({ actor: '/user/slow', className: 'SampleActor' });
   expect(await textOf(page, '#mailboxes li')).toContain('/user/slow');
 
   await page.locator('.finding .name').press('Enter');
-  expect(await textOf(page, '#tree .twig', '/user/slow')).toMatch(/Clerk.*queued/);
-  await system.stop(clerk);
+  expect(await textOf(page, '#tree .node', '/user/slow')).toMatch(/SampleActor.*queued/);
+  await system.stop(sample);
 });
 
 test.each([
-  ['of a pool', 'pool', 'file'],
+  ['of a pool', 'pool', 'wait'],
   ['of an actor whose handlers hold its thread', 'spawn', 'compute'],
 ])('a growing queue %s', async (_, create, method) => {
-  const { system, page } = await watched();
-  const slow = system[create](Clerk, { name: 'slow' });
+  const { system, page } = await startWithPage();
+  const slow = system[create](SampleActor, { name: 'slow' });
   repeat(20, () => slow.tell[method](600));
   expect(await finding(page, 'mailbox')).toContain('/user/slow is falling behind');
   await system.stop(slow);
 });
 
 test('a blocked thread', async () => {
-  const { system, page } = await watched();
-  const release = await block(system.spawn(Clerk, { name: 'hog' }));
+  const { system, page } = await startWithPage();
+  const release = await block(system.spawn(SampleActor, { name: 'hog' }));
   expect(await finding(page, 'thread')).toMatch(/\/user\/hog blocks default-dispatcher-1.*block\(\) has held/);
   await expectOnly(page, '/user/hog');
   expect((await system.stats()).threads.filter(({ blocked }) => blocked)).toMatchObject([
     { thread: 'default-dispatcher-1', blocked: { handlers: [{ actor: '/user/hog', method: 'block' }] } },
   ]);
-  expect(await textOf(page, '#threads .held')).toMatch(/default-dispatcher-1 held \d+ s/);
+  expect(await textOf(page, '#threads .blocked')).toMatch(/default-dispatcher-1 held \d+ s/);
 
   release();
   expect(await textOf(page, '.finding.passed')).toContain('/user/hog');
 });
 
 test('a restart loop', async () => {
-  const { system, page } = await watched();
-  const clerk = system.spawn(Clerk, { name: 'fragile' });
-  repeat(50, () => clerk.tell.fail('no database'));
+  const { system, page } = await startWithPage();
+  const sample = system.spawn(SampleActor, { name: 'fragile' });
+  repeat(50, () => sample.tell.fail('no database'));
   expect(await finding(page, 'restarts')).toMatch(/\/user\/fragile keeps restarting.*Error: no database/);
   await expectOnly(page, '/user/fragile');
   expect((await system.stats()).failing).toMatchObject([{ actor: '/user/fragile', error: 'Error: no database' }]);
@@ -70,8 +70,8 @@ test('a restart loop', async () => {
 });
 
 test.each(['off', 'on'])('two actors that answer each other for ever, with context-propagation %s', async (value) => {
-  const { system, page } = await watched(`corecast.context-propagation = ${value}`);
-  const [ping, pong] = ['ping', 'pong'].map((name) => system.spawn(Player, { name }));
+  const { system, page } = await startWithPage(`corecast.context-propagation = ${value}`);
+  const [ping, pong] = ['ping', 'pong'].map((name) => system.spawn(PingPong, { name }));
   ping.tell.hit(pong);
   expect(await finding(page, 'loop')).toContain('/user/ping and /user/pong keep answering each other');
   await expectOnly(page, '/user/ping', '/user/pong');
@@ -82,8 +82,8 @@ test.each(['off', 'on'])('two actors that answer each other for ever, with conte
 });
 
 test('a loop that the hop limit cuts', async () => {
-  const { system, page } = await watched('corecast { context-propagation = on, hop-limit = 100 }');
-  system.spawn(Player, { name: 'ping' }).tell.hit(system.spawn(Player, { name: 'pong' }));
+  const { system, page } = await startWithPage('corecast { context-propagation = on, hop-limit = 100 }');
+  system.spawn(PingPong, { name: 'ping' }).tell.hit(system.spawn(PingPong, { name: 'pong' }));
   expect(await finding(page, 'loop')).toContain('/user/ping and /user/pong ran into the hop limit');
   expect((await system.stats()).recentDeadLetters).toMatchObject([
     { actor: '/user/ping', sender: '/user/pong', reason: 'hop-limit' },
@@ -92,16 +92,16 @@ test('a loop that the hop limit cuts', async () => {
 });
 
 test('a system that is busy and healthy has no finding', async () => {
-  const { system, url } = await inspected();
-  const [pool, clerk] = [system.pool(Clerk, { size: 2 }), system.spawn(Clerk)];
-  await Promise.all([system.ready(pool), system.ready(clerk)]);
-  const [page, { frames }] = [await open(url), await follow(url)];
-  const watching = frames.first(12);
+  const { system, url } = await startInspector();
+  const [pool, sample] = [system.pool(SampleActor, { size: 2 }), system.spawn(SampleActor)];
+  await Promise.all([system.ready(pool), system.ready(sample)]);
+  const [page, { updates }] = [await open(url), await subscribe(url)];
+  const watching = updates.first(12);
   const callers = Array.from({ length: 200 }, async (_, index) => {
-    while (frames.items.length < 12) await (index % 2 === 0 ? pool : clerk).ask.file(2);
+    while (updates.items.length < 12) await (index % 2 === 0 ? pool : sample).ask.wait(2);
   });
   expect((await watching).flatMap(({ findings }) => findings)).toEqual([]);
-  expect(frames.items.some(({ mailboxes }) => mailboxes[0]?.queued > 50)).toBe(true);
+  expect(updates.items.some(({ mailboxes }) => mailboxes[0]?.queued > 50)).toBe(true);
   expect(await textOf(page, '#findings')).toContain('All is calm');
   await Promise.all(callers);
 });

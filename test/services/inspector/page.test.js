@@ -3,13 +3,13 @@ import { once } from 'node:events';
 import { Actor } from 'corecast';
 import { inspect } from 'corecast/inspector';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { ownSystem } from '../fixtures/system.js';
-import { Account, Clerk } from '../inspector/actors.js';
-import { inspected, repeat } from '../inspector/fixture.js';
-import { browser, textOf } from './inspector-browser.js';
+import { ownSystem } from '../../fixtures/system.js';
+import { Account, SampleActor } from '../../inspector/fixtures/actors.js';
+import { repeat, startInspector } from '../../inspector/fixtures/inspector.js';
+import { sharedBrowser, textOf } from './fixtures/browser.js';
 
-const open = browser();
-const twigs = (page) => page.locator('#tree .twig code').allTextContents();
+const open = sharedBrowser();
+const nodeNames = (page) => page.locator('#tree .node code').allTextContents();
 
 test('names and error messages stay text', async () => {
   const markup = '<img src=x onerror="window.ran=1"><script>window.ran=1</script>';
@@ -27,71 +27,71 @@ test('names and error messages stay text', async () => {
   expect(await textOf(page, '#classes tbody')).toContain(markup);
   await page.getByRole('searchbox').fill('<img');
   await page.keyboard.press('Enter');
-  expect(await textOf(page, '#tree .twig', "/user/a&lt;'")).toContain(markup);
+  expect(await textOf(page, '#tree .node', "/user/a&lt;'")).toContain(markup);
   expect(await page.locator('body :is(img[onerror], script)').count()).toBe(0);
   expect(await page.evaluate(() => window.ran)).toBeUndefined();
 });
 
 test('a tree of a million actors is opened, paged and searched by keyboard', { timeout: 180_000 }, async () => {
-  const { system, url } = await inspected();
-  const clerk = system.spawn(Clerk, { name: 'parent' }).with({ timeout: Infinity });
-  for (let batch = 0; batch < 100; batch++) await clerk.ask.beget(10_000);
-  await clerk.ask.adopt('needle');
+  const { system, url } = await startInspector();
+  const sample = system.spawn(SampleActor, { name: 'parent' }).with({ timeout: Infinity });
+  for (let batch = 0; batch < 100; batch++) await sample.ask.spawnChildren(10_000);
+  await sample.ask.spawnNamedChild('needle');
   const page = await open(url);
-  expect(await textOf(page, '#tree .twig', '/parent')).toContain('1,000,001');
+  expect(await textOf(page, '#tree .node', '/parent')).toContain('1,000,001');
 
   await page.getByRole('button', { name: '/parent', exact: true }).press('Enter');
   await textOf(page, '.pager', '1 to 25 of 1,000,001');
-  const first = await twigs(page);
+  const first = await nodeNames(page);
   await page.getByRole('button', { name: 'Next' }).press('Enter');
   await textOf(page, '.branch[aria-busy=false] > .pager', '26 to 50 of 1,000,001');
-  expect((await twigs(page)).filter((name) => !first.includes(name))).toHaveLength(25);
+  expect((await nodeNames(page)).filter((name) => !first.includes(name))).toHaveLength(25);
   await page.keyboard.press('Shift+Tab');
   await page.keyboard.press('Enter');
   await textOf(page, '.branch[aria-busy=false] > .pager', '1 to 25 of');
-  expect(await twigs(page)).toEqual(first);
+  expect(await nodeNames(page)).toEqual(first);
 
   await page.getByRole('searchbox').fill('NEEDLE');
   await page.keyboard.press('Enter');
-  await textOf(page, '#tree .twig', '/user/parent/needle');
-  expect(await twigs(page)).toEqual(['/user/parent/needle']);
+  await textOf(page, '#tree .node', '/user/parent/needle');
+  expect(await nodeNames(page)).toEqual(['/user/parent/needle']);
   await system.terminate();
 });
 
 test('entities are in the tree, below their type', async () => {
-  const { system, url } = await inspected();
+  const { system, url } = await startInspector();
   await system.entity(Account, 'a-1').ask.ping();
   const page = await open(url);
   for (const name of ['/entities', '/account']) await page.getByRole('button', { name, exact: true }).click();
-  expect(await textOf(page, '#tree .twig', '/a-1')).toContain('Account');
+  expect(await textOf(page, '#tree .node', '/a-1')).toContain('Account');
 });
 
 test('a dispatcher of many threads is folded, and fits a phone in the dark', async () => {
-  const { system, url } = await inspected('many.thread-pool-executor.fixed-pool-size = 10');
-  const clerks = Array.from({ length: 10 }, () => system.spawn(Clerk, { dispatcher: 'many' }));
-  await Promise.all(clerks.map((clerk) => clerk.ask.ping()));
+  const { system, url } = await startInspector('many.thread-pool-executor.fixed-pool-size = 10');
+  const samples = Array.from({ length: 10 }, () => system.spawn(SampleActor, { dispatcher: 'many' }));
+  await Promise.all(samples.map((sample) => sample.ask.ping()));
   const page = await open(url, { viewport: { width: 360, height: 740 }, colorScheme: 'dark' });
   expect(await page.locator('.overview div > span').count()).toBe(10);
-  expect(await page.locator('.lane').count()).toBe(1);
+  expect(await page.locator('.thread-row').count()).toBe(1);
   await page.getByRole('button', { name: 'many', expanded: false }).press('Space');
-  await page.locator('.lane canvas').nth(10).waitFor();
+  await page.locator('.thread-row canvas').nth(10).waitFor();
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
 
-  const paper = () => page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)));
-  expect(await paper()).toBeLessThan(64);
+  const backgroundRed = () => page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)));
+  expect(await backgroundRed()).toBeLessThan(64);
   await page.emulateMedia({ colorScheme: 'light' });
-  expect(await paper()).toBeGreaterThan(192);
+  expect(await backgroundRed()).toBeGreaterThan(192);
 });
 
 test('a browser gets in with the token as its password', async () => {
-  const { url } = await inspected('', { token: 'sécret' });
+  const { url } = await startInspector('', { token: 'sécret' });
   const page = await open(url, { httpCredentials: { username: 'anyone', password: 'sécret' } });
-  expect(await textOf(page, '#tree .twig')).toContain('/user');
+  expect(await textOf(page, '#tree .node')).toContain('/user');
 });
 
 describe('the page says so', () => {
   test('when the system has ended, and finds the next one', async () => {
-    const { system, url } = await inspected();
+    const { system, url } = await startInspector();
     const page = await open(url, { expectsErrors: true });
     await system.terminate();
     await textOf(page, '[role=alert]', 'The system has ended');

@@ -1,0 +1,49 @@
+import type { Readings } from '../stats/readings.js';
+import type { Finding } from '../view/update.js';
+import { clusterProblems } from './cluster.js';
+import { messageLoops } from './loops.js';
+import { mailboxProblems } from './mailboxes.js';
+import { restartLoops } from './restarts.js';
+import { blockedThreads } from './threads.js';
+
+/** How long a finding stays after its problem has passed, so that it can be read and does not flicker. */
+const LINGER_MS = 20_000;
+
+/** Runs the rules on each new reading, and tracks when each problem began and ended. */
+export class FindingTracker {
+  readonly #warningMs: (dispatcher: string) => number;
+  readonly #handOverMs: number;
+  readonly #seen = new Map<string, { readonly finding: Finding; readonly at: number }>();
+  /** Tracked here, because a hand-over may take longer than the kept readings cover. */
+  #rebalancingSince: number | undefined;
+
+  /** @param handOverMs the longest time that a healthy hand-over takes */
+  constructor(warningMs: (dispatcher: string) => number, handOverMs: number) {
+    this.#warningMs = warningMs;
+    this.#handOverMs = handOverMs;
+  }
+
+  /** Returns the findings oldest first, so that none moves on the page while someone reads it. */
+  update(readings: Readings): Finding[] {
+    const { at, cluster } = readings.at(-1)!;
+    this.#rebalancingSince = cluster?.rebalancing ? (this.#rebalancingSince ?? at) : undefined;
+    const movingMs = at - (this.#rebalancingSince ?? at);
+    const problems = [
+      ...clusterProblems(readings, movingMs > this.#handOverMs ? movingMs : undefined),
+      ...blockedThreads(readings, this.#warningMs),
+      ...mailboxProblems(readings),
+      ...restartLoops(readings),
+      ...messageLoops(readings),
+    ];
+    for (const problem of problems) {
+      const key = `${problem.kind} ${problem.actorPaths.join(' ') || problem.summary}`;
+      const since = this.#seen.get(key)?.finding.since ?? at;
+      this.#seen.set(key, { finding: { ...problem, key, since, until: undefined }, at });
+    }
+    for (const [key, seen] of this.#seen) if (at - seen.at > LINGER_MS) this.#seen.delete(key);
+    return Array.from(this.#seen.values(), (seen) => ({
+      ...seen.finding,
+      until: seen.at === at ? undefined : seen.at,
+    }));
+  }
+}
