@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
-import { survivesKills } from './crashes.js';
-import { sqliteDatabase } from './sqlite.js';
+import { runCrashTest } from './fixtures/crashes.js';
+import { sqliteDatabase } from './fixtures/sqlite-database.js';
 
 it('SQLite has every acknowledged command exactly once after a few kills', async () => {
-  const { acknowledged } = await survivesKills(sqliteDatabase(), 8);
+  const { acknowledged } = await runCrashTest(sqliteDatabase(), 8);
   expect(acknowledged).toBeGreaterThan(0);
 });

@@ -3,15 +3,15 @@ import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'no
 import { dirname } from 'node:path';
 import Database from 'better-sqlite3';
 import { describe, expect, it } from 'vitest';
-import { audit } from './audit.js';
-import { Client } from './client.js';
-import { expectRecovery, expectRefusal, outlastsFault, testSharedFaults } from './faults.js';
-import { Service } from './service.js';
-import { sqliteDatabase } from './sqlite.js';
+import { audit } from './fixtures/audit.js';
+import { Client } from './fixtures/client.js';
+import { expectRecovery, expectRefusal, expectToSurviveFault, testSharedFaults } from './fixtures/faults.js';
+import { Service } from './fixtures/service.js';
+import { sqliteDatabase } from './fixtures/sqlite-database.js';
 
 const PAGE_BYTES = 4096;
 
-/** Returns the file's bytes. */
+/** Fills the database, and returns the file's bytes. */
 async function fill({ settings, path }, client) {
   const service = await Service.start(settings);
   await client.bookEach(service);
@@ -24,10 +24,10 @@ describe('SQLite', () => {
   testSharedFaults(sqliteDatabase);
 
   // Only Linux can change the limits of a running process.
-  it.runIf(process.platform === 'linux')('outlasts a disk that takes no more', () => {
+  it.runIf(process.platform === 'linux')('survives a disk that takes no more', () => {
     const database = sqliteDatabase();
     const limit = ({ pid }, bytes) => execFileSync('prlimit', [`--pid=${pid}`, `--fsize=${bytes}:`]);
-    return outlastsFault(database, {
+    return expectToSurviveFault(database, {
       // First one write is cut short, and then there is no room even for the smallest commit.
       async begin(service) {
         // At 1000 pages the log begins again from its start, and would never get to a higher limit.
@@ -36,17 +36,17 @@ describe('SQLite', () => {
         limit(service, 0);
       },
       end: (service) => limit(service, 'unlimited'),
-      says: 'disk I/O error',
+      errorText: 'disk I/O error',
     });
   });
 
-  it('outlasts a lock that another connection holds', () => {
+  it('survives a lock that another connection holds', () => {
     const database = sqliteDatabase();
     database.settings.timeout = '20ms';
-    return outlastsFault(database, {
+    return expectToSurviveFault(database, {
       begin: () => database.run('BEGIN IMMEDIATE'),
       end: () => database.run('ROLLBACK'),
-      says: 'database is locked',
+      errorText: 'database is locked',
     });
   });
 
@@ -59,7 +59,7 @@ describe('SQLite', () => {
       database.close();
     }
 
-    const sequels = {
+    const followUps = {
       'it writes and crashes': async (service, client) => {
         await client.bookEach(service);
         await service.kill();
@@ -71,13 +71,13 @@ describe('SQLite', () => {
         await service.stop();
       },
     };
-    it.each(Object.keys(sequels))('loses nothing that was acknowledged if %s', async (sequel) => {
+    it.each(Object.keys(followUps))('loses nothing that was acknowledged if %s', async (followUp) => {
       const [{ settings, path }, client] = [sqliteDatabase(), new Client()];
       const service = await Service.start({ ...settings, 'poll-interval': '1h' });
       await client.bookEach(service);
       await audit(service, client);
       await copyAndReadElsewhere(service, path);
-      await sequels[sequel](service, client, settings);
+      await followUps[followUp](service, client, settings);
       expect((await audit(await Service.start(settings), client)).size).toBe(client.acknowledged);
     });
   });
@@ -85,12 +85,12 @@ describe('SQLite', () => {
   it('can be backed up under load, as the manual says', async () => {
     const [{ settings, path }, backup, client] = [sqliteDatabase(), sqliteDatabase(), new Client()];
     const service = await Service.start(settings);
-    const unload = client.load(service);
-    await client.acknowledges(40);
+    const stopLoad = client.startLoad(service);
+    await client.waitForAcks(40);
     const acknowledged = client.commands.map(({ length }) => length);
     await service.call('backUp', path, backup.path);
-    await client.acknowledges(40);
-    await unload();
+    await client.waitForAcks(40);
+    await stopLoad();
     expect([client.errors, service.logs.items]).toEqual([[], []]);
     const commands = client.commands.map(({ account }, index) => ({ account, length: acknowledged[index] }));
     await audit(await Service.start(backup.settings), { commands });
@@ -107,12 +107,12 @@ describe('SQLite', () => {
   });
 
   describe.each([
-    { damage: 'a header of garbage', from: 0, to: 100, says: 'file is not a database' },
+    { damage: 'a header of garbage', from: 0, to: 100, errorText: 'file is not a database' },
     // The first holds the schema and the second the format, so the file still opens.
-    { damage: 'pages of garbage', from: 2 * PAGE_BYTES, to: undefined, says: 'malformed' },
-  ])('with $damage', ({ from, to, says }) => {
+    { damage: 'pages of garbage', from: 2 * PAGE_BYTES, to: undefined, errorText: 'malformed' },
+  ])('with $damage', ({ from, to, errorText }) => {
     it.each([
-      // Without emptying it first, since an empty file is a new database.
+      // The file is not truncated first, since an empty file counts as a new database.
       { how: 'written over it', restore: (path, bytes) => writeFileSync(path, bytes, { flag: 'r+' }) },
       {
         how: 'moved into its place',
@@ -129,8 +129,8 @@ describe('SQLite', () => {
       writeFileSync(path, damaged);
 
       const service = new Service(settings);
-      await expectRefusal(service.call('open'), 'STORE_FAILED', label, says);
-      await expectRefusal(client.book(service), 'STORE_FAILED', label, says);
+      await expectRefusal(service.call('open'), 'STORE_FAILED', label, errorText);
+      await expectRefusal(client.book(service), 'STORE_FAILED', label, errorText);
       expect(readFileSync(path).equals(damaged)).toBe(true);
       restore(path, backup);
       await service.call('project');

@@ -1,12 +1,12 @@
 import { Actor } from 'corecast';
 import { caughtUp, openJournal, Projection, query } from 'corecast/persistence';
 import { describe, expect } from 'vitest';
-import { scenario } from './world.js';
+import { scenario } from './fixtures/harness.js';
 
 class Plain extends Actor {}
 
 describe('hooks and base methods', () => {
-  scenario('are no messages, even where a class declares them', async ({ List, Box, list, system, commits }) => {
+  scenario('are no messages, even where a class declares them', async ({ List, Box, entity, system, commits }) => {
     class Open extends List {
       persist(...events) {
         return super.persist(...events);
@@ -19,8 +19,8 @@ describe('hooks and base methods', () => {
     }
     const common = ['initialState', 'state', 'reminders', 'reliably', 'persistenceId', 'postStop'];
     const refs = [
-      [list('a', Open), [...common, 'apply', 'persist']],
-      [list('a', Box), [...common, 'save']],
+      [entity('a', Open), [...common, 'apply', 'persist']],
+      [entity('a', Box), [...common, 'save']],
       [system.spawn(View), ['handle', 'sql']],
     ];
     for (const [ref, names] of refs) {
@@ -29,13 +29,13 @@ describe('hooks and base methods', () => {
     expect(commits).toEqual([]);
   });
 
-  scenario('cannot be stored as messages, and nor can a misspelt name', async ({ List, Box, list, run, commits }) => {
+  scenario('cannot be stored as messages, and nor can a misspelt name', async ({ List, Box, entity, run, commits }) => {
     for (const name of ['ad', 'apply', 'persist', 'initialState', 'state', 'reliably', 'preStart']) {
       const refusal = `List has no message ${name}()`;
-      await expect(run(list(), (self) => self.reminders.once('key', 1)[name]())).rejects.toThrow(refusal);
-      await expect(run(list(), (self) => self.reliably(List, 'b')[name]())).rejects.toThrow(refusal);
+      await expect(run(entity(), (self) => self.reminders.once('key', 1)[name]())).rejects.toThrow(refusal);
+      await expect(run(entity(), (self) => self.reliably(List, 'b')[name]())).rejects.toThrow(refusal);
     }
-    await expect(run(list(), (self) => self.reliably(Box, 'b').save())).rejects.toThrow('Box has no message save()');
+    await expect(run(entity(), (self) => self.reliably(Box, 'b').save())).rejects.toThrow('Box has no message save()');
     expect(commits).toEqual([]);
   });
 });
@@ -48,46 +48,49 @@ describe('a clear error', () => {
     'retention.keepEvents must be a whole number': { retention: { keepEvents: 1.5 } },
     snapshotEvry: { retention: { snapshotEvry: 1 } },
   };
-  scenario('meets a class with wrong statics', async ({ List, system }) => {
+  scenario('is given for a class with wrong statics', async ({ List, system }) => {
     for (const [text, wrong] of Object.entries(statics)) {
       const ref = system.spawn(Object.assign(class extends List {}, wrong), { args: ['a'] });
       await expect(system.ready(ref)).rejects.toThrow(text);
     }
   });
 
-  scenario('meets a spawned actor with no lasting id, or with reminders', async ({ List, system, run }) => {
+  scenario('is given for a spawned actor with no lasting id, or with reminders', async ({ List, system, run }) => {
     await expect(system.ready(system.spawn(List))).rejects.toThrow('List needs a lasting id');
     const reply = run(system.spawn(List, { name: 'a' }), (self) => self.reminders.cancel('key'));
     await expect(reply).rejects.toMatchObject({ code: 'NOT_AN_ENTITY' });
   });
 
-  scenario('meets a constructor that uses the state', async ({ List, list }) => {
-    class Hasty extends List {
+  scenario('is given for a constructor that uses the state', async ({ List, entity }) => {
+    class ReadsStateEarly extends List {
       size = this.state.length;
     }
-    await expect(list('a', Hasty).ask.get()).rejects.toThrow('This Hasty has yet to recover');
+    await expect(entity('a', ReadsStateEarly).ask.get()).rejects.toThrow('This ReadsStateEarly has yet to recover');
   });
 
-  scenario('meets an apply that returns no state, or that stores something', async ({ List, system, commits }) => {
-    const applies = [
-      [() => {}, 'must return the new state at once'],
-      [async (_, state) => state, 'must return the new state at once'],
-      [(self) => self.persist(2), 'apply must only return the new state'],
-      [(self) => self.reliably(List, 'b').add(2), 'apply must only return the new state'],
-    ];
-    for (const [index, [apply, text]] of applies.entries()) {
-      class Wrong extends List {
-        apply(state) {
-          return apply(this, state);
+  scenario(
+    'is given for an apply that returns no state, or that stores something',
+    async ({ List, system, commits }) => {
+      const applies = [
+        [() => {}, 'must return the new state at once'],
+        [async (_, state) => state, 'must return the new state at once'],
+        [(self) => self.persist(2), 'apply must only return the new state'],
+        [(self) => self.reliably(List, 'b').add(2), 'apply must only return the new state'],
+      ];
+      for (const [index, [apply, text]] of applies.entries()) {
+        class Wrong extends List {
+          apply(state) {
+            return apply(this, state);
+          }
         }
+        await expect(system.spawn(Wrong, { args: [`a${index}`] }).ask.add(1)).rejects.toThrow(text);
       }
-      await expect(system.spawn(Wrong, { args: [`a${index}`] }).ask.add(1)).rejects.toThrow(text);
-    }
-    expect(commits).toEqual([]);
-  });
+      expect(commits).toEqual([]);
+    },
+  );
 
-  scenario('meets a wrong reminder or delivery', async ({ List, list, run }) => {
-    const deeds = [
+  scenario('is given for a wrong reminder or delivery', async ({ List, entity, run }) => {
+    const actions = [
       [(self) => self.reminders.once({}, 1), 'key is a string or a number'],
       [(self) => self.reminders.once('key', Number.NaN), 'delay must be from 0 ms'],
       [(self) => self.reminders.every('key', 0), 'delay must be from 1 ms'],
@@ -96,10 +99,10 @@ describe('a clear error', () => {
       [(self) => self.reliably(Plain, 'b'), 'reliably takes classes that extend EventSourced or Durable'],
       [(self) => self.reliably(List, 1), 'must be a string'],
     ];
-    for (const [deed, text] of deeds) await expect(run(list(), deed)).rejects.toThrow(text);
+    for (const [action, text] of actions) await expect(run(entity(), action)).rejects.toThrow(text);
   });
 
-  scenario('meets a wrong projection', async ({ List, Box, system }) => {
+  scenario('is given for a wrong projection', async ({ List, Box, system }) => {
     const viewOf = (sources) =>
       class View extends Projection {
         static typeName = 'view';
@@ -114,7 +117,7 @@ describe('a clear error', () => {
     await expect(system.spawn(viewOf([List])).ask.write()).rejects.toThrow('only in preStart and in handle');
   });
 
-  scenario('meets a wrong call of an operation', async ({ List, system }) => {
+  scenario('is given for a wrong call of an operation', async ({ List, system }) => {
     await expect(openJournal({ types: [List] })).rejects.toThrow('openJournal takes a system or a ctx');
     await expect(openJournal(system, { types: List })).rejects.toThrow('a list of classes');
     await expect(openJournal(system, { types: [Plain] })).rejects.toThrow('extend EventSourced or Durable');

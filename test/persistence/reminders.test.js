@@ -1,13 +1,13 @@
 import { Rejection } from 'corecast';
 import { openJournal } from 'corecast/persistence';
 import { describe, expect } from 'vitest';
-import { follow, gate, scenario } from './world.js';
+import { deferred, scenario, trackOutcome } from './fixtures/harness.js';
 
 const kinds = ({ events, messages = [] }) => [...events, ...messages.map(({ kind }) => kind)];
 
 describe('a reminder is stored', () => {
-  scenario('with the next persist, even one that waits behind another', async ({ list, run, commits }) => {
-    await run(list(), (self) => {
+  scenario('with the next persist, even one that waits behind another', async ({ entity, run, commits }) => {
+    await run(entity(), (self) => {
       self.persist(1);
       self.persist(2);
       self.reminders.once('key', 10).note('x');
@@ -16,62 +16,62 @@ describe('a reminder is stored', () => {
     expect(commits.map(kinds)).toEqual([['1'], ['2'], ['3', 'clear', 'add']]);
   });
 
-  scenario('with the next save', async ({ Box, list, run, commits, advance }) => {
-    await run(list('a', Box), (self) => {
+  scenario('with the next save', async ({ Box, entity, run, commits, advance }) => {
+    await run(entity('a', Box), (self) => {
       self.reminders.once('key', 10).put('later');
       return self.save('now');
     });
     expect(commits).toMatchObject([{ snapshot: '"now"', messages: [{ kind: 'clear' }, { kind: 'add' }] }]);
     await advance(10);
-    expect(await list('a', Box).ask.get()).toBe('later');
+    expect(await entity('a', Box).ask.get()).toBe('later');
   });
 
-  scenario('or else before the reply', async ({ list, run, holdCommit, settle, waiting }) => {
+  scenario('or else before the reply', async ({ entity, run, holdCommit, settle, dueMessages }) => {
     const release = holdCommit();
-    const reply = follow(run(list(), (self) => self.reminders.once('key', 10).note('x')));
+    const reply = trackOutcome(run(entity(), (self) => self.reminders.once('key', 10).note('x')));
     await settle();
     expect(reply).toEqual({});
     await release();
-    expect([reply, (await waiting()).length]).toEqual([{ done: true }, 1]);
+    expect([reply, (await dueMessages()).length]).toEqual([{ done: true }, 1]);
   });
 
-  const undoings = {
+  const failures = {
     'its handler fails': () => Promise.reject(new Error('no')),
     'its handler rejects': () => Promise.reject(new Rejection('no')),
     'its persist is refused': (self) => self.persist('bad').catch(() => {}),
   };
-  for (const [undoing, undo] of Object.entries(undoings)) {
-    scenario(`never if ${undoing}`, async ({ list, run, waiting }) => {
-      const deed = (self) => {
+  for (const [failure, undo] of Object.entries(failures)) {
+    scenario(`never if ${failure}`, async ({ entity, run, dueMessages }) => {
+      const action = (self) => {
         self.reminders.once('key', 10).note('x');
         return undo(self);
       };
-      await run(list(), deed).catch(() => {});
-      await list().ask.add(1);
-      expect(await waiting()).toEqual([]);
+      await run(entity(), action).catch(() => {});
+      await entity().ask.add(1);
+      expect(await dueMessages()).toEqual([]);
     });
   }
 
-  scenario('from detached work, whatever other handlers do meanwhile', async ({ list, run, advance, notes }) => {
-    const { open, passed } = gate();
+  scenario('from detached work, whatever other handlers do meanwhile', async ({ entity, run, advance, notes }) => {
+    const { resolve, promise } = deferred();
     const work = async (self) => {
       self.reminders.once('detached', 10).note('kept');
-      await passed;
+      await promise;
     };
-    const reply = run(list(), (self) => self.ctx.detach(work(self)));
-    await run(list(), () => Promise.reject(new Rejection('no'))).catch(open);
+    const reply = run(entity(), (self) => self.ctx.detach(work(self)));
+    await run(entity(), () => Promise.reject(new Rejection('no'))).catch(resolve);
     await reply;
     await advance(10);
     expect(notes).toEqual(['kept']);
   });
 
-  scenario('from postStop, and from a listener', async ({ List, list, run, system, advance, notes }) => {
-    class Parting extends List {
+  scenario('from postStop, and from a listener', async ({ List, entity, run, system, advance, notes }) => {
+    class WritesOnStop extends List {
       postStop() {
         if (notes.length === 0) this.reminders.once('stop', 20).note('postStop');
       }
     }
-    const ref = list('a', Parting);
+    const ref = entity('a', WritesOnStop);
     await run(
       ref,
       (self) => void self.ctx.events.subscribe('topic', () => self.reminders.once(1, 10).note('listener')),
@@ -85,14 +85,14 @@ describe('a reminder is stored', () => {
 });
 
 describe('a reminder', () => {
-  scenario('comes once, at its time, and wakes a passivated entity', async (world) => {
-    const { list, run, system, advance, stored, waiting, logs } = world;
-    await run(list(), (self) => self.reminders.once('key', 3_600_000).add('due'));
-    await system.stop(list());
+  scenario('comes once, at its time, and wakes a passivated entity', async (harness) => {
+    const { entity, run, system, advance, storedEvents, dueMessages, logs } = harness;
+    await run(entity(), (self) => self.reminders.once('key', 3_600_000).add('due'));
+    await system.stop(entity());
     await advance(3_599_999);
-    expect(await stored()).toEqual([]);
+    expect(await storedEvents()).toEqual([]);
     await advance(1);
-    expect([await stored(), await waiting(), logs]).toEqual([['due'], [], []]);
+    expect([await storedEvents(), await dueMessages(), logs]).toEqual([['due'], [], []]);
   });
 
   const endings = {
@@ -101,12 +101,12 @@ describe('a reminder', () => {
   };
   for (const [ending, [end, expected]] of Object.entries(endings)) {
     for (const [state, ms] of Object.entries({ pending: 5, queued: 30 })) {
-      scenario(`is not handled if it was ${ending} while ${state}`, async ({ list, run, advance, notes }) => {
-        const { open, passed } = gate();
-        await run(list(), (self) => self.reminders.every(1, 10).note('old'));
-        run(list(), (self) => passed.then(() => end(self)));
+      scenario(`is not handled if it was ${ending} while ${state}`, async ({ entity, run, advance, notes }) => {
+        const { resolve, promise } = deferred();
+        await run(entity(), (self) => self.reminders.every(1, 10).note('old'));
+        run(entity(), (self) => promise.then(() => end(self)));
         await advance(ms);
-        open();
+        resolve();
         await advance(1000);
         expect(notes).toEqual(expected);
       });
@@ -117,14 +117,14 @@ describe('a reminder', () => {
     [false, 350],
     [true, 300],
   ]) {
-    scenario(`with fixedRate ${fixedRate}, after a tick from 100 to 250, is next due at ${next}`, async (world) => {
-      const { list, run, deed, advance } = world;
-      const { open, passed } = gate();
+    scenario(`with fixedRate ${fixedRate}, after a tick from 100 to 250, is next due at ${next}`, async (harness) => {
+      const { entity, run, action, advance } = harness;
+      const { resolve, promise } = deferred();
       let ticks = 0;
-      const tick = deed(() => ++ticks && passed);
-      await run(list(), (self) => self.reminders.every('key', 100, { fixedRate }).run(tick));
+      const tick = action(() => ++ticks && promise);
+      await run(entity(), (self) => self.reminders.every('key', 100, { fixedRate }).run(tick));
       await advance(250);
-      open();
+      resolve();
       await advance(next - 251);
       expect(ticks).toBe(1);
       await advance(1);
@@ -132,46 +132,46 @@ describe('a reminder', () => {
     });
   }
 
-  scenario('that repeats goes on after a rejection, and may cancel itself', async (world) => {
-    const { list, run, deed, advance, waiting } = world;
+  scenario('that repeats goes on after a rejection, and may cancel itself', async (harness) => {
+    const { entity, run, action, advance, dueMessages } = harness;
     let ticks = 0;
-    const tick = deed((self) => (++ticks < 3 ? Promise.reject(new Rejection('no')) : self.reminders.cancel('key')));
-    await run(list(), (self) => self.reminders.every('key', 10).run(tick));
+    const tick = action((self) => (++ticks < 3 ? Promise.reject(new Rejection('no')) : self.reminders.cancel('key')));
+    await run(entity(), (self) => self.reminders.every('key', 10).run(tick));
     await advance(100);
-    expect([ticks, await waiting()]).toEqual([3, []]);
+    expect([ticks, await dueMessages()]).toEqual([3, []]);
   });
 
-  scenario('that detached work cancels during a tick stays cancelled', async (world) => {
-    const { list, run, deed, advance, waiting } = world;
-    const [cancel, tick] = [gate(), gate()];
-    await run(list(), (self) => self.reminders.every('key', 10).run(deed(() => tick.passed)));
-    const reply = run(list(), (self) => self.ctx.detach(cancel.passed.then(() => self.reminders.cancel('key'))));
+  scenario('that detached work cancels during a tick stays cancelled', async (harness) => {
+    const { entity, run, action, advance, dueMessages } = harness;
+    const [cancel, tick] = [deferred(), deferred()];
+    await run(entity(), (self) => self.reminders.every('key', 10).run(action(() => tick.promise)));
+    const reply = run(entity(), (self) => self.ctx.detach(cancel.promise.then(() => self.reminders.cancel('key'))));
     await advance(10);
-    cancel.open();
+    cancel.resolve();
     await reply;
-    tick.open();
+    tick.resolve();
     await advance(0);
-    expect(await waiting()).toEqual([]);
+    expect(await dueMessages()).toEqual([]);
   });
 
-  scenario('comes again if its handler fails, or its commit does', async (world) => {
-    const { list, run, deed, advance, failCommit, stored } = world;
+  scenario('comes again if its handler fails, or its commit does', async (harness) => {
+    const { entity, run, action, advance, failCommit, storedEvents } = harness;
     let attempts = 0;
-    const flaky = deed((self) => {
+    const flaky = action((self) => {
       if (++attempts === 1) throw new Error('not yet');
       if (attempts < 4) failCommit(attempts === 2 ? 'before' : 'after');
       return self.persist(attempts);
     });
-    await run(list(), (self) => self.reminders.once('key', 0).run(flaky));
+    await run(entity(), (self) => self.reminders.once('key', 0).run(flaky));
     await advance(10_000);
-    expect([attempts, await stored()]).toEqual([3, [3]]);
+    expect([attempts, await storedEvents()]).toEqual([3, [3]]);
   });
 
-  scenario('waits while the store cannot be read', async ({ list, run, fail, advance, notes, logged }) => {
-    await run(list(), (self) => self.reminders.once('key', 10).note('due'));
-    const mend = fail('dueMessages');
+  scenario('waits while the store cannot be read', async ({ entity, run, breakStore, advance, notes, logged }) => {
+    await run(entity(), (self) => self.reminders.once('key', 10).note('due'));
+    const repair = breakStore('dueMessages');
     await advance(1000);
-    mend();
+    repair();
     await advance(1000);
     expect([notes, logged('Reminders and deliveries must wait').length]).toEqual([['due'], 1]);
   });
@@ -183,36 +183,36 @@ describe('a reminder', () => {
       await settle();
       await openJournal(system, { types: [List] });
     },
-    'another entity of its class is used': ({ list }) => list('b').ask.get(),
-    'its class is spawned, and then used as an entity': async ({ system, List, list, settle }) => {
+    'another entity of its class is used': ({ entity }) => entity('b').ask.get(),
+    'its class is spawned, and then used as an entity': async ({ system, List, entity, settle }) => {
       await system.spawn(List, { name: 'spawned' }).ask.get();
       await settle();
-      await list('b').ask.get();
+      await entity('b').ask.get();
     },
   };
   for (const [use, act] of Object.entries(uses)) {
-    scenario(`outlasts the process, and comes once ${use}`, async (world) => {
-      await world.run(world.list(), (self) => self.reminders.once('key', 100).note('due'));
-      await world.reboot();
-      await world.advance(200);
-      expect(world.notes).toEqual([]);
-      await act(world);
-      await world.settle();
-      expect(world.notes).toEqual(['due']);
+    scenario(`survives the process, and comes once ${use}`, async (harness) => {
+      await harness.run(harness.entity(), (self) => self.reminders.once('key', 100).note('due'));
+      await harness.reboot();
+      await harness.advance(200);
+      expect(harness.notes).toEqual([]);
+      await act(harness);
+      await harness.settle();
+      expect(harness.notes).toEqual(['due']);
     });
   }
 });
 
 scenario(
   "a kit goes on at the date where its store's last kit left off",
-  async ({ list, run, advance, reboot, stored }) => {
+  async ({ entity, run, advance, reboot, storedEvents }) => {
     await advance(3_600_000);
-    await run(list(), (self) => self.reminders.once('key', 10).add(7));
+    await run(entity(), (self) => self.reminders.once('key', 10).add(7));
     await reboot();
-    await run(list(), () => {});
+    await run(entity(), () => {});
     await advance(9);
-    expect(await stored()).toEqual([]);
+    expect(await storedEvents()).toEqual([]);
     await advance(1);
-    expect(await stored()).toEqual([7]);
+    expect(await storedEvents()).toEqual([7]);
   },
 );

@@ -10,8 +10,8 @@ import { caughtUp, openJournal, query } from 'corecast/persistence';
 import { TestKit } from 'corecast/testkit';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { ownSystem } from '../fixtures/system.js';
-import { Saboteur, Sums, Tally } from './actors.js';
-import { range } from './world.js';
+import { Sums, Tally, ThreadKiller } from './fixtures/actors.js';
+import { range } from './fixtures/harness.js';
 
 function newDatabase() {
   const directory = mkdtempSync(join(tmpdir(), 'corecast-persistence-'));
@@ -23,7 +23,7 @@ const startOn = (path) =>
   ownSystem(`corecast.persistence { sqlite.path = ${JSON.stringify(path)}, retry-backoff.min = 5ms }`);
 const totals = (system) => query(system, 'SELECT id, total FROM sums WHERE total > $1 ORDER BY id', 0);
 
-test('state, deliveries and reminders outlast the system', async () => {
+test('state, deliveries and reminders survive the system', async () => {
   const path = newDatabase();
   const first = await startOn(path);
   await openJournal(first.system, { types: [Tally] });
@@ -49,8 +49,8 @@ test('a reminder or a delivery is refused, with its events, until its class is n
   }
   expect(await query(system, 'SELECT * FROM corecast_streams')).toEqual([]);
   await openJournal(system, { types: [Tally] });
-  const saboteur = system.spawn(Saboteur, { dispatcher: 'corecast.actor.journal-dispatcher' });
-  await expect(saboteur.ask.exit()).rejects.toMatchObject({ code: 'THREAD_LOST' });
+  const killer = system.spawn(ThreadKiller, { dispatcher: 'corecast.actor.journal-dispatcher' });
+  await expect(killer.ask.exit()).rejects.toMatchObject({ code: 'THREAD_LOST' });
   await openJournal(system);
   await tally.move('b', 2);
   expect(await system.entity(Tally, 'b').ask.whenItHas(1)).toEqual([2]);
@@ -64,17 +64,17 @@ test('a kit on a configured file needs no class named, and runs queries', async 
   expect(await query(kit.system, 'SELECT method FROM corecast_messages')).toEqual([{ method: 'add' }]);
 });
 
-test('a burst of queries has the journal look at its log once', async () => {
+test('a burst of queries has the journal check its log once', async () => {
   const config = { corecast: { persistence: { sqlite: { path: newDatabase() } } } };
   const kit = await TestKit.start({ config, store: 'configured' });
   onTestFinished(() => kit[Symbol.asyncDispose]());
   await openJournal(kit.system);
   const prepare = vi.spyOn(Database.prototype, 'prepare');
   onTestFinished(() => prepare.mockRestore());
-  const looks = () => prepare.mock.calls.filter(([sql]) => sql.includes('pragma_database_list')).length;
+  const checks = () => prepare.mock.calls.filter(([sql]) => sql.includes('pragma_database_list')).length;
   for (const bursts of [1, 2]) {
     await Promise.all(range(10).map(() => query(kit.system, 'SELECT 1')));
-    expect(looks()).toBe(bursts);
+    expect(checks()).toBe(bursts);
     await kit.advance(100);
   }
 });
@@ -99,8 +99,8 @@ test("each event takes effect once in a projection's table, through a throw, a l
   const first = await startOn(path);
   first.system.spawn(Sums);
   await Promise.all(['a', 'b'].map((id) => first.system.entity(Tally, id).ask.add(...range(20))));
-  const saboteur = first.system.spawn(Saboteur, { dispatcher: 'corecast.actor.journal-dispatcher' });
-  await expect(saboteur.ask.exit()).rejects.toMatchObject({ code: 'THREAD_LOST' });
+  const killer = first.system.spawn(ThreadKiller, { dispatcher: 'corecast.actor.journal-dispatcher' });
+  await expect(killer.ask.exit()).rejects.toMatchObject({ code: 'THREAD_LOST' });
   await openJournal(first.system);
   await first.system.entity(Tally, 'a').ask.add(10);
   await first.system.terminate();
@@ -126,7 +126,7 @@ test('a statement that is refused holds a projection up at its event, which the 
 });
 
 test('a program exits by itself after terminate, with its last write stored', async () => {
-  const args = [fileURLToPath(new URL('programs/tally.js', import.meta.url)), newDatabase()];
+  const args = [fileURLToPath(new URL('fixtures/terminating-program.js', import.meta.url)), newDatabase()];
   const run = () => promisify(execFile)(process.execPath, args, { timeout: 25_000 });
   expect([await run(), await run()]).toEqual([
     { stdout: '[1]\n', stderr: '' },

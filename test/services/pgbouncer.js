@@ -3,9 +3,9 @@ import { spawn } from 'node:child_process';
 import { chmodSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { freePort, ready, unprivileged } from './postgres.js';
+import { freePort, unprivileged, waitForLogLine } from './postgres.js';
 
-/** It passes on every database of the server at `serverUrl`, through so many connections for each. */
+/** Proxies every database of the server at `serverUrl`, with `connections` server connections for each. */
 export async function startPgBouncer(serverUrl, connections) {
   const [server, port] = [new URL(serverUrl), await freePort()];
   const folder = mkdtempSync(join(tmpdir(), 'corecast-pgbouncer-'));
@@ -36,7 +36,7 @@ export async function startPgBouncer(serverUrl, connections) {
   }
 
   try {
-    await ready(bouncer, 'process up');
+    await waitForLogLine(bouncer, 'process up');
   } catch (cause) {
     await dispose();
     throw new Error('PgBouncer did not start. On Debian, run `apt-get install pgbouncer`', { cause });

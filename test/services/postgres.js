@@ -17,7 +17,7 @@ export async function startPostgres() {
   const programs = findPrograms();
   const folder = mkdtempSync(join(tmpdir(), 'corecast-postgres-'));
   const user = unprivileged();
-  // With none of the caller's PG variables, which may point at a real server.
+  // The caller's PG variables are left out, since they may point at a real server.
   const options = { ...user, cwd: folder, env: { PATH: process.env.PATH, LC_ALL: 'C' } };
   const port = await freePort();
   const urlOf = (database) => `postgres://corecast@127.0.0.1:${port}/${database}`;
@@ -25,14 +25,14 @@ export async function startPostgres() {
   let databases = 0;
 
   const running = () => server?.pid !== undefined && server.exitCode === null && server.signalCode === null;
-  const abandon = () => server?.kill(SIGNALS.immediate);
+  const killServer = () => server?.kill(SIGNALS.immediate);
 
   async function start() {
     if (running()) return;
     const settings = ['listen_addresses=127.0.0.1', `port=${port}`, 'unix_socket_directories=', 'shared_buffers=32MB'];
     const args = ['-D', 'data', ...settings.flatMap((setting) => ['-c', setting])];
     server = spawn(join(programs, 'postgres'), args, { ...options, stdio: ['ignore', 'ignore', 'pipe'] });
-    await ready(server, 'database system is ready to accept connections');
+    await waitForLogLine(server, 'database system is ready to accept connections');
   }
 
   async function stop(mode = 'fast') {
@@ -55,11 +55,11 @@ export async function startPostgres() {
 
   async function dispose() {
     await stop('immediate');
-    process.off('exit', abandon);
+    process.off('exit', killServer);
     rmSync(folder, { recursive: true, force: true });
   }
 
-  process.on('exit', abandon);
+  process.on('exit', killServer);
   try {
     if (user.uid !== undefined) chownSync(folder, user.uid, user.gid);
     // --no-sync is only about the files that initdb itself writes. The server keeps fsync on.
@@ -99,7 +99,7 @@ export async function execute({ url }, text) {
 }
 
 /** Runs SQL on a connection that lasts as long as the test, and so keeps its locks. */
-export async function holding({ url }, text) {
+export async function holdLocks({ url }, text) {
   const client = new pg.Client(url);
   await client.connect();
   onTestFinished(() => client.end());
@@ -108,8 +108,8 @@ export async function holding({ url }, text) {
 }
 
 /**
- * Below the range from which the system gives ports to clients. One that kept trying a stopped server could otherwise
- * be given that very port, and the server could not start again.
+ * Picks a port below the ephemeral range. Otherwise a client that keeps retrying a stopped server could be given that
+ * very port, and the server could not restart.
  */
 export async function freePort() {
   for (;;) {
@@ -126,12 +126,12 @@ export async function freePort() {
 }
 
 /** Resolves once the server has logged the text. */
-export function ready(server, sign) {
+export function waitForLogLine(server, expected) {
   return new Promise((resolve, reject) => {
     let log = '';
     const read = (text) => {
       log += text;
-      if (!log.includes(sign)) return;
+      if (!log.includes(expected)) return;
       server.stderr.off('data', read).resume();
       resolve();
     };

@@ -1,7 +1,7 @@
 import { MemoryStore } from '@corecast/persistence/seams';
 import { expect, test } from 'vitest';
-import { testStore } from './store-conformance.js';
-import { offsetCommitOf, sql } from './store-fixture.js';
+import { testStore } from './fixtures/store-conformance.js';
+import { offsetCommitOf, sql } from './fixtures/store-helpers.js';
 
 testStore(() => new MemoryStore());
 

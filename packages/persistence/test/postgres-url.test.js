@@ -1,8 +1,8 @@
 import { inspect } from 'node:util';
 import { expect, test } from 'vitest';
-import { open } from './store-fixture.js';
+import { openTestStore } from './fixtures/store-helpers.js';
 
-// A store connects at its first use, so none of these does.
+// A store connects on first use, so none of these tests opens a connection.
 
 test.each([
   ['postgres://user:secret@db.invalid:6000/shop', 'db.invalid:6000/shop'],
@@ -11,7 +11,7 @@ test.each([
   ['postgres://db.invalid/shop?password=se%40c/r?et&sslmode=require', 'db.invalid/shop'],
   ['postgres://user:secret@/shop?host=/nowhere', '/shop'],
 ])('%j is named by its address alone', async (url, address) => {
-  expect((await open({ kind: 'postgres', url })).label).toBe(`The PostgreSQL database ${address}`);
+  expect((await openTestStore({ kind: 'postgres', url })).label).toBe(`The PostgreSQL database ${address}`);
 });
 
 test.each([
@@ -26,7 +26,7 @@ test.each([
   'postgres://db.invalid/shop?password=a@secret',
   'postgres://db.invalid/shop&password=secret',
 ])('%j is refused without being shown', async (url) => {
-  const error = await open({ kind: 'postgres', url }).catch((error) => error);
+  const error = await openTestStore({ kind: 'postgres', url }).catch((error) => error);
   expect(error.message).toContain('postgres.url is not a valid URL');
   expect(inspect(error, { depth: null, showHidden: true })).not.toContain('secret');
 });

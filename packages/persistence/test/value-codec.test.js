@@ -105,10 +105,10 @@ test('the texts with which the tags ref and bare were introduced are still read'
       '{"$":"ref","ref":["map",0,0]},{"$":"ref","ref":["map",0,1]},' +
       '{"$":"Date","value":"1970-01-01T00:00:00.001Z","ref":["set",0]},{"$":"ref","ref":["dollar","$"]}]}',
   );
-  const firsts = [state.index.tea, ...state.map.keys(), ...state.map.values(), ...state.set, state.dollar.$];
+  const laneHeads = [state.index.tea, ...state.map.keys(), ...state.map.values(), ...state.set, state.dollar.$];
   expect(Object.getPrototypeOf(state.index)).toBeNull();
-  expect(firsts).toEqual([{ n: 1 }, { k: 1 }, [2], new Date(1), [3]]);
-  expect(state.again.map((object) => firsts.indexOf(object))).toEqual([0, 1, 2, 3, 4]);
+  expect(laneHeads).toEqual([{ n: 1 }, { k: 1 }, [2], new Date(1), [3]]);
+  expect(state.again.map((object) => laneHeads.indexOf(object))).toEqual([0, 1, 2, 3, 4]);
 });
 
 test("a program's object that looks like one of those tags is stored as it always was, and stays itself", () => {

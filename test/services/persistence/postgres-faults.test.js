@@ -1,9 +1,14 @@
 import pg from 'pg';
 import { afterAll, afterEach, beforeAll, describe, it, onTestFinished } from 'vitest';
-import { Client } from '../durability/client.js';
-import { expectRecovery, expectRefusal, outlastsFault, testSharedFaults } from '../durability/faults.js';
-import { Service } from '../durability/service.js';
-import { startPostgres } from './postgres.js';
+import { Client } from '../../durability/fixtures/client.js';
+import {
+  expectRecovery,
+  expectRefusal,
+  expectToSurviveFault,
+  testSharedFaults,
+} from '../../durability/fixtures/faults.js';
+import { Service } from '../../durability/fixtures/service.js';
+import { startPostgres } from '../postgres.js';
 
 let server;
 beforeAll(async () => {
@@ -18,7 +23,7 @@ async function createDatabase() {
   return {
     settings: { journal: 'postgres', postgres: { url } },
     label: `The PostgreSQL database ${url.split('@')[1]}`,
-    /** On a connection of the test's own. */
+    /** Runs SQL on the test's own connection. */
     async run(sql) {
       if (connection === undefined) {
         connection = new pg.Client(url);
@@ -37,9 +42,9 @@ describe('PostgreSQL', () => {
   it.each([
     { when: 'an insert', timing: 'IMMEDIATE' },
     { when: 'the commit', timing: 'DEFERRED' },
-  ])('outlasts a report of a full disk at $when', async ({ timing }) => {
+  ])('survives a report of a full disk at $when', async ({ timing }) => {
     const database = await createDatabase();
-    await outlastsFault(database, {
+    await expectToSurviveFault(database, {
       begin: () =>
         database.run(`
           CREATE FUNCTION no_space() RETURNS trigger LANGUAGE plpgsql
@@ -47,39 +52,39 @@ describe('PostgreSQL', () => {
           CREATE CONSTRAINT TRIGGER no_space AFTER INSERT ON corecast_events INITIALLY ${timing}
             FOR EACH ROW EXECUTE FUNCTION no_space()`),
       end: () => database.run('DROP TRIGGER no_space ON corecast_events'),
-      says: 'No space left on device',
+      errorText: 'No space left on device',
     });
   });
 
-  it('outlasts a lock that another connection holds', async () => {
+  it('survives a lock that another connection holds', async () => {
     const database = await createDatabase();
     database.settings.timeout = '2s';
-    await outlastsFault(database, {
+    await expectToSurviveFault(database, {
       begin: () => database.run('BEGIN; LOCK TABLE corecast_events IN EXCLUSIVE MODE'),
       end: () => database.run('ROLLBACK'),
-      says: 'timeout',
+      errorText: 'timeout',
     });
   });
 
   describe.each(['fast', 'immediate'])('stopped in %s mode', (mode) => {
     it('refuses commands while the server is down', async () => {
-      await outlastsFault(await createDatabase(), {
+      await expectToSurviveFault(await createDatabase(), {
         begin: () => server.stop(mode),
         end: () => server.start(),
-        says: 'ECONNREFUSED',
+        errorText: 'ECONNREFUSED',
       });
     });
 
     it('loses nothing over restarts under load', async () => {
       const [{ settings }, client] = [await createDatabase(), new Client()];
       const service = await Service.start(settings);
-      const unload = client.load(service);
+      const stopLoad = client.startLoad(service);
       for (let restarts = 0; restarts < 3; restarts++) {
-        await client.acknowledges(40);
-        await Promise.all([client.fails(1), server.restart(mode)]);
+        await client.waitForAcks(40);
+        await Promise.all([client.waitForFailures(1), server.restart(mode)]);
       }
-      await client.acknowledges(40);
-      await unload();
+      await client.waitForAcks(40);
+      await stopLoad();
       for (const error of client.errors) await expectRefusal(Promise.reject(error), 'STORE_FAILED', 'PostgreSQL');
       await expectRecovery(service, client, settings);
     });

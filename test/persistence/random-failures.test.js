@@ -1,8 +1,8 @@
-/** For more seeds: SEEDS=5000 npx vitest run test/persistence/random */
+/** For more seeds: SEEDS=5000 npx vitest run test/persistence/random-failures */
 import { expect, test } from 'vitest';
 import { seeds } from '../fixtures/simulation.js';
-import { ACCOUNTS, OPENING_BALANCE, runBank } from './random-bank.js';
-import { range } from './world.js';
+import { range } from './fixtures/harness.js';
+import { ACCOUNTS, OPENING_BALANCE, runTransfers } from './fixtures/random-transfers.js';
 
 const BATCH = 25;
 const all = seeds(50);
@@ -11,8 +11,8 @@ const batches = range(Math.ceil(all.length / BATCH)).map((index) => {
   return [batch[0], batch.at(-1), batch];
 });
 
-/** A run that reached none of these would pass and show nothing. */
-const TROUBLES = [
+/** Each batch must reach all of these, or it would pass without testing anything. */
+const REQUIRED_EVENTS = [
   'commit before',
   'commit after',
   'commitOffsets after',
@@ -22,10 +22,10 @@ const TROUBLES = [
   'acknowledged',
 ];
 
-function audit({ states, commands, projected, waiting, seen }, where) {
+function audit({ states, commands, projected, dueMessages, seen }, where) {
   const events = states.flatMap(({ history }) => history);
   const ids = (kind, matches) => events.filter((each) => each.kind === kind && matches(each)).map(({ id }) => id);
-  expect(waiting, where).toEqual([]);
+  expect(dueMessages, where).toEqual([]);
   expect(
     states.reduce((sum, { balance }) => sum + balance, 0),
     where,
@@ -58,9 +58,9 @@ function audit({ states, commands, projected, waiting, seen }, where) {
 test.each(batches)('money is conserved amid random failures, seeds %i to %i', async (_first, _last, batch) => {
   const seen = new Set();
   for (const seed of batch) {
-    const run = await runBank(seed);
+    const run = await runTransfers(seed);
     audit(run, `seed ${seed}`);
-    for (const trouble of run.seen) seen.add(trouble);
+    for (const event of run.seen) seen.add(event);
   }
-  if (batch.length === BATCH) expect([...seen]).toEqual(expect.arrayContaining(TROUBLES));
+  if (batch.length === BATCH) expect([...seen]).toEqual(expect.arrayContaining(REQUIRED_EVENTS));
 });

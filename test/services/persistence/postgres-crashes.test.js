@@ -1,7 +1,7 @@
 import pg from 'pg';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { survivesKills } from '../durability/crashes.js';
-import { startPostgres } from './postgres.js';
+import { runCrashTest } from '../../durability/fixtures/crashes.js';
+import { startPostgres } from '../postgres.js';
 
 const OTHER_SESSIONS = "SELECT FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()";
 const ROLLED_BACK =
@@ -19,12 +19,12 @@ it('PostgreSQL has every acknowledged command exactly once after 100 kills', { t
 
   const rollbacks = [0];
   async function afterKill() {
-    // A commit may outlive its process. That is a second writer to the next one, which would rightly be refused.
+    // A commit may outlive its process. The next process would see it as another writer's, and rightly be refused.
     const othersHaveEnded = async () => expect((await observer.query(OTHER_SESSIONS)).rowCount).toBe(0);
     await vi.waitFor(othersHaveEnded, { timeout: 50_000, interval: 5 });
     rollbacks.push((await observer.query(ROLLED_BACK)).rows[0].rolledBack);
   }
-  const counts = await survivesKills({ settings: { journal: 'postgres', postgres: { url } }, afterKill }, 100);
+  const counts = await runCrashTest({ settings: { journal: 'postgres', postgres: { url } }, afterKill }, 100);
 
   // Until the audit, nothing but a kill rolls a transaction back. A run whose kills all missed one would show nothing.
   const killsInTransaction = new Set(rollbacks).size - 1;
