@@ -21,7 +21,7 @@ export function withUpdate(history: History, { at, threads }: PageUpdate): Histo
     at,
     total: totalOf(threads),
     threads: new Map(threads.map((row) => [row.thread, row])),
-    dispatchers: new Map(byDispatcher(threads).map(([dispatcher, threadRows]) => [dispatcher, totalOf(threadRows)])),
+    dispatchers: new Map(byDispatcher(threads).map(([dispatcher, rows]) => [dispatcher, totalOf(rows)])),
   };
   // Keeps a little more than is shown, so that a line reaches the chart's edge.
   return [...history.filter((each) => each.at < at && at - each.at < SPAN_MS + 2000), entry];
@@ -31,10 +31,10 @@ export function byDispatcher(threads: readonly ThreadRow[]): [string, ThreadRow[
   return [...Map.groupBy(threads, ({ dispatcher }) => dispatcher)];
 }
 
-export function totalOf(threadRows: readonly ThreadRow[]): Load {
-  const sum = (key: keyof Load): number => threadRows.reduce((total, row) => total + row[key], 0);
+export function totalOf(rows: readonly ThreadRow[]): Load {
+  const sum = (key: keyof Load): number => rows.reduce((total, row) => total + row[key], 0);
   return {
-    utilization: sum('utilization') / threadRows.length,
+    utilization: sum('utilization') / rows.length,
     perSecond: sum('perSecond'),
     queued: sum('queued'),
     actors: sum('actors'),

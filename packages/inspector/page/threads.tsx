@@ -29,33 +29,25 @@ export function Threads({ threads, history }: { threads: readonly ThreadRow[]; h
             <th class="number minor">Overflow</th>
           </tr>
         </thead>
-        {byDispatcher(threads).map(([dispatcher, threadRows]) => (
-          <Dispatcher key={dispatcher} dispatcher={dispatcher} threadRows={threadRows} history={history} />
+        {byDispatcher(threads).map(([dispatcher, rows]) => (
+          <Dispatcher key={dispatcher} dispatcher={dispatcher} rows={rows} history={history} />
         ))}
       </table>
     </Section>
   );
 }
 
-function Dispatcher({
-  dispatcher,
-  threadRows,
-  history,
-}: {
-  dispatcher: string;
-  threadRows: ThreadRow[];
-  history: History;
-}) {
+function Dispatcher({ dispatcher, rows, history }: { dispatcher: string; rows: ThreadRow[]; history: History }) {
   const [expanded, setExpanded] = useState<boolean>();
-  const isOpen = expanded ?? threadRows.length <= MAX_EXPANDED;
-  const isOnlyThread = threadRows.length === 1;
-  const shown = isOpen || isOnlyThread ? threadRows : threadRows.filter(isBlocked);
+  const isOpen = expanded ?? rows.length <= MAX_EXPANDED;
+  const isOnlyThread = rows.length === 1;
+  const shown = isOpen || isOnlyThread ? rows : rows.filter(isBlocked);
   return (
     <tbody class={hueOf(dispatcher)}>
       {!isOnlyThread && (
         <Row
           kind="dispatcher"
-          load={totalOf(threadRows)}
+          load={totalOf(rows)}
           label={
             <button type="button" class="expander" aria-expanded={isOpen} onClick={() => setExpanded(!isOpen)}>
               {printable(dispatcher)}
@@ -65,7 +57,7 @@ function Dispatcher({
           {!isOpen && <UtilizationChart history={history} of={({ dispatchers }) => dispatchers.get(dispatcher)} />}
         </Row>
       )}
-      {!isOpen && !isOnlyThread && <Overview threadRows={threadRows} />}
+      {!isOpen && !isOnlyThread && <Overview rows={rows} />}
       {shown.map((row) => (
         <Row
           key={row.thread}
@@ -110,13 +102,13 @@ function UtilizationChart({ history, of }: { history: History; of: (entry: Histo
 }
 
 /** A bar for each thread of a collapsed dispatcher, so that an unusually busy thread is still visible. */
-function Overview({ threadRows }: { threadRows: readonly ThreadRow[] }) {
+function Overview({ rows }: { rows: readonly ThreadRow[] }) {
   return (
     <tr class="overview">
-      <th scope="row">{threadRows.length} threads, now</th>
+      <th scope="row">{rows.length} threads, now</th>
       <td>
         <div aria-hidden="true">
-          {threadRows.map((row) => (
+          {rows.map((row) => (
             <span key={row.thread} class={isBlocked(row) ? 'blocked' : undefined} title={printable(row.thread)}>
               <span style={{ height: `${100 * row.utilization}%` }} />
             </span>

@@ -73,7 +73,7 @@ function Thread({ row }: { row: ThreadRow }) {
 
 /** Clockwise from the top, with a gap after each dispatcher. */
 function ringPositions(threads: readonly ThreadRow[]): Map<string, { row: ThreadRow; angle: number }> {
-  const slots = byDispatcher(threads).flatMap(([, threadRows]) => [...threadRows, undefined]);
+  const slots = byDispatcher(threads).flatMap(([, rows]) => [...rows, undefined]);
   return new Map(
     slots.flatMap((row, index) => (row ? [[row.thread, { row, angle: (2 * Math.PI * index) / slots.length }]] : [])),
   );

@@ -4,6 +4,23 @@ import { readStats } from '../stats/readings.js';
 import { FAMILIES, type Family, type Sample } from './families.js';
 import { checkRegistry, loadPromClient, type MetricsRegistry } from './registry.js';
 
+export interface MetricsOptions {
+  /** The default is prom-client's global `register`. */
+  readonly registry?: MetricsRegistry | undefined;
+}
+
+/**
+ * Adds the system's metrics to a prom-client registry. Returns a function that removes them, as the system's
+ * termination also does.
+ */
+export async function registerMetrics(system: ActorSystem, options: MetricsOptions = {}): Promise<() => void> {
+  engineOf(system);
+  checkOptions('registerMetrics', options, ['registry']);
+  const { registry = (await loadPromClient()).register } = options;
+  checkRegistry(registry);
+  return exportTo(registry, system);
+}
+
 type SeriesBySystem = Map<ActorSystem, SystemSeries>;
 
 /** A registry accepts each metric name once, so its systems share the metrics and differ in a label. */
@@ -58,9 +75,7 @@ class Metric {
   }
 
   async get(): Promise<object> {
-    const samples = await Promise.all(
-      Array.from(this.#series.values(), (systemSeries) => systemSeries.samples(this.#family)),
-    );
+    const samples = await Promise.all(Array.from(this.#series.values(), (each) => each.samples(this.#family)));
     const values = samples.flat().map(({ suffix, ...sample }) => {
       return suffix === undefined ? sample : { ...sample, metricName: this.name + suffix };
     });
@@ -111,21 +126,4 @@ class SystemSeries {
       return { labels, value: carried + value };
     });
   }
-}
-
-export interface MetricsOptions {
-  /** The default is prom-client's global `register`. */
-  readonly registry?: MetricsRegistry | undefined;
-}
-
-/**
- * Adds the system's metrics to a prom-client registry. Returns a function that removes them, as the system's
- * termination also does.
- */
-export async function registerMetrics(system: ActorSystem, options: MetricsOptions = {}): Promise<() => void> {
-  engineOf(system);
-  checkOptions('registerMetrics', options, ['registry']);
-  const { registry = (await loadPromClient()).register } = options;
-  checkRegistry(registry);
-  return exportTo(registry, system);
 }

@@ -27,8 +27,9 @@ export class TreeQueryQueue {
     const query = parseQuery(parameters);
     const key = JSON.stringify(query);
     if (!this.#pending.has(key)) {
-      if (this.#pending.size >= MAX_PENDING)
+      if (this.#pending.size >= MAX_PENDING) {
         throw new HttpError(429, 'Too many queries are waiting', { 'retry-after': '1' });
+      }
       this.#pending.set(
         key,
         this.#enqueue(query).finally(() => this.#pending.delete(key)),

@@ -19,7 +19,7 @@ const MAX_PAGE_SIZE = 256;
 /** How many messages a poll may read again, on average. An estimate, at one or two milliseconds. */
 const REREADS_PER_POLL = 1000;
 
-type Recipient = Ref<Record<string, (receipt: Receipt) => unknown>>;
+type RecipientRef = Ref<Record<string, (receipt: Receipt) => unknown>>;
 
 /**
  * Sends stored reminders and deliveries when they are due, and retries each until its recipient has removed it.
@@ -172,7 +172,7 @@ export class OutboxRelay {
     const { number, type, id, method } = message;
     let retryAt: number | undefined;
     try {
-      const recipient = this.#runtime.entities.refs.named(type, id) as object as Recipient;
+      const recipient = this.#runtime.entities.refs.named(type, id) as object as RecipientRef;
       const answer = await recipient.ask[method]!(new Receipt(number, method));
       if (answer !== HANDLED) throw new TypeError('Its class is not a persistent one');
     } catch (error) {
