@@ -22,7 +22,7 @@ import { RemoteChildProxy, RemoteChildren } from './remoting/remote-child-proxy.
 import { Sequencer } from './remoting/sequencer.js';
 import type { TypeRegistry } from './remoting/type-registry.js';
 import { Region } from './sharding/region.js';
-import { type Batch, readBatch } from './transport/batch.js';
+import { type Batch, unpackBatch } from './transport/batch.js';
 import type { Network } from './transport/link.js';
 
 /** Beyond this the oldest early batch is dropped, and its sender will repeat it. */
@@ -130,7 +130,7 @@ export class ClusterGateway implements Gateway {
 
   receive(recipient: string, bytes: Uint8Array): void {
     try {
-      this.#receiveBatch(recipient, readBatch(bytes));
+      this.#receiveBatch(recipient, unpackBatch(bytes));
     } catch (error) {
       this.#countMalformed(error);
     }
@@ -172,7 +172,7 @@ export class ClusterGateway implements Gateway {
       const association = this.#associationFor(token);
       if (association === undefined) this.#stage.peers.note(fromSlot, { kind: 'ended', id: token }, memberGone());
       else if (kind === 'watch') association.watcher.watch(token, fromSlot);
-      else if (kind === 'stop') association.notify(['stop', token]);
+      else if (kind === 'stop') association.notify({ kind, token });
     });
   }
 

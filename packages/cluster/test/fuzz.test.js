@@ -1,10 +1,18 @@
 import { Rejection } from '@corecast/core';
+import { pack } from '@corecast/wire/msgpack';
 import { expect, test, vi } from 'vitest';
-import * as frames from '../src/transport/frames.js';
 import { Coin, forbiddenCalls, Listed, Unlisted } from './fixtures/actors.js';
-import { frame, peerToken, RefToken, rawFrame, startMember } from './fixtures/scripted-peer.js';
+import {
+  frame,
+  message,
+  nodeOf,
+  peerToken,
+  RefToken,
+  spawnFrame,
+  startMember,
+  withHeaders,
+} from './fixtures/scripted-peer.js';
 
-const { TARGET, TERMS, MESSAGE, RESOLVE, REJECT, ITEM, CREDIT, CANCEL, PAYLOAD, NOTICE } = frames;
 const SEEDS = Array.from({ length: Number(process.env.FUZZ_SEEDS ?? 2) }, (_, index) => index + 1);
 const ROUNDS = 1000;
 
@@ -17,9 +25,9 @@ function randomFrom(seed) {
   };
 }
 
-/** Valid exchanges, each a list of frames as `[kind, askId, ...values]`. */
+/** Valid exchanges, each a list of frames. */
 function exchanges({ own, pool, proxy }, id) {
-  const [hosted, parent] = [peerToken(`guest${id % 7}`, id % 7), peerToken('parent', 8)];
+  const [hosted, parent] = [peerToken(`hosted${id % 7}`, id % 7), peerToken('parent', 8)];
   const cycle = { id };
   cycle.self = cycle;
   const error = Object.assign(new AggregateError([new Rejection('No')], 'Outer'), { stack: '' });
@@ -33,50 +41,79 @@ function exchanges({ own, pool, proxy }, id) {
     error,
   ];
   const leaves = [new Date(1), /a/g, Buffer.of(1, 2), new Float64Array(2), Object.assign([], { 9: 1 }), -(9n ** 30n)];
-  const call = (token, method, ...args) => [
-    [TARGET, 0, token, method],
-    [MESSAGE, id, ...args],
-  ];
-  const notice = (payload, ...fields) => [
-    [PAYLOAD, 0, payload],
-    [NOTICE, 0, ...fields],
-  ];
+  const call = (token, method, ...args) => message(token, method, id, ...args);
+  const context = { hops: 2, sender: '/user/a', cause: 'c', trace: 't' };
+  const signal = ['restart', 'resume', 'escalated', 'suspend', 'ancestor-stopping', 'stop', 'unsuspend'][id % 7];
+  const report = ['spawned', 'failed', 'leaving', 'spawned', 'refused', 'terminated'][id % 6];
   return [
-    call(own, 'echo', values),
-    call(pool, 'echo', leaves),
-    call(hosted, 'echo', values[id % 6], leaves[id % 6]),
-    call(`/user/entities/listed/${id % 5}`, id % 2 === 0 ? 'echo' : id % 4, 'name'),
-    call(hosted, id % 4, 'name'),
-    call(proxy, 'echo', 1),
-    [[TERMS, 0, 1, 500, true, 0, 'key', 2, '/user/a', 'c', 't'], ...call(pool, 'echo', 1)],
-    [[TERMS, 0, 0, Infinity, false, 1], ...call(own, 'count'), [CREDIT, id, 1], [CANCEL, id]],
-    [RESOLVE, REJECT, ITEM].map((kind) => [kind, id % 50, error]),
-    notice(undefined, 'spawn', hosted, parent, 'listed', 'main', '', id % 2 === 0),
-    notice(error, 'signal', hosted, ['restart', 'resume', 'escalated', 'hold', 'bar', 'stop'][id % 6], '/user', 0),
-    notice(error, ['spawned', 'failed', 'leaving', 'spawned', 'refused', 'terminated'][id % 6], proxy, 0),
-    notice(new RefToken(parent), id % 2 === 0 ? 'register' : 'deregister', 'key'),
-    notice(values, 'event', 'topic'),
-    notice(error, id % 2 === 0 ? 'watch' : 'ended', id % 2 === 0 ? pool : parent),
+    [call(own, 'echo', values)],
+    [call(pool, 'echo', leaves)],
+    [call(hosted, 'echo', values[id % 6], leaves[id % 6])],
+    [call(`/user/entities/listed/${id % 5}`, id % 2 === 0 ? 'echo' : id % 4, 'name')],
+    [call(hosted, id % 4, 'name')],
+    [call(proxy, 'echo', 1)],
+    [withHeaders(call(pool, 'echo', 1), { priority: 1, expiresAt: 500, push: true, hashKey: 'key', context })],
+    [
+      withHeaders(call(own, 'count'), { window: 1 }),
+      frame('credit', { askId: id, items: 1 }),
+      frame('inquiry', { askId: id }),
+      frame('cancel', { askId: id }),
+    ],
+    ['progress', 'resolve', 'reject', 'item'].map((kind) => frame(kind, { askId: id % 50, agoMs: 1 }, error)),
+    [spawnFrame(hosted, { parent, recreated: id % 2 === 0 })],
+    [frame('signal', { token: hosted, signal, delayMs: 0, path: '/user' }, error)],
+    [frame(report, { token: proxy, restarts: 0 }, error)],
+    [frame(id % 2 === 0 ? 'register' : 'deregister', { service: 'key' }, new RefToken(parent))],
+    [frame('event', { topic: 'topic' }, values)],
+    [id % 2 === 0 ? frame('watch', { token: pool }) : frame('ended', { token: parent }, error)],
   ];
 }
 
 const HOOKS = ['preStart', 'postStop', 'onTerminated', 'onReceiveTimeout', 'secret', 'constructor', '__proto__'];
 const ODD_VALUES = [undefined, null, true, -1, 0.5, 4, 5, 2 ** 53, Number.NaN, Infinity, 1n, '', '/', [], {}, ...HOOKS];
 
-function mutate(random, [kind, askId, ...values]) {
+const KINDS = [
+  'message',
+  'resolve',
+  'reject',
+  'item',
+  'credit',
+  'cancel',
+  'spawn',
+  'signal',
+  'failed',
+  'event',
+  'stop',
+];
+
+function mutateBytes(random, original) {
+  const bytes = Buffer.from(original);
+  const at = random(bytes.length);
+  const how = random(4);
+  if (how === 0) bytes[at] ^= 1 << random(8);
+  // MessagePack's markers for containers, binary data, extensions and numbers.
+  if (how === 1) bytes[at] = 0x80 + random(0x60);
+  if (how === 2) bytes.fill(255, at, Math.min(bytes.length, at + 5));
+  return how === 3 ? Buffer.concat([bytes.subarray(0, at), bytes.subarray(random(bytes.length))]) : bytes;
+}
+
+/** Replaces one item of the list, or of a list within it. */
+function mutateField(random, list) {
+  const at = random(list.length + 1);
+  if (Array.isArray(list[at]) && random(3) > 0) mutateField(random, list[at]);
+  else list[at] = ODD_VALUES[random(ODD_VALUES.length)];
+}
+
+/** Packs the frames with damage to one frame's payload, its fields or its kind, or to the bytes of the whole body. */
+function mutatedBody(random, frames) {
+  const at = random(frames.length);
   const how = random(8);
-  if (how < 2) values[random(values.length + 1)] = ODD_VALUES[random(ODD_VALUES.length)];
-  if (how === 2) return frame(random(12), random(2) * askId, ...values);
-  const bytes = frame(kind, askId, ...values);
-  const body = bytes.subarray(frames.HEAD_BYTES);
-  const at = random(body.length);
-  if (how === 3) body[at] ^= 1 << random(8);
-  if (how === 4) body[at] = random(30) | (random(2) << 7);
-  if (how === 5) body.fill(255, at, Math.min(body.length, at + 5));
-  if (how === 6)
-    return rawFrame(kind, askId, Buffer.concat([body.subarray(0, at), body.subarray(random(body.length))]));
-  if (how === 7) bytes[random(frames.HEAD_BYTES)] = random(256);
-  return bytes;
+  const { payload } = frames[at];
+  if (how < 3 && payload !== undefined) payload.bytes = mutateBytes(random, payload.bytes);
+  const nodes = frames.map(nodeOf);
+  if (how >= 3 && how < 6) mutateField(random, nodes[at]);
+  if (how === 6) nodes[at][0] = KINDS[random(KINDS.length)];
+  return how === 7 ? mutateBytes(random, pack(nodes)) : pack(nodes);
 }
 
 test.each(SEEDS)('a member goes on working under mutated frames, and leaves nothing behind: seed %i', async (seed) => {
@@ -99,8 +136,8 @@ test.each(SEEDS)('a member goes on working under mutated frames, and leaves noth
     const choices = exchanges(tokens, id);
     const exchange = choices[random(choices.length)];
     // Some stay whole, so that the rest meet children, streams and open asks.
-    const victim = random(exchange.length + 1);
-    member.send(...exchange.map((each, index) => (index === victim ? mutate(random, each) : frame(...each))));
+    if (random(2) === 0) member.send(...exchange);
+    else member.sendBody(mutatedBody(random, exchange));
     if (id % 10 === 0) expect((await member.ask(member.tokenOf(bystander), 'echo', id)).values).toEqual([id]);
   }
 

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { Rng } from '../../testkit/src/rng.js';
 import { VirtualClock } from '../../testkit/src/virtual-clock.js';
-import { readBatch } from '../src/transport/batch.js';
+import { unpackBatch } from '../src/transport/batch.js';
+import { type Frame, payloadOf, unpackFrames } from '../src/transport/frames.js';
 import { Link } from '../src/transport/link.js';
 
 const MiB = 1024 * 1024;
@@ -11,11 +12,11 @@ function pair(maxPayload: number, delays: () => number[]) {
   const timeline = { now: 0, date: 0, wake() {} };
   const clock = new VirtualClock(timeline);
   const end = (ownId: string, other: () => Link) => {
-    const [read, published]: [Buffer[], Uint8Array[]] = [[], []];
+    const [read, published]: [Frame[], Uint8Array[]] = [[], []];
     const publish = (_: string, batch: Uint8Array): void => {
       const copy = Uint8Array.from(batch);
       published.push(copy);
-      for (const ms of delays()) clock.after(ms, () => other().receive(readBatch(copy)));
+      for (const ms of delays()) clock.after(ms, () => other().receive(unpackBatch(copy)));
     };
     const link = new Link({
       clock,
@@ -23,9 +24,9 @@ function pair(maxPayload: number, delays: () => number[]) {
       sender: ownId,
       recipient: 'other',
       view: () => 1,
-      read: (frames) => read.push(frames),
+      read: (body) => read.push(...(unpackFrames(body) as Iterable<Frame>)),
     });
-    return { link, read, published, write: (frame: Buffer) => link.write(frame, frame.length) };
+    return { link, read, published, write: (frame: Frame) => link.write(frame) };
   };
   const a = end('a', (): Link => b.link);
   const b = end('b', (): Link => a.link);
@@ -41,17 +42,13 @@ function pair(maxPayload: number, delays: () => number[]) {
   return { a, b, run, clock };
 }
 
-/** A frame that holds its length, and then its number as often as fits. */
-function frameOf(number: number, length: number): Buffer {
-  const frame = Buffer.alloc(4 + length, `${number} `);
-  frame.writeUInt32LE(length);
-  return frame;
-}
-
-function* framesIn(bytes: Buffer): Generator<string> {
-  for (let offset = 0; offset < bytes.length; offset += 4 + bytes.readUInt32LE(offset)) {
-    yield bytes.toString('latin1', offset, offset + 4 + bytes.readUInt32LE(offset));
-  }
+/** A frame whose payload holds its number as often as fits. */
+function frameOf(number: number, length: number): Frame {
+  return {
+    kind: 'item',
+    askId: number,
+    payload: { bytes: Buffer.alloc(length, `${number} `), refs: [], classKeys: [] },
+  };
 }
 
 test.each([1, 2, 3, 4, 5, 6, 7, 8])(
@@ -62,22 +59,22 @@ test.each([1, 2, 3, 4, 5, 6, 7, 8])(
     const delays = (): number[] => (rng.oneIn(8) ? [] : rng.oneIn(8) ? [delay(), delay()] : [delay()]);
     const maxPayload = rng.pick([100, 1000]);
     const { a, b, run, clock } = pair(maxPayload, delays);
-    const written = new Map([a, b].map((end) => [end, [] as string[]]));
+    const written = new Map([a, b].map((end) => [end, [] as Frame[]]));
     const checks: Promise<boolean>[] = [];
     for (let number = 0; number < 200; number++) {
       const [from, to] = rng.oneIn(2) ? [a, b] : [b, a];
       const frame = frameOf(number, rng.pick([0, 10, 66, 67, 68, 138, 967, 1500]));
-      const count = written.get(from)!.push(frame.toString('latin1'));
+      const count = written.get(from)!.push(frame);
       from.write(frame);
       if (rng.oneIn(10)) {
-        checks.push(from.link.delivered().then(() => to.read.flatMap((each) => [...framesIn(each)]).length >= count));
+        checks.push(from.link.delivered().then(() => to.read.length >= count));
       }
       if (rng.oneIn(3)) await run(rng.pick([0, 5, 300]));
     }
     await run(3_600_000);
 
-    expect(b.read.flatMap((each) => [...framesIn(each)])).toEqual(written.get(a));
-    expect(a.read.flatMap((each) => [...framesIn(each)])).toEqual(written.get(b));
+    expect(b.read).toEqual(written.get(a));
+    expect(a.read).toEqual(written.get(b));
     expect(new Set(await Promise.all(checks))).toEqual(new Set([true]));
     expect([...a.published, ...b.published].filter(({ length }) => length > maxPayload)).toEqual([]);
     expect([a.link.backlogBytes, b.link.backlogBytes, clock.nextDueAt]).toEqual([0, 0, Infinity]);
@@ -90,13 +87,15 @@ test('into a dead network goes one window and then one batch at a time, and the 
   const frame = frameOf(1, 5 * MiB);
   a.write(frame);
   await run(0);
-  expect(Buffer.concat(a.published).length).toBe(2 * MiB);
+  const sent = Buffer.concat(a.published.map((batch) => unpackBatch(batch).body)).length;
+  expect(sent).toBeGreaterThanOrEqual(2 * MiB);
+  expect(sent).toBeLessThan(2 * MiB + 64 * 1024);
   a.published.length = 0;
   await run(1000);
-  expect(a.published.map((batch) => readBatch(batch).number)).toEqual([1, 1, 1, 1]);
+  expect(a.published.map((batch) => unpackBatch(batch).number)).toEqual([1, 1, 1, 1]);
   dead = false;
   await run(1000);
-  expect(b.read.map((read) => read.equals(frame))).toEqual([true]);
+  expect(b.read.map((read) => payloadOf(read)!.bytes.equals(payloadOf(frame)!.bytes))).toEqual([true]);
 });
 
 test('a reliable network carries each batch once', async () => {
@@ -121,9 +120,9 @@ test('a closed link releases those who wait, and sends and reads nothing more', 
   expect([a.read.length, a.published.length, clock.nextDueAt]).toEqual([0, 1, Infinity]);
 });
 
-test('a confirmation of what was never sent is refused', () => {
+test('an acknowledgement of what was never sent is refused', () => {
   const { a } = pair(MiB, () => []);
-  const batch = { sender: 'b', number: 0, confirms: 1, view: 1, continues: false, body: Buffer.alloc(0) };
+  const batch = { sender: 'b', number: 0, ack: 1, view: 1, sentAt: 0, continues: false, body: Buffer.alloc(0) };
   expect(() => a.link.receive(batch)).toThrow('never sent');
 });
 
@@ -132,15 +131,13 @@ test.each([1, 2, 3])('queued frames keep their order, but for those that are wit
   const { a, b, run, clock } = pair(MiB, () => (rng.oneIn(20) ? [] : [5]));
   const expected: number[] = [];
   const checks: Promise<boolean>[] = [];
-  const numbersRead = () =>
-    b.read.flatMap((each) => [...framesIn(each)].map((text) => Buffer.from(text.slice(4, 8), 'latin1').readUInt32LE()));
+  const numbersRead = () => b.read.map((frame) => 'askId' in frame && frame.askId);
   let withdrawn = 0;
   for (let number = 0; number < 300; number++) {
     const frame = frameOf(number, rng.pick([10, 200, 300_000]));
-    frame.writeUInt32LE(number, 4);
-    const chunk = a.link.congested && rng.oneIn(2) ? a.link.enqueue([frame]) : void a.write(frame);
+    const queued = a.link.congested && rng.oneIn(2) ? a.link.enqueue(frame) : void a.write(frame);
     if (rng.oneIn(30)) await run(rng.pick([5, 300]));
-    if (chunk !== undefined && rng.oneIn(2) && a.link.withdraw(chunk)) withdrawn++;
+    if (queued !== undefined && rng.oneIn(2) && a.link.withdraw(queued)) withdrawn++;
     else expected.push(number);
     const count = expected.length;
     if (rng.oneIn(60)) checks.push(a.link.delivered().then(() => numbersRead().length >= count));

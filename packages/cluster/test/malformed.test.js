@@ -1,10 +1,22 @@
+import { pack, unpack } from '@corecast/wire/msgpack';
 import { expect, test, vi } from 'vitest';
-import * as frames from '../src/transport/frames.js';
 import { forbiddenCalls, Listed, Unlisted } from './fixtures/actors.js';
-import { batch, frame, OWN_ID, peerToken, RefToken, rawFrame, startMember } from './fixtures/scripted-peer.js';
+import {
+  batch,
+  frame,
+  message,
+  nodeOf,
+  OWN_ID,
+  payload,
+  peerToken,
+  RefToken,
+  spawnFrame,
+  startMember,
+  withHeaders,
+} from './fixtures/scripted-peer.js';
 
-const { TARGET, TERMS, MESSAGE, CREDIT, PAYLOAD, NOTICE, RESOLVE, REJECT } = frames;
-const values = (hex) => Buffer.from(`00000000${hex.replaceAll(' ', '')}`, 'hex');
+const hex = (text) => Buffer.from(text.replaceAll(' ', ''), 'hex');
+const rawPayload = (bytes) => ({ bytes: hex(bytes), refs: [], classKeys: [] });
 
 async function withEcho(config) {
   const member = await startMember(config);
@@ -15,19 +27,20 @@ async function withEcho(config) {
 
 async function expectOnlyCounted({ gateway, ask, token, calls }, count = 1) {
   expect(gateway.malformedCount).toBe(count);
-  expect(await ask(token, 'echo', 'alive')).toMatchObject({ kind: RESOLVE, values: ['alive'] });
+  expect(await ask(token, 'echo', 'alive')).toMatchObject({ kind: 'resolve', values: ['alive'] });
   expect(calls).toEqual(['alive']);
 }
 
 test.each([
   ['nothing', Buffer.alloc(0)],
   ['text', Buffer.from('hello')],
-  ['a later version', batch({}).fill(2, 1, 2)],
-  ['an earlier version', batch({}).fill(0, 1, 2)],
-  ['unknown flags', batch({}).fill(2, 2, 3)],
-  ['half a head', batch({}).subarray(0, 20)],
+  ['a later version', pack(unpack(batch({})).with(0, 3))],
+  ['wire version 1', hex(`cc 01 00 12 000000000000f03f ${'00'.repeat(14)}f03f ${'62'.repeat(16)}2e31`)],
+  ['a flag that is a number', batch({ continues: 2 })],
+  ['half a batch', batch({}).subarray(0, 20)],
   ['a number that is none', batch({ number: Number.NaN })],
-  ['a confirmation of what was never sent', batch({ confirms: 99 })],
+  ['an acknowledgement of what was never sent', batch({ ack: 99 })],
+  ['a list of four thousand million items', hex('dd ffffffff')],
 ])('%s in place of a batch is dropped and counted', async (_, bytes) => {
   const member = await withEcho();
   member.gateway.receive(OWN_ID, bytes);
@@ -48,61 +61,69 @@ test('a batch from a view that never comes is counted after a lease', async () =
 });
 
 test.each([
-  ['no values', Buffer.alloc(0)],
-  ['a string that runs into the next frame', values('01 0820')],
-  ['four thousand million elements', values('01 10 ffffffffff')],
-  ['four thousand million bytes', values('01 16 ffffffffff')],
-  ['bytes after its values', values('01 00 00')],
-  ['an unknown tag', values('01 55')],
-  ['an attachment', values('01 1800')],
-  ['a reference to nothing', values('01 0a05000000')],
-  ["another message's shape", values('01 0d00')],
-  ['keys that are no list', values(`01 0c00000000 02 ${Buffer.from('{"length":0}    ').toString('hex')}`)],
-  ['a class that it does not name', values('01 1a0000')],
-  ['endless nesting', values(`01 ${'1001'.repeat(100_000)} 00`)],
-  ['more arguments than a call can take', values(`ff00000200 ${'00'.repeat(0x20000)}`)],
-  ['an ill-formed ref', frame(MESSAGE, 0, new RefToken('/user/a')).subarray(frames.HEAD_BYTES)],
-])('a message with %s is dropped and counted, and rejects its ask', async (_, body) => {
+  ['no bytes', rawPayload('')],
+  ['values that are no list', rawPayload('01')],
+  ['a string that is cut short', rawPayload('91 d920')],
+  ['four thousand million elements', rawPayload('91 dd ffffffff')],
+  ['four thousand million bytes', rawPayload('91 c6 ffffffff')],
+  ['bytes after its values', rawPayload('91 00 00')],
+  ['an unknown tag', rawPayload('91 91 55')],
+  ["one of msgpackr's extensions", rawPayload('91 d4 72 40 91 a161 01')],
+  ['a reference to nothing', rawPayload('91 92 0d 05')],
+  ["another message's keys", rawPayload('91 93 01 00 01')],
+  ['a key that is no string', rawPayload('91 81 90 01')],
+  ['a class that it does not name', rawPayload('91 92 0a 00')],
+  ['a ref that it does not list', rawPayload('91 92 06 00')],
+  ['endless nesting', rawPayload(`91 ${'9200'.repeat(100_000)} 00`)],
+  ['more arguments than a call can take', rawPayload(`dd 00020000 ${'00'.repeat(0x20000)}`)],
+  ['an ill-formed ref', payload(new RefToken('/user/a'))],
+])('a message with %s is dropped and counted, and rejects its ask', async (_, payload) => {
   const member = await withEcho();
-  member.send(
-    frame(TARGET, 0, member.token, 'echo'),
-    rawFrame(MESSAGE, 1, body),
-    frame(TARGET, 0, member.token, 'echo'),
-  );
+  member.send({ ...message(member.token, 'echo', 1), payload });
   expect(await member.nextFrame(({ askId }) => askId === 1)).toMatchObject({
-    kind: REJECT,
+    kind: 'reject',
     values: [{ code: 'SERIALIZATION' }],
   });
   await expectOnlyCounted(member);
 });
 
 test.each([
-  ['a frame that is cut short', () => [frame(MESSAGE, 0, 1).subarray(0, 12)]],
-  ['a frame of an unknown kind', () => [frame(77, 0)]],
-  ['a message before any recipient', () => [frame(MESSAGE, 0, 1)]],
-  ['a credit of nothing', () => [frame(CREDIT, 1, -1)]],
-  ['an unknown notice', () => [frame(NOTICE, 0, 'constructor', 'x')]],
-  ['a notice that lacks a field', () => [frame(NOTICE, 0, 'failed', 'x')]],
-  ["an event on one of corecast's topics", () => [frame(PAYLOAD, 0, {}), frame(NOTICE, 0, 'event', 'memberLost')]],
-  ['a registration of no ref', () => [frame(PAYLOAD, 0, {}), frame(NOTICE, 0, 'register', 'key')]],
-  ["a child of another member's", (token) => [frame(NOTICE, 0, 'spawn', token, token, 'listed', '', '', false)]],
-  [
-    'a tell that awaits',
-    (token) => [frame(TARGET, 0, token, 'echo'), frame(TERMS, 0, 0, 9, true, 0), frame(MESSAGE, 0)],
-  ],
-])('%s is dropped and counted', async (_, make) => {
+  ['is cut short', (token) => pack([nodeOf(message(token, 'echo', 0, 1))]).subarray(0, -3)],
+  ['is no list', () => pack('frames')],
+])('a body that %s is dropped and counted', async (_, make) => {
   const member = await withEcho();
-  member.send(...make(member.token));
+  member.sendBody(make(member.token));
   await expectOnlyCounted(member);
 });
 
+const wrong = (token) => message(token, 'echo', 0, 'wrong');
+
 test.each([
-  ['terms', () => frame(TERMS, 0, 'first')],
-  ['a recipient', () => frame(TARGET, 0, 7, 'echo')],
-  ['a method', (token) => frame(TARGET, 0, token, 4)],
-])('after ill-formed %s, the message is dropped too', async (_, make) => {
+  ['a frame that is no list', () => 7],
+  ['a frame of an unknown kind', () => ['constructor', 'x']],
+  ['a frame that lacks a field', () => ['failed', 'x']],
+  ['a first message without a recipient', (token) => nodeOf(wrong(token)).with(1, null)],
+  ['a message with an ill-formed recipient', (token) => nodeOf(wrong(token)).with(1, 7)],
+  ['a message with an unknown method', (token) => nodeOf({ ...wrong(token), method: 4 })],
+  ['a message with ill-formed headers', (token) => nodeOf(withHeaders(wrong(token), { deadline: 'soon' }))],
+  ['a push without an ask id', (token) => nodeOf(withHeaders(wrong(token), { push: true }))],
+  ['a negative credit', () => ['credit', 1, -1]],
+  ['a credit of nothing', () => ['credit', 1, 0]],
+  ["an event on one of corecast's topics", () => nodeOf(frame('event', { topic: 'memberLost' }, {}))],
+  ['a registration of no ref', () => nodeOf(frame('register', { service: 'key' }, {}))],
+  ["a child of another member's", (token) => nodeOf(spawnFrame(token, { parent: token }))],
+])('%s is dropped and counted, and the next frame is read', async (_, make) => {
   const member = await withEcho();
-  member.send(frame(TARGET, 0, member.token, 'echo'), make(member.token), frame(MESSAGE, 0, 'wrong'));
+  const other = member.tokenOf(member.system.expose({ ping: () => 'pong' }));
+  member.sendBody(pack([make(member.token), nodeOf(message(other, 'ping', 1))]));
+  expect(await member.nextFrame(({ askId }) => askId === 1)).toMatchObject({ values: ['pong'] });
+  await expectOnlyCounted(member);
+});
+
+test('a message that repeats an ill-formed recipient does not go to the one before', async () => {
+  const member = await withEcho();
+  const node = nodeOf(wrong(member.token));
+  member.sendBody(pack([nodeOf(message(member.token, 0, 1)), node.with(1, 7), node.with(1, null)]));
   await expectOnlyCounted(member, 2);
 });
 
@@ -110,13 +131,13 @@ test('an actor whose ref was never sent cannot be reached by guessing, or throug
   const member = await withEcho();
   const unlisted = member.system.spawn(Unlisted, { name: 'unlisted', dispatcher: 'main' });
   member.system.spawn(Listed, { member: 'peer' });
-  const [, , guardian] = (await member.notice('spawn')).values;
+  const { parent: guardian } = await member.next('spawn');
   const guesses = [
     member.token.replace(/:\d+(?=:[^:]+$)/, `:${unlisted.address.serial}`),
     '/system/entities/journal/1',
   ];
-  for (const guess of guesses) member.send(frame(TARGET, 0, guess, 'echo'), frame(NOTICE, 0, 'stop', guess));
-  member.send(frame(TARGET, 0, guardian, 2), frame(MESSAGE, 1, 'unlisted'));
+  for (const guess of guesses) member.send(message(guess, 'echo', 0), frame('stop', { token: guess }));
+  member.send(message(guardian, 2, 1, 'unlisted'));
   await expectOnlyCounted(member, 5);
   await member.system.ready(unlisted);
   expect(forbiddenCalls).toEqual([]);
@@ -127,9 +148,9 @@ test('a class is never loaded by a key from the network', async () => {
   const load = vi.spyOn(member.stage.catalog, 'load');
   const key = member.stage.catalog.classKey(Unlisted);
   const instance = new (Object.assign(class {}, { key }))();
-  expect(await member.ask(member.token, 'echo', instance)).toMatchObject({ kind: REJECT });
-  member.send(frame(NOTICE, 0, 'spawn', peerToken('child'), peerToken('parent', 8), key, 'main', '', false));
-  await member.notice('refused');
+  expect(await member.ask(member.token, 'echo', instance)).toMatchObject({ kind: 'reject' });
+  member.send(spawnFrame(peerToken('child'), { typeName: key }));
+  await member.next('refused');
   expect([load.mock.calls, member.calls]).toEqual([[], []]);
 });
 
@@ -139,12 +160,15 @@ test('a few bytes do not make a large allocation', async () => {
   const collector = member.tokenOf(member.system.expose({ keep: (value) => void kept.push(value) }));
   const before = process.memoryUsage().heapUsed;
   // Eight arrays of thirty million holes, and a hundred thousand classes that nothing uses.
-  member.send(
-    frame(TARGET, 0, collector, 'keep'),
-    rawFrame(MESSAGE, 0, values(`01 1008 ${'11ff80c3c90100'.repeat(8)}`)),
-  );
-  member.send(rawFrame(MESSAGE, 1, Buffer.from(`0500000000ffa0860100${'0800'.repeat(100_000)}`, 'hex')));
-  expect(await member.nextFrame(({ askId }) => askId === 1)).toMatchObject({ kind: RESOLVE });
+  member.send({ ...message(collector, 'keep', 0), payload: rawPayload(`91 99 00 ${'92 03 ce01c9c380'.repeat(8)}`) });
+  member.send({ ...message(collector, 'keep', 1), payload: { ...payload(), classKeys: new Array(100_000).fill('') } });
+  // Eight nested lists that each claim thirty million items, as a batch, a body and a payload.
+  const lists = 'dd01c9c380'.repeat(8);
+  member.gateway.receive(OWN_ID, hex(lists));
+  member.sendBody(hex(lists));
+  member.send({ ...message(collector, 'keep', 0), payload: rawPayload(lists) });
+  expect(member.gateway.malformedCount).toBe(3);
+  expect(await member.nextFrame(({ askId }) => askId === 1)).toMatchObject({ kind: 'resolve' });
   expect(kept[0].map(({ length }) => length)).toEqual(new Array(8).fill(30_000_000));
   expect(process.memoryUsage().heapUsed - before).toBeLessThan(100e6);
 });

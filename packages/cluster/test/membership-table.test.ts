@@ -84,7 +84,8 @@ test('a table is read as it was written', () => {
 });
 
 test.each([
-  [{ format: 2 }, 'needs a newer corecast'],
+  [{ format: 3 }, 'needs a newer corecast'],
+  [{ wireVersion: '2' }, 'damaged'],
   [{ view: 1.5 }, 'damaged'],
   [{ phase: 'resting' }, 'damaged'],
   [{ members: [null] }, 'damaged'],

@@ -2,105 +2,169 @@
 import { deepStrictEqual } from 'node:assert';
 import { Rejection } from '@corecast/core';
 import { FIND_CHILD, PASSIVATE, READY, STOP_IN_TURN, Terms } from '@corecast/core/remote';
+import { pack, unpack } from 'msgpackr';
 import { expect, test } from 'vitest';
-import { readBatch } from '../src/transport/batch.js';
-import * as frames from '../src/transport/frames.js';
+import { readHeaders, writeHeaders, writeMethod } from '../src/remoting/headers.js';
+import { maxBodyBytes, packBatch, unpackBatch } from '../src/transport/batch.js';
+import { packFrames, unpackFrames } from '../src/transport/frames.js';
 import { Coin, Listed } from './fixtures/actors.js';
-import { batch, frame, PEER_ID, peerToken, RefToken, rawFrame, startMember } from './fixtures/scripted-peer.js';
+import {
+  frame,
+  message,
+  nodeOf,
+  PEER_ID,
+  payload,
+  peerToken,
+  RefToken,
+  spawnFrame,
+  startMember,
+  withHeaders,
+} from './fixtures/scripted-peer.js';
 
 const bytesOf = (hex) => Buffer.from(hex.replaceAll(/\s/g, ''), 'hex');
-const text = (string) => Buffer.from(string, 'latin1').toString('hex');
+const str = (text) => (0xa0 + text.length).toString(16) + Buffer.from(text, 'latin1').toString('hex');
 
-test("a batch's head", () => {
-  const head = { number: 2, confirms: 3, view: 4, continues: true };
-  const golden = bytesOf(`cc 01 01 12 0000000000000040 0000000000000840 0000000000001040 ${text(PEER_ID)} ff`);
-  expect(batch(head, Buffer.of(255))).toEqual(golden);
-  expect(readBatch(golden)).toEqual({ ...head, sender: PEER_ID, body: Buffer.of(255) });
+test('a batch', () => {
+  const fields = { sender: PEER_ID, number: 2, ack: 3, view: 4, sentAt: 0.5, continues: true, body: Buffer.of(255) };
+  const golden = bytesOf(`98 02 ${str(PEER_ID)} 02 03 04 cb3fe0000000000000 c3 c401ff`);
+  expect(packBatch(fields)).toEqual(golden);
+  expect(unpackBatch(golden)).toEqual(fields);
 });
 
-test("a frame's head, its kinds and corecast's own requests", () => {
-  expect(frame(frames.CREDIT, 0x01020304, 16)).toEqual(bytesOf('06 04030201 0a000000 00000000 01 0410000000'));
-  const kinds = ['TARGET', 'TERMS', 'MESSAGE', 'RESOLVE', 'REJECT', 'ITEM', 'CREDIT', 'CANCEL', 'PAYLOAD', 'NOTICE'];
-  expect(kinds.map((kind) => Reflect.get(frames, kind))).toEqual([0, 1, 2, 3, 4, 5, 6, 7, 8, 9]);
-  expect([READY, STOP_IN_TURN, FIND_CHILD, PASSIVATE].map(frames.writeMethod)).toEqual([0, 1, 2, 3]);
+test('a batch with the largest numbers and a full body fits its limit', () => {
+  const [number, limit] = [Number.MAX_SAFE_INTEGER, 100_000];
+  const sender = `${'f'.repeat(16)}.${'9'.repeat(15)}`;
+  const body = Buffer.alloc(maxBodyBytes(sender, limit));
+  const fields = { sender, number, ack: number, view: number, sentAt: 0.5, continues: true, body };
+  expect(packBatch(fields)).toHaveLength(limit);
 });
 
-test('the order of the terms', () => {
-  const postmark = { hops: 2, sender: '/user/a', cause: 'c', trace: 't' };
-  const terms = Object.assign(new Terms(), { priority: 1, expiresAt: 150, window: 32, hashKey: 'k', postmark });
-  const written = [1, 50, false, 32, 'k', 2, '/user/a', 'c', 't'];
-  expect(frames.writeTerms(terms, true, 100)).toEqual(written);
-  expect(frames.readTerms(written, 1000)).toMatchObject([{ expiresAt: 1050, window: 32, hashKey: 'k' }, postmark]);
+const PAYLOAD = { bytes: Buffer.of(0x90), refs: ['r'], classKeys: ['c'] };
+const PACKED = [Buffer.of(0x90), ['r'], ['c']];
+const context = { hops: 2, sender: '/user/a', cause: 'c', trace: 't' };
+const HEADERS = {
+  priority: 1,
+  expiresAt: 150,
+  deadline: 160,
+  timeoutMs: 70,
+  push: false,
+  window: 32,
+  windowBytes: 64,
+  hashKey: 'k',
+  context,
+};
+const SPAWN = { token: 't', parent: 'p', typeName: 'n', recreated: true, dispatcher: 'd', mailbox: 'm' };
+
+test.each([
+  [
+    'message',
+    { target: 't', method: 'm', askId: 1, payload: PAYLOAD, headers: HEADERS },
+    ['t', 'm', 1, PACKED, [1, 150, 160, 70, false, 32, 64, 'k', [2, '/user/a', 'c', 't']]],
+  ],
+  ...['resolve', 'reject', 'item'].map((kind) => [kind, { askId: 1, payload: PAYLOAD }, [1, PACKED]]),
+  ['credit', { askId: 1, items: 16 }, [1, 16]],
+  ...['cancel', 'inquiry'].map((kind) => [kind, { askId: 1 }, [1]]),
+  ['progress', { askId: 1, agoMs: Infinity }, [1, Infinity]],
+  ['ping', {}, []],
+  ...['watch', 'stop', 'spawned', 'leaving'].map((kind) => [kind, { token: 't' }, ['t', null]]),
+  ...['ended', 'refused', 'terminated'].map((kind) => [kind, { token: 't', payload: PAYLOAD }, ['t', PACKED]]),
+  ['spawn', { ...SPAWN, payload: PAYLOAD }, ['t', 'p', 'n', true, 'd', 'm', PACKED]],
+  ['signal', { token: 't', signal: 's', delayMs: 5, path: '/', payload: PAYLOAD }, ['t', 's', 5, '/', PACKED]],
+  ['failed', { token: 't', restarts: 2, origin: 'o', payload: PAYLOAD }, ['t', 2, 'o', PACKED]],
+  ...['register', 'deregister'].map((kind) => [kind, { service: 's', payload: PAYLOAD }, ['s', PACKED]]),
+  ['event', { topic: 't', payload: PAYLOAD }, ['t', PACKED]],
+])("the frame '%s', as a plain MessagePack reader sees it", (kind, fields, nodes) => {
+  const body = packFrames([{ kind, ...fields }]);
+  expect([...unpackFrames(body)]).toEqual([{ kind, ...fields }]);
+  expect(unpack(body)).toEqual([[kind, ...nodes]]);
 });
 
-test("a stream's bytes and a deadline follow the terms that older members know", () => {
-  const terms = Object.assign(new Terms(), { windowBytes: 64, timeoutMs: 70, deadline: 150 });
-  const written = frames.writeTerms(terms, true, 100);
-  expect(written).toEqual([0, Infinity, false, 0, ...Array(5).fill(undefined), [64, 70, 50]]);
-  expect(frames.readTerms(written, 1000)).toMatchObject([
-    { windowBytes: 64, timeoutMs: 70, deadline: 1050 },
-    undefined,
-  ]);
-  expect(frames.readTerms(written.slice(0, 5), 1000)[0]).toEqual(new Terms());
-  expect(() => frames.readTerms(written.with(9, [64, 70, 'soon']), 0)).toThrow('ill-formed');
-  expect([frames.INQUIRY, frames.PROGRESS]).toEqual([10, 11]);
+test('a message leaves out a recipient that repeats within its body', () => {
+  const frames = ['a', 'a', 'b', 'a'].map((target) => message(target, 'm', 0));
+  expect(unpack(packFrames(frames)).map(([, target]) => target)).toEqual(['a', null, 'b', 'a']);
+  expect([...unpackFrames(packFrames(frames))]).toEqual(frames);
+});
+
+test.each(['\ud800', '\ufeffa', `\ufeff${'a'.repeat(100)}`])('the text %j in a field arrives unchanged', (topic) => {
+  expect([...unpackFrames(packFrames([{ kind: 'event', topic }]))]).toEqual([{ kind: 'event', topic }]);
+});
+
+test('system methods go by number', () => {
+  expect([READY, STOP_IN_TURN, FIND_CHILD, PASSIVATE].map(writeMethod)).toEqual([0, 1, 2, 3]);
+});
+
+test("headers keep their values, and their times are moved to the recipient's clock", () => {
+  const { context: postmark, ...fields } = HEADERS;
+  expect(writeHeaders(Object.assign(new Terms(), fields, { postmark }), true)).toEqual(HEADERS);
+  expect(writeHeaders(new Terms(), true)).toBeUndefined();
+  expect(readHeaders(HEADERS, true, 900)).toMatchObject({ ...fields, expiresAt: 1050, deadline: 1060 });
+});
+
+test.each([
+  [1e12 - 60_000, 'resolve'],
+  [1e12 + 1, 'reject'],
+])("a ttl counts from its batch's sentAt: %d gives '%s'", async (sentAt, kind) => {
+  const member = await startMember();
+  const token = member.tokenOf(member.system.spawn(Listed, { dispatcher: 'main' }));
+  member.sendBody(packFrames([withHeaders(message(token, 'echo', 1), { expiresAt: 1e12 })]), { sentAt });
+  expect(await member.nextFrame(({ askId }) => askId === 1)).toMatchObject({ kind });
 });
 
 const stackless = (error) => Object.assign(error, { stack: 's' });
 const cycle = [];
 cycle.push(cycle);
 const VALUES = [
-  [
-    'primitives',
-    [undefined, null, false, true, 1, -0, 5n],
-    '00000000 01 1007 00 01 02 03 0401000000 050000000000000080 060500000000000000',
-  ],
-  ['text', ['é', '\ud800', -(2n ** 64n)], `00000000 01 1003 0801e9 090100d8 0701 0811${text('10000000000000000')}`],
-  ['records', [{ a: 1 }, { a: 2 }], `00000000 01 1002 0c 35e3edf9 01 ${text('["a"]   ')} 0401000000 0d00 0402000000`],
-  ['collections', new Map([[new Set([null]), cycle]]), '00000000 01 1201 130101 9001 0a0a000000'],
+  ['primitives', [undefined, null, false, true, 1, -0, 5n], '91 98 00 d40000 c0 c2 c3 01 910f d30000000000000005'],
+  ['text', ['é', '\ud800', -(2n ** 64n)], `91 94 00 a2c3a9 9211c40200d8 9210${str('-10000000000000000')}`],
+  ['records', [{ a: 1 }, { a: 2 }], `91 93 00 81${str('a')}01 93010002`],
+  ['collections', new Map([[new Set([null]), cycle]]), '91 93 04 9205c0 9200920d02'],
   [
     'binary data',
     [Buffer.of(1), new Uint16Array([2]), new Date(3)],
-    '00000000 01 1003 17000101 1705020200 1500010403000000',
+    `91 94 00 c40101 9308${str('Uint16Array')}c4020200 9307${str('Date')}03`,
   ],
-  ['an instance', new Coin(7), `14000000 01 1a00 01 0805${text('cents')} 0407000000 01 0809${text('type:coin')}`],
-  ['a ref', new RefToken('/user/entities/listed/1'), `00000000 01 1401 0817${text('/user/entities/listed/1')}`],
+  ['an instance', new Coin(7), `91 94 0a 00 ${str('cents')} 07`, { classKeys: ['type:coin'] }],
+  ['a ref', new RefToken('/user/entities/listed/1'), '91 92 06 00', { refs: ['/user/entities/listed/1'] }],
   [
     'an error',
     stackless(new TypeError('m')),
-    `00000000 01 1c0100 0809${text('TypeError')} 00 02 0805${text('stack')} 00 080173 0807${text('message')} 00 08016d`,
+    `91 9b 0c ${str('TypeError')} 00 ${str('TypeError')} d40000 ${str('stack')} c2 ${str('s')} ${str('message')} c2 ${str('m')}`,
   ],
 ];
 
-test.each(VALUES)('%s', async (_, value, hex) => {
-  const body = bytesOf(hex);
-  expect(frame(frames.MESSAGE, 0, value).subarray(frames.HEAD_BYTES).toString('hex')).toBe(body.toString('hex'));
+test.each(VALUES)('a payload with %s', async (_, value, hex, tables = {}) => {
+  const golden = { bytes: bytesOf(hex), refs: [], classKeys: [], ...tables };
+  expect(payload(value).bytes.toString('hex')).toBe(golden.bytes.toString('hex'));
   const member = await startMember();
   const token = member.tokenOf(member.system.expose({ echo: (each) => each }));
-  member.send(frame(frames.TARGET, 0, token, 'echo'), rawFrame(frames.MESSAGE, 1, body));
+  member.send({ ...message(token, 'echo', 1), payload: golden });
   deepStrictEqual((await member.nextFrame(({ askId }) => askId === 1)).values, [value]);
 });
 
 test("the token of a ref, the key of corecast's own classes, and what is said of a child", async () => {
   const member = await startMember();
   const child = member.system.spawn(Listed, { name: 'child', member: 'peer', mailbox: 'box' });
-  const [, token, ...rest] = (await member.notice('spawn')).values;
+  const { token, parent, ...rest } = await member.next('spawn');
   expect(token).toMatch(/^\/remote\/own\/user\/child#a{16}\.1:0:0:\d+:[\w-]{16}$/);
-  expect(rest).toEqual([expect.stringMatching(/^\/remote\/own\/user#/), 'listed', '', 'box', false]);
-  member.send(frame(frames.NOTICE, 0, 'spawned', token), frame(frames.NOTICE, 0, 'failed', token, 0));
-  expect((await member.notice('signal')).values).toEqual(['signal', token, 'restart', '', 0]);
+  expect(parent).toMatch(/^\/remote\/own\/user#/);
+  expect(rest).toMatchObject({ typeName: 'listed', dispatcher: undefined, mailbox: 'box', recreated: false });
+  member.send(frame('spawned', { token }), frame('failed', { token, restarts: 0 }));
+  expect(await member.next('signal')).toMatchObject({ token, signal: 'restart', delayMs: 0 });
   const stopped = member.system.stop(child);
-  expect((await member.notice('signal')).values).toEqual(['signal', token, 'stop', '', 0]);
-  member.send(frame(frames.NOTICE, 0, 'terminated', token));
+  expect(await member.next('signal')).toMatchObject({ token, signal: 'stop' });
+  member.send(frame('terminated', { token }));
   await stopped;
-  expect(member.gateway.session.refs.keyOf(Rejection)).toBe('corecast:Rejection');
+  member.system.events.publish('topic', new Rejection('No'));
+  expect((await member.next('event')).payload.classKeys).toContain('corecast:Rejection');
   expect(member.gateway.malformedCount).toBe(0);
 });
 
-test('fields that a later release appends to a notice or to terms are passed over', async () => {
+test('fields that a later release appends to a frame or to headers are ignored', async () => {
   const member = await startMember();
-  const spawn = ['spawn', peerToken('child'), peerToken('parent', 8), 'listed', 'main', '', false, 'more'];
-  member.send(frame(frames.PAYLOAD, 0, undefined), frame(frames.NOTICE, 0, ...spawn));
-  expect((await member.notice('spawned')).values).toEqual(['spawned', peerToken('child')]);
-  expect(frames.readTerms([1, 5, false, 0, undefined, 1, 's', 'c', 't', 'more'], 0)[0].priority).toBe(1);
+  const token = peerToken('child');
+  const ask = nodeOf(withHeaders(message(token, 'echo', 1, 'echoed'), {}));
+  ask.at(-1).push('more');
+  member.sendBody(pack([[...nodeOf(spawnFrame(token)), 'more'], ask]));
+  expect(await member.next('spawned')).toMatchObject({ token });
+  expect(await member.next('resolve')).toMatchObject({ askId: 1, values: ['echoed'] });
 });

@@ -145,9 +145,9 @@ test("junk and other wire versions on a member's subject are dropped, counted an
   const client = await connect({ servers: nats.url });
   onTestFinished(() => client.close());
   const subject = `corecast.${join.clusterName}.to.${b.cluster.members.find(({ name }) => name === 'b').id}`;
-  const junk = [Buffer.alloc(0), Buffer.from('{"hello":1}'), Buffer.alloc(64, 0xcc).fill(1, 1, 2), Buffer.of(0xcc, 2)];
+  const junk = [Buffer.alloc(0), Buffer.from('{"hello":1}'), Buffer.alloc(64, 0xcc).fill(1, 1, 2), Buffer.of(0x91, 3)];
   for (const bytes of junk) client.publish(subject, bytes);
-  await b.logs.find(({ message }) => message.includes('wire version 2'));
+  await b.logs.find(({ message }) => message.includes('wire version 3'));
   expect((await b.system.stats()).cluster.malformed).toBe(junk.length);
   expect(await ref.ask.echo(1)).toBe(1);
 });

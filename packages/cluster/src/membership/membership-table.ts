@@ -8,7 +8,10 @@
  */
 import { randomUUID } from 'node:crypto';
 
-export const TABLE_FORMAT = 1;
+/** The version of all that members send each other. Only members of one version can share a cluster. */
+export const WIRE_VERSION = 2;
+/** Format 2 adds `wireVersion`. The releases of wire version 1 do not know that field, but refuse a later format. */
+const TABLE_FORMAT = 2;
 /** Every member rewrites the whole table four times in a lease, which limits their number. */
 export const MAX_MEMBERS = 64;
 
@@ -37,7 +40,9 @@ export interface ShardHost {
 }
 
 export interface MembershipTable {
-  readonly format: number;
+  format: number;
+  /** The wire version of all members. */
+  wireVersion: number;
   /** A random id, which tells this table from an earlier one that NATS has lost. */
   readonly epoch: string;
   /** The view number, raised by every change except a renewal or a `done`. */
@@ -55,7 +60,15 @@ export interface MembershipTable {
 
 export function emptyTable(): MembershipTable {
   const lists = { members: [], from: [], to: [], left: [] };
-  return { format: TABLE_FORMAT, epoch: randomUUID(), view: 0, step: 0, phase: 'stable', ...lists };
+  return {
+    format: TABLE_FORMAT,
+    wireVersion: WIRE_VERSION,
+    epoch: randomUUID(),
+    view: 0,
+    step: 0,
+    phase: 'stable',
+    ...lists,
+  };
 }
 
 /** An id is `<instance>.<session number>`. The instance stays the same when a removed member joins again. */
@@ -63,7 +76,10 @@ export function instanceOf(id: string): string {
   return id.slice(0, id.indexOf('.'));
 }
 
+/** The table must be empty or have this wire version. */
 export function addMember(table: MembershipTable, entry: MemberEntry): void {
+  table.format = TABLE_FORMAT;
+  table.wireVersion = WIRE_VERSION;
   table.members.push(entry);
   table.view++;
 }
@@ -108,11 +124,12 @@ const NAME = /^\w[\w.-]{0,252}$/;
 export function parseTable(text: string): MembershipTable {
   const table = Object(JSON.parse(text)) as MembershipTable;
   if (table.format > TABLE_FORMAT) throw new Error(`it has format ${table.format}, which needs a newer corecast`);
-  const { format, epoch, view, step, phase, members, from, to, left } = table;
+  if (table.format === 1) table.wireVersion = 1;
+  const { format, wireVersion, epoch, view, step, phase, members, from, to, left } = table;
   const valid =
-    format === TABLE_FORMAT &&
+    (format === 1 || format === TABLE_FORMAT) &&
     typeof epoch === 'string' &&
-    [view, step].every(Number.isSafeInteger) &&
+    [wireVersion, view, step].every(Number.isSafeInteger) &&
     PHASES.includes(phase) &&
     isList(members, isEntry) &&
     [from, to].every((hosts) => isList(hosts, (host) => isShardHost(host, members))) &&

@@ -16,6 +16,7 @@ import {
   type MemberEntry,
   type MembershipTable,
   removeMember,
+  WIRE_VERSION,
 } from './membership-table.js';
 import type { StoreCheck } from './store-check.js';
 
@@ -241,8 +242,8 @@ export class Membership {
   }
 
   /**
-   * Adds this member to the table if it may join. A member of the same name may be this one's dead predecessor, so the
-   * join waits for it, and is refused only once that member is seen to be alive and staying.
+   * Adds this member to the table if it may join. A member with the same name or another wire version may be dead, so
+   * the join waits for it to be removed, and is refused only once that member is seen to be alive and staying.
    */
   #tryToJoin(table: MembershipTable): MemberEntry | undefined {
     const { name, leaseMs } = this.#stage.settings.cluster;
@@ -251,12 +252,13 @@ export class Membership {
     this.#joinUnanswered = false;
     const usesStore = this.#storeCheck.inUse;
     const sameName = table.members.find((member) => member.name === this.#self.name);
-    if (sameName !== undefined) {
+    if (table.wireVersion !== WIRE_VERSION && table.members.length > 0) {
+      this.#waitForOtherVersion(table);
+    } else if (sameName !== undefined) {
       const what = `The cluster ${name} has a member named ${sameName.name} already. Set corecast.cluster.member`;
       this.joinBlocker = 'another member has its name, and has yet to go';
       this.awaitedMembers = [sameName];
-      const isStaying = this.#heartbeats.get(sameName.id)!.changed && !sameName.leaving;
-      if (isStaying) this.#listener.joinRefused(new CorecastError('DUPLICATE_NAME', what));
+      if (this.#isStaying(sameName)) this.#listener.joinRefused(new CorecastError('DUPLICATE_NAME', what));
     } else if (table.members.length >= MAX_MEMBERS) {
       this.#listener.joinRefused(
         new CorecastError('OVERLOADED', `The cluster ${name} has its limit of ${MAX_MEMBERS} members`),
@@ -277,6 +279,22 @@ export class Membership {
       return table.members.at(-1);
     }
     return undefined;
+  }
+
+  #waitForOtherVersion({ wireVersion, members }: MembershipTable): void {
+    const names = members.map(({ name }) => name).join(', ');
+    this.awaitedMembers = members;
+    this.joinBlocker =
+      `its members (${names}) have wire version ${wireVersion}, and this release of corecast has ${WIRE_VERSION}. ` +
+      'Stop them all before this release joins, or give it another corecast.cluster.name';
+    if (!members.some((member) => this.#isStaying(member))) return;
+    const what = `Cannot join the cluster ${this.#stage.settings.cluster.name}: ${this.joinBlocker}`;
+    this.#listener.joinRefused(new CorecastError('CLUSTER_JOIN', what));
+  }
+
+  /** Whether that member has just been seen to renew its lease, and is not leaving. */
+  #isStaying({ id, leaving }: MemberEntry): boolean {
+    return this.#heartbeats.get(id)!.changed && !leaving;
   }
 
   #sharesStore({ members }: MembershipTable): boolean {

@@ -9,39 +9,38 @@ import {
   type Method,
   messageRefusal,
   NO_ASK,
-  type Packet,
   type ReturnPath,
   replyRefusal,
   type Stage,
   Terms,
 } from '@corecast/core/remote';
-import { type Decoded, type Framer, UnlistedType } from '../transport/framer.js';
-import * as frames from '../transport/frames.js';
+import { type Frame, type FrameOf, type Notice, type Payload, payloadOf, unpackFrames } from '../transport/frames.js';
 import { Link, type LinkOptions } from '../transport/link.js';
-import { type OutboundAsk, OutboundAsks } from './outbound-asks.js';
+import { readHeaders, readMethod, writeHeaders, writeMethod } from './headers.js';
+import { OutboundAsks } from './outbound-asks.js';
+import { type Decoded, type PayloadCodec, UnlistedType } from './payload-codec.js';
 import { type RefSerializer, remotePathPrefix } from './ref-serializer.js';
 import { RemoteWatcher } from './remote-watcher.js';
 
 export interface AssociationOptions {
   readonly stage: Stage;
-  readonly framer: Framer;
+  readonly codec: PayloadCodec;
   readonly refs: RefSerializer;
   readonly link: Omit<LinkOptions, 'recipient' | 'read'>;
   /** Acts after all that this member's threads have sent before. */
   readonly inOrder: (act: () => void) => void;
   onMessage(envelope: Envelope, recipient: ActorRef): void;
   /** @throws if the notice is malformed */
-  onNotice(from: Association, notice: frames.Notice, payload: Decoded): void;
+  onNotice(from: Association, notice: Notice, payload: Decoded): void;
   onMalformed(error: unknown): void;
 }
 
-/** An error in its place would take as much. */
+/** A reply up to this size is sent even to an overloaded member, since an error in its place would be as large. */
 const SMALL_REPLY_BYTES = 4096;
-/** The paths that `resolve` on another member can lead through: below its children here, and below entities. */
+/** The paths through which another member may `resolve`: below its children here, and below entities. */
 const RESOLVABLE = /^\/(?:remote|user\/entities)\//;
-const NO_VALUES: unknown[] = [];
 
-/** One other member: the messages and notices to and from it, and the asks that are open either way. */
+/** This member's connection with one other: the frames in both directions, and the asks that are open either way. */
 export class Association implements ReturnPath {
   readonly member: Pick<Member, 'id' | 'name'>;
   readonly link: Link;
@@ -52,12 +51,6 @@ export class Association implements ReturnPath {
   readonly #outboundAsks: OutboundAsks;
   readonly #inboundAsks = new ChurnMap<number, Envelope>();
   #dropsEvents = false;
-  #lastToken = '';
-  #lastMethod: Method | undefined;
-  // What the frames so far have said of the next.
-  #target: { readonly ref: ActorRef; readonly method: Method } | undefined;
-  #terms: ReturnType<typeof frames.readTerms> | 'damaged' | undefined;
-  #payload: Decoded = NO_VALUES;
 
   constructor(options: AssociationOptions, member: Pick<Member, 'id' | 'name'>) {
     this.member = member;
@@ -65,108 +58,99 @@ export class Association implements ReturnPath {
     this.link = new Link({
       ...options.link,
       recipient: member.id,
-      read: (bytes) => options.framer.read(bytes, this.#receive),
+      read: (body, clockOffset) => this.#read(body, clockOffset),
     });
     this.watcher = new RemoteWatcher(options.stage, this.notify.bind(this), options.inOrder);
-    this.#outboundAsks = new OutboundAsks(options.stage, member.name, this.link, this.write.bind(this));
+    this.#outboundAsks = new OutboundAsks(options.stage, member.name, this.link);
   }
 
   get openAsks(): Envelope[] {
     return [...this.#outboundAsks.envelopes, ...Array.from(this.#inboundAsks, ([, envelope]) => envelope)];
   }
 
-  /**
-   * The envelope's arguments must be at hand.
-   * @param mailboxId the recipient's, if that is known and no entity
-   */
-  send(envelope: Envelope, token: string, mailboxId?: string): void {
-    const packet = this.#pack(envelope);
-    if (packet === undefined) return;
-    const ask = envelope.awaited ? this.#outboundAsks.open(envelope, mailboxId) : undefined;
-    this.sent++;
-    if (ask !== undefined && this.link.congested) this.#enqueue(ask, token, packet);
-    else this.#writeMessage(this.link, envelope, token, ask?.id ?? NO_ASK, packet);
-  }
-
-  #enqueue(ask: OutboundAsk, token: string, packet: Packet): void {
-    const { envelope } = ask;
-    const written: Buffer[] = [];
-    const collector = {
-      write: (frame: Buffer, length: number) => written.push(Buffer.copyBytesFrom(frame, 0, length)),
+  /** @param mailboxId the recipient's mailbox, if that is known and the recipient is not an entity */
+  send(envelope: Envelope, target: string, mailboxId?: string): void {
+    const { method, terms, awaited } = envelope;
+    const payload = this.#encodeArgs(envelope);
+    if (payload === undefined) return;
+    const ask = awaited ? this.#outboundAsks.open(envelope, mailboxId) : undefined;
+    const headers = terms && writeHeaders(terms, awaited);
+    const frame: Frame = {
+      kind: 'message',
+      target,
+      method: writeMethod(method),
+      askId: ask?.id ?? NO_ASK,
+      payload,
+      headers,
     };
-    // It may be withdrawn, so it names its own recipient, and so does the next message.
-    this.#lastMethod = undefined;
-    this.#writeMessage(collector, envelope, token, ask.id, packet);
-    this.#lastMethod = undefined;
-    ask.chunk = this.link.enqueue(written, hasTtl(envelope));
+    this.sent++;
+    if (ask !== undefined && this.link.congested) ask.queued = this.link.enqueue(frame);
+    else this.link.write(frame);
   }
 
   /** @throws Unsendable */
   publish(topic: string, event: unknown): void {
     const overloaded = this.#overloaded;
-    if (!overloaded) this.notify(['event', topic], event);
+    if (!overloaded) this.notify({ kind: 'event', topic }, event);
     else if (!this.#dropsEvents)
       this.#options.stage.reports.log('warn', { topic }, `Events are dropped: ${this.#overload}`);
     this.#dropsEvents = overloaded;
   }
 
-  /** @throws Unsendable, for the payload */
-  notify(notice: frames.Notice, ...payload: unknown[]): void {
-    if (payload.length > 0) this.write(frames.PAYLOAD, NO_ASK, payload);
-    this.write(frames.NOTICE, NO_ASK, notice);
+  /** @throws Unsendable */
+  notify(notice: Notice, ...values: unknown[]): void {
+    this.link.write(values.length === 0 ? notice : { ...notice, payload: this.#options.codec.encodeNotice(values) });
   }
 
-  /** The member has gone, or this one has. */
+  /** Called when either member has gone. */
   close(errorFor: (envelope: Envelope) => Error): void {
     this.link.close();
     this.#outboundAsks.close(errorFor);
     for (const [askId] of this.#inboundAsks) this.#cancel(askId);
   }
 
-  // The way back, for its asks.
+  // ReturnPath, for the other member's asks.
 
   resolve(envelope: Envelope, value: unknown): void {
     const { to, method, askId } = envelope;
-    let packet: Packet;
+    let payload: Payload;
     try {
-      packet = this.#options.framer.encode(frames.RESOLVE, [value]);
+      payload = this.#options.codec.encode([value]);
     } catch (error) {
       this.reject(envelope, replyRefusal(to, method.name, error));
       return;
     }
-    if (packet.length > SMALL_REPLY_BYTES && this.#overloaded) {
+    if (payload.bytes.length > SMALL_REPLY_BYTES && this.#overloaded) {
       const what = `${to.path} has handled ${method.name}(), but its reply is dropped: ${this.#overload}`;
       this.reject(envelope, new OverloadedError(what));
       return;
     }
     this.#inboundAsks.delete(askId);
-    this.#reply(askId, packet);
+    this.#reply({ kind: 'resolve', askId, payload });
   }
 
   reject({ askId }: Envelope, error: unknown): void {
-    const { framer } = this.#options;
     this.#inboundAsks.delete(askId);
-    this.#reply(askId, framer.encode(frames.REJECT, [framer.thrown(error)]));
+    this.#reply({ kind: 'reject', askId, payload: this.#options.codec.encodeError(error) });
   }
 
   emit({ to, method, askId }: Envelope, item: unknown): void {
     try {
-      this.#reply(askId, this.#options.framer.encode(frames.ITEM, [item]));
+      this.#reply({ kind: 'item', askId, payload: this.#options.codec.encode([item]) });
     } catch (error) {
       throw replyRefusal(to, method.name, error);
     }
   }
 
-  /** It must not overtake the spawn of a child whose ref it holds, or the end of one that `ready` reports. */
-  #reply(askId: number, packet: Packet): void {
-    const { framer, inOrder } = this.#options;
-    inOrder(() => framer.send(this.link, askId, packet));
+  /** A reply must not overtake the spawn of a child whose ref it holds, or the end of one that `ready` reports. */
+  #reply(frame: Frame): void {
+    this.#options.inOrder(() => this.link.write(frame));
   }
 
   #answerInquiry(askId: number): void {
-    const { framer, stage } = this.#options;
-    const report = (at: number): void => this.#reply(askId, framer.encode(frames.PROGRESS, [stage.clock.now() - at]));
-    report(stage.progress.of(this.#inboundAsks.get(askId), report));
+    const { clock, progress } = this.#options.stage;
+    const report = (at: number): void => this.#reply({ kind: 'progress', askId, agoMs: clock.now() - at });
+    report(progress.of(this.#inboundAsks.get(askId), report));
   }
 
   // Sending.
@@ -180,8 +164,8 @@ export class Association implements ReturnPath {
     return `the member ${this.member.name} has yet to take over ${limit} bytes`;
   }
 
-  #pack(envelope: Envelope): Packet | undefined {
-    const { stage, framer } = this.#options;
+  #encodeArgs(envelope: Envelope): Payload | undefined {
+    const { stage, codec } = this.#options;
     const { to, method, args, status } = envelope;
     if (status === 'dead') return undefined;
     if (this.#overloaded && !isSystemMethod(method)) {
@@ -189,78 +173,91 @@ export class Association implements ReturnPath {
       return void stage.reports.deadLetter(envelope, 'mailbox-full', error);
     }
     try {
-      return framer.encode(frames.MESSAGE, args as unknown[]);
+      return codec.encode(args as unknown[]);
     } catch (error) {
       return void stage.reports.deadLetter(envelope, 'undecodable', messageRefusal(to, method.name, error));
     }
   }
 
-  #writeMessage(to: Pick<Link, 'write'>, envelope: Envelope, token: string, askId: number, packet: Packet): void {
-    const { method, terms } = envelope;
-    if (token !== this.#lastToken || method !== this.#lastMethod) {
-      this.write(frames.TARGET, NO_ASK, [token, frames.writeMethod(method)], to);
-    }
-    this.#lastToken = token;
-    this.#lastMethod = method;
-    const written = terms && frames.writeTerms(terms, askId !== NO_ASK, this.#options.stage.clock.now());
-    if (written !== undefined) {
-      this.write(frames.TERMS, NO_ASK, written, to === this.link && hasTtl(envelope) ? this.link.timed : to);
-    }
-    this.#options.framer.send(to, askId, packet);
-  }
-
-  write(kind: number, askId: number, values: readonly unknown[], to: Pick<Link, 'write'> = this.link): void {
-    const { framer } = this.#options;
-    framer.send(to, askId, framer.encode(kind, values));
-  }
-
   // Receiving.
 
-  readonly #receive = (kind: number, askId: number, values: Decoded): void => {
-    try {
-      if (kind === frames.MESSAGE) this.#message(askId, values);
-      else if (kind >= frames.RESOLVE && kind <= frames.ITEM) this.#answer(kind, askId, values);
-      else this.#aside(kind, askId, values);
-      if (!Array.isArray(values) && !(values.error instanceof UnlistedType)) throw values.error;
-    } catch (error) {
-      this.#options.onMalformed(error);
+  #read(body: Buffer, clockOffset: number): void {
+    const { codec, onMalformed } = this.#options;
+    for (const frame of unpackFrames(body)) {
+      try {
+        if (frame instanceof Error) throw frame;
+        const payload = payloadOf(frame);
+        const values = payload === undefined ? [] : codec.decode(payload);
+        // A frame whose payload is bad still takes effect, so that no ask or watch is left waiting.
+        this.#receive(frame, values, clockOffset);
+        if (!Array.isArray(values) && !(values.error instanceof UnlistedType)) throw values.error;
+      } catch (error) {
+        onMalformed(error);
+      }
     }
-  };
+  }
 
-  #message(askId: number, values: Decoded): void {
-    const [target, said] = [this.#target, this.#terms];
-    this.#terms = undefined;
-    if (target === undefined || said === 'damaged' || this.#inboundAsks.has(askId)) {
-      throw new Error('a message has no recipient, damaged terms or a used id');
+  #receive(frame: Frame, values: Decoded, clockOffset: number): void {
+    switch (frame.kind) {
+      case 'message':
+        this.#receiveMessage(frame, values, clockOffset);
+        break;
+      case 'resolve':
+      case 'reject':
+      case 'item':
+        this.#receiveAnswer(frame, values);
+        break;
+      case 'credit':
+        if (frame.items === 0) throw new Error('a credit is for no items');
+        this.#inboundAsks.get(frame.askId)?.terms?.onCredit?.(frame.items);
+        break;
+      case 'cancel':
+        this.#cancel(frame.askId);
+        break;
+      case 'inquiry':
+        this.#answerInquiry(frame.askId);
+        break;
+      case 'progress':
+        this.#outboundAsks.get(frame.askId)?.report?.(this.#options.stage.clock.now() - Math.max(0, frame.agoMs));
+        break;
+      case 'ping':
+        break;
+      default:
+        this.#options.onNotice(this, frame, values);
     }
-    const { ref, method } = target;
-    const args = !Array.isArray(values) ? [] : isSystemMethod(method) ? requestArgs(ref, method, values) : values;
-    const terms = this.#postmarked(method, askId, said);
-    const returnPath = askId === NO_ASK ? undefined : this;
-    const envelope = new Envelope(ref.address, method, args, askId, returnPath, terms, this.#options.framer.lastBytes);
+  }
+
+  #receiveMessage(frame: FrameOf<'message'>, values: Decoded, clockOffset: number): void {
+    const { stage, refs, codec, onMessage } = this.#options;
+    const { askId, headers } = frame;
+    const awaited = askId !== NO_ASK;
+    if (this.#inboundAsks.has(askId)) throw new Error("a message has an open ask's id");
+    const ref = refs.refAt(frame.target);
+    const method = readMethod(frame.method);
+    const args = !Array.isArray(values) ? [] : isSystemMethod(method) ? systemArgs(ref, method, values) : values;
+    const terms = this.#withTrace(headers && readHeaders(headers, awaited, clockOffset), frame, method);
+    const envelope = new Envelope(ref.address, method, args, askId, awaited ? this : undefined, terms, codec.lastBytes);
     this.received++;
-    if (askId !== NO_ASK) this.#inboundAsks.set(askId, envelope);
+    if (awaited) this.#inboundAsks.set(askId, envelope);
     if (Array.isArray(values)) {
-      this.#options.onMessage(envelope, ref);
+      onMessage(envelope, ref);
     } else {
       const error = decodeFailure(`The arguments of ${method.name}() to ${ref.path}`, values.error);
-      this.#options.stage.reports.deadLetter(envelope, 'undecodable', error);
+      stage.reports.deadLetter(envelope, 'undecodable', error);
     }
   }
 
   /** Clocks differ between members, so a message is sampled where it arrives. */
-  #postmarked(method: Method, askId: number, said: [Terms, frames.Context | undefined] | undefined): Terms | undefined {
+  #withTrace(terms: Terms | undefined, { headers }: FrameOf<'message'>, method: Method): Terms | undefined {
     const { escort, settings } = this.#options.stage;
-    if (askId === NO_ASK && said !== undefined && (said[0].push || said[0].window > 0))
-      throw new Error('a tell awaits');
-    if (escort.skips(method)) return said?.[0];
-    const [terms = new Terms(), context] = said ?? [];
+    if (escort.skips(method)) return terms;
+    const context = headers?.context;
     const sender = context?.sender?.replace(/^(?!\/user\/entities\/)/, remotePathPrefix(this.member.name));
-    terms.postmark = { ...escort.postmark(method), ...(settings.observation.propagates && context), sender };
-    return terms;
+    const postmark = { ...escort.postmark(method), ...(settings.observation.propagates && context), sender };
+    return Object.assign(terms ?? new Terms(), { postmark });
   }
 
-  #answer(kind: number, askId: number, values: Decoded): void {
+  #receiveAnswer({ kind, askId }: FrameOf<'resolve' | 'reject' | 'item'>, values: Decoded): void {
     const ask = this.#outboundAsks.get(askId);
     if (ask === undefined) return;
     const { envelope } = ask;
@@ -268,43 +265,16 @@ export class Association implements ReturnPath {
       if (!Array.isArray(values)) {
         throw decodeFailure(`The reply of ${envelope.to.path} to ${envelope.method.name}()`, values.error);
       }
-      if (kind === frames.ITEM) {
+      if (kind === 'item') {
         envelope.emit(values[0]);
         return;
       }
       this.#outboundAsks.delete(ask);
-      if (kind === frames.RESOLVE) envelope.resolve(values[0]);
+      if (kind === 'resolve') envelope.resolve(values[0]);
       else envelope.reject(values[0]);
     } catch (error) {
       envelope.reject(error);
       this.#outboundAsks.withdraw(askId);
-    }
-  }
-
-  #aside(kind: number, askId: number, values: Decoded): void {
-    const payload = this.#payload;
-    this.#payload = kind === frames.PAYLOAD ? values : NO_VALUES;
-    // First, so that no message goes to the last recipient, or on other terms, if this frame is bad.
-    if (kind === frames.TARGET) this.#target = undefined;
-    else if (kind === frames.TERMS) this.#terms = 'damaged';
-    if (kind === frames.PAYLOAD || !Array.isArray(values)) return;
-    const options = this.#options;
-    if (kind === frames.TARGET) {
-      this.#target = { ref: options.refs.refAt(values[0]), method: frames.readMethod(values[1]) };
-    } else if (kind === frames.TERMS) {
-      this.#terms = frames.readTerms(values, options.stage.clock.now() - this.link.delayMs);
-    } else if (kind === frames.NOTICE) {
-      options.onNotice(this, frames.readNotice(values), payload);
-    } else if (kind === frames.CANCEL) {
-      this.#cancel(askId);
-    } else if (kind === frames.INQUIRY) {
-      this.#answerInquiry(askId);
-    } else if (kind === frames.PROGRESS && typeof values[0] === 'number' && !Number.isNaN(values[0])) {
-      this.#outboundAsks.get(askId)?.report?.(options.stage.clock.now() - Math.max(0, values[0]));
-    } else if (kind === frames.CREDIT && Number.isSafeInteger(values[0]) && (values[0] as number) > 0) {
-      this.#inboundAsks.get(askId)?.terms?.onCredit?.(values[0] as number);
-    } else {
-      throw new Error('a frame is unknown or ill-formed');
     }
   }
 
@@ -317,15 +287,11 @@ export class Association implements ReturnPath {
   }
 }
 
-function hasTtl({ terms }: Envelope): boolean {
-  return terms !== undefined && terms.expiresAt !== Infinity;
-}
-
-/** Corecast's own methods trust their arguments. */
-function requestArgs({ path }: ActorRef, method: Method, [name]: unknown[]): unknown[] {
+/** System methods trust their arguments, so those from the network are checked here. */
+function systemArgs({ path }: ActorRef, method: Method, [name]: unknown[]): unknown[] {
   if (method !== FIND_CHILD) return [];
   if (typeof name !== 'string') throw new Error("a child's name is ill-formed");
-  // Else the ref to /user, which a top-level child on another member has, would lead to every actor here.
+  // Otherwise the ref to /user, which the host of a top-level child has, would lead to every actor here.
   if (!RESOLVABLE.test(path)) throw new Error("it asks for a child of this member's own actor");
   return [name];
 }

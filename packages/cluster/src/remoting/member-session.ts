@@ -1,7 +1,6 @@
 import { type Member, MemberLostError } from '@corecast/core';
 import {
   type ActorRef,
-  Codec,
   decodeFailure,
   type Engine,
   type Envelope,
@@ -16,10 +15,10 @@ import {
   type Stage,
 } from '@corecast/core/remote';
 import type { MembershipTable } from '../membership/membership-table.js';
-import { type Decoded, Framer } from '../transport/framer.js';
 import type { Notice } from '../transport/frames.js';
 import type { Network } from '../transport/link.js';
 import { Association, type AssociationOptions } from './association.js';
+import { type Decoded, PayloadCodec } from './payload-codec.js';
 import type { ReceptionistReplicator } from './receptionist-replicator.js';
 import { RefSerializer } from './ref-serializer.js';
 import type { RemoteChildren } from './remote-child-proxy.js';
@@ -40,9 +39,6 @@ export interface RemotingContext {
   onMalformed(error: unknown): void;
 }
 
-/** What corecast's own records may take, beyond the program's values in them. */
-const RECORD_BYTES = 1024 * 1024;
-
 /**
  * A member's associations with the others, for as long as it has one id (like Akka's UID). Once the others have removed
  * it, the session is void: they have told their watchers that its actors are gone, and must never hear from those
@@ -61,17 +57,14 @@ export class MemberSession {
 
   constructor(context: RemotingContext, self: Pick<Member, 'id' | 'name'>) {
     const { stage } = context.engine;
-    const { cluster, wire } = stage.settings;
     this.id = self.id;
     this.stage = stage;
     this.#context = context;
-    this.refs = new RefSerializer(stage, context.types, self);
-    const codec = (maxBytes: number) => new Codec(this.refs, { maxBytes, maxDepth: wire.maxMessageDepth });
-    const framer = new Framer(codec(cluster.maxMessageBytes), codec(cluster.maxMessageBytes + RECORD_BYTES));
+    this.refs = new RefSerializer(stage, self);
     this.daemon = new RemoteDaemon(stage, context.types, this.refs, this.inOrder);
     this.#associationOptions = {
       stage,
-      framer,
+      codec: new PayloadCodec(stage, this.refs, context.types),
       refs: this.refs,
       link: { clock: stage.clock, network: context.network, sender: self.id, view: () => this.view },
       inOrder: this.inOrder,
@@ -134,16 +127,33 @@ export class MemberSession {
 
   #receiveNotice(from: Association, notice: Notice, payload: Decoded): void {
     const { engine, receptionist } = this.#context;
-    const [name, subject] = notice;
     const value = Array.isArray(payload) ? payload[0] : decodeFailure('A value', payload.error);
-    if (name === 'watch') from.watcher.watchedByPeer(subject, this.#localActor(subject));
-    else if (name === 'ended') from.watcher.ended(subject, value);
-    else if (name === 'stop') void engine.scope.stop(this.#localActor(subject));
-    else if (name === 'spawn') this.daemon.spawn(from, notice, payload);
-    else if (name === 'signal') this.daemon.signal(from, notice, value);
-    else if (name === 'register' || name === 'deregister') receptionist.receive(from, name, subject, value);
-    else if (name === 'event') this.#receiveEvent(subject, payload);
-    else this.#context.remoteChildren.receiveNotice(from, notice, value);
+    switch (notice.kind) {
+      case 'watch':
+        from.watcher.watchedByPeer(notice.token, this.#localActor(notice.token));
+        break;
+      case 'ended':
+        from.watcher.ended(notice.token, value);
+        break;
+      case 'stop':
+        void engine.scope.stop(this.#localActor(notice.token));
+        break;
+      case 'spawn':
+        this.daemon.spawn(from, notice, payload);
+        break;
+      case 'signal':
+        this.daemon.signal(from, notice, value);
+        break;
+      case 'register':
+      case 'deregister':
+        receptionist.receive(from, notice.kind, notice.service, value);
+        break;
+      case 'event':
+        this.#receiveEvent(notice.topic, payload);
+        break;
+      default:
+        this.#context.remoteChildren.receiveNotice(from, notice, value);
+    }
   }
 
   #localActor(token: string): ActorRef {

@@ -4,23 +4,20 @@
  * The recipient's member times pushes out and reports an ask's progress, but only while it can be reached. So while
  * asks are open the link is never left idle, and the time of its last acknowledgement shows how long it has been down.
  */
-import { type Cancel, ChurnMap, type Envelope, fullError, NO_ASK, type Stage } from '@corecast/core/remote';
-import * as frames from '../transport/frames.js';
+import { type Cancel, ChurnMap, type Envelope, fullError, type Stage } from '@corecast/core/remote';
+import type { Frame } from '../transport/frames.js';
 import type { Link } from '../transport/link.js';
-import type { Chunk } from '../transport/send-queue.js';
 import { pushTimeoutMs } from './push-timeout.js';
 
 const MAX_ASK_ID = 2 ** 30;
 /** A quarter of the shortest push timeout. */
 const CHECK_MS = 250;
 
-type WriteFrame = (kind: number, askId: number, values: readonly unknown[]) => void;
-
 export interface OutboundAsk {
   readonly id: number;
   readonly envelope: Envelope;
-  /** The ask's frames in the link's queue, if the link was congested when it was sent. */
-  chunk: Chunk | undefined;
+  /** The ask's frame in the link's queue, if the link was congested when it was sent. */
+  queued: Frame | undefined;
   /** Receives the answers to the last progress inquiry. */
   report: ((at: number) => void) | undefined;
 }
@@ -29,18 +26,16 @@ export class OutboundAsks {
   readonly #stage: Stage;
   readonly #memberName: string;
   readonly #link: Link;
-  readonly #write: WriteFrame;
   readonly #asks = new ChurnMap<number, OutboundAsk>();
   /** The asks that are pushes, with their timeouts. */
   readonly #pushes = new ChurnMap<OutboundAsk, number>();
   #lastId = 0;
   #cancelCheck: Cancel | undefined;
 
-  constructor(stage: Stage, memberName: string, link: Link, write: WriteFrame) {
+  constructor(stage: Stage, memberName: string, link: Link) {
     this.#stage = stage;
     this.#memberName = memberName;
     this.#link = link;
-    this.#write = write;
   }
 
   get envelopes(): Envelope[] {
@@ -55,14 +50,14 @@ export class OutboundAsks {
     do this.#lastId = (this.#lastId % MAX_ASK_ID) + 1;
     while (this.#asks.has(this.#lastId));
     const { terms } = envelope;
-    const ask: OutboundAsk = { id: this.#lastId, envelope, chunk: undefined, report: undefined };
+    const ask: OutboundAsk = { id: this.#lastId, envelope, queued: undefined, report: undefined };
     this.#asks.set(ask.id, ask);
     envelope.args = [];
     envelope.passOn(
       () => this.withdraw(ask.id),
       (report) => this.#inquire(ask, report),
     );
-    if (terms?.window) terms.onCredit = (items) => this.#write(frames.CREDIT, ask.id, [items]);
+    if (terms?.window) terms.onCredit = (items) => this.#link.write({ kind: 'credit', askId: ask.id, items });
     if (terms?.push) {
       envelope.since ??= this.#stage.clock.now();
       this.#pushes.set(ask, pushTimeoutMs(this.#stage, envelope.to, mailboxId));
@@ -88,10 +83,10 @@ export class OutboundAsks {
     const ask = this.#asks.get(id);
     if (ask === undefined) return;
     this.delete(ask);
-    if (ask.chunk !== undefined && this.#link.withdraw(ask.chunk)) {
+    if (ask.queued !== undefined && this.#link.withdraw(ask.queued)) {
       this.#stage.reports.deadLetter(ask.envelope, error === undefined ? 'asker-gave-up' : 'mailbox-full', error);
     } else {
-      this.#write(frames.CANCEL, id, []);
+      this.#link.write({ kind: 'cancel', askId: id });
       ask.envelope.reject(error);
     }
   }
@@ -103,9 +98,9 @@ export class OutboundAsks {
 
   #inquire(ask: OutboundAsk, report: (at: number) => void): number {
     const link = this.#link;
-    if (ask.chunk !== undefined && link.isQueued(ask.chunk)) return link.lastAckAt;
+    if (ask.queued !== undefined && link.isQueued(ask.queued)) return link.lastAckAt;
     ask.report = report;
-    this.#write(frames.INQUIRY, ask.id, []);
+    link.write({ kind: 'inquiry', askId: ask.id });
     return link.lastAckAt;
   }
 
@@ -125,7 +120,6 @@ export class OutboundAsks {
       );
     }
     this.#cancelCheck = this.#asks.size === 0 ? undefined : this.#checkLater();
-    // A keep-alive: it cancels nothing, and is acknowledged like any other frame.
-    if (this.#asks.size > 0 && link.backlogBytes === 0) this.#write(frames.CANCEL, NO_ASK, []);
+    if (this.#asks.size > 0 && link.backlogBytes === 0) link.write({ kind: 'ping' });
   };
 }

@@ -51,5 +51,5 @@ export class ReceptionistReplicator {
 }
 
 function send(association: Association, { service, ref, registered }: Registration<ActorRef>): void {
-  association.notify([registered ? 'register' : 'deregister', service], ref);
+  association.notify({ kind: registered ? 'register' : 'deregister', service }, ref);
 }

@@ -10,18 +10,14 @@ import { createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
 import {
   type ActorRef,
   Address,
-  type Class,
   entityAbove,
   FOREIGN,
   foreignAddress,
-  NetworkValues,
   RecentMap,
-  type RefForm,
   type Stage,
   USER_ENTITIES,
   type Watcher,
 } from '@corecast/core/remote';
-import type { TypeRegistry } from './type-registry.js';
 
 const TOKEN = /^\/remote\/[\w.-]+(\/[^#]*)#([0-9a-f]{16}\.\d+):(\d+):(\d+):(\d+):([\w-]{16})$/;
 /** A guess at how many refs or entities are in use at a time. A cache miss costs a few microseconds. */
@@ -41,9 +37,8 @@ export function remotePathPrefix(memberName: string): string {
 }
 
 /** Signs and checks ref tokens for one session. Tokens from before a rejoin no longer resolve. */
-export class RefSerializer extends NetworkValues {
+export class RefSerializer {
   readonly #stage: Stage;
-  readonly #types: TypeRegistry;
   readonly #self: { readonly id: string; readonly name: string };
   readonly #secret = randomBytes(32);
   readonly #tokens = new RecentMap<string, string>(CACHE_CAPACITY);
@@ -56,10 +51,8 @@ export class RefSerializer extends NetworkValues {
   readonly #watcher: Watcher = { notifyTerminated: ({ id }) => this.#routed.delete(id) };
   #closed = false;
 
-  constructor(stage: Stage, types: TypeRegistry, self: { readonly id: string; readonly name: string }) {
-    super(stage);
+  constructor(stage: Stage, self: { readonly id: string; readonly name: string }) {
     this.#stage = stage;
-    this.#types = types;
     this.#self = self;
   }
 
@@ -81,8 +74,7 @@ export class RefSerializer extends NetworkValues {
   }
 
   /** @throws if the token is ill-formed, or names this member without its signature */
-  refAt(token: unknown): ActorRef {
-    if (typeof token !== 'string') throw new Error('a ref is ill-formed');
+  refAt(token: string): ActorRef {
     let ref = this.#aliased.get(token) ?? this.#refs.get(token);
     if (ref === undefined) {
       ref = this.#parse(token);
@@ -105,21 +97,6 @@ export class RefSerializer extends NetworkValues {
       this.#aliases.delete(ref.id);
       this.#aliased.delete(token);
     };
-  }
-
-  // For the codec.
-
-  override flattenRef(ref: object): RefForm {
-    super.flattenRef(ref);
-    return [this.tokenOf(ref as ActorRef)];
-  }
-
-  override reviveRef([token]: RefForm): object {
-    return this.refAt(token);
-  }
-
-  override classFor(key: string): Class | undefined {
-    return this.#types.valueClass(key);
   }
 
   #parse(token: string): ActorRef {

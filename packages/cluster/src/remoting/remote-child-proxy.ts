@@ -22,7 +22,7 @@ import {
   type Stage,
   startFailure,
 } from '@corecast/core/remote';
-import type { Notice } from '../transport/frames.js';
+import type { FrameOf } from '../transport/frames.js';
 import type { Association } from './association.js';
 import { MessageBuffer } from './message-buffer.js';
 import type { RefSerializer } from './ref-serializer.js';
@@ -43,13 +43,15 @@ export class RemoteChildren {
     this.sequencer = sequencer;
   }
 
-  receiveNotice(from: Association, notice: Notice, value: unknown): void {
-    const [name, token] = notice;
-    const proxy = this.byToken.get(token);
+  receiveNotice(
+    from: Association,
+    notice: FrameOf<'spawned' | 'refused' | 'leaving' | 'failed' | 'terminated'>,
+    value: unknown,
+  ): void {
+    const proxy = this.byToken.get(notice.token);
     if (proxy?.host !== from) return;
-    if (name === 'failed') proxy.failed(value, notice[2], notice[3]);
-    else if (name === 'spawned' || name === 'leaving' || name === 'refused' || name === 'terminated')
-      proxy[name](value);
+    if (notice.kind === 'failed') proxy.failed(value, notice.restarts, notice.origin);
+    else proxy[notice.kind](value);
   }
 
   /** @param how completes "The member …" */
@@ -137,7 +139,7 @@ export class RemoteChildProxy extends Cell {
   place(): void {
     const { session, closed } = this.#registry;
     if (this.#state !== 'unplaced' || this.#args === undefined || (session === undefined && !closed)) return;
-    const { member, typeName, dispatcher = '', mailbox = '' } = this.destination;
+    const { member, typeName, dispatcher, mailbox } = this.destination;
     const host = [...(session?.associations.values() ?? [])].find((each) => each.member.name === member);
     if (session === undefined || host === undefined) {
       if (closed) this.refused(new Error('this member has left the cluster'));
@@ -153,7 +155,8 @@ export class RemoteChildProxy extends Cell {
     try {
       if (this.#args instanceof Error) throw this.#args;
       const payload = [this.#stage.codec.thrown(this.#cause?.error), ...this.#args];
-      host.notify(['spawn', token, parentToken, typeName, dispatcher, mailbox, this.#cause !== undefined], ...payload);
+      const recreated = this.#cause !== undefined;
+      host.notify({ kind: 'spawn', token, parent: parentToken, typeName, recreated, dispatcher, mailbox }, ...payload);
     } catch (error) {
       this.refused(error);
       return;
@@ -189,7 +192,7 @@ export class RemoteChildProxy extends Cell {
     this.#state = 'pending';
   }
 
-  failed(error: unknown, restartSignals: number, originName?: unknown): void {
+  failed(error: unknown, restartSignals: number, originName?: string): void {
     const { creator, serial } = this.address;
     const restarts = this.#restartSignalsAtPlacing + restartSignals;
     const origin = FAILURE_ORIGINS.find((each) => each === originName);
@@ -300,8 +303,16 @@ export class RemoteChildProxy extends Cell {
   }
 
   #forwardSignal(signal: Signal, payload: unknown): void {
-    const path = signal.kind === 'bar' ? signal.path : '';
-    const number = signal.kind === 'restart' ? signal.delayMs : signal.kind === 'hold' ? Number(signal.held) : 0;
-    this.host!.notify(['signal', this.#token, signal.kind, path, number], this.#stage.codec.thrown(payload));
+    this.host!.notify(
+      { kind: 'signal', token: this.#token, ...signalFields(signal) },
+      this.#stage.codec.thrown(payload),
+    );
   }
+}
+
+function signalFields(signal: Signal): Pick<FrameOf<'signal'>, 'signal' | 'delayMs' | 'path'> {
+  if (signal.kind === 'restart') return { signal: 'restart', delayMs: signal.delayMs };
+  if (signal.kind === 'bar') return { signal: 'ancestor-stopping', path: signal.path };
+  if (signal.kind === 'hold') return { signal: signal.held ? 'suspend' : 'unsuspend' };
+  return { signal: signal.kind };
 }

@@ -9,9 +9,9 @@ import {
   RecentMap,
   type Stage,
 } from '@corecast/core/remote';
-import type { Decoded } from '../transport/framer.js';
-import type { NoticeOf } from '../transport/frames.js';
+import type { FrameOf } from '../transport/frames.js';
 import type { Association } from './association.js';
+import type { Decoded } from './payload-codec.js';
 import { memberOf, type RefSerializer, remotePathPrefix } from './ref-serializer.js';
 import type { TypeRegistry } from './type-registry.js';
 
@@ -61,9 +61,9 @@ export class RemoteDaemon implements Family {
     this.#inOrder = inOrder;
   }
 
-  /** @throws if the notice makes no sense */
-  spawn(from: Association, notice: NoticeOf<'spawn'>, payload: Decoded): void {
-    const [, token, parentToken] = notice;
+  /** @throws if the notice is malformed */
+  spawn(from: Association, notice: FrameOf<'spawn'>, payload: Decoded): void {
+    const { token, parent: parentToken } = notice;
     const [{ path }, parent] = [this.#addressOn(from, token), this.#addressOn(from, parentToken)];
     if (this.#byToken.has(token) || this.#postponed.has(token)) throw new Error('a child is spawned twice');
     const build = (): void => this.#build(from, notice, payload, path, parent);
@@ -79,12 +79,12 @@ export class RemoteDaemon implements Family {
     });
   }
 
-  #build(from: Association, notice: NoticeOf<'spawn'>, payload: Decoded, path: string, parent: Address): void {
-    const [, token, , typeName, dispatcherId, mailboxId, recreated] = notice;
+  #build(from: Association, notice: FrameOf<'spawn'>, payload: Decoded, path: string, parent: Address): void {
+    const { token, typeName, recreated } = notice;
     try {
       if (!Array.isArray(payload)) throw payload.error;
       const [error, ...args] = payload;
-      const pedigree = this.#pedigree(parent, typeName, dispatcherId, mailboxId);
+      const pedigree = this.#pedigree(parent, typeName, notice.dispatcher, notice.mailbox);
       const { spawner, placement, offspring } = this.venue;
       const blueprint = pedigree.blueprint(path, this.venue.codec.keep(args));
       const address = blueprint.addressAt(placement.place(pedigree.dispatcher), spawner.nextSerial());
@@ -96,16 +96,16 @@ export class RemoteDaemon implements Family {
       offspring.add(child);
       // The slot may have had another thread, whose link must be closed before anything is sent.
       this.venue.catchUp();
-      from.notify(['spawned', token]);
+      from.notify({ kind: 'spawned', token });
       child.launch(recreated ? { error } : undefined);
     } catch (error) {
-      from.notify(['refused', token], this.venue.codec.thrown(error));
+      from.notify({ kind: 'refused', token }, this.venue.codec.thrown(error));
     }
   }
 
-  /** @throws if the notice makes no sense */
-  signal(from: Association, notice: NoticeOf<'signal'>, error: unknown): void {
-    const [, token] = notice;
+  /** @throws if the notice is malformed */
+  signal(from: Association, notice: FrameOf<'signal'>, error: unknown): void {
+    const { token } = notice;
     const apply = actionFor(notice, error, from.member.name);
     const action = (): void => {
       const hosted = this.#byToken.get(token);
@@ -126,7 +126,7 @@ export class RemoteDaemon implements Family {
     const children = [...this.#byToken.values()].filter((hosted) => from === undefined || hosted.from === from);
     const stops = children.map((hosted) => {
       hosted.orphaned = true;
-      hosted.from.notify(['leaving', hosted.token]);
+      hosted.from.notify({ kind: 'leaving', token: hosted.token });
       hosted.child.bar('/');
       hosted.child.stop(cause);
       const { address } = hosted.child;
@@ -142,7 +142,7 @@ export class RemoteDaemon implements Family {
   failed(child: Child): void {
     const { from, token, restartSignals } = this.#byChild.get(child)!;
     const [error, origin] = [this.venue.codec.thrown(child.error), child.origin];
-    this.#inOrder(() => from.notify(['failed', token, restartSignals, origin], error));
+    this.#inOrder(() => from.notify({ kind: 'failed', token, restarts: restartSignals, origin }, error));
   }
 
   ended(child: Child): void {
@@ -153,7 +153,7 @@ export class RemoteDaemon implements Family {
     if (cause !== undefined) this.stopCauses.set(token, cause);
     this.#inOrder(() => {
       removeAlias();
-      if (!orphaned) from.notify(['terminated', token], this.venue.codec.thrown(cause));
+      if (!orphaned) from.notify({ kind: 'terminated', token }, this.venue.codec.thrown(cause));
     });
   }
 
@@ -165,7 +165,7 @@ export class RemoteDaemon implements Family {
     throw new Error("a child is not its sender's");
   }
 
-  #pedigree(parent: Address, typeName: string, dispatcherId: string, mailboxId: string): Pedigree {
+  #pedigree(parent: Address, typeName: string, dispatcherId?: string, mailboxId?: string): Pedigree {
     const { catalog, thread } = this.venue;
     const type = this.#types.actors.get(typeName);
     if (this.#closed) throw new Error('its member is leaving');
@@ -179,9 +179,9 @@ export class RemoteDaemon implements Family {
   }
 
   /** An id can be any path in the config, and an error may quote the value there. So the error is only logged here. */
-  #configured<Kind extends 'dispatcher' | 'mailbox'>(kind: Kind, id: string) {
+  #configured<Kind extends 'dispatcher' | 'mailbox'>(kind: Kind, id: string | undefined) {
     try {
-      return id === '' ? undefined : (this.venue.settings[kind](id) as ReturnType<Stage['settings'][Kind]>);
+      return id === undefined ? undefined : (this.venue.settings[kind](id) as ReturnType<Stage['settings'][Kind]>);
     } catch (err) {
       this.venue.reports.log('warn', { err }, `A child of another member is refused: ${messageOf(err)}`);
       throw new Error(`its member has no usable ${kind} ${JSON.stringify(id)}. That member's log says why`);
@@ -191,7 +191,7 @@ export class RemoteDaemon implements Family {
 
 /** @throws if no parent sends such a signal */
 function actionFor(
-  [, , kind, path, number]: NoticeOf<'signal'>,
+  { signal: kind, delayMs = 0, path = '/' }: FrameOf<'signal'>,
   error: unknown,
   sender: string,
 ): (hosted: HostedChild) => void {
@@ -199,11 +199,12 @@ function actionFor(
   if (kind === 'resume') return ({ child }) => undecided(child) && child.resume();
   if (kind === 'escalated') return ({ child }) => undecided(child) && child.escalate();
   if (kind === 'stop') return ({ child }) => child.stop(error);
-  if (kind === 'hold') return ({ child }) => child.hold(number === 1);
-  if (kind === 'bar') return ({ child }) => child.bar(path === '/' ? path : remotePathPrefix(sender) + path);
-  if (kind !== 'restart' || !(number >= 0)) throw new Error('a signal is unknown');
+  if (kind === 'suspend' || kind === 'unsuspend') return ({ child }) => child.hold(kind === 'suspend');
+  if (kind === 'ancestor-stopping')
+    return ({ child }) => child.bar(path === '/' ? path : remotePathPrefix(sender) + path);
+  if (kind !== 'restart') throw new Error('a signal is unknown');
   return (hosted) => {
     hosted.restartSignals++;
-    hosted.child.restart(error, number);
+    hosted.child.restart(error, delayMs);
   };
 }

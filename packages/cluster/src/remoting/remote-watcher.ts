@@ -21,7 +21,7 @@ export class RemoteWatcher {
   }
 
   watch(token: string, fromSlot: number): void {
-    if (!this.#remoteActors.has(token)) this.#notify(['watch', token]);
+    if (!this.#remoteActors.has(token)) this.#notify({ kind: 'watch', token });
     this.#remoteActors.set(token, (this.#remoteActors.get(token) ?? new Set<number>()).add(fromSlot));
   }
 
@@ -35,7 +35,7 @@ export class RemoteWatcher {
     if (this.#localActors.has(token)) return;
     const notifyTerminated = (_: Address, cause: unknown): void => {
       this.#localActors.delete(token);
-      this.#inOrder(() => this.#notify(['ended', token], this.#stage.codec.thrown(cause)));
+      this.#inOrder(() => this.#notify({ kind: 'ended', token }, this.#stage.codec.thrown(cause)));
     };
     const watcher = { notifyTerminated };
     this.#localActors.set(token, [address, watcher]);

@@ -1,75 +1,54 @@
 /**
- * One NATS message between two members. Numbers are little-endian.
+ * A batch is one NATS message between two members. It is a MessagePack array:
  *
- *   byte 0    0xCC
- *   byte 1    the version of all that follows, frames and values too
- *   byte 2    1 if it ends in the middle of a frame
- *   byte 3    the length of the sender's id
- *   byte 4    its number, a float64; 0 if it only confirms
- *   byte 12   the number of the last batch that the sender has read from the recipient
- *   byte 20   the view of the roster that the sender has
- *   byte 28   the sender's id, and then frames
- *
- * In place of frames, number 0 may have two float64s: the number of the batch that follows, and for how many milliseconds
- * that has waited. An older release passes them over.
+ *   [wire version, sender, number, ack, view, sentAt, continues, body]
  */
-const MARK = 0xcc;
-const WIRE_VERSION = 1;
-const ID_OFFSET = 28;
+import { pack, unpack } from '@corecast/wire/msgpack';
+import { WIRE_VERSION } from '../membership/membership-table.js';
+import { boolean, bytes, count, finite, record, text } from './schema.js';
 
-export interface BatchHeader {
+export interface Batch {
+  /** The sender's member id. */
   readonly sender: string;
+  /** The sequence number, from 1. A batch that only acknowledges has 0. */
   readonly number: number;
-  readonly confirms: number;
+  /** The number of the last batch that the sender has read from the recipient. */
+  readonly ack: number;
+  /** The sender's view of the membership table. */
   readonly view: number;
+  /** The sender's clock as the batch left. The times in its frames are by the same clock. */
+  readonly sentAt: number;
+  /** Whether the body goes on in the next batch. */
   readonly continues: boolean;
-}
-
-export interface Batch extends BatchHeader {
+  /** Packed frames, or a part of them. */
   readonly body: Buffer;
 }
 
-export function headBytes(sender: string): number {
-  return ID_OFFSET + sender.length;
+const BATCH = record({
+  sender: text,
+  number: count,
+  ack: count,
+  view: count,
+  sentAt: finite,
+  continues: boolean,
+  body: bytes,
+});
+
+/** The most that a batch takes besides its sender's id and its body: four numbers of 9 bytes, and 10 bytes of markers. */
+const MAX_OVERHEAD_BYTES = 46;
+
+export function maxBodyBytes(sender: string, maxBatchBytes: number): number {
+  return maxBatchBytes - MAX_OVERHEAD_BYTES - sender.length;
 }
 
-export function writeHead(bytes: Buffer, { sender, number, confirms, view, continues }: BatchHeader): void {
-  bytes[0] = MARK;
-  bytes[1] = WIRE_VERSION;
-  bytes[2] = Number(continues);
-  bytes[3] = bytes.write(sender, ID_OFFSET, 'latin1');
-  bytes.writeDoubleLE(number, 4);
-  bytes.writeDoubleLE(confirms, 12);
-  bytes.writeDoubleLE(view, 20);
+export function packBatch(batch: Batch): Buffer {
+  return pack(BATCH.write(batch, [WIRE_VERSION]));
 }
 
-/** @throws if it is no batch of this version */
-export function readBatch({ buffer, byteOffset, length }: Uint8Array): Batch {
-  const bytes = Buffer.from(buffer, byteOffset, length);
-  if (bytes[0] !== MARK || length < 2) throw new Error('it is no batch');
-  if (bytes[1] !== WIRE_VERSION)
-    throw new Error(`it has wire version ${bytes[1]}, and this member has ${WIRE_VERSION}`);
-  const bodyOffset = ID_OFFSET + bytes[3]!;
-  if (!(length >= bodyOffset)) throw new Error('its head is cut short');
-  const [number, confirms, view] = [bytes.readDoubleLE(4), bytes.readDoubleLE(12), bytes.readDoubleLE(20)];
-  if (!(isCount(number) && isCount(confirms) && isCount(view) && bytes[2]! <= 1))
-    throw new Error('its head is damaged');
-  const sender = bytes.toString('latin1', ID_OFFSET, bodyOffset);
-  return { sender, number, confirms, view, continues: bytes[2] === 1, body: bytes.subarray(bodyOffset) };
-}
-
-export const DELAY_BYTES = 16;
-
-export function writeDelay(bytes: Buffer, number: number, ms: number): void {
-  bytes.writeDoubleLE(number, bytes.length - DELAY_BYTES);
-  bytes.writeDoubleLE(ms, bytes.length - DELAY_BYTES + 8);
-}
-
-export function readDelay(body: Buffer): { readonly number: number; readonly ms: number } | undefined {
-  const sound = body.length >= DELAY_BYTES && body.readDoubleLE(8) >= 0 && body.readDoubleLE(8) < Infinity;
-  return sound ? { number: body.readDoubleLE(0), ms: body.readDoubleLE(8) } : undefined;
-}
-
-function isCount(number: number): boolean {
-  return Number.isSafeInteger(number) && number >= 0;
+/** @throws if the bytes are not a batch of this wire version */
+export function unpackBatch(packed: Uint8Array): Batch {
+  const node = unpack(packed);
+  if (!Array.isArray(node) || typeof node[0] !== 'number') throw new Error('it is not a batch');
+  if (node[0] !== WIRE_VERSION) throw new Error(`it has wire version ${node[0]}, and this member has ${WIRE_VERSION}`);
+  return BATCH.read(node, 1);
 }

@@ -1,144 +1,164 @@
 /**
- * What a batch holds. A frame is a kind (u8), an ask's id or 0 (u32), a length (u32), and a list of values in the codec's
- * encoding. A ref is the stem of its foreign address, and a class is named by its `typeName`.
+ * All that one member can say to another. A batch's body is a MessagePack array of frames, and a frame is an array of
+ * its kind and then its fields, in the order in which they are declared here.
+ *
+ * The program's values are in payloads. A payload is a MessagePack message of its own, in which refs and classes are
+ * indexes into two lists. So a gateway can translate those lists, and pass the bytes on unread.
  */
+import { pack, unpack } from '@corecast/wire/msgpack';
 import {
-  FIND_CHILD,
-  type Method,
-  methodNamed,
-  PASSIVATE,
-  READY,
-  STOP_IN_TURN,
-  Terms,
-  UNNUMBERED,
-} from '@corecast/core/remote';
+  amount,
+  boolean,
+  bytes,
+  count,
+  finite,
+  list,
+  optional,
+  type RecordSchema,
+  record,
+  text,
+  textOrCount,
+  time,
+  type ValueOf,
+} from './schema.js';
 
-export const ASK_ID_OFFSET = 1;
-export const LENGTH_OFFSET = 5;
-export const HEAD_BYTES = 9;
+const payload = record({ bytes, refs: list(text), classKeys: list(text) });
 
-/** The recipient's stem and the method, for every `MESSAGE` until the next. */
-export const TARGET = 0;
-/** The terms of the `MESSAGE` that follows. */
-export const TERMS = 1;
-/** The arguments. */
-export const MESSAGE = 2;
-export const RESOLVE = 3;
-export const REJECT = 4;
-export const ITEM = 5;
-/** How many more items a stream may send. */
-export const CREDIT = 6;
-export const CANCEL = 7;
-/** The values of the `NOTICE` that follows. They go apart, since the recipient may lack one of their classes. */
-export const PAYLOAD = 8;
-/** One of `Notices`: its name, and then its fields. */
-export const NOTICE = 9;
-/** Asks how an ask gets on. It goes only to a member whose entry in the roster has `answersInquiries`. */
-export const INQUIRY = 10;
-/** How many milliseconds ago, at the least, the ask last made progress. A later one says it more exactly. */
-export const PROGRESS = 11;
+/** `expiresAt` and `deadline` are by the sender's clock: see `Batch.sentAt`. */
+const headers = record({
+  priority: finite,
+  expiresAt: time,
+  deadline: time,
+  timeoutMs: amount,
+  push: boolean,
+  window: count,
+  windowBytes: amount,
+  hashKey: optional(text),
+  context: optional(record({ hops: count, sender: optional(text), cause: optional(text), trace: optional(text) })),
+});
 
-/** What members say to each other besides messages, with the type of each field. A later release may append fields. */
-const NOTICES = {
-  // Of an actor, by its stem. The payload of `ended` is the cause.
-  watch: ['string'],
-  stop: ['string'],
-  ended: ['string'],
-  // Of a child on another member, by its deputy's stem. See `remoting/remote-child-proxy.ts`.
-  spawn: ['string', 'string', 'string', 'string', 'string', 'boolean'],
-  signal: ['string', 'string', 'string', 'number'],
-  spawned: ['string'],
-  refused: ['string'],
-  leaving: ['string'],
-  failed: ['string', 'number', 'optional'],
-  terminated: ['string'],
-  // A service's name, with the ref as the payload; and a topic, with the event.
-  register: ['string'],
-  deregister: ['string'],
-  event: ['string'],
-} as const;
-
-/** An `optional` field is one that older members do not send. Its reader checks it. */
-interface FieldTypes {
-  string: string;
-  number: number;
-  boolean: boolean;
-  optional: unknown;
-}
-
-type Fields<TypeRegistry> = {
-  -readonly [I in keyof TypeRegistry]: FieldTypes[TypeRegistry[I] & keyof FieldTypes];
+const ASK_FRAMES = {
+  /** `target` is a ref's token. A tell has `askId` 0. The payload is the arguments. */
+  message: record({ target: text, method: textOrCount, askId: count, payload, headers: optional(headers) }),
+  resolve: record({ askId: count, payload }),
+  reject: record({ askId: count, payload }),
+  item: record({ askId: count, payload }),
+  /** Lets a stream send more items. */
+  credit: record({ askId: count, items: count }),
+  cancel: record({ askId: count }),
+  /** Asks when an ask last made progress. `progress` may answer more than once, each time more exactly. */
+  inquiry: record({ askId: count }),
+  progress: record({ askId: count, agoMs: time }),
+  /** Does nothing but get acknowledged. */
+  ping: record({}),
 };
 
-export type Notice = {
-  [Name in keyof typeof NOTICES]: [Name, ...Fields<(typeof NOTICES)[Name]>];
-}[keyof typeof NOTICES];
+const aboutActor = record({ token: text, payload: optional(payload) });
+const aboutService = record({ service: text, payload: optional(payload) });
 
-export type NoticeOf<Name> = Extract<Notice, [Name, ...unknown[]]>;
+const NOTICES = {
+  // Death watch. The payload of `ended` is the cause.
+  watch: aboutActor,
+  stop: aboutActor,
+  ended: aboutActor,
 
-export function readNotice(values: unknown[]): Notice {
-  const [name, ...fields] = values;
-  const types: readonly string[] | undefined =
-    typeof name === 'string' && Object.hasOwn(NOTICES, name) ? NOTICES[name as Notice[0]] : undefined;
-  if (types === undefined || types.some((type, index) => type !== 'optional' && typeof fields[index] !== type)) {
-    throw new Error('a notice is unknown or ill-formed');
+  // From a parent's member to the host of its child, which is named by its proxy's token.
+  /** The payload is the error that ended the child's last life, and then the constructor's arguments. */
+  spawn: record({
+    token: text,
+    parent: text,
+    typeName: text,
+    recreated: boolean,
+    dispatcher: optional(text),
+    mailbox: optional(text),
+    payload: optional(payload),
+  }),
+  signal: record({
+    token: text,
+    signal: text,
+    delayMs: optional(amount),
+    path: optional(text),
+    payload: optional(payload),
+  }),
+
+  // From the host back to the proxy. The payload is an error, where there is one.
+  spawned: aboutActor,
+  refused: aboutActor,
+  leaving: aboutActor,
+  failed: record({ token: text, restarts: count, origin: optional(text), payload: optional(payload) }),
+  terminated: aboutActor,
+
+  // The payload is the ref, or the event.
+  register: aboutService,
+  deregister: aboutService,
+  event: record({ topic: text, payload: optional(payload) }),
+};
+
+type FramesOf<Schemas> = { [Kind in keyof Schemas]: { readonly kind: Kind } & ValueOf<Schemas[Kind]> }[keyof Schemas];
+
+export type Payload = ValueOf<typeof payload>;
+export type WireHeaders = ValueOf<typeof headers>;
+/** A frame that is not part of a message or of its answer. */
+export type Notice = FramesOf<typeof NOTICES>;
+export type Frame = FramesOf<typeof ASK_FRAMES> | Notice;
+export type FrameOf<Kind extends Frame['kind']> = Extract<Frame, { kind: Kind }>;
+
+const SCHEMAS = new Map<unknown, RecordSchema<object>>(Object.entries({ ...ASK_FRAMES, ...NOTICES }));
+
+/** The index of `target` in a message frame. It is nil if the previous message in the body has the same target. */
+const TARGET = 1;
+
+export function packFrames(frames: readonly Frame[]): Buffer {
+  let lastTarget: string | undefined;
+  return pack(
+    frames.map((frame) => {
+      const node = SCHEMAS.get(frame.kind)!.write(frame, [frame.kind]);
+      if (frame.kind !== 'message') return node;
+      if (frame.target === lastTarget) node[TARGET] = null;
+      lastTarget = frame.target;
+      return node;
+    }),
+  );
+}
+
+/** Returns an error in the place of each frame that is malformed. @throws if the body is not a list */
+export function unpackFrames(body: Buffer): Iterable<Frame | Error> {
+  const nodes = unpack(body);
+  if (!Array.isArray(nodes)) throw new Error('its body is not a list of frames');
+  return readFrames(nodes);
+}
+
+function* readFrames(nodes: unknown[]): Generator<Frame | Error> {
+  let lastTarget: unknown;
+  for (const node of nodes) {
+    if (Array.isArray(node) && node[0] === 'message') lastTarget = node[TARGET] ??= lastTarget;
+    yield readFrame(node);
   }
-  return values as Notice;
 }
 
-/** The only ones of corecast's own that another member can send. They go by their index, which no name can be. */
-const REQUESTS: readonly Method[] = [READY, STOP_IN_TURN, FIND_CHILD, PASSIVATE];
-/** A numbered name is kept for ever. */
-const MAX_NUMBERED_LENGTH = 256;
-
-export function writeMethod(method: Method): string | number {
-  return REQUESTS.includes(method) ? REQUESTS.indexOf(method) : method.name;
-}
-
-export function readMethod(written: unknown): Method {
-  if (typeof written === 'string' && written.length > MAX_NUMBERED_LENGTH) return { id: UNNUMBERED, name: written };
-  const method = typeof written === 'string' ? methodNamed(written) : typeof written === 'number' && REQUESTS[written];
-  if (!method) throw new Error('a method is ill-formed');
-  return method;
-}
-
-/** What a message carries of the context that it was sent in. */
-export interface Context {
-  readonly sender: string | undefined;
-  readonly cause: string | undefined;
-  readonly hops: number;
-  readonly trace: string | undefined;
-}
-
-/** Undefined if they are only a sample's, which is timed on this member. A ttl and a deadline go as the time left. */
-export function writeTerms(terms: Terms, awaited: boolean, now: number): unknown[] | undefined {
-  const { priority, expiresAt, window, hashKey, postmark, windowBytes, timeoutMs } = terms;
-  // A broadcast's copy is still wanted after its deadline, which the other member would not know.
-  const deadline = terms.broadcast ? Infinity : terms.deadline;
-  const push = terms.push && awaited;
-  const list = [priority, expiresAt - now, push, window, hashKey];
-  const context = postmark?.hops === undefined ? undefined : postmark;
-  const limited = windowBytes !== Infinity || deadline !== Infinity;
-  if (context !== undefined || limited) {
-    const traced = [...list, context?.hops, context?.sender, context?.cause, context?.trace];
-    return limited ? [...traced, [windowBytes, timeoutMs, deadline - now]] : traced;
+function readFrame(node: unknown): Frame | Error {
+  const kind = Array.isArray(node) ? node[0] : undefined;
+  const schema = SCHEMAS.get(kind);
+  if (schema === undefined) return new Error('a frame is of no known kind');
+  try {
+    const frame: { kind?: unknown } = schema.read(node, 1);
+    frame.kind = kind;
+    return frame as Frame;
+  } catch (error) {
+    return new Error(`a ${kind} frame is ill-formed: ${(error as Error).message}`);
   }
-  return priority === 0 && expiresAt === Infinity && !push && window === 0 && hashKey === undefined ? undefined : list;
 }
 
-export function readTerms(values: unknown[], now: number): [Terms, Context | undefined] {
-  const [priority, ttl, push, window, hashKey, hops, sender, cause, trace, limits] = values;
-  const [windowBytes = Infinity, timeoutMs = Infinity, leftMs = Infinity] = Array.isArray(limits) ? limits : [];
-  const sound =
-    Number.isFinite(priority) &&
-    [ttl, leftMs].every((ms) => typeof ms === 'number' && !Number.isNaN(ms)) &&
-    [windowBytes, timeoutMs].every((limit) => typeof limit === 'number' && limit >= 0) &&
-    typeof push === 'boolean' &&
-    !(push && window !== 0) &&
-    [window, hops ?? 0].every((count) => Number.isSafeInteger(count) && (count as number) >= 0) &&
-    [hashKey, sender, cause, trace].every((text) => text === undefined || typeof text === 'string');
-  if (!sound) throw new Error("a message's terms are ill-formed");
-  const terms = Object.assign(new Terms(), { priority, expiresAt: now + (ttl as number), push, window, hashKey });
-  Object.assign(terms, { windowBytes, timeoutMs, deadline: now + leftMs });
-  return [terms, typeof hops === 'number' ? ({ sender, cause, hops, trace } as Context) : undefined];
+/** A guess at what a frame takes besides its payload. */
+const FRAME_BYTES = 32;
+
+export function payloadOf(frame: Frame): Payload | undefined {
+  return 'payload' in frame ? frame.payload : undefined;
+}
+
+/** About how many bytes the frame takes when packed. */
+export function estimateBytes(frame: Frame): number {
+  const payload = payloadOf(frame);
+  if (payload === undefined) return FRAME_BYTES;
+  return payload.refs.reduce((sum, token) => sum + token.length, FRAME_BYTES + payload.bytes.length);
 }

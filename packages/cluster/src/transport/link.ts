@@ -1,32 +1,32 @@
 /**
- * Frames to and from one other member, in order and at most once.
+ * Carries frames to and from one other member, in order and at most once.
  *
- * NATS drops what it cannot deliver at once: while a client reconnects, or when one falls behind. A lost stop or item of
- * a stream would not show as a timeout, but as a wrong result. So batches are numbered, a member reads only the next in
- * line, and the sender keeps each until it is confirmed. That also keeps a flood within what the server will buffer.
+ * NATS drops what it cannot deliver at once: while a client reconnects, or when one falls behind. A lost stop or stream
+ * item would not show as a timeout, but as a wrong result. So batches are numbered, a member reads only the next in
+ * sequence, and the sender keeps each until it is acknowledged. A window keeps a flood within what the server buffers.
  *
- * A numbered batch must be delivered. So while batches wait for the window, an ask is not put into one but queued, and
- * can be taken back if its asker gives up. All that follows it queues behind it.
+ *   write ─► queue ─► open frames ─► numbered batches ─► NATS
  *
- * A ttl travels as the time left when it was written. So a batch that holds one, and is sent late or again, is preceded
- * by how long it has waited.
+ * A numbered batch must be delivered. So while batches wait for the window, an ask goes into the queue, from where it
+ * can be withdrawn if its asker gives up. Later frames queue behind it. While the queue is empty, frames bypass it.
  */
 import type { Cancel, Clock } from '@corecast/core/remote';
-import { type Batch, DELAY_BYTES, headBytes, readDelay, writeDelay, writeHead } from './batch.js';
-import { type Chunk, SendQueue, timesDiffer } from './send-queue.js';
+import { type Batch, maxBodyBytes, packBatch } from './batch.js';
+import { estimateBytes, type Frame, packFrames, payloadOf } from './frames.js';
 
 /** A batch is sent at the end of the present task, or at this size. A guess. */
 const BATCH_BYTES = 64 * 1024;
-/** Unconfirmed. The server gives up on a client at 64 MiB, which several members may be filling at once. */
+/** The most that is sent but unacknowledged. The server drops a client at 64 MiB, which several members may be filling. */
 const WINDOW_BYTES = 2 * 1024 * 1024;
-/** How long a confirmation waits for a batch to go with. */
-const CONFIRM_MS = 10;
+/** How long an acknowledgement waits for a batch to travel with. */
+const ACK_DELAY_MS = 10;
 /** Far above a round trip. Only one batch is sent again at first, so being early costs little. */
 const RESEND_MS = 250;
-/** The times of frames with a ttl are rounded up to this, so that many share a batch. */
-const TIME_STEP_MS = 20;
-/** Above the highest `max-message-size`. */
-const MAX_FRAME_BYTES = 257 * 1024 * 1024;
+/** The most that the parts of one body may add up to. It is above the highest `max-message-size`. */
+const MAX_BODY_BYTES = 257 * 1024 * 1024;
+/** About how much memory a queued frame takes besides its bytes. */
+const QUEUED_OVERHEAD_BYTES = 400;
+const NO_BODY: Part = { body: Buffer.alloc(0), continues: false };
 
 /** What a link needs from NATS. */
 export interface Network {
@@ -42,216 +42,176 @@ export interface LinkOptions {
   readonly recipient: string;
   /** The view of the membership table that this member has now. */
   view(): number;
-  /** Receives whole frames. */
-  read(frames: Buffer): void;
+  /** Receives a whole body, and what to add to a time in it to get the time by this member's clock. */
+  read(body: Buffer, clockOffset: number): void;
 }
 
-interface Kept {
-  readonly bytes: Buffer;
-  readonly continues: boolean;
-  /** When its frames with a ttl were written, if it has any. */
-  readonly timedAt?: number | undefined;
-}
+type Part = Pick<Batch, 'body' | 'continues'>;
+
+/** A frame, or a callback that is due once the frames before it have left the queue. */
+type Queued = Frame | (() => void);
 
 export class Link {
-  /** When the other end last confirmed something new. */
+  /** When the other end last acknowledged something new. */
   lastAckAt = -Infinity;
-  /** While frames are being read: how long those with a ttl have waited at the other end. */
-  delayMs = 0;
-  /** For a frame that holds a ttl. */
-  readonly timed = { write: (frame: Buffer, length: number): void => this.#writeTimed(frame, length) };
-  readonly #queue = new SendQueue();
-  #keptBytes = 0;
   readonly #options: LinkOptions;
-  readonly #headBytes: number;
-  readonly #open: Buffer;
-  #openLength: number;
-  #openTimedAt: number | undefined;
-  #sealDue = false;
-  /** By number, from `#confirmed + 1` to `#sealed`. */
-  readonly #kept = new Map<number, Kept>();
-  #sealed = 0;
-  #sent = 0;
-  #confirmed = 0;
-  #inFlightBytes = 0;
-  #waiters: { readonly number: number; readonly resolve: () => void }[] = [];
-  #cancelResend: Cancel | undefined;
-  /** Whether it has sent one batch again, and waits to hear of it before it sends more. */
-  #probing = false;
-  #received = 0;
-  #delay: ReturnType<typeof readDelay>;
-  #bytesToConfirm = 0;
-  #cancelConfirm: Cancel | undefined;
-  #parts: Buffer[] = [];
-  #partsBytes = 0;
+  readonly #maxBodyBytes: number;
   #closed = false;
+
+  // Sending. Batches up to `#acked` have arrived, those up to `#sent` are in flight, and those up to `#sealed` wait.
+  /** Each entry with the memory that it takes. */
+  readonly #queue = new Map<Queued, number>();
+  #queuedBytes = 0;
+  #open: Frame[] = [];
+  #openBytes = 0;
+  #sealScheduled = false;
+  readonly #unacked = new Map<number, Part>();
+  #unackedBytes = 0;
+  #inFlightBytes = 0;
+  #acked = 0;
+  #sent = 0;
+  #sealed = 0;
+  readonly #waiters: { readonly number: number; readonly resolve: () => void }[] = [];
+  #cancelResend: Cancel | undefined;
+  /** Whether one batch has been sent again, and no more are sent until it is acknowledged. */
+  #probing = false;
+
+  // Receiving.
+  #received = 0;
+  #bytesToAck = 0;
+  #cancelAck: Cancel | undefined;
+  readonly #parts: Buffer[] = [];
+  #partsBytes = 0;
 
   constructor(options: LinkOptions) {
     this.#options = options;
-    this.#openLength = this.#headBytes = headBytes(options.sender);
-    this.#open = Buffer.allocUnsafeSlow(Math.min(BATCH_BYTES, options.network.maxPayload));
+    this.#maxBodyBytes = maxBodyBytes(options.sender, Math.min(BATCH_BYTES, options.network.maxPayload));
   }
 
-  /** Written and not confirmed. */
+  /** What has been written and not yet acknowledged. */
   get backlogBytes(): number {
-    return this.#keptBytes + this.#queue.bytes;
+    return this.#unackedBytes + this.#queuedBytes;
   }
 
-  /** Whether a frame that is written now has to wait. */
+  /** Whether batches are waiting for the window. */
   get congested(): boolean {
     return this.#sent < this.#sealed && !this.#closed;
   }
 
-  write(frame: Buffer, length: number): void {
+  write(frame: Frame): void {
     if (this.#closed) return;
-    if (this.#queue.isEmpty) this.#append(frame, length);
-    else this.#queue.write(frame, length, undefined);
+    if (this.#queue.size === 0) this.#append(frame);
+    else this.enqueue(frame);
   }
 
-  #writeTimed(frame: Buffer, length: number): void {
-    if (this.#closed) return;
-    if (this.#queue.isEmpty) this.#appendTimed(frame, length, this.#time());
-    else this.#queue.write(frame, length, this.#time());
+  /** Writes to a congested link. Returns the frame as queued, which can be withdrawn for as long as it waits. */
+  enqueue(frame: Frame): Frame {
+    const queued = withOwnMemory(frame);
+    const bytes = estimateBytes(queued) + QUEUED_OVERHEAD_BYTES;
+    this.#queue.set(queued, bytes);
+    this.#queuedBytes += bytes;
+    return queued;
   }
 
-  /** For a congested link. The frames can be withdrawn for as long as they wait. */
-  enqueue(frames: readonly Buffer[], hasTtl = false): Chunk {
-    const chunk = this.#queue.add(frames.reduce((sum, { length }) => sum + length, 0));
-    for (const frame of frames) chunk.length += frame.copy(chunk.bytes, chunk.length);
-    if (hasTtl) chunk.timedAt = this.#time();
-    return chunk;
+  isQueued(frame: Frame): boolean {
+    return this.#queue.has(frame);
   }
 
-  isQueued(chunk: Chunk): boolean {
-    return this.#queue.has(chunk);
-  }
-
-  /** False means that it is too late. */
-  withdraw(chunk: Chunk): boolean {
-    return this.#queue.delete(chunk);
-  }
-
-  #time(): number {
-    return Math.ceil(this.#options.clock.now() / TIME_STEP_MS) * TIME_STEP_MS;
-  }
-
-  #appendTimed(frame: Buffer, length: number, timedAt: number | undefined): void {
-    if (timesDiffer(this.#openTimedAt, timedAt)) this.#seal(false);
-    this.#append(frame, length);
-    // A frame in parts is read with its last.
-    this.#openTimedAt ??= timedAt;
-  }
-
-  #append(frame: Buffer, length: number): void {
-    const open = this.#open;
-    if (this.#openLength + length > open.length) this.#seal(false);
-    for (let offset = 0; offset < length; ) {
-      if (offset > 0) this.#seal(true);
-      const copied = copy(
-        frame,
-        offset,
-        Math.min(length - offset, open.length - this.#openLength),
-        open,
-        this.#openLength,
-      );
-      offset += copied;
-      this.#openLength += copied;
-    }
-    if (this.#sealDue) return;
-    this.#sealDue = true;
-    queueMicrotask(this.#sealSoon);
+  /** Returns false if it has already left the queue. */
+  withdraw(queued: Queued): boolean {
+    this.#queuedBytes -= this.#queue.get(queued) ?? 0;
+    return this.#queue.delete(queued);
   }
 
   /** Resolves once the other member has read all that has been written so far, or the link has closed. */
   delivered(): Promise<void> {
-    if (this.#queue.isEmpty) return this.#batchesDelivered();
-    return new Promise((resolve) => this.#queue.add(0, () => resolve(this.#batchesDelivered())));
-  }
-
-  #batchesDelivered(): Promise<void> {
-    this.#seal(false);
-    if (this.#closed || this.#confirmed === this.#sealed) return Promise.resolve();
-    return new Promise((resolve) => this.#waiters.push({ number: this.#sealed, resolve }));
+    if (this.#queue.size === 0) return this.#batchesDelivered();
+    return new Promise((resolve) => this.#queue.set(() => resolve(this.#batchesDelivered()), 0));
   }
 
   /** @throws if the batch cannot be from the other end of this link */
-  receive({ number, confirms, continues, body }: Batch): void {
+  receive(batch: Batch): void {
+    const { number, ack, body } = batch;
     if (this.#closed) return;
-    if (confirms > this.#sealed) throw new Error('it confirms what was never sent');
-    if (confirms > this.#confirmed) this.#release(confirms);
-    if (number === 0) {
-      this.#delay = readDelay(body);
-      return;
-    }
-    this.delayMs = this.#delay?.number === number ? this.#delay.ms : 0;
-    const next = number === this.#received + 1;
-    if (next) this.#received = number;
-    // One that is out of line shows that the sender has not heard how far this end has got.
-    this.#bytesToConfirm += body.length + 1;
-    if (this.#bytesToConfirm >= WINDOW_BYTES / 4) this.acknowledge();
-    else this.#cancelConfirm ??= this.#options.clock.after(CONFIRM_MS, this.#confirmSoon);
-    if (next) this.#assemble(body, continues);
+    if (ack > this.#sealed) throw new Error('it acknowledges what was never sent');
+    if (ack > this.#acked) this.#release(ack);
+    if (number === 0) return;
+    const isNext = number === this.#received + 1;
+    if (isNext) this.#received = number;
+    // A batch that is out of sequence is acknowledged too, since its sender has not heard how far this end has got.
+    this.#bytesToAck += body.length + 1;
+    if (this.#bytesToAck >= WINDOW_BYTES / 4) this.acknowledge();
+    else this.#cancelAck ??= this.#options.clock.after(ACK_DELAY_MS, this.#onAckTimer);
+    if (isNext) this.#assemble(batch);
   }
 
+  /** Sends any acknowledgement that is due, without waiting for a batch to travel with. */
   acknowledge(): void {
-    if (this.#bytesToConfirm > 0) this.#publish(0, { bytes: Buffer.allocUnsafe(this.#headBytes), continues: false });
+    if (this.#bytesToAck > 0) this.#publish(0, NO_BODY);
   }
 
   close(): void {
     this.#closed = true;
-    this.#bytesToConfirm = this.#keptBytes = 0;
-    this.#kept.clear();
-    for (const { onTurn } of this.#queue.take(() => true)) onTurn?.();
+    this.#bytesToAck = this.#unackedBytes = 0;
+    this.#unacked.clear();
+    this.#drainQueue();
+    this.#open = [];
     this.#cancelResend?.();
-    this.#cancelConfirm?.();
+    this.#cancelAck?.();
     for (const { resolve } of this.#waiters.splice(0)) resolve();
   }
 
-  readonly #sealSoon = (): void => {
-    this.#sealDue = false;
-    this.#seal(false);
-  };
+  #append(frame: Frame): void {
+    const bytes = estimateBytes(frame);
+    if (this.#openBytes + bytes > this.#maxBodyBytes) this.#seal();
+    this.#open.push(frame);
+    this.#openBytes += bytes;
+    if (this.#openBytes >= this.#maxBodyBytes) this.#seal();
+    if (this.#sealScheduled) return;
+    this.#sealScheduled = true;
+    queueMicrotask(() => {
+      this.#sealScheduled = false;
+      this.#seal();
+    });
+  }
 
-  readonly #confirmSoon = (): void => {
-    this.#cancelConfirm = undefined;
-    this.acknowledge();
-  };
-
-  #seal(continues: boolean): void {
-    if (this.#openLength === this.#headBytes || this.#closed) return;
-    const bytes = Buffer.allocUnsafe(this.#openLength);
-    copy(this.#open, 0, bytes.length, bytes, 0);
-    this.#openLength = this.#headBytes;
-    this.#kept.set(++this.#sealed, { bytes, continues, timedAt: this.#openTimedAt });
-    this.#openTimedAt = undefined;
-    this.#keptBytes += bytes.length;
+  /** Packs the open frames into one body, and numbers as many batches as that needs. */
+  #seal(): void {
+    if (this.#open.length === 0 || this.#closed) return;
+    const body = packFrames(this.#open);
+    this.#open = [];
+    this.#openBytes = 0;
+    for (let start = 0; start < body.length; start += this.#maxBodyBytes) {
+      const end = start + this.#maxBodyBytes;
+      this.#unacked.set(++this.#sealed, { body: body.subarray(start, end), continues: end < body.length });
+    }
+    this.#unackedBytes += body.length;
     this.#sendWindow();
+  }
+
+  #batchesDelivered(): Promise<void> {
+    this.#seal();
+    if (this.#closed || this.#acked === this.#sealed) return Promise.resolve();
+    return new Promise((resolve) => this.#waiters.push({ number: this.#sealed, resolve }));
   }
 
   #sendWindow(): void {
     while (this.#sent < this.#sealed && this.#inFlightBytes < WINDOW_BYTES && !this.#probing) this.#sendNext();
-    if (this.#cancelResend === undefined && this.#confirmed < this.#sealed) this.#resendUnlessPast(this.#confirmed);
+    if (this.#cancelResend === undefined && this.#acked < this.#sealed) this.#startResendTimer();
   }
 
   #sendNext(): void {
-    const batch = this.#kept.get(++this.#sent)!;
-    this.#inFlightBytes += batch.bytes.length;
-    if (batch.timedAt !== undefined) this.#publishDelay(this.#sent, this.#options.clock.now() - batch.timedAt);
-    this.#publish(this.#sent, batch);
+    const part = this.#unacked.get(++this.#sent)!;
+    this.#inFlightBytes += part.body.length;
+    this.#publish(this.#sent, part);
   }
 
-  #publishDelay(number: number, ms: number): void {
-    if (ms <= 0) return;
-    const bytes = Buffer.allocUnsafe(this.#headBytes + DELAY_BYTES);
-    writeDelay(bytes, number, ms);
-    this.#publish(0, { bytes, continues: false });
-  }
-
-  #resendUnlessPast(confirmed: number): void {
+  #startResendTimer(): void {
+    const acked = this.#acked;
     this.#cancelResend = this.#options.clock.after(RESEND_MS, () => {
       this.#cancelResend = undefined;
-      if (this.#confirmed === confirmed) {
-        this.#sent = confirmed;
+      if (this.#acked === acked) {
+        this.#sent = acked;
         this.#inFlightBytes = 0;
         this.#probing = true;
         this.#sendNext();
@@ -260,52 +220,59 @@ export class Link {
     });
   }
 
-  #release(confirms: number): void {
-    while (this.#confirmed < confirms) {
-      const { length } = this.#kept.get(++this.#confirmed)!.bytes;
-      this.#kept.delete(this.#confirmed);
-      this.#keptBytes -= length;
-      if (this.#confirmed <= this.#sent) this.#inFlightBytes -= length;
+  #release(ack: number): void {
+    while (this.#acked < ack) {
+      const { length } = this.#unacked.get(++this.#acked)!.body;
+      this.#unacked.delete(this.#acked);
+      this.#unackedBytes -= length;
+      if (this.#acked <= this.#sent) this.#inFlightBytes -= length;
     }
-    this.#sent = Math.max(this.#sent, confirms);
+    this.#sent = Math.max(this.#sent, ack);
     this.#probing = false;
     this.lastAckAt = this.#options.clock.now();
-    while (this.#waiters.length > 0 && this.#waiters[0]!.number <= confirms) this.#waiters.shift()!.resolve();
+    while (this.#waiters.length > 0 && this.#waiters[0]!.number <= ack) this.#waiters.shift()!.resolve();
     this.#sendWindow();
-    for (const { bytes, length, timedAt, onTurn } of this.#queue.take(() => !this.congested)) {
-      if (onTurn === undefined) this.#appendTimed(bytes, length, timedAt);
-      else onTurn();
+    this.#drainQueue();
+  }
+
+  #drainQueue(): void {
+    for (const queued of this.#queue.keys()) {
+      if (this.congested) return;
+      this.withdraw(queued);
+      if (typeof queued === 'function') queued();
+      else this.#append(queued);
     }
   }
 
-  #publish(number: number, { bytes, continues }: Kept): void {
-    const { network, sender, recipient, view } = this.#options;
-    writeHead(bytes, { sender, number, confirms: this.#received, view: view(), continues });
-    this.#bytesToConfirm = 0;
-    network.publish(recipient, bytes);
+  #publish(number: number, { body, continues }: Part): void {
+    const { clock, network, sender, recipient, view } = this.#options;
+    const batch = { sender, number, ack: this.#received, view: view(), sentAt: clock.now(), continues, body };
+    this.#bytesToAck = 0;
+    network.publish(recipient, packBatch(batch));
   }
 
-  #assemble(body: Buffer, continues: boolean): void {
-    if (!continues && this.#partsBytes === 0) {
-      this.#options.read(body);
-      return;
-    }
+  readonly #onAckTimer = (): void => {
+    this.#cancelAck = undefined;
+    this.acknowledge();
+  };
+
+  #assemble({ body, continues, sentAt }: Batch): void {
     this.#partsBytes += body.length;
-    const fits = this.#partsBytes <= MAX_FRAME_BYTES;
+    const fits = this.#partsBytes <= MAX_BODY_BYTES;
     if (fits) this.#parts.push(body);
     if (continues) return;
     const parts = this.#parts.splice(0);
     this.#partsBytes = 0;
-    if (!fits) throw new Error('a frame is too large');
-    this.#options.read(Buffer.concat(parts));
+    if (!fits) throw new Error('its frames are too large');
+    this.#options.read(parts.length === 1 ? body : Buffer.concat(parts), this.#options.clock.now() - sentAt);
   }
 }
 
-/** Up to about this length a loop is cheaper than the call into Node. A guess. */
-const LOOPED_BYTES = 64;
-
-function copy(from: Buffer, offset: number, length: number, to: Buffer, at: number): number {
-  if (length > LOOPED_BYTES) return from.copy(to, at, offset, offset + length);
-  for (let index = 0; index < length; index++) to[at + index] = from[offset + index]!;
-  return length;
+/** A payload that is a view of a larger buffer, such as Node's pool, would keep all of that in memory while it waits. */
+function withOwnMemory(frame: Frame): Frame {
+  const payload = payloadOf(frame);
+  if (payload === undefined || payload.bytes.length === payload.bytes.buffer.byteLength) return frame;
+  const bytes = Buffer.allocUnsafeSlow(payload.bytes.length);
+  bytes.set(payload.bytes);
+  return { ...frame, payload: { ...payload, bytes } } as Frame;
 }
