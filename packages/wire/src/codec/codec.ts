@@ -1,16 +1,15 @@
 import type { LoadedClass } from '../values/classes.js';
 import type { CodecHost, CodecLimits } from '../values/host.js';
-import { Deferred, findClasses, missingClass } from '../values/loading.js';
+import { Deferred, findClasses } from '../values/loading.js';
 import { movedBytes } from '../values/sizes.js';
 import { Thrown } from '../values/thrown.js';
 import { holdsMark } from '../values/transfer.js';
-import { audit } from './audit.js';
 import { Copier, uncopiedLength } from './copier.js';
 import { classKeysOf, Decoder } from './decoder.js';
 import { Encoder } from './encoder.js';
 import { Loopback } from './loopback.js';
 import { type Packet, Source } from './packet.js';
-import { isOneNumber, readScalar, writeScalars } from './scalars.js';
+import { readScalar, writeScalars } from './scalars.js';
 
 /**
  * Encodes a message's values for another thread, or copies them. They arrive equal, or are refused with `Unsendable`.
@@ -63,19 +62,6 @@ export class Codec {
     const copy = new Source(new Uint8Array(source.bytes.subarray(offset, offset + needed.byteLength)).buffer);
     this.lastBytes = needed.byteLength + movedBytes(attachments ?? []);
     return new Deferred(classes.then((loaded) => this.#decode(copy, 0, attachments, loaded)));
-  }
-
-  /**
-   * For bytes from another process. It loads no class, and throws unless they are one whole message.
-   * @param missing says why a class that the host lacks is needed in vain
-   */
-  decodeForeign(source: Source, offset: number, byteLength: number, missing: (key: string) => unknown): unknown[] {
-    this.lastBytes = 0;
-    if (isOneNumber(source.view, offset, byteLength)) return readScalar(source.view, offset)!;
-    audit(source, offset, byteLength);
-    const keys = classKeysOf(source, offset)?.keys;
-    const classes = keys?.map((key) => this.#host.classFor(key) ?? missingClass(key, missing));
-    return this.#decode(source, offset, undefined, classes);
   }
 
   #decode(source: Source, offset: number, attachments?: readonly unknown[], classes?: LoadedClass[]): unknown[] {

@@ -35,13 +35,6 @@ export function writeScalars(values: readonly unknown[], packet: Packet, maxByte
   return true;
 }
 
-/** Whether the bytes are exactly a message of one number, and so need no audit. */
-export function isOneNumber(view: DataView, offset: number, byteLength: number): boolean {
-  const tag = byteLength === 10 ? Tag.Int32 : byteLength === 14 ? Tag.Float64 : undefined;
-  if (tag === undefined) return false;
-  return view.getUint32(offset, true) === 0 && view.getUint8(offset + 4) === 1 && view.getUint8(offset + 5) === tag;
-}
-
 /** Returns undefined if the message needs the decoder. */
 export function readScalar(view: DataView, offset: number): unknown[] | undefined {
   const count = view.getUint8(offset + 4);

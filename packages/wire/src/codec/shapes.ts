@@ -86,9 +86,6 @@ export class IncomingShape {
 
   constructor(bytes: Buffer, offset: number, wordCount: number) {
     this.keys = JSON.parse(bytes.toString('utf8', offset, offset + wordCount * 8));
-    if (!(Array.isArray(this.keys) && this.keys.every((key) => typeof key === 'string'))) {
-      throw new SyntaxError("A record's keys are no list of strings");
-    }
     this.words = wordsOf(bytes, offset, wordCount);
   }
 
