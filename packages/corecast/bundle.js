@@ -17,12 +17,12 @@ const ENTRIES = [
   'corecast/src/inspector.ts',
   'corecast/src/persistence.ts',
   'corecast/src/testkit.ts',
-  'corecast/src/seams.ts',
+  'corecast/src/internal.ts',
   'corecast/src/cli.ts',
   // The runtime loads these by URL, so each must be a file of its own.
-  'core/src/threads/worker-entry.ts',
-  'core/src/threads/import-hooks.ts',
-  'core/src/tasks/task-entry.ts',
+  'core/src/node/worker-entry.ts',
+  'core/src/loading/import-hooks.ts',
+  'core/src/extensions/tasks/task-entry.ts',
   'persistence/src/journal-entry.ts',
 ].map(inPackages);
 

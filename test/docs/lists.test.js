@@ -25,8 +25,8 @@ const sections = [
 ];
 
 test.for([
-  ['error code', 'actors', found(/(?:Error|super)\(\s*'([A-Z]+(?:_[A-Z]+)*)',/g)],
-  ['topic', 'actors', namesIn(/const BUILT_IN: Record<keyof Topics, true> = \{(.*?)\}/s)],
+  ['error code', 'actors', found(/(?:Error\(\s*|super\(\s*|code(?:: string)? = )'([A-Z]+(?:_[A-Z]+)*)'[,;]/g)],
+  ['topic', 'actors', namesIn(/const BUILT_IN_TOPICS: Record<keyof Topics, true> = \{(.*?)\}/s)],
   ["dead letter's reason", 'actors', found(/deadLetter\(\w+, '([a-z-]+)'/g)],
   ['shutdown phase', 'threads', namesIn(/const SHUTDOWN_PHASES = \[(.*?)\]/s)],
   ['section of reference.conf', 'configuration', sections.filter((key) => key !== 'actor')],

@@ -1,6 +1,6 @@
 import { OverloadedError, oneForOne } from 'corecast';
 import { describe, expect, test } from 'vitest';
-import { engineOf } from '../../packages/corecast/dist/seams.js';
+import { implOf } from '../../packages/corecast/dist/internal.js';
 import { outcomeOf, range, states } from '../fixtures/helpers.js';
 import { scenario, threadedScenario } from '../fixtures/simulated-processors.js';
 import { listen, ownSystem, rejectionOf, runProgram } from '../fixtures/system.js';
@@ -36,7 +36,7 @@ describe('the memory of waiting messages', () => {
         expect(done).toEqual(range(done.length));
         expect(dead).toHaveLength(201 - done.length);
         expect(await flooded.ask.work('again', KiB(20))).toBe('again');
-        expect(engineOf(kit.system).stage.census().mailboxBytes).toBe(0);
+        expect(implOf(kit.system).runtime.tableSizes().mailboxBytes).toBe(0);
       },
       SMALL,
     );
@@ -209,7 +209,7 @@ describe("a broadcast's losing asks", () => {
         const both = system.group([await spawn(), await spawnBusy()], { router: 'broadcast' });
         await Promise.all(range(10).map((item) => both.with(options).ask.work(item)));
         await kit.advance(30_000);
-        expect(engineOf(system).stage.census().asks).toBe(0);
+        expect(implOf(system).runtime.tableSizes().asks).toBe(0);
         expect((await system.stats()).mailboxes).toEqual([]);
       },
     );
@@ -288,11 +288,11 @@ test('events for a thread that does not read them are bounded, and their loss is
   const flood = (send) => range(1000).map(() => send(KiB(10)));
   expect(() => flood((value) => system.events.publish('news', value))).toThrow(OverloadedError);
   flood((value) => stopped.tell.take(value));
-  expect(engineOf(system).stage.peers.switchboard.backlogBytes).toBeLessThan(2.1 * 2 ** 20);
+  expect(implOf(system).runtime.peers.poller.backlogBytes).toBeLessThan(2.1 * 2 ** 20);
 
   note(timeline, 'release');
   await released;
-  await engineOf(system).stage.whenIdle();
+  await implOf(system).runtime.whenIdle();
   stopped.tell.take();
   expect((await logs.find(({ fields }) => fields.dropped)).fields.dropped).toBeGreaterThan(800);
 });

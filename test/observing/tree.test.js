@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { engineOf } from '../../packages/corecast/dist/seams.js';
+import { implOf } from '../../packages/corecast/dist/internal.js';
 import { Observed } from '../fixtures/actors/observed.js';
 import { times } from '../fixtures/helpers.js';
 import { ownKit } from '../fixtures/simulation.js';
@@ -7,7 +7,7 @@ import { ownSystem } from '../fixtures/system.js';
 import { createTimeline, note, until } from '../fixtures/timeline.js';
 import { classOf, freshStats } from './fixtures/stats.js';
 
-const treeOf = (system, query) => engineOf(system).observatory.tree({ limit: 100, ...query });
+const treeOf = (system, query) => implOf(system).statsCollector.tree({ limit: 100, ...query });
 const pathsIn = ({ actors }) => actors.map(({ actor }) => actor);
 
 test.each([1, 7, 25, 26])('pages of %i list each child once, in the order of spawning', async (limit) => {

@@ -63,7 +63,7 @@ export async function startNats({ config = '', jetstream = true } = {}) {
     url: `nats://127.0.0.1:${port}`,
     start,
     stop,
-    /** While it is stopped: loses all that JetStream has stored. */
+    /** Deletes all that JetStream has stored. The server must be stopped. */
     wipe: () => rmSync(store, { recursive: true, force: true }),
     async close() {
       await stop();
@@ -82,7 +82,7 @@ export async function startNatsCluster(size) {
   return Promise.all(ports.map((port) => startNats({ config: configOf(port) })));
 }
 
-/** A way to a server that can be cut. Like a failed network it then goes silent, and closes nothing. */
+/** A proxy for a server, which can be cut. Like a failed network it then goes silent, and closes nothing. */
 export async function startProxy({ port }) {
   const sockets = new Set();
   let cut = false;
@@ -114,7 +114,7 @@ export async function startProxy({ port }) {
       cut = true;
     },
     /** The connections so far have lost bytes, and so must end. */
-    mend() {
+    restore() {
       dropAll();
       cut = false;
     },

@@ -39,14 +39,14 @@ test('a seed replays a whole run', async () => {
 describe('the checks notice a main thread that', () => {
   const without = (part, method) => (runtime) => Object.assign(runtime[part], { [method]() {} });
   const ignoring = (kind) => (runtime) => {
-    const note = runtime.note.bind(runtime);
-    runtime.note = (message, ...rest) => message.kind === kind || note(message, ...rest);
+    const receive = runtime.receiveControl.bind(runtime);
+    runtime.receiveControl = (message, ...rest) => message.kind === kind || receive(message, ...rest);
   };
 
   test.each([
-    ['leaves asks to a dead thread open', without('asks', 'rejectWhere'), /has not settled/],
+    ['leaves asks to a dead thread open', without('peers', 'rejectAsks'), /has not settled/],
     ['does not watch again after a death', without('watches', 'renew'), /was not told/],
-    ['keeps its orphans', (runtime) => Object.assign(runtime.directory, { outlive: () => [] }), /outlives|orphan/],
+    ['keeps its orphans', (runtime) => Object.assign(runtime.directory, { createdBy: () => [] }), /outlives|orphan/],
     ['swallows dead letters', ignoring('event'), /unaccounted for/],
     ['does not hear that a child is stopping', ignoring('stopping'), /built anew after its stop/],
     ['leaks stopped actors', without('placement', 'vacate'), /tables have grown/],

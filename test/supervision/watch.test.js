@@ -74,11 +74,12 @@ describe('a watcher', () => {
       await spawn(undefined, 'watcher', { on: 't1' }),
       await spawn(undefined, 'host', { on: 't2' }),
     ];
-    // One random tree in thousands has a thread fall this far behind: it reads no topology notice until it polls.
+    // One random tree in thousands has a thread fall this far behind: it reads no topology notice until its directory notices.
     await run(host, ({ ctx }) => {
-      const runtime = runtimeOf(ctx.self);
-      runtime.peers.catchUp = () => {};
-      runtime.catchUp = () => delete runtime.peers.catchUp && runtime.peers.catchUp();
+      const { peers } = runtimeOf(ctx.self);
+      peers.catchUp = () => {};
+      const get = () => delete peers.catchUp && delete peers.isBehind && peers.isBehind;
+      Object.defineProperty(peers, 'isBehind', { configurable: true, get });
     });
     let answer;
     const greet = ({ ctx }, ref) => ctx.watch(ref).ask.count();

@@ -1,7 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { type ActorScope, CorecastError, type Member, MemberLostError } from '@corecast/core';
-import { type ClusterStats, type Engine, messageOf, type Stage } from '@corecast/core/remote';
-import { isPersistent } from '@corecast/persistence/seams';
+import {
+  type ActorSystemImpl,
+  type ClusterStats,
+  messageOf,
+  Remoting,
+  type ThreadRuntime,
+} from '@corecast/core/internal';
+import { isPersistent } from '@corecast/persistence/internal';
 import { ClusterGateway } from './gateway.js';
 import { Membership, type MembershipListener } from './membership/membership.js';
 import type { MemberEntry, MembershipTable } from './membership/membership-table.js';
@@ -20,7 +26,7 @@ export class ClusterNode implements MembershipListener {
   readonly name: string;
   /** The members as last known, the oldest first. */
   members: readonly Member[] = [];
-  readonly #stage: Stage;
+  readonly #runtime: ThreadRuntime;
   readonly #nats: NatsClient;
   readonly #instance = randomBytes(8).toString('hex');
   readonly #gateway: ClusterGateway;
@@ -39,12 +45,12 @@ export class ClusterNode implements MembershipListener {
   #leaving: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
 
-  constructor(engine: Engine, nats: NatsClient, types: TypeRegistry, name: string, scope: ActorScope) {
+  constructor(impl: ActorSystemImpl, nats: NatsClient, types: TypeRegistry, name: string, scope: ActorScope) {
     const self = { name, types: [...types.actors.keys()], singletons: [...types.singletons.keys()] };
     this.name = name;
-    this.#stage = engine.stage;
+    this.#runtime = impl.runtime;
     this.#nats = nats;
-    this.#gateway = new ClusterGateway(engine, {
+    this.#gateway = new ClusterGateway(impl, {
       memberName: name,
       network: nats,
       types,
@@ -53,13 +59,13 @@ export class ClusterNode implements MembershipListener {
       checkStore: () => this.#checkStore(),
       stats: () => this.stats(),
     });
-    this.#storeCheck = new StoreCheck(engine.stage, {
+    this.#storeCheck = new StoreCheck(impl.runtime, {
       scope,
       hostsPersistent: [...types.actors.values()].some(isPersistent),
       findsToken: (instance, token) => nats.findsToken(instance, token),
       onResult: () => this.#membership.refresh(),
     });
-    this.#membership = new Membership(engine.stage, nats, self, this.#instance, this.#storeCheck, this);
+    this.#membership = new Membership(impl.runtime, nats, self, this.#instance, this.#storeCheck, this);
   }
 
   get closed(): boolean {
@@ -68,20 +74,21 @@ export class ClusterNode implements MembershipListener {
 
   /** Resolves once this member has its share of the entities, or at the deadline if it has been admitted by then. */
   async join(deadline: number): Promise<void> {
-    const stage = this.#stage;
+    const runtime = this.#runtime;
     const membership = this.#membership;
-    stage.gateway = this.#gateway;
-    stage.table.setLease(0);
+    const remoting = runtime.extensions.get(Remoting);
+    remoting.gateway = this.#gateway;
+    remoting.cluster.setLease(0);
     const listening = this.#nats.listen(this.#instance, {
       receive: (recipient, batch) => this.#gateway.receive(recipient, batch),
       tableChanged: membership.refresh,
       hasToken: (token) => this.#storeCheck.hasToken(token),
-      warn: (what) => stage.reports.log('warn', {}, `NATS: ${what}`),
+      warn: (what) => runtime.reporter.log('warn', {}, `NATS: ${what}`),
     });
     // Entities that are left from an earlier join would run again on the new lease, wherever they now belong.
     this.#running = Promise.all([listening, this.#gateway.region.stopAll()]).then(() => membership.run());
     const refused = (): boolean => this.#refusal !== undefined || membership.lastError instanceof PermanentError;
-    await this.#until(() => this.#isRebalanced(false) || refused(), deadline - stage.clock.now());
+    await this.#until(() => this.#isRebalanced(false) || refused(), deadline - runtime.clock.now());
     await this.#waitForDeadMembers(() => this.#table !== undefined || refused());
     if (this.#storeResult instanceof Error) {
       // A member that began to use its store only during the join has been admitted, and has to leave again.
@@ -94,13 +101,13 @@ export class ClusterNode implements MembershipListener {
       : (membership.lastError ?? membership.joinBlocker ?? 'it was not admitted within join-timeout');
     throw (
       this.#refusal ??
-      new CorecastError('CLUSTER_JOIN', `Cannot join the cluster ${stage.settings.cluster.name}: ${messageOf(why)}`)
+      new CorecastError('CLUSTER_JOIN', `Cannot join the cluster ${runtime.settings.cluster.name}: ${messageOf(why)}`)
     );
   }
 
   /** Moves this member's entities to the others. It can still send to them afterwards. */
   handOver(): Promise<void> {
-    const { cluster, stopTimeoutMs } = this.#stage.settings;
+    const { cluster, stopTimeoutMs } = this.#runtime.settings;
     this.#membership.beginHandOver();
     // A member that dies meanwhile holds up the hand-over until it is removed.
     const timeoutMs = cluster.handOverMs + stopTimeoutMs + 2 * cluster.leaseMs;
@@ -136,7 +143,7 @@ export class ClusterNode implements MembershipListener {
   async #checkStore(): Promise<void> {
     if (this.#storeResult === undefined) this.#membership.refresh();
     const decided = (): boolean => this.#storeResult !== undefined;
-    await this.#until(decided, this.#stage.settings.cluster.joinTimeoutMs);
+    await this.#until(decided, this.#runtime.settings.cluster.joinTimeoutMs);
     await this.#waitForDeadMembers(decided);
     if (this.#storeResult instanceof Error) throw this.#storeResult;
     if (this.#storeResult === 'shared' || this.closed) return;
@@ -147,12 +154,12 @@ export class ClusterNode implements MembershipListener {
   stats(): ClusterStats {
     const { session, region, malformedCount } = this.#gateway;
     const members = (this.#table?.members ?? []).map((entry) => {
-      const { sent = 0, received = 0, link } = session?.associations.get(entry.id) ?? {};
-      const shards = region.placement?.shardsOf(entry) ?? [];
-      return { ...toMember(entry), shards, sent, received, backlogBytes: link?.backlogBytes ?? 0 };
+      const { outbound, received = 0, link } = session?.associations.get(entry.id) ?? {};
+      const shards = region.allocation?.shardsOf(entry) ?? [];
+      return { ...toMember(entry), shards, sent: outbound?.sent ?? 0, received, backlogBytes: link?.backlogBytes ?? 0 };
     });
     return {
-      name: this.#stage.settings.cluster.name,
+      name: this.#runtime.settings.cluster.name,
       member: this.name,
       state: this.#state,
       rebalancing: this.#table !== undefined && this.#table.phase !== 'stable',
@@ -180,7 +187,7 @@ export class ClusterNode implements MembershipListener {
   }
 
   leaseExpired(): void {
-    this.#stage.reports.log(
+    this.#runtime.reporter.log(
       'warn',
       { member: this.name },
       `The lease of ${this.name} has run out, and its entities are stopped`,
@@ -198,7 +205,7 @@ export class ClusterNode implements MembershipListener {
 
   joinRefused(error: Error): void {
     // After the first admission no `join` call awaits the result, so the refusal is logged and the member keeps trying.
-    if (this.#refusal === undefined && this.#wasAdmitted) this.#stage.reports.log('error', {}, error.message);
+    if (this.#refusal === undefined && this.#wasAdmitted) this.#runtime.reporter.log('error', {}, error.message);
     this.#refusal = error;
   }
 
@@ -209,7 +216,7 @@ export class ClusterNode implements MembershipListener {
   }
 
   get #hasLease(): boolean {
-    return this.#stage.table.hasLease(this.#stage.clock);
+    return this.#runtime.extensions.get(Remoting).cluster.hasLease(this.#runtime.clock);
   }
 
   get #state(): string {
@@ -230,7 +237,7 @@ export class ClusterNode implements MembershipListener {
    * started.
    */
   #waitForDeadMembers(condition: () => boolean): Promise<void> {
-    const { clock, settings } = this.#stage;
+    const { clock, settings } = this.#runtime;
     const membership = this.#membership;
     const { awaitedMembers } = membership;
     const startedAt = clock.now();
@@ -243,13 +250,13 @@ export class ClusterNode implements MembershipListener {
 
   /** Lets the messages and replies that still pass through this member arrive, and stops what it still hosts. */
   async #drain(): Promise<void> {
-    const { clock, settings } = this.#stage;
+    const { clock, settings } = this.#runtime;
     const { session, region } = this.#gateway;
     const deadline = clock.now() + settings.cluster.handOverMs;
     await this.#until(hasSettled(this.#gateway.remoteChildren.drain()), deadline - clock.now());
     await this.#until(() => region.bufferedCount === 0 || !this.#hasLease, deadline - clock.now());
-    const open = [...(session?.associations.values() ?? [])].flatMap((association) => association.openAsks);
-    await this.#until(() => open.every(({ awaited }) => !awaited) || !this.#hasLease, deadline - clock.now());
+    const open = [...(session?.associations.values() ?? [])].map((association) => association.trackOpenAsks());
+    await this.#until(() => open.every((haveSettled) => haveSettled()) || !this.#hasLease, deadline - clock.now());
     const stops = [
       region.close(),
       session?.daemon.stopChildren(new MemberLostError(`The member ${this.name} is leaving`)),
@@ -260,7 +267,7 @@ export class ClusterNode implements MembershipListener {
   }
 
   async #exit(): Promise<void> {
-    const { settings } = this.#stage;
+    const { settings } = this.#runtime;
     // If NATS is out of reach, the others remove this member when its lease runs out.
     const timeoutMs = this.#hasLease ? settings.cluster.leaseMs : 0;
     for (const { link } of this.#gateway.session?.associations.values() ?? []) link.acknowledge();
@@ -269,15 +276,15 @@ export class ClusterNode implements MembershipListener {
   }
 
   #announce(topic: 'memberJoined' | 'memberLeft' | 'memberLost', member: Member): void {
-    const { reports, events } = this.#stage;
+    const { reporter, events } = this.#runtime;
     const how = { memberJoined: 'has joined', memberLeft: 'has left', memberLost: 'is lost' }[topic];
-    reports.log(topic === 'memberLost' ? 'warn' : 'info', { member: member.name }, `The member ${member.name} ${how}`);
+    reporter.log(topic === 'memberLost' ? 'warn' : 'info', { member: member.name }, `The member ${member.name} ${how}`);
     events.announce(topic, member);
   }
 
   async #until(condition: () => boolean, ms: number): Promise<void> {
-    const deadline = this.#stage.clock.now() + ms;
-    while (!condition() && !this.closed && this.#stage.clock.now() < deadline) await this.#pause();
+    const deadline = this.#runtime.clock.now() + ms;
+    while (!condition() && !this.closed && this.#runtime.clock.now() < deadline) await this.#pause();
   }
 
   /** The clock's timers end with the system, so `close` also ends a pause. */
@@ -288,7 +295,7 @@ export class ClusterNode implements MembershipListener {
         cancel();
         resolve();
       };
-      const cancel = this.#stage.clock.after(POLL_MS, wake);
+      const cancel = this.#runtime.clock.after(POLL_MS, wake);
       this.#wakers.add(wake);
     });
   }

@@ -1,8 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ActorSystem, CorecastError, type Member } from '@corecast/core';
-import { type Engine, engineOf, messageOf, type Stage } from '@corecast/core/remote';
+import {
+  type ActorSystemImpl,
+  Entities,
+  implOf,
+  messageOf,
+  Remoting,
+  type ThreadRuntime,
+} from '@corecast/core/internal';
 import { type OpenJournalOptions, openJournal } from '@corecast/persistence';
-import { isPersistent } from '@corecast/persistence/seams';
+import { isPersistent } from '@corecast/persistence/internal';
 import { ClusterNode } from './cluster-node.js';
 import { type JoinOptions, TypeRegistry } from './remoting/type-registry.js';
 import { NatsClient } from './transport/nats.js';
@@ -11,7 +18,7 @@ import { PermanentError } from './transport/permanent-error.js';
 const RETRY_MS = 250;
 
 /** The systems that have joined a cluster, or are joining one. */
-const joined = new WeakMap<Engine, { readonly closed: boolean }>();
+const joined = new WeakMap<ActorSystemImpl, { readonly closed: boolean }>();
 
 /** A system's membership of a cluster. */
 export class Cluster implements AsyncDisposable {
@@ -24,14 +31,14 @@ export class Cluster implements AsyncDisposable {
    * Resolves once it has its share of them.
    */
   static async join(system: ActorSystem, options: JoinOptions = {}): Promise<Cluster> {
-    const engine = engineOf(system);
+    const impl = implOf(system);
     const types = new TypeRegistry(options);
-    if (joined.get(engine)?.closed === false) throw new CorecastError('CLUSTER_JOIN', 'The system has joined already');
-    checkNoEntities(engine.stage);
+    if (joined.get(impl)?.closed === false) throw new CorecastError('CLUSTER_JOIN', 'The system has joined already');
+    checkNoEntities(impl.runtime);
     const attempt = { closed: false };
-    joined.set(engine, attempt);
+    joined.set(impl, attempt);
     try {
-      return new Cluster(await startNode(system, engine, types));
+      return new Cluster(await startNode(system, impl, types));
     } finally {
       attempt.closed = true;
     }
@@ -58,23 +65,23 @@ export class Cluster implements AsyncDisposable {
   }
 }
 
-async function startNode(system: ActorSystem, engine: Engine, types: TypeRegistry): Promise<ClusterNode> {
-  const { stage } = engine;
-  const { member, joinTimeoutMs } = stage.settings.cluster;
-  const deadline = stage.clock.now() + joinTimeoutMs;
-  for (const type of types.actors.values()) stage.catalog.classKey(type);
-  const nats = await connect(stage, member, deadline);
+async function startNode(system: ActorSystem, impl: ActorSystemImpl, types: TypeRegistry): Promise<ClusterNode> {
+  const { runtime } = impl;
+  const { member, joinTimeoutMs } = runtime.settings.cluster;
+  const deadline = runtime.clock.now() + joinTimeoutMs;
+  for (const type of types.actors.values()) runtime.loader.classKey(type);
+  const nats = await connect(runtime, member, deadline);
   let node: ClusterNode | undefined;
   try {
-    checkNoEntities(stage);
+    checkNoEntities(runtime);
     // Entities move while the member can still serve its last requests, and before its timers are cancelled.
     system.onShutdown('service-requests-done', () => node?.handOver());
     system.onShutdown('cluster-leave', () => node?.leave());
     system.onShutdown('actor-system-terminate', () => node?.close());
-    node = new ClusterNode(engine, nats, types, member, system);
-    joined.set(engine, node);
+    node = new ClusterNode(impl, nats, types, member, system);
+    joined.set(impl, node);
     const joining = node.join(deadline);
-    for (const type of types.singletons.values()) stage.entities.refs.register(type, false);
+    for (const type of types.singletons.values()) runtime.extensions.get(Entities).refs.register(type, false);
     const persistent = [...types.actors.values()].filter(isPersistent) as OpenJournalOptions['types'] & unknown[];
     // The types are registered at once. The journal reports and retries a failing store, so the join does not wait.
     if (persistent.length > 0) openJournal(system, { types: persistent }).catch(() => {});
@@ -86,25 +93,25 @@ async function startNode(system: ActorSystem, engine: Engine, types: TypeRegistr
   }
 }
 
-async function connect(stage: Stage, member: string, deadline: number): Promise<NatsClient> {
-  const { cluster } = stage.settings;
+async function connect(runtime: ThreadRuntime, member: string, deadline: number): Promise<NatsClient> {
+  const { cluster } = runtime.settings;
   const where = `NATS at ${cluster.nats.servers.join(', ')}`;
   for (let attempt = 1; ; attempt++) {
     try {
-      return await NatsClient.connect(stage, member);
+      return await NatsClient.connect(runtime, member);
     } catch (error) {
-      if (error instanceof PermanentError || stage.clock.now() + RETRY_MS >= deadline || stage.timersOff) {
+      if (error instanceof PermanentError || runtime.clock.now() + RETRY_MS >= deadline || runtime.table.timersOff) {
         throw new CorecastError('CLUSTER_JOIN', `Cannot use ${where}: ${messageOf(error)}`);
       }
-      if (attempt === 1) stage.reports.log('warn', {}, `Waiting for ${where}: ${messageOf(error)}`);
+      if (attempt === 1) runtime.reporter.log('warn', {}, `Waiting for ${where}: ${messageOf(error)}`);
       await sleep(RETRY_MS);
     }
   }
 }
 
 /** An entity ref from before the join would lead to a local activation, beside the cluster's. */
-function checkNoEntities({ table, entities }: Stage): void {
-  const [used] = table.clustered ? [] : entities.refs.typeNames;
+function checkNoEntities({ extensions }: ThreadRuntime): void {
+  const [used] = extensions.get(Remoting).cluster.joined ? [] : extensions.get(Entities).refs.typeNames;
   if (used === undefined) return;
   const what = `Call Cluster.join before entity() and openJournal(): ${JSON.stringify(used)} is in use on this system alone`;
   throw new CorecastError('CLUSTER_JOIN', what);

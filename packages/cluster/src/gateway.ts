@@ -1,29 +1,30 @@
 import { MemberLostError } from '@corecast/core';
 import {
+  type ActorSystemImpl,
   type Address,
-  type Blueprint,
   type Cell,
+  type ChildSpec,
   type ClusterStats,
-  type Engine,
   type Envelope,
   type Gateway,
   isEntityAddress,
   messageOf,
+  type RemoteDeploy,
+  Remoting,
   type Signal,
   STORE_CHECK,
-  type Stage,
-} from '@corecast/core/remote';
+  type ThreadRuntime,
+} from '@corecast/core/internal';
 import type { MembershipTable } from './membership/membership-table.js';
 import type { Association } from './remoting/association.js';
 import { MemberSession, type RemotingContext } from './remoting/member-session.js';
 import { ReceptionistReplicator } from './remoting/receptionist-replicator.js';
 import { memberOf } from './remoting/ref-serializer.js';
 import { RemoteChildProxy, RemoteChildren } from './remoting/remote-child-proxy.js';
-import { Sequencer } from './remoting/sequencer.js';
 import type { TypeRegistry } from './remoting/type-registry.js';
 import { Region } from './sharding/region.js';
 import { type Batch, unpackBatch } from './transport/batch.js';
-import type { Network } from './transport/link.js';
+import type { Network } from './transport/reliable-link.js';
 
 /** Beyond this the oldest early batch is dropped, and its sender will repeat it. */
 const MAX_EARLY_BATCHES = 256;
@@ -50,32 +51,32 @@ export class ClusterGateway implements Gateway {
   readonly region: Region;
   readonly remoteChildren: RemoteChildren;
   malformedCount = 0;
-  readonly #stage: Stage;
+  readonly #runtime: ThreadRuntime;
+  readonly #remoting: Remoting;
   readonly #options: GatewayOptions;
   readonly #context: RemotingContext;
   /** Batches that came before this member had their sender's view of the table, or while it had no lease. */
   #early: (readonly [recipient: string, batch: Batch, arrivedAt: number])[] = [];
   #session: MemberSession | undefined;
   #lastToken = '';
-  #lastMemberId = '';
+  #lastAssociation: Association | undefined;
 
-  constructor(engine: Engine, options: GatewayOptions) {
-    const { stage } = engine;
+  constructor(impl: ActorSystemImpl, options: GatewayOptions) {
+    const { runtime } = impl;
     const { network, types } = options;
-    const sequencer = new Sequencer(stage);
-    this.region = new Region(stage, types);
-    this.remoteChildren = new RemoteChildren(sequencer);
-    this.#stage = stage;
+    this.region = new Region(runtime, types);
+    this.remoteChildren = new RemoteChildren();
+    this.#runtime = runtime;
+    this.#remoting = runtime.extensions.get(Remoting);
     this.#options = options;
     this.#context = {
-      engine,
+      impl,
       network,
       types,
-      sequencer,
       remoteChildren: this.remoteChildren,
-      receptionist: new ReceptionistReplicator(stage, sequencer, () => this.#session?.associations.values() ?? []),
+      receptionist: new ReceptionistReplicator(runtime, () => this.#session?.associations.values() ?? []),
       deliverToEntity: (envelope) => this.region.deliver(envelope, false),
-      onMalformed: (error) => this.#countMalformed(error),
+      onMalformed: (error) => this.countMalformed(error),
     };
   }
 
@@ -93,12 +94,12 @@ export class ClusterGateway implements Gateway {
     session.update(table);
     this.region.update(session, table, this.#options.finishStep);
     if (isNewView) for (const proxy of this.remoteChildren.proxies) proxy.place();
-    const { clock, settings } = this.#stage;
+    const { clock, settings } = this.#runtime;
     for (const [recipient, batch, arrivedAt] of this.#early.splice(0)) {
       if (batch.view <= table.view || clock.now() < arrivedAt + settings.cluster.leaseMs) {
         this.#receiveBatch(recipient, batch, arrivedAt);
       } else {
-        this.#countMalformed(new Error('it names a view that the membership table has not reached'));
+        this.countMalformed(new Error('it names a view that the membership table has not reached'));
       }
     }
   }
@@ -132,15 +133,15 @@ export class ClusterGateway implements Gateway {
     try {
       this.#receiveBatch(recipient, unpackBatch(bytes));
     } catch (error) {
-      this.#countMalformed(error);
+      this.countMalformed(error);
     }
   }
 
   #receiveBatch(recipient: string, batch: Batch, arrivedAt?: number): void {
     const session = this.#session;
-    const { clock, table } = this.#stage;
+    const { clock } = this.#runtime;
     // Without a lease this member may have been removed, and the sender may have told its actors so.
-    if (session === undefined || batch.view > session.view || !table.hasLease(clock)) {
+    if (session === undefined || batch.view > session.view || !this.#remoting.cluster.hasLease(clock)) {
       if (this.#early.push([recipient, batch, arrivedAt ?? clock.now()]) > MAX_EARLY_BATCHES) this.#early.shift();
       if (arrivedAt === undefined) this.#options.refreshMembership();
       return;
@@ -149,64 +150,51 @@ export class ClusterGateway implements Gateway {
       // An unknown sender is not malformed: it may have been removed and not know it yet.
       if (recipient === session.id) session.associations.get(batch.sender)?.link.receive(batch);
     } catch (error) {
-      this.#countMalformed(error);
+      this.countMalformed(error);
     }
   }
 
-  #countMalformed(error: unknown): void {
+  countMalformed(error: unknown): void {
     if (++this.malformedCount > MAX_LOGGED_MALFORMED) return;
     const last = this.malformedCount === MAX_LOGGED_MALFORMED ? '. No more are logged; stats() counts them' : '';
-    this.#stage.reports.log('warn', {}, `A malformed message from NATS is dropped: ${messageOf(error)}${last}`);
+    this.#runtime.reporter.log('warn', {}, `A malformed message from NATS is dropped: ${messageOf(error)}${last}`);
   }
 
   // From this member's threads.
 
   deliver(envelope: Envelope): void {
-    const { sequencer } = this.#context;
-    if (sequencer.isClear(envelope.args)) this.#send(envelope);
-    else sequencer.inOrder(envelope.args, () => this.#send(envelope));
-  }
-
-  signal({ stem: token }: Address, { kind }: Signal, fromSlot: number): void {
-    this.#context.sequencer.inOrder([], () => {
-      const association = this.#associationFor(token);
-      if (association === undefined) this.#stage.peers.note(fromSlot, { kind: 'ended', id: token }, memberGone());
-      else if (kind === 'watch') association.watcher.watch(token, fromSlot);
-      else if (kind === 'stop') association.notify({ kind, token });
-    });
-  }
-
-  broadcast(topic: string, event: unknown): void {
-    this.#context.sequencer.inOrder([], () => {
-      try {
-        for (const association of this.#session?.associations.values() ?? []) association.publish(topic, event);
-      } catch (err) {
-        this.#stage.reports.log('error', { topic, err }, `An event stays on this member: ${messageOf(err)}`);
-      }
-    });
-  }
-
-  deputy(serial: number, blueprint: Blueprint): Cell {
-    const proxy = new RemoteChildProxy(this.#stage, serial, blueprint, this.remoteChildren);
-    this.remoteChildren.proxies.add(proxy);
-    proxy.begin();
-    return proxy;
-  }
-
-  stats(): ClusterStats {
-    return this.#options.stats();
-  }
-
-  #send(envelope: Envelope): void {
     const { to } = envelope;
     if (isEntityAddress(to)) {
       this.region.deliver(envelope, true);
       return;
     }
-    const association = this.#associationFor(to.stem);
-    if (association !== undefined) association.send(envelope, to.stem);
-    else if (to.stem === STORE_CHECK) this.#checkStore(envelope);
-    else this.#stage.reports.undeliverable(envelope, envelope.awaited ? memberGone() : undefined);
+    const association = this.#associationFor(to.basePath);
+    if (association !== undefined) association.outbound.forward(envelope);
+    else if (to.basePath === STORE_CHECK) this.#checkStore(envelope);
+    else this.#runtime.reporter.undeliverable(envelope, envelope.awaited ? memberGone() : undefined);
+  }
+
+  signal({ basePath: token }: Address, { kind }: Signal, fromSlot: number): void {
+    const association = this.#associationFor(token);
+    if (association === undefined) this.#remoting.reportTerminated(fromSlot, token, memberGone());
+    else if (kind === 'watch') association.watcher.watch(token, fromSlot);
+    else if (kind === 'stop') association.notify({ kind, token });
+  }
+
+  publish(topic: string, event: unknown): void {
+    try {
+      this.#session?.publish(topic, event);
+    } catch (err) {
+      this.#runtime.reporter.log('error', { topic, err }, `An event stays on this member: ${messageOf(err)}`);
+    }
+  }
+
+  createProxy(deploy: RemoteDeploy, serial: number, spec: ChildSpec): Cell {
+    return new RemoteChildProxy(this.#runtime, this.remoteChildren, deploy, serial, spec);
+  }
+
+  stats(): ClusterStats {
+    return this.#options.stats();
   }
 
   #checkStore(request: Envelope): void {
@@ -218,10 +206,12 @@ export class ClusterGateway implements Gateway {
 
   /** A token comes from a member that knew the actor's member, so a member that is unknown here has gone. */
   #associationFor(token: string): Association | undefined {
-    if (token !== this.#lastToken) this.#lastMemberId = memberOf(token);
+    if (token !== this.#lastToken || !this.#lastAssociation?.link.isOpen) {
+      this.#lastAssociation = this.#session?.associations.get(memberOf(token));
+    }
     // Assigned even if equal, since V8 compares a string with itself without reading it.
     this.#lastToken = token;
-    return this.#session?.associations.get(this.#lastMemberId);
+    return this.#lastAssociation;
   }
 }
 

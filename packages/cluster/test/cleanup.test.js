@@ -23,7 +23,7 @@ async function openEverything(member) {
 
 const ENDINGS = {
   async 'in good order'({ system, send, next }, { child, proxy, hosted, theirs, askId }) {
-    send(frame('resolve', { askId }, 1), frame('cancel', { askId: 1 }), frame('ended', { token: theirs }));
+    send(frame('result', { askId }, 1), frame('cancel', { askId: 1 }), frame('ended', { token: theirs }));
     send(frame('signal', { token: hosted, signal: 'stop' }));
     await next('terminated');
     const stopped = system.stop(child);
@@ -39,26 +39,28 @@ const ENDINGS = {
 
 test.each(Object.entries(ENDINGS))('nothing is left of what ends %s', async (_, end) => {
   const member = await startMember();
-  const { system, stage, gateway } = member;
+  const { system, runtime, gateway } = member;
   const { session } = gateway;
   const [other] = session.associations.values();
-  const { topics, ...before } = { ...stage.census(), mailboxBytes: 0 };
+  const { topics, ...before } = { ...runtime.tableSizes(), mailboxBytes: 0 };
   const open = await openEverything(member);
+  const haveSettled = other.trackOpenAsks();
+  expect(haveSettled()).toBe(false);
   await end(member, open);
   await Promise.all([open.asked, system.stop(open.pool)]);
-  await expect.poll(() => stage.census(), { timeout: 30_000 }).toMatchObject(before);
-  expect(other.openAsks.filter(({ awaited }) => awaited)).toEqual([]);
+  await expect.poll(() => runtime.tableSizes(), { timeout: 30_000 }).toMatchObject(before);
+  expect(haveSettled()).toBe(true);
   expect([gateway.remoteChildren.byToken.size, gateway.malformedCount]).toEqual([0, 0]);
   expect(await system.receptionist.find(serviceKey('key'))).toEqual([]);
 });
 
 test("a pool that has been sent is not watched past the member's leaving", async () => {
-  const { system, stage, gateway, tokenOf } = await startMember();
+  const { system, runtime, gateway, tokenOf } = await startMember();
   const pool = system.pool(Listed, ON_MAIN);
-  const { watches } = stage.census();
+  const { watches } = runtime.tableSizes();
   tokenOf(pool);
   gateway.close();
-  expect(stage.census().watches).toBe(watches);
+  expect(runtime.tableSizes().watches).toBe(watches);
 });
 
 test('leaving drains the children on other members', async () => {
@@ -87,7 +89,7 @@ test("a child is built anew only once the one that lost its parent's member has 
   member.received.length = 0;
   member.send(spawnAt(tokens[1]), frame('signal', { token: tokens[1], signal: 'stop' }));
   member.send(message(echo, 'echo', 1));
-  expect((await member.nextFrame(() => true)).kind).toBe('resolve');
+  expect((await member.nextFrame(() => true)).kind).toBe('result');
   release();
   for (const name of ['spawned', 'terminated']) expect((await member.next(name)).token).toBe(tokens[1]);
 });

@@ -42,24 +42,28 @@ function exchanges({ own, pool, proxy }, id) {
   ];
   const leaves = [new Date(1), /a/g, Buffer.of(1, 2), new Float64Array(2), Object.assign([], { 9: 1 }), -(9n ** 30n)];
   const call = (token, method, ...args) => message(token, method, id, ...args);
-  const context = { hops: 2, sender: '/user/a', cause: 'c', trace: 't' };
+  const trace = { hops: 2, sender: '/user/a', cause: 'c', context: 't' };
   const signal = ['restart', 'resume', 'escalated', 'suspend', 'ancestor-stopping', 'stop', 'unsuspend'][id % 7];
   const report = ['spawned', 'failed', 'leaving', 'spawned', 'refused', 'terminated'][id % 6];
   return [
     [call(own, 'echo', values)],
     [call(pool, 'echo', leaves)],
     [call(hosted, 'echo', values[id % 6], leaves[id % 6])],
-    [call(`/user/entities/listed/${id % 5}`, id % 2 === 0 ? 'echo' : id % 4, 'name')],
-    [call(hosted, id % 4, 'name')],
+    [call(`/user/entities/listed/${id % 5}`, id % 2 === 0 ? 'echo' : id % 5, 'name')],
+    [call(hosted, id % 5, 'name')],
     [call(proxy, 'echo', 1)],
-    [withHeaders(call(pool, 'echo', 1), { priority: 1, expiresAt: 500, push: true, hashKey: 'key', context })],
+    [
+      { ...message(own, 'echo', 0), payload: [id, 'text'] },
+      { ...call(own, 'echo'), payload: [id] },
+    ],
+    [withHeaders(call(pool, 'echo', 1), { priority: 1, expiresAt: 500, push: true, hashKey: 'key', trace })],
     [
       withHeaders(call(own, 'count'), { window: 1 }),
       frame('credit', { askId: id, items: 1 }),
       frame('inquiry', { askId: id }),
       frame('cancel', { askId: id }),
     ],
-    ['progress', 'resolve', 'reject', 'item'].map((kind) => frame(kind, { askId: id % 50, agoMs: 1 }, error)),
+    ['progress', 'result', 'error', 'item'].map((kind) => frame(kind, { askId: id % 50, agoMs: 1 }, error)),
     [spawnFrame(hosted, { parent, recreated: id % 2 === 0 })],
     [frame('signal', { token: hosted, signal, delayMs: 0, path: '/user' }, error)],
     [frame(report, { token: proxy, restarts: 0 }, error)],
@@ -72,19 +76,7 @@ function exchanges({ own, pool, proxy }, id) {
 const HOOKS = ['preStart', 'postStop', 'onTerminated', 'onReceiveTimeout', 'secret', 'constructor', '__proto__'];
 const ODD_VALUES = [undefined, null, true, -1, 0.5, 4, 5, 2 ** 53, Number.NaN, Infinity, 1n, '', '/', [], {}, ...HOOKS];
 
-const KINDS = [
-  'message',
-  'resolve',
-  'reject',
-  'item',
-  'credit',
-  'cancel',
-  'spawn',
-  'signal',
-  'failed',
-  'event',
-  'stop',
-];
+const KIND_COUNT = 22;
 
 function mutateBytes(random, original) {
   const bytes = Buffer.from(original);
@@ -109,21 +101,21 @@ function mutatedBody(random, frames) {
   const at = random(frames.length);
   const how = random(8);
   const { payload } = frames[at];
-  if (how < 3 && payload !== undefined) payload.bytes = mutateBytes(random, payload.bytes);
+  if (how < 3 && payload?.bytes !== undefined) payload.bytes = mutateBytes(random, payload.bytes);
   const nodes = frames.map(nodeOf);
   if (how >= 3 && how < 6) mutateField(random, nodes[at]);
-  if (how === 6) nodes[at][0] = KINDS[random(KINDS.length)];
+  if (how === 6) nodes[at][0] = random(KIND_COUNT);
   return how === 7 ? mutateBytes(random, pack(nodes)) : pack(nodes);
 }
 
 test.each(SEEDS)('a member goes on working under mutated frames, and leaves nothing behind: seed %i', async (seed) => {
   const member = await startMember();
-  const { system, stage, gateway } = member;
+  const { system, runtime, gateway } = member;
   const random = randomFrom(seed);
   const onMain = { dispatcher: 'main' };
   const [own, pool] = [system.spawn(Listed, onMain), system.pool(Listed, { ...onMain, size: 2 })];
   const [unlisted, bystander] = [system.spawn(Unlisted, onMain), system.spawn(Listed, onMain)];
-  const load = vi.spyOn(stage.catalog, 'load');
+  const load = vi.spyOn(runtime.loader, 'load');
   const tokens = { own: member.tokenOf(own), pool: member.tokenOf(pool) };
   let child;
 
@@ -143,10 +135,12 @@ test.each(SEEDS)('a member goes on working under mutated frames, and leaves noth
 
   expect(gateway.malformedCount).toBeGreaterThan(ROUNDS / 10);
   expect(forbiddenCalls).toEqual([]);
-  expect(new Set(load.mock.calls.flat())).toEqual(new Set([stage.catalog.classKey(Listed)]));
+  expect(new Set(load.mock.calls.flat())).toEqual(new Set([runtime.loader.classKey(Listed)]));
   expect(Object.keys(Object.prototype)).toEqual([]);
   await system.ready(unlisted);
   gateway.close();
   await Promise.all([own, pool, unlisted, bystander].map((ref) => system.stop(ref)));
-  await expect.poll(() => stage.census(), { timeout: 30_000 }).toMatchObject({ asks: 0, openAsks: 0, routers: 0 });
+  await expect
+    .poll(() => runtime.tableSizes(), { timeout: 30_000 })
+    .toMatchObject({ asks: 0, openAsks: 0, routers: 0 });
 });

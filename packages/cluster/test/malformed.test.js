@@ -27,7 +27,7 @@ async function withEcho(config) {
 
 async function expectOnlyCounted({ gateway, ask, token, calls }, count = 1) {
   expect(gateway.malformedCount).toBe(count);
-  expect(await ask(token, 'echo', 'alive')).toMatchObject({ kind: 'resolve', values: ['alive'] });
+  expect(await ask(token, 'echo', 'alive')).toMatchObject({ kind: 'result', values: ['alive'] });
   expect(calls).toEqual(['alive']);
 }
 
@@ -49,7 +49,7 @@ test.each([
 
 test('a batch from a view that never comes is counted after a lease', async () => {
   const member = await withEcho();
-  const { clock } = member.stage;
+  const { clock } = member.runtime;
   member.gateway.receive(OWN_ID, batch({ view: 2 ** 40 }));
   member.renew();
   expect(member.gateway.malformedCount).toBe(0);
@@ -81,7 +81,7 @@ test.each([
   const member = await withEcho();
   member.send({ ...message(member.token, 'echo', 1), payload });
   expect(await member.nextFrame(({ askId }) => askId === 1)).toMatchObject({
-    kind: 'reject',
+    kind: 'error',
     values: [{ code: 'SERIALIZATION' }],
   });
   await expectOnlyCounted(member);
@@ -100,15 +100,20 @@ const wrong = (token) => message(token, 'echo', 0, 'wrong');
 
 test.each([
   ['a frame that is no list', () => 7],
-  ['a frame of an unknown kind', () => ['constructor', 'x']],
-  ['a frame that lacks a field', () => ['failed', 'x']],
-  ['a first message without a recipient', (token) => nodeOf(wrong(token)).with(1, null)],
+  ['a frame of an unknown kind', () => [99, 'x']],
+  ['a frame whose kind is no number', () => ['length', 'x']],
+  ['a frame that lacks a field', () => nodeOf(frame('failed', { token: 'x', restarts: 0 })).slice(0, 2)],
+  ['a message without a recipient', (token) => nodeOf(wrong(token)).with(1, null)],
   ['a message with an ill-formed recipient', (token) => nodeOf(wrong(token)).with(1, 7)],
-  ['a message with an unknown method', (token) => nodeOf({ ...wrong(token), method: 4 })],
+  ['a message with an unknown method', (token) => nodeOf({ ...wrong(token), method: 5 })],
   ['a message with ill-formed headers', (token) => nodeOf(withHeaders(wrong(token), { deadline: 'soon' }))],
   ['a push without an ask id', (token) => nodeOf(withHeaders(wrong(token), { push: true }))],
-  ['a negative credit', () => ['credit', 1, -1]],
-  ['a credit of nothing', () => ['credit', 1, 0]],
+  ['a message that ends after its method', (token) => nodeOf(wrong(token)).slice(0, 3)],
+  ['a message without a payload', (token) => nodeOf(wrong(token)).slice(0, 4)],
+  ['a tell with more than scalars', (token) => nodeOf({ ...wrong(token), payload: [[1]] })],
+  ['a tell with too many arguments', (token) => nodeOf({ ...wrong(token), payload: new Array(0x20000).fill(1) })],
+  ['a negative credit', () => nodeOf(frame('credit', { askId: 1, items: -1 }))],
+  ['a credit of nothing', () => nodeOf(frame('credit', { askId: 1, items: 0 }))],
   ["an event on one of corecast's topics", () => nodeOf(frame('event', { topic: 'memberLost' }, {}))],
   ['a registration of no ref', () => nodeOf(frame('register', { service: 'key' }, {}))],
   ["a child of another member's", (token) => nodeOf(spawnFrame(token, { parent: token }))],
@@ -120,11 +125,19 @@ test.each([
   await expectOnlyCounted(member);
 });
 
-test('a message that repeats an ill-formed recipient does not go to the one before', async () => {
+test('messages that share an ill-formed recipient do not go to the one before', async () => {
   const member = await withEcho();
   const node = nodeOf(wrong(member.token));
-  member.sendBody(pack([nodeOf(message(member.token, 0, 1)), node.with(1, 7), node.with(1, null)]));
+  member.sendBody(pack([nodeOf(message(member.token, 0, 1)), [...node.with(1, 7), 0, ['wrong']]]));
   await expectOnlyCounted(member, 2);
+});
+
+test('a malformed message does not harm those that share its frame', async () => {
+  const member = await withEcho();
+  const other = member.tokenOf(member.system.expose({ ping: () => 'pong' }));
+  member.sendBody(pack([[...nodeOf(message(other, 'ping', 0)), -1, [], null, 1, [], null]]));
+  expect(await member.nextFrame(({ askId }) => askId === 1)).toMatchObject({ values: ['pong'] });
+  await expectOnlyCounted(member);
 });
 
 test('an actor whose ref was never sent cannot be reached by guessing, or through its parent', async () => {
@@ -145,10 +158,10 @@ test('an actor whose ref was never sent cannot be reached by guessing, or throug
 
 test('a class is never loaded by a key from the network', async () => {
   const member = await withEcho();
-  const load = vi.spyOn(member.stage.catalog, 'load');
-  const key = member.stage.catalog.classKey(Unlisted);
+  const load = vi.spyOn(member.runtime.loader, 'load');
+  const key = member.runtime.loader.classKey(Unlisted);
   const instance = new (Object.assign(class {}, { key }))();
-  expect(await member.ask(member.token, 'echo', instance)).toMatchObject({ kind: 'reject' });
+  expect(await member.ask(member.token, 'echo', instance)).toMatchObject({ kind: 'error' });
   member.send(spawnFrame(peerToken('child'), { typeName: key }));
   await member.next('refused');
   expect([load.mock.calls, member.calls]).toEqual([[], []]);
@@ -168,7 +181,7 @@ test('a few bytes do not make a large allocation', async () => {
   member.sendBody(hex(lists));
   member.send({ ...message(collector, 'keep', 0), payload: rawPayload(lists) });
   expect(member.gateway.malformedCount).toBe(3);
-  expect(await member.nextFrame(({ askId }) => askId === 1)).toMatchObject({ kind: 'resolve' });
+  expect(await member.nextFrame(({ askId }) => askId === 1)).toMatchObject({ kind: 'result' });
   expect(kept[0].map(({ length }) => length)).toEqual(new Array(8).fill(30_000_000));
   expect(process.memoryUsage().heapUsed - before).toBeLessThan(100e6);
 });

@@ -1,15 +1,16 @@
 /** Members of different releases talk during a roll. If one of these bytes must change, so must the wire version. */
 import { deepStrictEqual } from 'node:assert';
 import { Rejection } from '@corecast/core';
-import { FIND_CHILD, PASSIVATE, READY, STOP_IN_TURN, Terms } from '@corecast/core/remote';
+import { FIND_CHILD, MessageHeaders, PASSIVATE, PING, READY, STOP_IN_TURN } from '@corecast/core/internal';
 import { pack, unpack } from 'msgpackr';
 import { expect, test } from 'vitest';
 import { readHeaders, writeHeaders, writeMethod } from '../src/remoting/headers.js';
 import { maxBodyBytes, packBatch, unpackBatch } from '../src/transport/batch.js';
-import { packFrames, unpackFrames } from '../src/transport/frames.js';
+import { packFrames } from '../src/transport/frames.js';
 import { Coin, Listed } from './fixtures/actors.js';
 import {
   frame,
+  framesIn,
   message,
   nodeOf,
   PEER_ID,
@@ -41,7 +42,7 @@ test('a batch with the largest numbers and a full body fits its limit', () => {
 
 const PAYLOAD = { bytes: Buffer.of(0x90), refs: ['r'], classKeys: ['c'] };
 const PACKED = [Buffer.of(0x90), ['r'], ['c']];
-const context = { hops: 2, sender: '/user/a', cause: 'c', trace: 't' };
+const trace = { hops: 2, sender: '/user/a', cause: 'c', context: 't' };
 const HEADERS = {
   priority: 1,
   expiresAt: 150,
@@ -51,9 +52,11 @@ const HEADERS = {
   window: 32,
   windowBytes: 64,
   hashKey: 'k',
-  context,
+  trace,
 };
-const SPAWN = { token: 't', parent: 'p', typeName: 'n', recreated: true, dispatcher: 'd', mailbox: 'm' };
+const SPAWN = { token: 't', parent: 'p', typeName: 'n', args: PAYLOAD, recreated: true, dispatcher: 'd', mailbox: 'm' };
+const KINDS = `message result error item credit cancel inquiry progress ping watch stop ended spawn signal
+  spawned refused leaving failed terminated register deregister event`.split(/\s+/);
 
 test.each([
   [
@@ -61,48 +64,67 @@ test.each([
     { target: 't', method: 'm', askId: 1, payload: PAYLOAD, headers: HEADERS },
     ['t', 'm', 1, PACKED, [1, 150, 160, 70, false, 32, 64, 'k', [2, '/user/a', 'c', 't']]],
   ],
-  ...['resolve', 'reject', 'item'].map((kind) => [kind, { askId: 1, payload: PAYLOAD }, [1, PACKED]]),
+  [
+    'message',
+    { target: 't', method: 'm', askId: 0, payload: [1, 'a', true, null] },
+    ['t', 'm', 0, [1, 'a', true, null], null],
+  ],
+  ['result', { askId: 1, payload: { ...PAYLOAD, refs: [], classKeys: [] } }, [1, PAYLOAD.bytes]],
+  ...['result', 'error', 'item'].map((kind) => [kind, { askId: 1, payload: PAYLOAD }, [1, PACKED]]),
   ['credit', { askId: 1, items: 16 }, [1, 16]],
   ...['cancel', 'inquiry'].map((kind) => [kind, { askId: 1 }, [1]]),
   ['progress', { askId: 1, agoMs: Infinity }, [1, Infinity]],
   ['ping', {}, []],
   ...['watch', 'stop', 'spawned', 'leaving'].map((kind) => [kind, { token: 't' }, ['t', null]]),
   ...['ended', 'refused', 'terminated'].map((kind) => [kind, { token: 't', payload: PAYLOAD }, ['t', PACKED]]),
-  ['spawn', { ...SPAWN, payload: PAYLOAD }, ['t', 'p', 'n', true, 'd', 'm', PACKED]],
+  ['spawn', { ...SPAWN, payload: PAYLOAD }, ['t', 'p', 'n', PACKED, true, 'd', 'm', PACKED]],
   ['signal', { token: 't', signal: 's', delayMs: 5, path: '/', payload: PAYLOAD }, ['t', 's', 5, '/', PACKED]],
   ['failed', { token: 't', restarts: 2, origin: 'o', payload: PAYLOAD }, ['t', 2, 'o', PACKED]],
   ...['register', 'deregister'].map((kind) => [kind, { service: 's', payload: PAYLOAD }, ['s', PACKED]]),
   ['event', { topic: 't', payload: PAYLOAD }, ['t', PACKED]],
 ])("the frame '%s', as a plain MessagePack reader sees it", (kind, fields, nodes) => {
   const body = packFrames([{ kind, ...fields }]);
-  expect([...unpackFrames(body)]).toEqual([{ kind, ...fields }]);
-  expect(unpack(body)).toEqual([[kind, ...nodes]]);
+  expect(framesIn(body)).toEqual([{ kind, ...fields }]);
+  expect(unpack(body)).toEqual([[KINDS.indexOf(kind), ...nodes]]);
 });
 
-test('a message leaves out a recipient that repeats within its body', () => {
-  const frames = ['a', 'a', 'b', 'a'].map((target) => message(target, 'm', 0));
-  expect(unpack(packFrames(frames)).map(([, target]) => target)).toEqual(['a', null, 'b', 'a']);
-  expect([...unpackFrames(packFrames(frames))]).toEqual(frames);
+test('messages in a row share a frame if they have the same recipient and method', () => {
+  const call = (target, method, askId) => ({ kind: 'message', target, method, askId, payload: [] });
+  const frames = [call('a', 'm', 1), call('a', 'm', 2), call('b', 'm', 3), call('b', 'n', 4)];
+  frames.push(withHeaders(call('b', 'n', 5), {}), call('b', 'n', 6), { kind: 'ping' }, call('b', 'n', 7));
+  const nodes = unpack(packFrames(frames));
+  expect(nodes[0]).toEqual([0, 'a', 'm', 1, [], null, 2, [], null]);
+  expect(nodes).toHaveLength(5);
+  expect(framesIn(packFrames(frames))).toEqual(frames);
+});
+
+test.each([[7], ['text'], [undefined], [null]])('the scalar %j is answered in its frame', async (value) => {
+  const member = await startMember();
+  member.send({
+    ...message(member.tokenOf(member.system.expose({ echo: (each) => each })), 'echo', 1),
+    payload: [value],
+  });
+  expect((await member.next('result')).payload).toStrictEqual([value]);
 });
 
 test.each(['\ud800', '\ufeffa', `\ufeff${'a'.repeat(100)}`])('the text %j in a field arrives unchanged', (topic) => {
-  expect([...unpackFrames(packFrames([{ kind: 'event', topic }]))]).toEqual([{ kind: 'event', topic }]);
+  expect(framesIn(packFrames([{ kind: 'event', topic }]))).toEqual([{ kind: 'event', topic }]);
 });
 
 test('system methods go by number', () => {
-  expect([READY, STOP_IN_TURN, FIND_CHILD, PASSIVATE].map(writeMethod)).toEqual([0, 1, 2, 3]);
+  expect([READY, STOP_IN_TURN, FIND_CHILD, PASSIVATE, PING].map(writeMethod)).toEqual([0, 1, 2, 3, 4]);
 });
 
 test("headers keep their values, and their times are moved to the recipient's clock", () => {
-  const { context: postmark, ...fields } = HEADERS;
-  expect(writeHeaders(Object.assign(new Terms(), fields, { postmark }), true)).toEqual(HEADERS);
-  expect(writeHeaders(new Terms(), true)).toBeUndefined();
+  const { trace, ...fields } = HEADERS;
+  expect(writeHeaders(Object.assign(new MessageHeaders(), fields, { trace }))).toEqual(HEADERS);
+  expect(writeHeaders(new MessageHeaders())).toBeUndefined();
   expect(readHeaders(HEADERS, true, 900)).toMatchObject({ ...fields, expiresAt: 1050, deadline: 1060 });
 });
 
 test.each([
-  [1e12 - 60_000, 'resolve'],
-  [1e12 + 1, 'reject'],
+  [1e12 - 60_000, 'result'],
+  [1e12 + 1, 'error'],
 ])("a ttl counts from its batch's sentAt: %d gives '%s'", async (sentAt, kind) => {
   const member = await startMember();
   const token = member.tokenOf(member.system.spawn(Listed, { dispatcher: 'main' }));
@@ -159,12 +181,12 @@ test("the token of a ref, the key of corecast's own classes, and what is said of
   expect(member.gateway.malformedCount).toBe(0);
 });
 
-test('fields that a later release appends to a frame or to headers are ignored', async () => {
+test('fields that a later release appends to a notice or to headers are ignored', async () => {
   const member = await startMember();
   const token = peerToken('child');
   const ask = nodeOf(withHeaders(message(token, 'echo', 1, 'echoed'), {}));
   ask.at(-1).push('more');
   member.sendBody(pack([[...nodeOf(spawnFrame(token)), 'more'], ask]));
   expect(await member.next('spawned')).toMatchObject({ token });
-  expect(await member.next('resolve')).toMatchObject({ askId: 1, values: ['echoed'] });
+  expect(await member.next('result')).toMatchObject({ askId: 1, values: ['echoed'] });
 });

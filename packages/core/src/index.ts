@@ -1,18 +1,15 @@
 export { ConfigError } from '@corecast/hocon';
 export { transfer } from '@corecast/wire';
-export { Actor, type Message } from './actor/actor.js';
-export type { Backoff } from './actor/backoff.js';
+export { ActorSystem, type SystemStats, type TerminateOptions } from './actor-system.js';
+export { Actor, type Message } from './api/actor.js';
 export type {
   ActorContext,
   ActorScope,
-  GroupOptions,
   Overlay,
-  PoolOptions,
   SpawnOptions,
   StopOptions,
-  TasksOptions,
   Timers,
-} from './actor/context.js';
+} from './api/context.js';
 export type {
   Activity,
   DeadLetter,
@@ -24,13 +21,12 @@ export type {
   ThreadLost,
   Topics,
   UncaughtError,
-} from './actor/events.js';
-export type { Log, Logger } from './actor/log.js';
-export type { Detached, Ref } from './actor/ref.js';
-export { type Resource, type ResourceDefinition, resource } from './actor/resource.js';
-export type { SendOptions } from './actor/send-options.js';
-export { type Receptionist, type ServiceKey, serviceKey } from './actor/service-key.js';
-export { type ActorAt, actorAt } from './actor/spawnable.js';
+} from './api/events.js';
+export type { Log, Logger } from './api/log.js';
+export type { Detached, Ref } from './api/ref.js';
+export { type Resource, type ResourceDefinition, resource } from './api/resource.js';
+export type { SendOptions } from './api/send-options.js';
+export { type ActorAt, actorAt } from './api/spawnable.js';
 export {
   allForOne,
   type Directive,
@@ -38,9 +34,8 @@ export {
   restForOne,
   type StrategyOptions,
   type SupervisorStrategy,
-} from './actor/strategy.js';
-export { ActorSystem, type SystemStats, type TerminateOptions } from './actor-system.js';
-export type { Passivation } from './entities/entity-class.js';
+} from './api/strategy.js';
+export type { Backoff } from './base/backoff.js';
 export {
   ActorInitError,
   ActorStoppedError,
@@ -53,7 +48,12 @@ export {
   type RejectionOptions,
   SerializationError,
   ThreadLostError,
-} from './errors.js';
+} from './base/errors.js';
+export type { Passivation } from './extensions/entities/api.js';
+export { type Receptionist, type ServiceKey, serviceKey } from './extensions/receptionist/api.js';
+export type { ClusterStats, MemberStats } from './extensions/remoting/api.js';
+export type { GroupOptions, PoolOptions } from './extensions/routing/api.js';
+export type { TasksOptions } from './extensions/tasks/api.js';
 export type {
   ActorStats,
   ClassStats,
@@ -65,8 +65,8 @@ export type {
   RecentFailure,
   ThreadStats,
   Traffic,
-} from './observe/stats.js';
-export type { ClusterStats, MemberStats } from './remote/gateway.js';
-export * from './resilience/index.js';
-export type { SystemOptions } from './system/engine.js';
+} from './extensions/telemetry/stats.js';
+export { type CircuitBreaker, type CircuitBreakerOptions, circuitBreaker } from './resilience/circuit-breaker.js';
+export { type RetryOptions, retry } from './resilience/retry.js';
 export type { ShutdownPhase } from './system/shutdown.js';
+export type { SystemOptions } from './system/system-impl.js';

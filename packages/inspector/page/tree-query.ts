@@ -1,4 +1,4 @@
-import type { TreePage } from '@corecast/core/seams';
+import type { TreePage } from '@corecast/core/internal';
 import { useEffect, useState } from 'preact/hooks';
 import { urlOf } from './connection.js';
 

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { ActorStoppedError, type ActorSystem, ConfigError } from '@corecast/core';
-import { engineOf, messageOf } from '@corecast/core/seams';
+import { implOf, messageOf } from '@corecast/core/internal';
 import { type InspectOptions, resolveOptions } from './options.js';
 import { loadPageFiles } from './page-files.js';
 import { AccessPolicy, isLoopback } from './server/access.js';
@@ -24,12 +24,12 @@ const MAX_CONNECTIONS = 256;
 
 /** Serves a live page of the system, and its Prometheus metrics at `/metrics`. */
 export async function inspect(system: ActorSystem, options: InspectOptions = {}): Promise<Inspector> {
-  const { stage, observatory } = engineOf(system);
-  const { port, host, token, allowedHosts } = resolveOptions(options, stage.settings.inspector);
+  const { runtime, statsCollector } = implOf(system);
+  const { port, host, token, allowedHosts } = resolveOptions(options, runtime.settings.inspector);
   /** A value that came from the config is reported with its line. */
   const configError = (key: 'host' | 'port', problem: string, cause?: unknown): ConfigError =>
     options[key] === undefined
-      ? stage.settings.errorAt('inspector', key, problem, cause)
+      ? runtime.settings.errorAt('inspector', key, problem, cause)
       : new ConfigError(problem, { cause });
   if (token === undefined && !isLoopback(host)) {
     throw configError('host', `the inspector needs a token to listen on ${host}, which other machines may reach`);
@@ -44,7 +44,7 @@ export async function inspect(system: ActorSystem, options: InspectOptions = {})
 
   const access = new AccessPolicy({ host, token, allowedHosts });
   const updates = new UpdateStream(system);
-  const tree = new TreeQueryQueue((query) => observatory.tree(query));
+  const tree = new TreeQueryQueue((query) => statsCollector.tree(query));
   const metrics = new MetricsEndpoint(system, options.registry);
   const server = createServer(routes({ access, files, updates, tree, scrape: () => metrics.scrape() }));
   server.maxConnections = MAX_CONNECTIONS;
@@ -55,7 +55,7 @@ export async function inspect(system: ActorSystem, options: InspectOptions = {})
     const key = (cause as NodeJS.ErrnoException).code === 'EADDRINUSE' ? 'port' : 'host';
     throw configError(key, `the inspector cannot start: ${messageOf(cause)}`, cause);
   }
-  server.on('error', (err) => stage.reports.log('warn', { err }, `The inspector lost a connection: ${err.message}`));
+  server.on('error', (err) => runtime.reporter.log('warn', { err }, `The inspector lost a connection: ${err.message}`));
 
   let closed: Promise<void> | undefined;
   const end = (reason: EndReason): Promise<void> => {

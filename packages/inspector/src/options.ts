@@ -1,4 +1,4 @@
-import { checkOptions, type InspectorSettings } from '@corecast/core/seams';
+import { checkOptions, type InspectorSettings } from '@corecast/core/internal';
 import { checkRegistry, type MetricsRegistry } from './metrics/registry.js';
 
 /** All but `registry` default to the keys of `corecast.inspector`. */

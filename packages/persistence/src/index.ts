@@ -1,4 +1,4 @@
-export { PersistenceError } from '@corecast/core/seams';
+export { PersistenceError } from '@corecast/core/internal';
 export { Durable } from './actors/durable.js';
 export { EventSourced, type Retention } from './actors/event-sourced.js';
 export type { Reminders } from './actors/persistent.js';

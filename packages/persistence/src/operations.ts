@@ -1,7 +1,7 @@
 /** The functions by which a program or an actor talks to the journal. */
 
 import { type ActorScope, AskTimeoutError, type Ref } from '@corecast/core';
-import { checkOptions, checkTypeName } from '@corecast/core/seams';
+import { checkOptions, checkTypeName } from '@corecast/core/internal';
 import { checkPersistent, type PersistentClass } from './actors/persistent.js';
 import { Projection } from './actors/projection.js';
 import { Journal, JournalWatchdog } from './journal/journal.js';

@@ -1,4 +1,4 @@
-import { MemoryStore } from '@corecast/persistence/seams';
+import { MemoryStore } from '@corecast/persistence/internal';
 import { expect, test } from 'vitest';
 import { testStore } from './fixtures/store-conformance.js';
 import { offsetCommitOf, sql } from './fixtures/store-helpers.js';

@@ -1,5 +1,5 @@
 import { deepStrictEqual } from 'node:assert';
-import { decodeValue, encodeExactly, encodeValue } from '@corecast/persistence/seams';
+import { decodeValue, encodeExactly, encodeValue } from '@corecast/persistence/internal';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 

@@ -1,14 +1,21 @@
-import { type Address, type Beacon, type Method, type Sighting, STARTING } from '@corecast/core/seams';
+import {
+  type ActorName,
+  actorId,
+  type Heartbeat,
+  type Method,
+  type RunningHandler,
+  STARTING,
+} from '@corecast/core/internal';
 
-type Call = readonly [Address, Method];
+type Call = readonly [ActorName, Method];
 
 /** Tracks the handlers that a simulated thread is running or awaiting. */
-export class SimulatedHeartbeat implements Beacon {
+export class SimulatedHeartbeat implements Heartbeat {
   readonly #stack: Call[] = [];
   readonly #awaiting = new Map<number, Call>();
   #lastToken = 0;
 
-  enter(actor: Address, method: Method): number {
+  enter(actor: ActorName, method: Method): number {
     return this.#stack.push([actor, method]) - 1;
   }
 
@@ -16,7 +23,7 @@ export class SimulatedHeartbeat implements Beacon {
     this.#stack.length = depth;
   }
 
-  begin(actor: Address, method: Method): number {
+  begin(actor: ActorName, method: Method): number {
     this.#awaiting.set(++this.#lastToken, [actor, method]);
     return this.#lastToken;
   }
@@ -26,10 +33,10 @@ export class SimulatedHeartbeat implements Beacon {
   }
 
   /** The handler on top of the stack, or else all those that await. */
-  sightings(): Sighting[] {
+  runningHandlers(): RunningHandler[] {
     const calls = this.#stack.length > 0 ? this.#stack.slice(-1) : [...this.#awaiting.values()];
-    return calls.map(([{ id, path }, method]) => ({
-      id,
+    return calls.map(([{ creator, serial, path }, method]) => ({
+      id: actorId(creator, serial),
       actor: path,
       method: method.name,
       starting: method === STARTING,

@@ -1,6 +1,13 @@
 import { inspect } from 'node:util';
 import { Actor, type Ref, type SupervisorStrategy } from '@corecast/core';
-import { type ActorRef, checkMilliseconds, type Engine, handleAnyMethod } from '@corecast/core/seams';
+import {
+  type ActorCell,
+  type ActorRef,
+  type ActorSystemImpl,
+  checkMilliseconds,
+  handleAnyMethod,
+  SpawnRequest,
+} from '@corecast/core/internal';
 import type { Probe, Received } from './probe.js';
 import { withinRealTime } from './real-time.js';
 import type { Scheduler } from './scheduler.js';
@@ -9,7 +16,7 @@ import type { Scheduler } from './scheduler.js';
 const DEFAULT_WAIT_MS = 3000;
 
 export interface Simulation {
-  readonly engine: Engine;
+  readonly impl: ActorSystemImpl;
   readonly scheduler: Scheduler;
   /** Whether some handler or hook awaits. */
   awaiting(): boolean;
@@ -25,7 +32,7 @@ export class ProbeActor implements Probe {
   readonly #listeners = new Set<() => void>();
 
   constructor(simulation: Simulation, name: string, strategy?: SupervisorStrategy) {
-    const { stage, guardians } = simulation.engine;
+    const { runtime, guardians } = simulation.impl;
     const probe = this;
     class Receiver extends Actor {
       protected override supervisorStrategy = strategy;
@@ -44,9 +51,9 @@ export class ProbeActor implements Probe {
         return this.record(method, args);
       };
     });
-    if (!guardians.system.spawns) throw simulation.scheduler.failure('The system has ended, and takes no new probe');
+    if (!guardians.system.canSpawn) throw simulation.scheduler.failure('The system has ended, and takes no new probe');
     this.#simulation = simulation;
-    this.ref = stage.spawner.launchHere(guardians.system, name, Receiver);
+    this.ref = new SpawnRequest(runtime, guardians.system, name).createHere(Receiver);
   }
 
   async expect<Name extends string>(method?: Name, ms = DEFAULT_WAIT_MS): Promise<Received<unknown, Name>> {
@@ -64,12 +71,12 @@ export class ProbeActor implements Probe {
   }
 
   async expectTerminated(ref: Ref, ms = DEFAULT_WAIT_MS): Promise<unknown> {
-    const { stage } = this.#simulation.engine;
-    const { address, id } = stage.own(ref, 'expectTerminated');
-    const cell = stage.directory.find(this.ref.address);
+    const { runtime } = this.#simulation.impl;
+    const { address, id } = runtime.checkRef(ref, 'expectTerminated');
+    const cell = runtime.directory.find(this.ref.address) as ActorCell | undefined;
     // A probe ends last, with its system.
-    if (cell === undefined && !stage.isAlive(stage.thread)) return this.#terminated.get(id);
-    cell?.ties.watch(address);
+    if (cell === undefined && !runtime.peers.isAlive(runtime.thread)) return this.#terminated.get(id);
+    cell?.ensureDeathWatch().watch(address);
     if (await this.#waitFor(ms, () => this.#terminated.has(id) || undefined, true)) return this.#terminated.get(id);
     throw this.#failure(`${ref.path} to stop, but it did not within ${ms} ms`);
   }

@@ -8,7 +8,7 @@ import {
   mayBeStartLine,
   RECORDING_FORMAT,
   type StartLine,
-} from '@corecast/core/seams';
+} from '@corecast/core/internal';
 import type { Class } from '@corecast/wire';
 import { missingClass } from '@corecast/wire/msgpack';
 import { upgradeFormat1 } from './recording-format-1.js';

@@ -1,21 +1,22 @@
 import { posix } from 'node:path';
 import { ActorInitError, oneForOne, type Ref, type SupervisorStrategy } from '@corecast/core';
 import {
+  type ActorCell,
   type ActorRef,
-  callOff,
-  type Engine,
+  type ActorSystemImpl,
+  cancelSelfMessage,
+  Entities,
   type Envelope,
   entityAbove,
-  isSystemMethod,
   MAIN_SLOT,
+  type MessageFilter,
   type MessageLine,
   messageOf,
   Scope,
-  type Screen,
   type StartLine,
   slotOf,
-} from '@corecast/core/seams';
-import { Receipt } from '@corecast/persistence/seams';
+} from '@corecast/core/internal';
+import { Receipt } from '@corecast/persistence/internal';
 import type { Class } from '@corecast/wire';
 import type { Probe } from './probe.js';
 import type { ProbeActor } from './probe-actor.js';
@@ -24,9 +25,9 @@ import type { Replay, ReplayOptions, Step } from './replay.js';
 
 /** What a replay needs of its kit. */
 export interface ReplayHost {
-  readonly engine: Engine;
+  readonly impl: ActorSystemImpl;
   probe(strategy: SupervisorStrategy): ProbeActor;
-  addFilter(filter: Screen): void;
+  addFilter(filter: MessageFilter): void;
   advance(ms: number): Promise<void>;
   restart(ref: Ref): Promise<void>;
 }
@@ -66,10 +67,10 @@ export class Replayer implements Replay {
     this.#classes = classes as readonly Class[];
     host.addFilter((actor, envelope) => {
       if (actor !== this.#ref?.path || isDelivered(envelope)) return true;
-      callOff(envelope);
+      cancelSelfMessage(envelope);
       return false;
     });
-    host.engine.stage.events.subscribe('failure', (event) => {
+    host.impl.runtime.events.subscribe('failure', (event) => {
       const { actor, error } = event as { actor: Ref; error: unknown };
       if (actor.id === this.#ref?.id) this.#failure = { error };
     });
@@ -97,8 +98,8 @@ export class Replayer implements Replay {
   }
 
   async #start(line: RecordingLine & StartLine): Promise<undefined> {
-    const { engine, advance, restart } = this.#host;
-    const { stage } = engine;
+    const { impl, advance, restart } = this.#host;
+    const { runtime } = impl;
     await this.#waitFor(line);
     if (this.#ref !== undefined && line.restart) {
       await restart(this.#ref);
@@ -108,12 +109,14 @@ export class Replayer implements Replay {
       const args = this.#argsOf(line);
       const entity = line.actor.split('/').length === 5 ? entityAbove(line.actor) : undefined;
       const parent = (): Scope =>
-        new Scope(stage, stage.directory.find(this.#probeAt(posix.dirname(line.actor)).ref.address)!);
+        new Scope(runtime, runtime.directory.find(this.#probeAt(posix.dirname(line.actor)).ref.address) as ActorCell);
       // A persistent actor may need its name. A generated one cannot be chosen.
       const name = posix.basename(line.actor).replace(/^\$.*/, '') || undefined;
-      this.#ref = entity ? stage.entities.refs.of(this.#type, entity.id) : parent().spawn(this.#type, { name, args });
+      this.#ref = entity
+        ? runtime.extensions.get(Entities).refs.of(this.#type, entity.id)
+        : parent().spawn(this.#type, { name, args });
       // This activates an entity. A failure arrives as an event.
-      engine.scope.ready(this.#ref).catch(() => {});
+      impl.scope.ready(this.#ref).catch(() => {});
       await advance(0);
     }
     if (this.#failure?.error instanceof ActorInitError) throw this.#failure.error;
@@ -121,14 +124,14 @@ export class Replayer implements Replay {
 
   /** The actor's handler may await an answer that the test has not given, and is then dropped. */
   async #stop(): Promise<void> {
-    const { engine, advance } = this.#host;
+    const { impl, advance } = this.#host;
     if (this.#ref === undefined) return;
     let stopped = false;
-    void engine.scope.stop(this.#ref).then(() => {
+    void impl.scope.stop(this.#ref).then(() => {
       stopped = true;
     });
     await advance(0);
-    while (!stopped) await advance(engine.stage.settings.stopTimeoutMs);
+    while (!stopped) await advance(impl.runtime.settings.stopTimeoutMs);
     this.#ref = undefined;
   }
 
@@ -183,9 +186,9 @@ export class Replayer implements Replay {
 }
 
 /** Drops ticks, and what the actor or its children send it: they are in the recording, and must not arrive twice. */
-function isDelivered({ terms, args, method }: Envelope): boolean {
-  const { errand, postmark } = terms!;
-  if (errand !== undefined) return errand.run !== undefined;
-  const fromTest = slotOf(postmark!.thread) === MAIN_SLOT && postmark!.sender === undefined;
-  return fromTest || isSystemMethod(method) || (args as unknown[])[0] instanceof Receipt;
+function isDelivered({ headers, self, args, method }: Envelope): boolean {
+  const { trace } = headers!;
+  if (self !== undefined) return self.run !== undefined;
+  const fromTest = slotOf(trace!.thread) === MAIN_SLOT && trace!.sender === undefined;
+  return fromTest || method.isSystem || args[0] instanceof Receipt;
 }

@@ -5,7 +5,7 @@
  * the earlier turns. Nothing depends on when Node delivers a wake-up: a needless one finds no thread ready and draws no
  * number. Time moves only while the test waits for it, and only when no thread is ready.
  */
-import type { Cancel } from '@corecast/core/seams';
+import type { Cancel } from '@corecast/core/internal';
 import { nextTurn } from './real-time.js';
 import { Rng } from './rng.js';
 import { replayHint } from './seed.js';

@@ -1,7 +1,14 @@
-import { type Commons, Doorbell, type Driver, type Facilities, type Heap, type Stage } from '@corecast/core/seams';
-import { type ClassRegistry, SimulatedCatalog } from './catalog.js';
+import {
+  Doorbell,
+  type Driver,
+  type Heap,
+  type Platform,
+  type SystemState,
+  type ThreadRuntime,
+} from '@corecast/core/internal';
 import { SimulatedHeartbeat } from './heartbeat.js';
 import type { Schedulable, Scheduler } from './scheduler.js';
+import { type ClassRegistry, SimulatedLoader } from './simulated-loader.js';
 import { VirtualClock } from './virtual-clock.js';
 
 /** The choices for one turn's length. Short turns find races; long ones, up to a real thread's batch, handle bulk. */
@@ -9,34 +16,34 @@ const FRAMES_PER_TURN = [1, 1, 2, 4, 16, 256];
 const STEPS_PER_TURN = [0, 1, 1, 2, 4, 32];
 
 /** Runs one thread's actors in the turns that the scheduler gives it. What each turn does is chosen at random. */
-export class SimulatedThread implements Facilities, Driver, Schedulable {
+export class SimulatedThread implements Platform, Driver, Schedulable {
   readonly clock: VirtualClock;
-  readonly catalog: SimulatedCatalog;
-  readonly beacon = new SimulatedHeartbeat();
-  readonly #commons: Commons;
+  readonly loader: SimulatedLoader;
+  readonly heartbeat = new SimulatedHeartbeat();
+  readonly #shared: SystemState;
   readonly #scheduler: Scheduler;
   readonly #doorbell: Doorbell;
   /** The callbacks that a real thread's event loop would run. */
   readonly #events: (() => void)[] = [];
-  #stage: Stage | undefined;
+  #runtime: ThreadRuntime | undefined;
   #parked = true;
   #closed = false;
   #dead = false;
 
-  constructor(slot: number, commons: Commons, scheduler: Scheduler, registry: ClassRegistry) {
-    this.#commons = commons;
+  constructor(slot: number, shared: SystemState, scheduler: Scheduler, registry: ClassRegistry) {
+    this.#shared = shared;
     this.#scheduler = scheduler;
-    this.#doorbell = new Doorbell(commons.doorbells, slot);
+    this.#doorbell = new Doorbell(shared.doorbells, slot);
     this.clock = new VirtualClock(scheduler);
-    this.catalog = new SimulatedCatalog(registry, (work) => {
+    this.loader = new SimulatedLoader(registry, (work) => {
       scheduler.pauseFor(work);
       return new Promise((resolve) => this.enqueue(() => resolve(work)));
     });
     scheduler.add(this);
   }
 
-  get stage(): Stage {
-    return this.#stage!;
+  get runtime(): ThreadRuntime {
+    return this.#runtime!;
   }
 
   get dead(): boolean {
@@ -52,7 +59,7 @@ export class SimulatedThread implements Facilities, Driver, Schedulable {
   kill(): void {
     this.#dead = true;
     this.#scheduler.remove(this);
-    this.stage.halt();
+    this.runtime.halt();
   }
 
   // For the thread's runtime.
@@ -65,8 +72,8 @@ export class SimulatedThread implements Facilities, Driver, Schedulable {
     return { heapBytes: 0, heapLimitBytes: 0 };
   }
 
-  drive(stage: Stage): Driver {
-    this.#stage = stage;
+  drive(runtime: ThreadRuntime): Driver {
+    this.#runtime = runtime;
     return this;
   }
 
@@ -94,21 +101,21 @@ export class SimulatedThread implements Facilities, Driver, Schedulable {
     const { rng } = this.#scheduler;
     if (this.#events.length > 0 && rng.oneIn(2)) this.#events.shift()!();
     else if (this.clock.due && rng.oneIn(2)) this.clock.fireNext();
-    else if (this.#stage !== undefined) this.#runLoopOnce();
+    else if (this.#runtime !== undefined) this.#runLoopOnce();
   }
 
   #runLoopOnce(): void {
-    const { stage } = this;
+    const { runtime } = this;
     this.#parked = false;
-    stage.progress.note();
+    runtime.recordActive();
     if (!this.#closed) this.#read();
     for (let left = this.#scheduler.rng.pick(STEPS_PER_TURN); left > 0 && !this.#dead; left--) {
-      if (!stage.step() || stage.alarmed) break;
+      if (!runtime.step() || runtime.alarmed) break;
     }
-    if (!stage.queue.empty) return;
+    if (!runtime.queue.empty) return;
     // This is set first, since parking may wake the thread.
     this.#parked = true;
-    if (!this.#closed && !stage.park(this.#onDoorbell)) this.#parked = false;
+    if (!this.#closed && !runtime.park(this.#onDoorbell)) this.#parked = false;
   }
 
   /**
@@ -117,7 +124,7 @@ export class SimulatedThread implements Facilities, Driver, Schedulable {
    */
   readonly #onDoorbell = (): void => {
     const asleep = this.#parked && !this.#closed && !this.#dead && !this.#hasSignal;
-    if (asleep) this.stage.peers.switchboard.park(this.#onDoorbell);
+    if (asleep) this.runtime.peers.poller.park(this.#onDoorbell);
     this.#scheduler.wake();
   };
 
@@ -128,20 +135,20 @@ export class SimulatedThread implements Facilities, Driver, Schedulable {
   /** Not every alarm is handled at once: a real thread may have read part of what was sent before the alarm was raised. */
   #read(): void {
     const { rng } = this.#scheduler;
-    const { stage } = this;
+    const { runtime } = this;
     const callers = this.#callers();
-    stage.unpark();
-    if (stage.alarmed && rng.oneIn(2)) {
-      stage.poll();
+    runtime.unpark();
+    if (runtime.alarmed && rng.oneIn(2)) {
+      runtime.poll();
     } else if (callers.length > 0 && !rng.oneIn(4)) {
       const caller = rng.pick(callers);
-      if (!stage.peers.switchboard.pollOne(caller, rng.pick(FRAMES_PER_TURN))) this.#doorbell.dismiss(caller);
+      if (!runtime.peers.poller.pollOne(caller, rng.pick(FRAMES_PER_TURN))) this.#doorbell.dismiss(caller);
     }
   }
 
   #callers(): number[] {
     const slots: number[] = [];
-    for (let group = this.#commons.table.topSlot >> 5; group >= 0; group--) {
+    for (let group = this.#shared.table.topSlot >> 5; group >= 0; group--) {
       for (let bits = this.#doorbell.callers(group); bits !== 0; bits &= bits - 1) {
         slots.push((group << 5) + 31 - Math.clz32(bits & -bits));
       }

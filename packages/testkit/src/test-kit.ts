@@ -1,6 +1,13 @@
 import { type ActorSystem, type Ref, resource, type SupervisorStrategy, type SystemOptions } from '@corecast/core';
-import { checkMilliseconds, checkOptions, Engine, MAIN_SLOT, Resource, systemOf } from '@corecast/core/seams';
-import { MemoryStore, namesRequired, substituteStore } from '@corecast/persistence/seams';
+import {
+  ActorSystemImpl,
+  checkMilliseconds,
+  checkOptions,
+  MAIN_SLOT,
+  Resource,
+  systemOf,
+} from '@corecast/core/internal';
+import { MemoryStore, namesRequired, substituteStore } from '@corecast/persistence/internal';
 import type { Probe } from './probe.js';
 import { ProbeActor } from './probe-actor.js';
 import { withinRealTime } from './real-time.js';
@@ -9,7 +16,7 @@ import type { Replay, ReplayOptions } from './replay.js';
 import { Replayer, type ReplayHost } from './replayer.js';
 import { Scheduler } from './scheduler.js';
 import { chooseSeed, printOnFailure } from './seed.js';
-import { SimulatedRuntime } from './simulated-runtime.js';
+import { SimulatedEnvironment } from './simulated-environment.js';
 
 export interface TestKitOptions extends Pick<SystemOptions, 'config' | 'logger'> {
   /** Picks the interleaving. Left out, it is `CORECAST_SEED`, or else random. */
@@ -46,8 +53,8 @@ export class TestKit implements AsyncDisposable {
   readonly seed: number;
   /** The store, for starting another kit on it. It is undefined if the store is the configured one. */
   readonly store: TestStore | undefined;
-  readonly #engine: Engine;
-  readonly #runtime: SimulatedRuntime;
+  readonly #impl: ActorSystemImpl;
+  readonly #environment: SimulatedEnvironment;
   readonly #scheduler: Scheduler;
   #probeCount = 0;
 
@@ -61,8 +68,8 @@ export class TestKit implements AsyncDisposable {
     const scheduler = new Scheduler(chooseSeed(options.seed), memory && lastSchedulers.get(memory)?.date);
     if (memory !== undefined) lastSchedulers.set(memory, scheduler);
     scheduler.onActivity = await printOnFailure(scheduler.seed);
-    let runtime!: SimulatedRuntime;
-    const engine = await Engine.start(
+    let environment!: SimulatedEnvironment;
+    const impl = await ActorSystemImpl.start(
       {
         config,
         logger,
@@ -74,25 +81,30 @@ export class TestKit implements AsyncDisposable {
           ]),
         ],
       },
-      (commons) => {
-        runtime = new SimulatedRuntime(commons, scheduler);
-        return runtime;
+      (shared) => {
+        environment = new SimulatedEnvironment(shared, scheduler);
+        return environment;
       },
       CORES,
     );
-    const kit = new TestKit(engine, runtime, scheduler, memory);
+    const kit = new TestKit(impl, environment, scheduler, memory);
     // Every run begins idle, however long the test takes to send its first message.
     await kit.settle();
     return kit;
   }
 
-  private constructor(engine: Engine, runtime: SimulatedRuntime, scheduler: Scheduler, store: TestStore | undefined) {
-    if (!(engine instanceof Engine)) throw new TypeError('Start a kit with `await TestKit.start()`');
-    this.system = systemOf(engine);
+  private constructor(
+    impl: ActorSystemImpl,
+    environment: SimulatedEnvironment,
+    scheduler: Scheduler,
+    store: TestStore | undefined,
+  ) {
+    if (!(impl instanceof ActorSystemImpl)) throw new TypeError('Start a kit with `await TestKit.start()`');
+    this.system = systemOf(impl);
     this.seed = scheduler.seed;
     this.store = store;
-    this.#engine = engine;
-    this.#runtime = runtime;
+    this.#impl = impl;
+    this.#environment = environment;
     this.#scheduler = scheduler;
   }
 
@@ -113,9 +125,9 @@ export class TestKit implements AsyncDisposable {
       throw new TypeError('classes takes a list of classes, as in [Money]');
     }
     const host: ReplayHost = {
-      engine: this.#engine,
+      impl: this.#impl,
       probe: (strategy) => this.#probe(strategy),
-      addFilter: (filter) => this.#runtime.addFilter(filter),
+      addFilter: (filter) => this.#environment.addFilter(filter),
       advance: (ms) => this.advance(ms),
       restart: (ref) => this.restart(ref),
     };
@@ -138,13 +150,13 @@ export class TestKit implements AsyncDisposable {
 
   /** Settles, restarts the actor as its supervisor would but without consulting it, and settles again. */
   async restart(ref: Ref): Promise<void> {
-    const { address } = this.#engine.stage.own(ref, 'restart');
+    const { address } = this.#impl.runtime.checkRef(ref, 'restart');
     await this.settle();
-    const { stages } = this.#runtime;
+    const { runtimes } = this.#environment;
     // An entity's cell has another address.
     const { creator, serial, path } =
-      stages.map((each) => each.directory.find(address)).find(Boolean)?.address ?? address;
-    const child = stages.map((stage) => stage.offspring.find(creator, serial)).find(Boolean);
+      runtimes.map((each) => each.directory.find(address)).find(Boolean)?.address ?? address;
+    const child = runtimes.map((runtime) => runtime.childRegistry.find({ creator, serial })).find(Boolean);
     if (child === undefined || child.state === 'stopping') {
       throw this.#scheduler.failure(`${path} cannot be restarted: it is stopping or has stopped`);
     }
@@ -154,14 +166,14 @@ export class TestKit implements AsyncDisposable {
 
   /** Kills the actor's thread at once, with all that is on it, and then settles. */
   async killThreadOf(ref: Ref): Promise<void> {
-    const { address, router } = this.#engine.stage.own(ref, 'killThreadOf');
+    const { address, route } = this.#impl.runtime.checkRef(ref, 'killThreadOf');
     const refusal = (why: string): Error => this.#scheduler.failure(`Cannot kill the thread of ${ref.path}: ${why}`);
-    if (router !== undefined) throw refusal('it is a pool, which has no one thread. Name one of its routees');
+    if (route !== undefined) throw refusal('it is a pool, which has no one thread. Name one of its routees');
     if (address.slot === MAIN_SLOT) throw refusal('it runs on the main thread');
-    if (!this.#runtime.kill(address.slot)) {
+    if (!this.#environment.kill(address.slot)) {
       // The thread may be about to start.
       await this.settle();
-      if (!this.#runtime.kill(address.slot))
+      if (!this.#environment.kill(address.slot))
         throw refusal('it has ended, or its replacement waits for time to advance');
     }
     await this.settle();
@@ -182,8 +194,8 @@ export class TestKit implements AsyncDisposable {
   }
 
   #probe(strategy?: SupervisorStrategy): ProbeActor {
-    const awaiting = (): boolean => this.#runtime.stages.some((stage) => !stage.queue.idle);
-    const simulation = { engine: this.#engine, scheduler: this.#scheduler, awaiting };
+    const awaiting = (): boolean => this.#environment.runtimes.some((runtime) => !runtime.queue.idle);
+    const simulation = { impl: this.#impl, scheduler: this.#scheduler, awaiting };
     return new ProbeActor(simulation, `probe-${++this.#probeCount}`, strategy);
   }
 }

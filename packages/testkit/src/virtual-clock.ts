@@ -1,4 +1,4 @@
-import type { Cancel, Clock } from '@corecast/core/seams';
+import type { Cancel, Clock } from '@corecast/core/internal';
 
 interface Timer {
   readonly dueAt: number;

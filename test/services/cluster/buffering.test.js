@@ -36,7 +36,7 @@ const WAITS = {
     const a = await newCluster(nats, TYPES, `${CONFIG}\n${line.config}\ncorecast.cluster.lease = 3s`)('a');
     line.cut();
     await vi.waitUntil(async () => (await clusterStatsOf(a)).state === 'no-lease', LONG_WAIT);
-    return { a, ref: a.system.entity(Scripted, 'x'), end: () => line.mend() };
+    return { a, ref: a.system.entity(Scripted, 'x'), end: () => line.restore() };
   },
   async 'an entity that is moving'() {
     const [a, b] = await members(nats, 'ab', CONFIG);
@@ -59,7 +59,7 @@ const WAITS = {
     line.cut();
     // More than the link's window, which is on its way and cannot be taken back.
     ref.tell.echo(Buffer.alloc(2.25 * MiB));
-    return { a, ref, end: () => line.mend(), linked: true };
+    return { a, ref, end: () => line.restore(), linked: true };
   },
 };
 
@@ -131,7 +131,7 @@ test.each(['alone', 'behind an ask that is queued'])(
     const staleAsk = rejectionOf(ref.with({ ttl: 500 }).ask.note('stale'));
     await rejectionOf(ref.with({ timeout: 1000 }).ask.where());
     ref.with({ ttl: 50_000 }).tell.note('fresh');
-    line.mend();
+    line.restore();
     expect(await ref.ask.notes()).toEqual(['fresh']);
     expect((await staleAsk).message).toContain('within its ttl');
     await asked;
@@ -177,7 +177,7 @@ test("a push that waits in another member's mailbox has that mailbox's time, unt
   expect(await longer).toMatchObject({ code: 'ASK_TIMEOUT' });
   line.cut();
   expect(await pushed).toMatchObject({ code: 'MAILBOX_FULL', message: expect.stringContaining('out of reach') });
-  line.mend();
+  line.restore();
 });
 
 test('events and large replies for a member that is out of reach stop at the limit', async () => {
@@ -199,16 +199,19 @@ test('events and large replies for a member that is out of reach stop at the lim
   door.open();
   await replies.first(1);
   expect(await backlogOf(a)).toBeLessThan(5.5 * MiB);
-  line.mend();
+  line.restore();
   expect(await reply).toMatchObject({ code: 'OVERLOADED', message: expect.stringContaining('has handled make()') });
 });
 
-test("a stream from another member keeps to its window's bytes", async () => {
-  const [a, b] = await members(nats, 'ab', 'corecast.actor { stream-window = 32, stream-window-size = 2MiB }');
-  const ref = await sendRefTo(b.system.spawn(Scripted), b, a);
-  for await (const _ of ref.stream.blobs(MiB)) {
-    // Each ask lets the generator take a step, if it may.
-    for (const _ of upTo(20)) expect(await ref.ask.progress()).toBeLessThanOrEqual(3);
-    break;
-  }
-});
+test.each(['left', 'main'])(
+  "a stream from another member's dispatcher %s keeps to its window's bytes",
+  async (dispatcher) => {
+    const [a, b] = await members(nats, 'ab', 'corecast.actor { stream-window = 32, stream-window-size = 2MiB }');
+    const ref = await sendRefTo(b.system.spawn(Scripted, { dispatcher }), b, a);
+    for await (const _ of ref.stream.blobs(MiB)) {
+      // Each ask lets the generator take a step, if it may.
+      for (const _ of upTo(20)) expect(await ref.ask.progress()).toBeLessThanOrEqual(3);
+      break;
+    }
+  },
+);

@@ -7,7 +7,7 @@ import { entityOn, gate, members, said, TYPES } from './fixtures/members.js';
 import { Scripted, Supervisor } from './fixtures/scripted-actors.js';
 
 const nats = sharedNats();
-const KEY = serviceKey('agents');
+const KEY = serviceKey('services');
 
 /** Gives the function that waits until the member lists just those paths. */
 function follow({ system }) {
@@ -69,8 +69,9 @@ test('a child on another member and an entity are listed as the actors that they
 
 test('a group on a key sends to the actors of every member', async () => {
   const [a, b] = await members(nats, 'ab');
-  for (const { system } of [a, b]) await system.receptionist.register(KEY, system.spawn(Scripted, { name: 'agent' }));
-  await follow(a)('/remote/b/user/agent', '/user/agent');
+  for (const { system } of [a, b])
+    await system.receptionist.register(KEY, system.spawn(Scripted, { name: 'scripted' }));
+  await follow(a)('/remote/b/user/scripted', '/user/scripted');
   const group = a.system.group(KEY);
   expect([await group.ask.where(), await group.ask.where()].sort()).toEqual(['a', 'b']);
 });
@@ -78,9 +79,9 @@ test('a group on a key sends to the actors of every member', async () => {
 test("a lost member's asks reject, its watchers hear, and its registrations go and come back with it", async () => {
   const [join, line] = [newCluster(nats, TYPES, 'corecast.cluster.lease = 3s'), await cuttableProxy(nats)];
   const [a, b] = [await join('a'), await join('b', { config: line.config })];
-  await b.system.receptionist.register(KEY, b.system.spawn(Scripted, { name: 'agent' }));
+  await b.system.receptionist.register(KEY, b.system.spawn(Scripted, { name: 'scripted' }));
   const [lists, log, door] = [follow(a), inbox(a.system), gate(a.system)];
-  const [old] = await lists('/remote/b/user/agent');
+  const [old] = await lists('/remote/b/user/scripted');
   await a.system.spawn(Supervisor, { args: [{ log: log.ref, name: 'w' }] }).ask.viaContext('watch', old);
   const open = old.ask.holdDetached(door.ref);
   await door.reached();
@@ -88,8 +89,8 @@ test("a lost member's asks reject, its watchers hear, and its registrations go a
   await expect(open).rejects.toMatchObject({ code: 'MEMBER_LOST' });
   await said(log, 'w hears of an end: MemberLostError');
   await lists();
-  line.mend();
-  const [fresh] = await lists('/remote/b/user/agent');
+  line.restore();
+  const [fresh] = await lists('/remote/b/user/scripted');
   expect(await fresh.ask.where()).toBe('b');
   await expect(old.ask.where()).rejects.toMatchObject({ code: 'ACTOR_STOPPED' });
 });

@@ -26,9 +26,9 @@ const failures = ({ acknowledged: _, ...rest }) => Object.values(rest).reduce((s
 const singletonsHosts = (events) => new Set(events.filter(({ id }) => id === 'singleton').map(({ member }) => member));
 
 /** Resolves once the others have removed the member, and serve all its entities. */
-async function removed(setup, name, harm) {
-  const news = others(name).map((other) => setup.members[other].hears(`memberLost ${name}`));
-  await harm();
+async function removed(setup, name, injectFault) {
+  const news = others(name).map((other) => setup.members[other].nextEvent(`memberLost ${name}`));
+  await injectFault();
   await Promise.race(news);
   await setup.untilSettled(others(name));
 }
@@ -70,7 +70,7 @@ test('a member is cut off from NATS, and still reaches the database', async () =
   await removed(setup, victim.name, () => proxies[victim.name].cut());
   expect((await victim.call('stats')).value.state).not.toBe('up');
   expect(await victim.call('ask', 'singleton', 'where')).toEqual({ code: 'ASK_TIMEOUT' });
-  proxies[victim.name].mend();
+  proxies[victim.name].restore();
   await setup.untilSettled();
 
   const { tally, events } = await setup.finish();
@@ -81,7 +81,7 @@ test('a member is cut off from NATS, and still reaches the database', async () =
 test('NATS is restarted, at once and then after the leases have run out', async () => {
   const nats = await own(startNats());
   const setup = await LoadedCluster.start(postgres, () => using(nats));
-  for (const notices of [(member) => member.says(/connection to .* is lost/), (member) => member.losesLease()]) {
+  for (const notices of [(member) => member.nextLogLine(/connection to .* is lost/), (member) => member.losesLease()]) {
     await Promise.all([...Object.values(setup.members).map(notices), nats.stop()]);
     await nats.start();
     await setup.untilSettled();
@@ -118,7 +118,7 @@ test('all members are replaced in turn, and no ask fails', async () => {
     'corecast { ask-timeout = 120s, persistence.timeout = 60s, cluster { lease = 60s, hand-over-timeout = 60s } }';
   const setup = await LoadedCluster.start(postgres, () => `${using(nats)}\n${patience}`);
   for (const name of NAMES) {
-    const news = others(name).map((other) => setup.members[other].hears(`memberLeft ${name}`));
+    const news = others(name).map((other) => setup.members[other].nextEvent(`memberLeft ${name}`));
     // Its last asks are still open when it begins to go.
     await Promise.all([setup.load.stop([setup.members[name]]), setup.members[name].terminate(), ...news]);
     await setup.untilSettled(others(name));

@@ -112,10 +112,10 @@ test.each([
 ])('a tell just before terminate is handled, by $who', async ({ others }) => {
   const join = newCluster(nats, TYPES, LONG);
   const a = await join('a');
-  const [keeper = a] = await Promise.all(others.map((name) => join(name)));
-  const reports = inbox(keeper.system);
+  const [receiver = a] = await Promise.all(others.map((name) => join(name)));
+  const reports = inbox(receiver.system);
   const arrived = listen(a.system, 'inbox');
-  keeper.system.events.publish('inbox', reports.ref);
+  receiver.system.events.publish('inbox', reports.ref);
   const to = await arrived.find();
   for (const id of IDS) a.system.entity(Sharded, id).tell.report(to, id);
   await a.system.terminate();
@@ -126,26 +126,26 @@ test('a member with no types reaches all entities and hosts none, and a type can
   const join = newCluster(nats, TYPES, LONG);
   const client = await join('client', { types: [] });
   const letters = listen(client.system, 'deadLetter');
-  const mover = client.system.entity(Sharded, 'm');
-  mover.tell.note(1);
-  expect(await rejectionOf(mover.ask.where())).toMatchObject({ code: 'NO_HOST' });
+  const sharded = client.system.entity(Sharded, 'm');
+  sharded.tell.note(1);
+  expect(await rejectionOf(sharded.ask.where())).toMatchObject({ code: 'NO_HOST' });
   expect(await letters.find()).toMatchObject({ method: 'note', reason: 'no-host' });
   const a = await join('a');
   expect(await hostsSeenBy(client)).toEqual(['a']);
   await a.cluster.leave();
   await vi.waitUntil(() => client.cluster.members.length === 1, LONG_WAIT);
-  expect(await rejectionOf(mover.ask.where())).toMatchObject({ code: 'NO_HOST' });
+  expect(await rejectionOf(sharded.ask.where())).toMatchObject({ code: 'NO_HOST' });
 });
 
 test('a system joins again after it has left, and its old refs to entities work', async () => {
   const join = newCluster(nats, TYPES, LONG);
   const [a, b] = [await join('a'), await join('b')];
-  const mover = b.system.entity(Sharded, 'm');
+  const sharded = b.system.entity(Sharded, 'm');
   await untilSettled(a, b);
   await b.cluster.leave();
-  expect(await rejectionOf(mover.ask.where())).toMatchObject({ name: 'ActorStoppedError' });
+  expect(await rejectionOf(sharded.ask.where())).toMatchObject({ name: 'ActorStoppedError' });
   await untilSettled(a, { ...b, cluster: await Cluster.join(b.system, TYPES) });
-  expect(await mover.ask.where()).toBe(await a.system.entity(Sharded, 'm').ask.where());
+  expect(await sharded.ask.where()).toBe(await a.system.entity(Sharded, 'm').ask.where());
 });
 
 test('a singleton starts unasked, and again after it has failed', async () => {

@@ -83,7 +83,7 @@ test('a join that a silent server defeats leaves no connection open', async () =
 test.each(['a timer', 'its receive timeout'])(
   'an entity that %s drives stops at the end of the lease, though the main thread is blocked',
   async (by) => {
-    const deployment = 'corecast.actor.deployment { "/entities/mover" { dispatcher = left } }';
+    const deployment = 'corecast.actor.deployment { "/entities/sharded" { dispatcher = left } }';
     const a = await newCluster(await ownNats(), { types: [Sharded] }, `${LEASE}\n${deployment}`)('a');
     const stopped = new Int32Array(new SharedArrayBuffer(4));
     await a.system.spawn(ThreadBlocker, { dispatcher: 'left' }).ask.signalStops(stopped);

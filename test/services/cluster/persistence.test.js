@@ -5,7 +5,7 @@ import { startProxy } from '../nats.js';
 import { startPostgres } from '../postgres.js';
 import { hostsSeenBy, IDS, LONG_WAIT } from './fixtures/assertions.js';
 import { newCluster, sharedNats } from './fixtures/cluster.js';
-import { Diary } from './fixtures/entities.js';
+import { EventLog } from './fixtures/entities.js';
 
 const nats = sharedNats();
 let postgres;
@@ -17,23 +17,23 @@ afterAll(() => postgres.dispose());
 test('reminders and reliable messages take effect once and in order, while every member sends them and entities move', async () => {
   const join = newCluster(
     nats,
-    { types: [Diary] },
+    { types: [EventLog] },
     `corecast.cluster { lease = 60s, hand-over-timeout = 50s }
      corecast.persistence { journal = postgres, postgres.url = "${await postgres.createDatabase()}", poll-interval = 50ms }`,
   );
   const member = async (name) => {
     const joined = await join(name);
-    await openJournal(joined.system, { types: [Diary] });
+    await openJournal(joined.system, { types: [EventLog] });
     return joined;
   };
   const [a, b] = [await member('a'), await member('b')];
-  expect(await hostsSeenBy(b, Diary)).toEqual(['a', 'b']);
-  const diaries = IDS.map((id) => b.system.entity(Diary, id));
+  expect(await hostsSeenBy(b, EventLog)).toEqual(['a', 'b']);
+  const eventLogs = IDS.map((id) => b.system.entity(EventLog, id));
   const post = (round) =>
     Promise.all(
-      diaries.flatMap((diary, index) => [
-        diary.ask.send(IDS.at(index - 1), `letter ${round}`),
-        diary.ask.remind(`reminder ${round}`, 20 * index),
+      eventLogs.flatMap((eventLog, index) => [
+        eventLog.ask.send(IDS.at(index - 1), `letter ${round}`),
+        eventLog.ask.remind(`reminder ${round}`, 20 * index),
       ]),
     );
 
@@ -44,9 +44,9 @@ test('reminders and reliable messages take effect once and in order, while every
     expect(await query(b.system, 'SELECT number FROM corecast_messages')).toEqual([]);
   }, LONG_WAIT);
 
-  expect(await hostsSeenBy(b, Diary)).toEqual(['b', 'c']);
+  expect(await hostsSeenBy(b, EventLog)).toEqual(['b', 'c']);
   const six = (kind) => [0, 1, 2, 3, 4, 5].map((round) => `${kind} ${round}`);
-  for (const entries of await Promise.all(diaries.map((diary) => diary.ask.entries()))) {
+  for (const entries of await Promise.all(eventLogs.map((eventLog) => eventLog.ask.entries()))) {
     expect(entries.filter((entry) => entry.startsWith('letter'))).toEqual(six('letter'));
     expect(entries.filter((entry) => entry.startsWith('reminder')).sort()).toEqual(six('reminder'));
   }
@@ -57,7 +57,7 @@ test('a handler that outlasts the lease cannot write, though its successor has o
   onTestFinished(proxy.close);
   const join = newCluster(
     nats,
-    { types: [Diary] },
+    { types: [EventLog] },
     `corecast { cluster.lease = 6s, actor.stop-timeout = 50s, ask-timeout = 50s }
      corecast.persistence { journal = postgres, postgres.url = "${await postgres.createDatabase()}" }`,
   );
@@ -67,14 +67,14 @@ test('a handler that outlasts the lease cannot write, though its successor has o
   onTestFinished(openings.add);
   const gate = a.system.expose({ pass: () => Promise.all([arrivals.add(), openings.first(1)]) });
   const id = await vi.waitUntil(async () => {
-    const places = await Promise.allSettled(IDS.map((each) => a.system.entity(Diary, each).ask.where()));
+    const places = await Promise.allSettled(IDS.map((each) => a.system.entity(EventLog, each).ask.where()));
     return IDS[places.findIndex(({ value }) => value === 'a')];
   }, LONG_WAIT);
-  const writing = rejectionOf(a.system.entity(Diary, id).ask.writeAt(gate, 'late'));
+  const writing = rejectionOf(a.system.entity(EventLog, id).ask.writeAt(gate, 'late'));
   await arrivals.first(1);
 
   proxy.cut();
-  await vi.waitFor(async () => expect(await b.system.entity(Diary, id).ask.where()).toBe('b'), LONG_WAIT);
+  await vi.waitFor(async () => expect(await b.system.entity(EventLog, id).ask.where()).toBe('b'), LONG_WAIT);
   openings.add();
   expect(await writing).toMatchObject({ code: 'MEMBER_LOST' });
   expect(await query(b.system, 'SELECT data FROM corecast_events')).toEqual([]);

@@ -8,7 +8,7 @@ import { Sharded, ThreadBlocker } from './fixtures/entities.js';
 const nats = sharedNats();
 const CONFIG = `
   corecast.cluster { lease = 60s, hand-over-timeout = 50s }
-  corecast.actor.deployment { "/entities/mover" { dispatcher = left } }`;
+  corecast.actor.deployment { "/entities/sharded" { dispatcher = left } }`;
 
 /** An entity on `a`, as `b` sees it, and a gate on `b` at which it can wait. */
 async function setup(config = '') {
@@ -23,17 +23,17 @@ async function setup(config = '') {
   };
   const gate = { ref: b.system.expose({ pass }), reached: () => arrivals.find(), open: () => openings.add(true) };
   onTestFinished(gate.open);
-  const mover = b.system.entity(Sharded, id);
+  const sharded = b.system.entity(Sharded, id);
 
   /** Resolves once `a` keeps back the entity's new messages. */
   async function beginMove() {
     const left = a.cluster.leave();
     await vi.waitUntil(() => a.cluster.members.some(({ leaving }) => leaving), LONG_WAIT);
-    mover.tell.note('later');
+    sharded.tell.note('later');
     await vi.waitUntil(async () => (await clusterStatsOf(a)).held > 0, LONG_WAIT);
     return { left };
   }
-  return { a, b, id, join, mover, gate, beginMove };
+  return { a, b, id, join, sharded, gate, beginMove };
 }
 
 async function block({ system }, dispatcher) {
@@ -49,86 +49,88 @@ async function block({ system }, dispatcher) {
 }
 
 test('the mailbox is handled before the move, and what comes later after it', async () => {
-  const { mover, gate, beginMove } = await setup();
-  const earlier = [mover.ask.waitAt(gate.ref), mover.ask.note('earlier')];
+  const { sharded, gate, beginMove } = await setup();
+  const earlier = [sharded.ask.waitAt(gate.ref), sharded.ask.note('earlier')];
   await gate.reached();
   const { left } = await beginMove();
   gate.open();
   expect(await Promise.all(earlier)).toEqual(['a', 'a']);
   await left;
-  expect(await mover.ask.notes()).toEqual(['later']);
+  expect(await sharded.ask.notes()).toEqual(['later']);
 });
 
 test('the stash follows, with its asks, ahead of later messages', async () => {
-  const { mover, gate, beginMove } = await setup();
-  mover.tell.stashNotes();
-  const stashed = [mover.ask.note(1), mover.ask.note(2)];
-  mover.tell.waitAt(gate.ref);
+  const { sharded, gate, beginMove } = await setup();
+  sharded.tell.stashNotes();
+  const stashed = [sharded.ask.note(1), sharded.ask.note(2)];
+  sharded.tell.waitAt(gate.ref);
   await gate.reached();
   await beginMove();
   gate.open();
   expect(await Promise.all(stashed)).toEqual(['b', 'b']);
-  expect(await mover.ask.notes()).toEqual([1, 2, 'later']);
+  expect(await sharded.ask.notes()).toEqual([1, 2, 'later']);
 });
 
 test('a stuck entity is stopped after the timeout, and its mailbox follows in order', async () => {
-  const { a, mover, gate } = await setup('corecast { cluster.hand-over-timeout = 200ms, actor.stop-timeout = 200ms }');
-  const stuck = rejectionOf(mover.ask.waitAt(gate.ref));
+  const { a, sharded, gate } = await setup(
+    'corecast { cluster.hand-over-timeout = 200ms, actor.stop-timeout = 200ms }',
+  );
+  const stuck = rejectionOf(sharded.ask.waitAt(gate.ref));
   let sent = 0;
-  const send = () => mover.tell.note(sent++);
+  const send = () => sharded.tell.note(sent++);
   send();
   await gate.reached();
   const sender = setInterval(send, 5);
   await a.cluster.leave().finally(() => clearInterval(sender));
   expect(await stuck).toMatchObject({ name: 'ActorStoppedError' });
-  expect(await mover.ask.notes()).toEqual(Array.from({ length: sent }, (_, number) => number));
+  expect(await sharded.ask.notes()).toEqual(Array.from({ length: sent }, (_, number) => number));
   await a.logs.find(({ message }) => message.includes('hand-over-timeout (200 ms)'));
 });
 
 test('detached work ends before the move', async () => {
-  const { mover, gate, beginMove } = await setup();
-  const answer = mover.ask.detachAt(gate.ref);
+  const { sharded, gate, beginMove } = await setup();
+  const answer = sharded.ask.detachAt(gate.ref);
   await gate.reached();
   await beginMove();
   gate.open();
   expect(await answer).toBe('a');
-  expect(await mover.ask.notes()).toEqual(['later']);
+  expect(await sharded.ask.notes()).toEqual(['later']);
 });
 
 test('a pipe ends before the move, and a timer does not hold that up', async () => {
-  const { b, mover, gate, beginMove } = await setup();
+  const { b, sharded, gate, beginMove } = await setup();
   const piped = inbox(b.system);
-  mover.tell.keepBusy('a timer');
-  mover.tell.pipeAt(gate.ref, piped.ref);
+  sharded.tell.keepBusy('a timer');
+  sharded.tell.pipeAt(gate.ref, piped.ref);
   await gate.reached();
   await beginMove();
   gate.open();
   expect(await piped.find()).toBe('a');
-  expect(await mover.ask.notes()).toEqual(['later']);
+  expect(await sharded.ask.notes()).toEqual(['later']);
 });
 
 test('a stream ends before the move', async () => {
-  const { mover, gate, beginMove } = await setup();
+  const { sharded, gate, beginMove } = await setup();
   const items = [];
   const reading = (async () => {
-    for await (const item of mover.stream.countAt(gate.ref, 500)) items.push(item);
+    for await (const item of sharded.stream.countAt(gate.ref, 500)) items.push(item);
   })();
   await gate.reached();
   await beginMove();
   gate.open();
   await reading;
   expect(items).toEqual(Array.from({ length: 500 }, (_, number) => number));
-  expect(await mover.ask.notes()).toEqual(['later']);
+  expect(await sharded.ask.notes()).toEqual(['later']);
 });
 
 test('pushes that wait for room are neither lost nor repeated', async () => {
-  const { b, mover, gate, beginMove } = await setup(`
+  const { b, sharded, gate, beginMove } = await setup(`
     narrow { push-window = 2, mailbox-push-timeout-time = 50s }
-    corecast.actor.deployment { "/entities/mover" { mailbox = narrow } }`);
+    corecast.actor.deployment { "/entities/sharded" { mailbox = narrow } }`);
   const reports = inbox(b.system);
   const numbers = [0, 1, 2, 3, 4, 5, 6, 7];
-  const push = (number) => mover.push.report(reports.ref, number);
-  mover.tell.waitAt(gate.ref);
+  const push = (number) => sharded.push.report(reports.ref, number);
+  sharded.tell.waitAt(gate.ref);
   await gate.reached();
   const pushes = numbers.slice(0, 6).map(push);
   await Promise.all(pushes.slice(0, 2));
@@ -136,42 +138,42 @@ test('pushes that wait for room are neither lost nor repeated', async () => {
   pushes.push(...numbers.slice(6).map(push));
   gate.open();
   await Promise.all([...pushes, left]);
-  await mover.ask.report(reports.ref, 'end');
+  await sharded.ask.report(reports.ref, 'end');
   await reports.find((report) => report === 'end');
   expect(reports.items).toEqual([...numbers, 'end']);
 });
 
 test('an entity that fails during its move loses only that message', async () => {
-  const { mover, gate, beginMove } = await setup();
-  const [failing, earlier] = [rejectionOf(mover.ask.failAt(gate.ref)), mover.ask.note('earlier')];
+  const { sharded, gate, beginMove } = await setup();
+  const [failing, earlier] = [rejectionOf(sharded.ask.failAt(gate.ref)), sharded.ask.note('earlier')];
   await gate.reached();
   await beginMove();
   gate.open();
   expect(await failing).toBeInstanceOf(RangeError);
   expect(await earlier).toBe('a');
-  expect(await mover.ask.notes()).toEqual(['later']);
+  expect(await sharded.ask.notes()).toEqual(['later']);
 });
 
 test('a thread that dies during a move loses what was on it, and the move goes on', async () => {
-  const { a, mover, gate, beginMove } = await setup();
+  const { a, sharded, gate, beginMove } = await setup();
   const losses = listen(a.system, 'threadLost');
-  const asks = [mover.ask.exitAt(gate.ref), mover.ask.note('earlier')].map(rejectionOf);
+  const asks = [sharded.ask.exitAt(gate.ref), sharded.ask.note('earlier')].map(rejectionOf);
   await gate.reached();
   const { left } = await beginMove();
   gate.open();
   for (const error of await Promise.all(asks)) expect(error).toMatchObject({ name: 'ThreadLostError' });
   await Promise.all([left, losses.find()]);
-  expect(await mover.ask.notes()).toEqual(['later']);
+  expect(await sharded.ask.notes()).toEqual(['later']);
 });
 
 test('an entity on a blocked thread does not start elsewhere until it has stopped', async () => {
-  const { a, b, mover, beginMove } = await setup();
+  const { a, b, sharded, beginMove } = await setup();
   const release = await block(a, 'left');
   const { left } = await beginMove();
   expect(await clusterStatsOf(b)).toMatchObject({ rebalancing: true });
   release();
   await left;
-  expect(await mover.ask.notes()).toEqual(['later']);
+  expect(await sharded.ask.notes()).toEqual(['later']);
 });
 
 test('a blocked thread that has no entities holds up no move', async () => {

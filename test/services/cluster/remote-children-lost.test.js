@@ -92,7 +92,7 @@ test('a child is lost with its member, and built anew when that is back', async 
   expect(await open).toMatchObject({ code: 'MEMBER_LOST' });
   await said(log, 'p decides on MemberLostError');
   const notes = child.ask.notes();
-  line.mend();
+  line.restore();
   expect(await notes).toEqual([]);
   await expect(child.ask.fail()).rejects.toThrow(RangeError);
   expect(await child.ask.where()).toBe('b');
@@ -110,7 +110,7 @@ test("a child stops when its parent's member is lost, and is built anew when tha
   const ousted = listen(a.system, 'failure');
   line.cut();
   await said(log, 'w hears of an end: MemberLostError');
-  line.mend();
+  line.restore();
   expect((await ousted.find()).error.code).toBe('MEMBER_LOST');
   expect(await child.ask.notes()).toEqual([]);
 });

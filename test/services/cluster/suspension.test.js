@@ -9,7 +9,7 @@ import { Sharded, ThreadBlocker } from './fixtures/entities.js';
 const nats = sharedNats();
 const [MINUTE, HOUR] = [60_000, 3_600_000];
 /** No test lasts until a renewal is due by the monotonic clock. */
-const CONFIG = `corecast { cluster.lease = 10m, actor.deployment { "/entities/mover" { dispatcher = left } } }`;
+const CONFIG = `corecast { cluster.lease = 10m, actor.deployment { "/entities/sharded" { dispatcher = left } } }`;
 const CLOCK_JUMPS = [
   { how: 'a suspension', dateMs: HOUR, uptimeMs: HOUR },
   { how: "a virtual machine's pause, which only the wall clock shows", dateMs: HOUR },
@@ -54,13 +54,13 @@ test.each(CLOCK_JUMPS)(
   'after $how, the main thread stops the entities and renews at once',
   async ({ how: _, ...by }) => {
     const way = await cuttableProxy(nats);
-    const a = await memberWithEntity(`${way.config}\ncorecast.actor.deployment."/entities/mover".dispatcher = main`);
+    const a = await memberWithEntity(`${way.config}\ncorecast.actor.deployment."/entities/sharded".dispatcher = main`);
     way.cut();
     onTestFinished(shiftClocks(by));
     expect(await clusterStatsOf(a)).toMatchObject({ state: 'no-lease' });
     await a.logs.find(({ message }) => message.includes('lease of a has run out'));
     const notes = a.entity.ask.notes();
-    way.mend();
+    way.restore();
     expect(await notes).toEqual([]);
   },
 );

@@ -65,7 +65,7 @@ test('a batch times out once its member is out of reach', async () => {
   await asks[40];
   line.cut();
   expect((await outcomes).at(-1).reason).toMatchObject(TIMED_OUT);
-  line.mend();
+  line.restore();
 });
 
 test('an actor on another member does not begin on an ask whose deadline has passed', async () => {
@@ -84,5 +84,5 @@ test('an actor on another member does not begin on an ask whose deadline has pas
   door.open();
   expect(await local.ask.notes()).toEqual([]);
   await letters.find(({ method }) => method === 'note');
-  line.mend();
+  line.restore();
 });

@@ -158,3 +158,12 @@ test('messages stay in order while the main thread loads the class of one', asyn
   const [ref, sender] = [await sendRefTo(b.system.spawn(Scripted), b, a), a.system.spawn(Scripted)];
   expect(await sender.ask.noteLazyValue(ref)).toEqual([1, { ...new LazyValue() }, 2]);
 });
+
+test('the scalars of a tell arrive equal, whether or not they can go without a payload', async () => {
+  const [a, b] = await members(nats, 'ab');
+  const ref = await sendRefTo(b.system.spawn(Scripted), b, a);
+  const numbers = [0, -0, -1, 0.1, 2 ** 32, -(2 ** 53), 1e300, Number.NaN, -Infinity];
+  const values = [...numbers, true, null, undefined, 1n, '', 'é😀', '\ud800', '\ufeff', 'x'.repeat(64), 'x'.repeat(65)];
+  for (const value of values) ref.tell.note(value);
+  expect(await ref.ask.notes()).toStrictEqual(values);
+});

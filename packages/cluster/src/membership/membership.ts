@@ -7,7 +7,14 @@
  * elsewhere.
  */
 import { CorecastError } from '@corecast/core';
-import { type Cancel, type ClockReadings, messageOf, readClocks, type Stage } from '@corecast/core/remote';
+import {
+  type Cancel,
+  type ClockReadings,
+  messageOf,
+  Remoting,
+  readClocks,
+  type ThreadRuntime,
+} from '@corecast/core/internal';
 import {
   addMember,
   advance,
@@ -54,7 +61,9 @@ export class Membership {
   joinBlocker: string | undefined;
   /** The members that the join or the store check last had to wait for. */
   awaitedMembers: readonly MemberEntry[] = [];
-  readonly #stage: Stage;
+  readonly #runtime: ThreadRuntime;
+  /** Where every thread reads this member's lease. */
+  readonly #cluster: Remoting['cluster'];
   readonly #store: MembershipStore;
   readonly #self: Pick<MemberEntry, 'name' | 'types' | 'singletons'>;
   readonly #instance: string;
@@ -80,14 +89,15 @@ export class Membership {
 
   /** @param instance a random id that tells this system from every other */
   constructor(
-    stage: Stage,
+    runtime: ThreadRuntime,
     store: MembershipStore,
     self: Pick<MemberEntry, 'name' | 'types' | 'singletons'>,
     instance: string,
     storeCheck: StoreCheck,
     listener: MembershipListener,
   ) {
-    this.#stage = stage;
+    this.#runtime = runtime;
+    this.#cluster = runtime.extensions.get(Remoting).cluster;
     this.#store = store;
     this.#self = self;
     this.#instance = instance;
@@ -147,7 +157,7 @@ export class Membership {
 
   /** Reads the table, and writes it if anything has to change. Returns the time until the next round. */
   async #round(): Promise<number> {
-    const { clock, settings } = this.#stage;
+    const { clock, settings } = this.#runtime;
     const started = readClocks(clock);
     const startedAt = started.now;
     const { table = emptyTable(), revision } = await this.#store.read();
@@ -165,7 +175,7 @@ export class Membership {
       const written = await this.#store.write(table, revision);
       this.#joinUnanswered = false;
       // A random delay keeps the writers from colliding again.
-      if (!written) return this.#stage.random() * table.members.length;
+      if (!written) return this.#runtime.random() * table.members.length;
       if (table.view !== view) this.#store.announce();
       if (own !== undefined) this.#renewed(table, started);
     }
@@ -179,7 +189,7 @@ export class Membership {
    * Compares the table with the last known one, and handles this member's removal. Says whether the round can go on.
    */
   async #reconcile(table: MembershipTable): Promise<boolean> {
-    const { clock, table: threads } = this.#stage;
+    const { clock } = this.#runtime;
     const known = this.#table!;
     const continues = table.epoch === known.epoch && table.view >= known.view;
     if (continues && table.members.some(({ id }) => id === this.#id)) {
@@ -187,7 +197,7 @@ export class Membership {
       return true;
     }
     // A NATS server that has just stopped being the leader can still answer, with an older table.
-    if (!continues && table.epoch === known.epoch && threads.hasLease(clock)) return false;
+    if (!continues && table.epoch === known.epoch && this.#cluster.hasLease(clock)) return false;
     this.#table = undefined;
     if (this.#intent === 'exit') return true;
     this.#sessionNumber++;
@@ -201,7 +211,7 @@ export class Membership {
   }
 
   #expiredMembers({ members }: MembershipTable, startedAt: number): string[] {
-    const { clock, settings } = this.#stage;
+    const { clock, settings } = this.#runtime;
     const now = clock.now();
     // If this member could not read or write, perhaps the others could not either.
     const wasCutOff = now - this.#lastSuccessAt > settings.cluster.leaseMs / 2;
@@ -246,7 +256,7 @@ export class Membership {
    * the join waits for it to be removed, and is refused only once that member is seen to be alive and staying.
    */
   #tryToJoin(table: MembershipTable): MemberEntry | undefined {
-    const { name, leaseMs } = this.#stage.settings.cluster;
+    const { name, leaseMs } = this.#runtime.settings.cluster;
     // The member may have been added and removed again unawares, and the others would not accept that id twice.
     if (this.#joinUnanswered) this.#sessionNumber++;
     this.#joinUnanswered = false;
@@ -288,7 +298,7 @@ export class Membership {
       `its members (${names}) have wire version ${wireVersion}, and this release of corecast has ${WIRE_VERSION}. ` +
       'Stop them all before this release joins, or give it another corecast.cluster.name';
     if (!members.some((member) => this.#isStaying(member))) return;
-    const what = `Cannot join the cluster ${this.#stage.settings.cluster.name}: ${this.joinBlocker}`;
+    const what = `Cannot join the cluster ${this.#runtime.settings.cluster.name}: ${this.joinBlocker}`;
     this.#listener.joinRefused(new CorecastError('CLUSTER_JOIN', what));
   }
 
@@ -306,7 +316,7 @@ export class Membership {
 
   #renewed(table: MembershipTable, sentAfter: ClockReadings): void {
     if (this.#intent === 'exit' || this.#intent === 'stopped') return;
-    const { leaseMs } = this.#stage.settings.cluster;
+    const { leaseMs } = this.#runtime.settings.cluster;
     this.#renewAt = sentAfter.now + leaseMs / RENEWALS_PER_LEASE;
     this.#setLease(sentAfter.now + leaseMs * USABLE_SHARE, sentAfter);
     this.#adopt(table);
@@ -318,23 +328,23 @@ export class Membership {
   }
 
   #setLease(endsAt: number, grantedAt?: ClockReadings): void {
-    const { clock, table: threads } = this.#stage;
+    const { clock } = this.#runtime;
     // After a pause the renewal can come before the timer.
-    const expiredUnnoticed = this.#cancelCheck !== undefined && endsAt > 0 && !threads.hasLease(clock);
+    const expiredUnnoticed = this.#cancelCheck !== undefined && endsAt > 0 && !this.#cluster.hasLease(clock);
     if (expiredUnnoticed) this.#listener.leaseExpired();
     this.#cancelCheck?.();
-    threads.setLease(endsAt, grantedAt);
+    this.#cluster.setLease(endsAt, grantedAt);
     this.#cancelCheck = endsAt === 0 ? undefined : this.#checkLeaseLater();
   }
 
   #checkLeaseLater(): Cancel {
-    const { clock, table: threads } = this.#stage;
-    return clock.after(Math.min(threads.leaseLeftMs(clock), CHECK_MS), this.#checkLease);
+    const { clock } = this.#runtime;
+    return clock.after(Math.min(this.#cluster.leaseLeftMs(clock), CHECK_MS), this.#checkLease);
   }
 
   readonly #checkLease = (): void => {
-    const { clock, table: threads, settings } = this.#stage;
-    const leftMs = threads.leaseLeftMs(clock);
+    const { clock, settings } = this.#runtime;
+    const leftMs = this.#cluster.leaseLeftMs(clock);
     if (leftMs > 0) {
       this.#cancelCheck = this.#checkLeaseLater();
     } else {
@@ -349,7 +359,8 @@ export class Membership {
   };
 
   readonly #succeeded = (waitMs: number): number => {
-    if (this.lastError !== undefined) this.#stage.reports.log('info', {}, "The cluster's leases can be reached again");
+    if (this.lastError !== undefined)
+      this.#runtime.reporter.log('info', {}, "The cluster's leases can be reached again");
     this.lastError = undefined;
     this.#lastSuccessAt = this.#readAt;
     return waitMs;
@@ -357,7 +368,7 @@ export class Membership {
 
   readonly #failed = (error: unknown): number => {
     const isFirst = this.lastError === undefined && this.#intent !== 'stopped';
-    if (isFirst) this.#stage.reports.log('warn', {}, `The cluster's leases cannot be reached: ${messageOf(error)}`);
+    if (isFirst) this.#runtime.reporter.log('warn', {}, `The cluster's leases cannot be reached: ${messageOf(error)}`);
     this.lastError = error;
     return RETRY_MS;
   };
@@ -365,7 +376,7 @@ export class Membership {
   #sleep(ms: number): Promise<void> {
     return new Promise((resolve) => {
       if (this.#intent === 'stopped') return resolve();
-      const cancel = this.#stage.clock.after(ms, resolve);
+      const cancel = this.#runtime.clock.after(ms, resolve);
       this.#wake = () => {
         cancel();
         resolve();

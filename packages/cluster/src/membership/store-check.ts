@@ -8,8 +8,8 @@
  */
 import { randomUUID } from 'node:crypto';
 import { type ActorScope, CorecastError } from '@corecast/core';
-import { messageOf, type Stage, SYSTEM_ENTITIES } from '@corecast/core/remote';
-import { deleteToken, Journal, readToken, writeToken } from '@corecast/persistence/seams';
+import { Entities, messageOf, SYSTEM_ENTITIES, type ThreadRuntime } from '@corecast/core/internal';
+import { deleteToken, Journal, readToken, writeToken } from '@corecast/persistence/internal';
 import { instanceOf, type MemberEntry } from './membership-table.js';
 
 const RETRY_MS = 250;
@@ -27,21 +27,23 @@ export interface StoreCheckOptions {
 export class StoreCheck {
   /** Why the last comparison failed, if it did. */
   lastError: string | undefined;
-  readonly #stage: Stage;
+  readonly #runtime: ThreadRuntime;
   readonly #options: StoreCheckOptions;
   /** By instance, whether each member that has answered has this member's store. */
   readonly #sameStore = new Map<string, boolean>();
   #comparing = false;
 
-  constructor(stage: Stage, options: StoreCheckOptions) {
-    this.#stage = stage;
+  constructor(runtime: ThreadRuntime, options: StoreCheckOptions) {
+    this.#runtime = runtime;
     this.#options = options;
   }
 
   /** Every use of the store goes through the journal, so a registered journal type shows that the store is in use. */
   get inUse(): boolean {
     const journal = `${SYSTEM_ENTITIES}/${Journal.typeName}`;
-    return this.#options.hostsPersistent || this.#stage.entities.types.some(({ path }) => path === journal);
+    return (
+      this.#options.hostsPersistent || this.#runtime.extensions.get(Entities).types.some(({ path }) => path === journal)
+    );
   }
 
   /** Says whether this member has the same store as the others. While that is unknown, it starts a comparison. */
@@ -80,14 +82,14 @@ export class StoreCheck {
     }
     // A token that is left behind does no harm.
     await deleteToken(this.#options.scope, keyOf(token)).catch(() => {});
-    this.#stage.clock.after(answered ? 0 : RETRY_MS, () => {
+    this.#runtime.clock.after(answered ? 0 : RETRY_MS, () => {
       this.#comparing = false;
       this.#options.onResult();
     });
   }
 
   #refusal(peer: MemberEntry): CorecastError {
-    const { cluster, persistence } = this.#stage.settings;
+    const { cluster, persistence } = this.#runtime.settings;
     const { store } = persistence;
     // A URL may hold a password.
     const own = store.kind === 'sqlite' ? `the SQLite file ${store.path}` : 'a PostgreSQL database';

@@ -1,37 +1,36 @@
-import { type Member, OverloadedError } from '@corecast/core';
+import { type Member, MemberLostError, OverloadedError } from '@corecast/core';
 import {
   type ActorRef,
-  ChurnMap,
+  type DecodedValues,
   decodeFailure,
   Envelope,
   FIND_CHILD,
-  isSystemMethod,
-  type Method,
-  messageRefusal,
+  InboundRequests,
+  NetworkPayload,
   NO_ASK,
-  type ReturnPath,
-  replyRefusal,
-  type Stage,
-  Terms,
-} from '@corecast/core/remote';
-import { type Frame, type FrameOf, type Notice, type Payload, payloadOf, unpackFrames } from '../transport/frames.js';
-import { Link, type LinkOptions } from '../transport/link.js';
-import { readHeaders, readMethod, writeHeaders, writeMethod } from './headers.js';
-import { OutboundAsks } from './outbound-asks.js';
-import { type Decoded, type PayloadCodec, UnlistedType } from './payload-codec.js';
-import { type RefSerializer, remotePathPrefix } from './ref-serializer.js';
+  type ReplyChannel,
+  type ReplyKind,
+  type ThreadRuntime,
+} from '@corecast/core/internal';
+import {
+  estimateBytes,
+  type Frame,
+  type FrameOf,
+  type Notice,
+  type Payload,
+  unpackFrames,
+} from '../transport/frames.js';
+import { type LinkOptions, ReliableLink } from '../transport/reliable-link.js';
+import { readHeaders, readMethod } from './headers.js';
+import { type OutboundOptions, OutboundRoute } from './outbound-route.js';
+import { remotePathPrefix } from './ref-serializer.js';
 import { RemoteWatcher } from './remote-watcher.js';
 
-export interface AssociationOptions {
-  readonly stage: Stage;
-  readonly codec: PayloadCodec;
-  readonly refs: RefSerializer;
+export interface AssociationOptions extends OutboundOptions {
   readonly link: Omit<LinkOptions, 'recipient' | 'read'>;
-  /** Acts after all that this member's threads have sent before. */
-  readonly inOrder: (act: () => void) => void;
   onMessage(envelope: Envelope, recipient: ActorRef): void;
   /** @throws if the notice is malformed */
-  onNotice(from: Association, notice: Notice, payload: Decoded): void;
+  onNotice(from: Association, notice: Notice): void;
   onMalformed(error: unknown): void;
 }
 
@@ -41,257 +40,226 @@ const SMALL_REPLY_BYTES = 4096;
 const RESOLVABLE = /^\/(?:remote|user\/entities)\//;
 
 /** This member's connection with one other: the frames in both directions, and the asks that are open either way. */
-export class Association implements ReturnPath {
+export class Association implements ReplyChannel {
   readonly member: Pick<Member, 'id' | 'name'>;
-  readonly link: Link;
+  readonly link: ReliableLink;
+  readonly outbound: OutboundRoute;
   readonly watcher: RemoteWatcher;
-  sent = 0;
   received = 0;
   readonly #options: AssociationOptions;
-  readonly #outboundAsks: OutboundAsks;
-  readonly #inboundAsks = new ChurnMap<number, Envelope>();
+  readonly #runtime: ThreadRuntime;
+  readonly #inbound: MemberRequests;
   #dropsEvents = false;
 
   constructor(options: AssociationOptions, member: Pick<Member, 'id' | 'name'>) {
+    const { runtime } = options;
+    const read = (body: Buffer, clockOffset: number): void => this.#read(body, clockOffset);
     this.member = member;
+    this.link = new ReliableLink({ ...options.link, recipient: member.id, read });
+    this.outbound = new OutboundRoute(options, member.name, this.link);
+    this.watcher = new RemoteWatcher(runtime, this.notify.bind(this));
     this.#options = options;
-    this.link = new Link({
-      ...options.link,
-      recipient: member.id,
-      read: (body, clockOffset) => this.#read(body, clockOffset),
-    });
-    this.watcher = new RemoteWatcher(options.stage, this.notify.bind(this), options.inOrder);
-    this.#outboundAsks = new OutboundAsks(options.stage, member.name, this.link);
+    this.#runtime = runtime;
+    this.#inbound = new MemberRequests(runtime, this, this.outbound);
   }
 
-  get openAsks(): Envelope[] {
-    return [...this.#outboundAsks.envelopes, ...Array.from(this.#inboundAsks, ([, envelope]) => envelope)];
-  }
-
-  /** @param mailboxId the recipient's mailbox, if that is known and the recipient is not an entity */
-  send(envelope: Envelope, target: string, mailboxId?: string): void {
-    const { method, terms, awaited } = envelope;
-    const payload = this.#encodeArgs(envelope);
-    if (payload === undefined) return;
-    const ask = awaited ? this.#outboundAsks.open(envelope, mailboxId) : undefined;
-    const headers = terms && writeHeaders(terms, awaited);
-    const frame: Frame = {
-      kind: 'message',
-      target,
-      method: writeMethod(method),
-      askId: ask?.id ?? NO_ASK,
-      payload,
-      headers,
-    };
-    this.sent++;
-    if (ask !== undefined && this.link.congested) ask.queued = this.link.enqueue(frame);
-    else this.link.write(frame);
-  }
-
-  /** @throws Unsendable */
-  publish(topic: string, event: unknown): void {
-    const overloaded = this.#overloaded;
-    if (!overloaded) this.notify({ kind: 'event', topic }, event);
-    else if (!this.#dropsEvents)
-      this.#options.stage.reports.log('warn', { topic }, `Events are dropped: ${this.#overload}`);
-    this.#dropsEvents = overloaded;
-  }
-
-  /** @throws Unsendable */
-  notify(notice: Notice, ...values: unknown[]): void {
-    this.link.write(values.length === 0 ? notice : { ...notice, payload: this.#options.codec.encodeNotice(values) });
+  /** Returns a function that says whether all asks that are open now, in either direction, have settled. */
+  trackOpenAsks(): () => boolean {
+    const outbound = [...this.outbound.askIds()];
+    const inbound = [...this.#inbound];
+    return () => !outbound.some((askId) => this.outbound.owns(askId)) && !inbound.some(({ awaited }) => awaited);
   }
 
   /** Called when either member has gone. */
-  close(errorFor: (envelope: Envelope) => Error): void {
+  close(how: string): void {
+    const message = `The member ${this.member.name} ${how}`;
     this.link.close();
-    this.#outboundAsks.close(errorFor);
-    for (const [askId] of this.#inboundAsks) this.#cancel(askId);
-  }
-
-  // ReturnPath, for the other member's asks.
-
-  resolve(envelope: Envelope, value: unknown): void {
-    const { to, method, askId } = envelope;
-    let payload: Payload;
-    try {
-      payload = this.#options.codec.encode([value]);
-    } catch (error) {
-      this.reject(envelope, replyRefusal(to, method.name, error));
-      return;
-    }
-    if (payload.bytes.length > SMALL_REPLY_BYTES && this.#overloaded) {
-      const what = `${to.path} has handled ${method.name}(), but its reply is dropped: ${this.#overload}`;
-      this.reject(envelope, new OverloadedError(what));
-      return;
-    }
-    this.#inboundAsks.delete(askId);
-    this.#reply({ kind: 'resolve', askId, payload });
-  }
-
-  reject({ askId }: Envelope, error: unknown): void {
-    this.#inboundAsks.delete(askId);
-    this.#reply({ kind: 'reject', askId, payload: this.#options.codec.encodeError(error) });
-  }
-
-  emit({ to, method, askId }: Envelope, item: unknown): void {
-    try {
-      this.#reply({ kind: 'item', askId, payload: this.#options.codec.encode([item]) });
-    } catch (error) {
-      throw replyRefusal(to, method.name, error);
-    }
-  }
-
-  /** A reply must not overtake the spawn of a child whose ref it holds, or the end of one that `ready` reports. */
-  #reply(frame: Frame): void {
-    this.#options.inOrder(() => this.link.write(frame));
-  }
-
-  #answerInquiry(askId: number): void {
-    const { clock, progress } = this.#options.stage;
-    const report = (at: number): void => this.#reply({ kind: 'progress', askId, agoMs: clock.now() - at });
-    report(progress.of(this.#inboundAsks.get(askId), report));
+    this.outbound.close(
+      ({ to, method }) => new MemberLostError(`${to.path} did not answer ${method.name}(). ${message}`),
+    );
+    this.#inbound.cancelAll();
+    this.watcher.close(new MemberLostError(message));
   }
 
   // Sending.
 
-  get #overloaded(): boolean {
-    return this.link.backlogBytes > this.#options.stage.settings.wire.overflowLimitBytes;
+  /** @param value its error or its ref. A part of it that cannot travel is described */
+  notify(notice: Notice, value?: unknown): void {
+    this.link.write(value === undefined ? notice : { ...notice, payload: this.#writeLeniently(value) });
   }
 
-  get #overload(): string {
-    const limit = this.#options.stage.settings.wire.overflowLimitBytes;
-    return `the member ${this.member.name} has yet to take over ${limit} bytes`;
+  publish(topic: string, payload: Payload): void {
+    const { overload } = this.outbound;
+    if (overload === undefined) this.link.write({ kind: 'event', topic, payload });
+    else if (!this.#dropsEvents) this.#runtime.reporter.log('warn', { topic }, `Events are dropped: ${overload}`);
+    this.#dropsEvents = overload !== undefined;
   }
 
-  #encodeArgs(envelope: Envelope): Payload | undefined {
-    const { stage, codec } = this.#options;
-    const { to, method, args, status } = envelope;
-    if (status === 'dead') return undefined;
-    if (this.#overloaded && !isSystemMethod(method)) {
-      const error = envelope.awaited && new OverloadedError(`Cannot send to ${to.path}: ${this.#overload}`);
-      return void stage.reports.deadLetter(envelope, 'mailbox-full', error);
-    }
-    try {
-      return codec.encode(args as unknown[]);
-    } catch (error) {
-      return void stage.reports.deadLetter(envelope, 'undecodable', messageRefusal(to, method.name, error));
-    }
+  reply(askId: number, kind: ReplyKind, value: unknown): number {
+    const payload = kind === 'error' ? this.#writeLeniently(value) : this.#options.payloads.write([value]);
+    const frame = { kind, askId, payload };
+    this.link.write(frame);
+    return estimateBytes(frame);
+  }
+
+  #writeLeniently(value: unknown): Payload {
+    return this.#options.payloads.write([this.#runtime.codec.thrown(value)]);
   }
 
   // Receiving.
 
-  #read(body: Buffer, clockOffset: number): void {
-    const { codec, onMalformed } = this.#options;
-    for (const frame of unpackFrames(body)) {
-      try {
-        if (frame instanceof Error) throw frame;
-        const payload = payloadOf(frame);
-        const values = payload === undefined ? [] : codec.decode(payload);
-        // A frame whose payload is bad still takes effect, so that no ask or watch is left waiting.
-        this.#receive(frame, values, clockOffset);
-        if (!Array.isArray(values) && !(values.error instanceof UnlistedType)) throw values.error;
-      } catch (error) {
-        onMalformed(error);
-      }
+  /** Decodes a payload that the gateway needs itself, and throws if it cannot. A malformed one is also counted. */
+  decode(payload: Payload | undefined): unknown[] {
+    // This thread has every listed class, so the result is never a promise.
+    return payload === undefined ? [] : (this.#readPayload(payload).decode() as DecodedValues).values;
+  }
+
+  /** Decodes a notice's error or cause. If that fails, an error that says so takes its place. */
+  decodeCause(payload: Payload | undefined): unknown {
+    try {
+      return this.decode(payload)[0];
+    } catch (error) {
+      return decodeFailure('A value', error);
     }
   }
 
-  #receive(frame: Frame, values: Decoded, clockOffset: number): void {
+  #readPayload(payload: Payload): NetworkPayload {
+    try {
+      return this.#options.payloads.read(payload);
+    } catch (error) {
+      this.#options.onMalformed(error);
+      throw error;
+    }
+  }
+
+  #read(body: Buffer, clockOffset: number): void {
+    unpackFrames(body, (frame) => {
+      try {
+        if (frame instanceof Error) throw frame;
+        this.#receive(frame, clockOffset);
+      } catch (error) {
+        this.#options.onMalformed(error);
+      }
+    });
+  }
+
+  #receive(frame: Frame, clockOffset: number): void {
+    const { asks, clock } = this.#runtime;
     switch (frame.kind) {
       case 'message':
-        this.#receiveMessage(frame, values, clockOffset);
+        this.#receiveMessage(frame, clockOffset);
         break;
-      case 'resolve':
-      case 'reject':
+      case 'result':
+      case 'error':
       case 'item':
-        this.#receiveAnswer(frame, values);
+        if (this.outbound.owns(frame.askId)) this.#receiveReply(frame);
         break;
       case 'credit':
         if (frame.items === 0) throw new Error('a credit is for no items');
-        this.#inboundAsks.get(frame.askId)?.terms?.onCredit?.(frame.items);
+        this.#inbound.credit(frame.askId, frame.items);
         break;
       case 'cancel':
-        this.#cancel(frame.askId);
+        this.#inbound.cancel(frame.askId);
         break;
       case 'inquiry':
         this.#answerInquiry(frame.askId);
         break;
       case 'progress':
-        this.#outboundAsks.get(frame.askId)?.report?.(this.#options.stage.clock.now() - Math.max(0, frame.agoMs));
+        if (this.outbound.owns(frame.askId)) asks.progressed(frame.askId, clock.now() - Math.max(0, frame.agoMs));
         break;
       case 'ping':
         break;
       default:
-        this.#options.onNotice(this, frame, values);
+        this.#options.onNotice(this, frame);
     }
   }
 
-  #receiveMessage(frame: FrameOf<'message'>, values: Decoded, clockOffset: number): void {
-    const { stage, refs, codec, onMessage } = this.#options;
-    const { askId, headers } = frame;
-    const awaited = askId !== NO_ASK;
-    if (this.#inboundAsks.has(askId)) throw new Error("a message has an open ask's id");
-    const ref = refs.refAt(frame.target);
+  #receiveMessage(frame: FrameOf<'message'>, clockOffset: number): void {
+    const { askId, payload, headers } = frame;
+    if (this.#inbound.has(askId)) throw new Error("a message has an open ask's id");
+    const ref = this.#options.refs.refAt(frame.target);
     const method = readMethod(frame.method);
-    const args = !Array.isArray(values) ? [] : isSystemMethod(method) ? systemArgs(ref, method, values) : values;
-    const terms = this.#withTrace(headers && readHeaders(headers, awaited, clockOffset), frame, method);
-    const envelope = new Envelope(ref.address, method, args, askId, awaited ? this : undefined, terms, codec.lastBytes);
+    const envelope = new Envelope(
+      ref.address,
+      method,
+      [],
+      headers && readHeaders(headers, askId !== NO_ASK, clockOffset),
+    );
+    envelope.askId = askId;
+    if (method === FIND_CHILD) envelope.args = [this.#childName(ref, payload)];
+    this.#trace(envelope, frame);
+    this.#inbound.open(envelope);
     this.received++;
-    if (awaited) this.#inboundAsks.set(askId, envelope);
-    if (Array.isArray(values)) {
-      onMessage(envelope, ref);
-    } else {
-      const error = decodeFailure(`The arguments of ${method.name}() to ${ref.path}`, values.error);
-      stage.reports.deadLetter(envelope, 'undecodable', error);
+    try {
+      // An ask's scalars stay a payload, which is what encodes its reply.
+      if (!method.isSystem)
+        envelope.args = askId === NO_ASK && Array.isArray(payload) ? payload : [this.#readPayload(payload)];
+    } catch (cause) {
+      const error = decodeFailure(`The arguments of ${method.name}() to ${ref.path}`, cause);
+      this.#runtime.reporter.deadLetter(envelope, 'undecodable', error);
+      return;
     }
+    this.#options.onMessage(envelope, ref);
+  }
+
+  /** `FIND_CHILD` is the only system method that takes an argument from the network, and it trusts that argument. */
+  #childName({ path }: ActorRef, payload: Payload): string {
+    const [name] = this.decode(payload);
+    if (typeof name !== 'string') throw new Error("a child's name is ill-formed");
+    // Otherwise the ref to /user, which the host of a top-level child has, would lead to every actor here.
+    if (!RESOLVABLE.test(path)) throw new Error("it asks for a child of this member's own actor");
+    return name;
   }
 
   /** Clocks differ between members, so a message is sampled where it arrives. */
-  #withTrace(terms: Terms | undefined, { headers }: FrameOf<'message'>, method: Method): Terms | undefined {
-    const { escort, settings } = this.#options.stage;
-    if (escort.skips(method)) return terms;
-    const context = headers?.context;
-    const sender = context?.sender?.replace(/^(?!\/user\/entities\/)/, remotePathPrefix(this.member.name));
-    const postmark = { ...escort.postmark(method), ...(settings.observation.propagates && context), sender };
-    return Object.assign(terms ?? new Terms(), { postmark });
+  #trace(envelope: Envelope, { headers }: FrameOf<'message'>): void {
+    const { instrumentation, settings } = this.#runtime;
+    if (!instrumentation.shouldTrace(envelope.method)) return;
+    instrumentation.trace(envelope);
+    const remote = headers?.trace;
+    const sender = remote?.sender?.replace(/^(?!\/user\/entities\/)/, remotePathPrefix(this.member.name));
+    envelope.headers!.trace = { ...envelope.headers!.trace!, ...(settings.observation.propagates && remote), sender };
   }
 
-  #receiveAnswer({ kind, askId }: FrameOf<'resolve' | 'reject' | 'item'>, values: Decoded): void {
-    const ask = this.#outboundAsks.get(askId);
-    if (ask === undefined) return;
-    const { envelope } = ask;
+  /** A result or an item stays encoded until it reaches the asker's thread. */
+  #receiveReply({ kind, askId, payload }: FrameOf<ReplyKind>): void {
+    const { asks } = this.#runtime;
+    let value: unknown;
     try {
-      if (!Array.isArray(values)) {
-        throw decodeFailure(`The reply of ${envelope.to.path} to ${envelope.method.name}()`, values.error);
-      }
-      if (kind === 'item') {
-        envelope.emit(values[0]);
-        return;
-      }
-      this.#outboundAsks.delete(ask);
-      if (kind === 'resolve') envelope.resolve(values[0]);
-      else envelope.reject(values[0]);
-    } catch (error) {
-      envelope.reject(error);
-      this.#outboundAsks.withdraw(askId);
+      if (Array.isArray(payload)) value = payload[0];
+      else value = kind === 'error' ? this.decode(payload)[0] : this.#readPayload(payload);
+    } catch (cause) {
+      const { to, method } = asks.get(askId)!;
+      asks.giveUp(askId, decodeFailure(`The reply of ${to.path} to ${method.name}()`, cause));
+      return;
     }
+    this.outbound.receive(askId, kind, value);
   }
 
-  #cancel(askId: number): void {
-    const envelope = this.#inboundAsks.get(askId);
-    this.#inboundAsks.delete(askId);
-    envelope?.abandon();
-    if (envelope?.status === 'queued') this.#options.stage.reports.deadLetter(envelope, 'asker-gave-up');
-    else envelope?.abortSignal();
+  #answerInquiry(askId: number): void {
+    const { clock } = this.#runtime;
+    const report = (at: number): void => this.link.write({ kind: 'progress', askId, agoMs: clock.now() - at });
+    report(this.#inbound.lastProgress(askId, report));
   }
 }
 
-/** System methods trust their arguments, so those from the network are checked here. */
-function systemArgs({ path }: ActorRef, method: Method, [name]: unknown[]): unknown[] {
-  if (method !== FIND_CHILD) return [];
-  if (typeof name !== 'string') throw new Error("a child's name is ill-formed");
-  // Otherwise the ref to /user, which the host of a top-level child has, would lead to every actor here.
-  if (!RESOLVABLE.test(path)) throw new Error("it asks for a child of this member's own actor");
-  return [name];
+/** The other member's asks. While that member is overloaded, a large reply is replaced by an error. */
+class MemberRequests extends InboundRequests {
+  readonly #outbound: OutboundRoute;
+
+  constructor({ directory, queue, reporter }: ThreadRuntime, channel: ReplyChannel, outbound: OutboundRoute) {
+    super(channel, directory, queue, reporter);
+    this.#outbound = outbound;
+  }
+
+  override resolve(request: Envelope, value: unknown): void {
+    const isLarge = value instanceof NetworkPayload && value.byteLength > SMALL_REPLY_BYTES;
+    const overload = isLarge ? this.#outbound.overload : undefined;
+    if (overload === undefined) {
+      super.resolve(request, value);
+    } else {
+      const what = `${request.to.path} has handled ${request.method.name}(), but its reply is dropped: ${overload}`;
+      this.reject(request, new OverloadedError(what));
+    }
+  }
 }

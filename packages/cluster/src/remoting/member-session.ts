@@ -1,39 +1,35 @@
 import { type Member, MemberLostError } from '@corecast/core';
 import {
   type ActorRef,
-  decodeFailure,
-  type Engine,
+  type ActorSystemImpl,
   type Envelope,
-  FOREIGN,
   isEntityAddress,
   isOwnTopic,
   messageOf,
   PASSIVATE,
   READY,
-  relay,
+  REMOTE,
   STOP_IN_TURN,
-  type Stage,
-} from '@corecast/core/remote';
+  type ThreadRuntime,
+} from '@corecast/core/internal';
 import type { MembershipTable } from '../membership/membership-table.js';
-import type { Notice } from '../transport/frames.js';
-import type { Network } from '../transport/link.js';
+import type { FrameOf, Notice } from '../transport/frames.js';
+import type { Network } from '../transport/reliable-link.js';
 import { Association, type AssociationOptions } from './association.js';
-import { type Decoded, PayloadCodec } from './payload-codec.js';
+import { PayloadSerializer } from './payload-serializer.js';
 import type { ReceptionistReplicator } from './receptionist-replicator.js';
 import { RefSerializer } from './ref-serializer.js';
 import type { RemoteChildren } from './remote-child-proxy.js';
 import { RemoteDaemon } from './remote-daemon.js';
-import type { Sequencer } from './sequencer.js';
 import type { TypeRegistry } from './type-registry.js';
 
 /** What all sessions of a member share. */
 export interface RemotingContext {
-  readonly engine: Engine;
+  readonly impl: ActorSystemImpl;
   readonly network: Network;
   readonly types: TypeRegistry;
   readonly receptionist: ReceptionistReplicator;
   readonly remoteChildren: RemoteChildren;
-  readonly sequencer: Sequencer;
   /** Takes a message that has arrived for an entity. */
   deliverToEntity(envelope: Envelope): void;
   onMalformed(error: unknown): void;
@@ -46,8 +42,9 @@ export interface RemotingContext {
  */
 export class MemberSession {
   readonly id: string;
-  readonly stage: Stage;
+  readonly runtime: ThreadRuntime;
   readonly refs: RefSerializer;
+  readonly payloads: PayloadSerializer;
   readonly daemon: RemoteDaemon;
   /** By member id. */
   readonly associations = new Map<string, Association>();
@@ -56,20 +53,20 @@ export class MemberSession {
   readonly #associationOptions: AssociationOptions;
 
   constructor(context: RemotingContext, self: Pick<Member, 'id' | 'name'>) {
-    const { stage } = context.engine;
+    const { runtime } = context.impl;
     this.id = self.id;
-    this.stage = stage;
+    this.runtime = runtime;
     this.#context = context;
-    this.refs = new RefSerializer(stage, self);
-    this.daemon = new RemoteDaemon(stage, context.types, this.refs, this.inOrder);
+    this.refs = new RefSerializer(runtime, self);
+    this.payloads = new PayloadSerializer(runtime, this.refs, context.types);
+    this.daemon = new RemoteDaemon(runtime, context.types, this.refs);
     this.#associationOptions = {
-      stage,
-      codec: new PayloadCodec(stage, this.refs, context.types),
+      runtime,
+      payloads: this.payloads,
       refs: this.refs,
-      link: { clock: stage.clock, network: context.network, sender: self.id, view: () => this.view },
-      inOrder: this.inOrder,
+      link: { clock: runtime.clock, network: context.network, sender: self.id, view: () => this.view },
       onMessage: (envelope, ref) => this.#receiveMessage(envelope, ref),
-      onNotice: (from, notice, payload) => this.#receiveNotice(from, notice, payload),
+      onNotice: (from, notice) => this.#receiveNotice(from, notice),
       onMalformed: context.onMalformed,
     };
   }
@@ -95,92 +92,94 @@ export class MemberSession {
   }
 
   sendTo(member: string, envelope: Envelope): void {
-    this.associations.get(member)!.send(envelope, envelope.to.stem);
+    this.associations.get(member)!.outbound.forward(envelope);
+  }
+
+  /** @throws Unsendable */
+  publish(topic: string, event: unknown): void {
+    if (this.associations.size === 0) return;
+    const payload = this.payloads.write([event]);
+    for (const association of this.associations.values()) association.publish(topic, payload);
   }
 
   delivered(): Promise<unknown> {
     return Promise.all(Array.from(this.associations.values(), ({ link }) => link.delivered()));
   }
 
-  // For what arrives.
+  // Receiving.
 
   #receiveMessage(envelope: Envelope, ref: ActorRef): void {
-    const { stage } = this;
-    const { address, router } = ref;
+    const { runtime } = this;
+    const { address, route } = ref;
     const { method } = envelope;
     if (isEntityAddress(address)) {
       this.#context.deliverToEntity(envelope);
-    } else if (address.creator === FOREIGN || method === PASSIVATE) {
+    } else if (address.creator === REMOTE || method === PASSIVATE) {
       // A child that was hosted here has stopped. Nothing is forwarded to a third member.
-      stage.reports.undeliverable(envelope, this.daemon.stopCauses.get(address.stem));
-    } else if (method === STOP_IN_TURN || (router !== undefined && method === READY)) {
-      const { scope } = this.#context.engine;
-      envelope.passOn(() => {});
+      runtime.reporter.undeliverable(envelope, this.daemon.stopCauses.get(address.basePath));
+    } else if (method === STOP_IN_TURN || (route !== undefined && method === READY)) {
+      const { scope } = this.#context.impl;
+      envelope.handOver({ cancel() {} });
       (method === READY ? scope.ready(ref) : scope.stop(ref, { drain: true })).then(
         () => envelope.resolve(undefined),
         (error) => envelope.reject(error),
       );
     } else {
-      relay(stage, envelope, address, router && { route: router });
+      runtime.asks.forward(envelope, address, method.isSystem ? undefined : route);
     }
   }
 
-  #receiveNotice(from: Association, notice: Notice, payload: Decoded): void {
-    const { engine, receptionist } = this.#context;
-    const value = Array.isArray(payload) ? payload[0] : decodeFailure('A value', payload.error);
+  #receiveNotice(from: Association, notice: Notice): void {
+    const { impl, receptionist } = this.#context;
     switch (notice.kind) {
       case 'watch':
         from.watcher.watchedByPeer(notice.token, this.#localActor(notice.token));
         break;
       case 'ended':
-        from.watcher.ended(notice.token, value);
+        from.watcher.ended(notice.token, from.decodeCause(notice.payload));
         break;
       case 'stop':
-        void engine.scope.stop(this.#localActor(notice.token));
+        void impl.scope.stop(this.#localActor(notice.token));
         break;
       case 'spawn':
-        this.daemon.spawn(from, notice, payload);
+        this.daemon.spawn(from, notice);
         break;
       case 'signal':
-        this.daemon.signal(from, notice, value);
+        this.daemon.signal(from, notice);
         break;
       case 'register':
       case 'deregister':
-        receptionist.receive(from, notice.kind, notice.service, value);
+        receptionist.receive(from, notice.kind, notice.service, from.decodeCause(notice.payload));
         break;
       case 'event':
-        this.#receiveEvent(notice.topic, payload);
+        this.#receiveEvent(from, notice);
         break;
       default:
-        this.#context.remoteChildren.receiveNotice(from, notice, value);
+        this.#context.remoteChildren.receiveNotice(from, notice);
     }
   }
 
   #localActor(token: string): ActorRef {
     const ref = this.refs.refAt(token);
-    if (ref.address.creator === FOREIGN) throw new Error("a notice is for another member's actor");
+    if (ref.address.creator === REMOTE) throw new Error("a notice is for another member's actor");
     return ref;
   }
 
-  #receiveEvent(topic: string, payload: Decoded): void {
+  #receiveEvent(from: Association, { topic, payload }: FrameOf<'event'>): void {
     if (isOwnTopic(topic)) throw new Error("an event is on one of corecast's own topics");
-    const { events, reports } = this.stage;
-    if (Array.isArray(payload)) events.announce(topic, payload[0]);
-    else reports.log('warn', { topic }, `An event on ${JSON.stringify(topic)} is dropped: ${messageOf(payload.error)}`);
+    const { events, reporter } = this.runtime;
+    try {
+      events.announce(topic, from.decode(payload)[0]);
+    } catch (error) {
+      reporter.log('warn', { topic }, `An event on ${JSON.stringify(topic)} is dropped: ${messageOf(error)}`);
+    }
   }
 
   #disassociate(association: Association, how: string): void {
-    const message = `The member ${association.member.name} ${how}`;
-    const error = new MemberLostError(message);
     this.associations.delete(association.member.id);
-    association.close(
-      ({ to, method }) => new MemberLostError(`${to.path} did not answer ${method.name}(). ${message}`),
-    );
-    association.watcher.close(error);
+    association.close(how);
     this.#context.receptionist.forget(association);
     this.#context.remoteChildren.hostGone(association, how);
-    void this.daemon.stopChildren(error, association);
+    void this.daemon.stopChildren(new MemberLostError(`The member ${association.member.name} ${how}`), association);
   }
-
-  readonly inOrder = (act: () => void): void => this.#context.sequencer.inOrder([], act);
 }

@@ -1,13 +1,15 @@
-import { AskTimeoutError, OverloadedError } from '@corecast/core';
+import { OverloadedError } from '@corecast/core';
 import {
   type Cancel,
   type DeadLetterReason,
   type Envelope,
+  expiredError,
   fullError,
   isExempt,
   MemoryAccount,
-  type Stage,
-} from '@corecast/core/remote';
+  NetworkPayload,
+  type ThreadRuntime,
+} from '@corecast/core/internal';
 import { pushTimeoutMs } from './push-timeout.js';
 
 export type BufferedMessage = readonly [envelope: Envelope, sentHere: boolean];
@@ -28,24 +30,19 @@ interface Entry {
 export class MessageBuffer {
   /** Called when a message has been dropped. */
   onDrop: (() => void) | undefined;
-  readonly #stage: Stage;
+  readonly #runtime: ThreadRuntime;
   readonly #waitsFor: string;
-  readonly #mailboxId: string | undefined;
   readonly #account: MemoryAccount;
   readonly #entries = new Map<Envelope, Entry>();
   /** The entries are also linked, since a `Map` finds its first key only by passing over all deleted ones. */
   #first: Entry | undefined;
   #last: Entry | undefined;
 
-  /**
-   * @param waitsFor what the messages wait for, in words for an error message
-   * @param mailboxId the recipient's mailbox, unless the recipient is an entity
-   */
-  constructor(stage: Stage, waitsFor: string, mailboxId?: string) {
-    this.#stage = stage;
+  /** @param waitsFor what the messages wait for, in words for an error message */
+  constructor(runtime: ThreadRuntime, waitsFor: string) {
+    this.#runtime = runtime;
     this.#waitsFor = waitsFor;
-    this.#mailboxId = mailboxId;
-    this.#account = new MemoryAccount(stage);
+    this.#account = new MemoryAccount(runtime.memory);
   }
 
   get size(): number {
@@ -59,15 +56,20 @@ export class MessageBuffer {
   add(envelope: Envelope, sentHere = true): void {
     const { to, awaited, status } = envelope;
     if (status === 'dead') return;
+    const payload = NetworkPayload.in(envelope.args);
+    if (payload !== undefined) {
+      envelope.args = [payload.withOwnMemory()];
+      envelope.argsBytes = payload.byteLength;
+    }
     const refusal = isExempt(envelope) ? undefined : this.#refusal(envelope);
     if (refusal !== undefined) {
       const error = awaited && new OverloadedError(`Cannot send to ${to.path}: ${refusal}`);
-      this.#stage.reports.deadLetter(envelope, 'mailbox-full', error);
+      this.#runtime.reporter.deadLetter(envelope, 'mailbox-full', error);
       return;
     }
     this.#account.charge(envelope);
     // Set only once, since a message is buffered anew at each renewal of the lease.
-    if (awaited) envelope.since ??= this.#stage.clock.now();
+    if (awaited) envelope.since ??= this.#runtime.clock.now();
     const entry = {
       envelope,
       sentHere,
@@ -80,7 +82,7 @@ export class MessageBuffer {
     if (this.#last === undefined) this.#first = entry;
     else this.#last.next = entry;
     this.#last = entry;
-    if (awaited) envelope.passOn(() => this.#drop(envelope, 'asker-gave-up'));
+    if (awaited) envelope.handOver({ cancel: () => this.#drop(envelope, 'asker-gave-up') });
   }
 
   /** Removes and returns the messages that match, the oldest first. */
@@ -95,31 +97,30 @@ export class MessageBuffer {
   }
 
   #refusal({ to, bytes }: Envelope): string | undefined {
-    const limit = this.#stage.settings.wire.overflowLimitBytes;
+    const limit = this.#runtime.settings.wire.overflowLimitBytes;
     if (this.#account.bytes > limit) return `over ${limit} bytes of messages wait for ${this.#waitsFor}`;
     return this.#account.refusal(to, bytes);
   }
 
   #startTimer(envelope: Envelope): Cancel | undefined {
-    const { terms, to, method, awaited, since } = envelope;
-    if (terms === undefined) return undefined;
-    const { clock } = this.#stage;
-    const timeoutMs = terms.push && awaited ? pushTimeoutMs(this.#stage, to, this.#mailboxId) : Infinity;
+    const { headers, to, awaited, since } = envelope;
+    if (headers === undefined) return undefined;
+    const { clock } = this.#runtime;
+    const timeoutMs = headers.push && awaited ? pushTimeoutMs(this.#runtime, to) : Infinity;
     const timesOutAt = (since ?? 0) + timeoutMs;
-    if (Math.min(timesOutAt, terms.expiresAt) === Infinity) return undefined;
-    return clock.after(Math.min(timesOutAt, terms.expiresAt) - clock.now(), () => {
-      if (timesOutAt <= terms.expiresAt) {
+    if (Math.min(timesOutAt, headers.expiresAt) === Infinity) return undefined;
+    return clock.after(Math.min(timesOutAt, headers.expiresAt) - clock.now(), () => {
+      if (timesOutAt <= headers.expiresAt) {
         this.#drop(envelope, 'mailbox-full', fullError(envelope, `it waited ${timeoutMs} ms for ${this.#waitsFor}`));
       } else {
-        const what = `${to.path} did not get to ${method.name}() within its ttl`;
-        this.#drop(envelope, 'expired', awaited && new AskTimeoutError(what));
+        this.#drop(envelope, 'expired', awaited && expiredError(envelope));
       }
     });
   }
 
   #drop(envelope: Envelope, reason: DeadLetterReason, error?: unknown): void {
     if (!this.#remove(envelope)) return;
-    this.#stage.reports.deadLetter(envelope, reason, error);
+    this.#runtime.reporter.deadLetter(envelope, reason, error);
     this.onDrop?.();
   }
 
@@ -135,6 +136,7 @@ export class MessageBuffer {
     entry.cancelTimer?.();
     envelope.release();
     envelope.status = 'queued';
+    envelope.responder = undefined;
     return true;
   }
 }

@@ -1,34 +1,32 @@
 import {
   type ActorRef,
-  ENTITY,
+  Envelope,
   methodNamed,
-  NO_ASK,
   OWN_REGISTRATIONS,
   RECEPTIONIST,
+  REMOTE,
   type Registration,
-  type Stage,
-} from '@corecast/core/remote';
+  type ThreadRuntime,
+} from '@corecast/core/internal';
 import type { Association } from './association.js';
-import type { Sequencer } from './sequencer.js';
 
 /** Replicates the receptionist: each member tells the others what has been registered with its own. */
 export class ReceptionistReplicator {
-  readonly #stage: Stage;
+  readonly #runtime: ThreadRuntime;
   readonly #local = new Map<string, Registration<ActorRef>>();
   readonly close: () => void;
 
-  constructor(stage: Stage, sequencer: Sequencer, associations: () => Iterable<Association>) {
-    this.#stage = stage;
-    this.close = stage.events.subscribe(OWN_REGISTRATIONS, (event) => {
+  constructor(runtime: ThreadRuntime, associations: () => Iterable<Association>) {
+    this.#runtime = runtime;
+    this.close = runtime.events.subscribe(OWN_REGISTRATIONS, (event) => {
       const registration = event as Registration<ActorRef>;
       // A ref to one of corecast's own entities cannot leave the member.
-      if (registration.ref.address.creator === ENTITY) return;
+      const { address } = registration.ref;
+      if (address.isVirtual && address.creator !== REMOTE) return;
       const key = JSON.stringify([registration.service, registration.ref.id]);
       if (registration.registered) this.#local.set(key, registration);
       else this.#local.delete(key);
-      sequencer.inOrder([], () => {
-        for (const association of associations()) send(association, registration);
-      });
+      for (const association of associations()) send(association, registration);
     });
     this.#tellReceptionist('reportAll');
   }
@@ -38,7 +36,7 @@ export class ReceptionistReplicator {
   }
 
   receive(from: Association, verb: 'register' | 'deregister', service: string, ref: unknown): void {
-    this.#tellReceptionist(verb, service, this.#stage.own(ref, verb), from.member.id);
+    this.#tellReceptionist(verb, service, this.#runtime.checkRef(ref, verb), from.member.id);
   }
 
   forget(association: Association): void {
@@ -46,7 +44,7 @@ export class ReceptionistReplicator {
   }
 
   #tellReceptionist(method: string, ...args: unknown[]): void {
-    this.#stage.peers.local.deliver(RECEPTIONIST, methodNamed(method), args, NO_ASK);
+    this.#runtime.peers.local.send(new Envelope(RECEPTIONIST, methodNamed(method), args));
   }
 }
 

@@ -11,13 +11,13 @@ import {
   type ActorRef,
   Address,
   entityAbove,
-  FOREIGN,
-  foreignAddress,
+  REMOTE,
   RecentMap,
-  type Stage,
+  remoteAddress,
+  type ThreadRuntime,
   USER_ENTITIES,
   type Watcher,
-} from '@corecast/core/remote';
+} from '@corecast/core/internal';
 
 const TOKEN = /^\/remote\/[\w.-]+(\/[^#]*)#([0-9a-f]{16}\.\d+):(\d+):(\d+):(\d+):([\w-]{16})$/;
 /** A guess at how many refs or entities are in use at a time. A cache miss costs a few microseconds. */
@@ -38,12 +38,12 @@ export function remotePathPrefix(memberName: string): string {
 
 /** Signs and checks ref tokens for one session. Tokens from before a rejoin no longer resolve. */
 export class RefSerializer {
-  readonly #stage: Stage;
+  readonly #runtime: ThreadRuntime;
   readonly #self: { readonly id: string; readonly name: string };
   readonly #secret = randomBytes(32);
   readonly #tokens = new RecentMap<string, string>(CACHE_CAPACITY);
   readonly #refs = new RecentMap<string, ActorRef>(CACHE_CAPACITY);
-  /** The live pools, groups, tasks and proxies whose refs have been sent, by id. Their routers cannot travel. */
+  /** The live pools, groups, tasks and proxies whose refs have been sent, by id. Their routes cannot travel. */
   readonly #routed = new Map<string, ActorRef>();
   /** Another member's child that runs here goes by its proxy's token, so that it has one id wherever it is seen. */
   readonly #aliases = new Map<string, string>();
@@ -51,26 +51,31 @@ export class RefSerializer {
   readonly #watcher: Watcher = { notifyTerminated: ({ id }) => this.#routed.delete(id) };
   #closed = false;
 
-  constructor(stage: Stage, self: { readonly id: string; readonly name: string }) {
-    this.#stage = stage;
+  constructor(runtime: ThreadRuntime, self: { readonly id: string; readonly name: string }) {
+    this.#runtime = runtime;
     this.#self = self;
   }
 
   tokenOf(ref: ActorRef): string {
-    if (ref.address.creator === FOREIGN) return ref.address.stem;
+    if (ref.address.creator === REMOTE) return ref.address.basePath;
     return this.#aliases.get(ref.id) ?? this.issue(ref);
   }
 
-  /** The token of a local actor, ignoring any alias. It is the same whether or not the ref has its router. */
+  /** The token of a local actor, ignoring any alias. It is the same whether or not the ref has its route. */
   issue(ref: ActorRef): string {
-    const { address, router, id } = ref;
-    if (router !== undefined && !this.#routed.has(id) && !this.#closed) {
+    const { address, route, id } = ref;
+    if (route !== undefined && !this.#routed.has(id) && !this.#closed) {
       this.#routed.set(id, ref.withoutOptions());
-      this.#stage.watches.add(address, this.#watcher);
+      this.#runtime.watches.add(address, this.#watcher);
     }
-    const token = this.#tokens.get(id) ?? this.#tokenAt(address);
+    const token = this.#tokens.get(id) ?? this.#createToken(address);
     this.#tokens.set(id, token);
     return token;
+  }
+
+  /** The token for a message to a remote address, or to the child that the proxy at this address stands for. */
+  tokenAt(address: Address): string {
+    return address.creator === REMOTE ? address.basePath : this.issue(this.#runtime.refTo(address));
   }
 
   /** @throws if the token is ill-formed, or names this member without its signature */
@@ -85,7 +90,7 @@ export class RefSerializer {
 
   close(): void {
     this.#closed = true;
-    for (const { address } of this.#routed.values()) this.#stage.watches.remove(address, this.#watcher);
+    for (const { address } of this.#routed.values()) this.#runtime.watches.remove(address, this.#watcher);
     this.#routed.clear();
   }
 
@@ -100,19 +105,19 @@ export class RefSerializer {
   }
 
   #parse(token: string): ActorRef {
-    const stage = this.#stage;
+    const runtime = this.#runtime;
     if (token.startsWith(`${USER_ENTITIES}/`) && token.split('/').length === 5 && entityAbove(token)) {
-      return stage.refTo(foreignAddress(token));
+      return runtime.refTo(remoteAddress(token));
     }
     const [, path, member, slot, creator, serial, signature] = TOKEN.exec(token) ?? [];
     if (signature === undefined) throw new Error('a ref is ill-formed');
-    if (member !== this.#self.id) return stage.refTo(foreignAddress(token));
+    if (member !== this.#self.id) return runtime.refTo(remoteAddress(token));
     const expected = this.#sign(token.slice(0, -signature.length));
     if (!timingSafeEqual(Buffer.from(signature), Buffer.from(expected))) throw new Error('a ref is forged');
-    return stage.refTo(new Address(Number(slot), Number(creator), Number(serial), path!));
+    return runtime.refTo(new Address(Number(slot), Number(creator), Number(serial), path!));
   }
 
-  #tokenAt({ path, slot, creator, serial }: Address): string {
+  #createToken({ path, slot, creator, serial }: Address): string {
     const unsigned = `${remotePathPrefix(this.#self.name)}${path}#${[this.#self.id, slot, creator, serial].join(':')}:`;
     return unsigned + this.#sign(unsigned);
   }

@@ -6,52 +6,55 @@
  */
 import { ActorInitError, MemberLostError } from '@corecast/core';
 import {
-  type Blueprint,
+  type Address,
   type Cancel,
   type Cause,
-  Cell,
-  Deferred,
-  type Destination,
-  decodeFailure,
-  destinationOf,
+  type Cell,
+  type CellDescription,
+  type ChildSpec,
+  DeathWatch,
   type Envelope,
   FAILURE_ORIGINS,
+  MAIN_SLOT,
+  metricsOf,
   READY,
+  type RemoteDeploy,
+  Remoting,
   type Signal,
   STOP_IN_TURN,
-  type Stage,
   startFailure,
-} from '@corecast/core/remote';
+  type ThreadId,
+  type ThreadRuntime,
+} from '@corecast/core/internal';
 import type { FrameOf } from '../transport/frames.js';
 import type { Association } from './association.js';
 import { MessageBuffer } from './message-buffer.js';
+import type { PayloadSerializer } from './payload-serializer.js';
 import type { RefSerializer } from './ref-serializer.js';
-import type { Sequencer } from './sequencer.js';
+
+/** What a proxy needs from the member's present session in order to spawn its child. */
+interface Session {
+  readonly refs: RefSerializer;
+  readonly payloads: PayloadSerializer;
+  readonly associations: ReadonlyMap<string, Association>;
+}
 
 /** The proxies of this member's children on other members. They outlast a session, as their parents do. */
 export class RemoteChildren {
   /** Undefined while this member is not in the table, and so knows no other. */
-  session: { readonly refs: RefSerializer; readonly associations: ReadonlyMap<string, Association> } | undefined;
+  session: Session | undefined;
   /** Whether this member has left for good. */
   closed = false;
   readonly proxies = new Set<RemoteChildProxy>();
   /** The proxies whose children have been spawned, by token. */
   readonly byToken = new Map<string, RemoteChildProxy>();
-  readonly sequencer: Sequencer;
 
-  constructor(sequencer: Sequencer) {
-    this.sequencer = sequencer;
-  }
-
-  receiveNotice(
-    from: Association,
-    notice: FrameOf<'spawned' | 'refused' | 'leaving' | 'failed' | 'terminated'>,
-    value: unknown,
-  ): void {
+  receiveNotice(from: Association, notice: FrameOf<'spawned' | 'refused' | 'leaving' | 'failed' | 'terminated'>): void {
     const proxy = this.byToken.get(notice.token);
     if (proxy?.host !== from) return;
-    if (notice.kind === 'failed') proxy.failed(value, notice.restarts, notice.origin);
-    else proxy[notice.kind](value);
+    const cause = from.decodeCause(notice.payload);
+    if (notice.kind === 'failed') proxy.failed(cause, notice.restarts, notice.origin);
+    else proxy[notice.kind](cause);
   }
 
   /** @param how completes "The member …" */
@@ -72,12 +75,19 @@ export class RemoteChildren {
   }
 }
 
-export class RemoteChildProxy extends Cell {
-  readonly destination: Destination;
+export class RemoteChildProxy implements Cell {
+  readonly spec: ChildSpec;
+  readonly address: Address;
+  readonly creator: ThreadId;
+  readonly serial: number;
+  readonly basePath: string;
+  readonly path: string;
   /** The member that the child runs on, for as long as it does. */
   host: Association | undefined;
-  readonly #stage: Stage;
+  readonly #runtime: ThreadRuntime;
+  readonly #deploy: RemoteDeploy;
   readonly #registry: RemoteChildren;
+  readonly #deathWatch: DeathWatch;
   /**
    * `unplaced` waits for the host, `failed` for the parent's decision, and `backoff` for a timer. Messages are
    * forwarded only while `placed`. Signals are also forwarded while `pending`: the host has yet to accept the child, or
@@ -85,8 +95,6 @@ export class RemoteChildProxy extends Cell {
    */
   #state: 'unplaced' | 'pending' | 'placed' | 'failed' | 'backoff' | 'stopped' = 'unplaced';
   #token = '';
-  /** The constructor's arguments, or undefined while their classes load. */
-  #args: unknown[] | Error | undefined;
   readonly #buffer: MessageBuffer;
   /** Why the child is not running. Undefined until it first fails or stops. */
   #cause: Cause | undefined;
@@ -98,94 +106,119 @@ export class RemoteChildProxy extends Cell {
   #restartSignalsAtPlacing = 0;
   #cancelBackoff: Cancel | undefined;
 
-  constructor(stage: Stage, serial: number, blueprint: Blueprint, registry: RemoteChildren) {
-    super(stage, serial, blueprint);
-    this.destination = destinationOf(blueprint.pedigree);
-    this.#buffer = new MessageBuffer(stage, `the member ${this.destination.member}`, this.destination.mailbox);
-    this.#buffer.onDrop = () => this.#endIfDrained();
-    this.#stage = stage;
+  /** @param spec its arguments are one payload */
+  constructor(runtime: ThreadRuntime, registry: RemoteChildren, deploy: RemoteDeploy, serial: number, spec: ChildSpec) {
+    this.spec = spec;
+    this.address = spec.addressAt(MAIN_SLOT, serial);
+    this.creator = spec.props.creator;
+    this.serial = serial;
+    this.basePath = spec.basePath;
+    this.path = this.address.path;
+    this.#runtime = runtime;
     this.#registry = registry;
+    this.#deploy = deploy;
+    this.#deathWatch = new DeathWatch(runtime, this);
+    this.#buffer = new MessageBuffer(runtime, `the member ${deploy.member}`);
+    this.#buffer.onDrop = () => this.#endIfDrained();
   }
 
-  override get runnable(): boolean {
-    return false;
+  // As the child's cell.
+
+  get metrics(): Cell['metrics'] {
+    return metricsOf(this.#runtime, this.spec.props);
   }
 
-  override get standing(): Cell['standing'] {
-    return {
-      phase: this.host !== undefined ? 'remote' : this.#state === 'failed' ? 'failed' : 'restarting',
-      incarnation: undefined,
-    };
-  }
-
-  override get queued(): number {
+  get queued(): number {
     return this.#buffer.size;
   }
 
-  /** Ahead of all that is sent after the spawn, so that the host knows the child before a ref to it arrives there. */
-  begin(): void {
-    const { args } = this.blueprint;
-    // Always deferred, since it is not yet in the directory.
-    const loaded = Promise.resolve(args instanceof Deferred ? args.values : args)
-      .catch((cause) => decodeFailure('Its arguments', cause))
-      .then((outcome) => {
-        this.#args = outcome;
-        return [];
-      });
-    this.#registry.sequencer.inOrder(new Deferred(loaded), () => this.place());
+  /** The spawn leaves ahead of all that is sent after it, so the host knows the child before a ref to it arrives there. */
+  start(): void {
+    this.#registry.proxies.add(this);
+    this.place();
   }
+
+  deliver(envelope: Envelope): void {
+    const drains = envelope.method === STOP_IN_TURN;
+    if (this.#state === 'placed') {
+      this.#stopping ||= drains;
+      this.host!.outbound.forward(envelope);
+    } else if (this.#state === 'stopped') {
+      this.#runtime.reporter.undeliverable(envelope, this.#cause?.error);
+    } else {
+      this.#buffer.add(envelope);
+      if (drains) this.#endIfDrained();
+      if (this.#escalated && this.#state === 'failed' && envelope.method === READY) this.#refuseReady();
+    }
+  }
+
+  signal(signal: Signal, payload: unknown, fromSlot: number): void {
+    if (signal.kind === 'watch') this.#deathWatch.addWatcher(fromSlot);
+    else if (this.#state !== 'stopped') this.#handleSignal(signal, payload, fromSlot);
+  }
+
+  /** The buffer drops a message itself when its asker gives up. */
+  withdraw(): void {}
+
+  /** Only buffered messages are the proxy's, and those make no progress. */
+  lastProgress(): number {
+    return -Infinity;
+  }
+
+  describe(): CellDescription {
+    const state = this.host !== undefined ? 'remote' : this.#state === 'failed' ? 'failed' : 'restarting';
+    return { state, handling: undefined, children: 0 };
+  }
+
+  kill(): void {
+    this.#cancelBackoff?.();
+  }
+
+  // For the gateway.
 
   /** Spawns the child on its host, if it is waiting for that and the host is in the cluster. */
   place(): void {
     const { session, closed } = this.#registry;
-    if (this.#state !== 'unplaced' || this.#args === undefined || (session === undefined && !closed)) return;
-    const { member, typeName, dispatcher, mailbox } = this.destination;
+    if (this.#state !== 'unplaced' || (session === undefined && !closed)) return;
+    const { member } = this.#deploy;
     const host = [...(session?.associations.values() ?? [])].find((each) => each.member.name === member);
-    if (session === undefined || host === undefined) {
-      if (closed) this.refused(new Error('this member has left the cluster'));
-      else if (this.#cause === undefined)
-        this.refused(new Error(`the cluster has no member named ${JSON.stringify(member)}`));
-      return;
-    }
-    const token = session.refs.issue(this.#stage.border.refTo(this.address));
-    const parentToken = session.refs.issue(this.#stage.refTo(this.parent!));
+    if (session !== undefined && host !== undefined) this.#spawnOn(host, session);
+    else if (closed) this.refused(new Error('this member has left the cluster'));
+    else if (this.#cause === undefined)
+      this.refused(new Error(`the cluster has no member named ${JSON.stringify(member)}`));
+  }
+
+  #spawnOn(host: Association, { refs, payloads }: Session): void {
+    const runtime = this.#runtime;
+    const { typeName, dispatcher, mailbox } = this.#deploy;
+    const token = refs.issue(runtime.refTo(this.address, runtime.extensions.get(Remoting).createRoute()));
+    const parent = refs.issue(runtime.refTo(this.#parent));
+    const args = payloads.write(this.spec.args as unknown[]);
+    const recreated = this.#cause !== undefined;
     this.#registry.byToken.delete(this.#token);
-    this.#token = token;
     this.#registry.byToken.set(token, this);
-    try {
-      if (this.#args instanceof Error) throw this.#args;
-      const payload = [this.#stage.codec.thrown(this.#cause?.error), ...this.#args];
-      const recreated = this.#cause !== undefined;
-      host.notify({ kind: 'spawn', token, parent: parentToken, typeName, recreated, dispatcher, mailbox }, ...payload);
-    } catch (error) {
-      this.refused(error);
-      return;
-    }
     this.host = host;
+    this.#token = token;
     this.#state = 'pending';
     this.#restartSignalsAtPlacing = this.#restartSignals;
-    if (this.#suspended) this.#forwardSignal({ kind: 'hold', held: true }, undefined);
+    host.notify({ kind: 'spawn', token, parent, typeName, args, recreated, dispatcher, mailbox }, this.#cause?.error);
+    if (this.#suspended) this.#forwardSignal({ kind: 'suspend', suspended: true }, undefined);
   }
 
-  override deliver(envelope: Envelope): void {
-    this.#registry.sequencer.inOrder(envelope.args, () => this.#route(envelope));
-  }
-
-  override signal(signal: Signal, payload: unknown, fromSlot: number): void {
-    if (signal.kind === 'watch') this.ties.watchedFrom(fromSlot);
-    else this.#registry.sequencer.inOrder([], () => this.#handleSignal(signal, payload, fromSlot));
+  get #parent(): Address {
+    return this.spec.props.parent!;
   }
 
   /** This member is leaving. Resolves once the child has handled what it has been sent, and has stopped. */
   drain(): Promise<void> {
-    return this.#stage.watches.stop(this.address, this.host === undefined ? 'now' : 'in-turn');
+    return this.#runtime.watches.stop(this.address, this.host === undefined ? 'now' : 'in-turn');
   }
 
   // Notices from the host.
 
   spawned(): void {
     this.#state = 'placed';
-    for (const [envelope] of this.#buffer.take()) this.#route(envelope);
+    for (const [envelope] of this.#buffer.take()) this.deliver(envelope);
   }
 
   leaving(): void {
@@ -196,7 +229,7 @@ export class RemoteChildProxy extends Cell {
     const { creator, serial } = this.address;
     const restarts = this.#restartSignalsAtPlacing + restartSignals;
     const origin = FAILURE_ORIGINS.find((each) => each === originName);
-    this.#stage.peers.note(this.parent!.slot, { kind: 'failed', creator, serial, restarts, origin }, error);
+    this.#runtime.peers.control(this.#parent.slot, { kind: 'failed', creator, serial, restarts, origin }, error);
   }
 
   refused(cause: unknown): void {
@@ -205,27 +238,24 @@ export class RemoteChildProxy extends Cell {
 
   /** @param how completes "The member …" */
   hostGone(how: string): void {
-    this.#fail(new MemberLostError(`The member ${this.destination.member} ${how}`));
+    this.#fail(new MemberLostError(`The member ${this.#deploy.member} ${how}`));
   }
 
   terminated(cause: unknown): void {
     if (this.#state === 'stopped') return;
-    const { address, parent } = this;
-    const stage = this.#stage;
+    const runtime = this.#runtime;
     this.#state = 'stopped';
     this.host = undefined;
     this.#cause = { error: cause };
     this.#cancelBackoff?.();
     this.#registry.byToken.delete(this.#token);
     this.#registry.proxies.delete(this);
-    for (const [envelope] of this.#buffer.take()) {
-      // `ready` is rejected last, when the parent can use the name again.
-      if (envelope.method === READY) this.ties.awaitReady(envelope);
-      else stage.reports.undeliverable(envelope, cause);
-    }
-    stage.forget(this, cause);
-    stage.peers.note(parent!.slot, { kind: 'terminated', creator: address.creator, serial: address.serial }, cause);
-    this.affairs.ties?.sever(cause);
+    // `ready` is rejected last, when the parent can use the name again.
+    const awaitingStart = this.#buffer.take(({ method }) => method === READY);
+    for (const [envelope] of this.#buffer.take()) runtime.reporter.undeliverable(envelope, cause);
+    runtime.cellStopped(this, cause);
+    this.#deathWatch.close(cause);
+    for (const [envelope] of awaitingStart) runtime.reporter.undeliverable(envelope, cause);
   }
 
   #fail(error: Error): void {
@@ -238,23 +268,9 @@ export class RemoteChildProxy extends Cell {
     this.#state = 'failed';
     this.#cause = { error };
     this.#restartSignalsAtPlacing = this.#restartSignals;
-    this.#stage.reports.failure(this, error);
+    this.#runtime.reporter.failure(this, error);
     this.failed(error, 0);
     if (this.#escalated) this.#refuseReady();
-  }
-
-  #route(envelope: Envelope): void {
-    const drains = envelope.method === STOP_IN_TURN;
-    if (this.#state === 'placed') {
-      this.#stopping ||= drains;
-      this.host!.send(envelope, this.#token, this.destination.mailbox);
-    } else if (this.#state === 'stopped') {
-      this.#stage.reports.undeliverable(envelope, this.#cause?.error);
-    } else {
-      this.#buffer.add(envelope);
-      if (drains) this.#endIfDrained();
-      if (this.#escalated && this.#state === 'failed' && envelope.method === READY) this.#refuseReady();
-    }
   }
 
   /** A drain with no messages before it does not wait for the host, which may never come back. */
@@ -264,10 +280,9 @@ export class RemoteChildProxy extends Cell {
 
   #handleSignal(signal: Signal, payload: unknown, fromSlot: number): void {
     const { kind } = signal;
-    if (this.#state === 'stopped') return;
     if (kind === 'restart') this.#restartSignals++;
     if (kind === 'restart' || kind === 'resume' || kind === 'escalated') this.#escalated = kind === 'escalated';
-    if (kind === 'hold') this.#suspended = signal.held;
+    if (kind === 'suspend') this.#suspended = signal.suspended;
     if (kind === 'stop') this.#beginStop(fromSlot);
     if (this.host !== undefined) this.#forwardSignal(signal, payload);
     else if (kind === 'stop') this.terminated(payload ?? this.#cause?.error);
@@ -276,9 +291,9 @@ export class RemoteChildProxy extends Cell {
 
   #beginStop(fromSlot: number): void {
     const { creator, serial } = this.address;
-    const { slot } = this.parent!;
+    const { slot } = this.#parent;
     this.#stopping = true;
-    if (fromSlot !== slot) this.#stage.peers.note(slot, { kind: 'stopping', creator, serial });
+    if (fromSlot !== slot) this.#runtime.peers.control(slot, { kind: 'stopping', creator, serial });
   }
 
   #applyDecision(signal: Signal): void {
@@ -287,7 +302,7 @@ export class RemoteChildProxy extends Cell {
     } else if (signal.kind === 'restart' || signal.kind === 'resume') {
       if (this.#cause!.error instanceof ActorInitError) this.#refuseReady();
       this.#state = 'backoff';
-      this.#cancelBackoff = this.#stage.clock.after(signal.kind === 'restart' ? signal.delayMs : 0, () => {
+      this.#cancelBackoff = this.#runtime.clock.after(signal.kind === 'restart' ? signal.delayMs : 0, () => {
         this.#state = 'unplaced';
         this.place();
       });
@@ -299,20 +314,17 @@ export class RemoteChildProxy extends Cell {
     const { error } = this.#cause!;
     const refusal = error instanceof ActorInitError ? error : startFailure(this.address.path, error);
     const asks = this.#buffer.take(({ method }) => method === READY);
-    for (const [envelope] of asks) this.#stage.reports.undeliverable(envelope, refusal);
+    for (const [envelope] of asks) this.#runtime.reporter.undeliverable(envelope, refusal);
   }
 
   #forwardSignal(signal: Signal, payload: unknown): void {
-    this.host!.notify(
-      { kind: 'signal', token: this.#token, ...signalFields(signal) },
-      this.#stage.codec.thrown(payload),
-    );
+    this.host!.notify({ kind: 'signal', token: this.#token, ...signalFields(signal) }, payload);
   }
 }
 
 function signalFields(signal: Signal): Pick<FrameOf<'signal'>, 'signal' | 'delayMs' | 'path'> {
   if (signal.kind === 'restart') return { signal: 'restart', delayMs: signal.delayMs };
-  if (signal.kind === 'bar') return { signal: 'ancestor-stopping', path: signal.path };
-  if (signal.kind === 'hold') return { signal: signal.held ? 'suspend' : 'unsuspend' };
+  if (signal.kind === 'ancestorStopping') return { signal: 'ancestor-stopping', path: signal.path };
+  if (signal.kind === 'suspend') return { signal: signal.suspended ? 'suspend' : 'unsuspend' };
   return { signal: signal.kind };
 }

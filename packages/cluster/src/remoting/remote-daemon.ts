@@ -1,17 +1,16 @@
 import {
   type Address,
   Child,
-  type Family,
-  FOREIGN,
   MAIN_SLOT,
   messageOf,
-  Pedigree,
+  Props,
+  REMOTE,
   RecentMap,
-  type Stage,
-} from '@corecast/core/remote';
+  type Supervisor,
+  type ThreadRuntime,
+} from '@corecast/core/internal';
 import type { FrameOf } from '../transport/frames.js';
 import type { Association } from './association.js';
-import type { Decoded } from './payload-codec.js';
 import { memberOf, type RefSerializer, remotePathPrefix } from './ref-serializer.js';
 import type { TypeRegistry } from './type-registry.js';
 
@@ -38,14 +37,12 @@ const MAX_STOP_CAUSES = 256;
  * Hosts the children of other members' actors. It acts as their local parent, but decides nothing: it reports to each
  * child's `RemoteChildProxy`, and carries out the signals that come back.
  */
-export class RemoteDaemon implements Family {
-  readonly venue: Stage;
-  readonly replaces = undefined;
+export class RemoteDaemon implements Supervisor {
+  readonly runtime: ThreadRuntime;
   /** Why recent children have stopped, by token. */
   readonly stopCauses = new RecentMap<string, unknown>(MAX_STOP_CAUSES);
   readonly #types: TypeRegistry;
   readonly #refs: RefSerializer;
-  readonly #inOrder: (action: () => void) => void;
   readonly #byToken = new Map<string, HostedChild>();
   readonly #byChild = new Map<Child, HostedChild>();
   /** The children that are stopping because they have lost their parents, by path. */
@@ -53,20 +50,18 @@ export class RemoteDaemon implements Family {
   readonly #postponed = new Map<string, PostponedSpawn>();
   #closed = false;
 
-  /** @param inOrder acts after all that this member's threads have sent before */
-  constructor(stage: Stage, types: TypeRegistry, refs: RefSerializer, inOrder: (action: () => void) => void) {
-    this.venue = stage;
+  constructor(runtime: ThreadRuntime, types: TypeRegistry, refs: RefSerializer) {
+    this.runtime = runtime;
     this.#types = types;
     this.#refs = refs;
-    this.#inOrder = inOrder;
   }
 
   /** @throws if the notice is malformed */
-  spawn(from: Association, notice: FrameOf<'spawn'>, payload: Decoded): void {
+  spawn(from: Association, notice: FrameOf<'spawn'>): void {
     const { token, parent: parentToken } = notice;
     const [{ path }, parent] = [this.#addressOn(from, token), this.#addressOn(from, parentToken)];
     if (this.#byToken.has(token) || this.#postponed.has(token)) throw new Error('a child is spawned twice');
-    const build = (): void => this.#build(from, notice, payload, path, parent);
+    const build = (): void => this.#build(from, notice, path, parent);
     const predecessor = this.#orphans.get(path);
     if (predecessor === undefined) {
       build();
@@ -79,34 +74,33 @@ export class RemoteDaemon implements Family {
     });
   }
 
-  #build(from: Association, notice: FrameOf<'spawn'>, payload: Decoded, path: string, parent: Address): void {
+  #build(from: Association, notice: FrameOf<'spawn'>, path: string, parent: Address): void {
     const { token, typeName, recreated } = notice;
     try {
-      if (!Array.isArray(payload)) throw payload.error;
-      const [error, ...args] = payload;
-      const pedigree = this.#pedigree(parent, typeName, notice.dispatcher, notice.mailbox);
-      const { spawner, placement, offspring } = this.venue;
-      const blueprint = pedigree.blueprint(path, this.venue.codec.keep(args));
-      const address = blueprint.addressAt(placement.place(pedigree.dispatcher), spawner.nextSerial());
-      const child = new Child(this, blueprint, address, undefined);
+      const args = from.decode(notice.args);
+      const props = this.#props(parent, typeName, notice.dispatcher, notice.mailbox);
+      const { childRegistry, codec, peers, placement } = this.runtime;
+      const spec = props.childSpec(path, codec.keep(args));
+      const address = spec.addressAt(placement.place(props.dispatcher), childRegistry.takeSerials());
+      const child = new Child(this, spec, address);
       const removeAlias = this.#refs.alias(token, child.ref);
       const hosted = { token, child, from, removeAlias, restartSignals: 0, orphaned: false };
       this.#byToken.set(token, hosted);
       this.#byChild.set(child, hosted);
-      offspring.add(child);
+      childRegistry.add(child);
       // The slot may have had another thread, whose link must be closed before anything is sent.
-      this.venue.catchUp();
+      peers.catchUp();
       from.notify({ kind: 'spawned', token });
-      child.launch(recreated ? { error } : undefined);
+      child.create(recreated ? { error: from.decodeCause(notice.payload) } : undefined);
     } catch (error) {
-      from.notify({ kind: 'refused', token }, this.venue.codec.thrown(error));
+      from.notify({ kind: 'refused', token }, error);
     }
   }
 
   /** @throws if the notice is malformed */
-  signal(from: Association, notice: FrameOf<'signal'>, error: unknown): void {
+  signal(from: Association, notice: FrameOf<'signal'>): void {
     const { token } = notice;
-    const apply = actionFor(notice, error, from.member.name);
+    const apply = actionFor(notice, from.decodeCause(notice.payload), from.member.name);
     const action = (): void => {
       const hosted = this.#byToken.get(token);
       if (hosted?.from === from) apply(hosted);
@@ -127,63 +121,60 @@ export class RemoteDaemon implements Family {
     const stops = children.map((hosted) => {
       hosted.orphaned = true;
       hosted.from.notify({ kind: 'leaving', token: hosted.token });
-      hosted.child.bar('/');
+      hosted.child.ancestorStopping('/');
       hosted.child.stop(cause);
       const { address } = hosted.child;
-      const stopped = this.venue.watches.whenStopped(address).then(() => void this.#orphans.delete(address.path));
+      const stopped = this.runtime.watches.whenStopped(address).then(() => void this.#orphans.delete(address.path));
       this.#orphans.set(address.path, stopped);
       return stopped;
     });
     await Promise.all(stops);
   }
 
-  // As the parent.
+  // As the supervisor.
 
-  failed(child: Child): void {
+  childFailed(child: Child): void {
     const { from, token, restartSignals } = this.#byChild.get(child)!;
-    const [error, origin] = [this.venue.codec.thrown(child.error), child.origin];
-    this.#inOrder(() => from.notify({ kind: 'failed', token, restarts: restartSignals, origin }, error));
+    from.notify({ kind: 'failed', token, restarts: restartSignals, origin: child.origin }, child.error);
   }
 
-  ended(child: Child): void {
+  childStopped(child: Child, cause: unknown): false {
     const { from, token, removeAlias, orphaned } = this.#byChild.get(child)!;
-    const cause = this.venue.graves.get(child.address.id);
     this.#byChild.delete(child);
     this.#byToken.delete(token);
     if (cause !== undefined) this.stopCauses.set(token, cause);
-    this.#inOrder(() => {
-      removeAlias();
-      if (!orphaned) from.notify({ kind: 'terminated', token }, this.venue.codec.thrown(cause));
-    });
+    removeAlias();
+    if (!orphaned) from.notify({ kind: 'terminated', token }, cause);
+    return false;
   }
-
-  stopped(): void {}
 
   #addressOn(member: Association, token: string): Address {
     const { address } = this.#refs.refAt(token);
-    if (address.creator === FOREIGN && memberOf(token) === member.member.id) return address;
+    if (address.creator === REMOTE && memberOf(token) === member.member.id) return address;
     throw new Error("a child is not its sender's");
   }
 
-  #pedigree(parent: Address, typeName: string, dispatcherId?: string, mailboxId?: string): Pedigree {
-    const { catalog, thread } = this.venue;
+  #props(parent: Address, typeName: string, dispatcherId?: string, mailboxId?: string): Props {
+    const { loader, thread } = this.runtime;
     const type = this.#types.actors.get(typeName);
     if (this.#closed) throw new Error('its member is leaving');
     if (type === undefined)
       throw new Error(`${JSON.stringify(typeName)} is not among the types that its member gave Cluster.join`);
-    const dispatcher = this.#configured('dispatcher', dispatcherId) ?? this.venue.settings.defaultDispatcher;
+    const dispatcher = this.#configured('dispatcher', dispatcherId) ?? this.runtime.settings.defaultDispatcher;
     const mailbox = this.#configured('mailbox', mailboxId) ?? dispatcher.mailbox;
-    const traits = { source: catalog.classKey(type), dispatcher, mailbox, queue: undefined };
-    // A foreign address leads to this thread, so the child's notes to its parent come here.
-    return new Pedigree(traits, parent, thread, [MAIN_SLOT]);
+    const init = { source: loader.classKey(type), dispatcher, mailbox };
+    // A remote address leads to this thread, so the child's control messages to its parent come here.
+    return new Props(init, parent, thread, [MAIN_SLOT]);
   }
 
   /** An id can be any path in the config, and an error may quote the value there. So the error is only logged here. */
   #configured<Kind extends 'dispatcher' | 'mailbox'>(kind: Kind, id: string | undefined) {
     try {
-      return id === undefined ? undefined : (this.venue.settings[kind](id) as ReturnType<Stage['settings'][Kind]>);
+      return id === undefined
+        ? undefined
+        : (this.runtime.settings[kind](id) as ReturnType<ThreadRuntime['settings'][Kind]>);
     } catch (err) {
-      this.venue.reports.log('warn', { err }, `A child of another member is refused: ${messageOf(err)}`);
+      this.runtime.reporter.log('warn', { err }, `A child of another member is refused: ${messageOf(err)}`);
       throw new Error(`its member has no usable ${kind} ${JSON.stringify(id)}. That member's log says why`);
     }
   }
@@ -199,9 +190,9 @@ function actionFor(
   if (kind === 'resume') return ({ child }) => undecided(child) && child.resume();
   if (kind === 'escalated') return ({ child }) => undecided(child) && child.escalate();
   if (kind === 'stop') return ({ child }) => child.stop(error);
-  if (kind === 'suspend' || kind === 'unsuspend') return ({ child }) => child.hold(kind === 'suspend');
+  if (kind === 'suspend' || kind === 'unsuspend') return ({ child }) => child.setSuspended(kind === 'suspend');
   if (kind === 'ancestor-stopping')
-    return ({ child }) => child.bar(path === '/' ? path : remotePathPrefix(sender) + path);
+    return ({ child }) => child.ancestorStopping(path === '/' ? path : remotePathPrefix(sender) + path);
   if (kind !== 'restart') throw new Error('a signal is unknown');
   return (hosted) => {
     hosted.restartSignals++;

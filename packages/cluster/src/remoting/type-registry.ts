@@ -1,5 +1,5 @@
-import { type Class, checkOptions, isActorClass, ownClassAt, typeKey, typeNameOf } from '@corecast/core/remote';
-import { Receipt } from '@corecast/persistence/seams';
+import { type Class, checkOptions, isActorClass, ownClassAt, typeKey, typeNameOf } from '@corecast/core/internal';
+import { Receipt } from '@corecast/persistence/internal';
 
 export interface JoinOptions {
   /** The actor classes that this member may host, and the classes of values that it may decode. */

@@ -7,15 +7,16 @@
 import { MemberLostError } from '@corecast/core';
 import {
   type Address,
+  Entities,
   type Envelope,
   EVICT,
   entityAbove,
-  foreignAddress,
   PASSIVATE,
+  remoteAddress,
   STOP_IN_TURN,
-  type Stage,
   settlesWithin,
-} from '@corecast/core/remote';
+  type ThreadRuntime,
+} from '@corecast/core/internal';
 import { type BufferedMessage, MessageBuffer } from '../remoting/message-buffer.js';
 
 /** Makes an entity's path into its return address. No real path contains `#`. */
@@ -28,13 +29,13 @@ interface Eviction {
 }
 
 export class Evictions {
-  readonly #stage: Stage;
+  readonly #runtime: ThreadRuntime;
   readonly #release: (messages: readonly BufferedMessage[]) => void;
   readonly #byPath = new Map<string, Eviction>();
 
   /** @param release receives an entity's messages once it has stopped */
-  constructor(stage: Stage, release: (messages: readonly BufferedMessage[]) => void) {
-    this.#stage = stage;
+  constructor(runtime: ThreadRuntime, release: (messages: readonly BufferedMessage[]) => void) {
+    this.#runtime = runtime;
     this.#release = release;
   }
 
@@ -58,7 +59,7 @@ export class Evictions {
       };
       // Deferred, since an entity on this thread could return its messages before their buffer exists.
       const stopped = Promise.resolve().then(() => this.#stopInTurn(path));
-      const newBuffer = (): MessageBuffer => new MessageBuffer(this.#stage, 'the entity to move');
+      const newBuffer = (): MessageBuffer => new MessageBuffer(this.#runtime, 'the entity to move');
       eviction = { returned: newBuffer(), arrived: newBuffer(), ended: stopped.then(end) };
       this.#byPath.set(path, eviction);
     }
@@ -72,17 +73,17 @@ export class Evictions {
   /** Takes the message if an evicted entity has returned it, and says whether it did. */
   acceptReturned(envelope: Envelope): boolean {
     const { to, method, awaited } = envelope;
-    if (!to.stem.endsWith(RETURN_SUFFIX)) return false;
-    const path = to.stem.slice(0, -RETURN_SUFFIX.length);
+    if (!to.basePath.endsWith(RETURN_SUFFIX)) return false;
+    const path = to.basePath.slice(0, -RETURN_SUFFIX.length);
     const eviction = this.#byPath.get(path);
-    envelope.to = foreignAddress(path);
+    envelope.to = remoteAddress(path);
     if (method === STOP_IN_TURN) {
       envelope.resolve(undefined);
     } else if (eviction !== undefined) {
       eviction.returned.add(envelope, false);
     } else {
       const what = `${path} did not handle ${method.name}(): its member is out of the cluster`;
-      this.#stage.reports.deadLetter(envelope, 'member-lost', awaited && new MemberLostError(what));
+      this.#runtime.reporter.deadLetter(envelope, 'member-lost', awaited && new MemberLostError(what));
     }
     return true;
   }
@@ -96,28 +97,28 @@ export class Evictions {
 
   /** This never gives up on a stuck thread, since the entity must not be live twice. */
   async #stopInTurn(path: string): Promise<void> {
-    const { clock, settings, reports } = this.#stage;
+    const { clock, settings, reporter } = this.#runtime;
     const { handOverMs } = settings.cluster;
     const [address, args] = [this.#localAddressOf(path), [EVICT, path + RETURN_SUFFIX]];
     const stopped = this.#ask(address, STOP_IN_TURN, args);
     if (!(await settlesWithin(clock, handOverMs, stopped))) {
       const what = `${path} has not finished its work within hand-over-timeout (${handOverMs} ms), and is stopped`;
-      reports.log('warn', { actor: path }, what);
+      reporter.log('warn', { actor: path }, what);
       await Promise.all([stopped, this.#ask(address, PASSIVATE, args)]);
     }
     // Returned messages may be waiting in the gateway for a class to load. This request queues behind them.
-    await this.#ask(foreignAddress(path + RETURN_SUFFIX), STOP_IN_TURN, []);
+    await this.#ask(remoteAddress(path + RETURN_SUFFIX), STOP_IN_TURN, []);
   }
 
   /** A rejection also means that the activation is gone. */
   async #ask(to: Address, method: typeof PASSIVATE, args: unknown[]): Promise<void> {
-    await this.#stage.asks.send(to, method, args, { timeout: Infinity }).catch(() => {});
+    await this.#runtime.asks.request(to, method, args).catch(() => {});
   }
 
   /** The entity is live, so its type is registered, though perhaps by an earlier join. */
   #localAddressOf(path: string): Address {
-    const { entities } = this.#stage;
-    return entities.lodge(entities.typeOf(path)!, entityAbove(path)!.id, path);
+    const entities = this.#runtime.extensions.get(Entities);
+    return entities.placeLocally(entities.typeAt(path)!, entityAbove(path)!.id, path);
   }
 }
 

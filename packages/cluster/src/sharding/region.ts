@@ -15,31 +15,31 @@
 import { CorecastError, MemberLostError } from '@corecast/core';
 import {
   type Address,
+  Entities,
   Envelope,
   encodeSegment,
   entityAbove,
-  foreignAddress,
-  NO_ASK,
+  NetworkPayload,
   READY,
   RecentMap,
-  relay,
-  replyRefusal,
-  type Stage,
+  Remoting,
+  remoteAddress,
+  type ThreadRuntime,
   USER_ENTITIES,
-} from '@corecast/core/remote';
+} from '@corecast/core/internal';
 import type { MembershipTable } from '../membership/membership-table.js';
 import type { MemberSession } from '../remoting/member-session.js';
 import { type BufferedMessage, MessageBuffer } from '../remoting/message-buffer.js';
 import { CACHE_CAPACITY, MAX_CACHED_LENGTH } from '../remoting/ref-serializer.js';
 import type { TypeRegistry } from '../remoting/type-registry.js';
 import { Evictions } from './evictions.js';
-import { Placement, SINGLETON_ID, shardOf } from './placement.js';
+import { ShardAllocation, SINGLETON_ID, shardOf } from './shard-allocation.js';
 
 interface Layout {
   readonly session: MemberSession;
   readonly table: MembershipTable;
-  readonly from: Placement;
-  readonly to: Placement;
+  readonly from: ShardAllocation;
+  readonly to: ShardAllocation;
 }
 
 interface Entity {
@@ -50,7 +50,7 @@ interface Entity {
 }
 
 export class Region {
-  readonly #stage: Stage;
+  readonly #runtime: ThreadRuntime;
   readonly #types: TypeRegistry;
   readonly #entities = new RecentMap<string, Entity>(CACHE_CAPACITY);
   /** Undefined while this member is not in the table. */
@@ -64,18 +64,18 @@ export class Region {
   #evictionsListedFor: number | undefined;
   #closed = false;
 
-  constructor(stage: Stage, types: TypeRegistry) {
-    this.#stage = stage;
+  constructor(runtime: ThreadRuntime, types: TypeRegistry) {
+    this.#runtime = runtime;
     this.#types = types;
-    this.#buffer = new MessageBuffer(stage, 'the cluster to settle');
-    this.#evictions = new Evictions(stage, (messages) => this.#release(messages));
+    this.#buffer = new MessageBuffer(runtime, 'the cluster to settle');
+    this.#evictions = new Evictions(runtime, (messages) => this.#release(messages));
   }
 
   get bufferedCount(): number {
     return this.#buffer.size + this.#evictions.bufferedCount;
   }
 
-  get placement(): Placement | undefined {
+  get allocation(): ShardAllocation | undefined {
     return this.#layout?.to;
   }
 
@@ -85,8 +85,8 @@ export class Region {
       this.#layout = {
         session,
         table,
-        from: new Placement(table, table.from),
-        to: new Placement(table, table.to),
+        from: new ShardAllocation(table, table.from),
+        to: new ShardAllocation(table, table.to),
       };
     }
     this.#release(this.#buffer.take());
@@ -102,14 +102,14 @@ export class Region {
   deliver(envelope: Envelope, sentHere: boolean): void {
     const layout = this.#layout;
     if (envelope.status === 'dead' || (sentHere && this.#evictions.acceptReturned(envelope))) return;
-    if (layout === undefined && this.#closed) return void this.#stage.reports.undeliverable(envelope, undefined);
-    const { stem } = envelope.to;
-    const evicting = this.#evictions.bufferOf(stem);
+    if (layout === undefined && this.#closed) return void this.#runtime.reporter.undeliverable(envelope, undefined);
+    const path = envelope.to.basePath;
+    const evicting = this.#evictions.bufferOf(path);
     if (evicting !== undefined) return void evicting.add(envelope, sentHere);
     if (layout === undefined || !this.#hasLease) return void this.#buffer.add(envelope, sentHere);
 
     const { session, table } = layout;
-    const entity = this.#entityAt(stem);
+    const entity = this.#entityAt(path);
     const to = layout.to.ownerOf(entity.type, entity.shard);
     const from = table.phase === 'stable' ? to : (layout.from.ownerOf(entity.type, entity.shard) ?? to);
     if (from !== to) {
@@ -119,7 +119,7 @@ export class Region {
       if (toOldOwner ? this.#evictionsListedFor !== table.step : sentHere)
         return void this.#buffer.add(envelope, sentHere);
     }
-    if (to === session.id) this.#deliverLocally(envelope, entity, sentHere);
+    if (to === session.id) this.#deliverLocally(envelope, entity);
     else if (to !== undefined) session.sendTo(to, envelope);
     else this.#refuse(envelope, entity);
   }
@@ -139,7 +139,7 @@ export class Region {
     this.#layout = this.#startedStep = this.#evictionsListedFor = undefined;
     for (const [envelope, sentHere] of messages) {
       if (sentHere) this.deliver(envelope, sentHere);
-      else this.#stage.reports.deadLetter(envelope, 'member-lost', envelope.awaited && this.#lostError(envelope));
+      else this.#runtime.reporter.deadLetter(envelope, 'member-lost', envelope.awaited && this.#lostError(envelope));
     }
   }
 
@@ -153,7 +153,7 @@ export class Region {
   }
 
   get #hasLease(): boolean {
-    return this.#stage.table.hasLease(this.#stage.clock);
+    return this.#runtime.extensions.get(Remoting).cluster.hasLease(this.#runtime.clock);
   }
 
   #lostError({ to, method }: Envelope): Error {
@@ -166,37 +166,28 @@ export class Region {
 
   #refuse(envelope: Envelope, { type }: Entity): void {
     const what = `${envelope.to.path} has no host: no member has ${JSON.stringify(type)} in the types of its Cluster.join`;
-    this.#stage.reports.deadLetter(envelope, 'no-host', envelope.awaited && new CorecastError('NO_HOST', what));
+    this.#runtime.reporter.deadLetter(envelope, 'no-host', envelope.awaited && new CorecastError('NO_HOST', what));
   }
 
   // The entities on this member.
 
-  #deliverLocally(envelope: Envelope, entity: Entity, sentHere: boolean): void {
-    if (this.#closed) return void this.#stage.reports.undeliverable(envelope, undefined);
+  #deliverLocally(envelope: Envelope, entity: Entity): void {
+    if (this.#closed) return void this.#runtime.reporter.undeliverable(envelope, undefined);
     let localAddress: Address;
     try {
-      localAddress = this.#localAddressOf(entity, envelope.to.stem);
+      localAddress = this.#localAddressOf(entity, envelope.to.basePath);
     } catch (error) {
-      this.#stage.reports.deadLetter(envelope, 'no-host', error);
+      this.#runtime.reporter.deadLetter(envelope, 'no-host', error);
       return;
     }
-    relay(this.#stage, envelope, localAddress, sentHere ? this.#checkingReplies : undefined);
+    const payload = NetworkPayload.in(envelope.args);
+    if (payload !== undefined) envelope.args = [payload.withTransit(false)];
+    this.#runtime.asks.forward(envelope, localAddress);
   }
 
-  /** A reply that could not cross to another member is refused here too, or it would depend on where the entity is. */
-  readonly #checkingReplies = {
-    vet: ({ to, method }: Envelope, value: unknown): void => {
-      try {
-        this.#stage.border.check([value]);
-      } catch (error) {
-        throw replyRefusal(to, method.name, error);
-      }
-    },
-  };
-
   #localAddressOf(entity: Entity, path: string): Address {
-    const { entities } = this.#stage;
-    entity.localAddress ??= entities.lodge(
+    const entities = this.#runtime.extensions.get(Entities);
+    entity.localAddress ??= entities.placeLocally(
       entities.refs.register(this.#types.actors.get(entity.type)),
       entity.id,
       path,
@@ -217,9 +208,9 @@ export class Region {
   #startSingletons(): void {
     const { from, to, session } = this.#layout!;
     for (const type of this.#types.singletons.keys()) {
-      if ([from, to].some((placement) => placement.ownerOf(type, shardOf(SINGLETON_ID)) !== session.id)) continue;
-      const address = foreignAddress(`${USER_ENTITIES}/${encodeSegment(type)}/${SINGLETON_ID}`);
-      this.deliver(new Envelope(address, READY, [], NO_ASK), true);
+      if ([from, to].some((allocation) => allocation.ownerOf(type, shardOf(SINGLETON_ID)) !== session.id)) continue;
+      const address = remoteAddress(`${USER_ENTITIES}/${encodeSegment(type)}/${SINGLETON_ID}`);
+      this.deliver(new Envelope(address, READY, []), true);
     }
   }
 
@@ -238,6 +229,6 @@ export class Region {
   }
 
   #livePaths(): Promise<string[]> {
-    return this.#stage.entities.listLodged();
+    return this.#runtime.extensions.get(Entities).listLocal();
   }
 }

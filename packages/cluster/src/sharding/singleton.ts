@@ -1,5 +1,5 @@
 import type { ActorScope, Ref } from '@corecast/core';
-import { SINGLETON_ID } from './placement.js';
+import { SINGLETON_ID } from './shard-allocation.js';
 
 /** The cluster's one actor of a class that members have listed in `singletons`. */
 export function singleton<S extends object>(scope: ActorScope, type: new (id: string) => S): Ref<S> {

@@ -3,7 +3,7 @@
  *
  *   [wire version, sender, number, ack, view, sentAt, continues, body]
  */
-import { pack, unpack } from '@corecast/wire/msgpack';
+import { pack, unpackInPlace } from '@corecast/wire/msgpack';
 import { WIRE_VERSION } from '../membership/membership-table.js';
 import { boolean, bytes, count, finite, record, text } from './schema.js';
 
@@ -47,7 +47,7 @@ export function packBatch(batch: Batch): Buffer {
 
 /** @throws if the bytes are not a batch of this wire version */
 export function unpackBatch(packed: Uint8Array): Batch {
-  const node = unpack(packed);
+  const node = unpackInPlace(packed);
   if (!Array.isArray(node) || typeof node[0] !== 'number') throw new Error('it is not a batch');
   if (node[0] !== WIRE_VERSION) throw new Error(`it has wire version ${node[0]}, and this member has ${WIRE_VERSION}`);
   return BATCH.read(node, 1);

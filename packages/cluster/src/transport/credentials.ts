@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { messageOf } from '@corecast/core/remote';
+import { messageOf } from '@corecast/core/internal';
 import type { Authenticator } from '@nats-io/transport-node';
 import { PermanentError } from './permanent-error.js';
 

@@ -1,11 +1,16 @@
 /**
  * All that one member can say to another. A batch's body is a MessagePack array of frames, and a frame is an array of
- * its kind and then its fields, in the order in which they are declared here.
+ * its kind's number and then its fields. Both follow the order in which they are declared here, from 1. Kind 0
+ * is for messages, and holds as many in a row as have the same target and method:
+ *
+ *   [0, target, method, ask id, payload, headers, ask id, payload, headers, …]
  *
  * The program's values are in payloads. A payload is a MessagePack message of its own, in which refs and classes are
- * indexes into two lists. So a gateway can translate those lists, and pass the bytes on unread.
+ * indexes into two lists. So a gateway can translate those lists, and pass the bytes on unread. A few scalars need no
+ * such message, and are their own payload.
  */
-import { pack, unpack } from '@corecast/wire/msgpack';
+import { areScalars } from '@corecast/core/internal';
+import { pack, unpackInPlace } from '@corecast/wire/msgpack';
 import {
   amount,
   boolean,
@@ -16,33 +21,50 @@ import {
   optional,
   type RecordSchema,
   record,
+  type Schema,
   text,
   textOrCount,
   time,
   type ValueOf,
 } from './schema.js';
 
-const payload = record({ bytes, refs: list(text), classKeys: list(text) });
+export type Payload = ValueOf<typeof packed> | unknown[];
+
+const packed = record({ bytes, refs: list(text), classKeys: list(text) });
+
+/** Empty lists are left out, so that the commonest packed payload is only its bytes. */
+const payload: Schema<Payload> = {
+  write(value) {
+    if (Array.isArray(value)) return value;
+    return value.refs.length + value.classKeys.length === 0 ? value.bytes : packed.write(value);
+  },
+  read(node) {
+    if (!Array.isArray(node)) return { bytes: bytes.read(node), refs: [], classKeys: [] };
+    return areScalars(node) ? node : packed.read(node);
+  },
+};
 
 /** `expiresAt` and `deadline` are by the sender's clock: see `Batch.sentAt`. */
-const headers = record({
-  priority: finite,
-  expiresAt: time,
-  deadline: time,
-  timeoutMs: amount,
-  push: boolean,
-  window: count,
-  windowBytes: amount,
-  hashKey: optional(text),
-  context: optional(record({ hops: count, sender: optional(text), cause: optional(text), trace: optional(text) })),
-});
+const headers = optional(
+  record({
+    priority: finite,
+    expiresAt: time,
+    deadline: time,
+    timeoutMs: amount,
+    push: boolean,
+    window: count,
+    windowBytes: amount,
+    hashKey: optional(text),
+    trace: optional(record({ hops: count, sender: optional(text), cause: optional(text), context: optional(text) })),
+  }),
+);
+
+const reply = record({ askId: count, payload });
 
 const ASK_FRAMES = {
-  /** `target` is a ref's token. A tell has `askId` 0. The payload is the arguments. */
-  message: record({ target: text, method: textOrCount, askId: count, payload, headers: optional(headers) }),
-  resolve: record({ askId: count, payload }),
-  reject: record({ askId: count, payload }),
-  item: record({ askId: count, payload }),
+  result: reply,
+  error: reply,
+  item: reply,
   /** Lets a stream send more items. */
   credit: record({ askId: count, items: count }),
   cancel: record({ askId: count }),
@@ -63,11 +85,12 @@ const NOTICES = {
   ended: aboutActor,
 
   // From a parent's member to the host of its child, which is named by its proxy's token.
-  /** The payload is the error that ended the child's last life, and then the constructor's arguments. */
+  /** If the child is `recreated`, the payload is the error that ended its last life. */
   spawn: record({
     token: text,
     parent: text,
     typeName: text,
+    args: payload,
     recreated: boolean,
     dispatcher: optional(text),
     mailbox: optional(text),
@@ -96,64 +119,88 @@ const NOTICES = {
 
 type FramesOf<Schemas> = { [Kind in keyof Schemas]: { readonly kind: Kind } & ValueOf<Schemas[Kind]> }[keyof Schemas];
 
-export type Payload = ValueOf<typeof payload>;
-export type WireHeaders = ValueOf<typeof headers>;
+export type WireHeaders = NonNullable<ValueOf<typeof headers>>;
+
+interface Message {
+  readonly kind: 'message';
+  /** A ref's token. */
+  readonly target: string;
+  readonly method: string | number;
+  /** A tell has 0. */
+  readonly askId: number;
+  /** The arguments. */
+  readonly payload: Payload;
+  readonly headers?: WireHeaders | undefined;
+}
+
 /** A frame that is not part of a message or of its answer. */
 export type Notice = FramesOf<typeof NOTICES>;
-export type Frame = FramesOf<typeof ASK_FRAMES> | Notice;
+export type Frame = Message | FramesOf<typeof ASK_FRAMES> | Notice;
 export type FrameOf<Kind extends Frame['kind']> = Extract<Frame, { kind: Kind }>;
 
-const SCHEMAS = new Map<unknown, RecordSchema<object>>(Object.entries({ ...ASK_FRAMES, ...NOTICES }));
-
-/** The index of `target` in a message frame. It is nil if the previous message in the body has the same target. */
-const TARGET = 1;
+const SCHEMAS: Record<string, RecordSchema<object>> = { ...ASK_FRAMES, ...NOTICES };
+const KINDS = ['message', ...Object.keys(SCHEMAS)];
+const MESSAGES = 0;
+/** How many items a frame of messages has before the first message, and for each message. */
+const HEAD_ITEMS = 3;
+const MESSAGE_ITEMS = 3;
 
 export function packFrames(frames: readonly Frame[]): Buffer {
-  let lastTarget: string | undefined;
-  return pack(
-    frames.map((frame) => {
-      const node = SCHEMAS.get(frame.kind)!.write(frame, [frame.kind]);
-      if (frame.kind !== 'message') return node;
-      if (frame.target === lastTarget) node[TARGET] = null;
-      lastTarget = frame.target;
-      return node;
-    }),
-  );
+  const nodes: unknown[][] = [];
+  let previous: Frame | undefined;
+  for (const frame of frames) {
+    if (frame.kind === 'message') {
+      const { target, method } = frame;
+      const continues = previous?.kind === 'message' && previous.target === target && previous.method === method;
+      if (!continues) nodes.push([MESSAGES, text.write(target), textOrCount.write(method)]);
+      nodes[nodes.length - 1]!.push(frame.askId, payload.write(frame.payload), headers.write(frame.headers));
+    } else {
+      nodes.push(SCHEMAS[frame.kind]!.write(frame, [KINDS.indexOf(frame.kind)]));
+    }
+    previous = frame;
+  }
+  return pack(nodes);
 }
 
-/** Returns an error in the place of each frame that is malformed. @throws if the body is not a list */
-export function unpackFrames(body: Buffer): Iterable<Frame | Error> {
-  const nodes = unpack(body);
+/**
+ * Passes on each frame, or an error in the place of one that is malformed. The bytes of payloads are views of the body.
+ * @throws if the body is not a list
+ */
+export function unpackFrames(body: Buffer, receive: (frame: Frame | Error) => void): void {
+  const nodes = unpackInPlace(body);
   if (!Array.isArray(nodes)) throw new Error('its body is not a list of frames');
-  return readFrames(nodes);
-}
-
-function* readFrames(nodes: unknown[]): Generator<Frame | Error> {
-  let lastTarget: unknown;
   for (const node of nodes) {
-    if (Array.isArray(node) && node[0] === 'message') lastTarget = node[TARGET] ??= lastTarget;
-    yield readFrame(node);
+    const kind = Array.isArray(node) && typeof node[0] === 'number' ? KINDS[node[0]] : undefined;
+    if (kind === undefined) receive(new Error('a frame is of no known kind'));
+    else if (kind !== 'message' || node.length <= HEAD_ITEMS) receive(readFrame(kind, node));
+    else
+      for (let index = HEAD_ITEMS; index < node.length; index += MESSAGE_ITEMS) receive(readFrame(kind, node, index));
   }
 }
 
-function readFrame(node: unknown): Frame | Error {
-  const kind = Array.isArray(node) ? node[0] : undefined;
-  const schema = SCHEMAS.get(kind);
-  if (schema === undefined) return new Error('a frame is of no known kind');
+/** @param index where in the node a message begins */
+function readFrame(kind: string, node: unknown[], index = HEAD_ITEMS): Frame | Error {
   try {
-    const frame: { kind?: unknown } = schema.read(node, 1);
-    frame.kind = kind;
-    return frame as Frame;
+    if (kind !== 'message') return Object.assign(SCHEMAS[kind]!.read(node, 1), { kind }) as Frame;
+    return {
+      kind,
+      target: text.read(node[1]),
+      method: textOrCount.read(node[2]),
+      askId: count.read(node[index]),
+      payload: payload.read(node[index + 1]),
+      headers: headers.read(node[index + 2]),
+    };
   } catch (error) {
     return new Error(`a ${kind} frame is ill-formed: ${(error as Error).message}`);
   }
 }
 
-/** A guess at what a frame takes besides its payload. */
+/** A guess at what a frame takes besides a packed payload. */
 const FRAME_BYTES = 32;
 
-export function payloadOf(frame: Frame): Payload | undefined {
-  return 'payload' in frame ? frame.payload : undefined;
+/** The frame's payload, if it has one that is packed. */
+export function payloadOf(frame: Frame): ValueOf<typeof packed> | undefined {
+  return 'payload' in frame && !Array.isArray(frame.payload) ? frame.payload : undefined;
 }
 
 /** About how many bytes the frame takes when packed. */

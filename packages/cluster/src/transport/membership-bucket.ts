@@ -5,7 +5,7 @@
  * bucket checks a revision only before it orders the writes, so that several can win; every replica checks the stream's
  * sequence as it applies them. The revision stays, so that most losers are refused before they are replicated.
  */
-import { messageOf, type Stage } from '@corecast/core/remote';
+import { messageOf, type ThreadRuntime } from '@corecast/core/internal';
 import type { JetStreamClient } from '@nats-io/jetstream';
 import type { KV, Kvm } from '@nats-io/kv';
 import type { MembershipStore } from '../membership/membership.js';
@@ -26,7 +26,7 @@ const REPLICAS = 3;
 const THIRD_SERVER_MS = 3000;
 
 export class MembershipBucket {
-  readonly #stage: Stage;
+  readonly #runtime: ThreadRuntime;
   readonly #client: JetStreamClient;
   readonly #buckets: Kvm;
   readonly #name: string;
@@ -37,11 +37,11 @@ export class MembershipBucket {
   #refusedRevision: number | undefined;
   #tooFewSince: number | undefined;
 
-  constructor(stage: Stage, client: JetStreamClient, buckets: Kvm) {
-    this.#stage = stage;
+  constructor(runtime: ThreadRuntime, client: JetStreamClient, buckets: Kvm) {
+    this.#runtime = runtime;
     this.#client = client;
     this.#buckets = buckets;
-    this.#name = `corecast_${stage.settings.cluster.name}`;
+    this.#name = `corecast_${runtime.settings.cluster.name}`;
   }
 
   async read(): ReturnType<MembershipStore['read']> {
@@ -86,7 +86,7 @@ export class MembershipBucket {
 
   /** A server does not say how many others have JetStream, so `auto` asks for three and learns from the refusal. */
   async #open(): Promise<KV> {
-    const { clock, reports, settings } = this.#stage;
+    const { clock, reporter, settings } = this.#runtime;
     const { nats, joinTimeoutMs } = settings.cluster;
     if (nats.replicas !== undefined) return this.#create(nats.replicas);
     try {
@@ -103,7 +103,7 @@ export class MembershipBucket {
         throw new Error(`${what}: ${messageOf(error)}. Start its other servers, or set corecast.cluster.nats.replicas`);
       }
       const bucket = await this.#create(1);
-      reports.log('warn', {}, `${what}, so it has one: the cluster stops while that server is down`);
+      reporter.log('warn', {}, `${what}, so it has one: the cluster stops while that server is down`);
       return bucket;
     }
   }

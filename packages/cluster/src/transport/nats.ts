@@ -1,7 +1,6 @@
 /** All that the cluster needs from NATS: a key to compare and set, and subjects to publish on. */
 import { randomUUID } from 'node:crypto';
-import { type ClusterSettings, messageOf, type Stage } from '@corecast/core/remote';
-import { backoffMs } from '@corecast/core/seams';
+import { backoffMs, type ClusterSettings, messageOf, type ThreadRuntime } from '@corecast/core/internal';
 import type { Msg, NatsConnection, NodeConnectionOptions } from '@nats-io/transport-node';
 import type { MembershipStore } from '../membership/membership.js';
 import type { MembershipTable } from '../membership/membership-table.js';
@@ -31,11 +30,11 @@ export class NatsClient implements MembershipStore {
   readonly #bucket: MembershipBucket;
   #maxPayload: number;
 
-  static async connect(stage: Stage, member: string): Promise<NatsClient> {
+  static async connect(runtime: ThreadRuntime, member: string): Promise<NatsClient> {
     const [{ connect, credsAuthenticator }, { Kvm }, { jetstream, jetstreamManager }] = await loadClients();
-    const settings = stage.settings.cluster;
+    const settings = runtime.settings.cluster;
     const { servers, user, password: pass, token, credentialsFile, tls } = settings.nats;
-    const warn = (what: string): void => stage.reports.log('warn', {}, `NATS: ${what}`);
+    const warn = (what: string): void => runtime.reporter.log('warn', {}, `NATS: ${what}`);
     // The client reads these files at each attempt to connect, but would treat a missing one as a transient failure.
     for (const file of Object.values(tls ?? {})) if (file !== undefined) readText(file);
     const timeout = Math.min(MAX_REQUEST_MS, settings.leaseMs / 2);
@@ -66,7 +65,7 @@ export class NatsClient implements MembershipStore {
       // A leaf server without JetStream may still reach its hub's.
       if (!leases.info?.jetstream) await jetstreamManager(leases, { timeout }).catch(noJetStream);
       const client = jetstream(leases, { timeout });
-      return new NatsClient(first, await open(), settings, new MembershipBucket(stage, client, new Kvm(client)));
+      return new NatsClient(first, await open(), settings, new MembershipBucket(runtime, client, new Kvm(client)));
     } catch (error) {
       await first.close();
       throw error;
@@ -105,7 +104,7 @@ export class NatsClient implements MembershipStore {
     await this.flush();
   }
 
-  /** Delivery is not guaranteed: `Link` sends again what is lost. */
+  /** Delivery is not guaranteed: `ReliableLink` sends again what is lost. */
   publish(recipient: string, batch: Uint8Array): void {
     if (!this.#messages.isClosed()) this.#messages.publish(this.#subject(`to.${recipient}`), batch);
   }

@@ -26,7 +26,7 @@ function illFormed(expected: string): never {
   throw new Error(`a field is not ${expected}`);
 }
 
-function primitive<T>(expected: string, isValid: (node: unknown) => boolean): Schema<T> {
+export function primitive<T>(expected: string, isValid: (node: unknown) => boolean): Schema<T> {
   return { write: (value) => value, read: (node) => (isValid(node) ? (node as T) : illFormed(expected)) };
 }
 

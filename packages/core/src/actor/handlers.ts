@@ -1,7 +1,7 @@
-import { CorecastError, Rejection } from '../errors.js';
-import { Actor, isWrapped, NEEDS_INSTANCE, wrappedMethod } from './actor.js';
-import { type Method, UNNUMBERED } from './method.js';
-import { RESERVED_NAMES } from './ref.js';
+import { Actor, isWrapped, NEEDS_INSTANCE, wrappedMethod } from '../api/actor.js';
+import { RESERVED_NAMES } from '../api/ref.js';
+import { CorecastError, Rejection } from '../base/errors.js';
+import { type Method, UNNUMBERED } from '../protocol/method.js';
 
 export type Handler = (...args: unknown[]) => unknown;
 
@@ -9,16 +9,16 @@ export type Handler = (...args: unknown[]) => unknown;
 export type Around = (this: object, run: Handler, args: unknown[], starts: false | 'first' | 'again') => unknown;
 
 /** A base class of corecast's own, between `Actor` and the program's class. */
-export interface Base {
-  /** Besides its methods, these are no messages, whichever class declares them. */
+export interface BaseClass {
+  /** Like the base class's own methods, these are not messages, whichever subclass declares them. */
   readonly hooks: readonly string[];
   readonly around?: Around;
 }
 
-const bases = new WeakMap<object, Base>();
+const baseClasses = new WeakMap<object, BaseClass>();
 
-export function declareBase(type: { readonly prototype: object }, base: Base): void {
-  bases.set(type.prototype, base);
+export function declareBase(type: { readonly prototype: object }, base: BaseClass): void {
+  baseClasses.set(type.prototype, base);
   Object.defineProperty(type.prototype, NEEDS_INSTANCE, { value: true });
 }
 
@@ -33,11 +33,11 @@ class MethodTable implements Handlers {
   readonly around: Around | undefined;
   readonly #object: object;
   readonly #byName: ReadonlyMap<string, Handler>;
-  /** Those that have been called. */
+  /** Caches the handlers that have been called, by the id of their method. */
   readonly #byId: (Handler | undefined)[] = [];
 
   constructor(object: object) {
-    this.around = [...levelsOf(object)].map((level) => bases.get(level)?.around).find(Boolean);
+    this.around = [...prototypeChain(object)].map((level) => baseClasses.get(level)?.around).find(Boolean);
     this.#object = object;
     this.#byName = new Map(declaredMethods(object));
   }
@@ -61,30 +61,32 @@ function throughWrapper(name: string): Handler {
   };
 }
 
-const byPrototype = new WeakMap<object, Handlers>();
+const handlersByPrototype = new WeakMap<object, Handlers>();
 
-/** The methods that an object and its prototypes declare, short of corecast's and JavaScript's own. No getter is run. */
+/** The methods that an object and its prototypes declare, except corecast's and JavaScript's. No getter is run. */
 export function handlersOf(object: object): Handlers {
-  let handlers = byPrototype.get(object);
+  let handlers = handlersByPrototype.get(object);
   if (handlers === undefined) {
     handlers = new MethodTable(object);
-    byPrototype.set(object, handlers);
+    handlersByPrototype.set(object, handlers);
   }
   return handlers;
 }
 
-/** Has an actor class take messages of any name, as a test's probe does. */
+/** Makes an actor class accept messages of any name, as a test's probe does. */
 export function handleAnyMethod(type: { readonly prototype: object }, handlerFor: (name: string) => Handler): void {
-  byPrototype.set(type.prototype, { get: ({ name }) => (NEVER_MESSAGES.has(name) ? undefined : handlerFor(name)) });
+  handlersByPrototype.set(type.prototype, {
+    get: ({ name }) => (NEVER_MESSAGES.has(name) ? undefined : handlerFor(name)),
+  });
 }
 
 function* declaredMethods(object: object): Generator<[string, Handler]> {
   const seen = new Set(NEVER_MESSAGES);
-  for (const level of levelsOf(object)) {
-    const base = bases.get(level);
+  for (const level of prototypeChain(object)) {
+    const base = baseClasses.get(level);
     if (base !== undefined) for (const name of [...base.hooks, ...Object.getOwnPropertyNames(level)]) seen.add(name);
   }
-  for (const level of levelsOf(object)) {
+  for (const level of prototypeChain(object)) {
     for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(level))) {
       if (!seen.has(name) && typeof value === 'function') yield [name, value];
       seen.add(name);
@@ -92,16 +94,15 @@ function* declaredMethods(object: object): Generator<[string, Handler]> {
   }
 }
 
-function* levelsOf(object: object): Generator<object> {
-  for (let level = object; isProgramLevel(level); level = Object.getPrototypeOf(level)) yield level;
+const CHAIN_ENDS: unknown[] = [null, Actor.prototype, Object.prototype, Function.prototype];
+
+/** The object and its prototypes, up to but not including those of `Actor` and of JavaScript. */
+function* prototypeChain(object: object): Generator<object> {
+  for (let level = object; !CHAIN_ENDS.includes(level); level = Object.getPrototypeOf(level)) yield level;
 }
 
-function isProgramLevel(level: object | null): boolean {
-  return level !== null && level !== Actor.prototype && level !== Object.prototype && level !== Function.prototype;
-}
-
-/** Why a message has no handler. */
-export function refusal(path: string, instance: object, name: string, found: 'rejected' | undefined): Error {
+/** The error for a message that has no handler. */
+export function noHandlerError(path: string, instance: object, name: string, found: 'rejected' | undefined): Error {
   if (found === 'rejected') return new Rejection(`${path} does not take ${name}() now`, { details: { method: name } });
   const isField =
     !NEVER_MESSAGES.has(name) && typeof Object.getOwnPropertyDescriptor(instance, name)?.value === 'function';

@@ -1,108 +1,111 @@
-import { Deferred } from '@corecast/wire';
-import { emptyScope, inEmptyContext } from '../async-context.js';
-import { ActorStoppedError, Rejection } from '../errors.js';
-import type { Mailbox } from '../mailbox/mailbox.js';
-import { countMessage } from '../observe/meters.js';
-import { Actor, cast, type Hooks, isActorClass, type Message, type Role } from './actor.js';
-import { ActorRef } from './actor-ref.js';
-import type { Address } from './address.js';
-import { Agenda } from './agenda.js';
-import type { Asker } from './asks.js';
-import { type Blueprint, NO_ARGS } from './blueprint.js';
-import type { ActorContext } from './context.js';
-import { Desk, type Recipient } from './desk.js';
-import type { Envelope, Terms } from './envelope.js';
-import { type Around, type Handler, type Handlers, handlersOf, refusal } from './handlers.js';
-import { DECIDING, POST_STOP, PRE_RESTART, STARTING, TERMINATED } from './method.js';
-import { Overlay } from './overlay.js';
-import { isThenable, Performer } from './performer.js';
-import type { Cause } from './protocol.js';
-import { Detached } from './ref.js';
-import { DEFAULT_STRATEGY, SupervisorStrategy } from './strategy.js';
-import type { Metered } from './venue.js';
+import { Actor, type Binding, type Hooks, instantiate, isActorClass, type Message } from '../api/actor.js';
+import type { ActorContext } from '../api/context.js';
+import { Detached } from '../api/ref.js';
+import { DEFAULT_STRATEGY, SupervisorStrategy } from '../api/strategy.js';
+import { emptyScope, inEmptyContext } from '../base/async-context.js';
+import { settlesWithin } from '../base/clock.js';
+import { ActorStoppedError, messageOf, Rejection } from '../base/errors.js';
+import { isThenable } from '../base/promises.js';
+import { ActorRef } from '../messaging/actor-ref.js';
+import type { Sender } from '../messaging/pending-asks.js';
+import type { Cause } from '../protocol/control.js';
+import type { Envelope } from '../protocol/envelope.js';
+import type { OnHandled } from '../protocol/instrumentation.js';
+import { DECIDING, type Method, POST_STOP, PRE_RESTART, STARTING, TERMINATED } from '../protocol/method.js';
+import { NO_ARGS } from '../protocol/props.js';
+import { BackgroundWork } from './background-work.js';
+import { Behavior } from './behavior.js';
+import type { Cell } from './cell.js';
+import { type Around, type Handler, type Handlers, handlersOf, noHandlerError } from './handlers.js';
+import type { InstanceContext, RuntimeContext } from './runtime-context.js';
 
-export interface OwnedContext extends ActorContext {
-  /** Ends what lasts only as long as the instance. */
-  close(): void;
-}
-
-/** The cell, as its current instance sees it. */
-export interface Owner extends Asker, Recipient, Metered {
-  readonly mailbox: Mailbox;
-  contextFor(incarnation: Incarnation): OwnedContext;
+/** The cell that an incarnation belongs to, and reports to. `ActorCell` implements it. */
+export interface IncarnationOwner extends Cell, Sender {
+  readonly runtime: RuntimeContext;
+  readonly isIdle: boolean;
   started(): void;
   startFailed(cause: unknown): void;
   handlerFailed(error: unknown, message: Message): void;
-  /** It may be able to take a message that it could not take before. */
-  reconsider(): void;
-  detached(envelope: Envelope, promise: PromiseLike<unknown>): void;
+
+  schedule(): void;
+  detach(request: Envelope, promise: PromiseLike<unknown>): void;
+  setStashedMethods(methods: ReadonlySet<string>): void;
   stopChildrenForRestart(): Promise<void>;
 }
 
-/** Few instances ever step down, and a field would cost each a word. */
-const stepDowns = new WeakMap<Incarnation, { readonly childrenStopped: Promise<void>; readonly done: Promise<void> }>();
+/** A method or hook that has returned a promise, which has yet to settle. */
+interface PendingCall {
+  readonly method: Method;
+  readonly since: number;
+  readonly heartbeatToken: number;
+  readonly settled: Promise<void>;
+  readonly onHandled: OnHandled | undefined;
+}
+
+/** What only some instances have. It is kept apart so that an idle actor takes less memory. */
+class InstanceState {
+  context: InstanceContext | undefined;
+  backgroundWork: BackgroundWork | undefined;
+  windingDown = false;
+  /** Behind `ctx.signal`. */
+  abortController: AbortController | undefined;
+  /** Set once `preRestart` has begun to stop the children and call `postStop`. */
+  restartStop: { readonly childrenStopped: Promise<void>; readonly done: Promise<void> } | undefined;
+}
 
 const DEFAULT_HOOKS = Actor.prototype as object as Hooks;
 
 /**
- * One instance of an actor, from its construction to its stop or restart.
+ * One instance of an actor, from its construction to its stop or restart. All of the actor's code is called from here,
+ * one piece at a time.
  */
-export class Incarnation extends Performer<Owner> implements Role {
-  /** Its class's, kept at hand. */
-  readonly #counts = this.owner.meter.row;
+export class Incarnation implements Binding {
+  /** `broken`: it could not start. `dropped`: it overran `stop-timeout`, and whatever it does from now on is ignored. */
+  status: 'starting' | 'started' | 'broken' | 'ended' | 'dropped' = 'starting';
+  /** The message that is being handled. */
+  envelope: Envelope | undefined;
+  readonly #cell: IncarnationOwner;
   #instance: object | undefined;
   #handlers: Handlers | undefined;
-  #context: OwnedContext | undefined;
-  #agenda: Agenda | undefined;
-  #ending: AbortController | 'begun' | undefined;
+  #pendingCall: PendingCall | undefined;
+  #state: InstanceState | undefined;
 
-  get context(): ActorContext {
-    if (this.status === 'dropped') throw this.goneError();
-    this.#context ??= this.owner.contextFor(this);
-    return this.#context;
+  constructor(cell: IncarnationOwner) {
+    this.#cell = cell;
   }
 
-  get agenda(): Agenda {
-    if (this.#agenda === undefined) {
-      this.#agenda = new Agenda(new Desk(this.owner, this), () => this.#hooks!.onReceiveTimeout());
-      if (this.#ending === 'begun' || this.#ending?.signal.aborted) this.#agenda.close();
-    }
-    return this.#agenda;
+  /** Whether a method or hook is running or awaiting. */
+  get isBusy(): boolean {
+    return this.envelope !== undefined || this.#pendingCall !== undefined;
   }
 
-  become(entries: object): void {
-    const overlay = new Overlay(this.owner.address.path, this.#handlers!, entries);
-    this.#handlers = overlay;
-    this.owner.mailbox.hold(overlay.stashed);
-    this.owner.reconsider();
+  get pendingCall(): Pick<PendingCall, 'method' | 'since'> | undefined {
+    return this.#pendingCall;
   }
 
-  get engaged(): boolean {
-    return this.#agenda?.engaged === true;
+  /** Whether a piped promise or a stream is open. */
+  get hasBackgroundWork(): boolean {
+    return this.#state?.backgroundWork?.inProgress === true;
   }
 
-  /** Whether it can decide about a failed child. */
-  get supervises(): boolean {
+  /** Whether it can decide what to do about a failed child. */
+  get canSupervise(): boolean {
     return this.#instance !== undefined && (this.status === 'starting' || this.status === 'started');
   }
 
-  get signal(): AbortSignal {
-    if (this.#ending === 'begun') return AbortSignal.abort();
-    this.#ending ??= new AbortController();
-    return this.#ending.signal;
-  }
+  // Starting.
 
-  goneError(): Error {
-    const how = this.status === 'dropped' ? 'was dropped for overrunning stop-timeout' : 'has been stopped or replaced';
-    return new ActorStoppedError(`This instance of ${this.owner.address.path} ${how}`);
-  }
-
-  /** Loads the class, builds the instance and runs its start hook. The owner hears how that went. */
-  start(blueprint: Blueprint, restart: Cause | undefined): void {
+  /** Loads the class, constructs the instance and runs its start hook. The cell hears how that went. */
+  start(restart: Cause | undefined): void {
     try {
-      const starting = this.callHook(STARTING, this.#load, this, [blueprint, restart]);
+      const starting = this.#callHook(STARTING, () => this.#load(restart));
       if (isThenable(starting)) {
-        this.#awaitStart(starting);
+        this.#await(
+          STARTING,
+          starting,
+          () => this.#finishStart('started'),
+          (cause) => this.#finishStart('broken', cause),
+        );
         return;
       }
     } catch (cause) {
@@ -112,243 +115,374 @@ export class Incarnation extends Performer<Owner> implements Role {
     this.#finishStart('started');
   }
 
-  #awaitStart(starting: PromiseLike<unknown>): void {
-    this.await(
-      STARTING,
-      starting,
-      () => this.#finishStart('started'),
-      (cause) => this.#finishStart('broken', cause),
+  #load(restart: Cause | undefined): unknown {
+    const { loader } = this.#cell.runtime;
+    const { args, props } = this.#cell.spec;
+    const type = typeof props.source === 'string' ? loader.loaded(props.source) : props.source;
+    if (type !== undefined && Array.isArray(args)) return this.#construct(type, args, restart);
+    return Promise.all([type ?? loader.load(props.source as string), args]).then(([loadedType, loadedArgs]) =>
+      this.#call(STARTING, this.#construct, this, [loadedType, loadedArgs, restart]),
     );
   }
 
-  #finishStart(status: 'started' | 'broken', cause?: unknown): void {
-    if (this.status === 'dropped') return;
-    this.status = status;
-    if (status === 'started') this.owner.started();
-    else this.owner.startFailed(cause);
-  }
-
-  #load({ args, pedigree: { source } }: Blueprint, restart: Cause | undefined): unknown {
-    const { catalog } = this.owner.venue;
-    const type = typeof source === 'string' ? catalog.loaded(source) : source;
-    if (type !== undefined && !(args instanceof Deferred)) return this.#build(type, args, restart);
-    const loading = Promise.all([
-      type ?? catalog.load(source as string),
-      args instanceof Deferred ? args.values : args,
-    ]);
-    return loading.then(([loadedType, values]) =>
-      this.call(STARTING, this.#build, this, [loadedType, values, restart]),
-    );
-  }
-
-  #build(type: unknown, kept: unknown[], restart: Cause | undefined): unknown {
+  #construct(type: unknown, specArgs: unknown[], restart: Cause | undefined): unknown {
     if (this.status === 'dropped') return undefined;
-    this.owner.venue.escort.builds(this.owner, kept, restart !== undefined);
+    const cell = this.#cell;
+    cell.runtime.instrumentation.starting(cell, cell.metrics, specArgs, restart !== undefined);
     if (typeof type === 'object' && type !== null && 'exposed' in type) {
       this.#instance = type.exposed as object;
       this.#handlers = handlersOf(this.#instance);
       return undefined;
     }
     if (!isActorClass(type)) throw new TypeError("Its class does not extend Actor from the system's copy of corecast");
-
-    const args = kept.length === 0 ? kept : this.owner.venue.codec.copy(kept.slice());
-    this.#claim(args, this.owner.address);
+    // Each instance gets its own copy, so that a restart begins from the same arguments.
+    const args = specArgs.length === 0 ? specArgs : cell.runtime.codec.copy(specArgs.slice());
+    this.#setSenderOfRefs(args);
     this.#handlers = handlersOf(type.prototype);
-    this.#instance = cast(type, args, this);
+    this.#instance = instantiate(type, args, this);
+
     const hooks = this.#instance as Hooks;
+    const runHook = (): unknown => (restart === undefined ? hooks.preStart() : hooks.postRestart(restart.error));
     const { around } = this.#handlers;
-    if (around === undefined) return inEmptyContext(() => runStartHook(hooks, restart));
-    const start = (): unknown => this.call(STARTING, runStartHook, undefined, [hooks, restart]);
-    return inEmptyContext(() => around.call(hooks, start, args, restart === undefined ? 'first' : 'again'));
+    if (around === undefined) return inEmptyContext(runHook);
+    const run = (): unknown => this.#call(STARTING, runHook, undefined, NO_ARGS);
+    return inEmptyContext(() => around.call(hooks, run, args, restart === undefined ? 'first' : 'again'));
   }
 
-  /** Marks each ref that may be to an ancestor as this actor's, as `ctx.parent` is. */
-  #claim(args: unknown[], { stem }: Address): void {
+  #finishStart(status: 'started' | 'broken', cause?: unknown): void {
+    if (this.status === 'dropped') return;
+    this.status = status;
+    if (status === 'started') this.#cell.started();
+    else this.#cell.startFailed(cause);
+  }
+
+  /** An ask to an ancestor can deadlock with a stop, so each ref that may be to one must know who asks through it. */
+  #setSenderOfRefs(args: unknown[]): void {
     for (let i = 0; i < args.length; i++) {
       const arg = args[i];
-      if (arg instanceof ActorRef && arg.address.stem.length < stem.length) args[i] = arg.heldBy(this.owner);
+      if (!(arg instanceof ActorRef)) continue;
+      // A shorter path is a cheap test for a possible ancestor.
+      if (arg.address.basePath.length < this.#cell.basePath.length) args[i] = arg.withSender(this.#cell);
     }
   }
+
+  // Handling a message.
 
   handle(envelope: Envelope): void {
     emptyScope().runInAsyncScope(this.#dispatch, this, envelope);
   }
 
   #dispatch(envelope: Envelope): void {
-    const { method, terms } = envelope;
+    const { method, self, headers } = envelope;
     const handler =
-      method === TERMINATED ? ((this.#instance as Hooks).onTerminated as Handler) : this.#handlers!.get(method);
-    if (terms === undefined && typeof handler === 'function') this.#perform(handler, envelope);
-    else this.#handleOther(terms?.errand?.run ?? handler, envelope);
+      self?.run ??
+      (method === TERMINATED ? ((this.#instance as Hooks).onTerminated as Handler) : this.#handlers!.get(method));
+    if (typeof handler !== 'function') this.#refuse(envelope, handler);
+    else if (headers?.trace === undefined) this.#invoke(handler, envelope);
+    else this.#invokeTraced(handler, envelope);
   }
 
-  /** Apart, like `#returnedOnTerms`: V8 inlines only so much, and that should be the way of a plain message. */
-  #handleOther(handler: Handler | 'rejected' | undefined, envelope: Envelope): void {
-    const { reports, escort } = this.owner.venue;
-    if (typeof handler !== 'function') {
-      const error = refusal(envelope.to.path, this.#instance!, envelope.method.name, handler);
-      reports.deadLetter(envelope, handler ?? 'unknown-method', error);
-    } else if (envelope.terms!.postmark === undefined) {
-      this.#perform(handler, envelope);
-    } else {
-      escort.accompany(this.owner, envelope, () => this.#perform(handler, envelope));
-    }
+  #refuse(envelope: Envelope, found: 'rejected' | undefined): void {
+    const error = noHandlerError(envelope.to.path, this.#instance!, envelope.method.name, found);
+    this.#cell.runtime.reporter.deadLetter(envelope, found ?? 'unknown-method', error);
   }
 
-  #perform(handler: Handler, envelope: Envelope): void {
-    const args = envelope.args as unknown[];
-    countMessage(this.#counts);
+  #invokeTraced(handler: Handler, envelope: Envelope): void {
+    const { runtime, address, metrics } = this.#cell;
+    runtime.instrumentation.aroundMessage(address, metrics, envelope, (done) => this.#invoke(handler, envelope, done));
+  }
+
+  #invoke(handler: Handler, envelope: Envelope, onHandled?: OnHandled): void {
+    const { method, args } = envelope;
+    const { around } = this.#handlers!;
+    this.#cell.metrics.countMessage();
+    this.#setSenderOfRefs(args);
     envelope.status = 'taken';
     this.envelope = envelope;
-    this.#claim(args, envelope.to);
     let result: unknown;
     try {
-      const { around } = this.#handlers!;
       result =
         around === undefined
-          ? this.call(envelope.method, handler, this.#instance, args, envelope.to)
+          ? this.#call(method, handler, this.#instance, args)
           : this.#callAround(around, handler, envelope);
       if (isThenable(result)) {
-        this.#awaitHandler(envelope, args, result);
+        this.#awaitHandler(envelope, result, onHandled);
         return;
       }
     } catch (error) {
-      this.#threw(envelope, args, error);
+      this.#threw(envelope, error, onHandled);
       return;
     }
-    this.#returned(envelope, result);
+    this.#returned(envelope, result, onHandled);
   }
 
-  /** The handler may be run after an `await`, and is shown as running all the same. */
-  #callAround(around: Around, handler: Handler, { method, args, to }: Envelope): unknown {
-    const run: Handler = (...given) => this.call(method, handler, this.#instance, given, to);
-    return around.call(this.#instance!, run, args as unknown[], false);
+  /** The base class may run the handler after an `await`, and it is shown as running all the same. */
+  #callAround(around: Around, handler: Handler, { method, args }: Envelope): unknown {
+    const run: Handler = (...given) => this.#call(method, handler, this.#instance, given);
+    return around.call(this.#instance!, run, args, false);
   }
 
-  #awaitHandler(envelope: Envelope, args: unknown[], result: PromiseLike<unknown>): void {
+  #awaitHandler(envelope: Envelope, result: PromiseLike<unknown>, onHandled: OnHandled | undefined): void {
     const onValue = (value: unknown): void => {
-      this.#returned(envelope, value);
-      this.owner.reconsider();
+      this.#returned(envelope, value, onHandled);
+      this.#cell.schedule();
     };
     const onError = (error: unknown): void => {
-      this.#threw(envelope, args, error);
-      this.owner.reconsider();
+      this.#threw(envelope, error, onHandled);
+      this.#cell.schedule();
     };
-    this.await(envelope.method, result, onValue, onError);
-    envelope.since = this.awaitingSince;
+    envelope.since = this.#await(envelope.method, result, onValue, onError, onHandled).since;
   }
 
-  #returned(envelope: Envelope, result: unknown): void {
+  #returned(envelope: Envelope, result: unknown, onHandled: OnHandled | undefined): void {
     this.envelope = undefined;
-    this.#agenda?.handled();
-    if (envelope.terms === undefined) this.#answer(envelope, result);
-    else this.#returnedOnTerms(envelope, envelope.terms, result);
-  }
-
-  #returnedOnTerms(envelope: Envelope, terms: Terms, result: unknown): void {
-    terms.onHandled?.();
-    if (terms.window > 0) this.agenda.stream(envelope, result);
-    else this.#answer(envelope, result);
-  }
-
-  #answer(envelope: Envelope, result: unknown): void {
-    if (result instanceof Detached) this.owner.detached(envelope, Detached.promiseOf(result));
+    this.#state?.backgroundWork?.messageHandled();
+    onHandled?.();
+    if (envelope.headers?.window) this.backgroundWork().stream(envelope, result);
+    else if (result instanceof Detached) this.#cell.detach(envelope, Detached.promiseOf(result));
     else envelope.resolve(result);
   }
 
-  #threw(envelope: Envelope, args: unknown[], error: unknown): void {
+  #threw(envelope: Envelope, error: unknown, onHandled: OnHandled | undefined): void {
     this.envelope = undefined;
-    this.#agenda?.handled();
-    envelope.terms?.onHandled?.({ error });
-    // The parent is told first, so that a parent that asked cannot retry before it has decided.
-    if (error instanceof Rejection) this.owner.venue.reports.rejection(envelope, error);
-    else this.owner.handlerFailed(error, { method: envelope.method.name, args });
+    this.#state?.backgroundWork?.messageHandled();
+    onHandled?.({ error });
+    // The parent is told before the asker, so that a parent that asked cannot retry before it has decided.
+    if (error instanceof Rejection) this.#cell.runtime.reporter.rejection(envelope, error);
+    else this.#cell.handlerFailed(error, { method: envelope.method.name, args: envelope.args });
     envelope.reject(error);
   }
 
-  /** Runs `decide` with the instance's strategy. */
-  consult<T>(decide: (strategy: SupervisorStrategy) => T): T {
-    const consult = (): T => {
+  // For `ctx`.
+
+  get context(): ActorContext {
+    if (this.status === 'dropped') throw this.goneError();
+    const state = this.#ensureState();
+    state.context ??= this.#cell.runtime.createContext(this.#cell, this);
+    return state.context;
+  }
+
+  /** The instance's timers, pipes and streams. They are created at the first call. */
+  backgroundWork(): BackgroundWork {
+    const state = this.#ensureState();
+    if (state.backgroundWork === undefined) {
+      state.backgroundWork = new BackgroundWork(this.#cell.runtime, this.#cell, this);
+      if (state.windingDown) state.backgroundWork.close();
+    }
+    return state.backgroundWork;
+  }
+
+  /** Aborts when the instance begins to stop or restart. */
+  get abortSignal(): AbortSignal {
+    const state = this.#ensureState();
+    state.abortController ??= new AbortController();
+    if (state.windingDown) state.abortController.abort();
+    return state.abortController.signal;
+  }
+
+  become(entries: object): void {
+    const behavior = new Behavior(this.#cell.path, this.#handlers!, entries);
+    this.#handlers = behavior;
+    this.#cell.setStashedMethods(behavior.stashed);
+  }
+
+  setReceiveTimeout(ms: number): void {
+    this.backgroundWork().setReceiveTimeout(ms, () => this.#hooks!.onReceiveTimeout());
+  }
+
+  goneError(): Error {
+    const how = this.status === 'dropped' ? 'was dropped for overrunning stop-timeout' : 'has been stopped or replaced';
+    return new ActorStoppedError(`This instance of ${this.#cell.path} ${how}`);
+  }
+
+  #ensureState(): InstanceState {
+    this.#state ??= new InstanceState();
+    return this.#state;
+  }
+
+  // Supervising.
+
+  /** Runs `decide` as the actor's code, with the instance's strategy. */
+  withStrategy<T>(decide: (strategy: SupervisorStrategy) => T): T {
+    return this.#callHook(DECIDING, () => {
       const strategy = this.#hooks?.supervisorStrategy ?? DEFAULT_STRATEGY;
       if (strategy instanceof SupervisorStrategy) return decide(strategy);
       throw new TypeError('supervisorStrategy must be made by oneForOne, allForOne or restForOne');
-    };
-    return this.callHook(DECIDING, consult, undefined, NO_ARGS);
+    });
   }
+
+  // Ending. A method that may return a promise returns undefined if there is nothing to wait for.
 
   /** Aborts `ctx.signal`, waits for the handler or start hook that is in progress, and ends the streams. */
   windDown(): Promise<void> | undefined {
-    this.#abort();
-    const finishStreams = this.#agenda?.close();
-    const handlerEnded = this.work && this.outwait();
-    if (finishStreams === undefined) return handlerEnded;
-    return Promise.resolve(handlerEnded).then(() =>
-      this.status === 'dropped' ? undefined : this.runHook(POST_STOP, finishStreams),
+    const state = this.#ensureState();
+    state.windingDown = true;
+    state.abortController?.abort();
+    const finalizeStreams = state.backgroundWork?.close();
+    const callEnded = this.#pendingCall && this.#awaitOrDrop();
+    if (finalizeStreams === undefined) return callEnded;
+    return Promise.resolve(callEnded).then(() =>
+      this.status === 'dropped' ? undefined : this.#runEndHook(POST_STOP, finalizeStreams),
     );
   }
 
   async preRestart(error: unknown, message: Message | undefined): Promise<void> {
-    const preRestart = async (): Promise<void> => {
+    await this.#runEndHook(PRE_RESTART, async () => {
       try {
         await this.#hooks?.preRestart(error, message);
       } finally {
         // The hook may have called `super.preRestart()` without awaiting it.
-        await stepDowns.get(this)?.done;
+        await this.#state?.restartStop?.done;
       }
-    };
-    await this.runHook(PRE_RESTART, preRestart);
+    });
   }
 
-  stepDown(): Promise<void> {
-    if (!stepDowns.has(this)) {
-      const childrenStopped = this.owner.stopChildrenForRestart();
-      const done = childrenStopped
-        .then(() =>
-          this.status === 'started'
-            ? this.callHook(POST_STOP, this.#hooks!.postStop, this.#instance, NO_ARGS)
-            : undefined,
-        )
-        .then(
-          () => {},
-          (error) => this.logHookFailure(POST_STOP, error),
-        );
-      stepDowns.set(this, { childrenStopped, done });
+  stopForRestart(): Promise<void> {
+    const state = this.#ensureState();
+    if (state.restartStop === undefined) {
+      const childrenStopped = this.#cell.stopChildrenForRestart();
+      const postStop = (): unknown =>
+        this.status === 'started' && this.#callHook(POST_STOP, () => this.#hooks!.postStop());
+      const done = childrenStopped.then(postStop).then(
+        () => {},
+        (error) => this.#logHookFailure(POST_STOP, error),
+      );
+      state.restartStop = { childrenStopped, done };
     }
-    return stepDowns.get(this)!.done;
+    return state.restartStop.done;
   }
 
   postStop(): Promise<void> | undefined {
     const hooks = this.#hooks;
-    return hooks?.postStop === DEFAULT_HOOKS.postStop ? undefined : this.runHook(POST_STOP, () => hooks?.postStop());
+    return hooks?.postStop === DEFAULT_HOOKS.postStop
+      ? undefined
+      : this.#runEndHook(POST_STOP, () => hooks?.postStop());
   }
 
   end(): void {
     if (this.status !== 'dropped') this.status = 'ended';
-    this.#context?.close();
+    this.#state?.context?.close();
   }
 
   /** Gives up on whatever is in progress. */
-  override drop(): void {
-    super.drop();
-    this.#context?.close();
-    this.#agenda?.close();
+  drop(): void {
+    this.status = 'dropped';
+    this.#endAwait();
+    this.#state?.context?.close();
+    this.#state?.backgroundWork?.close();
   }
+
+  /** A failure of the hook is only logged, since the instance ends in any case. */
+  #runEndHook(hook: Method, body: () => unknown): Promise<void> | undefined {
+    const log = (error: unknown): void => this.#logHookFailure(hook, error);
+    try {
+      const result = this.#callHook(hook, body);
+      if (!isThenable(result)) return undefined;
+      this.#await(hook, result, () => {}, log);
+    } catch (error) {
+      log(error);
+      return undefined;
+    }
+    return this.#awaitOrDrop();
+  }
+
+  /** Waits up to `stop-timeout` for the pending call. Children have their own timeouts, and do not use this one up. */
+  async #awaitOrDrop(): Promise<void> {
+    const { clock, settings, reporter } = this.#cell.runtime;
+    const { method, settled, onHandled } = this.#pendingCall!;
+    if (await settlesWithin(clock, settings.stopTimeoutMs, settled)) return;
+    if (method === PRE_RESTART && this.#state?.restartStop !== undefined) {
+      await this.#state.restartStop.childrenStopped;
+      if (await settlesWithin(clock, settings.stopTimeoutMs, settled)) return;
+    }
+    if (this.#pendingCall === undefined) return;
+    this.drop();
+    const actor = this.#cell.path;
+    const what = `${actor} was dropped: ${method.name}() overran stop-timeout (${settings.stopTimeoutMs} ms)`;
+    reporter.log('warn', { actor, method: method.name }, what);
+    const error = new ActorStoppedError(what);
+    onHandled?.({ error });
+    this.envelope?.reject(error);
+    this.envelope?.abort();
+    this.envelope = undefined;
+  }
+
+  #logHookFailure(hook: Method, err: unknown): void {
+    const actor = this.#cell.path;
+    this.#cell.runtime.reporter.log('error', { actor, err }, `${actor} threw in ${hook.name}(): ${messageOf(err)}`);
+  }
+
+  // Calling the program's code.
 
   /** An exposed object has no hooks. */
   get #hooks(): Hooks | undefined {
     return this.#instance instanceof Actor ? (this.#instance as object as Hooks) : undefined;
   }
 
-  protected override get childrenStopped(): Promise<void> | undefined {
-    return stepDowns.get(this)?.childrenStopped;
+  #callHook<T>(hook: Method, body: () => T): T {
+    const cell = this.#cell;
+    return inEmptyContext(() =>
+      cell.runtime.instrumentation.aroundHook(cell, () => this.#call(hook, body, undefined, NO_ARGS)),
+    );
   }
 
-  #abort(): void {
-    if (this.#ending instanceof AbortController) this.#ending.abort();
-    else this.#ending = 'begun';
+  /** Shows the heartbeat and the messenger whose code is on the stack. */
+  #call<T>(method: Method, body: (...args: never[]) => T, receiver: unknown, args: unknown[]): T {
+    const cell = this.#cell;
+    const { heartbeat, messenger } = cell.runtime;
+    const outerActor = messenger.currentActor;
+    const outerLabel = heartbeat.enter(cell, method);
+    messenger.currentActor = cell;
+    try {
+      return apply(body as (...args: unknown[]) => T, receiver, args);
+    } finally {
+      messenger.currentActor = outerActor;
+      heartbeat.leave(outerLabel);
+    }
+  }
+
+  /** Keeps the actor busy until the result settles. Neither callback runs if the instance is dropped first. */
+  #await(
+    method: Method,
+    result: PromiseLike<unknown>,
+    onValue: (value: unknown) => void,
+    onError: (error: unknown) => void,
+    onHandled?: OnHandled,
+  ): PendingCall {
+    const { clock, heartbeat, queue } = this.#cell.runtime;
+    const settled = Promise.resolve(result).then(
+      (value) => {
+        if (this.#endAwait()) onValue(value);
+      },
+      (error) => {
+        if (this.#endAwait()) onError(error);
+      },
+    );
+    queue.beginAsync();
+    this.#pendingCall = {
+      method,
+      since: clock.now(),
+      heartbeatToken: heartbeat.begin(this.#cell, method),
+      settled,
+      onHandled,
+    };
+    return this.#pendingCall;
+  }
+
+  /** False means that no call was pending. */
+  #endAwait(): boolean {
+    if (this.#pendingCall === undefined) return false;
+    const { heartbeat, queue } = this.#cell.runtime;
+    heartbeat.end(this.#pendingCall.heartbeatToken);
+    this.#pendingCall = undefined;
+    queue.endAsync();
+    return true;
   }
 }
 
-function runStartHook(hooks: Hooks, restart: Cause | undefined): unknown {
-  return restart === undefined ? hooks.preStart() : hooks.postRestart(restart.error);
+/** Most messages have up to two arguments, and a direct call is cheaper than one that spreads an array. */
+function apply<T>(body: (...args: unknown[]) => T, receiver: unknown, args: unknown[]): T {
+  if (args.length === 1) return body.call(receiver, args[0]);
+  if (args.length === 2) return body.call(receiver, args[0], args[1]);
+  return args.length === 0 ? body.call(receiver) : body.apply(receiver, args);
 }

@@ -1,46 +1,46 @@
-import type { Cancel } from '../clock.js';
-import { callOff, type Desk } from './desk.js';
-import type { Envelope, ReturnPath } from './envelope.js';
-import type { Method } from './method.js';
+import type { Cancel } from '../base/clock.js';
+import type { Envelope, ReplyTo } from '../protocol/envelope.js';
+import type { RuntimeContext } from './runtime-context.js';
+import { cancelSelfMessage } from './self-message.js';
 
 export interface Schedule {
   readonly ms: number;
   readonly repeat: 'never' | 'fixed-delay' | 'fixed-rate';
 }
 
-/** It sets the next tick only when the last has been handled, so at most one is ever queued. */
-class Timer implements ReturnPath {
-  readonly #desk: Desk;
+/** One of `ctx.timers`. It schedules the next tick only when the last has been handled, so at most one is ever queued. */
+export class Timer implements ReplyTo {
+  readonly #runtime: RuntimeContext;
   readonly #schedule: Schedule;
-  readonly #post: () => Envelope;
+  readonly #sendTick: (timer: Timer) => Envelope;
   readonly #onEnd: () => void;
   #dueAt: number;
   #cancelWait: Cancel | undefined;
   #tick: Envelope | undefined;
 
-  constructor(desk: Desk, schedule: Schedule, method: Method, args: unknown[], onEnd: () => void) {
-    const { clock, codec } = desk.actor.venue;
-    this.#desk = desk;
+  constructor(runtime: RuntimeContext, schedule: Schedule, sendTick: (timer: Timer) => Envelope, onEnd: () => void) {
+    this.#runtime = runtime;
     this.#schedule = schedule;
-    this.#post = () => desk.post(method, codec.copy(args), { accounted: false }, this);
+    this.#sendTick = sendTick;
     this.#onEnd = onEnd;
-    this.#dueAt = clock.now() + schedule.ms;
+    this.#dueAt = runtime.clock.now() + schedule.ms;
     this.#wait(schedule.ms);
   }
 
   cancel(): void {
     this.#cancelWait?.();
-    callOff(this.#tick);
+    cancelSelfMessage(this.#tick);
   }
 
+  /** The tick has been handled. */
   resolve(): void {
     const { ms, repeat } = this.#schedule;
-    const now = this.#desk.actor.venue.clock.now();
     if (repeat === 'never') {
       this.#onEnd();
     } else if (repeat === 'fixed-delay') {
       this.#wait(ms);
     } else {
+      const now = this.#runtime.clock.now();
       this.#dueAt += ms * Math.max(1, Math.ceil((now - this.#dueAt) / ms));
       this.#wait(this.#dueAt - now);
     }
@@ -51,33 +51,50 @@ class Timer implements ReturnPath {
   }
 
   #wait(ms: number): void {
-    const { venue } = this.#desk.actor;
-    this.#cancelWait = venue.clock.after(ms, () => {
-      if (!venue.timersOff) this.#tick = this.#post();
+    this.#cancelWait = this.#runtime.clock.after(ms, () => {
+      if (!this.#runtime.table.timersOff) this.#tick = this.#sendTick(this);
     });
   }
 }
 
-/** One instance's timers, by key. */
-export class Timers {
-  readonly #desk: Desk;
-  readonly #timers = new Map<unknown, Timer>();
+/** Sends a notice whenever an actor has been idle for a while. A message only records the time, and moves no timer. */
+export class ReceiveTimeout {
+  readonly #runtime: RuntimeContext;
+  readonly #actor: { readonly isIdle: boolean };
+  readonly #ms: number;
+  readonly #sendNotice: () => Envelope;
+  #idleSince = 0;
+  #cancelWait: Cancel | undefined;
+  #notice: Envelope | undefined;
 
-  constructor(desk: Desk) {
-    this.#desk = desk;
+  constructor(runtime: RuntimeContext, actor: { readonly isIdle: boolean }, ms: number, sendNotice: () => Envelope) {
+    this.#runtime = runtime;
+    this.#actor = actor;
+    this.#ms = ms;
+    this.#sendNotice = sendNotice;
+    this.reset();
   }
 
-  set(key: unknown, schedule: Schedule, method: Method, args: unknown[]): void {
-    this.cancel(key);
-    this.#timers.set(key, new Timer(this.#desk, schedule, method, args, () => this.#timers.delete(key)));
+  /** A message has been handled. */
+  reset(): void {
+    this.#idleSince = this.#runtime.clock.now();
+    cancelSelfMessage(this.#notice);
+    if (this.#cancelWait === undefined) this.#wait(this.#ms);
   }
 
-  cancel(key: unknown): void {
-    this.#timers.get(key)?.cancel();
-    this.#timers.delete(key);
+  cancel(): void {
+    this.#cancelWait?.();
+    cancelSelfMessage(this.#notice);
   }
 
-  cancelAll(): void {
-    for (const key of this.#timers.keys()) this.cancel(key);
+  #wait(ms: number): void {
+    const { clock, table } = this.#runtime;
+    this.#cancelWait = clock.after(ms, () => {
+      const leftMs = this.#actor.isIdle ? this.#idleSince + this.#ms - clock.now() : this.#ms;
+      this.#cancelWait = undefined;
+      if (table.timersOff) return;
+      if (leftMs > 0) this.#wait(leftMs);
+      else this.#notice = this.#sendNotice();
+    });
   }
 }

@@ -14,7 +14,7 @@ export interface ClusterSettings {
 }
 
 /** A key that the config leaves empty is undefined here. */
-export interface NatsSettings {
+interface NatsSettings {
   /** Each is `host:port` with no credentials, so it is safe to log. */
   readonly servers: readonly string[];
   readonly replicas: number | undefined;

@@ -21,6 +21,7 @@ export type { Entry } from './entry.js';
 export { type ConfigSource, type LoadOptions, loadSettings, loadTree, settingsFromTree } from './load.js';
 export type { MailboxSettings } from './mailbox.js';
 export type { InspectorSettings, RecordingSettings } from './observation.js';
+export { SYSTEM_ENTITIES, USER_ENTITIES } from './path-pattern.js';
 export type { PersistenceSettings } from './persistence.js';
 export { printable } from './printable.js';
 export { type Settings, type SettingsData, settingsFromData } from './settings.js';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { Config, fromObject, parseFileOver, parseString } from '@corecast/hocon';
-import { markClass, secondCopyProblem } from '../copies.js';
+import { markClass, secondCopyProblem } from '../base/copies.js';
 import { akkaBlockLines } from './akka.js';
 import { ConfigTree } from './config-tree.js';
 import { availableCores } from './cores.js';

@@ -11,8 +11,6 @@ type Overflow = (typeof OVERFLOWS)[number];
 export interface MailboxSettings {
   /** `default-mailbox`, or the config path. */
   readonly id: string;
-  /** Unbounded, and first in, first out. */
-  readonly plain: boolean;
   readonly prioritized: boolean;
   /** Infinity if unbounded. */
   readonly capacity: number;
@@ -111,7 +109,6 @@ function readMailboxKeys(own: Entry, tree: ConfigTree, forcedType?: MailboxType)
   const unlimitedStash = Object.fromEntries(['-1', '0'].map((word) => [word, undefined]));
   return {
     id: tree.idOf(own),
-    plain: type === 'unbounded',
     prioritized: type.endsWith('priority'),
     capacity: bounded ? limit : Infinity,
     overflow,

@@ -1,7 +1,11 @@
-import { messageOf } from '../errors.js';
-import { checkName, decodeSegment, encodeSegment, USER_ENTITIES } from '../path.js';
+import { messageOf } from '../base/errors.js';
+import { checkName, decodeSegment, encodeSegment } from '../base/path.js';
 import type { Entry } from './entry.js';
 import { printable } from './printable.js';
+
+export const USER_ENTITIES = '/user/entities';
+/** The parent of corecast's own entities, which stop after the program's actors. */
+export const SYSTEM_ENTITIES = '/system/entities';
 
 /** A pattern of actors' paths, in which `*` and `name*` match one segment and a final `**` the rest. */
 export class PathPattern {
@@ -85,7 +89,7 @@ function actorSegments(entry: Entry, segments: readonly string[]): readonly stri
   }
   for (const segment of segments) {
     try {
-      if (!segment.startsWith('$')) checkName('/', segment);
+      if (!segment.startsWith('$')) checkName(segment);
     } catch (error) {
       throw entry.error(printable(messageOf(error)));
     }

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
+import type { Backoff } from '../base/backoff.js';
 import type { Entry } from './entry.js';
-import { type Backoff, durationMs, off, oneOf, readBackoff, text, wholeNumber } from './values.js';
+import { durationMs, off, oneOf, readBackoff, text, wholeNumber } from './values.js';
 
 export interface PersistenceSettings {
   readonly store:

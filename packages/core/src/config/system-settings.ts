@@ -2,6 +2,7 @@
 
 import { constants } from 'node:os';
 import type { ConfigError } from '@corecast/hocon';
+import type { Backoff } from '../base/backoff.js';
 import { akkaClasses } from './akka.js';
 import { type ClusterSettings, readCluster } from './cluster.js';
 import type { ConfigTree } from './config-tree.js';
@@ -12,7 +13,6 @@ import { type PersistenceSettings, readPersistence } from './persistence.js';
 import { quote } from './printable.js';
 import { nearest } from './spelling.js';
 import {
-  type Backoff,
   bytes,
   type Choices,
   durationMs,

@@ -2,6 +2,8 @@
 import { dirname, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { ConfigError } from '@corecast/hocon';
+import type { Backoff } from '../base/backoff.js';
+import { MAX_TIMER_MS } from '../base/clock.js';
 import type { Entry } from './entry.js';
 import { quote } from './printable.js';
 import { nearest } from './spelling.js';
@@ -9,9 +11,6 @@ import { nearest } from './spelling.js';
 export const KiB = 1024;
 export const MiB = 1024 * KiB;
 export const GiB = 1024 * MiB;
-
-/** Node fires a timer at once if its delay is longer than this. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Words that a key accepts besides numbers, and what each stands for. */
 type Words<T> = Readonly<Record<string, T>>;
@@ -67,16 +66,12 @@ export function bytes<T = never>(entry: Entry, { min = 0, max = Infinity, or }: 
   return quantity(entry, `a size${bounds(min, max, formatBytes)}`, or, read, (size) => size >= min && size <= max);
 }
 
-export interface Backoff {
-  readonly minMs: number;
-  readonly maxMs: number;
-}
-
 export function readBackoff(block: Entry): Backoff {
-  const [min, max] = [block.child('min'), block.child('max')];
-  const [minMs, maxMs] = [durationMs(min), durationMs(max)];
-  if (minMs <= maxMs) return { minMs, maxMs };
-  throw max.written.exists ? max.expected(`at least min, ${minMs}ms`) : min.expected(`at most max, ${maxMs}ms`);
+  const [minEntry, maxEntry] = [block.child('min'), block.child('max')];
+  const [min, max] = [durationMs(minEntry), durationMs(maxEntry)];
+  if (min <= max) return { min, max };
+  if (maxEntry.written.exists) throw maxEntry.expected(`at least min, ${min}ms`);
+  throw minEntry.expected(`at most max, ${max}ms`);
 }
 
 /** The names that a key accepts. */

@@ -1,6 +1,6 @@
-import { MAIN_SLOT } from '../actor/address.js';
+import { OverloadedError } from '../base/errors.js';
 import type { DispatcherSettings, Settings } from '../config/index.js';
-import { OverloadedError } from '../errors.js';
+import { MAIN_SLOT } from '../protocol/address.js';
 import type { ThreadTable } from './thread-table.js';
 
 /** Chooses the thread for each actor that this thread spawns, and keeps count of what it has placed where. */
@@ -12,7 +12,7 @@ export class Placement {
   /** For each dispatcher, the slots of its threads by ordinal, as far as this thread has used them. */
   readonly #slots = new Map<DispatcherSettings, number[]>();
 
-  /** @param reconcile has the main thread start and end threads to match the table */
+  /** @param reconcile makes the main thread start and end threads to match the table */
   constructor(ownSlot: number, settings: Settings, table: ThreadTable, reconcile: () => void) {
     this.#ownSlot = ownSlot;
     this.#settings = settings;
@@ -24,28 +24,26 @@ export class Placement {
     return this.#settings.dispatcherAt(this.#table.dispatcherIndex(slot));
   }
 
-  isPinned(slot: number): boolean {
-    return this.#table.isPinned(slot);
-  }
-
-  /** Takes a place on the dispatcher's emptiest thread. */
+  /** Places an actor on the dispatcher's least loaded thread, and returns its slot. */
   place(dispatcher: DispatcherSettings): number {
     if (dispatcher.isMain) return this.placeAt(MAIN_SLOT);
     if (dispatcher.type === 'CallingThreadDispatcher') return this.placeAt(this.#ownSlot);
     if (dispatcher.type === 'PinnedDispatcher') {
-      return this.placeAt(this.#claimed(dispatcher, this.#table.claimPinned(dispatcher.index, this.#ownSlot)));
+      return this.placeAt(this.#startThread(dispatcher, this.#table.claimPinned(dispatcher.index, this.#ownSlot)));
     }
-    return this.placeAt(this.#emptiest(dispatcher, []));
+    return this.placeAt(this.#leastLoaded(dispatcher, []));
   }
 
-  /** Takes all the places or none. Whatever the threads' loads, none gets a second before each has one. */
+  /** Places `count` actors, or none. Whatever the loads, no thread gets a second before each has one. */
   placeApart(dispatcher: DispatcherSettings, count: number): number[] {
-    const pooled = dispatcher.type === 'Dispatcher' && !dispatcher.isMain;
+    const hasSharedThreads = dispatcher.type === 'Dispatcher' && !dispatcher.isMain;
     const slots: number[] = [];
     try {
       while (slots.length < count) {
         const usedThisRound = slots.slice(slots.length - (slots.length % dispatcher.threads));
-        slots.push(pooled ? this.placeAt(this.#emptiest(dispatcher, usedThisRound)) : this.place(dispatcher));
+        slots.push(
+          hasSharedThreads ? this.placeAt(this.#leastLoaded(dispatcher, usedThisRound)) : this.place(dispatcher),
+        );
       }
     } catch (error) {
       for (const slot of slots) this.vacate(slot);
@@ -59,7 +57,7 @@ export class Placement {
     return slot;
   }
 
-  /** Gives a place back. A pinned thread ends with the actor that it was claimed for. */
+  /** Undoes a placement. A pinned thread ends with the actor that it was claimed for. */
   vacate(slot: number): void {
     this.#table.addLoad(this.#ownSlot, slot, -1);
     if (slot === this.#ownSlot || !this.#table.isPinned(slot)) return;
@@ -67,19 +65,16 @@ export class Placement {
     this.#reconcile();
   }
 
-  /** The slot of one of a dispatcher's threads, which is started if need be. Takes no place on it. */
+  /** The slot of one of a dispatcher's threads, which is started if need be. Its load is not changed. */
   slotOf(dispatcher: DispatcherSettings, ordinal: number): number {
     if (dispatcher.isMain) return MAIN_SLOT;
-    let slots = this.#slots.get(dispatcher);
-    if (slots === undefined) {
-      slots = [];
-      this.#slots.set(dispatcher, slots);
-    }
-    slots[ordinal] ??= this.#claimed(dispatcher, this.#table.claimPooled(dispatcher.index, ordinal));
+    if (!this.#slots.has(dispatcher)) this.#slots.set(dispatcher, []);
+    const slots = this.#slots.get(dispatcher)!;
+    slots[ordinal] ??= this.#startThread(dispatcher, this.#table.claimShared(dispatcher.index, ordinal));
     return slots[ordinal];
   }
 
-  #emptiest(dispatcher: DispatcherSettings, except: readonly number[]): number {
+  #leastLoaded(dispatcher: DispatcherSettings, except: readonly number[]): number {
     let best = MAIN_SLOT;
     let bestLoad = Infinity;
     for (let ordinal = 0; ordinal < dispatcher.threads && bestLoad > 0; ordinal++) {
@@ -90,7 +85,7 @@ export class Placement {
     return best;
   }
 
-  #claimed(dispatcher: DispatcherSettings, slot: number | undefined): number {
+  #startThread(dispatcher: DispatcherSettings, slot: number | undefined): number {
     if (slot === undefined) {
       throw new OverloadedError(
         `Dispatcher ${dispatcher.id} needs another thread, but the system has its limit of ` +

@@ -1,30 +1,30 @@
 import Denque from 'denque';
-import { inEmptyContext } from '../async-context.js';
-import type { Clock } from '../clock.js';
+import { inEmptyContext } from '../base/async-context.js';
+import type { Clock } from '../base/clock.js';
 import type { DispatcherSettings } from '../config/index.js';
-import { Nursery } from './nursery.js';
+import { StartQueue } from './start-queue.js';
 
 export interface Runnable {
-  /** Owned by the run queue: true from being scheduled until the turn ends. */
+  /** The run queue keeps this true from being scheduled until the turn ends. */
   scheduled: boolean;
   readonly runnable: boolean;
   readonly dispatcher: Pick<DispatcherSettings, 'throughput' | 'throughputDeadlineMs'>;
   /** Handles one message. */
   step(): void;
-  /** It was to be scheduled, and has nothing to do. */
-  rest(): void;
+  /** Its turn has ended, or it was to be scheduled, and it has nothing to run. */
+  becameIdle(): void;
 }
 
 /**
- * Decides what one thread does next: system tasks first, then actors in turns. It moves one message at a time, so that
+ * Decides what one thread does next: deferred callbacks first, then actors in turns. It moves one message at a time, so that
  * whoever drives it can stop between any two, and a turn outlasts such a pause.
  */
 export class RunQueue {
-  readonly #tasks = new Denque<() => void>();
+  readonly #deferred = new Denque<() => void>();
   readonly #waiting = new Denque<Runnable>();
-  readonly #nursery = new Nursery<Runnable>();
-  /** New actors and others take turns about. */
-  #nurseryIsNext = false;
+  readonly #startQueue = new StartQueue<Runnable>();
+  /** It alternates between starting a new actor and running another. */
+  #startQueueIsNext = false;
   readonly #clock: Clock;
   readonly #driver: { wake(): void };
   #turn: Runnable | undefined;
@@ -48,16 +48,16 @@ export class RunQueue {
   }
 
   get empty(): boolean {
-    return this.#turn === undefined && this.#tasks.isEmpty() && this.#waiting.isEmpty() && this.#nursery.empty;
+    return this.#turn === undefined && this.#deferred.isEmpty() && this.#waiting.isEmpty() && this.#startQueue.empty;
   }
 
-  get hasTasks(): boolean {
-    return !this.#tasks.isEmpty();
+  get hasDeferred(): boolean {
+    return !this.#deferred.isEmpty();
   }
 
   /** Whether any actor waits for its turn. */
   get contended(): boolean {
-    return !this.#waiting.isEmpty() || !this.#nursery.empty;
+    return !this.#waiting.isEmpty() || !this.#startQueue.empty;
   }
 
   schedule(actor: Runnable): void {
@@ -67,48 +67,49 @@ export class RunQueue {
       this.#waiting.push(actor);
       this.wake();
     } else {
-      actor.rest();
+      actor.becameIdle();
     }
   }
 
-  /** For an actor's first turn. */
-  admit(actor: Runnable, depth: number): void {
+  /** Schedules an actor's first turn. */
+  scheduleStart(actor: Runnable, depth: number): void {
     actor.scheduled = true;
-    this.#nursery.add(actor, depth);
+    this.#startQueue.add(actor, depth);
     this.wake();
   }
 
-  /** Runs the task before the next message, on a stack of its own. The task must not throw. */
-  defer(task: () => void): void {
-    this.#tasks.push(task);
+  /** Runs the callback before the next message, on a stack of its own. The callback must not throw. */
+  defer(callback: () => void): void {
+    this.#deferred.push(callback);
     this.wake();
   }
 
-  /** Runs the task once each actor that waits for a turn has had one. */
-  afterTurns(task: () => void): void {
+  /** Runs the callback once each actor that waits for a turn has had one. */
+  afterTurns(callback: () => void): void {
     const dispatcher = { throughput: 1, throughputDeadlineMs: Infinity };
-    this.#waiting.push({ scheduled: true, runnable: false, dispatcher, step() {}, rest: task });
+    this.#waiting.push({ scheduled: true, runnable: false, dispatcher, step() {}, becameIdle: callback });
     this.wake();
   }
 
-  /** Marks the start of asynchronous work, which keeps the thread from being `idle` until `end`. */
-  begin(): void {
+  /** Marks the start of asynchronous work, which keeps the thread from being `idle` until `endAsync`. */
+  beginAsync(): void {
     this.#inProgress++;
   }
 
-  beginUntil(done: Promise<void>): void {
-    this.begin();
-    void done.then(() => this.end());
+  /** Keeps the thread from being `idle` until the promise has resolved. */
+  trackAsync(done: Promise<void>): void {
+    this.beginAsync();
+    void done.then(() => this.endAsync());
   }
 
-  end(): void {
+  endAsync(): void {
     if (--this.#inProgress === 0) this.wake();
   }
 
-  /** Runs one task or one message. False means that there was none. */
+  /** Runs one callback or one message. False means that there was none. */
   step(): boolean {
-    if (!this.#tasks.isEmpty()) {
-      inEmptyContext(this.#tasks.shift()!);
+    if (!this.#deferred.isEmpty()) {
+      inEmptyContext(this.#deferred.shift()!);
       return true;
     }
     const actor = this.#turn ?? this.#beginTurn();
@@ -117,7 +118,7 @@ export class RunQueue {
     if (!actor.runnable) {
       this.#turn = undefined;
       actor.scheduled = false;
-      actor.rest();
+      actor.becameIdle();
     } else if (--this.#messagesLeft === 0 || this.#pastDeadline()) {
       this.#turn = undefined;
       this.#waiting.push(actor);
@@ -126,7 +127,7 @@ export class RunQueue {
   }
 
   #beginTurn(): Runnable | undefined {
-    const actor = this.#nursery.empty ? this.#waiting.shift() : this.#nextOfEither();
+    const actor = this.#startQueue.empty ? this.#waiting.shift() : this.#nextOfEither();
     if (actor === undefined) return undefined;
     const { throughput, throughputDeadlineMs } = actor.dispatcher;
     this.#turn = actor;
@@ -136,8 +137,8 @@ export class RunQueue {
   }
 
   #nextOfEither(): Runnable {
-    this.#nurseryIsNext = !this.#nurseryIsNext;
-    return this.#nurseryIsNext || this.#waiting.isEmpty() ? this.#nursery.take() : this.#waiting.shift()!;
+    this.#startQueueIsNext = !this.#startQueueIsNext;
+    return this.#startQueueIsNext || this.#waiting.isEmpty() ? this.#startQueue.take() : this.#waiting.shift()!;
   }
 
   #pastDeadline(): boolean {

@@ -1,31 +1,28 @@
 /**
  * What all threads of a system know about each slot, in shared memory. Any thread can claim a slot and place an actor
- * on it at once; the main thread then makes the threads match the table. Nothing here is a lock, so a thread that dies
- * in mid-update holds nobody up.
+ * on it at once. The main thread then starts and ends threads to match the table. There are no locks, so a thread that
+ * dies in the middle of an update blocks no other.
  *
- * Slot 0 is the main thread. Odd slots hold dispatchers' threads, and are claimed from the bottom and never freed, so
- * two threads that race to claim the same one meet at the same slot. Even slots hold pinned threads, and are reused.
+ * Slot 0 is the main thread. Odd slots hold shared threads, which run many actors. They are claimed from the bottom and
+ * never freed, so two threads that race to claim the same one meet at the same slot. Even slots hold pinned threads,
+ * and are reused.
  */
-import { SLOT_BITS } from '../actor/address.js';
-import type { Clock } from '../clock.js';
-import { type ClockReadings, Lease } from '../remote/lease.js';
+import { SLOT_BITS } from '../protocol/address.js';
 
 // Words for the whole system.
-const THREADS = 0; // claimed and not released; written by claimers and releasers
-const BULLETINS = 1; // how many main has posted; written by main
-const DEAD_LETTERS = 2; // how many were logged; written by anyone
-const TOP_SLOT = 3; // the highest ever claimed; written by claimers
-const TIMERS_OFF = 4; // 1 once the shutdown has cancelled the actors' timers; written by main
-const CLUSTERED = 5; // 1 once the system has begun to join a cluster; written by main
-const LEASE = 8; // three float64s in six words; written by main
-const ROWS = 32;
+const THREADS = 0; // how many are claimed and not released; written by any thread
+const TOPOLOGY_VERSION = 1; // how many topology events have been posted; written by the main thread
+const DEAD_LETTERS = 2; // how many were logged; written by any thread
+const TOP_SLOT = 3; // the highest ever claimed; written by any thread
+const TIMERS_OFF = 4; // 1 once the shutdown has cancelled the actors' timers; written by the main thread
+const HEADER_WORDS = 32;
 
 // Words of each slot's row.
 const CLAIM = 0; // dispatcher index, then the thread's ordinal or a pinned slot's claimer; 0 if free
 const STATE = 1;
 const LOAD = 2; // actors placed here; written by their parents' threads
 const TOPICS = 3; // a bit for each hash of a topic with a subscriber here; written by the slot's thread
-const ORPHANAGES = 4; // deaths whose orphans are still stopping here; raised by main, lowered by the slot's thread
+const ORPHAN_GROUPS = 4; // dead threads whose orphans are stopping here; raised by the main thread, lowered here
 const ACTIVE_AT = 6; // a float64 in two words: when it was last between two handlers; written by the slot's thread
 const PLACED = 8; // one word for each slot: this slot's share of that one's LOAD; written by the slot's thread
 
@@ -43,28 +40,30 @@ export class ThreadTable {
   readonly #maxThreads: number;
   readonly #words: Int32Array;
   readonly #times: Float64Array;
-  readonly #lease: Lease;
 
   constructor(maxThreads: number, buffer?: SharedArrayBuffer) {
     // Twice as many pinned slots as threads, since a released thread takes a moment to end.
     this.slots = Math.min(1 << SLOT_BITS, 4 * maxThreads + 64);
     this.#maxThreads = maxThreads;
-    this.buffer = buffer ?? new SharedArrayBuffer(4 * this.#at(this.slots, 0));
+    this.buffer = buffer ?? new SharedArrayBuffer(4 * this.#indexOf(this.slots, 0));
     this.#words = new Int32Array(this.buffer);
     this.#times = new Float64Array(this.buffer);
-    this.#lease = new Lease(this.buffer, 4 * LEASE);
   }
 
   get topSlot(): number {
     return Atomics.load(this.#words, TOP_SLOT);
   }
 
-  /** The slot of a dispatcher's thread, claimed if need be. Undefined means that the thread limit is reached. */
-  claimPooled(dispatcherIndex: number, ordinal: number): number | undefined {
+  /** The slot of a shared thread, which is claimed if need be. Undefined means that the thread limit is reached. */
+  claimShared(dispatcherIndex: number, ordinal: number): number | undefined {
     const claim = (dispatcherIndex << SLOT_BITS) | ordinal;
     for (let slot = 1; slot < this.slots; slot += 2) {
-      if (this.#load(slot, CLAIM) === 0 && !this.#tryClaim(slot, claim)) break;
-      if (this.#load(slot, CLAIM) === claim) return slot;
+      if (this.#read(slot, CLAIM) === 0 && this.#reserveThread() && !this.#swapClaim(slot, claim)) {
+        Atomics.sub(this.#words, THREADS, 1);
+      }
+      const owner = this.#read(slot, CLAIM);
+      if (owner === claim) return slot;
+      if (owner === 0) break;
     }
     return undefined;
   }
@@ -73,17 +72,11 @@ export class ThreadTable {
     if (!this.#reserveThread()) return undefined;
     for (let slot = 2; slot < this.slots; slot += 2) {
       if (!this.#swapClaim(slot, (dispatcherIndex << SLOT_BITS) | claimerSlot)) continue;
-      this.#store(slot, STATE, OPEN);
+      this.#write(slot, STATE, OPEN);
       return slot;
     }
     Atomics.sub(this.#words, THREADS, 1);
     return undefined;
-  }
-
-  /** False means that the slot is still free, for the thread limit is reached. */
-  #tryClaim(slot: number, claim: number): boolean {
-    if (this.#reserveThread() && !this.#swapClaim(slot, claim)) Atomics.sub(this.#words, THREADS, 1);
-    return this.#load(slot, CLAIM) !== 0;
   }
 
   #reserveThread(): boolean {
@@ -96,7 +89,7 @@ export class ThreadTable {
     for (let top = this.topSlot; top < slot; top = this.topSlot) {
       Atomics.compareExchange(this.#words, TOP_SLOT, top, slot);
     }
-    return Atomics.compareExchange(this.#words, this.#at(slot, CLAIM), 0, claim) === 0;
+    return Atomics.compareExchange(this.#words, this.#indexOf(slot, CLAIM), 0, claim) === 0;
   }
 
   isPinned(slot: number): boolean {
@@ -105,89 +98,94 @@ export class ThreadTable {
 
   /** Whether the slot has a thread, or will get one. */
   isOccupied(slot: number): boolean {
-    return slot === 0 || (this.#load(slot, CLAIM) !== 0 && this.#load(slot, STATE) !== CLOSED);
+    return slot === 0 || (this.#read(slot, CLAIM) !== 0 && this.#read(slot, STATE) !== CLOSED);
   }
 
-  /** Whether the slot's thread is on its way out, or has gone. */
+  /** Whether the slot's thread is ending or has ended. */
   isEnding(slot: number): boolean {
-    return this.#load(slot, STATE) !== OPEN;
+    return this.#read(slot, STATE) !== OPEN;
   }
 
   isReleased(slot: number): boolean {
-    return this.#load(slot, STATE) === RELEASED;
+    return this.#read(slot, STATE) === RELEASED;
   }
 
   dispatcherIndex(slot: number): number {
-    return this.#load(slot, CLAIM) >> SLOT_BITS;
+    return this.#read(slot, CLAIM) >> SLOT_BITS;
   }
 
   /** The thread's number within its dispatcher, from 1. */
   threadNumber(slot: number): number {
-    return this.isPinned(slot) ? slot / 2 : (this.#load(slot, CLAIM) & ORDINAL_MASK) + 1;
+    return this.isPinned(slot) ? slot / 2 : (this.#read(slot, CLAIM) & ORDINAL_MASK) + 1;
   }
 
   release(slot: number): void {
-    if (Atomics.compareExchange(this.#words, this.#at(slot, STATE), OPEN, RELEASED) !== OPEN) return;
+    if (Atomics.compareExchange(this.#words, this.#indexOf(slot, STATE), OPEN, RELEASED) !== OPEN) return;
     Atomics.sub(this.#words, THREADS, 1);
   }
 
-  /** For main. No thread links to the slot from here on, and none can claim it before `announce` has told them all. */
+  /** For the main thread. No thread links to the slot from now on, and none can claim it until `announce` has run. */
   free(slot: number, announce: () => void): void {
-    this.#store(slot, STATE, CLOSED);
+    this.#write(slot, STATE, CLOSED);
     announce();
-    this.#store(slot, CLAIM, 0);
+    this.#write(slot, CLAIM, 0);
   }
 
   load(slot: number): number {
-    return this.#load(slot, LOAD);
+    return this.#read(slot, LOAD);
   }
 
   addLoad(creatorSlot: number, slot: number, actors: number): void {
-    this.#words[this.#at(creatorSlot, PLACED + slot)]! += actors;
-    Atomics.add(this.#words, this.#at(slot, LOAD), actors);
+    this.#words[this.#indexOf(creatorSlot, PLACED + slot)]! += actors;
+    Atomics.add(this.#words, this.#indexOf(slot, LOAD), actors);
   }
 
-  /** For main, once the slot's thread is gone: takes back what it had written, and marks who hosts its orphans. */
-  bury(slot: number): number[] {
+  /**
+   * For the main thread, once the slot's thread has gone. Undoes its writes, and returns the slots that host its
+   * orphans.
+   */
+  reclaim(slot: number): number[] {
     const orphanHosts: number[] = [];
     for (let host = 0; host <= this.topSlot; host++) {
-      const orphans = Atomics.exchange(this.#words, this.#at(slot, PLACED + host), 0);
-      Atomics.sub(this.#words, this.#at(host, LOAD), orphans);
+      const orphans = Atomics.exchange(this.#words, this.#indexOf(slot, PLACED + host), 0);
+      Atomics.sub(this.#words, this.#indexOf(host, LOAD), orphans);
       if (orphans > 0 && host !== slot) orphanHosts.push(host);
-      const claim = this.#load(host, CLAIM);
+      const claim = this.#read(host, CLAIM);
       if (this.isPinned(host) && claim !== 0 && (claim & ORDINAL_MASK) === slot) this.release(host);
     }
-    this.#store(slot, TOPICS, 0);
+    this.#write(slot, TOPICS, 0);
     return orphanHosts;
   }
 
   hasOrphans(slot: number): boolean {
-    return this.#load(slot, ORPHANAGES) > 0;
+    return this.#read(slot, ORPHAN_GROUPS) > 0;
   }
 
-  addOrphanages(slot: number, count: number): void {
-    Atomics.add(this.#words, this.#at(slot, ORPHANAGES), count);
+  addOrphanGroups(slot: number, count: number): void {
+    Atomics.add(this.#words, this.#indexOf(slot, ORPHAN_GROUPS), count);
   }
 
-  /** For main, once it has announced the death: whoever then finds none here also sees that announcement. */
-  clearOrphanages(slot: number): void {
-    this.#store(slot, ORPHANAGES, 0);
+  /**
+   * For the main thread, after it has announced the death, so that a thread that reads 0 also sees the announcement.
+   */
+  clearOrphanGroups(slot: number): void {
+    this.#write(slot, ORPHAN_GROUPS, 0);
   }
 
   activeAt(slot: number): number {
-    return this.#times[this.#at(slot, ACTIVE_AT) / 2]!;
+    return this.#times[this.#indexOf(slot, ACTIVE_AT) / 2]!;
   }
 
   setActiveAt(slot: number, time: number): void {
-    this.#times[this.#at(slot, ACTIVE_AT) / 2] = time;
+    this.#times[this.#indexOf(slot, ACTIVE_AT) / 2] = time;
   }
 
   topics(slot: number): number {
-    return this.#load(slot, TOPICS);
+    return this.#read(slot, TOPICS);
   }
 
   setTopics(slot: number, bits: number): void {
-    this.#store(slot, TOPICS, bits);
+    this.#write(slot, TOPICS, bits);
   }
 
   get timersOff(): boolean {
@@ -198,31 +196,12 @@ export class ThreadTable {
     Atomics.store(this.#words, TIMERS_OFF, 1);
   }
 
-  get clustered(): boolean {
-    return Atomics.load(this.#words, CLUSTERED) === 1;
+  get topologyVersion(): number {
+    return Atomics.load(this.#words, TOPOLOGY_VERSION);
   }
 
-  /** Whether this member's entities may handle messages. */
-  hasLease(clock: Clock): boolean {
-    return this.#lease.leftMs(clock) > 0;
-  }
-
-  leaseLeftMs(clock: Clock): number {
-    return this.#lease.leftMs(clock);
-  }
-
-  /** The first call makes the system a clustered one, for good. */
-  setLease(endsAt: number, grantedAt?: ClockReadings): void {
-    this.#lease.set(endsAt, grantedAt);
-    Atomics.store(this.#words, CLUSTERED, 1);
-  }
-
-  get bulletins(): number {
-    return Atomics.load(this.#words, BULLETINS);
-  }
-
-  countBulletin(): void {
-    Atomics.add(this.#words, BULLETINS, 1);
+  advanceTopologyVersion(): void {
+    Atomics.add(this.#words, TOPOLOGY_VERSION, 1);
   }
 
   /** Counts a dead letter as logged unless `limit` have been, and returns its number from 1, or 0. */
@@ -232,15 +211,15 @@ export class ThreadTable {
     return number <= limit ? number : 0;
   }
 
-  #load(slot: number, word: number): number {
-    return Atomics.load(this.#words, this.#at(slot, word));
+  #read(slot: number, word: number): number {
+    return Atomics.load(this.#words, this.#indexOf(slot, word));
   }
 
-  #store(slot: number, word: number, value: number): void {
-    Atomics.store(this.#words, this.#at(slot, word), value);
+  #write(slot: number, word: number, value: number): void {
+    Atomics.store(this.#words, this.#indexOf(slot, word), value);
   }
 
-  #at(slot: number, word: number): number {
-    return ROWS + slot * (PLACED + this.slots) + word;
+  #indexOf(slot: number, word: number): number {
+    return HEADER_WORDS + slot * (PLACED + this.slots) + word;
   }
 }

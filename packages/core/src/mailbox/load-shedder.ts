@@ -1,24 +1,25 @@
 /**
- * Keeps an overloaded actor answering. In a queue that is first in, first out, each ask would begin just before its
- * `timeout` and expire as it ran, so that all the work was wasted. Once an ask has missed its deadline by waiting, the
- * asks for that method that have too little time left are skipped, for as long as that goes on. Their askers time out as
- * they would have, the rest keep their order, and without a miss nothing is skipped.
+ * Keeps an overloaded actor answering. In a FIFO queue under overload, each ask would begin just before its `timeout`
+ * and expire while it ran, so all the work would be wasted. Once an ask has missed its deadline by waiting, the asks
+ * for that method that have too little time left are skipped, until the misses stop. Their askers time out as they
+ * would have anyway, and the other asks keep their order. Without a miss, nothing is skipped.
  *
- * Each actor is judged by its own asks, since one of a class may be slow and the rest healthy. Only where actors with
- * nothing else in their mailboxes wait for the thread's turn are they judged together.
+ * Each actor is measured by its own asks, since one actor of a class may be slow and the rest healthy. The actors of a
+ * class are measured together only when their mailboxes are otherwise empty and they wait for the thread.
  */
-import type { Envelope } from '../actor/envelope.js';
-import type { Metered, Venue } from '../actor/venue.js';
+import type { Clock } from '../base/clock.js';
+import type { Envelope } from '../protocol/envelope.js';
+import type { ReportedActor, Reporter } from '../protocol/reporter.js';
 
-/** Of a timeout: what is left for the answer's way back, and the wait below which no ask is skipped. */
+/** The fraction of a timeout that is reserved for the reply. An ask that has waited less than this is never skipped. */
 const SLACK = 0.1;
 /** The weights of a new sample, as in TCP's estimate of a round trip (RFC 6298). */
 const MEAN_GAIN = 1 / 8;
 const DEVIATION_GAIN = 1 / 4;
 
-/** One method of an actor or a class, while it is overloaded. */
+/** Estimates how long one method of an actor or a class takes, while it is overloaded. */
 class Overload {
-  /** It is over if no ask has been missed or skipped by then. */
+  /** The overload ends at this time, unless another ask is missed or skipped. */
   endsAt = 0;
   /** The timeout of the last ask that missed. */
   timeoutMs = 0;
@@ -29,79 +30,80 @@ class Overload {
     return (this.#meanMs ?? 0) + 2 * this.#deviationMs + SLACK * this.timeoutMs;
   }
 
-  took(ms: number): void {
+  addSample(ms: number): void {
     this.#meanMs ??= ms;
     this.#deviationMs += DEVIATION_GAIN * (Math.abs(ms - this.#meanMs) - this.#deviationMs);
     this.#meanMs += MEAN_GAIN * (ms - this.#meanMs);
   }
 
-  /** The ask was given up as it ran, and needed more than that. */
-  tookOver(ms: number): void {
+  /** Records an ask that timed out while it ran, and so needed more than `ms`. */
+  addLowerBound(ms: number): void {
     this.#meanMs = Math.max(this.#meanMs ?? 0, ms + SLACK * this.timeoutMs);
   }
 }
 
-/** One for each thread. */
 export class LoadShedder {
-  readonly #venue: Pick<Venue, 'clock' | 'reports'>;
+  readonly #clock: Clock;
+  readonly #reporter: Reporter;
   readonly #overloads = new Map<string, Overload>();
 
-  constructor(venue: Pick<Venue, 'clock' | 'reports'>) {
-    this.#venue = venue;
+  constructor(clock: Clock, reporter: Reporter) {
+    this.#clock = clock;
+    this.#reporter = reporter;
   }
 
   /**
-   * Whether to begin on an ask with a deadline. If not, it is a dead letter.
-   * @param contended what other work waits for, if any does
+   * Whether to handle an ask that has a deadline. If not, the ask is reported as a dead letter.
+   * @param contended what other messages are waiting for, if there are any
    */
-  admits(actor: Metered, envelope: Envelope, contended: 'actor' | 'thread' | undefined): boolean {
-    const { deadline, timeoutMs, broadcast } = envelope.terms!;
-    const { clock, reports } = this.#venue;
+  admits(actor: ReportedActor, envelope: Envelope, contended: 'actor' | 'thread' | undefined): boolean {
+    const { deadline, timeoutMs, broadcast } = envelope.headers!;
+    const clock = this.#clock;
     const now = clock.now();
     const leftMs = deadline - now;
     const waited = leftMs < (1 - SLACK) * timeoutMs;
     if (!waited && this.#overloads.size === 0) return true;
-    const key = keyOf(contended === 'thread' ? actor.meter.className : actor.address.id, envelope);
+    const key = keyOf(contended === 'thread' ? actor.metrics.className : actor.address.id, envelope);
     const overload = this.#overloads.get(key);
     // A broadcast's copy is still wanted after its deadline if another has been answered. Only a cancel says otherwise.
     const late = leftMs < 0 && !broadcast;
     if (late || (waited && contended && overload !== undefined && leftMs < overload.neededMs)) {
-      if (late) this.#missed(key, timeoutMs);
+      if (late) this.#recordMiss(key, timeoutMs);
       else if (!broadcast) overload!.endsAt = now + overload!.timeoutMs;
       envelope.abandon();
-      reports.deadLetter(envelope, late ? 'asker-gave-up' : 'expired');
+      this.#reporter.deadLetter(envelope, late ? 'asker-gave-up' : 'expired');
       envelope.args = [];
       return false;
     }
     envelope.whenSettled((answered) => {
       const endedAt = clock.now();
       const measured =
-        waited && endedAt >= deadline && !(broadcast && answered) ? this.#missed(key, timeoutMs) : overload;
-      if (answered) measured?.took(endedAt - now);
-      else if (endedAt >= deadline) measured?.tookOver(endedAt - now);
+        waited && endedAt >= deadline && !(broadcast && answered) ? this.#recordMiss(key, timeoutMs) : overload;
+      if (answered) measured?.addSample(endedAt - now);
+      else if (endedAt >= deadline) measured?.addLowerBound(endedAt - now);
     });
     return true;
   }
 
   /** The asker has given up on an ask that the actor had not begun. */
-  givenUp({ address }: Metered, envelope: Envelope): void {
-    const { broadcast, deadline, timeoutMs } = envelope.terms!;
-    if (broadcast && this.#venue.clock.now() >= deadline) this.#missed(keyOf(address.id, envelope), timeoutMs);
+  givenUp({ address }: ReportedActor, envelope: Envelope): void {
+    const { broadcast, deadline, timeoutMs } = envelope.headers!;
+    if (broadcast && this.#clock.now() >= deadline) this.#recordMiss(keyOf(address.id, envelope), timeoutMs);
   }
 
-  #missed(key: string, timeoutMs: number): Overload {
+  #recordMiss(key: string, timeoutMs: number): Overload {
     const overload = this.#overloads.get(key) ?? new Overload();
     overload.timeoutMs = timeoutMs;
-    overload.endsAt = this.#venue.clock.now() + timeoutMs;
-    if (!this.#overloads.has(key)) this.#forgetAtEnd(key, overload);
+    overload.endsAt = this.#clock.now() + timeoutMs;
+    if (!this.#overloads.has(key)) this.#scheduleRemoval(key, overload);
     this.#overloads.set(key, overload);
     return overload;
   }
 
-  #forgetAtEnd(key: string, overload: Overload): void {
-    const { clock } = this.#venue;
+  #scheduleRemoval(key: string, overload: Overload): void {
+    const clock = this.#clock;
     clock.after(overload.endsAt - clock.now(), () => {
-      if (clock.now() < overload.endsAt) this.#forgetAtEnd(key, overload);
+      if (clock.now() < overload.endsAt) this.#scheduleRemoval(key, overload);
       else this.#overloads.delete(key);
     });
   }

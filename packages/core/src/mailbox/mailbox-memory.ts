@@ -5,11 +5,9 @@
  * than is still free. One that grows alone stops at half of the limit, several stop at equal shares, and there is always
  * room left for the actors that keep up.
  */
-import type { Address } from '../actor/address.js';
-import type { Envelope } from '../actor/envelope.js';
-import type { ThreadMemory, Venue } from '../actor/venue.js';
-import type { Heap } from '../observe/account.js';
-import { fullError, isExempt } from './overflow.js';
+import type { Clock } from '../base/clock.js';
+import type { Heap } from '../base/heap.js';
+import type { Reporter } from '../protocol/reporter.js';
 
 const MiB = 2 ** 20;
 /** Twice the default window of `push`, so that a sender who keeps to that is never reported. */
@@ -26,19 +24,23 @@ const FULL = 0.8;
 const NEARLY_EXHAUSTED = 0.9;
 /** The share of the heap that messages may take however full it seems, since that may be garbage. */
 const ALWAYS_ALLOWED = 1 / 32;
+const HARD_LIMIT_FACTOR = 1.25;
 const REFUSAL_LOG_MS = 10_000;
 
-export interface MemoryVenue extends Pick<Venue, 'settings' | 'clock' | 'reports'> {
-  heap(): Heap;
-}
-
-export class MailboxMemory implements ThreadMemory {
+export class MailboxMemory {
+  /** An estimate of all messages that wait on the thread. */
   bytes = 0;
+  /** A backlog up to this size is neither refused nor reported, so nothing needs to be checked for it. */
   smallBytes = 0;
+  /** The size at which a backlog is first reported. */
   firstReportBytes = 0;
-  readonly #venue: MemoryVenue;
-  /** What backlogs share; and what all messages do, with those that find their mailbox empty. */
+  readonly clock: Clock;
+  readonly reporter: Reporter;
+  readonly #configuredBytes: number | undefined;
+  readonly #heap: () => Heap;
+  /** The limit that all backlogs share. */
   #limit = Infinity;
+  /** The higher limit for a message that finds its mailbox empty. */
   #hardLimit = Infinity;
   /** What waited when the heap last had room. Those backlogs must not shut the other actors out if it fills later. */
   #grantedBytes = 0;
@@ -47,8 +49,12 @@ export class MailboxMemory implements ThreadMemory {
   #measuredAt = -Infinity;
   #refusalLoggedAt = -Infinity;
 
-  constructor(venue: MemoryVenue) {
-    this.#venue = venue;
+  /** @param configuredBytes undefined if the limit follows from the heap alone */
+  constructor(configuredBytes: number | undefined, heap: () => Heap, clock: Clock, reporter: Reporter) {
+    this.clock = clock;
+    this.reporter = reporter;
+    this.#configuredBytes = configuredBytes;
+    this.#heap = heap;
     this.#update();
   }
 
@@ -58,23 +64,33 @@ export class MailboxMemory implements ThreadMemory {
     if (this.#bytesToMeasure < 0) this.#update();
   }
 
+  refund(bytes: number): void {
+    this.bytes -= bytes;
+  }
+
+  /** Whether a mailbox that holds `held` bytes may take `more`. */
   hasRoom(held: number, more: number): boolean {
     if (this.#fits(held, more)) return true;
-    if (this.#venue.clock.now() - this.#measuredAt < FRESH_MS) return false;
+    if (this.clock.now() - this.#measuredAt < FRESH_MS) return false;
     this.#update(more);
     return this.#fits(held, more);
   }
 
+  /** Says why a message was refused. It is logged only now and then, since a flood would format a line for each. */
   refusal(actor: string, held: number): string {
-    const { clock, reports } = this.#venue;
     const why = `its waiting messages take ${inMiB(held)}, and all on its thread ${inMiB(this.bytes)}`;
-    if (clock.now() - this.#refusalLoggedAt >= REFUSAL_LOG_MS) {
-      this.#refusalLoggedAt = clock.now();
-      reports.log('error', { actor, bytes: held }, `${actor} refuses messages, to keep its thread in memory: ${why}`);
+    if (this.clock.now() - this.#refusalLoggedAt >= REFUSAL_LOG_MS) {
+      this.#refusalLoggedAt = this.clock.now();
+      this.reporter.log(
+        'error',
+        { actor, bytes: held },
+        `${actor} refuses messages, to keep its thread in memory: ${why}`,
+      );
     }
     return why;
   }
 
+  /** Returns true once each time that the thread's total is large and has doubled. */
   takeReport(): boolean {
     if (!this.#reportDue) return false;
     this.#reportedBytes = this.bytes;
@@ -89,100 +105,39 @@ export class MailboxMemory implements ThreadMemory {
     return held === 0 ? this.bytes < this.#hardLimit : held + more <= this.#limit - this.bytes;
   }
 
-  #update(coming = 0): void {
-    const configured = this.#venue.settings.mailboxMemoryBytes;
-    this.#limit = configured ?? Infinity;
-    this.#hardLimit = 1.25 * this.#limit;
+  #update(incomingBytes = 0): void {
+    this.#limit = this.#configuredBytes ?? Infinity;
+    this.#hardLimit = HARD_LIMIT_FACTOR * this.#limit;
     this.firstReportBytes = Math.min(FIRST_REPORT_BYTES, this.#limit / 4);
-    if (this.bytes + coming >= MEASURE_BYTES) this.#measure(configured);
+    if (this.bytes + incomingBytes >= MEASURE_BYTES) this.#fitToHeap();
     if (this.bytes < this.#reportedBytes / 4) this.#reportedBytes = 0;
     this.#bytesToMeasure = this.#limit === Infinity ? MEASURE_BYTES : this.#limit / MEASURES_TO_LIMIT;
     const room = this.#reportDue ? 0 : this.#limit - this.bytes - this.#bytesToMeasure;
     this.smallBytes = Math.min(room, this.firstReportBytes / 2);
   }
 
-  /** The actors' own state, and the other threads, may leave less than the limit. */
-  #measure(configured: number | undefined): void {
-    const { heapBytes, capacity } = this.#venue.heap();
-    const { oldGenerationBytes: old = USUAL_HEAP_BYTES, spareProcessBytes = Infinity, youngBytes = 0 } = capacity ?? {};
+  /** Lowers the limits to what the actors' own state, and the other threads, leave free. */
+  #fitToHeap(): void {
+    const { heapBytes, capacity } = this.#heap();
+    const { oldGenerationBytes = USUAL_HEAP_BYTES, spareProcessBytes = Infinity, youngBytes = 0 } = capacity ?? {};
     // The young generation can be larger than the old, and is garbage apart from the messages that wait.
-    const usedBytes = heapBytes - Math.max(0, youngBytes - this.bytes);
+    const liveBytes = heapBytes - Math.max(0, youngBytes - this.bytes);
     // Messages on one thread can share a long string, and then take far less than their sizes add up to.
-    const excess = capacity === undefined ? 1 : Math.max(1, this.bytes / (heapBytes + capacity.externalBytes));
-    const most = (configured ?? old / 2) * excess;
-    const upTo = (full: number): number =>
-      this.bytes + excess * Math.min(full * old - usedBytes, spareProcessBytes / 2);
-    this.#limit = Math.min(most, Math.max(ALWAYS_ALLOWED * old, upTo(FULL)));
+    const overestimate = capacity === undefined ? 1 : Math.max(1, this.bytes / (heapBytes + capacity.externalBytes));
+    const bytesWhenFilledTo = (share: number): number =>
+      this.bytes + overestimate * Math.min(share * oldGenerationBytes - liveBytes, spareProcessBytes / 2);
+    const floor = ALWAYS_ALLOWED * oldGenerationBytes;
+    const ceiling = (this.#configuredBytes ?? oldGenerationBytes / 2) * overestimate;
+
+    this.#limit = Math.min(ceiling, Math.max(floor, bytesWhenFilledTo(FULL)));
     this.#grantedBytes = this.bytes < this.#limit ? this.bytes : Math.min(this.bytes, this.#grantedBytes);
-    this.#hardLimit = Math.min(
-      1.25 * most,
-      Math.max(this.#grantedBytes + ALWAYS_ALLOWED * old, upTo(NEARLY_EXHAUSTED)),
-    );
-    this.firstReportBytes = Math.min(FIRST_REPORT_BYTES * excess, this.#limit / 4);
-    this.#measuredAt = this.#venue.clock.now();
+    const hardFloor = this.#grantedBytes + floor;
+    this.#hardLimit = Math.min(HARD_LIMIT_FACTOR * ceiling, Math.max(hardFloor, bytesWhenFilledTo(NEARLY_EXHAUSTED)));
+    this.firstReportBytes = Math.min(FIRST_REPORT_BYTES * overestimate, this.#limit / 4);
+    this.#measuredAt = this.clock.now();
   }
 }
 
-type AccountVenue = Pick<Venue, 'memory' | 'reports'>;
-
-/** What waits for one actor or pool. It reports each doubling of a large backlog. */
-export class MemoryAccount {
-  bytes = 0;
-  readonly #venue: AccountVenue;
-  #messages = 0;
-  /** The size at the last report, until the backlog has gone. */
-  #reportedBytes = 0;
-
-  constructor(venue: AccountVenue) {
-    this.#venue = venue;
-  }
-
-  /** Charges the envelope until its `release`. False means that there is no room, and it is a dead letter. */
-  admit(envelope: Envelope): boolean {
-    const why = isExempt(envelope) ? undefined : this.refusal(envelope.to, envelope.bytes);
-    if (why === undefined) this.charge(envelope);
-    else this.#venue.reports.deadLetter(envelope, 'mailbox-full', envelope.awaited && fullError(envelope, why));
-    return why === undefined;
-  }
-
-  /** Why there is no room for that many more bytes, or undefined if there is. */
-  refusal(actor: Address, bytes: number): string | undefined {
-    const { memory } = this.#venue;
-    return memory.hasRoom(this.bytes, bytes) ? undefined : memory.refusal(actor.path, this.bytes);
-  }
-
-  /** For a message that has been admitted before. */
-  charge(envelope: Envelope): void {
-    envelope.release();
-    envelope.account = this;
-    this.resize(envelope.to, this.bytes + envelope.bytes, this.#messages + 1);
-  }
-
-  refund(bytes: number): void {
-    this.#venue.memory.bytes -= bytes;
-    this.bytes -= bytes;
-    if (--this.#messages === 0) this.#reportedBytes = 0;
-  }
-
-  /** For a queue that holds frames rather than envelopes. */
-  resize(actor: Address, bytes: number, messages: number): void {
-    const { memory, reports } = this.#venue;
-    memory.add(bytes - this.bytes);
-    this.bytes = bytes;
-    this.#messages = messages;
-    if (messages === 0) this.#reportedBytes = 0;
-    // One or two large messages are no backlog.
-    const doubled = bytes >= memory.firstReportBytes && bytes >= 2 * this.#reportedBytes && messages > 2;
-    const oneOfMany = memory.takeReport() && bytes < memory.bytes / 2;
-    if (!doubled && !oneOfMany) return;
-    if (doubled) this.#reportedBytes = bytes;
-    const others = oneOfMany ? `. So are others on its thread, where all take ${inMiB(memory.bytes)}` : '';
-    const what = `${actor.path} is falling behind: ${messages} messages wait for it, and take ${inMiB(bytes)}${others}`;
-    reports.log('warn', { actor: actor.path, messages, bytes }, what);
-    reports.highWater(actor, messages, Infinity);
-  }
-}
-
-function inMiB(bytes: number): string {
+export function inMiB(bytes: number): string {
   return `about ${(bytes / MiB).toFixed(1)} MiB`;
 }

@@ -1,42 +1,52 @@
-import type { Envelope, Terms } from '../actor/envelope.js';
-import { isSystemMethod } from '../actor/method.js';
-import { AskTimeoutError } from '../errors.js';
-import { Gate, type Owner } from './gate.js';
-import { type Discipline, Line } from './line.js';
-import { MemoryAccount } from './mailbox-memory.js';
+import type { MailboxSettings } from '../config/index.js';
+import type { Envelope } from '../protocol/envelope.js';
+import { BoundedQueue, type MailboxOwner } from './bounded-queue.js';
+import { FifoQueue, type MessageQueue } from './fifo-queue.js';
+import type { MailboxMemory } from './mailbox-memory.js';
+import { MemoryAccount } from './memory-account.js';
 import { fullError } from './overflow.js';
-import { PriorityLine } from './priority-line.js';
+import { PriorityQueue } from './priority-queue.js';
 import { Stash } from './stash.js';
 
-const NONE: ReadonlySet<string> = new Set();
+const NO_METHODS: ReadonlySet<string> = new Set();
 
-/**
- * An actor's waiting messages: those that have been stashed, and then the rest. An actor has one only from when it needs
- * more than first in, first out.
- */
-export class Mailbox {
-  readonly #owner: Owner;
-  readonly #queue: Discipline;
-  readonly #account: MemoryAccount;
-  #gate: Gate | undefined;
+/** Admits a message that finds none waiting, if no rule of a mailbox applies to it. Most actors then need no mailbox. */
+export function admitAlone(envelope: Envelope, { capacity }: MailboxSettings, memory: MailboxMemory): boolean {
+  if (capacity !== Infinity || envelope.self !== undefined || envelope.headers?.push || memory.smallBytes <= 0)
+    return false;
+  envelope.account = memory;
+  memory.add(envelope.bytes);
+  return true;
+}
+
+/** An actor's waiting messages. Those that were stashed and are free again come first, and then the queue. */
+export class Mailbox extends MemoryAccount {
+  readonly #owner: MailboxOwner;
+  readonly #queue: MessageQueue;
+  /** Undefined for an unbounded mailbox that has had no push. */
+  #bounds: BoundedQueue | undefined;
   #stash: Stash | undefined;
-  /** Of the dead letters that have been left in the queue since the last sweep. */
+  /** The size of the dead letters that have been left in the queue since the last sweep. */
   #deadBytes = 0;
 
-  constructor(owner: Owner) {
-    const { prioritized, capacity } = owner.mailboxSettings;
+  /** @param first a message that `admitAlone` has admitted */
+  constructor(owner: MailboxOwner, memory: MailboxMemory, first?: Envelope) {
+    super(memory);
+    const { prioritized, capacity } = owner.spec.props.mailbox;
     this.#owner = owner;
-    this.#account = new MemoryAccount(owner.venue);
-    this.#queue = prioritized ? new PriorityLine() : new Line();
-    if (capacity !== Infinity) this.#gate = new Gate(owner, this.#queue);
+    this.#queue = prioritized ? new PriorityQueue() : new FifoQueue();
+    if (capacity !== Infinity) this.#addBounds();
+    if (first === undefined) return;
+    this.charge(first);
+    this.#queue.push(first);
   }
 
-  /** Without the stash. */
+  /** The messages in the queue, without the stash. */
   get length(): number {
     return this.#queue.length;
   }
 
-  /** Without the stash. */
+  /** The first message in the queue, without the stash. */
   get first(): Envelope | undefined {
     return this.#queue.first;
   }
@@ -45,120 +55,103 @@ export class Mailbox {
     return this.#stash?.length ?? 0;
   }
 
-  /** With the stash, and the messages that wait for room. */
-  get held(): number {
-    return this.length + this.stashed + (this.#gate?.waiting ?? 0);
+  /** All messages: those in the queue, those in the stash, and those that wait for room. */
+  get size(): number {
+    return this.length + this.stashed + (this.#bounds?.waiting ?? 0);
   }
 
-  /** Whether there is a message, and its arguments are not waiting for a class to load. */
   get hasNext(): boolean {
-    const envelope = this.#queue.first;
-    return (envelope !== undefined && Array.isArray(envelope.args)) || this.#stash?.hasNext === true;
+    return this.#queue.first?.isComplete || this.#stash?.hasNext === true;
   }
 
-  /** Without the stash. */
+  /** Whether a new mailbox would do as well as this one. */
+  get isBlank(): boolean {
+    return this.#queue.length === 0 && this.#stash === undefined && !this.#bounds?.waiting;
+  }
+
+  /** Tests the messages in the queue, without the stash. */
   every(matches: (envelope: Envelope) => boolean): boolean {
     return this.#queue.every(matches);
   }
 
   push(envelope: Envelope): void {
-    if (envelope.status === 'dead') return;
-    if (this.#account.admit(envelope)) this.#enter(envelope);
-    else this.#owner.affairs.feeder?.uncount(envelope);
-  }
-
-  /** Takes a message that was waiting before there was a mailbox. */
-  adopt(envelope: Envelope): void {
-    if (envelope.status === 'dead') return;
-    this.#account.charge(envelope);
-    this.#enter(envelope);
-  }
-
-  #enter(envelope: Envelope): void {
-    if (envelope.terms?.push) this.#gate ??= new Gate(this.#owner, this.#queue);
-    if (this.#gate === undefined) this.#queue.push(envelope);
-    else this.#gate.admit(envelope);
-  }
-
-  /** Takes a message from another mailbox's stash. As after a restart, it goes first and needs no room. */
-  restore(envelope: Envelope): void {
-    this.#stash ??= new Stash();
-    this.#stash.add(envelope, Infinity);
-    this.#account.charge(envelope);
+    if (!this.admit(envelope)) {
+      this.#owner.dropped(envelope);
+      return;
+    }
+    if (this.#bounds === undefined && !envelope.headers?.push) this.#queue.push(envelope);
+    else (this.#bounds ?? this.#addBounds()).offer(envelope);
   }
 
   shift(): Envelope | undefined {
     let envelope = this.#stash?.shift();
     if (envelope === undefined) {
       envelope = this.#queue.shift();
-      if (envelope !== undefined) this.#gate?.left(envelope);
+      if (envelope !== undefined) this.#bounds?.removed(envelope);
     }
     envelope?.release();
     return envelope;
   }
 
+  /** The envelope has become a dead letter while it waited. */
   withdraw(envelope: Envelope): void {
-    this.#owner.affairs.feeder?.uncount(envelope);
     this.#stash?.withdraw(envelope);
-    this.#gate?.withdraw(envelope);
-    // Finding it would mean a search, so the dead go together once they are half of the queue.
+    this.#bounds?.withdraw(envelope);
+    // Finding it would need a search, so dead letters are removed together once they are half of the queue.
     this.#deadBytes += envelope.bytes;
-    if (this.#owner.mailboxSettings.capacity !== Infinity || 2 * this.#deadBytes < this.#queue.bytes) return;
+    if (this.#owner.spec.props.mailbox.capacity !== Infinity || 2 * this.#deadBytes < this.#queue.bytes) return;
     this.#deadBytes = 0;
     this.#queue.sweep();
-    this.#gate?.admitWaiting();
+    this.#bounds?.admitWaiting();
   }
+
+  /** Removes every message, the oldest first. */
+  *drain(): Generator<Envelope> {
+    const waiting = this.#bounds?.takeWaiting() ?? [];
+    for (const envelope of waiting) envelope.release();
+    this.setStashedMethods();
+    for (let envelope = this.shift(); envelope !== undefined; envelope = this.shift()) yield envelope;
+    yield* waiting;
+  }
+
+  // The stash.
 
   /** Sets the methods whose messages are stashed from now on. */
-  hold(methods: ReadonlySet<string> = NONE): void {
+  setStashedMethods(methods = NO_METHODS): void {
     if (methods.size > 0) this.#stash ??= new Stash();
-    if (this.#stash !== undefined) this.#stash.held = methods;
+    if (this.#stash !== undefined) this.#stash.methods = methods;
   }
 
-  /** Whether a message whose turn has come is to be handled. If not, it has been stashed or is a dead letter. */
-  passes(envelope: Envelope, instance: object): boolean {
-    const { terms } = envelope;
-    if (terms !== undefined && this.#lapses(envelope, terms, instance)) return false;
-    return this.#stash === undefined || !this.#putAside(envelope);
-  }
-
-  #lapses(envelope: Envelope, { errand, expiresAt }: Terms, instance: object): boolean {
-    const { reports, clock } = this.#owner.venue;
-    if (errand !== undefined && errand.owner !== instance) {
-      reports.deadLetter(envelope, 'restarted');
-    } else if (expiresAt !== Infinity && clock.now() > expiresAt) {
-      const what = `${envelope.to.path} did not get to ${envelope.method.name}() within its ttl`;
-      reports.deadLetter(envelope, 'expired', envelope.awaited && new AskTimeoutError(what));
-    }
-    return envelope.status === 'dead';
-  }
-
-  /** Whether the envelope is in the stash, and is to stay there. */
-  stashes(envelope: Envelope): boolean {
-    return this.#stash?.has(envelope) === true && this.#stash.held.has(envelope.method.name);
-  }
-
-  #putAside(envelope: Envelope): boolean {
-    const { method, terms } = envelope;
-    if (!this.#stash?.held.has(method.name) || isSystemMethod(method) || terms?.errand?.run !== undefined) return false;
-    const { venue, mailboxSettings } = this.#owner;
-    if (this.#stash.add(envelope, mailboxSettings.stashCapacity)) {
-      envelope.since = venue.clock.now();
-      this.#account.charge(envelope);
+  /** For a message whose turn has come. True means that it is now in the stash, or a dead letter if that is full. */
+  stashIfDue(envelope: Envelope): boolean {
+    const { method, self } = envelope;
+    if (!this.#stash?.methods.has(method.name) || method.isSystem || self?.run !== undefined) return false;
+    const { clock, reporter } = this.memory;
+    const { stashCapacity } = this.#owner.spec.props.mailbox;
+    if (this.#stash.add(envelope, stashCapacity)) {
+      envelope.since = clock.now();
+      this.charge(envelope);
     } else {
-      const error =
-        envelope.awaited && fullError(envelope, `its stash holds ${mailboxSettings.stashCapacity} messages`);
-      venue.reports.deadLetter(envelope, 'stash-full', error);
+      const error = envelope.awaited && fullError(envelope, `its stash holds ${stashCapacity} messages`);
+      reporter.deadLetter(envelope, 'stash-full', error);
     }
     return true;
   }
 
-  /** Takes out every message, the oldest first. */
-  *empty(): Generator<Envelope> {
-    const waiting = this.#gate?.takeWaiting() ?? [];
-    for (const envelope of waiting) envelope.release();
-    this.hold();
-    for (let envelope = this.shift(); envelope !== undefined; envelope = this.shift()) yield envelope;
-    yield* waiting;
+  /** Whether the envelope is in the stash, and is to stay there. */
+  isStashed(envelope: Envelope): boolean {
+    return this.#stash?.has(envelope) === true && this.#stash.methods.has(envelope.method.name);
+  }
+
+  /** Takes a message from another mailbox's stash. As after a restart, it goes first and needs no room. */
+  restoreStashed(envelope: Envelope): void {
+    this.#stash ??= new Stash();
+    this.#stash.add(envelope, Infinity);
+    this.charge(envelope);
+  }
+
+  #addBounds(): BoundedQueue {
+    this.#bounds = new BoundedQueue(this.#queue, this.#owner, this.memory.clock, this.memory.reporter);
+    return this.#bounds;
   }
 }

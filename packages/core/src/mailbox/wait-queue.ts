@@ -1,19 +1,19 @@
-import type { Cancel, Clock } from '../clock.js';
+import type { Cancel, Clock } from '../base/clock.js';
 
 /**
- * The messages that wait, in order, for room in a mailbox or a pool's queue. One times out only when no room has been
- * made for the whole timeout, as if each sender had waited for its last message before it sent the next.
+ * The messages that wait, in order, for room in a bounded queue. A message times out only when no room has been made
+ * for the whole timeout, as if each sender had waited for its last message before it sent the next.
  */
 export class WaitQueue<T> {
   readonly #clock: Clock;
   readonly #timeoutMs: number;
   readonly #onTimeout: (item: T) => void;
-  /** When each came. Infinity for one that never times out. */
+  /** The arrival time of each item, or Infinity if it never times out. */
   readonly #arrivals = new Map<T, number>();
-  /** Kept, since a new iterator would step over every deleted entry again. */
+  /** The iterator is reused, since a new one would step over every deleted entry again. */
   #cursor: Iterator<T> | undefined;
   #first: T | undefined;
-  #movedAt = -Infinity;
+  #lastShiftAt = -Infinity;
   #cancelTimer: Cancel | undefined;
 
   constructor(clock: Clock, timeoutMs: number, onTimeout: (item: T) => void) {
@@ -39,11 +39,11 @@ export class WaitQueue<T> {
     if (timesOut) this.#cancelTimer ??= this.#clock.after(this.#timeoutMs, this.#expire);
   }
 
-  /** Takes the first, for which there is room now. */
+  /** Takes the first item, for which there is room now. */
   shift(): T {
     const item = this.first!;
     this.delete(item);
-    this.#movedAt = this.#clock.now();
+    this.#lastShiftAt = this.#clock.now();
     return item;
   }
 
@@ -60,7 +60,7 @@ export class WaitQueue<T> {
   readonly #expire = (): void => {
     this.#cancelTimer = undefined;
     for (const [item, arrivedAt] of this.#arrivals) {
-      const leftMs = Math.max(arrivedAt, this.#movedAt) + this.#timeoutMs - this.#clock.now();
+      const leftMs = Math.max(arrivedAt, this.#lastShiftAt) + this.#timeoutMs - this.#clock.now();
       if (leftMs <= 0) {
         this.delete(item);
         this.#onTimeout(item);

@@ -1,9 +1,10 @@
 /** cockatiel keeps the state. It is loaded by the first call, so a thread that has no breaker never pays for it. */
+
 import type { CircuitBreakerPolicy } from 'cockatiel';
-import type { Backoff } from '../actor/backoff.js';
-import { CorecastError, messageOf } from '../errors.js';
-import { checkOptions } from '../options.js';
-import { checkBackoff, checkFunction, checkLimit, checkSignal, isFailure, waitsOf } from './policy.js';
+import { type Backoff, backoffMs, checkBackoff } from '../base/backoff.js';
+import { CorecastError, messageOf } from '../base/errors.js';
+import { checkCount, checkFunction, checkOptions, checkSignal } from '../base/options.js';
+import { isFailure } from './retry.js';
 
 export interface CircuitBreakerOptions {
   /** This many failures in a row open the circuit. Left out, 5. */
@@ -26,12 +27,7 @@ export interface CircuitBreaker {
 
 /** Makes a breaker, which stops calling something that keeps failing. It belongs to the thread that made it. */
 export function circuitBreaker(options: CircuitBreakerOptions = {}): CircuitBreaker {
-  checkOptions('circuitBreaker', options, ['maxFailures', 'backoff', 'when']);
-  const { maxFailures = 5, backoff = { min: 1000, max: 30_000 }, when = isFailure } = options;
-  checkLimit('maxFailures', maxFailures);
-  checkBackoff(backoff);
-  checkFunction('when', when);
-  return new Breaker(maxFailures, backoff, when);
+  return new Breaker(options);
 }
 
 /** How a call ended, in cockatiel's terms: it counts a result as a success or a failure, and a throw as neither. */
@@ -45,7 +41,12 @@ class Breaker implements CircuitBreaker {
   #state: CircuitBreaker['state'] = 'closed';
   #lastFailure: unknown;
 
-  constructor(maxFailures: number, backoff: Backoff, when: (error: unknown) => boolean) {
+  constructor(options: CircuitBreakerOptions) {
+    checkOptions('circuitBreaker', options, ['maxFailures', 'backoff', 'when']);
+    const { maxFailures = 5, backoff = { min: 1000, max: 30_000 }, when = isFailure } = options;
+    checkCount('maxFailures', maxFailures);
+    checkBackoff(backoff);
+    checkFunction('when', when);
     this.#maxFailures = maxFailures;
     this.#backoff = backoff;
     this.#when = when;
@@ -64,7 +65,7 @@ class Breaker implements CircuitBreaker {
     const policy = await this.#policy;
     signal?.throwIfAborted();
     // cockatiel would keep the call waiting for the trial, which may take a whole ask timeout.
-    if (this.#state === 'half-open') throw this.#refusal();
+    if (this.#state === 'half-open') throw this.#openError();
 
     let admitted = false;
     const outcome = await policy
@@ -72,7 +73,7 @@ class Breaker implements CircuitBreaker {
         admitted = true;
         return this.#attempt(action, signal);
       })
-      .catch((error) => Promise.reject(admitted ? error : this.#refusal()));
+      .catch((error) => Promise.reject(admitted ? error : this.#openError()));
     if ('error' in outcome) throw outcome.error;
     return outcome.value;
   }
@@ -97,9 +98,10 @@ class Breaker implements CircuitBreaker {
       handleWhenResult((outcome) => (outcome as Outcome<unknown>).failed),
       {
         breaker: new ConsecutiveBreaker(this.#maxFailures),
-        halfOpenAfter: new DelegateBackoff<unknown, () => number>((_, nextWaitMs = waitsOf(this.#backoff)) => {
-          return { delay: nextWaitMs(), state: nextWaitMs };
-        }),
+        halfOpenAfter: new DelegateBackoff<unknown, number>((_, waits = 0) => ({
+          delay: backoffMs(this.#backoff, waits, Math.random()),
+          state: waits + 1,
+        })),
       },
     );
     const enter = (state: CircuitBreaker['state']) => (): void => {
@@ -111,7 +113,7 @@ class Breaker implements CircuitBreaker {
     return policy;
   }
 
-  #refusal(): CorecastError {
+  #openError(): CorecastError {
     const cause = this.#lastFailure;
     return new CorecastError('CIRCUIT_OPEN', `The circuit is open. Its last failure: ${messageOf(cause)}`, { cause });
   }

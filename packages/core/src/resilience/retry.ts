@@ -1,7 +1,8 @@
 /** cockatiel's retry is not used: a signal cannot end its wait, whose timer would keep the process alive. */
-import type { Backoff } from '../actor/backoff.js';
-import { checkOptions } from '../options.js';
-import { checkBackoff, checkFunction, checkLimit, checkSignal, isFailure, waitsOf } from './policy.js';
+import { type Backoff, backoffMs, checkBackoff } from '../base/backoff.js';
+import { MAX_TIMER_MS } from '../base/clock.js';
+import { Rejection } from '../base/errors.js';
+import { checkCount, checkFunction, checkOptions, checkSignal } from '../base/options.js';
 
 export interface RetryOptions {
   /** Counts the first attempt too, and may be `Infinity`. Left out, 3. */
@@ -14,8 +15,10 @@ export interface RetryOptions {
   readonly signal?: AbortSignal | undefined;
 }
 
-/** Node fires a longer timer at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** The default for `when`. A `Rejection` is an answer, and another attempt would get the same one. */
+export function isFailure(error: unknown): boolean {
+  return !(error instanceof Rejection);
+}
 
 /** Calls `action`, with the attempt's number from 1, until it succeeds. Rejects with the last attempt's error. */
 export async function retry<T>(
@@ -25,12 +28,11 @@ export async function retry<T>(
   checkOptions('retry', options, ['maxAttempts', 'backoff', 'when', 'signal']);
   const { maxAttempts = 3, backoff = { min: 100, max: 10_000 }, when = isFailure, signal } = options;
   checkFunction('The action to retry', action);
-  checkLimit('maxAttempts', maxAttempts);
+  checkCount('maxAttempts', maxAttempts);
   checkBackoff(backoff);
   checkFunction('when', when);
   checkSignal(signal);
 
-  const nextWaitMs = waitsOf(backoff);
   for (let attempt = 1; ; attempt++) {
     signal?.throwIfAborted();
     try {
@@ -38,7 +40,7 @@ export async function retry<T>(
     } catch (error) {
       if (attempt === maxAttempts || !when(error)) throw error;
     }
-    if (!signal?.aborted) await pause(nextWaitMs(), signal);
+    if (!signal?.aborted) await pause(backoffMs(backoff, attempt - 1, Math.random()), signal);
   }
 }
 
@@ -50,7 +52,7 @@ function pause(ms: number, signal: AbortSignal | undefined): Promise<void> {
       signal?.removeEventListener('abort', end);
       resolve();
     };
-    const timer = setTimeout(end, Math.min(ms, LONGEST_TIMER_MS));
+    const timer = setTimeout(end, Math.min(ms, MAX_TIMER_MS));
     signal?.addEventListener('abort', end);
   });
 }

@@ -1,5 +1,5 @@
 import { inspect } from 'node:util';
-import { LOG_LEVELS, type Logger } from '../actor/log.js';
+import { LOG_LEVELS, type Logger } from '../api/log.js';
 import { printable } from '../config/index.js';
 
 /** Writes to standard error. Only a record's first line starts at the margin, so no text can pose as another record. */

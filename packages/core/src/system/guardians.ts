@@ -1,28 +1,29 @@
-import { Actor } from '../actor/actor.js';
-import { ROOT } from '../actor/address.js';
-import { Pedigree } from '../actor/blueprint.js';
-import type { Cell } from '../actor/cell.js';
-import { oneForOne, SupervisorStrategy } from '../actor/strategy.js';
-import type { Catalog } from '../actor/venue.js';
+import type { ActorCell } from '../actor/actor-cell.js';
+import { Actor } from '../api/actor.js';
+import { oneForOne, SupervisorStrategy } from '../api/strategy.js';
+import { ActorInitError, messageOf } from '../base/errors.js';
 import type { GuardianStrategy } from '../config/index.js';
-import { ActorInitError, messageOf } from '../errors.js';
-import { ReceptionistActor } from '../routing/receptionist.js';
-import type { Stage } from '../stage/stage.js';
+import { ReceptionistActor } from '../extensions/receptionist/receptionist-actor.js';
+import { ROOT } from '../protocol/address.js';
+import type { ModuleLoader } from '../protocol/module-loader.js';
+import { type Constructor, Props } from '../protocol/props.js';
+import { SpawnRequest } from '../runtime/spawn-request.js';
+import type { ThreadRuntime } from '../runtime/thread-runtime.js';
 
 export async function loadGuardianStrategy(
   configured: GuardianStrategy,
-  catalog: Catalog,
+  loader: ModuleLoader,
 ): Promise<SupervisorStrategy> {
   if ('directive' in configured) {
     const { directive } = configured;
-    // To resume or restart an actor that cannot start would be to try for ever.
+    // Resuming or restarting an actor that cannot start would loop for ever.
     return oneForOne({
       decide: (error) => (error instanceof ActorInitError && directive !== 'escalate' ? 'stop' : directive),
     });
   }
   let strategy: unknown;
   try {
-    strategy = await catalog.load(catalog.exportKey(configured.module, configured.exportName));
+    strategy = await loader.load(loader.exportKey(configured.module, configured.exportName));
   } catch (error) {
     throw configured.fail(`cannot load the strategy: ${messageOf(error)}`, error);
   }
@@ -31,15 +32,12 @@ export async function loadGuardianStrategy(
 }
 
 export interface Guardians {
-  readonly user: Cell;
-  readonly system: Cell;
+  readonly user: ActorCell;
+  readonly system: ActorCell;
 }
 
-/** How many actors a system starts with: `/`, `/user`, `/system` and the receptionist. */
-export const OWN_ACTORS = 4;
-
 export function createGuardians(
-  stage: Stage,
+  runtime: ThreadRuntime,
   userStrategy: SupervisorStrategy,
   onFatal: (error: unknown) => void,
 ): Guardians {
@@ -49,23 +47,26 @@ export function createGuardians(
       return 'stop';
     },
   });
-  const dispatcher = stage.placement.dispatcherOf(stage.slot);
-  const traits = { source: guardian(rootStrategy), dispatcher, mailbox: stage.settings.plainMailbox, queue: undefined };
-  const root = stage.directory.create(
-    stage.spawner.nextSerial(),
-    new Pedigree(traits, undefined, ROOT.creator, []).plain,
+  const dispatcher = runtime.placement.dispatcherOf(runtime.slot);
+  const props = new Props(
+    { source: guardianClass(rootStrategy), dispatcher, mailbox: runtime.settings.plainMailbox },
+    undefined,
+    ROOT.creator,
+    [],
   );
-  const [user, system] = Object.entries({ user: userStrategy, system: oneForOne() }).map(([name, strategy]) => {
-    return stage.directory.find(stage.spawner.launchHere(root, name, guardian(strategy)).address)!;
-  });
-  const receptionist = stage.directory.find(
-    stage.spawner.launchHere(system!, 'receptionist', ReceptionistActor).address,
-  );
-  for (const cell of [root, user, system, receptionist]) cell!.runNow();
-  return { user: user!, system: system! };
+  const spawn = (parent: ActorCell, name: string, type: Constructor): ActorCell =>
+    runtime.directory.find(new SpawnRequest(runtime, parent, name).createHere(type).address) as ActorCell;
+
+  // These are the `BUILT_IN_ACTORS`.
+  const root = runtime.directory.create(runtime.childRegistry.takeSerials(), props.defaultSpec) as ActorCell;
+  const user = spawn(root, 'user', guardianClass(userStrategy));
+  const system = spawn(root, 'system', guardianClass(oneForOne()));
+  const receptionist = spawn(system, 'receptionist', ReceptionistActor);
+  for (const cell of [root, user, system, receptionist]) cell.runNow();
+  return { user, system };
 }
 
-function guardian(strategy: SupervisorStrategy): new () => Actor {
+function guardianClass(strategy: SupervisorStrategy): new () => Actor {
   return class Guardian extends Actor {
     protected override supervisorStrategy = strategy;
   };

@@ -10,7 +10,7 @@ const DEFAULTS = {
     store: { kind: 'sqlite', path: resolve('corecast.db') },
     timeoutMs: 10_000,
     pollMs: 1000,
-    retryBackoff: { minMs: 100, maxMs: 5000 },
+    retryBackoff: { min: 100, max: 5000 },
     snapshotEvery: 100,
   },
 };
@@ -29,7 +29,7 @@ test.each<[string, object]>([
     { persistence: { store: { kind: 'postgres', url: 'postgresql://localhost/a' } } },
   ],
   ['persistence { timeout = 2s, poll-interval = 5ms }', { persistence: { timeoutMs: 2000, pollMs: 5 } }],
-  ['persistence.retry-backoff.max = 1m', { persistence: { retryBackoff: { minMs: 100, maxMs: 60_000 } } }],
+  ['persistence.retry-backoff.max = 1m', { persistence: { retryBackoff: { min: 100, max: 60_000 } } }],
   ['persistence.snapshot-every = off', { persistence: { snapshotEvery: Infinity } }],
 ])('%s holds under each root, and on every thread', (line, expected) => {
   for (const root of ['corecast', 'akka', 'pekko']) {

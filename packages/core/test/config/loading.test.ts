@@ -18,7 +18,7 @@ describe('loading', () => {
       logLevel: 'auto',
       logDeadLetters: 10,
       onUncaughtError: 'log',
-      threadBackoff: { minMs: 10, maxMs: 10_000 },
+      threadBackoff: { min: 10, max: 10_000 },
       guardianStrategy: { directive: 'restart' },
       wire: {
         ringBytes: 2 ** 18,

@@ -1,7 +1,7 @@
 import type { ActorSystem } from '@corecast/core';
-import { checkOptions, engineOf } from '@corecast/core/seams';
+import { checkOptions, implOf } from '@corecast/core/internal';
 import { readStats } from '../stats/readings.js';
-import { FAMILIES, type Family, type Sample } from './families.js';
+import { FAMILIES, type Sample, type Supervisor } from './families.js';
 import { checkRegistry, loadPromClient, type MetricsRegistry } from './registry.js';
 
 export interface MetricsOptions {
@@ -14,7 +14,7 @@ export interface MetricsOptions {
  * termination also does.
  */
 export async function registerMetrics(system: ActorSystem, options: MetricsOptions = {}): Promise<() => void> {
-  engineOf(system);
+  implOf(system);
   checkOptions('registerMetrics', options, ['registry']);
   const { registry = (await loadPromClient()).register } = options;
   checkRegistry(registry);
@@ -30,7 +30,7 @@ const seriesByRegistry = new WeakMap<MetricsRegistry, SeriesBySystem>();
 export function exportTo(registry: MetricsRegistry, system: ActorSystem): () => void {
   const series: SeriesBySystem = seriesByRegistry.get(registry) ?? new Map();
   seriesByRegistry.set(registry, series);
-  const isOwn = ({ name }: Family): boolean => registry.getSingleMetric(name) instanceof Metric;
+  const isOwn = ({ name }: Supervisor): boolean => registry.getSingleMetric(name) instanceof Metric;
   const missing = FAMILIES.filter((family) => !isOwn(family));
   const taken = missing.find(({ name }) => registry.getSingleMetric(name) !== undefined);
   if (taken !== undefined) throw new Error(`The registry already has a metric named ${taken.name}`);
@@ -60,13 +60,13 @@ function unusedLabel(name: string, series: SeriesBySystem): string {
 class Metric {
   /** Mutable, because an OpenMetrics registry strips `_total` from it. */
   name: string;
-  readonly type: Family['type'];
+  readonly type: Supervisor['type'];
   readonly help: string;
   readonly aggregator = 'sum';
-  readonly #family: Family;
+  readonly #family: Supervisor;
   readonly #series: SeriesBySystem;
 
-  constructor(family: Family, series: SeriesBySystem) {
+  constructor(family: Supervisor, series: SeriesBySystem) {
     this.name = family.name;
     this.type = family.type;
     this.help = family.help;
@@ -99,7 +99,7 @@ class SystemSeries {
   /** One token for each active registration. */
   readonly registrations = new Set<object>();
   readonly #system: ActorSystem;
-  readonly #counts = new Map<Family, Map<string, CounterState>>();
+  readonly #counts = new Map<Supervisor, Map<string, CounterState>>();
 
   constructor(system: ActorSystem, label: string) {
     this.#system = system;
@@ -107,7 +107,7 @@ class SystemSeries {
   }
 
   /** A registry asks for all its metrics at once, so they share one reading. */
-  async samples(family: Family): Promise<Sample[]> {
+  async samples(family: Supervisor): Promise<Sample[]> {
     const samples = family.samples(await readStats(this.#system));
     return (family.type === 'counter' ? this.#keepMonotonic(family, samples) : samples).map((sample) => {
       return { ...sample, labels: { system: this.label, ...sample.labels } };
@@ -115,7 +115,7 @@ class SystemSeries {
   }
 
   /** A thread or member that replaces another takes its name but counts from zero, and a counter must not fall. */
-  #keepMonotonic(family: Family, samples: readonly Sample[]): Sample[] {
+  #keepMonotonic(family: Supervisor, samples: readonly Sample[]): Sample[] {
     const [before, now] = [this.#counts.get(family), new Map<string, CounterState>()];
     this.#counts.set(family, now);
     return samples.map(({ labels, value }) => {

@@ -20,7 +20,7 @@ export interface Sample {
   readonly suffix?: '_bucket' | '_sum' | '_count';
 }
 
-export interface Family {
+export interface Supervisor {
   readonly name: string;
   readonly type: 'counter' | 'gauge' | 'histogram';
   readonly help: string;
@@ -64,7 +64,7 @@ const ofShardCounts = familiesOver<ShardCount>(
   ({ member, type }) => ({ member, type }),
 );
 
-export const FAMILIES: readonly Family[] = [
+export const FAMILIES: readonly Supervisor[] = [
   ofThreads('thread_busy_seconds_total', 'Time that the thread has been busy.', (each) => each.busyMs / 1000),
   ofThreads('thread_messages_total', 'Messages that the thread has handled.', (each) => each.messages),
   ofThreads('thread_actors', 'Actors on the thread.', (each) => each.actors),
@@ -126,7 +126,7 @@ export const FAMILIES: readonly Family[] = [
 ];
 
 function familiesOver<T>(rowsOf: (stats: SystemStats) => readonly T[], labelsOf: (row: T) => Sample['labels']) {
-  return (name: string, help: string, measure: (row: T, stats: SystemStats) => number): Family => ({
+  return (name: string, help: string, measure: (row: T, stats: SystemStats) => number): Supervisor => ({
     name: `corecast_${name}`,
     type: name.endsWith('_total') ? 'counter' : 'gauge',
     help,
@@ -134,7 +134,7 @@ function familiesOver<T>(rowsOf: (stats: SystemStats) => readonly T[], labelsOf:
   });
 }
 
-function histogram(name: string, help: string, pick: (row: ClassStats) => Histogram): Family {
+function histogram(name: string, help: string, pick: (row: ClassStats) => Histogram): Supervisor {
   const samplesOf = (row: ClassStats): Sample[] => {
     const { buckets, count, sumMs } = pick(row);
     const labels = { class: row.className };

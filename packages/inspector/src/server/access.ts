@@ -1,7 +1,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { BlockList, isIP } from 'node:net';
-import type { InspectorSettings } from '@corecast/core/seams';
+import type { InspectorSettings } from '@corecast/core/internal';
 import { HttpError } from './http.js';
 
 const LOOPBACK = new BlockList();

@@ -1,5 +1,5 @@
 import type { ActorSystem } from '@corecast/core';
-import { messageOf } from '@corecast/core/seams';
+import { messageOf } from '@corecast/core/internal';
 import { exportTo } from '../metrics/exporter.js';
 import { loadPromClient, type MetricsRegistry } from '../metrics/registry.js';
 import { type Content, HttpError } from './http.js';

@@ -1,5 +1,5 @@
 import type { IncomingMessage, OutgoingHttpHeaders, RequestListener, ServerResponse } from 'node:http';
-import { messageOf } from '@corecast/core/seams';
+import { messageOf } from '@corecast/core/internal';
 import type { AccessPolicy } from './access.js';
 import { type Content, HttpError } from './http.js';
 import type { TreeQueryQueue } from './tree-query-queue.js';

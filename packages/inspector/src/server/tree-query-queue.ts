@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { TreePage, TreeQuery } from '@corecast/core/seams';
+import type { TreePage, TreeQuery } from '@corecast/core/internal';
 import { HttpError } from './http.js';
 
 const DEFAULT_LIMIT = 50;

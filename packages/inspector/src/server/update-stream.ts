@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ActorSystem } from '@corecast/core';
-import { engineOf, messageOf } from '@corecast/core/seams';
+import { implOf, messageOf } from '@corecast/core/internal';
 import { FindingTracker } from '../findings/tracker.js';
 import { READINGS_KEPT, readStats } from '../stats/readings.js';
 import { composeUpdate } from '../view/compose.js';
@@ -35,7 +35,7 @@ export class UpdateStream {
 
   async #run(): Promise<void> {
     const system = this.#system;
-    const { settings, reports } = engineOf(system).stage;
+    const { settings, reporter } = implOf(system).runtime;
     // An entity may take `hand-over-timeout` to drain, and a member that dies meanwhile a lease to be downed.
     const handOverMs = settings.cluster.handOverMs + settings.cluster.leaseMs;
     const tracker = new FindingTracker(
@@ -54,7 +54,7 @@ export class UpdateStream {
       }
     } catch (err) {
       // An observer must not crash the program. The pages reconnect.
-      reports.log('error', { err }, `The inspector cannot read the system: ${messageOf(err)}`);
+      reporter.log('error', { err }, `The inspector cannot read the system: ${messageOf(err)}`);
       for (const page of this.#pages) page.destroy();
     } finally {
       this.#isRunning = false;

@@ -1,5 +1,5 @@
 import type { Conversation } from '@corecast/core';
-import { RANKED } from '@corecast/core/seams';
+import { RANKED } from '@corecast/core/internal';
 
 export interface Exchange {
   readonly actors: readonly [string, string];

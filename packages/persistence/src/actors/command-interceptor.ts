@@ -11,7 +11,7 @@
  * - A change to `this.state` that was not stored is undone, and fails the handler.
  */
 import { type ActorContext, Rejection } from '@corecast/core';
-import { CellContext, Detached, type Handler, isThenable, messageOf, PersistenceError } from '@corecast/core/seams';
+import { CellContext, Detached, type Handler, isThenable, messageOf, PersistenceError } from '@corecast/core/internal';
 import type { Recovery } from '../journal/journal.js';
 import { HANDLED, Receipt } from '../journal/receipt.js';
 import type { JournalWriter } from './journal-writer.js';
@@ -67,7 +67,7 @@ export class CommandInterceptor {
       } catch (err) {
         const transient = err instanceof PersistenceError && err.code === 'STORE_FAILED';
         if (!retryWhileStoreIsDown || !transient || this.#ctx.signal.aborted) throw err;
-        if (CellContext.backstage(this.#ctx).timersOff) throw err;
+        if (CellContext.runtimeOf(this.#ctx).table.timersOff) throw err;
         CellContext.runtimeLog(this.#ctx).warn({ err }, `Recovery is tried again. ${err.message}`);
       }
     }

@@ -1,4 +1,4 @@
-import { CellContext, declareBase, type HOOKS } from '@corecast/core/seams';
+import { CellContext, declareBase, type HOOKS } from '@corecast/core/internal';
 import type { Recovery } from '../journal/journal.js';
 import type { StorageKind } from '../store/store.js';
 import { decodeValue, encodeValue } from '../store/value-codec.js';

@@ -1,4 +1,4 @@
-import { CellContext, checkOptions, declareBase, type HOOKS, isThenable, messageOf } from '@corecast/core/seams';
+import { CellContext, checkOptions, declareBase, type HOOKS, isThenable, messageOf } from '@corecast/core/internal';
 import type { Recovery } from '../journal/journal.js';
 import type { StorageKind } from '../store/store.js';
 import { decodeValue, encodeExactly, encodeValue } from '../store/value-codec.js';
@@ -224,7 +224,7 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
 
   #snapshotIfDue({ state }: Box<State>, eventCount: number): PreparedWrite | undefined {
     const { sequence, name } = this[INTERCEPTOR].writer;
-    const { persistence } = CellContext.backstage(this.ctx).settings;
+    const { persistence } = CellContext.runtimeOf(this.ctx).settings;
     const { snapshotEvery = persistence.snapshotEvery, keepEvents = Infinity } = this.#type.retention ?? {};
     const last = sequence + eventCount;
     if (Math.floor(last / snapshotEvery) === Math.floor(sequence / snapshotEvery)) return undefined;

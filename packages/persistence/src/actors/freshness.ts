@@ -8,7 +8,7 @@
  * Times come from the wall clock, since the monotonic clock stops while a machine is suspended.
  */
 import type { ActorContext } from '@corecast/core';
-import { type Backstage, CellContext, type Clock } from '@corecast/core/seams';
+import { CellContext, type Clock, type ThreadRuntime } from '@corecast/core/internal';
 import type { ChangeCounts } from '../journal/external-changes.js';
 import type { StorageKind } from '../store/store.js';
 import { journalOf } from './journal-client.js';
@@ -38,7 +38,7 @@ export class Freshness {
    */
   check(compare: () => Promise<void>): Promise<void> | undefined {
     if (this.#count === undefined) return undefined;
-    const runtime = CellContext.backstage(this.#ctx);
+    const runtime = CellContext.runtimeOf(this.#ctx);
     const now = runtime.clock.date();
     if (Math.abs(now - this.#confirmedAt) < runtime.settings.persistence.pollMs) return undefined;
     const compareIfChanged = (counts: ChangeCounts | undefined): Promise<void> | undefined => {
@@ -65,7 +65,7 @@ class ChangePoller {
   #retrying = false;
   #polling: Promise<ChangeCounts | undefined> | undefined;
 
-  constructor(runtime: Backstage) {
+  constructor(runtime: ThreadRuntime) {
     this.#clock = runtime.clock;
     this.#intervalMs = runtime.settings.persistence.pollMs;
   }
@@ -93,9 +93,9 @@ class ChangePoller {
   }
 }
 
-const pollers = new WeakMap<Backstage, ChangePoller>();
+const pollers = new WeakMap<ThreadRuntime, ChangePoller>();
 
-function pollerOf(runtime: Backstage): ChangePoller {
+function pollerOf(runtime: ThreadRuntime): ChangePoller {
   if (!pollers.has(runtime)) pollers.set(runtime, new ChangePoller(runtime));
   return pollers.get(runtime)!;
 }

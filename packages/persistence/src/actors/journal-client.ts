@@ -1,11 +1,11 @@
 import { type ActorContext, CorecastError, type Ref } from '@corecast/core';
-import { type Backstage, CellContext, messageOf, PersistenceError } from '@corecast/core/seams';
+import { CellContext, messageOf, PersistenceError, type ThreadRuntime } from '@corecast/core/internal';
 import { Journal, JournalWatchdog } from '../journal/journal.js';
 import type { PersistentStatics } from './versioning.js';
 
-const journalRefs = new WeakMap<Backstage, Ref<Journal>>();
+const journalRefs = new WeakMap<ThreadRuntime, Ref<Journal>>();
 /** For each thread, the type names that are known to have been passed to `openJournal`. */
-const acceptedTypes = new WeakMap<Backstage, Set<string>>();
+const acceptedTypes = new WeakMap<ThreadRuntime, Set<string>>();
 
 /**
  * Returns the journal's ref, with no ask timeout. The store has its own timeouts, and an ask that gave up first would
@@ -13,7 +13,7 @@ const acceptedTypes = new WeakMap<Backstage, Set<string>>();
  * @throws ActorStoppedError if the instance has been stopped or replaced
  */
 export function journalOf(ctx: ActorContext): Ref<Journal> {
-  const runtime = CellContext.backstage(ctx);
+  const runtime = CellContext.runtimeOf(ctx);
   let journal = journalRefs.get(runtime);
   if (journal === undefined) {
     journal = ctx.entity(Journal, '').with({ timeout: Infinity });
@@ -33,7 +33,7 @@ export function storeError(what: string, cause: unknown): PersistenceError {
  * classes that the program has registered there. Returns undefined if all the classes have passed the check before.
  */
 export function checkRecipients(ctx: ActorContext, types: Iterable<PersistentStatics>): Promise<unknown> | undefined {
-  const runtime = CellContext.backstage(ctx);
+  const runtime = CellContext.runtimeOf(ctx);
   const names = acceptedTypes.get(runtime) ?? new Set();
   acceptedTypes.set(runtime, names);
   const unchecked = [...types].filter(({ typeName }) => !names.has(typeName));

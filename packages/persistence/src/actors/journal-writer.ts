@@ -1,5 +1,5 @@
 import { type ActorContext, CorecastError, MemberLostError, type Ref } from '@corecast/core';
-import { CellContext, PersistenceError } from '@corecast/core/seams';
+import { CellContext, Entities, PersistenceError } from '@corecast/core/internal';
 import { JOURNAL_STARTED, type Recovery } from '../journal/journal.js';
 import {
   type Commit,
@@ -76,7 +76,7 @@ export class JournalWriter {
   /** @param restore builds the state from what is stored */
   recover(restore: (recovery: Recovery) => unknown): Promise<void> {
     const recover = async (): Promise<void> => {
-      const date = CellContext.backstage(this.#ctx).clock.date();
+      const date = CellContext.runtimeOf(this.#ctx).clock.date();
       const recovery = await this.read();
       await restore(recovery);
       this.#freshness.confirm(date, recovery.changeCounts);
@@ -150,10 +150,10 @@ export class JournalWriter {
     if (unit.failure !== undefined) throw unit.failure;
     let time: number;
     try {
-      const { clock, entities } = CellContext.backstage(this.#ctx);
+      const { clock, extensions } = CellContext.runtimeOf(this.#ctx);
       time = clock.date();
       // The store would accept this write until the entity's new owner has written, and that owner would not see it.
-      if (entities.refs.lacksLease(this.#ctx.self.path)) {
+      if (extensions.get(Entities).refs.lacksLease(this.#ctx.self.path)) {
         throw new MemberLostError(`A write of ${this.name} was refused: its member has no lease`);
       }
     } catch (error) {

@@ -8,7 +8,7 @@ import {
   type Handler,
   type Tell,
   verbClass,
-} from '@corecast/core/seams';
+} from '@corecast/core/internal';
 import type { Recovery } from '../journal/journal.js';
 import type { StorageKind } from '../store/store.js';
 import { CommandInterceptor } from './command-interceptor.js';
@@ -86,7 +86,7 @@ export abstract class Persistent<State, Self> extends Actor<Self> {
 
   protected get reminders(): Reminders<Self> {
     const interceptor = this[INTERCEPTOR];
-    const { clock } = CellContext.backstage(this.ctx);
+    const { clock } = CellContext.runtimeOf(this.ctx);
     if (!this.#isEntity)
       throw new CorecastError('NOT_AN_ENTITY', `Only an entity has reminders, and ${this.ctx.self} is spawned`);
     const verb = (key: unknown, ms: number, repeat: Repeat): Tell<Self> => {

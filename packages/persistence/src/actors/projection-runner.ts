@@ -1,5 +1,5 @@
 import type { ActorContext } from '@corecast/core';
-import { type Backstage, type Cancel, CellContext, messageOf, PersistenceError } from '@corecast/core/seams';
+import { type Cancel, CellContext, messageOf, PersistenceError, type ThreadRuntime } from '@corecast/core/internal';
 import { EVENTS_COMMITTED } from '../journal/journal.js';
 import { retryDelayMs } from '../journal/retry.js';
 import { describeStream, type ProjectedEvent, type Statement } from '../store/store.js';
@@ -14,7 +14,7 @@ export class ProjectionRunner {
   /** Collects the projection's `sql` calls. Set only while `preStart` or `handle` runs. */
   statements: Statement[] | undefined;
   readonly #ctx: ActorContext;
-  readonly #runtime: Backstage;
+  readonly #runtime: ThreadRuntime;
   readonly #name: string;
   readonly #types: readonly string[];
   readonly #handle: (event: ProjectedEvent) => unknown;
@@ -32,7 +32,7 @@ export class ProjectionRunner {
 
   constructor(ctx: ActorContext, name: string, types: readonly string[], handle: (event: ProjectedEvent) => unknown) {
     this.#ctx = ctx;
-    this.#runtime = CellContext.backstage(ctx);
+    this.#runtime = CellContext.runtimeOf(ctx);
     this.#name = name;
     this.#types = types;
     this.#handle = handle;
@@ -49,7 +49,7 @@ export class ProjectionRunner {
   readonly #wake = (): void => {
     if (this.#state === 'reading') this.#state = 'read-again';
     // Events that remain at shutdown are read after the next start.
-    if (this.#state !== 'idle' || this.#runtime.timersOff || this.#ctx.signal.aborted) return;
+    if (this.#state !== 'idle' || this.#runtime.table.timersOff || this.#ctx.signal.aborted) return;
     this.#state = 'scheduled';
     this.#cancelTimer?.();
     this.#ctx.pipe(Promise.resolve(), () => this.#runPage());
@@ -110,7 +110,7 @@ export class ProjectionRunner {
     let handled: ProjectedEvent | undefined;
     try {
       for (const event of events) {
-        if (this.#ctx.signal.aborted || this.#runtime.timersOff) return Infinity;
+        if (this.#ctx.signal.aborted || this.#runtime.table.timersOff) return Infinity;
         if (event.position <= this.#offsets!.get(event.type)!) continue;
         statements.push(await this.#project(event));
         handled = event;

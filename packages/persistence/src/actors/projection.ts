@@ -1,5 +1,5 @@
 import { Actor, type ActorContext, CorecastError } from '@corecast/core';
-import { type Around, checkTypeName, declareBase, type HOOKS } from '@corecast/core/seams';
+import { type Around, checkTypeName, declareBase, type HOOKS } from '@corecast/core/internal';
 import type { SqlValue } from '../store/store.js';
 import { userStatement } from '../store/user-sql.js';
 import { EventSourced } from './event-sourced.js';

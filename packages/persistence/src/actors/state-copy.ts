@@ -2,7 +2,7 @@
  * Copies states, so that neither two actors nor an actor's state and its draft share an object that `apply` may change.
  */
 import { types } from 'node:util';
-import { ActorRef, formatFieldPath } from '@corecast/core/seams';
+import { ActorRef, formatFieldPath } from '@corecast/core/internal';
 import { decodeValue, encodeExactly } from '../store/value-codec.js';
 
 /** Wraps a state, which may itself be undefined. */

@@ -1,4 +1,4 @@
-import { kindOf } from '@corecast/core/seams';
+import { kindOf } from '@corecast/core/internal';
 
 /**
  * Detects and undoes the changes that handlers make to `this.state`. A handler that does not read the state costs

@@ -1,5 +1,5 @@
 /** Decodes stored events and states, and upcasts those that an older version of the class wrote. */
-import { checkTypeName, isThenable, messageOf, PersistenceError } from '@corecast/core/seams';
+import { checkTypeName, isThenable, messageOf, PersistenceError } from '@corecast/core/internal';
 import { describeStream, type StoredEvent, type StoredValue, type Stream } from '../store/store.js';
 import { decodeValue } from '../store/value-codec.js';
 

@@ -6,7 +6,7 @@
  * may still be in transit.
  */
 import { type ActorContext, CorecastError, type Ref } from '@corecast/core';
-import { CellContext } from '@corecast/core/seams';
+import { CellContext, Entities, Envelope, PING } from '@corecast/core/internal';
 import { describeStream, type Stream, streamKey } from '../store/store.js';
 
 export class IdRegistry {
@@ -49,7 +49,7 @@ export class IdRegistry {
     const candidates =
       owner !== undefined && owner.path === spawned?.path ? [] : [owner, spawned && this.#entityOf(stream)];
     for (const candidate of candidates) {
-      if (candidate === undefined || !(await CellContext.isAlive(this.#ctx, candidate))) continue;
+      if (candidate === undefined || !(await isAlive(this.#ctx, candidate))) continue;
       throw new CorecastError(
         'DUPLICATE_NAME',
         `${describeStream(stream)} is already live as ${candidate.path}, and two actors cannot share a persistenceId. ` +
@@ -64,11 +64,17 @@ export class IdRegistry {
 
   #entityOf({ type, id }: Stream): Ref | undefined {
     try {
-      return CellContext.backstage(this.#ctx).entities.refs.named(type, id);
+      return CellContext.runtimeOf(this.#ctx).extensions.get(Entities).refs.named(type, id);
     } catch (error) {
       // The id is too long for an entity.
       if (error instanceof RangeError) return undefined;
       throw error;
     }
   }
+}
+
+/** Whether the actor has yet to stop. It does not wait for the mailbox, and does not activate an entity. */
+function isAlive(ctx: object, ref: Ref): Promise<boolean> {
+  const runtime = CellContext.runtimeOf(ctx);
+  return runtime.asks.send(new Envelope(runtime.checkRef(ref, 'isAlive').address, PING, [])).then(Boolean, () => false);
 }

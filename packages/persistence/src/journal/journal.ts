@@ -1,5 +1,5 @@
 import { Actor, type ActorContext, type Detached, type Ref, resource } from '@corecast/core';
-import { CellContext, messageOf, SERVICE } from '@corecast/core/seams';
+import { CellContext, Entities, messageOf, SERVICE } from '@corecast/core/internal';
 import { JOURNAL_MODULE } from '../journal-module.js';
 import { SqliteStore } from '../store/sqlite-store.js';
 import type * as store from '../store/store.js';
@@ -44,7 +44,7 @@ export class Journal extends Actor<Journal> {
   static typeName = 'journal';
   static [SERVICE] = 'journal-dispatcher';
 
-  readonly #runtime = CellContext.backstage(this.ctx);
+  readonly #runtime = CellContext.runtimeOf(this.ctx);
   readonly #log = CellContext.runtimeLog(this.ctx);
   readonly #connection = new StoreConnection(this.ctx, this.#runtime, (message) => this.#log.warn(message));
   readonly #externalChanges = new ExternalChanges(this.#connection);
@@ -189,7 +189,7 @@ export class Journal extends Actor<Journal> {
 
   /** An entity type that the journal sees for the first time may have stored messages waiting. */
   #noteType(type: string): void {
-    if (this.#knownTypes.has(type) || !this.#runtime.entities.refs.typeNames.includes(type)) return;
+    if (this.#knownTypes.has(type) || !this.#runtime.extensions.get(Entities).refs.typeNames.includes(type)) return;
     this.#knownTypes.add(type);
     this.#relay.rescan();
   }

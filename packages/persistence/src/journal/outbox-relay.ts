@@ -1,5 +1,5 @@
 import type { Log, Ref } from '@corecast/core';
-import { type Backstage, type Cancel, messageOf } from '@corecast/core/seams';
+import { type Cancel, Entities, messageOf, type ThreadRuntime } from '@corecast/core/internal';
 import {
   type Commit,
   compareDue,
@@ -31,7 +31,7 @@ type RecipientRef = Ref<Record<string, (receipt: Receipt) => unknown>>;
  */
 export class OutboxRelay {
   readonly #connection: StoreConnection;
-  readonly #runtime: Backstage;
+  readonly #runtime: ThreadRuntime;
   readonly #log: Log;
   readonly #unknownTypes: UnknownTypeReporter;
   readonly #windows = new SendWindows((skipped) => this.#rewind({ ...skipped, number: skipped.number - 1 }));
@@ -49,7 +49,7 @@ export class OutboxRelay {
   #cancelTimer: Cancel | undefined;
   #failedScans = 0;
 
-  constructor(connection: StoreConnection, runtime: Backstage, log: Log) {
+  constructor(connection: StoreConnection, runtime: ThreadRuntime, log: Log) {
     this.#connection = connection;
     this.#runtime = runtime;
     this.#log = log;
@@ -94,7 +94,7 @@ export class OutboxRelay {
 
   /** Messages that remain at shutdown are sent after the next start. */
   get #isActive(): boolean {
-    return this.#state !== 'stopped' && !this.#runtime.timersOff;
+    return this.#state !== 'stopped' && !this.#runtime.table.timersOff;
   }
 
   async #runScan(): Promise<void> {
@@ -113,7 +113,7 @@ export class OutboxRelay {
 
   /** Returns the delay until the next scan. */
   async #sendDue(): Promise<number> {
-    const { clock, entities, settings } = this.#runtime;
+    const { clock, extensions, settings } = this.#runtime;
     this.#sendReady();
     this.#applyRewind();
     if (this.#windows.full) return this.#windows.waitMs;
@@ -121,7 +121,7 @@ export class OutboxRelay {
     this.#finishedDuringRead.clear();
     const [messages, pollMs] = await this.#connection.use(async (store) => {
       if (store.shared && this.#pollIfDue()) await this.#unknownTypes.report(store);
-      const due = await store.dueMessages(entities.refs.typeNames, limit, this.#cursor);
+      const due = await store.dueMessages(extensions.get(Entities).refs.typeNames, limit, this.#cursor);
       return [due, store.shared ? settings.persistence.pollMs : Infinity] as const;
     });
     this.#failedScans = 0;
@@ -172,11 +172,11 @@ export class OutboxRelay {
     const { number, type, id, method } = message;
     let retryAt: number | undefined;
     try {
-      const recipient = this.#runtime.entities.refs.named(type, id) as object as RecipientRef;
+      const recipient = this.#runtime.extensions.get(Entities).refs.named(type, id) as object as RecipientRef;
       const answer = await recipient.ask[method]!(new Receipt(number, method));
       if (answer !== HANDLED) throw new TypeError('Its class is not a persistent one');
     } catch (error) {
-      if (!this.#runtime.timersOff) retryAt = await this.#postpone(message, error);
+      if (!this.#runtime.table.timersOff) retryAt = await this.#postpone(message, error);
     }
     // The rewind and `finished` share a synchronous step, so the scan that follows does not skip the message as in
     // flight.
@@ -211,12 +211,12 @@ const GRACE_INTERVALS = 2;
 
 /** Logs each type whose stored messages are overdue because this system knows no class for it. */
 class UnknownTypeReporter {
-  readonly #runtime: Backstage;
+  readonly #runtime: ThreadRuntime;
   readonly #log: Log;
   readonly #startedAt: number;
   readonly #reported = new Set<string>();
 
-  constructor(runtime: Backstage, log: Log) {
+  constructor(runtime: ThreadRuntime, log: Log) {
     this.#runtime = runtime;
     this.#log = log;
     this.#startedAt = runtime.clock.now();
@@ -224,11 +224,14 @@ class UnknownTypeReporter {
 
   /** Reads every overdue message, so it runs only with the polls that rewind to the start. */
   async report(store: Store): Promise<void> {
-    const { clock, entities, settings } = this.#runtime;
+    const { clock, extensions, settings } = this.#runtime;
     const { pollMs } = settings.persistence;
     if (clock.now() < this.#startedAt + GRACE_INTERVALS * pollMs) return;
     const overdueSince = Math.floor(clock.date() - GRACE_INTERVALS * pollMs);
-    for (const type of await store.otherTypesDue([...entities.refs.typeNames, ...this.#reported], overdueSince)) {
+    for (const type of await store.otherTypesDue(
+      [...extensions.get(Entities).refs.typeNames, ...this.#reported],
+      overdueSince,
+    )) {
       this.#reported.add(type);
       this.#log.warn(
         { type },

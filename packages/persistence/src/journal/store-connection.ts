@@ -1,9 +1,9 @@
 import { type ActorContext, resource } from '@corecast/core';
-import { type Backstage, messageOf, PersistenceError, RestartHistory } from '@corecast/core/seams';
+import { Entities, messageOf, PersistenceError, RestartHistory, type ThreadRuntime } from '@corecast/core/internal';
 import { JOURNAL_MODULE } from '../journal-module.js';
 import { openStore } from '../store/open-store.js';
 import type { Store, Warn } from '../store/store.js';
-import { retryBackoffOf, sleep } from './retry.js';
+import { sleep } from './retry.js';
 
 /** The test kit provides its own store through this resource. */
 export const substituteStore = resource<Store | undefined>(JOURNAL_MODULE, 'substituteStore', {
@@ -13,7 +13,7 @@ export const substituteStore = resource<Store | undefined>(JOURNAL_MODULE, 'subs
 /** Opens the store on first use. It turns every failure into a `PersistenceError`, and starts a backoff after one. */
 export class StoreConnection {
   readonly #ctx: Pick<ActorContext, 'use'>;
-  readonly #runtime: Backstage;
+  readonly #runtime: ThreadRuntime;
   readonly #warn: Warn;
   readonly #failures = new RestartHistory();
   #opening: Promise<Store> | undefined;
@@ -24,7 +24,7 @@ export class StoreConnection {
   #closed = false;
   #retryAt = -Infinity;
 
-  constructor(ctx: Pick<ActorContext, 'use'>, runtime: Backstage, warn: Warn) {
+  constructor(ctx: Pick<ActorContext, 'use'>, runtime: ThreadRuntime, warn: Warn) {
     this.#warn = warn;
     this.#ctx = ctx;
     this.#runtime = runtime;
@@ -59,9 +59,12 @@ export class StoreConnection {
   }
 
   async #checkCluster(): Promise<void> {
-    this.#clusterCheck ??= this.#runtime.entities.refs.checkStore()?.finally(() => {
-      this.#clusterCheck = undefined;
-    });
+    this.#clusterCheck ??= this.#runtime.extensions
+      .get(Entities)
+      .refs.checkStore()
+      ?.finally(() => {
+        this.#clusterCheck = undefined;
+      });
     await this.#clusterCheck;
     this.#clusterChecked = true;
   }
@@ -80,7 +83,8 @@ export class StoreConnection {
     const runtime = this.#runtime;
     const now = runtime.clock.now();
     if (now >= this.#retryAt)
-      this.#retryAt = now + this.#failures.nextDelayMs(now, retryBackoffOf(runtime), runtime.random());
+      this.#retryAt =
+        now + this.#failures.nextDelayMs(now, runtime.settings.persistence.retryBackoff, runtime.random());
   }
 }
 

@@ -1,4 +1,4 @@
-import { PersistenceError } from '@corecast/core/seams';
+import { PersistenceError } from '@corecast/core/internal';
 import type * as store from './store.js';
 import { compareDue, EARLIEST_POSITION, firstPage, streamKey } from './store.js';
 

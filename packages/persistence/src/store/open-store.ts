@@ -1,4 +1,4 @@
-import { PersistenceError, type PersistenceSettings } from '@corecast/core/seams';
+import { PersistenceError, type PersistenceSettings } from '@corecast/core/internal';
 import { PostgresStore } from './postgres-store.js';
 import { runQuery, sqliteLabel } from './sqlite-statements.js';
 import { SqliteStore } from './sqlite-store.js';

@@ -7,7 +7,7 @@
  *   were created before this rule have no token, and may have been used through any path.
  * - The current schema comes from `"$user"` in the path, and the tables belong to that user.
  */
-import { PersistenceError } from '@corecast/core/seams';
+import { PersistenceError } from '@corecast/core/internal';
 import type pg from 'pg';
 import { checkFormat, createTablesSql, READ_FORMAT } from './schema.js';
 import { READ_TOKEN, tokenParams, UPSERT_SNAPSHOT } from './sql-store.js';

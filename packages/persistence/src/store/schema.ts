@@ -1,7 +1,7 @@
 /** The tables and their keys, as docs/stored-format.md describes them. Any change to them is a new format. */
 
 import { createHash } from 'node:crypto';
-import { PersistenceError } from '@corecast/core/seams';
+import { PersistenceError } from '@corecast/core/internal';
 
 export const FORMAT = 1;
 

@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import { PersistenceError } from '@corecast/core/seams';
+import { PersistenceError, RecentMap } from '@corecast/core/internal';
 import type Sqlite from 'better-sqlite3';
 import { checkFormat, createTablesSql, idColumns, READ_FORMAT, storedKey } from './schema.js';
 import { SqlStore, secondaryStatements, type TransactionStep } from './sql-store.js';
@@ -48,7 +48,7 @@ export class SqliteStore extends SqlStore {
   readonly #connect: (options: Sqlite.Options) => Sqlite.Database;
   readonly #timeoutMs: number;
   readonly #warn: Warn;
-  readonly #prepared = new Map<string, Sqlite.Statement>();
+  readonly #prepared = new RecentMap<string, Sqlite.Statement>(MAX_PREPARED);
   #database: Sqlite.Database | undefined;
   /**
    * The last connection to close checkpoints and deletes the log, unless it is read-only. Closing this one last
@@ -207,7 +207,6 @@ export class SqliteStore extends SqlStore {
   #prepare(sql: string): Sqlite.Statement {
     let statement = this.#prepared.get(sql);
     if (statement === undefined) {
-      if (this.#prepared.size === MAX_PREPARED) this.#prepared.clear();
       statement = this.#database!.prepare(sql);
       this.#prepared.set(sql, statement);
     }

@@ -2,7 +2,7 @@
  * Checks on the SQL that a program passes to `query` and `sql`. It runs on the journal's connections and in its
  * transactions.
  */
-import { messageOf, PersistenceError } from '@corecast/core/seams';
+import { messageOf, PersistenceError } from '@corecast/core/internal';
 import type { SqlValue, Statement } from './store.js';
 
 /**

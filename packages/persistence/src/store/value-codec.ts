@@ -4,7 +4,7 @@
  */
 import { types } from 'node:util';
 import { SerializationError } from '@corecast/core';
-import { formatFieldPath, kindOf } from '@corecast/core/seams';
+import { formatFieldPath, kindOf } from '@corecast/core/internal';
 
 /** These limits are far above real use, and low enough for any database and for the stack. */
 const MAX_CHARS = 16 * 1024 * 1024;

@@ -1,19 +1,16 @@
 import { isArrayBuffer, isSharedArrayBuffer } from 'node:util/types';
 import { checkAttached, checkMovable, type Transferable } from '../values/transfer.js';
-import { Unsendable } from '../values/unsendable.js';
 import type { Packet } from './packet.js';
 
 /** What one message sends beside its bytes. The list is added to the packet only once nothing can be refused any more. */
 export class Attachments {
   takesLargeViews = false;
-  #leavesProcess = false;
   #first = 0;
   #indexes: Map<object, number> | undefined;
 
   begin(packet: Packet): void {
     this.#first = packet.attachments.length;
     this.takesLargeViews = packet.attachesLargeViews;
-    this.#leavesProcess = packet.leavesProcess;
   }
 
   /** Shared memory is always attached. Anything else is attached only if `transfer` has listed it. */
@@ -21,18 +18,8 @@ export class Attachments {
     return isSharedArrayBuffer(item) ? this.add(item) : this.#indexes?.get(item);
   }
 
-  /** For what `transfer` lists. To another process a buffer goes in the frame, and so counts towards its size. */
-  move(item: Transferable): void {
-    if (!(this.#leavesProcess && isArrayBuffer(item))) this.add(item);
-  }
-
   /** Shared memory is shared, and anything else is moved. */
   add(item: Transferable): number {
-    if (this.#leavesProcess) {
-      throw new Unsendable(
-        `${isSharedArrayBuffer(item) ? 'shared memory' : 'a port'} cannot be sent to another member`,
-      );
-    }
     this.#indexes ??= new Map();
     const index = this.#indexes.get(item) ?? this.#first + this.#indexes.size;
     this.#indexes.set(item, index);

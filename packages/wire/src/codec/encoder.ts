@@ -275,7 +275,7 @@ export class Encoder implements ValueWriter<Checkpoint> {
     if (!this.#portsMove && !isArrayBuffer(item)) {
       throw new Unsendable('a port can move only once, but a restart needs these values again; send it in a message');
     }
-    this.#attachments.move(item);
+    this.#attachments.add(item);
   }
 
   attachment(item: object): boolean {

@@ -22,9 +22,6 @@ export class Packet {
   /** Whether a large view is better copied once and attached, than copied into the frame and out again. */
   attachesLargeViews = false;
 
-  /** Whether the frame is for another process, which shares no memory and can take no port. */
-  leavesProcess = false;
-
   /** The length, plus the size of the buffers that the packet moves. */
   get totalBytes(): number {
     return this.length + movedBytes(this.attachments);

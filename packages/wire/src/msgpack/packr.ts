@@ -12,15 +12,21 @@ const INITIAL_BYTES = 8192;
 /** A buffer that has packed more than this is not kept for the next message. */
 const RETAINED_BYTES = 512 * 1024;
 
-let loaded: { packr: Msgpackr.Packr; resetBuffer: number } | undefined;
+let loaded: { packr: Msgpackr.Packr; inPlace: Msgpackr.Packr; packMode: number; input: Buffer } | undefined;
 
 /** Loads msgpackr at the first use, so that a thread without a cluster or a recording never pays for it. */
 function load(): NonNullable<typeof loaded> {
-  const { Packr, addExtension, RESET_BUFFER_MODE } = requirePrivately<typeof Msgpackr>('msgpackr/index-no-eval');
+  const { Packr, addExtension, RESET_BUFFER_MODE, REUSE_BUFFER_MODE } =
+    requirePrivately<typeof Msgpackr>('msgpackr/index-no-eval');
   // Type 0 is `undefined`.
   for (let type = 1; type <= 0xff; type++) addExtension({ type, unpack: refuseExtension });
-  const packr = new Packr({ useRecords: false, mapsAsObjects: false, copyBuffers: true });
-  return { packr, resetBuffer: RESET_BUFFER_MODE };
+  const options = { useRecords: false, mapsAsObjects: false };
+  return {
+    packr: new Packr({ ...options, copyBuffers: true }),
+    inPlace: new Packr(options),
+    packMode: RESET_BUFFER_MODE | REUSE_BUFFER_MODE,
+    input: Buffer.allocUnsafeSlow(INITIAL_BYTES),
+  };
 }
 
 /** Evaluates a module anew, and leaves the module cache as it was. */
@@ -44,7 +50,9 @@ function refuseExtension(): never {
 /** The result is a copy, since msgpackr writes the next message over this one. */
 export function pack(node: unknown): Buffer {
   loaded ??= load();
-  const bytes = Buffer.from(loaded.packr.pack(node, loaded.resetBuffer));
+  const output = loaded.packr.pack(node, loaded.packMode) as Buffer & { start: number; end: number };
+  const bytes = Buffer.allocUnsafe(output.end - output.start);
+  output.copy(bytes, 0, output.start, output.end);
   if (bytes.length > RETAINED_BYTES) loaded.packr.useBuffer(Buffer.allocUnsafeSlow(INITIAL_BYTES));
   return bytes;
 }
@@ -55,10 +63,27 @@ export function pack(node: unknown): Buffer {
  */
 export function unpack(bytes: Uint8Array): unknown {
   loaded ??= load();
-  // msgpackr adds a field to the view that it is given, so it gets a new one.
-  const view = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+  const { packr, input } = loaded;
+  if (bytes.length === 0 || bytes.length > input.length) return read(packr, newView(bytes), bytes.length);
+  // msgpackr makes a DataView for each buffer that it has not seen, which costs more than copying a small message.
+  input.set(bytes);
+  return read(packr, input, bytes.length);
+}
+
+/** Like `unpack`, but each Buffer in the result is a view of `bytes`. */
+export function unpackInPlace(bytes: Uint8Array): unknown {
+  loaded ??= load();
+  return read(loaded.inPlace, newView(bytes), bytes.length);
+}
+
+/** msgpackr adds a field to the view that it is given, so it never gets the caller's. */
+function newView({ buffer, byteOffset, byteLength }: Uint8Array): Buffer {
+  return Buffer.from(buffer, byteOffset, byteLength);
+}
+
+function read(packr: Msgpackr.Packr, source: Buffer, length: number): unknown {
   try {
-    return loaded.packr.unpack(view);
+    return packr.unpack(source, length);
   } catch (cause) {
     throw new MalformedMessage('it is not one whole MessagePack value', { cause });
   }

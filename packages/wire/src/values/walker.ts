@@ -1,5 +1,5 @@
 import { isArrayBuffer } from 'node:util/types';
-import { WRAPPERS } from './builtins.js';
+import { BUFFER, WRAPPERS } from './builtins.js';
 import { encodeInstance, isSelfCoding, sendableClassOf } from './classes.js';
 import { errorClassesOf, errorKeys } from './errors.js';
 import { checkNoFields, checkNoSymbolKeys, checkViewHasNoFields, type Fields, isDense } from './fields.js';
@@ -134,7 +134,11 @@ export class ValueWalker {
     const { room } = out;
     out.room = UNMETERED;
     out.beginRef(form.length);
-    for (let i = 0; i < form.length; i++) this.#value(form[i], undefined, -FORM_DEPTH);
+    for (const part of form) {
+      // The host's own bytes need none of the checks that the program's do.
+      if (part instanceof Buffer) out.view(BUFFER, part);
+      else this.#value(part, undefined, -FORM_DEPTH);
+    }
     out.end();
     out.room = room;
   }

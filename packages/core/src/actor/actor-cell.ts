@@ -1,0 +1,679 @@
+/**
+ * The lasting part of an actor: its mailbox, its children, and the state machine that replaces its instance.
+ *
+ *            turn             hook done             throws
+ *   new ───────────► starting ─────────► running ───────────► failed ──┐
+ *    ▲                  │                  ▲ ▲      resume      │ ▲     │ restart (also from starting
+ *    │                  │                  │ └──────────────────┘ │     │ and running, for a sibling's
+ *    │                  └── hook throws ───┼──────────────────────┘     ▼ or the parent's sake)
+ *    └──────────── backoff ────────────────┴──────────────────────  restarting
+ *
+ *   any phase ── stop ──► stopping ──► closing ──► stopped
+ *
+ * Only a running cell takes messages. A signal changes the phase at once, but never calls the program's code on the
+ * signaller's stack. That happens in a later turn, or in the sequences `#retireInstance` and `#shutDown`.
+ */
+
+import type { Message } from '../api/actor.js';
+import type { Cancel } from '../base/clock.js';
+import { startFailure } from '../base/errors.js';
+import { isWithin } from '../base/path.js';
+import type { DispatcherSettings } from '../config/index.js';
+import type { Runnable } from '../dispatch/run-queue.js';
+import type { MailboxOwner } from '../mailbox/bounded-queue.js';
+import { admitAlone, Mailbox } from '../mailbox/mailbox.js';
+import { expiredError } from '../mailbox/overflow.js';
+import { type Address, pathOf, type ThreadId } from '../protocol/address.js';
+import type { Cause, ControlMessage, FailureOrigin, RestartDelay, Signal } from '../protocol/control.js';
+import type { Envelope } from '../protocol/envelope.js';
+import { FIND_CHILD, FLUSH, PING, READY, STOP_IN_TURN, TERMINATED } from '../protocol/method.js';
+import type { ActorMetrics, ChildSpec } from '../protocol/props.js';
+import type { Cell, CellDescription } from './cell.js';
+import { DeathWatch } from './death-watch.js';
+import { Incarnation, type IncarnationOwner } from './incarnation.js';
+import { PendingReplies } from './pending-replies.js';
+import { metricsOf, type RuntimeContext } from './runtime-context.js';
+import type { Child } from './supervision/child.js';
+import { Children, type Parent } from './supervision/children.js';
+import { OriginTracker } from './supervision/failure-origin.js';
+
+/** `closing` is the end of a stop, from when the children are stopped and no more can be spawned. */
+type Phase = 'new' | 'starting' | 'running' | 'failed' | 'restarting' | 'stopping' | 'closing' | 'stopped';
+
+/** Lets an extension follow the turns of a cell. */
+export interface CellHooks {
+  /** The cell has nothing that it can run. */
+  onIdle?(cell: ActorCell): void;
+  /** A message's turn has come. The hook may turn it into a dead letter. */
+  onDequeue?(cell: ActorCell, envelope: Envelope): void;
+  /** A message has become a dead letter before its turn. */
+  onDropped?(envelope: Envelope): void;
+  /** The cell has begun to stop. */
+  onStopping?(cell: ActorCell): void;
+  /** Is offered each message that the stop has overtaken. False leaves it to become a dead letter. */
+  adopt?(envelope: Envelope): boolean;
+  /** How many messages the extension holds for the actor. */
+  readonly backlog?: number;
+  /** Whether messages wait elsewhere that the actor could be given. */
+  readonly hasWork?: boolean;
+}
+
+/** Why a cell is not running. */
+interface FailureInfo {
+  /** The failure that waits for a decision, or that the restart or the stop is for. */
+  cause?: Cause | undefined;
+  message?: Message | undefined;
+  /** The child whose failure this is. */
+  escalatedBy?: Child | undefined;
+  /** Whether the parent has escalated this failure. */
+  escalated?: true;
+  /** Resolves when the old instance has ended. */
+  retired?: Promise<void>;
+  cancelBackoff?: Cancel;
+  /** Set during a backoff that the next message ends. */
+  onMessage?: (() => void) | undefined;
+}
+
+/** What most actors never have. They share one empty instance, and an actor gets its own at the first change. */
+class ColdState {
+  children: Children | undefined;
+  deathWatch: DeathWatch | undefined;
+  replies: PendingReplies | undefined;
+  hooks: CellHooks | undefined;
+  failure: FailureInfo | undefined;
+  origins: OriginTracker | undefined;
+  /** Whether an ancestor has failed. */
+  suspended = false;
+  /** The path of the topmost ancestor that waits for this actor to stop. */
+  stoppingAncestor: string | undefined;
+  restartSignals = 0;
+}
+
+const NO_COLD_STATE: Readonly<ColdState> = new ColdState();
+
+export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner, Parent {
+  readonly runtime: RuntimeContext;
+  readonly spec: ChildSpec;
+  readonly serial: number;
+  scheduled = false;
+  #phase: Phase = 'new';
+  #incarnation: Incarnation | undefined;
+  /** The one waiting message of an actor that has no mailbox. A second message, or a special one, creates the mailbox. */
+  #onlyMessage: Envelope | undefined;
+  /** It is dropped again when it is empty, so that an idle actor stays small. */
+  #mailbox: Mailbox | undefined;
+  #address: Address | undefined;
+  #cold = NO_COLD_STATE;
+
+  /** @param restart given if the actor was lost with a thread, and starts as after a restart */
+  constructor(runtime: RuntimeContext, serial: number, spec: ChildSpec, restart?: Cause) {
+    this.runtime = runtime;
+    this.serial = serial;
+    this.spec = spec;
+    if (restart !== undefined) this.#ownCold().failure = { cause: restart };
+  }
+
+  get creator(): ThreadId {
+    return this.spec.props.creator;
+  }
+
+  get basePath(): string {
+    return this.spec.basePath;
+  }
+
+  get path(): string {
+    return pathOf(this.spec.basePath, this.serial);
+  }
+
+  get address(): Address {
+    this.#address ??= this.spec.addressAt(this.runtime.slot, this.serial);
+    return this.#address;
+  }
+
+  get dispatcher(): DispatcherSettings {
+    return this.spec.props.dispatcher;
+  }
+
+  get metrics(): ActorMetrics {
+    return metricsOf(this.runtime, this.spec.props);
+  }
+
+  isAt(address: Address): boolean {
+    return address.isVirtual ? address.basePath === this.basePath : address.is(this.creator, this.serial);
+  }
+
+  // Messages.
+
+  deliver(envelope: Envelope): void {
+    if (envelope.method === FIND_CHILD) {
+      envelope.resolve(this.#cold.children?.get(envelope.args[0] as string)?.ref);
+    } else if (envelope.method === PING) {
+      envelope.resolve(true);
+    } else if (envelope.method === READY) {
+      this.#answerReady(envelope);
+    } else if (this.#phase !== 'running' && this.#isStopping) {
+      this.runtime.reporter.undeliverable(envelope, this.#cold.failure?.cause?.error);
+    } else {
+      this.#enqueue(envelope);
+      if (this.#phase === 'restarting') this.#cold.failure!.onMessage?.();
+      this.schedule();
+    }
+  }
+
+  #enqueue(envelope: Envelope): void {
+    if (envelope.status === 'dead') return;
+    const isAlone = this.#onlyMessage === undefined && this.#mailbox === undefined;
+    if (isAlone && admitAlone(envelope, this.spec.props.mailbox, this.runtime.memory)) this.#onlyMessage = envelope;
+    else this.ensureMailbox().push(envelope);
+  }
+
+  #dequeue(): Envelope {
+    const only = this.#onlyMessage;
+    if (only === undefined) return this.#mailbox!.shift()!;
+    this.#onlyMessage = undefined;
+    only.release();
+    return only;
+  }
+
+  /** The message that is next, apart from the stash. */
+  get #first(): Envelope | undefined {
+    return this.#onlyMessage ?? this.#mailbox?.first;
+  }
+
+  schedule(): void {
+    this.runtime.queue.schedule(this);
+  }
+
+  get runnable(): boolean {
+    if (this.#phase !== 'running') return this.#phase === 'new';
+    if (this.#incarnation!.isBusy) return false;
+    const { children, suspended } = this.#cold;
+    if (children?.hasEscalation) return true;
+    return !suspended && (this.#onlyMessage?.isComplete ?? this.#mailbox?.hasNext ?? false);
+  }
+
+  /** Does one thing: starts the instance, takes on a child's failure, or handles a message. */
+  step(): void {
+    if (this.#phase === 'new') this.#startInstance(this.#cold.failure?.cause);
+    else if (this.#cold.children?.hasEscalation) this.#takeEscalation();
+    else this.#process(this.#dequeue());
+  }
+
+  /** Handles, on the caller's stack, what can be handled of the messages that are queued so far. */
+  runNow(): void {
+    if (this.#phase === 'new') this.step();
+    for (let left = this.#mailbox?.length ?? 1; left > 0 && this.runnable; left--) this.step();
+  }
+
+  becameIdle(): void {
+    if (this.#mailbox?.isBlank) this.#mailbox = undefined;
+    this.#cold.hooks?.onIdle?.(this);
+  }
+
+  #process(envelope: Envelope): void {
+    const { hooks, origins } = this.#cold;
+    hooks?.onDequeue?.(this, envelope);
+    if (envelope.status === 'dead' || this.#hasLapsed(envelope) || this.#mailbox?.stashIfDue(envelope)) return;
+    if (envelope.headers !== undefined && this.#sheds(envelope)) return;
+    if (envelope.method.isSystem && this.#handleSystemMessage(envelope)) return;
+    origins?.begins(envelope);
+    this.#incarnation!.handle(envelope);
+  }
+
+  /** Makes a dead letter of a message that an earlier instance sent itself, or whose `ttl` has passed. */
+  #hasLapsed(envelope: Envelope): boolean {
+    const { self, headers } = envelope;
+    if (self === undefined && headers === undefined) return false;
+    const { reporter, clock } = this.runtime;
+    if (self !== undefined && self.instance !== this.#incarnation) {
+      reporter.deadLetter(envelope, 'restarted');
+    } else if (headers !== undefined && headers.expiresAt !== Infinity && clock.now() > headers.expiresAt) {
+      reporter.deadLetter(envelope, 'expired', envelope.awaited && expiredError(envelope));
+    }
+    return envelope.status === 'dead';
+  }
+
+  #sheds(envelope: Envelope): boolean {
+    if (envelope.headers!.deadline === Infinity) return false;
+    const { shedder, queue } = this.runtime;
+    const hasBacklog = this.queued > 0 || this.#cold.hooks?.hasWork === true;
+    return !shedder.admits(this, envelope, hasBacklog ? 'actor' : queue.contended ? 'thread' : undefined);
+  }
+
+  /** False means that the message is for the instance. */
+  #handleSystemMessage(envelope: Envelope): boolean {
+    if (envelope.method === STOP_IN_TURN) this.#stop(undefined, false);
+    else if (envelope.method === FLUSH) envelope.resolve(undefined);
+    else return envelope.method === TERMINATED && !this.#cold.deathWatch?.takeNotice(envelope);
+    return true;
+  }
+
+  withdraw(envelope: Envelope): void {
+    this.dropped(envelope);
+    if (this.#onlyMessage === envelope) this.#onlyMessage = undefined;
+    this.#mailbox?.withdraw(envelope);
+    if (envelope.headers !== undefined) this.runtime.shedder.givenUp(this, envelope);
+    this.schedule();
+  }
+
+  dropped(envelope: Envelope): void {
+    this.#cold.hooks?.onDropped?.(envelope);
+  }
+
+  /** A queued request makes progress whenever its queue moves. A queue that only waits for the thread's turn is moving. */
+  lastProgress(envelope: Envelope): number {
+    if (envelope.status !== 'queued' || this.#mailbox?.isStashed(envelope)) return envelope.since ?? -Infinity;
+    if (this.runnable) return this.runtime.clock.now();
+    const [awaitingSince, pausedSince] = [this.#incarnation?.pendingCall?.since, this.#first?.since];
+    return (this.#phase === 'running' ? (awaitingSince ?? pausedSince) : (pausedSince ?? awaitingSince)) ?? -Infinity;
+  }
+
+  /** The time is kept on the next message, so that an actor that keeps failing before it does not seem to move. */
+  #recordPause(): void {
+    const first = this.#first;
+    if (first !== undefined) first.since ??= this.runtime.clock.now();
+  }
+
+  setStashedMethods(methods: ReadonlySet<string>): void {
+    this.ensureMailbox().setStashedMethods(methods);
+    this.schedule();
+  }
+
+  detach(request: Envelope, promise: PromiseLike<unknown>): void {
+    this.#ensureReplies().detach(request, promise, () => this.schedule());
+  }
+
+  // Signals.
+
+  signal(signal: Signal, payload: unknown, fromSlot: number): void {
+    switch (signal.kind) {
+      case 'stop':
+        this.#stop(payload === undefined ? undefined : { error: payload }, fromSlot === this.spec.props.parent?.slot);
+        break;
+      case 'restart':
+        this.#ownCold().restartSignals++;
+        this.#restart(payload, signal);
+        break;
+      case 'resume':
+        this.#resume();
+        break;
+      case 'escalated':
+        if (this.#phase === 'failed') this.#cold.failure!.escalated = true;
+        this.#refuseReadyIfBroken();
+        break;
+      case 'suspend':
+        this.#setSuspended(signal.suspended);
+        break;
+      case 'ancestorStopping':
+        this.#ancestorStopping(signal.path);
+        break;
+      case 'watch':
+        this.ensureDeathWatch().addWatcher(fromSlot);
+        break;
+    }
+  }
+
+  #setSuspended(suspended: boolean): void {
+    if (suspended) this.#recordPause();
+    this.#ownCold().suspended = suspended;
+    this.schedule();
+    const { children } = this.#cold;
+    if (children === undefined) return;
+    // Deferred, so that a deep tree does not make a deep stack.
+    this.runtime.queue.defer(() => {
+      if (this.#phase === 'running' || this.#phase === 'starting') children.setSuspended(this.#cold.suspended);
+    });
+  }
+
+  #ancestorStopping(path: string): void {
+    const { stoppingAncestor } = this.#cold;
+    if (stoppingAncestor !== undefined && isWithin(path, stoppingAncestor)) return;
+    this.#ownCold().stoppingAncestor = path;
+    this.runtime.queue.defer(() => {
+      if (this.#incarnation?.isBusy) this.runtime.asks.giveUpDeadlocked();
+      this.#cold.children?.ancestorStopping(path);
+    });
+  }
+
+  isAwaitedBy(address: Address): boolean {
+    const { stoppingAncestor } = this.#cold;
+    // Once this actor has stopped, others may go on using the refs that it was given.
+    if (stoppingAncestor === undefined || this.#phase === 'stopped') return false;
+    const { runtime, path } = this;
+    return (
+      address.path !== path &&
+      runtime.descendsFrom(path, address.path) &&
+      runtime.descendsFrom(address.path, stoppingAncestor)
+    );
+  }
+
+  // Starting.
+
+  start(): void {
+    this.runtime.queue.scheduleStart(this, this.spec.props.depth);
+  }
+
+  /** For a cell that has had no turn yet. Its messages wait meanwhile. */
+  delayStart(ms: number): void {
+    this.#phase = 'restarting';
+    this.#ownCold().failure = {};
+    this.#startAfter(this.#cold.failure!, ms, false);
+  }
+
+  #startInstance(restart: Cause | undefined): void {
+    if (this.#phase === 'new') this.#phase = 'starting';
+    if (restart !== undefined) {
+      this.metrics.countRestart();
+      this.trackOrigins(new OriginTracker(this.failedMethod, this.queued > 0, false));
+    }
+    this.#mailbox?.setStashedMethods();
+    this.#incarnation = new Incarnation(this);
+    this.#incarnation.start(restart);
+  }
+
+  started(): void {
+    if (this.#phase === 'starting') {
+      this.#cold.children?.restartSurvivors(this.#cold.failure?.cause?.error);
+      this.#run();
+      // This is not left to the end of the turn, since whoever hears that the actor is ready counts on its being idle.
+      this.becameIdle();
+    }
+    this.#cold.replies?.started();
+  }
+
+  #run(): void {
+    this.#phase = 'running';
+    if (this.#cold.failure !== undefined) this.#ownCold().failure = undefined;
+    this.#resumeChildren();
+    this.#cold.children?.decideSoon();
+    this.schedule();
+  }
+
+  /** They stay suspended between two escalations, or n escalations would signal n children each. */
+  #resumeChildren(): void {
+    const { children, suspended } = this.#cold;
+    children?.setSuspended(suspended || children.hasEscalation);
+  }
+
+  #answerReady(request: Envelope): void {
+    if (this.#incarnation?.status === 'started') request.resolve(undefined);
+    else this.#ensureReplies().awaitStart(request);
+    if (this.#cold.failure?.escalated) this.#refuseReadyIfBroken();
+  }
+
+  /** `ready` is refused only once the parent has decided, so that the name is free by then if the decision is to stop. */
+  #refuseReadyIfBroken(): void {
+    if (this.#incarnation?.status === 'broken') this.#cold.replies?.startFailed(this.#cold.failure?.cause?.error);
+  }
+
+  // Failing.
+
+  startFailed(cause: unknown): void {
+    const error = startFailure(this.path, cause);
+    this.runtime.reporter.failure(this, error);
+    if (this.#phase === 'starting') this.#fail({ cause: { error } }, 'start');
+    else if (this.#phase === 'stopping') this.#ownCold().failure ??= { cause: { error } };
+  }
+
+  handlerFailed(error: unknown, message: Message): void {
+    this.runtime.reporter.failure(this, error, message.method);
+    if (this.#phase === 'running') this.#fail({ cause: { error }, message }, this.#cold.origins?.handlerFailed());
+  }
+
+  #takeEscalation(): void {
+    const child = this.#cold.children!.takeEscalation();
+    if (child === undefined) this.#resumeChildren();
+    else this.#fail({ cause: { error: child.error }, escalatedBy: child }, this.#cold.origins?.escalated(child.origin));
+  }
+
+  /** Suspends the actor and its descendants, and leaves the decision to the parent. */
+  #fail(failure: FailureInfo, origin: FailureOrigin = 'caller'): void {
+    this.#recordPause();
+    this.#phase = 'failed';
+    this.#ownCold().failure = failure;
+    this.#cold.children?.setSuspended(true);
+    const { creator, serial } = this;
+    this.#tellParent(
+      { kind: 'failed', creator, serial, restarts: this.#cold.restartSignals, origin },
+      failure.cause!.error,
+    );
+  }
+
+  #tellParent(message: ControlMessage, payload?: unknown): void {
+    const { parent } = this.spec.props;
+    if (parent !== undefined) this.runtime.peers.control(parent.slot, message, payload);
+  }
+
+  #resume(): void {
+    if (this.#phase !== 'failed') return;
+    const { escalatedBy } = this.#cold.failure!;
+    if (escalatedBy?.state === 'escalated') escalatedBy.resume();
+    this.#run();
+  }
+
+  // Restarting.
+
+  #restart(error: unknown, { delayMs, untilMessageMs = 0 }: RestartDelay): void {
+    if (this.#phase !== 'starting' && this.#phase !== 'running' && this.#phase !== 'failed') return;
+    this.#refuseReadyIfBroken();
+    // The hooks get the error as it was thrown here, and not the copy that has come back from the parent.
+    const cause = this.#phase === 'failed' ? this.#cold.failure!.cause! : { error };
+    const failure: FailureInfo = { cause, message: this.#cold.failure?.message };
+    this.#recordPause();
+    this.#phase = 'restarting';
+    this.#ownCold().failure = failure;
+    this.#cold.origins?.inputArrived();
+    failure.retired = new Promise((resolve) => {
+      this.#runSequence(async () => {
+        await this.#retireInstance(cause.error, failure.message);
+        // Messages that wait with an extension or with surviving children could not end the delay.
+        const untilMessage = untilMessageMs > 0 && this.queued === 0 && !this.#cold.hooks && !this.#cold.children?.size;
+        if (this.#phase === 'restarting')
+          this.#startAfter(failure, untilMessage ? untilMessageMs : delayMs, untilMessage);
+        resolve();
+      });
+    });
+  }
+
+  /** Ends the old instance. The children are looked up anew after each step, since the program may spawn at any of them. */
+  async #retireInstance(error: unknown, message: Message | undefined): Promise<void> {
+    const incarnation = this.#incarnation!;
+    await this.#windDown(incarnation);
+    this.children?.setSuspended(true);
+    if (incarnation.status === 'started') await incarnation.preRestart(error, message);
+    // With no `preRestart` to say otherwise, the children stop: the next instance will want their names.
+    if (incarnation.status !== 'started') await this.stopChildrenForRestart();
+    incarnation.end();
+
+    const { children } = this;
+    for (const child of children ?? []) if (child.state === 'stopping') child.ancestorStopping(this.path);
+    await children?.whenStopped();
+    children?.markSurvivors();
+  }
+
+  async stopChildrenForRestart(): Promise<void> {
+    const { children, deathWatch } = this.#cold;
+    for (const child of children ?? []) {
+      deathWatch?.unwatch(child.address);
+      child.ancestorStopping(this.path);
+      child.stop();
+    }
+    await children?.whenStopped();
+  }
+
+  /** @param untilMessage whether a message ends the delay */
+  #startAfter(failure: FailureInfo, ms: number, untilMessage: boolean): void {
+    const endDelay = (): void => {
+      failure.cancelBackoff?.();
+      this.#phase = 'new';
+      this.schedule();
+    };
+    if (untilMessage) failure.onMessage = endDelay;
+    if (ms > 0) failure.cancelBackoff = this.runtime.clock.after(ms, endDelay);
+    else endDelay();
+  }
+
+  // Stopping.
+
+  #stop(cause: Cause | undefined, parentKnows: boolean): void {
+    if (this.#isStopping) return;
+    if (!parentKnows) this.#tellParent({ kind: 'stopping', creator: this.creator, serial: this.serial });
+    const { failure: earlier, hooks } = this.#cold;
+    const failure = this.#phase === 'failed' ? { cause: earlier!.cause } : cause && { cause };
+    if (failure !== earlier) this.#ownCold().failure = failure;
+    earlier?.cancelBackoff?.();
+    this.#phase = 'stopping';
+    hooks?.onStopping?.(this);
+    const overtaken = this.#onlyMessage || this.#mailbox ? this.ensureMailbox().drain() : [];
+    for (const envelope of overtaken) if (!hooks?.adopt?.(envelope)) this.deliver(envelope);
+    this.#runSequence(() => this.#shutDown(earlier));
+  }
+
+  /** It awaits only what is in progress, so an actor with nothing to wait for stops in one go. */
+  async #shutDown(earlier: FailureInfo | undefined): Promise<void> {
+    // An actor that is stopped right after its spawn still starts, so that its hooks do not depend on timing.
+    if (this.#incarnation === undefined) this.#startInstance(earlier?.cause);
+    if (earlier?.retired) await earlier.retired;
+    const incarnation = this.#incarnation!;
+    const handlerEnded = this.#windDown(incarnation);
+    if (handlerEnded) await handlerEnded;
+
+    if (this.#phase === 'stopping') this.#phase = 'closing';
+    this.children?.stopAll();
+    const childrenStopped = this.children?.whenStopped();
+    if (childrenStopped) await childrenStopped;
+    const hookEnded = incarnation.status === 'started' && incarnation.postStop();
+    if (hookEnded) await hookEnded;
+    incarnation.end();
+
+    // It may have been killed meanwhile.
+    if (this.#phase !== 'closing') return;
+    const cause = this.#cold.failure?.cause?.error;
+    this.#phase = 'stopped';
+    this.runtime.cellStopped(this, cause);
+    this.#cold.replies?.close(cause);
+    this.#cold.deathWatch?.close(cause);
+  }
+
+  #windDown(incarnation: Incarnation): Promise<void> | undefined {
+    // The handler in progress may be awaiting a child.
+    if (incarnation.isBusy) this.children?.setSuspended(false);
+    return incarnation.windDown();
+  }
+
+  /** Runs the steps on a stack of their own, and keeps the thread from counting as idle until they are done. */
+  #runSequence(steps: () => Promise<void>): void {
+    this.runtime.queue.defer(() => {
+      if (this.#phase === 'stopped') return;
+      const done = steps();
+      if ((this.#phase as Phase) !== 'stopped') this.runtime.queue.trackAsync(done);
+    });
+  }
+
+  kill(): void {
+    this.#phase = 'stopped';
+    this.#incarnation?.drop();
+  }
+
+  // The cell's state, for its children, its context and extensions.
+
+  get #isStopping(): boolean {
+    return this.#phase === 'stopping' || !this.canSpawn;
+  }
+
+  get canSpawn(): boolean {
+    return this.#phase !== 'closing' && this.#phase !== 'stopped';
+  }
+
+  get isRestarting(): boolean {
+    return this.#phase === 'restarting';
+  }
+
+  /** Whether it could take a message at once, and has none. */
+  get isIdle(): boolean {
+    if (this.#phase !== 'running' || this.#cold.suspended || this.#incarnation!.isBusy) return false;
+    return this.#first === undefined && !this.runnable;
+  }
+
+  /** Whether detached work, a piped promise or a stream is in progress. */
+  get hasBackgroundWork(): boolean {
+    return this.#cold.replies?.hasDetached || this.#incarnation?.hasBackgroundWork === true;
+  }
+
+  get queued(): number {
+    return (this.#onlyMessage ? 1 : (this.#mailbox?.size ?? 0)) + (this.#cold.hooks?.backlog ?? 0);
+  }
+
+  get decider(): Incarnation | undefined {
+    return this.#phase !== 'failed' && this.#incarnation?.canSupervise ? this.#incarnation : undefined;
+  }
+
+  /** The method whose failure has yet to be dealt with. */
+  get failedMethod(): string | undefined {
+    return this.#cold.failure?.message?.method;
+  }
+
+  describe(): CellDescription {
+    return {
+      state: this.#state,
+      handling: this.#incarnation?.pendingCall?.method.name,
+      children: this.children?.size ?? 0,
+    };
+  }
+
+  get #state(): string {
+    if (this.#phase === 'new') return 'starting';
+    if (this.#phase !== 'running') return this.#isStopping ? 'stopping' : this.#phase;
+    if (this.#cold.suspended) return 'held';
+    return this.#incarnation!.isBusy || this.runnable ? 'busy' : 'idle';
+  }
+
+  // The parts that are created when they are first needed. A getter never creates one.
+
+  get mailbox(): Mailbox | undefined {
+    return this.#mailbox;
+  }
+
+  ensureMailbox(): Mailbox {
+    this.#mailbox ??= new Mailbox(this, this.runtime.memory, this.#onlyMessage);
+    this.#onlyMessage = undefined;
+    return this.#mailbox;
+  }
+
+  get children(): Children | undefined {
+    return this.#cold.children;
+  }
+
+  ensureChildren(): Children {
+    this.#ownCold().children ??= new Children(this);
+    return this.#cold.children!;
+  }
+
+  ensureDeathWatch(): DeathWatch {
+    this.#ownCold().deathWatch ??= new DeathWatch(this.runtime, this, (notice) => this.#cold.origins?.mark(notice));
+    return this.#cold.deathWatch!;
+  }
+
+  /** Defined for an instance that replaces a failed one. */
+  get origins(): OriginTracker | undefined {
+    return this.#cold.origins;
+  }
+
+  trackOrigins(tracker: OriginTracker): void {
+    this.#ownCold().origins = tracker;
+  }
+
+  setHooks(hooks: CellHooks | undefined): void {
+    this.#ownCold().hooks = hooks;
+  }
+
+  #ensureReplies(): PendingReplies {
+    this.#ownCold().replies ??= new PendingReplies(this.runtime);
+    return this.#cold.replies!;
+  }
+
+  #ownCold(): ColdState {
+    if (this.#cold === NO_COLD_STATE) this.#cold = new ColdState();
+    return this.#cold;
+  }
+}

@@ -1,0 +1,121 @@
+/** The base of corecast's errors. Messages may be reworded; `code` never changes. */
+export class CorecastError extends Error {
+  override name = 'CorecastError';
+  readonly code: string;
+
+  constructor(code: string, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+export interface RejectionOptions<Details> extends ErrorOptions {
+  code?: string;
+  details?: Details;
+}
+
+/** A business answer such as "insufficient funds". It rejects the ask, and the actor has not failed. */
+export class Rejection<Details = unknown> extends CorecastError {
+  override name = 'Rejection';
+  readonly details: Details | undefined;
+
+  constructor(message: string, options: RejectionOptions<Details> = {}) {
+    super(options.code ?? 'REJECTED', message, options);
+    this.details = options.details;
+  }
+}
+
+/** An error whose code is declared by its class. */
+abstract class FixedCodeError extends CorecastError {
+  constructor(message: string, options?: ErrorOptions) {
+    super('', message, options);
+  }
+}
+
+export class AskTimeoutError extends FixedCodeError {
+  override name = 'AskTimeoutError';
+  override readonly code: string = 'ASK_TIMEOUT';
+}
+
+/** The actor, or its whole system, has stopped. If a failure stopped it, that is the `cause`. */
+export class ActorStoppedError extends FixedCodeError {
+  override name = 'ActorStoppedError';
+  override readonly code: string = 'ACTOR_STOPPED';
+}
+
+/** The actor could not be loaded, constructed or started. What went wrong is the `cause`. */
+export class ActorInitError extends FixedCodeError {
+  override name = 'ActorInitError';
+  override readonly code: string = 'ACTOR_INIT';
+}
+
+/** The actor's thread died. A message that was on its way may or may not have been handled. */
+export class ThreadLostError extends FixedCodeError {
+  override name = 'ThreadLostError';
+  override readonly code: string = 'THREAD_LOST';
+}
+
+/** The actor's member of the cluster has left or is lost. To a supervisor that is as if its thread had died. */
+export class MemberLostError extends ThreadLostError {
+  override name = 'MemberLostError';
+  override readonly code = 'MEMBER_LOST';
+}
+
+/** A mailbox, a stash or a pool's queue had no room for the message. */
+export class MailboxFullError extends FixedCodeError {
+  override name = 'MailboxFullError';
+  override readonly code: string = 'MAILBOX_FULL';
+}
+
+/** A configured limit, on threads or on unsent messages, has been reached. */
+export class OverloadedError extends FixedCodeError {
+  override name = 'OverloadedError';
+  override readonly code: string = 'OVERLOADED';
+}
+
+/** A value cannot travel between actors. */
+export class SerializationError extends FixedCodeError {
+  override name = 'SerializationError';
+  override readonly code: string = 'SERIALIZATION';
+}
+
+/**
+ * The store could not do what a persistent actor asked. Its `code` is one of
+ * - `STORE_FAILED`: it could not be reached, read or written. A write may or may not have been stored
+ * - `STORE_CONFLICT`: another writer has changed the same actor's state, and nothing was stored
+ * - `STORE_UNREADABLE`: what is stored cannot be decoded, or comes from a newer program
+ * - `STORE_BAD_SQL`: it refused a statement of the program's own
+ */
+export class PersistenceError extends CorecastError {
+  override name = 'PersistenceError';
+}
+
+/** What a thrown value says, for use in another error's message. Anything can be thrown, so this never throws. */
+export function messageOf(thrown: unknown): string {
+  try {
+    return String(thrown instanceof Error ? thrown.message : thrown);
+  } catch {
+    return 'a value that cannot be printed';
+  }
+}
+
+export function stoppedError(path: string, method: string, cause: unknown): ActorStoppedError {
+  const what = `${path} has stopped, and cannot answer ${method}()`;
+  if (cause === undefined) return new ActorStoppedError(what);
+  return new ActorStoppedError(`${what}: ${messageOf(cause)}`, { cause });
+}
+
+export function startFailure(path: string, cause: unknown): ActorInitError {
+  return new ActorInitError(`${path} could not start: ${messageOf(cause)}`, { cause });
+}
+
+export function decodeFailure(what: string, cause: unknown): SerializationError {
+  return new SerializationError(`${what} could not be decoded: ${messageOf(cause)}`, { cause });
+}
+
+export function backlogError(path: string, limitBytes: number): OverloadedError {
+  return new OverloadedError(
+    `Cannot send to ${path}: this thread holds over ${limitBytes} bytes that other threads have yet to take. ` +
+      'Send with push, or raise corecast.wire.overflow-limit',
+  );
+}

@@ -1,0 +1,28 @@
+import type { OptionsWithArgs, SpawnOptions } from '../../api/context.js';
+import type { Ref } from '../../api/ref.js';
+import type { SpawnArgs, Spawnable, SpawnedBy } from '../../api/spawnable.js';
+import type { RouterName } from '../../config/index.js';
+import type { ServiceKey } from '../receptionist/api.js';
+
+export interface PoolOptions extends Omit<SpawnOptions, 'member'> {
+  /** The number of routees. Left out, the dispatcher's number of threads. */
+  readonly size?: number | undefined;
+  /** How messages are shared out. Left out, `balancing`: each goes to the first routee that is free. */
+  readonly router?: RouterName | undefined;
+  /** With this many messages waiting, an ask rejects with `MailboxFullError`, a tell is dropped and a push waits. */
+  readonly maxQueue?: number | undefined;
+}
+
+export interface GroupOptions extends Pick<SpawnOptions, 'name'> {
+  /** Left out, `round-robin`. */
+  readonly router?: Exclude<RouterName, 'balancing'> | undefined;
+}
+
+declare module '../../api/context.js' {
+  interface ActorScope {
+    /** Creates several actors of one class, spread over the dispatcher's threads, behind one ref. */
+    pool<C extends Spawnable>(type: C, ...options: OptionsWithArgs<PoolOptions, SpawnArgs<C>>): Ref<SpawnedBy<C>>;
+    /** One ref for actors that exist already: the given ones, or those that are registered under a key at the time. */
+    group<P>(routees: readonly Ref<P>[] | ServiceKey<P>, options?: GroupOptions): Ref<P>;
+  }
+}

@@ -1,0 +1,40 @@
+/** What travels with the ref to a pool or a group, so that each thread can route by itself. */
+
+import { childPath } from '../../base/path.js';
+import type { RouterName } from '../../config/index.js';
+import type { ActorRef } from '../../messaging/actor-ref.js';
+import { Address } from '../../protocol/address.js';
+
+export const ROUTING = 'routing';
+
+export const ROUTER_HAS_NO_THREAD = 'that is a router, which has no one thread';
+
+export interface PoolPlan {
+  readonly kind: 'pool';
+  readonly router: RouterName;
+  /** The class of the routees, to which the pool's dead letters are charged. */
+  readonly className: string;
+  /** The slot of each routee. The routees have the serials right after their pool's, so their addresses need no more. */
+  readonly slots: readonly number[];
+  /** A balancing pool's messages wait in this queue. Another pool has one only to count them, for `maxQueue`. */
+  readonly queue: SharedArrayBuffer | undefined;
+  readonly maxQueue: number;
+  readonly pushLimit: number;
+  readonly pushLimitBytes: number;
+  readonly pushTimeoutMs: number;
+}
+
+export interface GroupPlan {
+  readonly kind: 'group';
+  readonly router: Exclude<RouterName, 'balancing'>;
+  /** One word that is set when the group stops, so that a thread that has yet to hear of the stop sends nothing on. */
+  readonly stopped: SharedArrayBuffer;
+  readonly routees:
+    | { readonly refs: readonly ActorRef[] }
+    | { readonly service: string }
+    | { readonly paths: readonly string[] };
+}
+
+export function routeeAddress(pool: Address, index: number, slot: number): Address {
+  return new Address(slot, pool.creator, pool.serial + 1 + index, childPath(pool.path, `$${index + 1}`));
+}

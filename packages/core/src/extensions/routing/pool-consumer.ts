@@ -1,0 +1,173 @@
+import type { SharedQueue } from '@corecast/wire';
+import type { ActorCell, CellHooks } from '../../actor/actor-cell.js';
+import type { DispatcherSettings } from '../../config/index.js';
+import type { Runnable } from '../../dispatch/run-queue.js';
+import type { Address } from '../../protocol/address.js';
+import type { Envelope } from '../../protocol/envelope.js';
+import type { Props } from '../../protocol/props.js';
+import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
+import { isThreadAlive } from './forwarding.js';
+import type { QueueFrames } from './queue-frames.js';
+import type { RouterState } from './router-states.js';
+
+/** A guess: soon enough that few messages are refused for a count that is too high, and rare enough to cost nothing. */
+const RECHECK_MS = 5;
+
+/**
+ * Takes a pool's messages from the shared queue for its routees on one thread. It takes turns like an actor, and takes a
+ * message only at the moment when a routee can begin on it, so that none waits here that another thread could be handling.
+ */
+export class PoolConsumer implements Runnable, CellHooks, RouterState {
+  scheduled = false;
+  readonly drained = true;
+  readonly dispatcher: DispatcherSettings;
+  readonly #runtime: ThreadRuntime;
+  readonly #pool: Address;
+  readonly #queue: SharedQueue;
+  readonly #frames: QueueFrames;
+  /** This thread's index among those that run the pool's routees. */
+  readonly #host: number;
+  readonly #onEmpty: () => void;
+  /** The longest idle comes first. One that has been restarted since is removed when its turn comes. */
+  readonly #idle = new Set<ActorCell>();
+  #routees = 0;
+  #recheckDue = false;
+
+  /** @param onEmpty is called when its last routee begins to stop */
+  constructor(
+    runtime: ThreadRuntime,
+    routeeProps: Props,
+    queue: SharedQueue,
+    frames: QueueFrames,
+    onEmpty: () => void,
+  ) {
+    this.dispatcher = routeeProps.dispatcher;
+    this.#runtime = runtime;
+    this.#pool = routeeProps.parent!;
+    this.#queue = queue;
+    this.#frames = frames;
+    this.#host = queue.hostSlots.indexOf(runtime.slot);
+    this.#onEmpty = onEmpty;
+    this.#forgetDeadProducersSoon();
+    queue.setIdle(this.#host, 0);
+  }
+
+  add(routee: ActorCell): void {
+    routee.setHooks(this);
+    this.#routees++;
+  }
+
+  // Its own turns.
+
+  get runnable(): boolean {
+    return this.#idle.size > 0 && this.#queue.hasWork && !this.#queue.closed;
+  }
+
+  step(): void {
+    const routee = this.#idle.values().next().value!;
+    const frame = routee.isIdle ? this.#frames.take(this.#queue) : undefined;
+    if (frame !== undefined || !routee.isIdle) this.#markBusy(routee);
+    this.#queue.offerRoom();
+    if (frame === undefined) return;
+    routee.deliver(this.#frames.envelopeOf(frame, routee.address));
+    routee.runNow();
+  }
+
+  becameIdle(): void {
+    if (this.#idle.size === 0) return;
+    // A thread that was slow to hear of the death of this one's predecessor may have cleared the count.
+    this.#queue.setIdle(this.#host, this.#idle.size);
+    if (this.#idle.size === this.#routees) this.#writeOffAssigned();
+    this.#queue.wantWork(this.#host, true);
+    if (this.runnable) this.poll();
+  }
+
+  poll(): void {
+    this.#runtime.queue.schedule(this);
+  }
+
+  // Its routees' turns.
+
+  onIdle(routee: ActorCell): void {
+    if (!routee.isIdle) {
+      this.#markBusy(routee);
+    } else if (!this.#idle.has(routee)) {
+      this.#queue.setIdle(this.#host, this.#idle.add(routee).size);
+      this.#queue.offerRoom();
+      this.poll();
+    }
+  }
+
+  onDequeue(routee: ActorCell, envelope: Envelope): void {
+    this.#markBusy(routee);
+    this.onDropped(envelope);
+    // Senders read the word beside the thread's record, so writing that each time would cost them a cache miss.
+    this.#queue.recordStart(this.#host, this.#runtime.recordActive(1));
+  }
+
+  /** An assigned message no longer counts towards `maxQueue`. */
+  onDropped({ headers }: Envelope): void {
+    if (!headers?.counted) return;
+    headers.counted = false;
+    this.#unassign(1);
+  }
+
+  onStopping(routee: ActorCell): void {
+    this.#markBusy(routee);
+    routee.setHooks(undefined);
+    if (--this.#routees === 0) this.#onEmpty();
+  }
+
+  get hasWork(): boolean {
+    return this.#queue.hasWork;
+  }
+
+  /** This thread may be about to compute for long, so the other threads are woken for what is left. */
+  #markBusy(routee: ActorCell): void {
+    if (!this.#idle.delete(routee)) return;
+    this.#queue.setIdle(this.#host, this.#idle.size);
+    if (this.#idle.size === 0) this.#queue.wantWork(this.#host, false);
+    if (this.#queue.hasWork) this.#queue.offerWork();
+  }
+
+  // Counts that a lost message or a lost thread has left behind.
+
+  threadLost(slot: number): void {
+    const host = this.#queue.hostSlots.indexOf(slot);
+    if (host >= 0) this.#queue.setIdle(host, 0);
+    // The replacement may have counted its idle routees already, and must do so again.
+    this.#queue.alarmHost(slot);
+    this.#forgetDeadProducersSoon();
+    if (slot !== this.#pool.slot) return;
+    // The pool has gone with its thread, and so may the senders of what waits.
+    this.#queue.close();
+    this.#runtime.queue.defer(() => this.#frames.refuseAll(this.#queue, this.#pool, undefined));
+  }
+
+  /** It is deferred, since topology events cannot be read in the middle of a frame. */
+  #forgetDeadProducersSoon(): void {
+    this.#runtime.queue.defer(() => this.#queue.forgetDeadProducers((thread) => isThreadAlive(this.#runtime, thread)));
+  }
+
+  /** What is still assigned while every routee is idle was dropped on its way, or lost with this thread's predecessor. */
+  #writeOffAssigned(): void {
+    const assigned = this.#queue.assigned(this.#host);
+    if (assigned === 0 || ![...this.#idle].every((routee) => routee.isIdle)) return;
+    if (this.#runtime.peers.poller.drained) {
+      this.#unassign(assigned);
+      return;
+    }
+    if (this.#recheckDue) return;
+    // What is unread may be for other actors, and then nothing else would give this consumer another turn.
+    this.#recheckDue = true;
+    this.#runtime.clock.after(RECHECK_MS, () => {
+      this.#recheckDue = false;
+      this.poll();
+    });
+  }
+
+  #unassign(messages: number): void {
+    this.#queue.unassign(this.#host, messages);
+    this.#queue.offerRoom();
+  }
+}

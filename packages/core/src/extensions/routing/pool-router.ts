@@ -1,0 +1,108 @@
+import type { SharedQueue } from '@corecast/wire';
+import type { RefRoute } from '../../messaging/ref-route.js';
+import type { Address } from '../../protocol/address.js';
+import type { Envelope } from '../../protocol/envelope.js';
+import type { ExtensionData } from '../../protocol/extension-data.js';
+import { FLUSH } from '../../protocol/method.js';
+import type { Route } from '../../protocol/peer.js';
+import { stopActor } from '../../runtime/lifecycle.js';
+import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
+import type { Routee } from './forwarding.js';
+import { type PoolPlan, ROUTER_HAS_NO_THREAD, ROUTING, routeeAddress } from './plan.js';
+import { type Pool, PoolProducer } from './pool-producer.js';
+import type { QueueFrames } from './queue-frames.js';
+import type { RouterStates } from './router-states.js';
+import { RoutingLogic } from './routing-logic.js';
+
+/** A pool, as one thread sends to it. */
+export class PoolRouter implements RefRoute, Pool {
+  readonly descriptor: ExtensionData<PoolPlan>;
+  readonly whyNotNear = ROUTER_HAS_NO_THREAD;
+  readonly address: Address;
+  readonly plan: PoolPlan;
+  readonly routees: readonly Address[];
+  readonly queue: SharedQueue | undefined;
+  readonly #runtime: ThreadRuntime;
+  readonly #states: RouterStates;
+  readonly #frames: QueueFrames;
+  /** Undefined for a balancing pool. */
+  readonly #logic: RoutingLogic | undefined;
+  #targets: Routee[] | undefined;
+  #producer: PoolProducer | undefined;
+
+  constructor(
+    runtime: ThreadRuntime,
+    address: Address,
+    plan: PoolPlan,
+    queue: SharedQueue | undefined,
+    states: RouterStates,
+    frames: QueueFrames,
+  ) {
+    this.descriptor = { extension: ROUTING, data: plan };
+    this.address = address;
+    this.plan = plan;
+    this.routees = plan.slots.map((slot, index) => routeeAddress(address, index, slot));
+    this.queue = queue;
+    this.#runtime = runtime;
+    this.#states = states;
+    this.#frames = frames;
+    this.#logic = plan.router === 'balancing' ? undefined : new RoutingLogic(runtime, plan.router, this.routees);
+  }
+
+  send(envelope: Envelope): void {
+    // The producer compares this by identity.
+    envelope.to = this.address;
+    if (this.#logic === undefined) {
+      this.#ensureProducer()!.send(envelope);
+      return;
+    }
+    this.#targets ??= this.routees.map((address) => ({ address, route: this.#ensureProducer() }));
+    this.#logic.send(envelope, this.#targets);
+  }
+
+  cancel(askId: number): void {
+    (this.#logic ?? this.#producer)?.cancel(askId);
+  }
+
+  credit(askId: number, items: number): void {
+    this.#producer?.credit(askId, items);
+  }
+
+  lastProgress(askId: number): number | undefined {
+    return this.#logic === undefined ? this.#producer?.lastProgress(askId) : undefined;
+  }
+
+  /** The pool's messages wait with its routees, so those are drained and stopped from here. */
+  async stop(drain: boolean): Promise<void> {
+    if (drain) await this.#flush();
+    this.queue?.close();
+    for (const routee of this.routees) void stopActor(this.#runtime, routee);
+    await stopActor(this.#runtime, this.address);
+  }
+
+  /** Makes dead letters of what waits in the queue. It is deferred, since the news that leads to it comes in a frame. */
+  refuseQueued(cause: unknown): void {
+    this.#runtime.queue.defer(() => this.#ensureProducer()?.refuseAll(cause));
+  }
+
+  /** A flush goes through the queue, so that all is with a routee, and then one through each routee's mailbox. */
+  async #flush(): Promise<void> {
+    const flush = (to: Address, route?: Route): Promise<unknown> =>
+      this.#runtime.asks.request(to, FLUSH, [], { route }).catch(() => {});
+    if (this.#logic === undefined) await flush(this.address, this);
+    await Promise.all(this.routees.map((routee) => flush(routee)));
+  }
+
+  /** Undefined if the pool has no queue. */
+  #ensureProducer(): PoolProducer | undefined {
+    const { queue } = this;
+    if (this.#producer !== undefined || queue === undefined) return this.#producer;
+    const producer = new PoolProducer(this.#runtime, this, queue, this.#frames);
+    this.#producer = producer;
+    this.#states.addUntilStopped(this.address, producer, (cause) => {
+      queue.close();
+      this.refuseQueued(cause);
+    });
+    return producer;
+  }
+}

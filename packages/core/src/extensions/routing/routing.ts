@@ -1,0 +1,105 @@
+import { Doorbell, type Doorbells, type QueueThreads, SharedQueue } from '@corecast/wire';
+import { ActorCell } from '../../actor/actor-cell.js';
+import { RecentMap } from '../../base/recent-map.js';
+import { type Address, MAIN_SLOT } from '../../protocol/address.js';
+import type { Cause } from '../../protocol/control.js';
+import type { ChildSpec } from '../../protocol/props.js';
+import type { Extension } from '../../runtime/extension.js';
+import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
+import { GroupRouter } from './group-router.js';
+import { type GroupPlan, type PoolPlan, ROUTING } from './plan.js';
+import { PoolConsumer } from './pool-consumer.js';
+import { PoolRouter } from './pool-router.js';
+import { QueueFrames } from './queue-frames.js';
+import { RouterStates } from './router-states.js';
+
+/** A guess, far above the pools that one thread sends to. For a forgotten one the thread merely builds another router. */
+const CACHED_ROUTERS = 4096;
+
+/** Pools and groups, as an extension of one thread's kernel. */
+export class Routing implements Extension, QueueThreads {
+  readonly id = ROUTING;
+  readonly #runtime: ThreadRuntime;
+  readonly #frames: QueueFrames;
+  readonly #states: RouterStates;
+  readonly #doorbells: Doorbells;
+  readonly #doorbellsBySlot: Doorbell[] = [];
+  /** By id. A router keeps its place in the round and its segment, however often its ref arrives in a message. */
+  readonly #routers = new RecentMap<string, PoolRouter | GroupRouter>(CACHED_ROUTERS);
+  /** By the id of the pool. */
+  readonly #consumers = new Map<string, PoolConsumer>();
+
+  constructor(runtime: ThreadRuntime, doorbells: Doorbells) {
+    this.#runtime = runtime;
+    this.#frames = new QueueFrames(runtime);
+    this.#states = new RouterStates(runtime, ({ id }) => this.#routers.delete(id));
+    this.#doorbells = doorbells;
+  }
+
+  createRoute(plan: PoolPlan | GroupPlan, address: Address): PoolRouter | GroupRouter {
+    let router = this.#routers.get(address.id);
+    if (router === undefined) {
+      router =
+        plan.kind === 'group'
+          ? new GroupRouter(this.#runtime, address, plan, this.#states)
+          : new PoolRouter(
+              this.#runtime,
+              address,
+              plan,
+              plan.queue && new SharedQueue(plan.queue, this),
+              this.#states,
+              this.#frames,
+            );
+      this.#routers.set(address.id, router);
+    }
+    return router;
+  }
+
+  /** For a routee of a pool that has a shared queue. */
+  createCell(queue: SharedArrayBuffer, serial: number, spec: ChildSpec, restart: Cause | undefined): ActorCell {
+    const { id } = spec.props.parent!;
+    if (!this.#consumers.has(id)) {
+      const consumer = new PoolConsumer(this.#runtime, spec.props, new SharedQueue(queue, this), this.#frames, () => {
+        this.#consumers.delete(id);
+        this.#states.delete(consumer);
+      });
+      this.#consumers.set(id, consumer);
+      this.#states.add(consumer);
+    }
+    const routee = new ActorCell(this.#runtime, serial, spec, restart);
+    this.#consumers.get(id)!.add(routee);
+    return routee;
+  }
+
+  classNameAt({ id }: Pick<Address, 'id'>): string | undefined {
+    const router = this.#routers.get(id);
+    return router instanceof PoolRouter ? router.plan.className : undefined;
+  }
+
+  alarmRaised(): void {
+    for (const state of this.#states) state.poll?.();
+  }
+
+  threadLost(slot: number): void {
+    for (const state of this.#states) state.threadLost(slot);
+  }
+
+  get drained(): boolean {
+    return [...this.#states].every((state) => state.drained);
+  }
+
+  tableSizes(): Record<string, number> {
+    return { routers: this.#states.size };
+  }
+
+  // For shared queues.
+
+  alarm(slot: number): void {
+    this.#doorbellsBySlot[slot] ??= new Doorbell(this.#doorbells, slot);
+    this.#doorbellsBySlot[slot].alarm();
+  }
+
+  runsOnly(slot: number, routees: number): boolean {
+    return slot !== MAIN_SLOT && this.#runtime.table.load(slot) <= routees;
+  }
+}

@@ -1,0 +1,139 @@
+import { createSharedQueue } from '@corecast/wire';
+import type { ActorCell } from '../../actor/actor-cell.js';
+import { Actor } from '../../api/actor.js';
+import { checkCount, checkOptions } from '../../base/options.js';
+import {
+  type Deployment,
+  LARGEST_POOL,
+  type MailboxSettings,
+  ROUTER_NAMES,
+  type RouterName,
+} from '../../config/index.js';
+import type { ActorRef } from '../../messaging/actor-ref.js';
+import { classNameOf } from '../../protocol/props.js';
+import { SPAWN_OPTIONS, type WithArgs } from '../../runtime/lifecycle.js';
+import { createChild, SpawnRequest } from '../../runtime/spawn-request.js';
+import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
+import { serviceOf } from '../receptionist/api.js';
+import type { GroupOptions, PoolOptions } from './api.js';
+import type { GroupRouter } from './group-router.js';
+import { type GroupPlan, type PoolPlan, ROUTING } from './plan.js';
+import type { PoolRouter } from './pool-router.js';
+import { PoolSupervisor } from './pool-supervisor.js';
+import { Routing } from './routing.js';
+
+/** A larger message is assigned to a routee at the send. */
+const MAX_SEGMENT_BYTES = 1024 * 1024;
+
+const GROUP_ROUTERS = ROUTER_NAMES.filter((name) => name !== 'balancing');
+
+/** The parent of a pool's routees. It only supervises them: messages never pass through it. */
+const PoolActor = class Pool extends Actor {
+  /** The routees stay, and restart with the pool, since every ref to the pool holds their addresses. */
+  protected override preRestart(): void {}
+};
+
+/** Gives a group its path and its lifetime. */
+const GroupActor = class Group extends Actor {};
+
+export function spawnPool(
+  runtime: ThreadRuntime,
+  parent: ActorCell,
+  type: unknown,
+  options: WithArgs<PoolOptions>,
+): ActorRef {
+  checkOptions('pool', options, [...SPAWN_OPTIONS, 'size', 'router', 'maxQueue']);
+  const { placement, settings, extensions, childRegistry } = runtime;
+  const request = new SpawnRequest(runtime, parent, options.name);
+  const deployment = request.deployment('pool');
+  const { dispatcher, mailbox, nearSlot } = request.resolveOptions(options, deployment);
+  const { size, ...limits } = poolSettings(options, deployment, mailbox, dispatcher.threads);
+  const source = request.source(type, dispatcher);
+  const args = request.copyArgs(options.args);
+  request.checkAvailable();
+
+  const slots =
+    nearSlot === undefined
+      ? placement.placeApart(dispatcher, size)
+      : Array.from({ length: size }, () => placement.placeAt(nearSlot));
+  const segmentBytes = limits.router === 'balancing' ? Math.min(settings.wire.ringBytes, MAX_SEGMENT_BYTES) : 0;
+  const queue =
+    segmentBytes > 0 || limits.maxQueue !== Infinity ? createSharedQueue([...new Set(slots)], segmentBytes) : undefined;
+  const plan: PoolPlan = { kind: 'pool', ...limits, className: classNameOf(source, runtime.loader), slots, queue };
+  const ref = request.createHere(PoolActor, (address) => {
+    // The routees have the serials right after the pool's.
+    childRegistry.takeSerials(size);
+    return extensions.get(Routing).createRoute(plan, address);
+  });
+
+  const [pool, router] = [runtime.directory.find(ref.address) as ActorCell, ref.route as PoolRouter];
+  const supervisor = new PoolSupervisor(pool, router);
+  const children = pool.ensureChildren();
+  const props = children.propsFor({
+    source,
+    dispatcher,
+    mailbox,
+    createdBy: queue && { extension: ROUTING, data: queue },
+  });
+  pool.setHooks(supervisor);
+  children.replaceStopped = (routee, cause) => supervisor.replace(routee, cause);
+  for (const routee of router.routees) createChild(runtime, pool, props.childSpec(routee.path, args), routee);
+  return ref;
+}
+
+function poolSettings(
+  options: PoolOptions,
+  deployment: Deployment,
+  mailbox: MailboxSettings,
+  threads: number,
+): Omit<PoolPlan, 'kind' | 'className' | 'slots' | 'queue'> & { readonly size: number } {
+  checkRouter(options.router, ROUTER_NAMES);
+  checkCount("A pool's size", options.size, LARGEST_POOL);
+  checkCount('maxQueue', options.maxQueue, Infinity);
+  // The shared queue is first in, first out, and drops the newest message.
+  const canBalance = !mailbox.prioritized && mailbox.overflow !== 'drop-oldest';
+  // A message that is to wait for room does so in its sender's thread.
+  const capacity = mailbox.overflow === 'wait' ? Infinity : mailbox.capacity;
+  const router = deployment.router ?? options.router ?? (canBalance ? 'balancing' : 'round-robin');
+  const maxQueue = deployment.maxQueue ?? options.maxQueue ?? (router === 'balancing' ? capacity : Infinity);
+  return {
+    router,
+    size: deployment.size ?? options.size ?? threads,
+    maxQueue,
+    pushLimit: maxQueue === Infinity ? mailbox.pushLimit : maxQueue,
+    pushLimitBytes: mailbox.pushLimitBytes,
+    pushTimeoutMs: mailbox.pushTimeoutMs,
+  };
+}
+
+export function spawnGroup(
+  runtime: ThreadRuntime,
+  parent: ActorCell,
+  routees: unknown,
+  options: GroupOptions,
+): ActorRef {
+  checkOptions('group', options, ['name', 'router']);
+  const request = new SpawnRequest(runtime, parent, options.name);
+  const deployment = request.deployment('group');
+  checkRouter(options.router, GROUP_ROUTERS);
+  const given = Array.isArray(routees)
+    ? { refs: routees.map((ref) => runtime.checkRef(ref, 'group').withoutOptions()) }
+    : { service: serviceOf(routees, 'group takes an array of refs, or else it') };
+  const plan: GroupPlan = {
+    kind: 'group',
+    router: (deployment.router ?? options.router ?? 'round-robin') as GroupPlan['router'],
+    stopped: new SharedArrayBuffer(4),
+    routees: deployment.paths ? { paths: deployment.paths } : given,
+  };
+  request.checkAvailable();
+
+  const ref = request.createHere(GroupActor, (address) => runtime.extensions.get(Routing).createRoute(plan, address));
+  // `postStop` would come too late, since the group must take no message from when it begins to stop.
+  (runtime.directory.find(ref.address) as ActorCell).setHooks({ onStopping: () => (ref.route as GroupRouter).close() });
+  return ref;
+}
+
+function checkRouter(router: RouterName | undefined, names: readonly RouterName[]): void {
+  if (router === undefined || names.includes(router)) return;
+  throw new RangeError(`router must be one of ${names.join(', ')}, not ${JSON.stringify(router)}`);
+}

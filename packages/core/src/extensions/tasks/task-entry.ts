@@ -1,0 +1,46 @@
+/** The module that piscina runs on each task thread. */
+
+import { inEmptyContext } from '../../base/async-context.js';
+import { CorecastError } from '../../base/errors.js';
+import { forwardOutput } from '../../base/output.js';
+import { exportsOf, ImportLoader } from '../../loading/import-loader.js';
+import { displayPath, importModule } from '../../loading/import-module.js';
+import { sendRefusal } from '../../messaging/refusals.js';
+import { loadPiscina } from './piscina.js';
+import {
+  type EncodedMessage,
+  type Task,
+  TaskCodec,
+  type TaskResult,
+  type TaskWorkerData,
+  type ThreadSetup,
+} from './task-codec.js';
+
+const piscina = loadPiscina();
+const { module, entryUrl, limits }: TaskWorkerData = piscina.workerData;
+const codec = new TaskCodec(new ImportLoader(entryUrl), limits);
+let moduleExports: Record<string, unknown> | undefined;
+
+export default async function run(task: ThreadSetup | Task): Promise<unknown> {
+  if ('output' in task) return forwardOutput(task.output);
+  const result = await runTask(task).then(
+    (value): TaskResult => ({ threw: false, value }),
+    (error): TaskResult => ({ threw: true, value: codec.encode([codec.codec.thrown(error)]) }),
+  );
+  return piscina.move({ [piscina.transferableSymbol]: result.value.transfers, [piscina.valueSymbol]: result });
+}
+
+async function runTask({ name, args }: Task): Promise<EncodedMessage> {
+  moduleExports ??= exportsOf(await inEmptyContext(() => importModule(module)));
+  const task = Object.hasOwn(moduleExports, name) ? moduleExports[name] : undefined;
+  if (typeof task !== 'function') {
+    throw new CorecastError('UNKNOWN_METHOD', `${displayPath(module)} exports no function ${JSON.stringify(name)}`);
+  }
+  const values = await codec.decode(args, `The arguments of ${name}()`);
+  const result = await inEmptyContext(() => task(...values));
+  try {
+    return codec.encode([result]);
+  } catch (error) {
+    throw sendRefusal(`The task ${name}() cannot send its result`, 'reply', error);
+  }
+}

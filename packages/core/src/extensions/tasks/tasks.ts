@@ -1,0 +1,66 @@
+import type { ActorCell } from '../../actor/actor-cell.js';
+import { startFailure } from '../../base/errors.js';
+import { checkCount, checkOptions } from '../../base/options.js';
+import type { ActorRef } from '../../messaging/actor-ref.js';
+import { DirectRoute, type RefRoute } from '../../messaging/ref-route.js';
+import type { Address } from '../../protocol/address.js';
+import type { Extension } from '../../runtime/extension.js';
+import { stopActor } from '../../runtime/lifecycle.js';
+import { SpawnRequest } from '../../runtime/spawn-request.js';
+import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
+import type { TasksOptions } from './api.js';
+import { AWAIT_TASKS, defineTaskRunner } from './task-runner.js';
+
+const TASKS = 'tasks';
+
+/** Implements `tasks()`, as an extension of one thread's kernel. */
+export class Tasks implements Extension {
+  readonly id = TASKS;
+  readonly #runtime: ThreadRuntime;
+
+  constructor(runtime: ThreadRuntime) {
+    this.#runtime = runtime;
+  }
+
+  spawn(parent: ActorCell, moduleUrl: unknown, options: TasksOptions): ActorRef {
+    checkOptions('tasks', options, ['name', 'dispatcher', 'maxQueue']);
+    checkCount('maxQueue', options.maxQueue, Infinity);
+    const request = new SpawnRequest(this.#runtime, parent, options.name);
+    const deployment = request.deployment('tasks');
+    const dispatcher = request.dispatcher(deployment.dispatcher ?? options.dispatcher);
+    const maxQueue = deployment.maxQueue ?? options.maxQueue ?? Infinity;
+    let module: string;
+    try {
+      module = this.#runtime.loader.urlOf(moduleUrl, 'a task');
+    } catch (error) {
+      throw startFailure(request.path, error);
+    }
+    request.checkAvailable();
+    const { type, mailbox } = defineTaskRunner(this.#runtime, module, dispatcher, maxQueue);
+    return request.createHere(type, (address) => this.createRoute(undefined, address), mailbox);
+  }
+
+  createRoute(_: undefined, address: Address): RefRoute {
+    return new TasksRoute(this.#runtime, address);
+  }
+}
+
+/** A direct route to the task runner. Its asks have no timeout, and a draining stop waits for the running tasks. */
+class TasksRoute extends DirectRoute implements RefRoute {
+  readonly descriptor = { extension: TASKS, data: undefined };
+  readonly whyNotNear = 'that runs tasks, which have threads of their own';
+  readonly timeout = Infinity;
+  readonly #runtime: ThreadRuntime;
+  readonly #address: Address;
+
+  constructor(runtime: ThreadRuntime, address: Address) {
+    super(runtime.peers, address.slot);
+    this.#runtime = runtime;
+    this.#address = address;
+  }
+
+  async stop(drain: boolean): Promise<void> {
+    if (drain) await this.#runtime.asks.request(this.#address, AWAIT_TASKS).catch(() => {});
+    await stopActor(this.#runtime, this.#address);
+  }
+}

@@ -1,0 +1,157 @@
+/** What `system.stats()` gives. It is plain data, and survives JSON. Actors are named by path, and dates are as `Date.now()`. */
+import type { Activity, ThreadEvent } from '../../api/events.js';
+
+export interface Load {
+  /** The share of its life that a thread was busy, from 0 to 1; for a dispatcher, the mean of its threads. */
+  readonly utilization: number;
+  readonly busyMs: number;
+  readonly actors: number;
+  /** How many messages have been handled. */
+  readonly messages: number;
+  /** How many messages wait in mailboxes, or are on their way from other threads. */
+  readonly queued: number;
+  /** The bytes that the thread has sent and that wait for room in a ring. */
+  readonly overflowBytes: number;
+  readonly heapBytes: number;
+}
+
+export interface ThreadStats extends ThreadEvent, Load {
+  readonly heapLimitBytes: number;
+  /** The age of the figures for mailboxes, overflow and heap. It is 0 if the thread answered in time. */
+  readonly ageMs: number;
+  /** Set while the thread's event loop is blocked, as it has been for at least `ms`. */
+  readonly blocked: { readonly ms: number; readonly handlers: readonly Activity[] } | undefined;
+}
+
+/** `busyMs` and `messages` include those of threads that have ended. */
+export interface DispatcherStats extends Load {
+  readonly dispatcher: string;
+  readonly threads: number;
+  readonly threadsLost: number;
+}
+
+/** Estimated from samples, each of which represents the messages since the previous sample. */
+export interface Histogram {
+  readonly samples: number;
+  readonly count: number;
+  readonly sumMs: number;
+  readonly p50Ms: number;
+  readonly p99Ms: number;
+  /** The buckets are cumulative: each counts all durations up to its bound. */
+  readonly buckets: readonly { readonly upToMs: number; readonly count: number }[];
+}
+
+/** All but `actors` count from the system's start. */
+export interface ClassStats {
+  readonly className: string;
+  readonly actors: number;
+  readonly messages: number;
+  readonly failures: number;
+  readonly restarts: number;
+  readonly deadLetters: number;
+  /** The time from the send until the handler begins. */
+  readonly waiting: Histogram;
+  /** The time from the start of the handler until it has settled. */
+  readonly handling: Histogram;
+}
+
+export interface ActorStats {
+  readonly actor: string;
+  readonly className: string;
+  readonly thread: string;
+  /** `starting`, `idle`, `busy`, `held`, `failed`, `restarting` or `stopping`. Later releases may add more. */
+  readonly state: string;
+  /** The method whose promise the actor is awaiting. */
+  readonly handling: string | undefined;
+  /** Includes stashed messages and, for a pool, the messages in its shared queue. */
+  readonly queued: number;
+  /** Undefined if the mailbox is unbounded. */
+  readonly capacity: number | undefined;
+  readonly children: number;
+}
+
+/** The messages from one thread to another, since the younger of them started. Replies do not count. */
+export interface Traffic {
+  readonly from: string;
+  readonly to: string;
+  readonly messages: number;
+}
+
+/** One sender's messages to one method of one actor, over the last few seconds. Estimated from samples. */
+export interface Conversation {
+  /** Undefined if no actor sent them; or, without `context-propagation`, if one did so after an `await`. */
+  readonly sender: string | undefined;
+  readonly actor: string;
+  readonly method: string;
+  readonly perSecond: number;
+  /** The length of the chain of messages that led to these. Undefined without `context-propagation`. */
+  readonly hops: number | undefined;
+}
+
+export interface FailingActor {
+  readonly actor: string;
+  readonly className: string;
+  /** The number of failures within the last minute. */
+  readonly failures: number;
+  /** The date and text of the last failure. */
+  readonly at: number;
+  readonly error: string;
+}
+
+export interface RecentFailure {
+  readonly at: number;
+  readonly actor: string;
+  readonly className: string;
+  readonly method: string | undefined;
+  /** The error's name and message. */
+  readonly error: string;
+}
+
+export interface RecentDeadLetter {
+  readonly at: number;
+  readonly actor: string;
+  readonly className: string;
+  readonly method: string;
+  readonly reason: string;
+  /** Undefined without `context-propagation`. */
+  readonly sender: string | undefined;
+  /** How many equal dead letters this entry counts. `at` is the date of the last. */
+  readonly count: number;
+}
+
+export interface LocalStats {
+  readonly at: number;
+  /** The main thread, and then each worker that is running. */
+  readonly threads: readonly ThreadStats[];
+  readonly dispatchers: readonly DispatcherStats[];
+  /** Sorted by name. */
+  readonly classes: readonly ClassStats[];
+  readonly traffic: readonly Traffic[];
+  /** The 20 deepest mailboxes, the deepest first. */
+  readonly mailboxes: readonly ActorStats[];
+  /** The 20 busiest conversations, the busiest first. */
+  readonly conversations: readonly Conversation[];
+  /** The 20 actors that fail most, the worst first. */
+  readonly failing: readonly FailingActor[];
+  /** The last 50 of each, the newest first. */
+  readonly recentFailures: readonly RecentFailure[];
+  readonly recentDeadLetters: readonly RecentDeadLetter[];
+}
+
+/** Selects the children of the actor at a path, or the actors whose path or class contains a text, ignoring case. */
+export type TreeQuery = ({ readonly parent: string } | { readonly search: string }) & {
+  /** The `next` of the previous page. */
+  readonly after?: number | undefined;
+  readonly limit: number;
+};
+
+export interface TreePage {
+  /** In the order of spawning. `/user/entities` and each type below it are listed too, with the state `group`. */
+  readonly actors: readonly ActorStats[];
+  /** The number of actors on all pages. */
+  readonly total: number;
+  /** Undefined on the last page. */
+  readonly next: number | undefined;
+  /** The threads that did not answer, and whose actors are missing. */
+  readonly silent: readonly string[];
+}

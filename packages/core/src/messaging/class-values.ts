@@ -1,0 +1,74 @@
+import { ConfigError } from '@corecast/hocon';
+import { type Class, type CodecHost, Unsendable } from '@corecast/wire';
+import { markedName, secondCopyProblem, shareClass } from '../base/copies.js';
+import {
+  ActorInitError,
+  ActorStoppedError,
+  AskTimeoutError,
+  CorecastError,
+  MailboxFullError,
+  MemberLostError,
+  messageOf,
+  OverloadedError,
+  PersistenceError,
+  Rejection,
+  SerializationError,
+  ThreadLostError,
+} from '../base/errors.js';
+import type { ModuleLoader } from '../protocol/module-loader.js';
+
+/** The classes that every thread has without loading a module. */
+export const OWN_CLASSES = new Map<string, Class>(
+  Object.entries({
+    ActorInitError,
+    ActorStoppedError,
+    AskTimeoutError,
+    ConfigError,
+    CorecastError,
+    MailboxFullError,
+    MemberLostError,
+    OverloadedError,
+    PersistenceError,
+    Rejection,
+    SerializationError,
+    ThreadLostError,
+  }),
+);
+for (const [key, type] of OWN_CLASSES) shareClass(type, key);
+
+/** The key of one of corecast's errors, from this copy of corecast or another. */
+export function ownKeyOf(type: Class): string | undefined {
+  const name = markedName(type);
+  return name !== undefined && OWN_CLASSES.has(name) ? name : undefined;
+}
+
+/** Lets the codec send instances of corecast's errors and of classes that have a `module`. */
+export class ClassValues implements Pick<CodecHost, 'keyOf' | 'classFor' | 'load'> {
+  readonly #loader: ModuleLoader;
+
+  constructor(loader: ModuleLoader) {
+    this.#loader = loader;
+  }
+
+  keyOf(type: Class): string | undefined {
+    if (!Object.hasOwn(type, 'module')) {
+      const key = ownKeyOf(type);
+      const problem = key === undefined && markedName(type) !== undefined && secondCopyProblem(type.prototype);
+      if (problem) throw new Unsendable(`it is an instance of ${problem}`);
+      return key;
+    }
+    try {
+      return this.#loader.classKey(type);
+    } catch (error) {
+      throw new Unsendable(messageOf(error));
+    }
+  }
+
+  classFor(key: string): Class | undefined {
+    return OWN_CLASSES.get(key) ?? (this.#loader.known(key) as Class | undefined);
+  }
+
+  async load(key: string): Promise<void> {
+    await this.#loader.load(key);
+  }
+}

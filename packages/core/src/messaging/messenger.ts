@@ -1,0 +1,111 @@
+import type { SendOptions } from '../api/send-options.js';
+import type { Clock } from '../base/clock.js';
+import { CorecastError } from '../base/errors.js';
+import type { Settings } from '../config/index.js';
+import type { Address } from '../protocol/address.js';
+import { Envelope } from '../protocol/envelope.js';
+import { MessageHeaders } from '../protocol/headers.js';
+import { NO_INSTRUMENTATION } from '../protocol/instrumentation.js';
+import type { Method } from '../protocol/method.js';
+import type { Peers } from '../protocol/peer.js';
+import type { AskOptions, PendingAsks, Sender } from './pending-asks.js';
+import type { RefRoute } from './ref-route.js';
+import { consumeStream } from './stream-consumer.js';
+
+export interface RefOptions extends SendOptions {
+  readonly route?: RefRoute | undefined;
+  /** Sees each message just before it is sent. */
+  readonly onSend?: (envelope: Envelope) => void;
+}
+
+/** The four verbs of one thread's refs. Each puts the call into an envelope, and gives that to a route. */
+export class Messenger {
+  /** The same object for all refs of one system that can meet on a thread. */
+  readonly system: object;
+  /** The actor whose code is on the stack. It is unknown after an `await`. */
+  currentActor: Sender | undefined;
+  instrumentation = NO_INSTRUMENTATION;
+  readonly #peers: Peers;
+  readonly #asks: PendingAsks;
+  readonly #clock: Clock;
+  readonly #settings: Settings;
+
+  constructor(system: object, peers: Peers, asks: PendingAsks, clock: Clock, settings: Settings) {
+    this.system = system;
+    this.#peers = peers;
+    this.#asks = asks;
+    this.#clock = clock;
+    this.#settings = settings;
+  }
+
+  tell(to: Address, method: Method, args: unknown[], options: RefOptions | undefined): void {
+    const envelope = this.#envelope(to, method, args, options);
+    (options?.route ?? this.#peers.at(to.slot)).send(envelope);
+  }
+
+  ask(
+    to: Address,
+    method: Method,
+    args: unknown[],
+    options: RefOptions | undefined,
+    sender?: Sender,
+  ): Promise<unknown> {
+    if (this.currentActor?.isAt(to)) return Promise.reject(selfAskError(to, method));
+    const envelope = this.#envelope(to, method, args, options);
+    if (options?.timeout !== undefined && options.timeout !== Infinity) {
+      // The recipient learns of the deadline, so as not to begin on what it cannot finish in time.
+      envelope.headers ??= new MessageHeaders();
+      envelope.headers.timeoutMs = options.timeout;
+      envelope.headers.deadline = this.#clock.now() + options.timeout;
+    }
+    return this.#asks.send(envelope, options && askOptions(options), sender ?? this.currentActor);
+  }
+
+  /** Unless the ref has a timeout, only the mailbox's applies. */
+  push(to: Address, method: Method, args: unknown[], options: RefOptions = {}, sender?: Sender): Promise<unknown> {
+    const envelope = this.#envelope(to, method, args, options);
+    envelope.headers ??= new MessageHeaders();
+    envelope.headers.push = true;
+    return this.#asks.send(envelope, askOptions(options, Infinity), sender ?? this.currentActor);
+  }
+
+  stream(
+    to: Address,
+    method: Method,
+    args: unknown[],
+    options: RefOptions = {},
+    sender?: Sender,
+  ): AsyncIterable<unknown> {
+    if (this.currentActor?.isAt(to)) throw selfAskError(to, method);
+    const envelope = this.#envelope(to, method, args, options);
+    envelope.headers ??= new MessageHeaders();
+    envelope.headers.window = this.#settings.streamWindow;
+    envelope.headers.windowBytes = this.#settings.streamWindowBytes;
+    return consumeStream(this.#asks, envelope, askOptions(options), sender ?? this.currentActor);
+  }
+
+  #envelope(to: Address, method: Method, args: unknown[], options: RefOptions | undefined): Envelope {
+    const envelope = new Envelope(to, method, args, options && this.#headers(options));
+    options?.onSend?.(envelope);
+    if (this.instrumentation.shouldTrace(method)) this.instrumentation.trace(envelope);
+    return envelope;
+  }
+
+  #headers({ priority, ttl, hashKey }: RefOptions): MessageHeaders | undefined {
+    if (priority === undefined && ttl === undefined && hashKey === undefined) return undefined;
+    const headers = new MessageHeaders();
+    if (priority !== undefined) headers.priority = priority;
+    if (ttl !== undefined) headers.expiresAt = this.#clock.now() + ttl;
+    if (hashKey !== undefined) headers.hashKey = String(hashKey);
+    return headers;
+  }
+}
+
+function askOptions({ timeout, signal, route }: RefOptions, defaultTimeout?: number): AskOptions {
+  return { timeout: timeout ?? route?.timeout ?? defaultTimeout, signal, route };
+}
+
+function selfAskError({ path }: Address, { name }: Method): Error {
+  const why = `${path} cannot ask itself ${name}(): it would wait for its own handler. Call the method, or tell`;
+  return new CorecastError('SELF_ASK', why);
+}

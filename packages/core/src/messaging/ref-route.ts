@@ -1,0 +1,41 @@
+import type { Address } from '../protocol/address.js';
+import type { Envelope } from '../protocol/envelope.js';
+import type { ExtensionData } from '../protocol/extension-data.js';
+import type { Peers, Route } from '../protocol/peer.js';
+
+/** An extension's route for the refs that are more than an address. It runs on the sender's thread, and adds no hop. */
+export interface RefRoute extends Route {
+  /** Travels with the ref, so that each thread can build a route of its own. */
+  readonly descriptor: ExtensionData;
+  /** Applies in place of `ask-timeout`. */
+  readonly timeout?: number;
+  /** The actors that must have started for the ref to be ready. Left out, the one at the ref's address. */
+  readonly routees?: readonly Address[];
+  /** Says why no actor can be spawned `near` the ref. */
+  readonly whyNotNear: string;
+  /** Stops the actors behind the ref. Left out, the one at the ref's address is stopped in the usual way. */
+  stop?(drain: boolean): Promise<void>;
+}
+
+/** Sends by the peer of one slot, as a plain ref does. It is the base of routes that add only a little to that. */
+export class DirectRoute implements Route {
+  readonly #peers: Peers;
+  readonly #slot: number;
+
+  constructor(peers: Peers, slot: number) {
+    this.#peers = peers;
+    this.#slot = slot;
+  }
+
+  send(envelope: Envelope): void {
+    this.#peers.at(this.#slot).send(envelope);
+  }
+
+  cancel(askId: number): void {
+    this.#peers.at(this.#slot).cancel(askId);
+  }
+
+  credit(askId: number, items: number): void {
+    this.#peers.at(this.#slot).credit(askId, items);
+  }
+}

@@ -1,0 +1,93 @@
+import { createRequire } from 'node:module';
+import { performance } from 'node:perf_hooks';
+import { pathToFileURL } from 'node:url';
+import { MessageChannel, workerData } from 'node:worker_threads';
+import { CorecastError } from '../base/errors.js';
+import { printThreadOutput } from '../base/output.js';
+import { NO_HEARTBEAT } from '../dispatch/heartbeat.js';
+import { ImportLoader } from '../loading/import-loader.js';
+import type { Platform } from '../runtime/platform.js';
+import type { Environment, Launch, ThreadHandle, Usage } from '../system/environment.js';
+import type { SystemState } from '../system/extensions.js';
+import { heap } from './heap.js';
+import { idleOptionsOf } from './idle-strategy.js';
+import { Loop } from './loop.js';
+import { RealClock } from './real-clock.js';
+import type { SharedWorkerData } from './worker-data.js';
+import { WorkerThread } from './worker-thread.js';
+
+/** Runs a system on the calling thread and on Node's worker threads. */
+export class NodeEnvironment implements Environment {
+  readonly platform: Platform;
+  readonly printOutput = printThreadOutput;
+  readonly #data: SharedWorkerData;
+  /** A pending `waitAsync` does not keep the process alive, but a referenced port does. */
+  readonly #keepAlive = new MessageChannel().port1;
+  readonly #usageAtStart = performance.eventLoopUtilization();
+
+  constructor(shared: SystemState) {
+    if (workerData?.corecast !== undefined) {
+      throw new CorecastError(
+        'NESTED_SYSTEM',
+        "A system cannot start on one of corecast's own threads. If an actor's module imports the file that starts " +
+          'the system, move what they share to a third file',
+      );
+    }
+    const { settings, table, doorbells, buffers, logLevel } = shared;
+    const entryUrl = findEntry();
+    const loader = new ImportLoader(entryUrl);
+    const substitutes = new Map<string, string>();
+    for (const [name, substitute] of shared.substitutes) {
+      substitutes.set(
+        name,
+        typeof substitute === 'string' ? substitute : loader.exportKey(substitute.module, substitute.exportName),
+      );
+    }
+    this.#data = {
+      settings: settings.toData(),
+      table: table.buffer,
+      doorbells,
+      buffers,
+      logLevel,
+      substitutes,
+      entryUrl,
+    };
+    const crash = (error: unknown): never => {
+      throw error;
+    };
+    this.platform = {
+      clock: new RealClock(),
+      loader,
+      heartbeat: NO_HEARTBEAT,
+      random: Math.random,
+      heap,
+      drive: (workload) => new Loop(workload, { ...idleOptionsOf(settings), beat() {}, crash }),
+    };
+    this.#keepAlive.ref();
+  }
+
+  usage(): Usage {
+    const { active, utilization } = performance.eventLoopUtilization(this.#usageAtStart);
+    return { busyMs: active, utilization: utilization || 0 };
+  }
+
+  launch(launch: Launch): ThreadHandle {
+    return new WorkerThread(this.#data, launch);
+  }
+
+  close(): void {
+    printThreadOutput();
+    this.#keepAlive.close();
+  }
+}
+
+/** The program's main file, as Node resolved it: through links, and with its extension. */
+function findEntry(): string | undefined {
+  // A program given on the command line has no file, and argv[1] is its first argument.
+  if (process.execArgv.some((option) => /^(-e|-p|-pe|--eval|--print)(=|$)/.test(option))) return undefined;
+  try {
+    return pathToFileURL(createRequire(import.meta.url).resolve(process.argv[1]!)).href;
+  } catch {
+    return undefined;
+  }
+}

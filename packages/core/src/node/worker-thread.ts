@@ -1,0 +1,138 @@
+import { setImmediate } from 'node:timers';
+import { MessageChannel, type MessagePort, SHARE_ENV, Worker } from 'node:worker_threads';
+import { Doorbell } from '@corecast/wire';
+import { type Remote, wrap } from 'comlink';
+import { messageOf } from '../base/errors.js';
+import { createOutputChannel, printThreadOutput } from '../base/output.js';
+import type { ThreadSnapshot, TreeMatches } from '../extensions/telemetry/snapshot.js';
+import type { TreeQuery } from '../extensions/telemetry/stats.js';
+import { slotOf } from '../protocol/address.js';
+import type { TopologyEvent } from '../protocol/topology.js';
+import type { Exit, Launch, RunningHandler, ThreadHandle, Usage } from '../system/environment.js';
+import { createHeartbeatBuffer, HeartbeatReader } from './heartbeat.js';
+import { startWatchdog } from './watchdog.js';
+import { endpointOf, type SharedWorkerData, type WorkerControl, type WorkerData } from './worker-data.js';
+
+/** A data URL, since a worker that starts from a file fails under an inherited `--input-type`. */
+function entryUrl(): URL {
+  const source = `import ${JSON.stringify(new URL('./worker-entry.js', import.meta.url))}`;
+  return new URL(`data:text/javascript,${encodeURIComponent(source)}`);
+}
+
+/** The main thread's handle on one worker. */
+export class WorkerThread implements ThreadHandle {
+  readonly #worker: Worker | undefined;
+  readonly #topologyEvents: MessagePort;
+  readonly #control: Remote<WorkerControl>;
+  readonly #heartbeat: HeartbeatReader;
+  /** Why the worker is ending. Node reports an error, if there is one, separately from the exit. */
+  #exitCause: Omit<Exit, 'runningHandlers'> | undefined;
+
+  constructor(shared: SharedWorkerData, launch: Launch) {
+    const { thread, label, dispatcher, topologyVersion, meters } = launch;
+    const [topologyEvents, control, heartbeat] = [new MessageChannel(), new MessageChannel(), createHeartbeatBuffer()];
+    const output = createOutputChannel();
+    const corecast: WorkerData = {
+      ...shared,
+      thread,
+      label,
+      heartbeat,
+      meters,
+      topologyVersion,
+      topologyEvents: topologyEvents.port2,
+      control: control.port2,
+      output,
+    };
+    this.#topologyEvents = topologyEvents.port1;
+    this.#control = wrap<WorkerControl>(endpointOf(control.port1));
+    this.#heartbeat = new HeartbeatReader(heartbeat);
+    // Only the worker itself should keep the process alive.
+    control.port1.unref();
+
+    let stopWatchdog = (): void => {};
+    const exited = (code: number): void => {
+      stopWatchdog();
+      topologyEvents.port1.close();
+      control.port1.close();
+      output.port.close();
+      printThreadOutput();
+      launch.onExit(this.#exit(code));
+    };
+    try {
+      const transferList = [topologyEvents.port2, control.port2, output.port];
+      const { resourceLimits } = dispatcher;
+      this.#worker = new Worker(entryUrl(), {
+        name: label.thread,
+        workerData: { corecast },
+        transferList,
+        env: SHARE_ENV,
+        // Node passes no arguments to a worker. The program's file is left out, so that it does not seem to be running.
+        argv: ['corecast', ...process.argv.slice(2)],
+        resourceLimits,
+      });
+      this.#worker.on('error', (error) => this.#recordError(error)).once('exit', exited);
+      const doorbell = new Doorbell(shared.doorbells, slotOf(thread));
+      stopWatchdog = startWatchdog(this.#worker, this.#heartbeat, doorbell, launch, (ms) => this.#killBlocked(ms));
+    } catch (error) {
+      this.#recordError(error);
+      setImmediate(exited, 1);
+    }
+  }
+
+  post(event: TopologyEvent): void {
+    this.#topologyEvents.postMessage(event, event.kind === 'linked' ? event.links.map(({ port }) => port) : []);
+  }
+
+  whenIdle(): Promise<string> {
+    return this.#control.whenIdle();
+  }
+
+  retire(): Promise<void> {
+    return this.#control.retire();
+  }
+
+  snapshot(): Promise<ThreadSnapshot> {
+    return this.#control.snapshot();
+  }
+
+  queryTree(query: TreeQuery): Promise<TreeMatches> {
+    return this.#control.queryTree(query);
+  }
+
+  beat(): number {
+    return this.#heartbeat.beat;
+  }
+
+  kill(): void {
+    void this.#worker?.terminate();
+    this.#worker?.unref();
+  }
+
+  runningHandlers(): readonly RunningHandler[] {
+    return this.#heartbeat.runningHandlers();
+  }
+
+  usage(): Usage {
+    const { active = 0, utilization = 0 } = this.#worker?.performance.eventLoopUtilization() ?? {};
+    return { busyMs: active, utilization };
+  }
+
+  #killBlocked(blockedMs: number): void {
+    const how = `was killed after being held for ${blockedMs} ms (max-handler-time)`;
+    this.#exitCause ??= { reason: 'watchdog', how };
+    void this.#worker?.terminate();
+  }
+
+  #recordError(cause: unknown): void {
+    const outOfMemory = (cause as NodeJS.ErrnoException | null)?.code === 'ERR_WORKER_OUT_OF_MEMORY';
+    this.#exitCause ??= outOfMemory
+      ? { reason: 'out-of-memory', how: 'ran out of memory', cause }
+      : { reason: 'error', how: `died of an error: ${messageOf(cause)}`, cause };
+  }
+
+  #exit(code: number): Exit {
+    const end = this.#exitCause ?? { reason: 'exit', how: `exited with code ${code}` };
+    if (this.#heartbeat.beat !== 0) return { ...end, runningHandlers: this.runningHandlers() };
+    return { ...end, reason: 'failed-to-start', how: `could not start: it ${end.how}`, runningHandlers: [] };
+  }
+}

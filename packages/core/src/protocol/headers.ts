@@ -1,0 +1,78 @@
+import type { ThreadId } from './address.js';
+
+/** What a message carries if it is sampled, traced or recorded. */
+export interface TraceHeader {
+  /** By the system's clock. */
+  readonly sentAt: number;
+  /** How many messages it stands for as a sample. */
+  readonly weight: number;
+  /** The sending thread and a count of its traced messages, which together are the message's id. */
+  readonly thread: ThreadId;
+  readonly number: number;
+  /** The path of the sending actor. */
+  readonly sender: string | undefined;
+  /** The id of the message whose handler sent this one. */
+  readonly cause: string | undefined;
+  /** How many messages have led to this one, itself included. */
+  readonly hops: number | undefined;
+  /** The OpenTelemetry context, as text. */
+  readonly context: string | undefined;
+}
+
+/** The options that travel with a message. Most messages have none. */
+export class MessageHeaders {
+  priority = 0;
+  /** When its `ttl` ends, by the system's clock. */
+  expiresAt = Infinity;
+  /** The ask's own `timeout`, and when that ends by the system's clock. */
+  timeoutMs = Infinity;
+  deadline = Infinity;
+  /** Whether it is answered as soon as a mailbox has taken it. */
+  push = false;
+  /** For a stream: how many items the consumer can take at first. */
+  window = 0;
+  /** For a stream: no further item is produced while the unread ones take this much. */
+  windowBytes = Infinity;
+  /** Whether it is one of several copies, of which only the first answer counts. */
+  broadcast = false;
+  /** Whether its route counts it as waiting until an actor begins on it. */
+  counted = false;
+  hashKey: string | undefined;
+  trace: TraceHeader | undefined;
+
+  copyWith(changes: Partial<MessageHeaders>): MessageHeaders {
+    return Object.assign(new MessageHeaders(), this, changes);
+  }
+
+  /** The headers as flat values for the codec. A timeout alone is the commonest case, and takes two numbers. */
+  toList(): unknown[] {
+    const { timeoutMs, deadline, priority, expiresAt, push, window, windowBytes, counted, hashKey, broadcast } = this;
+    const hasFlags = push || counted || broadcast;
+    const hasOptions = priority !== 0 || expiresAt !== Infinity || window !== 0 || hashKey !== undefined;
+    if (!hasFlags && !hasOptions && this.trace === undefined) return [timeoutMs, deadline];
+    const list = [timeoutMs, deadline, priority, expiresAt, push, window, windowBytes, counted, hashKey, broadcast];
+    if (this.trace === undefined) return list;
+    const { sentAt, weight, thread, number, sender, cause, hops, context } = this.trace;
+    return [...list, sentAt, weight, thread, number, sender, cause, hops, context];
+  }
+
+  /** It reads by index, since destructuring an array takes microseconds in code that runs too seldom to be optimised. */
+  static fromList(list: readonly unknown[]): MessageHeaders {
+    const headers = new MessageHeaders();
+    headers.timeoutMs = list[0] as number;
+    headers.deadline = list[1] as number;
+    if (list.length === 2) return headers;
+    headers.priority = list[2] as number;
+    headers.expiresAt = list[3] as number;
+    headers.push = list[4] as boolean;
+    headers.window = list[5] as number;
+    headers.windowBytes = list[6] as number;
+    headers.counted = list[7] as boolean;
+    headers.hashKey = list[8] as string | undefined;
+    headers.broadcast = list[9] as boolean;
+    const { 10: sentAt, 11: weight, 12: thread, 13: number, 14: sender, 15: cause, 16: hops, 17: context } = list;
+    if (sentAt !== undefined)
+      headers.trace = { sentAt, weight, thread, number, sender, cause, hops, context } as TraceHeader;
+    return headers;
+  }
+}

@@ -1,0 +1,115 @@
+import { childPath, depthOf } from '../base/path.js';
+import type { DispatcherSettings, MailboxSettings } from '../config/index.js';
+import { Address, type ThreadId } from './address.js';
+import type { ExtensionData } from './extension-data.js';
+import type { ModuleLoader } from './module-loader.js';
+
+export type Constructor = new (...args: never[]) => object;
+
+/** What an actor's instances are made from. */
+export type ActorSource =
+  /** The module loader's key for a class. */
+  | string
+  /** A class or an exposed object, for an actor that stays on the spawning thread. */
+  | Constructor
+  | { readonly exposed: object }
+  /** Only a name, for an actor whose cell runs no instance. */
+  | { readonly className: string };
+
+/** The counters that all actors of one class share on one thread. */
+export interface ActorMetrics {
+  readonly className: string;
+  countMessage(): void;
+  countRestart(): void;
+}
+
+export const NO_ARGS: unknown[] = [];
+
+export interface PropsInit {
+  readonly source: ActorSource;
+  readonly dispatcher: DispatcherSettings;
+  readonly mailbox: MailboxSettings;
+  /** Names the extension that creates the actor's cell, if the kernel does not. */
+  readonly createdBy?: ExtensionData | undefined;
+}
+
+/** The settings that like children of one parent share. They are stored once for all, and cross a link once. */
+export class Props implements PropsInit {
+  readonly source: ActorSource;
+  readonly dispatcher: DispatcherSettings;
+  readonly mailbox: MailboxSettings;
+  readonly createdBy: ExtensionData | undefined;
+  /** Undefined for the root. */
+  readonly parent: Address | undefined;
+  readonly creator: ThreadId;
+  /** The slots of the ancestors, each once. */
+  readonly ancestorSlots: readonly number[];
+  /** How many ancestors there are. */
+  readonly depth: number;
+  /** The spec that all children with a generated name and no arguments share. */
+  readonly defaultSpec: ChildSpec;
+  /** This thread's counters for the class, from their first use. */
+  metrics: ActorMetrics | undefined;
+
+  constructor(init: PropsInit, parent: Address | undefined, creator: ThreadId, ancestorSlots: readonly number[]) {
+    this.source = init.source;
+    this.dispatcher = init.dispatcher;
+    this.mailbox = init.mailbox;
+    this.createdBy = init.createdBy;
+    this.parent = parent;
+    this.creator = creator;
+    this.ancestorSlots = ancestorSlots;
+    this.defaultSpec = new ChildSpec(this, parent === undefined ? '/' : childPath(parent.path, '$'), NO_ARGS);
+    this.depth = depthOf(this.defaultSpec.basePath);
+  }
+
+  matches({ source, dispatcher, mailbox, createdBy }: PropsInit): boolean {
+    return (
+      source === this.source &&
+      dispatcher === this.dispatcher &&
+      mailbox === this.mailbox &&
+      createdBy === this.createdBy
+    );
+  }
+
+  /** @param path undefined for a generated name */
+  childSpec(path: string | undefined, args: ChildSpec['args']): ChildSpec {
+    if (path === undefined && Array.isArray(args) && args.length === 0) return this.defaultSpec;
+    return new ChildSpec(this, path ?? this.defaultSpec.basePath, args);
+  }
+}
+
+/** What one actor is built from, at its start and at every restart. */
+export class ChildSpec {
+  readonly props: Props;
+  readonly basePath: string;
+  /** The constructor's arguments. On the actor's thread they are a promise if their classes had to be loaded. */
+  readonly args: unknown[] | Promise<unknown[]>;
+
+  constructor(props: Props, basePath: string, args: ChildSpec['args']) {
+    this.props = props;
+    this.basePath = basePath;
+    this.args = args;
+  }
+
+  /** Whether its name was given, and not generated. */
+  get named(): boolean {
+    return this.basePath !== this.props.defaultSpec.basePath;
+  }
+
+  addressAt(slot: number, serial: number): Address {
+    return new Address(slot, this.props.creator, serial, this.basePath);
+  }
+}
+
+/** The name by which stats and logs know the actor's class. */
+export function classNameOf(source: ActorSource, loader: ModuleLoader): string {
+  if (typeof source !== 'object') return orAnonymous(typeof source === 'string' ? loader.nameOf(source) : source.name);
+  if ('className' in source) return orAnonymous(source.className);
+  const name: unknown = Object.getPrototypeOf(source.exposed)?.constructor?.name;
+  return name === undefined || name === 'Object' ? '(exposed)' : orAnonymous(name);
+}
+
+function orAnonymous(name: unknown): string {
+  return typeof name === 'string' && name !== '' ? name : '(anonymous)';
+}

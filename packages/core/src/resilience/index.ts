@@ -1,2 +1,0 @@
-export { type CircuitBreaker, type CircuitBreakerOptions, circuitBreaker } from './circuit-breaker.js';
-export { type RetryOptions, retry } from './retry.js';

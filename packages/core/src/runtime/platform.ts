@@ -1,0 +1,81 @@
+/** What a `ThreadRuntime` is given by the thread that it runs on. Node's workers supply one set, and the test kit another. */
+
+import type { Doorbells } from '@corecast/wire';
+import type { Logger } from '../api/log.js';
+import type { Resource } from '../api/resource.js';
+import type { Clock } from '../base/clock.js';
+import type { Heap } from '../base/heap.js';
+import type { Settings } from '../config/index.js';
+import type { Heartbeat } from '../dispatch/heartbeat.js';
+import type { ThreadTable } from '../dispatch/thread-table.js';
+import type { ThreadId } from '../protocol/address.js';
+import type { LogLevel } from '../protocol/control.js';
+import type { ModuleLoader } from '../protocol/module-loader.js';
+import type { TopologyEvent } from '../protocol/topology.js';
+
+export interface Platform {
+  readonly clock: Clock;
+  readonly loader: ModuleLoader;
+  readonly heartbeat: Heartbeat;
+  /** From 0 to 1. */
+  random(): number;
+  heap(): Heap;
+  /** Returns the loop that runs the workload. It must not begin on the caller's stack. */
+  drive(workload: Workload): Driver;
+}
+
+/** What a thread's loop runs. */
+export interface Workload {
+  /** Reads what other threads have sent. False means that nothing moved. */
+  poll(): boolean;
+  /** Handles one message. False means that there was none. */
+  step(): boolean;
+  /** Call it between two handlers, at least once in each turn of the event loop and after each alarm. */
+  recordActive(): void;
+  /** Whether `poll` should come before the next `step`. */
+  readonly alarmed: boolean;
+  /** Changes whenever the thread sends to another. */
+  readonly framesSent: number;
+  /** How many of the system's threads want a core, this one included. */
+  readonly awakeThreads: number;
+  /** How many of this thread's asks have yet to settle. */
+  readonly awaitedAnswers: number;
+  /** How many of this thread's asks have settled, modulo 2³². */
+  readonly answers: number;
+  /** Call it when out of work. `onWake` follows when another thread sends some. False means that one has already. */
+  park(onWake: () => void): boolean;
+  unpark(): void;
+}
+
+export interface Driver {
+  /** There is work. It never runs on the caller's stack. */
+  wake(): void;
+  /** No other thread will send anything more. */
+  close(): void;
+}
+
+/** What all threads of one system share. */
+export interface SharedState {
+  readonly settings: Settings;
+  readonly table: ThreadTable;
+  readonly doorbells: Doorbells;
+  readonly logLevel: LogLevel | 'off';
+  /** By `resourceName`: the resource to use instead, or the module loader's key for it. */
+  readonly substitutes: ReadonlyMap<string, Resource<unknown> | string>;
+}
+
+/** What one thread starts with. */
+export interface ThreadInit {
+  readonly thread: ThreadId;
+  /** The topology version before this thread's first event. */
+  readonly topologyVersion: number;
+  nextTopologyEvent(): TopologyEvent;
+  /** What only the main thread can do. */
+  readonly main?: {
+    readonly logger: Logger;
+    /** Starts and ends threads to match the thread table. */
+    reconcile(): void;
+    /** Prints what other threads have written to their standard streams. */
+    readonly printOutput: (() => void) | undefined;
+  };
+}

@@ -1,2 +1,0 @@
-/** Not exported from the package. It lets the project's own tests look into the bundle. */
-export * from '@corecast/core/seams';
