@@ -2,7 +2,7 @@ import { printable } from './actor-link.js';
 import type { Connection, Status } from './connection.js';
 import { formatTime } from './layout.js';
 
-type Props = Pick<Connection, 'frame' | 'status'>;
+type Props = Pick<Connection, 'update' | 'status'>;
 
 const STATUS_TEXT: Record<Status, readonly [label: string, explanation?: string]> = {
   connecting: ['Connecting'],
