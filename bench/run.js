@@ -1,7 +1,7 @@
 /** The benchmark's command. docs/performance.md describes the method. */
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
-import { CASES, caseNamed } from './cases/index.js';
+import { CASES, casesMatching, narrowedTo } from './cases/index.js';
 import { launch } from './harness/launch.js';
 import { thisMachine } from './harness/machine.js';
 import { MODES } from './harness/modes.js';
@@ -12,7 +12,8 @@ import { measurePace } from './workloads/tasks.js';
 
 const USAGE = `Usage: npm run bench -- [options]
   --quick             small sizes and short measurements: a few minutes
-  --only NAME[,NAME]  just these cases
+  --only NAME[,NAME]  just these cases; NAME* stands for all that begin with NAME
+  --against PEER[,PEER]  leave out the other peers; none leaves out all
   --rounds N          exactly this many rounds of each case, however long they take
   --write             store the results, and regenerate docs/performance.md
   --list              name the cases and their contenders`;
@@ -20,17 +21,25 @@ const USAGE = `Usage: npm run bench -- [options]
 const machine = thisMachine();
 const store = new Store(fileURLToPath(new URL('../docs', import.meta.url)), CASES);
 
+function against(peers, cases) {
+  const known = new Set([...cases.flatMap(({ contenders }) => Object.keys(contenders)), 'none']);
+  if (!peers.every((peer) => known.has(peer))) throw new Error(`--against takes some of ${[...known].join(', ')}`);
+  return cases.map((each) => narrowedTo(peers, each));
+}
+
 function readCommandLine() {
   const [flag, text] = [{ type: 'boolean' }, { type: 'string' }];
   const { values } = parseArgs({
-    options: { quick: flag, only: text, rounds: text, write: flag, list: flag, help: flag },
+    options: { quick: flag, only: text, against: text, rounds: text, write: flag, list: flag, help: flag },
   });
   const rounds = values.rounds === undefined ? undefined : Number(values.rounds);
   if (rounds !== undefined && !(Number.isInteger(rounds) && rounds > 0)) {
     throw new Error('--rounds takes a whole number, 1 or more');
   }
   if (values.write && values.quick) throw new Error('--quick is too rough to publish: leave out it or --write');
-  const cases = values.only === undefined ? CASES : [...new Set(values.only.split(','))].map(caseNamed);
+  if (values.write && values.against) throw new Error('--write needs every peer: leave out it or --against');
+  const chosen = values.only === undefined ? CASES : [...new Set(values.only.split(',').flatMap(casesMatching))];
+  const cases = values.against === undefined ? chosen : against(values.against.split(','), chosen);
   if (values.write) store.checkAccepts(machine, cases);
   return { ...values, cases, rounds, mode: values.quick ? MODES.quick : MODES.full };
 }

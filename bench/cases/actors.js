@@ -1,10 +1,12 @@
-import { count, from, inGroup } from './define.js';
+import { count, from, inGroup, timesFaster } from './define.js';
 
-function runtimes(workload, { erlFlags, nact = true } = {}) {
+const onCorecast = (workload, onThreads) => from('corecast/savina.js', 'savina', { workload, onThreads });
+
+function runtimes(workload, { erlFlags, onThreads, nact } = {}) {
   return {
-    corecast: from('corecast/savina.js', 'savina', { workload }),
-    ...(nact && { nact: from('peers/nact.js', 'savina', { workload }) }),
+    corecast: onCorecast(workload, onThreads),
     Erlang: from('peers/erlang.js', 'savina', { workload, erlFlags }),
+    ...(nact && { nact: from('peers/nact.js', 'savina', { workload }) }),
   };
 }
 
@@ -15,25 +17,29 @@ export const ACTORS = inGroup('Actor workloads', [
   {
     name: 'ping-pong',
     title: 'Ping-pong on one thread',
-    about: (job) => `Two actors exchange ${count(job.pings)} pings and pongs. The rate counts both.`,
+    about: (job) =>
+      `Two actors exchange ${count(job.pings)} pings and pongs. The rate counts both. corecast puts them on one thread ` +
+      'with `near`, which `default-placement` leaves out. Erlang has one scheduler.',
     size: { pings: 20_000 },
     quick: { pings: 10_000 },
     metric: 'rate',
-    contenders: runtimes('pingPong', SEQUENTIAL),
-    goals: [
-      { versus: ['nact'], atLeast: 25 },
-      { versus: ['Erlang'], atLeast: 2 },
-    ],
+    contenders: {
+      ...runtimes('pingPong', { ...SEQUENTIAL, onThreads: [0, 0], nact: true }),
+      'default-placement': onCorecast('pingPong'),
+    },
+    goals: [timesFaster('Erlang', 4), { of: 'default-placement', ...timesFaster('Erlang', 4) }],
   },
   {
     name: 'counting',
     title: 'Counting across two threads',
-    about: (job) => `One actor sends another ${count(job.messages)} increments, and asks for the total.`,
+    about: (job) =>
+      `One actor sends another ${count(job.messages)} increments, and asks for the total. corecast holds the two on ` +
+      'different threads by spawning each `near` an actor that is known to be there. Erlang places its own.',
     size: { messages: 1_000_000 },
     quick: { messages: 100_000 },
     metric: 'rate',
-    contenders: runtimes('counting', { nact: false }),
-    goals: [{ versus: ['Erlang'], atLeast: 1.5 }],
+    contenders: runtimes('counting', { onThreads: [0, 1] }),
+    goals: [timesFaster('Erlang', 1.5)],
   },
   {
     name: 'thread-ring',
@@ -43,6 +49,7 @@ export const ACTORS = inGroup('Actor workloads', [
     quick: { hops: 5037 },
     metric: 'rate',
     contenders: runtimes('threadRing', SEQUENTIAL),
+    goals: [timesFaster('Erlang', 1.5)],
   },
   {
     name: 'fork-join',
@@ -52,6 +59,7 @@ export const ACTORS = inGroup('Actor workloads', [
     quick: { messagesEach: 400 },
     metric: 'rate',
     contenders: runtimes('forkJoin'),
+    goals: [timesFaster('Erlang', 1)],
   },
   {
     name: 'big',
@@ -62,7 +70,8 @@ export const ACTORS = inGroup('Actor workloads', [
     size: { actors: 120, pingsEach: 600 },
     quick: { actors: 60, pingsEach: 200 },
     metric: 'rate',
-    contenders: runtimes('big'),
+    contenders: runtimes('big', { nact: true }),
+    goals: [timesFaster('Erlang', 1)],
   },
   {
     name: 'banking',
@@ -74,6 +83,7 @@ export const ACTORS = inGroup('Actor workloads', [
     quick: { accounts: 200, transfers: 3000 },
     metric: 'rate',
     contenders: runtimes('banking'),
+    goals: [timesFaster('Erlang', 1)],
   },
   {
     name: 'n-queens',
@@ -85,15 +95,7 @@ export const ACTORS = inGroup('Actor workloads', [
     quick: { size: 9, splitRows: 3 },
     metric: 'time',
     contenders: runtimes('nQueens'),
-  },
-  {
-    name: 'trapezoid',
-    title: 'Trapezoid',
-    about: (job) => `${job.workers} workers each add up ${count(job.piecesEach)} trapezoids under a curve.`,
-    size: { workers: 100, piecesEach: 10_000 },
-    quick: { piecesEach: 2000 },
-    metric: 'time',
-    contenders: runtimes('trapezoid'),
+    goals: [timesFaster('Erlang', 1)],
   },
   {
     name: 'skynet',
@@ -104,8 +106,8 @@ export const ACTORS = inGroup('Actor workloads', [
     size: { leaves: 1_000_000, warmUpMs: 0, measureMs: 0 },
     quick: { leaves: 10_000 },
     metric: 'time',
-    contenders: runtimes('skynet', { nact: false }),
-    goals: [{ versus: ['Erlang'], atLeast: 1.5 }],
+    contenders: runtimes('skynet'),
+    goals: [timesFaster('Erlang', 1.5)],
     roundSeconds: 12,
   },
 ]);

@@ -5,6 +5,8 @@ export const POOLS = ['piscina', 'poolifier', 'tinypool'];
 /** The ratio that counts as level with a peer. Two pools that both fill every core differ only by noise. */
 export const LEVEL = 0.98;
 
+export const timesFaster = (peer, atLeast) => ({ versus: [peer], atLeast });
+
 export const count = (number) => number.toLocaleString('en-US');
 
 const load = (file) => import(new URL(`../${file}`, import.meta.url));
@@ -20,12 +22,13 @@ export function from(file, name, settings) {
     (await load(file))[name]({ ...job, ...(typeof settings === 'function' ? settings(job) : settings) });
 }
 
-/** corecast and the named peers, each driven by the same function of workloads/calls.js. */
-export function callers(workload, peers) {
-  const files = [['corecast', 'corecast/pool.js'], ...peers.map((peer) => [peer, `peers/${fileNameOf(peer)}.js`])];
-  return Object.fromEntries(
-    files.map(([name, file]) => [name, from('workloads/calls.js', workload, { load: () => load(file) })]),
-  );
+/** A contender that drives the `open` of `library` by a function of workloads/calls.js. */
+export const caller = (workload, library, settings) => from('workloads/calls.js', workload, { library, ...settings });
+
+/** corecast and the named peers, each driven by the same workload. */
+export function callers(workload, peers, corecastLibrary = 'corecast/pool.js') {
+  const libraries = [['corecast', corecastLibrary], ...peers.map((peer) => [peer, `peers/${fileNameOf(peer)}.js`])];
+  return Object.fromEntries(libraries.map(([name, library]) => [name, caller(workload, library)]));
 }
 
 const fileNameOf = (peer) => peer.replace(/[A-Z]/g, '-$&').toLowerCase();

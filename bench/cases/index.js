@@ -9,19 +9,25 @@
  *   it first and once; `limitSeconds` for each process; `nodeFlags`
  */
 import { ACTORS } from './actors.js';
+import { ASKS } from './asks.js';
 import { CLUSTER } from './cluster.js';
 import { ENTITIES } from './entities.js';
 import { FOOTPRINT } from './footprint.js';
-import { MESSAGES } from './messages.js';
+import { PLACEMENT } from './placement.js';
 import { POOLING } from './pools.js';
 import { SCALE } from './scale.js';
+import { TELLS } from './tells.js';
 import { THREADS } from './threads.js';
 import { TRACING } from './tracing.js';
+import { VALUES } from './values.js';
 
 export const CASES = [
-  ...MESSAGES,
-  ...ACTORS,
+  ...ASKS,
   ...POOLING,
+  ...TELLS,
+  ...VALUES,
+  ...ACTORS,
+  ...PLACEMENT,
   ...FOOTPRINT,
   ...THREADS,
   ...SCALE,
@@ -34,4 +40,21 @@ export function caseNamed(name) {
   const found = CASES.find((each) => each.name === name);
   if (found) return found;
   throw new Error(`There is no case "${name}". The cases are ${CASES.map((each) => each.name).join(', ')}`);
+}
+
+/** The case of this name or, for a name that ends in `*`, all that begin with the rest of it. */
+export function casesMatching(pattern) {
+  const found = pattern.endsWith('*') ? CASES.filter(({ name }) => name.startsWith(pattern.slice(0, -1))) : [];
+  return found.length > 0 ? found : [caseNamed(pattern)];
+}
+
+/** The case with only these peers, beside its first contender and those that its goals are about. */
+export function narrowedTo(peers, benchCase) {
+  const { contenders, goals = [] } = benchCase;
+  const kept = [Object.keys(contenders)[0], ...goals.flatMap(({ of = [] }) => of), ...peers];
+  return {
+    ...benchCase,
+    contenders: Object.fromEntries(Object.entries(contenders).filter(([name]) => kept.includes(name))),
+    goals: goals.filter(({ versus = [] }) => versus.every((name) => kept.includes(name))),
+  };
 }

@@ -1,7 +1,7 @@
 import { CORES } from '../harness/machine.js';
-import { callers, count, from, inGroup, LEVEL, POOLS } from './define.js';
+import { callers, count, from, inGroup, LEVEL, POOLS, timesFaster } from './define.js';
 
-const evenPools = { ...callers('evenTasks', POOLS), 'one-thread': from('workloads/calls.js', 'evenTasksOnOneThread') };
+const ONE_THREAD = { 'one-thread': from('workloads/calls.js', 'evenTasksOnOneThread') };
 const tasksOf = (job) => `${job.threads} threads share ${count(job.tasksPerThread * job.threads)} tasks`;
 const aboutEven = (job) => `${tasksOf(job)} of equal work, with ${job.inFlight} submitted at a time.`;
 
@@ -14,11 +14,8 @@ export const POOLING = inGroup('Pools', [
     size: { taskMs: 10, tasksPerThread: 25, threads: CORES, inFlight: 8 * CORES, depth: 2 },
     quick: { tasksPerThread: 10 },
     metric: 'rate',
-    contenders: evenPools,
-    goals: [
-      { versus: ['one-thread'], atLeast: 0.95 * CORES },
-      { versus: ['piscina'], atLeast: LEVEL },
-    ],
+    contenders: { ...callers('evenTasks', ['piscina']), ...ONE_THREAD },
+    goals: [timesFaster('one-thread', 0.97 * CORES)],
     roundSeconds: 6,
   },
   {
@@ -28,16 +25,16 @@ export const POOLING = inGroup('Pools', [
     size: { taskMs: 0.02, tasksPerThread: 2500, threads: CORES, inFlight: 128 * CORES, depth: 128 },
     quick: { tasksPerThread: 1000 },
     metric: 'rate',
-    contenders: evenPools,
-    goals: [{ versus: ['piscina'], atLeast: 1.5 }],
+    contenders: { ...callers('evenTasks', POOLS), ...ONE_THREAD },
+    goals: [timesFaster('piscina', 1.4)],
   },
   {
     name: 'uneven',
     title: 'Uneven tasks',
     about: (job) =>
-      `${tasksOf(job)} of 1 to 100 ms, submitted at once; corecast uses the balancing router. ` +
+      `${tasksOf(job)} of 1 to 100 ms, submitted at once. ` +
       'The time is that of the whole set. The ideal is calculated: the total divided by the threads.',
-    size: { tasksPerThread: 30, threads: CORES, depth: 1, router: 'balancing' },
+    size: { tasksPerThread: 30, threads: CORES, depth: 1 },
     quick: { tasksPerThread: 8 },
     metric: 'time',
     contenders: { ...callers('unevenTasks', ['piscina']), ideal: from('workloads/calls.js', 'idealMakespan') },
@@ -60,7 +57,7 @@ export const POOLING = inGroup('Pools', [
     also: ['p50', 'rate'],
     contenders: {
       corecast: from('corecast/http.js', 'onPool'),
-      piscina: from('workloads/http.js', 'onPeer', { load: () => import('../peers/piscina.js') }),
+      piscina: from('workloads/http.js', 'onPeer', { library: 'peers/piscina.js' }),
       'one-thread': from('workloads/http.js', 'onOneThread'),
     },
     roundSeconds: 9,

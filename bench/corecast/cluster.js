@@ -1,8 +1,8 @@
 import { ActorSystem, MemberLostError, serviceKey } from 'corecast';
 import { Cluster } from 'corecast/cluster';
 import { check, stopwatch, sum, sumBelow, times } from '../harness/measure.js';
+import { flood } from '../workloads/flood.js';
 import { backToBack, withOtherProcess } from '../workloads/network.js';
-import { flood } from '../workloads/payloads.js';
 import { RemoteActor } from './remote-actor.js';
 
 const REMOTE_KEY = serviceKey('remote');

@@ -2,7 +2,7 @@
 import { Actor } from 'corecast';
 import { EventSourced } from 'corecast/persistence';
 import { check, repeat, stopwatch, sum, times } from '../harness/measure.js';
-import { callMany } from '../workloads/calls.js';
+import { callMany } from '../workloads/echo.js';
 import { depositOf, withDatabase } from '../workloads/journal.js';
 import { gaugesOn } from './scale.js';
 import { withSystem } from './system.js';
@@ -62,7 +62,7 @@ export function persist(job) {
 
 export function cycleEntities({ ids, cap, persistent }) {
   const measure = async (system) => {
-    const gauges = gaugesOn(system);
+    const gauges = await gaugesOn(system);
     const visit = async (first, count) => {
       const deposit = (index) =>
         system.entity(persistent ? Account : InMemoryAccount, `id-${first + index}`).ask.deposit(1);

@@ -2,6 +2,7 @@
 import { Actor } from 'corecast';
 import { check, stopwatch } from '../harness/measure.js';
 import { burn } from '../workloads/tasks.js';
+import { spawnOnEachThread } from './each-thread.js';
 import { UNTIMED, withSystem } from './system.js';
 
 const SAMPLE_EVERY_MS = 20;
@@ -61,8 +62,9 @@ const TRANSFERS = {
 export function fastProducer({ verb, messages, consumeMs, pace }) {
   return withSystem(async (system) => {
     const steps = Math.round(consumeMs * pace);
-    const producer = system.spawn(Producer, { args: [Math.round(steps / 10)] });
-    const consumer = system.spawn(Consumer, { args: [steps] });
+    const anchors = await spawnOnEachThread(system);
+    const producer = system.spawn(Producer, { args: [Math.round(steps / 10)], near: anchors[0] });
+    const consumer = system.spawn(Consumer, { args: [steps], near: anchors.at(-1) });
     await Promise.all([system.ready(producer), system.ready(consumer)]);
 
     const resident = [process.memoryUsage.rss()];

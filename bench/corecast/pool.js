@@ -18,13 +18,18 @@ export class Tasks extends Actor {
   }
 }
 
-export async function open({ task, threads, router }) {
+const CALLEES = {
+  actor: (system) => system.spawn(Tasks),
+  pool: (system, threads) => system.pool(Tasks, { size: threads }),
+};
+
+export async function open({ task, threads, callee = 'pool' }) {
   const system = await ActorSystem.start();
-  const ref = threads === 1 ? system.spawn(Tasks) : system.pool(Tasks, { size: threads, router });
+  const ref = CALLEES[callee](system, threads);
   const calls = {
     echo: (value) => ref.ask.echo(value),
     burn: (steps) => ref.ask.burn(steps),
     occupy: (ms) => ref.ask.occupy(ms),
   };
-  return { call: calls[task], close: () => system.terminate() };
+  return { system, call: calls[task], close: () => system.terminate() };
 }

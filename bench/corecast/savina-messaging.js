@@ -6,10 +6,11 @@ import { Coordinator, NumberedChild } from './coordinator.js';
 
 export class PingPong extends Coordinator {
   static module = import.meta.url;
-  #ponger = this.ctx.spawn(Ponger, { near: this.ctx.self });
+  #ponger;
   #pings = 0;
 
-  begin({ pings }) {
+  begin({ pings, secondNear }) {
+    this.#ponger = this.ctx.spawn(Ponger, { near: secondNear });
     this.#pings = pings;
     this.pong(0);
     return this.gather(1);
@@ -32,9 +33,8 @@ export class Ponger extends Actor {
 export class Counting extends Coordinator {
   static module = import.meta.url;
 
-  begin({ messages }) {
-    // A new actor goes to the emptiest thread, which is not this one.
-    const counter = this.ctx.spawn(Counter);
+  begin({ messages, secondNear }) {
+    const counter = this.ctx.spawn(Counter, { near: secondNear });
     for (let sent = 0; sent < messages; sent++) counter.tell.increment();
     return counter.ask.total();
   }

@@ -1,6 +1,6 @@
 /** The workloads that compute a result. */
 import { Actor } from 'corecast';
-import { areaOfPart, explore, forEachTransfer } from '../workloads/savina.js';
+import { explore, forEachTransfer } from '../workloads/savina.js';
 import { Coordinator, NumberedChild } from './coordinator.js';
 
 export class Banking extends Coordinator {
@@ -63,24 +63,6 @@ export class NQueensWorker extends NumberedChild {
 
   explore(board) {
     this.ctx.parent.tell.found(explore(this.sizes, board));
-  }
-}
-
-export class Trapezoid extends Coordinator {
-  static module = import.meta.url;
-
-  begin({ workers, piecesEach }) {
-    const children = this.spawnChildren(TrapezoidWorker, workers, { workers, piecesEach });
-    for (const [part, child] of children.entries()) child.tell.measure(part);
-    return this.gather(workers);
-  }
-}
-
-export class TrapezoidWorker extends NumberedChild {
-  static module = import.meta.url;
-
-  measure(part) {
-    this.ctx.parent.tell.report(areaOfPart(this.sizes, part));
   }
 }
 

@@ -2,11 +2,11 @@
 import { freemem } from 'node:os';
 import { Actor, ActorSystem } from 'corecast';
 import { Absent } from '../harness/absent.js';
-import { CORES } from '../harness/machine.js';
-import { check, repeat, stopwatch, sum, sumBelow, times } from '../harness/measure.js';
+import { check, repeat, stopwatch, sum, sumBelow } from '../harness/measure.js';
 import { liveBytes } from '../harness/memory.js';
-import { callMany } from '../workloads/calls.js';
+import { callMany } from '../workloads/echo.js';
 import { seeded } from '../workloads/random.js';
+import { spawnOnEachThread } from './each-thread.js';
 import { UNTIMED, withSystem } from './system.js';
 import { Adder } from './tell.js';
 
@@ -56,8 +56,8 @@ function requireFreeMemory(bytes) {
 }
 
 /** Puts a gauge on each worker. The result adds up their readings; for memory, the main thread's too. */
-export function gaugesOn(system) {
-  const gauges = times(CORES, () => system.spawn(Gauge).with(UNTIMED));
+export async function gaugesOn(system) {
+  const gauges = (await spawnOnEachThread(system, Gauge)).map((gauge) => gauge.with(UNTIMED));
   const total = async (read) => sum(await Promise.all(gauges.map(read)));
   return {
     started: () => total((gauge) => gauge.ask.started()),
@@ -66,7 +66,7 @@ export function gaugesOn(system) {
 }
 
 async function spawnIdleActors(system, actors) {
-  const gauges = gaugesOn(system);
+  const gauges = await gaugesOn(system);
   const before = await gauges.bytes();
   const random = seeded(0);
   const kept = [];
@@ -122,7 +122,7 @@ export function longQueue(job) {
   const batch = { operations: messages, answer: sumBelow(messages) };
   requireFreeMemory(messages * 300);
   return withSystem(async (system) => {
-    const gauges = gaugesOn(system);
+    const gauges = await gaugesOn(system);
     const before = await gauges.bytes();
     // The pass that measures memory is not timed, since it forces a collection. For a long queue it is warm-up enough.
     const drain = await fill(system, gauges, messages);

@@ -1,19 +1,20 @@
 import { Actor } from 'corecast';
-import { flood, PAYLOADS } from '../workloads/payloads.js';
+import { flood } from '../workloads/flood.js';
+import { PAYLOADS } from '../workloads/payloads.js';
 import { withSystem } from './system.js';
 
 export class Adder extends Actor {
   static module = import.meta.url;
-  #read;
+  #probe;
   #total = 0;
 
   constructor(payload) {
     super();
-    this.#read = PAYLOADS[payload].read;
+    this.#probe = PAYLOADS[payload].probe;
   }
 
   add(value) {
-    this.#total += this.#read(value);
+    this.#total += this.#probe(value);
   }
 
   collect() {

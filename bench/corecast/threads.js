@@ -4,9 +4,10 @@ import { Actor } from 'corecast';
 import { CORES } from '../harness/machine.js';
 import { check, repeat, stopwatch, sumBelow, times } from '../harness/measure.js';
 import { percentile } from '../harness/statistics.js';
-import { callMany } from '../workloads/calls.js';
+import { callMany } from '../workloads/echo.js';
 import { burn } from '../workloads/tasks.js';
 import { Coordinator, NumberedChild } from './coordinator.js';
+import { spawnOnEachThread } from './each-thread.js';
 import { Tasks } from './pool.js';
 import { withSystem } from './system.js';
 
@@ -67,7 +68,11 @@ export class TokenRing extends Coordinator {
   #members = [];
 
   async form(threads, steps) {
-    const members = times(threads, (id) => this.ctx.spawn(TokenPasser, { args: [id, { steps }], dispatcher: 'busy' }));
+    const members = await spawnOnEachThread(this.ctx, TokenPasser, {
+      args: [0, { steps }],
+      dispatcher: 'busy',
+      threads,
+    });
     await Promise.all(members.map((member, id) => member.ask.link(members[(id + 1) % threads])));
     this.#members = members;
   }
@@ -120,8 +125,9 @@ export function silentRings(job) {
   const measure = async (system) => {
     const responder = system.spawn(Tasks);
     // Each ring into the two threads that are timed is used once, so that it certainly exists.
-    const greet = () => system.spawn(SilentSender, { dispatcher: 'silent' }).ask.greet(responder);
-    check(await callMany(silent, silent, greet), silent);
+    const senders =
+      silent > 0 ? await spawnOnEachThread(system, SilentSender, { dispatcher: 'silent', threads: silent }) : [];
+    check(await callMany(silent, silent, (index) => senders[index].ask.greet(responder)), silent);
     await system.ready(responder);
     const askAll = () => callMany(calls, 1, (index) => responder.ask.echo(index));
     return repeat(job, { operations: calls, answer: sumBelow(calls) }, askAll);

@@ -2,8 +2,8 @@
 import { fileURLToPath } from 'node:url';
 import { Actor, ActorSystem } from 'corecast';
 import { repeat, sumBelow } from '../harness/measure.js';
-import { callMany } from '../workloads/calls.js';
-import { flood } from '../workloads/payloads.js';
+import { callMany } from '../workloads/echo.js';
+import { flood } from '../workloads/flood.js';
 import { Tasks } from './pool.js';
 import { Adder } from './tell.js';
 

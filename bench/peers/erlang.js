@@ -1,6 +1,7 @@
 /** Runs a workload of erlang/ in a fresh virtual machine, which times itself, and checks its answers. */
 import { execFile } from 'node:child_process';
-import { mkdirSync, readdirSync, statSync } from 'node:fs';
+import { hash } from 'node:crypto';
+import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
@@ -21,22 +22,23 @@ async function erl(args) {
   }
 }
 
-async function compile() {
-  mkdirSync(BEAMS, { recursive: true });
-  const changedAt = (...path) => statSync(join(...path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  for (const file of readdirSync(SOURCES)) {
-    if (changedAt(BEAMS, file.replace(/erl$/, 'beam')) > changedAt(SOURCES, file)) continue;
-    await erl(['-eval', `{ok, _} = compile:file(${JSON.stringify(join(SOURCES, file))}, [report]), halt().`]);
-  }
+/** Erlang code that puts the compiled modules on the path. They are kept for each version of Erlang and of the sources. */
+function loader() {
+  const files = readdirSync(SOURCES).map((name) => join(SOURCES, name));
+  const digest = hash('sha1', files.map((file) => readFileSync(file, 'utf8')).join());
+  return `Dir = "${digest}-" ++ erlang:system_info(version), file:make_dir(Dir),
+    [{ok, _} = compile:file(File, [report, {outdir, Dir}]) || File <- ${JSON.stringify(files)},
+      not filelib:is_file(filename:join(Dir, filename:basename(File, ".erl") ++ ".beam"))],
+    code:add_patha(Dir)`;
 }
 
 async function run(entry, job) {
-  await compile();
+  mkdirSync(BEAMS, { recursive: true });
   const sizes = Object.entries(job).filter(([, value]) => typeof value === 'number');
   const map = `#{${sizes.map(([key, value]) => `${key} => ${value}`).join(', ')}}`;
   const processes = 2 * (job.leaves ?? job.actors ?? 0);
   const flags = [...(processes > 2 ** 18 ? ['+P', String(processes)] : []), ...(job.erlFlags ?? [])];
-  return JSON.parse(await erl([...flags, '-eval', `harness:main(${entry}, ${map}).`]));
+  return JSON.parse(await erl([...flags, '-eval', `${loader()}, harness:main(${entry}, ${map}).`]));
 }
 
 export async function savina(job) {

@@ -1,6 +1,6 @@
 import { connect } from '@nats-io/transport-node';
+import { flood } from '../workloads/flood.js';
 import { backToBack, withOtherProcess } from '../workloads/network.js';
-import { flood } from '../workloads/payloads.js';
 
 function bytesOf(number) {
   const bytes = Buffer.allocUnsafe(4);

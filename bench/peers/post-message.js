@@ -1,15 +1,16 @@
 /** A bare worker, with no library. This file is also the worker. */
 import { once } from 'node:events';
 import { isMainThread, parentPort, receiveMessageOnPort, Worker, workerData } from 'node:worker_threads';
-import { flood, PAYLOADS } from '../workloads/payloads.js';
+import { flood } from '../workloads/flood.js';
+import { PAYLOADS } from '../workloads/payloads.js';
 
 const COLLECT = null;
 
-function adder({ read }) {
+function adder({ probe }) {
   let total = 0;
   return (value) => {
     if (value !== COLLECT) {
-      total += read(value);
+      total += probe(value);
       return;
     }
     parentPort.postMessage(total);

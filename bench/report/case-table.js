@@ -1,5 +1,5 @@
 import { METRICS } from './metrics.js';
-import { figureOf, lead, ratioText } from './verdicts.js';
+import { figureOf, leadOf, ratioText } from './verdicts.js';
 
 function noteOf({ name, failed, absent, samples }) {
   if (failed) return `${name} failed: ${failed}`;
@@ -9,9 +9,11 @@ function noteOf({ name, failed, absent, samples }) {
 
 /** A case's result as rows of text, the heading first, for the terminal and the docs alike. */
 export function caseTable({ metric, also, contenders }) {
-  const others = [...new Set([...also, 'cpu', 'load'])].filter((each) => each !== metric);
+  // A paced case's batches are only its warm-up, so their CPU time would mislead.
+  const others = [...new Set([...also, ...(metric === 'p50' ? [] : ['cpu', 'load'])])].filter(
+    (each) => each !== metric,
+  );
   const [subject] = contenders;
-  const own = figureOf(subject, metric);
   const labels = others.map((each) => METRICS[each].label);
   const heading = ['', METRICS[metric].label, 'Spread', ...labels, 'Runs', `Lead of ${subject.name}`];
 
@@ -24,7 +26,7 @@ export function caseTable({ metric, also, contenders }) {
       figure.spread === undefined ? '' : `±${(figure.spread * 100).toFixed(0)}%`,
       ...others.map((each) => medianText(contender, each)),
       String(contender.samples.length),
-      own && contender !== subject ? ratioText(lead(metric, own.median, figure.median)) : '',
+      contender === subject ? '' : ratioText(leadOf(subject, contender, metric)),
     ];
   });
   return [heading, ...rows];

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { createApp } from '../../packages/examples/dist/http/app.js';
 import { stopwatch } from '../harness/measure.js';
+import { loadLibrary } from './calls.js';
 import { burn } from './tasks.js';
 
 /** @param work from a number of steps, and a signal, to what `burn` gives for them */
@@ -24,7 +25,7 @@ export async function serveUnderLoad({ taskMs, pace, clients, everyMs, warmUpMs,
 }
 
 export async function onPeer(job) {
-  const pool = await (await job.load()).open({ ...job, task: 'burn' });
+  const pool = await (await loadLibrary(job)).open({ ...job, task: 'burn' });
   const sample = await serveUnderLoad(job, pool.call);
   await pool.close();
   return sample;

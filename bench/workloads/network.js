@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { startNats } from '../../test/services/nats.js';
 import { Absent } from '../harness/absent.js';
 import { repeat, sumBelow } from '../harness/measure.js';
-import { callMany } from './calls.js';
+import { callMany } from './echo.js';
 
 /**
  * @param module exports `serve(url, job)`, which the other process awaits

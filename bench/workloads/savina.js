@@ -36,18 +36,6 @@ export function explore({ size, splitRows }, board) {
   return { boards: [], solutions: countSolutions(size, board) };
 }
 
-const curve = (x) => (Math.sin(x * x * x - 1) / (x + 1)) * Math.sqrt(1 + Math.exp(Math.sqrt(2 * x)));
-
-/** One worker's part of the area under the curve from 1 to 5. */
-export function areaOfPart({ workers, piecesEach }, part) {
-  const width = 4 / (workers * piecesEach);
-  let area = 0;
-  for (let piece = part * piecesEach; piece < (part + 1) * piecesEach; piece++) {
-    area += ((curve(1 + piece * width) + curve(1 + (piece + 1) * width)) / 2) * width;
-  }
-  return area;
-}
-
 export const BATCHES = {
   pingPong: ({ pings }) => ({ operations: 2 * pings, answer: pings }),
   counting: ({ messages }) => ({ operations: messages, answer: messages }),
@@ -66,6 +54,5 @@ export const BATCHES = {
     return { operations: job.transfers, answer };
   },
   nQueens: ({ size }) => ({ operations: 1, answer: countSolutions(size, []) }),
-  trapezoid: (job) => ({ operations: 1, answer: sum(times(job.workers, (part) => areaOfPart(job, part))) }),
   skynet: ({ leaves }) => ({ operations: 1, answer: sumBelow(leaves) }),
 };

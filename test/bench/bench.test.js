@@ -98,12 +98,14 @@ describe('rounds', () => {
 });
 
 describe('the report', () => {
-  const runs = { ours: [9, 10, 20], slow: [100], fast: [40], gone: { absent: 'not installed' } };
+  const runs = { ours: [9, 10, 20], slow: [100, 100, 100], fast: [40, 40, 40], gone: { absent: 'not installed' } };
 
   it.each([
     ['rate', { versus: ['slow'], atLeast: 8 }, { target: '≥ 8 ×', measured: '10.0 ×', met: true }],
     ['time', { versus: ['slow', 'fast'], atLeast: 20 }, { target: '≥ 20 ×', measured: '4.00 ×', met: false }],
     ['time', { of: 'slow', versus: ['fast'], atMost: 1.3 }, { target: '≤ 1.3 ×', measured: '2.50 ×', met: false }],
+    ['rate', { metric: 'cpu', versus: ['fast'], atMost: 1.2 }, { own: '20.0 µs', measured: '0.250 ×', met: true }],
+    ['time', { of: ['ours', 'slow'], versus: ['fast'], atLeast: 1 }, { own: '100 µs', measured: '0.400 ×' }],
     ['time', { atMost: 0.4 }, { target: '≤ 400 µs', measured: '10.0 µs', met: true }],
   ])('judges %s by %j', (metric, goal, verdict) => {
     expect(judge(resultOf(runs, { metric }), goal)).toMatchObject(verdict);
@@ -117,8 +119,8 @@ describe('the report', () => {
     expect(caseTable(resultOf(runs))).toEqual([
       ['', 'Rate', 'Spread', 'CPU each', 'CPU / wall', 'Runs', 'Lead of ours'],
       ['ours', '100 k/s', '±31%', '20.0 µs', '200.0%', '3', ''],
-      ['slow', '10.0 k/s', '', '200 µs', '200.0%', '1', '10.0 ×'],
-      ['fast', '25.0 k/s', '', '80.0 µs', '200.0%', '1', '4.00 ×'],
+      ['slow', '10.0 k/s', '±0%', '200 µs', '200.0%', '3', '10.0 ×'],
+      ['fast', '25.0 k/s', '±0%', '80.0 µs', '200.0%', '3', '4.00 ×'],
       ['gone', 'absent', '', '', '', '', ''],
     ]);
   });
@@ -149,7 +151,7 @@ describe('stored results', () => {
     expect(page).toMatch(/^Before\n<!-- results:start -->\n.*First case.*Second case.*<!-- results:end -->\nAfter\n$/s);
     expect(page).not.toContain('stale');
     expect(page).toContain('| 24.2.0 | A <fast> chip |');
-    expect(page).toContain('| [First case](#first-case) | speed against peer | ≥ 8 × | 10.0 × ✓ | 5.00 × ✗ |');
+    expect(page).toContain('| [First case](#first-case) | Speed against peer | ≥ 8 × | 10.0 × ✓ | 5.00 × ✗ |');
     expect(page).toContain('- ours failed: broken');
     expect(page).toContain('(performance/some-group-node-24.svg)');
     expect(readdirSync(join(docs, 'performance'))).toHaveLength(4);
@@ -198,7 +200,7 @@ describe('real processes', () => {
   it('runs a case against its peer', async () => {
     const { code, stdout } = await command('run.js', ['--quick', '--only', 'tell-number', '--rounds', '1']);
     expect(stdout).toMatch(/corecast +[\d.]+ [kM]?\/s.*postMessage +[\d.]+ [kM]?\/s/s);
-    expect(stdout).toMatch(/speed against postMessage +≥ 8 × +[\d.]+ × [✓✗]/);
+    expect(stdout).toMatch(/Speed against postMessage +≥ 8 × +[\d.]+ × [✓✗]/);
     expect(code).toBe(0);
   });
 
@@ -225,6 +227,8 @@ describe('real processes', () => {
   it.each([
     [['--only', 'nothing'], 'There is no case "nothing"'],
     [['--quick', '--write'], 'too rough to publish'],
+    [['--against', 'nobody'], '--against takes some of corecast, piscina'],
+    [['--against', 'piscina', '--write'], '--write needs every peer'],
     [['--rounds', '0'], '--rounds takes a whole number'],
   ])('refuses %j', async (args, message) => {
     expect(await command('run.js', args)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });

@@ -1,6 +1,6 @@
 %% The actor workloads. Each function runs one batch and returns the answer that workloads/savina.js expects.
 -module(workloads).
--export([ping_pong/1, counting/1, thread_ring/1, fork_join/1, big/1, banking/1, n_queens/1, trapezoid/1, skynet/1]).
+-export([ping_pong/1, counting/1, thread_ring/1, fork_join/1, big/1, banking/1, n_queens/1, skynet/1]).
 
 ping_pong(#{pings := Pings}) -> pinger(spawn_link(fun ponger/0), 0, Pings).
 
@@ -131,18 +131,6 @@ next_boards(Size, Board) -> [[Column | Board] || Column <- lists:seq(0, Size - 1
 safe(_, [], _) -> true;
 safe(Column, [Other | Rest], Distance) ->
     Other =/= Column andalso abs(Other - Column) =/= Distance andalso safe(Column, Rest, Distance + 1).
-
-trapezoid(#{workers := Count, piecesEach := Each}) ->
-    {Master, Width} = {self(), 4 / (Count * Each)},
-    Work = fun(_) -> receive Part -> Master ! area(Part * Each, (Part + 1) * Each, Width, 0.0) end end,
-    [Worker ! Part || {Worker, Part} <- lists:zip(spawn_each(Count, Work), lists:seq(0, Count - 1))],
-    gather(Count).
-
-area(End, End, _, Area) -> Area;
-area(Piece, End, Width, Area) when is_float(Width), is_float(Area) ->
-    area(Piece + 1, End, Width, Area + (curve(1 + Piece * Width) + curve(1 + (Piece + 1) * Width)) / 2 * Width).
-
-curve(X) when is_float(X) -> math:sin(X * X * X - 1) / (X + 1) * math:sqrt(1 + math:exp(math:sqrt(2 * X))).
 
 skynet(#{leaves := Leaves}) -> skynet(0, Leaves).
 
