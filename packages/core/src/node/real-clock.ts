@@ -2,15 +2,26 @@
 
 import { clearTimeout, setTimeout } from 'node:timers';
 import { inEmptyContext } from '../base/async-context.js';
-import { ChurnMap } from '../base/churn-map.js';
 import { type Cancel, type Clock, MAX_TIMER_MS, realNow } from '../base/clock.js';
+import { NOT_QUEUED, type QueuedTimer, TimerQueue } from '../base/timer-queue.js';
 
 /** Where this thread's `realNow` starts on the machine's monotonic clock. */
 const ORIGIN_MS = Number(process.hrtime.bigint()) / 1e6 - realNow();
 
+interface Timer extends QueuedTimer {
+  readonly callback: () => void;
+}
+
+/**
+ * All of a thread's timers share one of Node's. Each ask with a `timeout` has a timer, so they come and go by the million,
+ * and nearly all are cancelled. A cancel leaves Node's timer as it is, which may then fire with nothing to do. It keeps
+ * the thread alive until then, or until `close`.
+ */
 export class RealClock implements Clock {
-  /** Each ask with a `timeout` has a timer, so they come and go by the million. */
-  readonly #cancels = new ChurnMap<Cancel, true>();
+  readonly #timers = new TimerQueue<Timer>();
+  #timeout: NodeJS.Timeout | undefined;
+  /** When Node's timer is to fire. */
+  #firesAt = Infinity;
   #closed = false;
 
   now(): number {
@@ -23,30 +34,39 @@ export class RealClock implements Clock {
 
   after(ms: number, callback: () => void): Cancel {
     if (ms === Infinity || this.#closed) return () => {};
-    const due = realNow() + ms;
-    const arm = (leftMs: number): NodeJS.Timeout => setTimeout(fire, Math.min(Math.ceil(leftMs), MAX_TIMER_MS));
-    // Node counts from the start of the event loop's turn, so its timers can be early.
-    const fire = (): void => {
-      const leftMs = due - realNow();
-      if (leftMs > 0) {
-        timer = arm(leftMs);
-      } else {
-        this.#cancels.delete(cancel);
-        callback();
-      }
-    };
-    const cancel = (): void => {
-      this.#cancels.delete(cancel);
-      clearTimeout(timer);
-    };
-    // A timer may serve many requests, and must not keep the stores of the one that set it.
-    let timer = inEmptyContext(() => arm(Math.max(ms, 0)));
-    this.#cancels.set(cancel, true);
-    return cancel;
+    const timer = { dueAt: realNow() + Math.max(ms, 0), index: NOT_QUEUED, callback };
+    this.#timers.add(timer);
+    this.#fireBy(timer.dueAt);
+    return () => this.#timers.delete(timer);
   }
 
   close(): void {
     this.#closed = true;
-    for (const [cancel] of this.#cancels) cancel();
+    this.#timers.clear();
+    clearTimeout(this.#timeout);
   }
+
+  #fireBy(dueAt: number): void {
+    if (dueAt >= this.#firesAt) return;
+    const delayMs = Math.min(Math.max(1, Math.ceil(dueAt - realNow())), MAX_TIMER_MS);
+    clearTimeout(this.#timeout);
+    this.#firesAt = dueAt;
+    // The timer serves many requests, and must not keep the stores of the one that set it.
+    this.#timeout = inEmptyContext(() => setTimeout(this.#fire, delayMs));
+  }
+
+  /** Node counts from the start of the event loop's turn, so its timer can be early. What a callback sets is never due yet. */
+  readonly #fire = (): void => {
+    const timers = this.#timers;
+    const now = realNow();
+    try {
+      for (let timer = timers.first; timer !== undefined && timer.dueAt < now; timer = timers.first) {
+        timers.delete(timer);
+        timer.callback();
+      }
+    } finally {
+      this.#firesAt = Infinity;
+      this.#fireBy(timers.first?.dueAt ?? Infinity);
+    }
+  };
 }
