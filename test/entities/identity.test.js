@@ -14,6 +14,11 @@ describe('an entity', () => {
     expect(ref.path).toBe('/user/entities/TestEntity/a');
   });
 
+  scenario('has its own ref among more ids than a thread keeps refs for', async ({ entity }) => {
+    const ids = [...range(2000), ...range(2000)].map(String);
+    expect(ids.map((id) => entity(id).path)).toEqual(ids.map((id) => `/user/entities/TestEntity/${id}`));
+  });
+
   scenario('is started by ready', async ({ system, entity, history }) => {
     await system.ready(entity('a'));
     expect(history).toEqual(['a starts']);

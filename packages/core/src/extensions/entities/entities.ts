@@ -30,6 +30,8 @@ export class Entities implements Extension, AddressOwner {
   readonly #types: EntityTypes;
   /** By the path of their type. */
   readonly #supervisors = new Map<string, EntitySupervisor>();
+  /** That of the last message. */
+  #lastSupervisor: EntitySupervisor | undefined;
   /** On a thread that replaces another: the messages that wait until the children of that one's entities have stopped. */
   #awaitingOrphans: Envelope[] | undefined;
   /** On a member's main thread: the slots on which it has placed entities. */
@@ -61,7 +63,14 @@ export class Entities implements Extension, AddressOwner {
     else if (this.#awaitingOrphans !== undefined) this.#holdUntilOrphansStop(envelope);
     else if (envelope.method === LIST_ENTITIES)
       envelope.resolve(this.#supervisorsOf('user').flatMap((supervisor) => supervisor.paths));
-    else this.#supervisorAt(typePathOf(envelope.to.basePath)).deliver(envelope);
+    else this.#deliverToEntity(envelope);
+  }
+
+  /** To find the type by its path takes as long as the rest of a delivery, so the last one is tried first. */
+  #deliverToEntity(envelope: Envelope): void {
+    if (this.#lastSupervisor?.deliverIfActive(envelope)) return;
+    this.#lastSupervisor = this.#supervisorAt(typePathOf(envelope.to.basePath));
+    this.#lastSupervisor.deliver(envelope);
   }
 
   find({ basePath }: Address): ActorCell | undefined {

@@ -12,12 +12,29 @@ import { entityAbove, entityAddress, MAX_ID_LENGTH } from './entity-address.js';
 import { entityTypeOf } from './entity-class.js';
 import type { EntityType, EntityTypes } from './entity-types.js';
 
+/** How many refs of a type are cached. A guess, and a power of two. */
+const CACHED_REFS = 512;
+
+interface CachedRef {
+  readonly id: string;
+  readonly ref: ActorRef;
+  /** Whether the system was in a cluster, where the address is another. */
+  readonly joined: boolean;
+}
+
+/** What this thread keeps for one class. */
+interface Registration {
+  readonly type: EntityType;
+  /** Programs ask for a ref at each call. The last ones are kept by the hash of their id, so a miss costs one store. */
+  readonly refs: (CachedRef | undefined)[];
+}
+
 /** Creates refs to entities. Every thread computes the same address for an entity, so no thread has to be asked. */
 export class EntityRefs {
   readonly #runtime: ThreadRuntime;
   readonly #types: EntityTypes;
   readonly #cluster: ClusterState;
-  readonly #byClass = new Map<unknown, EntityType>();
+  readonly #byClass = new Map<unknown, Registration>();
 
   constructor(runtime: ThreadRuntime, types: EntityTypes, cluster: ClusterState) {
     this.#cluster = cluster;
@@ -32,27 +49,27 @@ export class EntityRefs {
 
   /** Registers the class's entity type with all threads. */
   register(entityClass: unknown, passivates = true): EntityType {
-    let type = this.#byClass.get(entityClass);
-    if (type === undefined) {
-      const declared = entityTypeOf(entityClass, this.#runtime);
-      type = this.#types.add(passivates ? declared : { ...declared, passivation: undefined });
-      if (type.classKey !== declared.classKey) {
-        const message = `Two classes have the entity type ${JSON.stringify(declared.name)}. Give each its own static typeName`;
-        throw new CorecastError('DUPLICATE_NAME', message);
-      }
-      this.#byClass.set(entityClass, type);
-    }
-    return type;
+    return (this.#byClass.get(entityClass) ?? this.#register(entityClass, passivates)).type;
   }
 
   of(entityClass: unknown, id: unknown): ActorRef {
-    return this.#refTo(this.register(entityClass), id);
+    const { type, refs } = this.#byClass.get(entityClass) ?? this.#register(entityClass, true);
+    checkId(type, id);
+    const { joined } = this.#cluster;
+    const index = hashOf(id, 0) & (CACHED_REFS - 1);
+    const cached = refs[index];
+    if (cached?.id === id && cached.joined === joined) return cached.ref;
+    const ref = this.#refTo(type, id);
+    refs[index] = { id, ref, joined };
+    return ref;
   }
 
   /** Returns undefined if no class has registered that type. */
   named(typeName: string, id: string): ActorRef | undefined {
     const type = this.#types.find(`${USER_ENTITIES}/${encodeSegment(typeName)}`);
-    return type && this.#refTo(type, id);
+    if (type === undefined) return undefined;
+    checkId(type, id);
+    return this.#refTo(type, id);
   }
 
   /** Returns the program's entity at or above a path. */
@@ -79,13 +96,27 @@ export class EntityRefs {
     return entityAddress(placement.slotOf(dispatcher, hashOf(id, 0) % dispatcher.threads), path);
   }
 
-  #refTo(type: EntityType, id: unknown): ActorRef {
-    const { name } = type;
-    if (typeof id !== 'string')
-      throw new TypeError(`An id of ${name} must be a string, not ${id === null ? id : typeof id}`);
-    if (id.length > MAX_ID_LENGTH) throw new RangeError(`An id of ${name} is longer than ${MAX_ID_LENGTH} characters`);
+  #register(entityClass: unknown, passivates: boolean): Registration {
+    const declared = entityTypeOf(entityClass, this.#runtime);
+    const type = this.#types.add(passivates ? declared : { ...declared, passivation: undefined });
+    if (type.classKey !== declared.classKey) {
+      const message = `Two classes have the entity type ${JSON.stringify(declared.name)}. Give each its own static typeName`;
+      throw new CorecastError('DUPLICATE_NAME', message);
+    }
+    const registration = { type, refs: new Array(CACHED_REFS).fill(undefined) };
+    this.#byClass.set(entityClass, registration);
+    return registration;
+  }
+
+  #refTo(type: EntityType, id: string): ActorRef {
     const path = `${type.path}/${encodeSegment(id)}`;
     const sharded = this.#cluster.joined && path.startsWith(USER_ENTITIES);
     return this.#runtime.refTo(sharded ? remoteAddress(path) : this.localAddress(type, id, path));
   }
+}
+
+function checkId({ name }: EntityType, id: unknown): asserts id is string {
+  if (typeof id !== 'string')
+    throw new TypeError(`An id of ${name} must be a string, not ${id === null ? id : typeof id}`);
+  if (id.length > MAX_ID_LENGTH) throw new RangeError(`An id of ${name} is longer than ${MAX_ID_LENGTH} characters`);
 }

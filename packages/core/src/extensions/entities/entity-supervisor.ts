@@ -80,6 +80,13 @@ export class EntitySupervisor implements Supervisor, ActivationListener {
     this.#activationFor(envelope)?.deliver(envelope);
   }
 
+  /** Returns false, and does nothing, unless the recipient is of this type and has an activation. */
+  deliverIfActive(envelope: Envelope): boolean {
+    const activation = this.#activations.get(envelope.to.basePath);
+    if (envelope.status !== 'dead') activation?.deliver(envelope);
+    return activation !== undefined;
+  }
+
   /** For a type that has been closed. Resolves when all have stopped. */
   async passivateAll(): Promise<void> {
     if (this.#activations.size === 0) return;
