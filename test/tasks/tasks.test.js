@@ -200,3 +200,9 @@ describe('a waiting task', () => {
     expect(await reasons(dead, 2)).toEqual(['late asker-gave-up', 'stale expired']);
   });
 });
+
+test('values arrive equal on both sides of the size at which they stop being posted as text', async () => {
+  const ref = tasks();
+  const values = range(40, 4070).map((length) => Uint8Array.from({ length }, (_, index) => index + length));
+  expect(await Promise.all(values.map((value) => ref.ask.echo(value)))).toEqual(values);
+});

@@ -14,6 +14,7 @@ import {
   type TaskResult,
   type TaskWorkerData,
   type ThreadSetup,
+  transferListOf,
 } from './task-codec.js';
 
 const piscina = loadPiscina();
@@ -27,7 +28,9 @@ export default async function run(task: ThreadSetup | Task): Promise<unknown> {
     (value): TaskResult => ({ threw: false, value }),
     (error): TaskResult => ({ threw: true, value: codec.encode([codec.codec.thrown(error)]) }),
   );
-  return piscina.move({ [piscina.transferableSymbol]: result.value.transfers, [piscina.valueSymbol]: result });
+  const transferList = transferListOf(result.value);
+  if (transferList.length === 0) return result;
+  return piscina.move({ [piscina.transferableSymbol]: transferList, [piscina.valueSymbol]: result });
 }
 
 async function runTask({ name, args }: Task): Promise<EncodedMessage> {

@@ -1,4 +1,4 @@
-import { markPorts, type Transferable, transfer } from '@corecast/wire';
+import { transfer } from '@corecast/wire';
 import { handleAnyMethod } from '../../actor/handlers.js';
 import type { RuntimeContext } from '../../actor/runtime-context.js';
 import { Actor } from '../../api/actor.js';
@@ -80,7 +80,7 @@ export function defineTaskRunner(
       const { self, signal: stopping, messageSignal: signal } = this.ctx;
       let task: Task;
       try {
-        task = { name, args: codec.encode(markPorts(values)) };
+        task = { name, args: codec.forward(values) };
       } catch (error) {
         throw sendRefusal(`Cannot send ${name}() to ${self.path}`, 'args', error);
       }
@@ -93,8 +93,7 @@ export function defineTaskRunner(
       const [result] = await codec.decode(value, `The result of ${name}()`);
       if (threw) throw result;
       // What the task has transferred is transferred again, to the asker.
-      const transferred = value.attachments.filter((each) => !(each instanceof SharedArrayBuffer));
-      return transfer(result, transferred as Transferable[]);
+      return typeof value === 'string' ? result : transfer(result, value.transfers);
     }
 
     async #runOnThread(task: Task, signal: AbortSignal): Promise<TaskResult> {

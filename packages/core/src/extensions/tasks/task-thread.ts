@@ -1,10 +1,11 @@
 import { addAbortListener } from 'node:events';
+import { fileURLToPath } from 'node:url';
 import { type ResourceLimits, SHARE_ENV } from 'node:worker_threads';
 import type { Piscina } from 'piscina';
 import { messageOf } from '../../base/errors.js';
 import { createOutputChannel, printThreadOutput } from '../../base/output.js';
 import { loadPiscina } from './piscina.js';
-import type { Task, TaskResult, TaskWorkerData, ThreadSetup } from './task-codec.js';
+import { type Task, type TaskResult, type TaskWorkerData, type ThreadSetup, transferListOf } from './task-codec.js';
 
 /**
  * One thread for tasks, from its start to its death. Each has a piscina of its own, because piscina leaves a task in its
@@ -18,7 +19,8 @@ export class TaskThread {
 
   constructor(data: TaskWorkerData, resourceLimits: ResourceLimits, onIdleDeath: (cause: unknown) => void) {
     this.#pool = new (loadPiscina().Piscina)({
-      filename: new URL('./task-entry.js', import.meta.url).href,
+      // piscina would parse a URL at each call.
+      filename: fileURLToPath(new URL('./task-entry.js', import.meta.url)),
       workerData: data,
       env: SHARE_ENV,
       argv: process.argv.slice(2),
@@ -43,7 +45,7 @@ export class TaskThread {
       if (this.#starting !== undefined) {
         await Promise.race([this.#starting, new Promise((resolve) => addAbortListener(signal, resolve))]);
       }
-      return await this.#pool.run(task, { signal, transferList: task.args.transfers });
+      return await this.#pool.run(task, { signal, transferList: transferListOf(task.args) });
     } finally {
       printThreadOutput();
     }
