@@ -1,9 +1,10 @@
 import type { RuntimeContext } from '../actor/runtime-context.js';
 import { isOwnTopic } from '../api/events.js';
-import { inEmptyContext } from '../base/async-context.js';
+import { emptyScope } from '../base/async-context.js';
 import { backlogError, messageOf } from '../base/errors.js';
 import { hashOf } from '../base/hash.js';
 import { checkFunction } from '../base/options.js';
+import { isThenable } from '../base/promises.js';
 import { sendRefusal } from '../messaging/refusals.js';
 import type { Extensions } from './extension.js';
 
@@ -50,9 +51,10 @@ export class EventBus {
     try {
       const { codec, peers, settings } = this.#runtime;
       const limit = settings.wire.overflowLimitBytes;
-      if (!isOwnTopic(topic) && peers.poller.backlogBytes > limit)
+      if (peers.poller.backlogBytes > limit && !isOwnTopic(topic))
         throw backlogError(`the subscribers of ${JSON.stringify(topic)}`, limit);
-      const commits = Array.from(this.#extensions, (each) => each.preparePublish?.(topic, value));
+      const commits = [];
+      for (const extension of this.#extensions) commits.push(extension.preparePublish?.(topic, value));
       const [event] = codec.keep([value]);
       this.announce(topic, event);
       for (const commit of commits) commit?.(event);
@@ -72,23 +74,29 @@ export class EventBus {
 
   receive(topic: string, event: unknown): void {
     const { queue, codec } = this.#runtime;
-    const subscriptions = this.#topics.get(topic) ?? new Set();
+    const subscriptions = this.#topics.get(topic);
+    if (subscriptions === undefined) return;
     for (const subscription of subscriptions) {
       const own = subscriptions.size === 1 ? event : codec.copy([codec.thrown(event)])[0];
       queue.defer(() => {
-        if (subscriptions.has(subscription)) void this.call(subscription.listener, topic, own);
+        if (subscriptions.has(subscription)) this.call(subscription.listener, topic, own);
       });
     }
   }
 
   /** Calls the listener, and logs what it throws. */
-  async call(listener: Listener, topic: string, event: unknown): Promise<void> {
+  call(listener: Listener, topic: string, event: unknown): void {
     try {
-      await inEmptyContext(() => listener(event));
-    } catch (err) {
-      const message = `A listener for ${JSON.stringify(topic)} threw: ${messageOf(err)}`;
-      this.#runtime.reporter.log('error', { topic, err }, message);
+      const result = emptyScope().runInAsyncScope(listener, undefined, event);
+      if (isThenable(result)) Promise.resolve(result).catch((error) => this.#logFailure(topic, error));
+    } catch (error) {
+      this.#logFailure(topic, error);
     }
+  }
+
+  #logFailure(topic: string, err: unknown): void {
+    const message = `A listener for ${JSON.stringify(topic)} threw: ${messageOf(err)}`;
+    this.#runtime.reporter.log('error', { topic, err }, message);
   }
 }
 
