@@ -94,6 +94,11 @@ export class ThreadMonitor {
     this.#beat = beat;
   }
 
+  /** Whether the thread has ever counted a failure or a dead letter. */
+  get hasErrors(): boolean {
+    return this.meters.classes.map((meter) => meter.read(0)).some((each) => each.failures + each.deadLetters > 0);
+  }
+
   get blocked(): ThreadStats['blocked'] {
     this.checkHeartbeat();
     const ms = Math.round(this.#clock.now() - this.#silentSince);

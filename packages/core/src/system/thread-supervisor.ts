@@ -143,8 +143,8 @@ export class ThreadSupervisor {
     await worker.handle.retire();
     worker.state = 'retired';
     if (!this.workers.includes(worker)) return;
-    // The thread's last figures go into the totals when it exits.
-    await worker.monitor.refresh();
+    // The totals keep an exited thread's usage and recent errors. Only the errors need a snapshot.
+    if (worker.monitor.hasErrors) await worker.monitor.refresh();
     worker.monitor.readUsage();
     worker.handle.kill();
   }
