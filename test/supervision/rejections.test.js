@@ -1,5 +1,5 @@
 import { Actor, Rejection } from 'corecast';
-import { expect } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { scenario } from './fixtures/simulated-tree.js';
 
 const refusal = () => new Rejection('Insufficient funds', { code: 'NO_FUNDS' });
@@ -65,4 +65,27 @@ scenario('a Rejection that an asker or a reader gets is no dead letter', async (
   await expect(read()).rejects.toThrow('Insufficient');
   await kit.settle();
   expect(deadLetters).toEqual([]);
+});
+
+const framesOf = (error) => error.stack.split('\n').slice(1);
+
+function setStackTraceLimit(frames) {
+  const { stackTraceLimit } = Error;
+  onTestFinished(() => void Object.assign(Error, { stackTraceLimit }));
+  Error.stackTraceLimit = frames;
+}
+
+test("a rejection's stack is the line that made it, and other errors keep theirs", () => {
+  setStackTraceLimit(10);
+  class Declined extends Rejection {}
+  const decline = () => new Declined('no');
+  expect(framesOf(refusal())).toEqual([expect.stringContaining('at refusal ')]);
+  expect(framesOf(decline())).toEqual([expect.stringContaining('at decline ')]);
+  expect(() => new Rejection(Symbol())).toThrow(TypeError);
+  expect(Error.stackTraceLimit).toBe(10);
+});
+
+test("a rejection's stack follows Error.stackTraceLimit once the program has changed that", () => {
+  setStackTraceLimit(3);
+  expect(framesOf(refusal())).toHaveLength(3);
 });

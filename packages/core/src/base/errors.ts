@@ -1,3 +1,7 @@
+import { ConfigError } from '@corecast/hocon';
+import type { Class } from '@corecast/wire';
+import { shareClass } from './copies.js';
+
 /** The base of corecast's errors. Messages may be reworded; `code` never changes. */
 export class CorecastError extends Error {
   override name = 'CorecastError';
@@ -14,13 +18,25 @@ export interface RejectionOptions<Details> extends ErrorOptions {
   details?: Details;
 }
 
-/** A business answer such as "insufficient funds". It rejects the ask, and the actor has not failed. */
+/** V8's own value of `Error.stackTraceLimit`. */
+const DEFAULT_STACK_FRAMES = 10;
+
+/**
+ * A business answer such as "insufficient funds". It rejects the ask, and the actor has not failed. Its stack names only
+ * the line that made it, unless the program has changed `Error.stackTraceLimit`.
+ */
 export class Rejection<Details = unknown> extends CorecastError {
-  override name = 'Rejection';
-  readonly details: Details | undefined;
+  declare readonly details: Details | undefined;
 
   constructor(message: string, options: RejectionOptions<Details> = {}) {
-    super(options.code ?? 'REJECTED', message, options);
+    // The other frames are mostly corecast's, and to capture and print them takes as long as thirty asks.
+    const shortens = Error.stackTraceLimit === DEFAULT_STACK_FRAMES && Reflect.set(Error, 'stackTraceLimit', 1);
+    try {
+      super(options.code ?? 'REJECTED', message, options);
+    } finally {
+      if (shortens) Error.stackTraceLimit = DEFAULT_STACK_FRAMES;
+    }
+    this.name = 'Rejection';
     this.details = options.details;
   }
 }
@@ -89,6 +105,25 @@ export class SerializationError extends FixedCodeError {
 export class PersistenceError extends CorecastError {
   override name = 'PersistenceError';
 }
+
+/** The classes that every thread has without loading a module. */
+export const OWN_CLASSES = new Map<string, Class>(
+  Object.entries({
+    ActorInitError,
+    ActorStoppedError,
+    AskTimeoutError,
+    ConfigError,
+    CorecastError,
+    MailboxFullError,
+    MemberLostError,
+    OverloadedError,
+    PersistenceError,
+    Rejection,
+    SerializationError,
+    ThreadLostError,
+  }),
+);
+for (const [key, type] of OWN_CLASSES) shareClass(type, key);
 
 /** What a thrown value says, for use in another error's message. Anything can be thrown, so this never throws. */
 export function messageOf(thrown: unknown): string {

@@ -1,40 +1,7 @@
-import { ConfigError } from '@corecast/hocon';
 import { type Class, type CodecHost, Unsendable } from '@corecast/wire';
-import { markedName, secondCopyProblem, shareClass } from '../base/copies.js';
-import {
-  ActorInitError,
-  ActorStoppedError,
-  AskTimeoutError,
-  CorecastError,
-  MailboxFullError,
-  MemberLostError,
-  messageOf,
-  OverloadedError,
-  PersistenceError,
-  Rejection,
-  SerializationError,
-  ThreadLostError,
-} from '../base/errors.js';
+import { markedName, secondCopyProblem } from '../base/copies.js';
+import { messageOf, OWN_CLASSES } from '../base/errors.js';
 import type { ModuleLoader } from '../protocol/module-loader.js';
-
-/** The classes that every thread has without loading a module. */
-export const OWN_CLASSES = new Map<string, Class>(
-  Object.entries({
-    ActorInitError,
-    ActorStoppedError,
-    AskTimeoutError,
-    ConfigError,
-    CorecastError,
-    MailboxFullError,
-    MemberLostError,
-    OverloadedError,
-    PersistenceError,
-    Rejection,
-    SerializationError,
-    ThreadLostError,
-  }),
-);
-for (const [key, type] of OWN_CLASSES) shareClass(type, key);
 
 /** The key of one of corecast's errors, from this copy of corecast or another. */
 export function ownKeyOf(type: Class): string | undefined {

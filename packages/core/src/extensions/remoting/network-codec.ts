@@ -11,8 +11,9 @@ import {
   type MessagePackHost,
   missingClass,
 } from '@corecast/wire/msgpack';
+import { OWN_CLASSES } from '../../base/errors.js';
 import { ActorRef } from '../../messaging/actor-ref.js';
-import { ClassValues, OWN_CLASSES, ownKeyOf } from '../../messaging/class-values.js';
+import { ClassValues, ownKeyOf } from '../../messaging/class-values.js';
 import { type DecodedValues, EncodedValues } from '../../protocol/extension-data.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
 import { REMOTE, REMOTING } from './gateway.js';

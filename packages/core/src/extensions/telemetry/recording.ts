@@ -6,10 +6,10 @@
 
 import { type Class, formatFieldPath, Unsendable } from '@corecast/wire';
 import { MessagePackCodec, type MessagePackHost } from '@corecast/wire/msgpack';
-import { messageOf } from '../../base/errors.js';
+import { messageOf, OWN_CLASSES } from '../../base/errors.js';
 import { hashOf } from '../../base/hash.js';
 import { ActorRef } from '../../messaging/actor-ref.js';
-import { OWN_CLASSES, ownKeyOf } from '../../messaging/class-values.js';
+import { ownKeyOf } from '../../messaging/class-values.js';
 
 export const RECORDING_FORMAT = 2;
 const START = '{"recording":';
