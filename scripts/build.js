@@ -6,8 +6,12 @@ import { root, turbo } from './tools.js';
 /** The bundled files, which have no source file of the same name. */
 const BUNDLED = [
   'rolldown-runtime',
-  'runtime',
+  'api',
   'parser',
+  'codec',
+  'runtime',
+  'system',
+  'node-environment',
   'journal',
   'journal-entry',
   'worker-entry',

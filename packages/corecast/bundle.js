@@ -20,6 +20,7 @@ const ENTRIES = [
   'corecast/src/internal.ts',
   'corecast/src/cli.ts',
   // The runtime loads these by URL, so each must be a file of its own.
+  'core/src/node/node-environment.ts',
   'core/src/node/worker-entry.ts',
   'core/src/loading/import-hooks.ts',
   'core/src/extensions/tasks/task-entry.ts',
@@ -32,35 +33,78 @@ const ENTRIES = [
  */
 const INLINED = ['comlink', 'denque'];
 
+const isGenerated = (id) => id.startsWith('\0');
 const isPackage = (id) => !id.startsWith('.') && !isAbsolute(id);
 
-/** A chunk for the code of these workspaces that several entries share. What only one entry uses stays in that entry. */
-function sharedChunk(name, ...workspaces) {
-  const folders = workspaces.map((workspace) => inPackages(`${workspace}/`));
-  return { name, minShareCount: 2, test: (id) => folders.some((folder) => id.startsWith(folder)) };
-}
+/**
+ * To import a built-in module, Node reads all its exports, and these two load further modules when some are read. That
+ * takes several milliseconds on each thread. So the bundle reads only the exports that it uses.
+ */
+const LAZY_BUILTINS = ['node:fs', 'node:util'];
 
-await build({
-  input: ENTRIES,
+const lazyBuiltins = {
+  name: 'lazy-builtins',
+  resolveId: (id) => (LAZY_BUILTINS.includes(id) ? `\0${id}` : null),
+  load(id) {
+    if (!id.startsWith('\0node:')) return null;
+    const name = id.slice(1);
+    const exportOf = (key) => `export const ${key} = /* @__PURE__ */ Reflect.get(builtin, '${key}');`;
+    const keys = Object.keys(process.getBuiltinModule(name));
+    return [`const builtin = process.getBuiltinModule('${name}');`, ...keys.map(exportOf)].join('\n');
+  },
+};
+
+const inputOptions = {
   platform: 'node',
-  external: (id) => isPackage(id) && !['@corecast', ...INLINED].includes(id.split('/')[0]),
+  external: (id) =>
+    isPackage(id) && !LAZY_BUILTINS.includes(id) && !['@corecast', ...INLINED].includes(id.split('/')[0]),
+  plugins: [lazyBuiltins],
   resolve: {
     alias: Object.fromEntries(
       readdirSync(inPackages('')).map((name) => [`@corecast/${name}`, inPackages(`${name}/src`)]),
     ),
   },
+  // No module is imported for its effects alone, so an `index.ts` brings in only the modules that are used.
+  treeshake: { moduleSideEffects: false },
   checks: { circularDependency: true, pluginTimings: false },
   // Any warning, such as that of an import cycle, fails the build.
   onLog: (level, log, handle) => handle(level === 'warn' ? 'error' : level, log),
+};
+
+/** A chunk for the code that an entry needs at once. Chunks that are listed earlier keep theirs. */
+async function chunkFor(name, entry) {
+  const input = inPackages(entry);
+  const { output } = await build({ ...inputOptions, input, write: false });
+  const chunks = new Set([output[0]]);
+  for (const { imports } of chunks) {
+    for (const chunk of output) if (imports.includes(chunk.fileName)) chunks.add(chunk);
+  }
+  const ids = new Set([...chunks].flatMap(({ moduleIds }) => moduleIds));
+  return { name, test: (id) => (ids.has(id) || isGenerated(id)) && !ENTRIES.includes(id) };
+}
+
+/** A chunk for the rest of a workspace's code that several entries share. */
+function sharedChunk(name, workspace) {
+  return { name, minShareCount: 2, test: (id) => id.startsWith(inPackages(`${workspace}/`)) };
+}
+
+await build({
+  ...inputOptions,
+  input: ENTRIES,
+  preserveEntrySignatures: 'allow-extension',
   output: {
     dir: dist,
     chunkFileNames: '[name].js',
     codeSplitting: {
-      groups: [
-        sharedChunk('parser', 'hocon'),
-        sharedChunk('runtime', 'wire', 'core'),
+      // Each thread loads only the chunks that it needs, and the main thread starts a worker as soon as it has the first.
+      groups: await Promise.all([
+        chunkFor('api', 'corecast/src/index.ts'),
+        chunkFor('parser', 'corecast/src/hocon.ts'),
+        chunkFor('codec', 'core/src/extensions/tasks/task-entry.ts'),
+        chunkFor('runtime', 'core/src/node/worker-entry.ts'),
+        { name: 'system', test: (id) => id.startsWith(inPackages('core/')) && !ENTRIES.includes(id) },
         sharedChunk('journal', 'persistence'),
-      ],
+      ]),
     },
     comments: false,
     // Errors and stats show the names of classes, which the bundler would change if two collide.

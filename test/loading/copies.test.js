@@ -67,13 +67,14 @@ test("a second copy's errors, strategies, resources, actorAt and transfer work",
 
 test("a second copy's actors, refs, systems and configs are refused, with where it is", async () => {
   const uses = {
+    // This comes first, while the other copy has not loaded its kernel.
+    config: `ActorSystem.start({ config: other.parseString('') })`,
     spawn: 'hello(Helper)',
     pool: 'system.pool(Helper)',
     entity: `system.entity(Helper, 'a')`,
     at: `hello(actorAt(Helper.module, 'Helper'))`,
     ref: 'withOther((theirs) => system.spawn(Counter).ask.echo(theirs.expose({})))',
     system: 'withOther(inspect)',
-    config: `ActorSystem.start({ config: other.parseString('') })`,
   };
   const named = expect.stringMatching(/second copy of corecast, in file:.*\/lib\/node_modules\/corecast\//);
   expect(await run(uses)).toEqual(Object.fromEntries(Object.keys(uses).map((use) => [use, named])));

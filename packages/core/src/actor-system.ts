@@ -7,14 +7,13 @@ import { markClass, secondCopyProblem } from './base/copies.js';
 import { checkMilliseconds, checkOptions } from './base/options.js';
 import type { Receptionist, ServiceKey } from './extensions/receptionist/api.js';
 import type { ClusterStats } from './extensions/remoting/api.js';
-import { Remoting } from './extensions/remoting/remoting.js';
 import type { GroupOptions, PoolOptions } from './extensions/routing/api.js';
 import type { TasksOptions } from './extensions/tasks/api.js';
 import type { LocalStats } from './extensions/telemetry/stats.js';
-import { NodeEnvironment } from './node/node-environment.js';
+import { startSystem } from './node/start-system.js';
 import type { Listener } from './runtime/event-bus.js';
 import type { ShutdownPhase } from './system/shutdown.js';
-import { ActorSystemImpl, type SystemOptions } from './system/system-impl.js';
+import type { ActorSystemImpl, SystemOptions } from './system/system-impl.js';
 
 export interface TerminateOptions {
   /** Milliseconds. The default is `corecast.shutdown.timeout`. */
@@ -29,6 +28,9 @@ export interface SystemStats extends LocalStats {
 /** These two convert between a system and its implementation, for corecast's other packages. */
 export let systemOf: (impl: ActorSystemImpl) => ActorSystem;
 export let implOf: (system: unknown) => ActorSystemImpl;
+
+/** JavaScript has no private constructors. */
+const INTERNAL = Symbol('internal');
 
 const startHooks: ((system: ActorSystem) => Promise<void>)[] = [];
 
@@ -48,7 +50,7 @@ export class ActorSystem implements ActorScope, AsyncDisposable {
 
   static {
     markClass(ActorSystem, 'ActorSystem');
-    systemOf = (impl) => new ActorSystem(impl);
+    systemOf = (impl) => new ActorSystem(INTERNAL, impl);
     implOf = (system) => {
       if (system instanceof ActorSystem) return system.#impl;
       const problem = secondCopyProblem(system);
@@ -58,7 +60,7 @@ export class ActorSystem implements ActorScope, AsyncDisposable {
   }
 
   static async start(options: SystemOptions = {}): Promise<ActorSystem> {
-    const system = new ActorSystem(await ActorSystemImpl.start(options, (shared) => new NodeEnvironment(shared)));
+    const system = systemOf(await startSystem(options));
     try {
       for (const hook of startHooks) await hook(system);
     } catch (error) {
@@ -68,8 +70,8 @@ export class ActorSystem implements ActorScope, AsyncDisposable {
     return system;
   }
 
-  private constructor(impl: ActorSystemImpl) {
-    if (!(impl instanceof ActorSystemImpl)) throw new TypeError('Start a system with `await ActorSystem.start()`');
+  private constructor(token: symbol, impl: ActorSystemImpl) {
+    if (token !== INTERNAL) throw new TypeError('Start a system with `await ActorSystem.start()`');
     const { events } = impl.runtime;
     const { receptionist } = impl.scope;
     this.#impl = impl;
@@ -137,8 +139,7 @@ export class ActorSystem implements ActorScope, AsyncDisposable {
 
   /** What the threads and the actors are doing. A stuck thread holds it up for 200 ms at most, and is named. */
   async stats(): Promise<SystemStats> {
-    const { statsCollector, runtime } = this.#impl;
-    return { ...(await statsCollector.stats()), cluster: runtime.extensions.get(Remoting).gateway?.stats() };
+    return { ...(await this.#impl.statsCollector.stats()), cluster: this.#impl.clusterStats() };
   }
 
   /** Adds a task to a phase of the shutdown. The tasks of one phase run together. Returns the function that removes it. */

@@ -58,3 +58,25 @@ test('each source map embeds its sources, which the package does not ship', () =
     expect(sourcesContent).toEqual(sources.map((source: string) => readFileSync(join(root, DIST, source), 'utf8')));
   }
 });
+
+test('the kernel is not among the files that an import of corecast loads', () => {
+  const loaded = new Set(['index.js']);
+  for (const name of loaded) {
+    const source = readFileSync(join(root, DIST, name), 'utf8');
+    for (const [, file] of source.matchAll(/^import .*"\.\/(.+)";$/gm)) loaded.add(file!);
+  }
+  expect([...loaded].sort()).toEqual(['api.js', 'index.js', 'rolldown-runtime.js']);
+});
+
+test('fake timers that are installed between the import and the start do not affect the system', () => {
+  const program = `import timers from 'node:timers';
+    import { ActorSystem } from 'corecast';
+    import { Probe } from './probe.js';
+    for (const name of ['setTimeout', 'setInterval', 'setImmediate']) timers[name] = globalThis[name] = () => {};
+    process.hrtime.bigint = () => 0n;
+    const system = await ActorSystem.start();
+    console.log(await system.spawn(Probe).with({ timeout: 50_000 }).ask.echo(7));
+    await system.terminate();`;
+  writeFileSync(join(copy, 'fake-timers.js'), program);
+  expect(execFileSync(process.execPath, ['fake-timers.js'], { cwd: copy, encoding: 'utf8' })).toBe('7\n');
+});

@@ -8,6 +8,7 @@
 export { JVM_ROOT_KEYS } from './akka.js';
 export { BlockClassifier } from './block-classifier.js';
 export type { ClusterSettings } from './cluster.js';
+export { markConfigClass } from './config-class.js';
 export { type ConfigTree, ROOT_NAMES } from './config-tree.js';
 export { type Deployment, LARGEST_POOL, type Maker, ROUTER_NAMES, type RouterName } from './deployment.js';
 export {

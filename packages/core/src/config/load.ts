@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { Config, fromObject, parseFileOver, parseString } from '@corecast/hocon';
-import { markClass, secondCopyProblem } from '../base/copies.js';
+import { secondCopyProblem } from '../base/copies.js';
 import { akkaBlockLines } from './akka.js';
+import { markConfigClass } from './config-class.js';
 import { ConfigTree } from './config-tree.js';
 import { availableCores } from './cores.js';
 import { checkNothingMisplaced, checkRootKeys } from './root-checks.js';
@@ -49,7 +50,7 @@ export function settingsFromTree(tree: ConfigTree, { cores }: LoadOptions = {}):
   return readSettings(tree, { cores: cores ?? configured ?? availableCores(), cwd: process.cwd() });
 }
 
-markClass(Config, 'Config');
+markConfigClass();
 
 function readSource(source: ConfigSource = process.env.CORECAST_CONFIG || {}): Config {
   if (source instanceof Config) return source;

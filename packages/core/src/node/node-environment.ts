@@ -1,17 +1,19 @@
 import { createRequire } from 'node:module';
 import { performance } from 'node:perf_hooks';
 import { pathToFileURL } from 'node:url';
-import { MessageChannel, workerData } from 'node:worker_threads';
-import { CorecastError } from '../base/errors.js';
+import { MessageChannel } from 'node:worker_threads';
 import { printThreadOutput } from '../base/output.js';
 import { NO_HEARTBEAT } from '../dispatch/heartbeat.js';
 import { ImportLoader } from '../loading/import-loader.js';
 import type { Platform } from '../runtime/platform.js';
 import type { Environment, Launch, ThreadHandle, Usage } from '../system/environment.js';
 import type { SystemState } from '../system/extensions.js';
+import { ActorSystemImpl, type SystemOptions } from '../system/system-impl.js';
+import { createWorker } from './create-worker.js';
 import { heap } from './heap.js';
 import { idleOptionsOf } from './idle-strategy.js';
 import { Loop } from './loop.js';
+import type { PrestartedWorker } from './prestarted-worker.js';
 import { RealClock } from './real-clock.js';
 import type { SharedWorkerData } from './worker-data.js';
 import { WorkerThread } from './worker-thread.js';
@@ -21,18 +23,17 @@ export class NodeEnvironment implements Environment {
   readonly platform: Platform;
   readonly printOutput = printThreadOutput;
   readonly #data: SharedWorkerData;
+  readonly #prestarted: PrestartedWorker;
   /** A pending `waitAsync` does not keep the process alive, but a referenced port does. */
   readonly #keepAlive = new MessageChannel().port1;
   readonly #usageAtStart = performance.eventLoopUtilization();
 
-  constructor(shared: SystemState) {
-    if (workerData?.corecast !== undefined) {
-      throw new CorecastError(
-        'NESTED_SYSTEM',
-        "A system cannot start on one of corecast's own threads. If an actor's module imports the file that starts " +
-          'the system, move what they share to a third file',
-      );
-    }
+  static start(options: SystemOptions, prestarted: PrestartedWorker): Promise<ActorSystemImpl> {
+    return ActorSystemImpl.start(options, (shared) => new NodeEnvironment(shared, prestarted));
+  }
+
+  private constructor(shared: SystemState, prestarted: PrestartedWorker) {
+    this.#prestarted = prestarted;
     const { settings, table, doorbells, buffers, logLevel } = shared;
     const entryUrl = findEntry();
     const loader = new ImportLoader(entryUrl);
@@ -72,11 +73,17 @@ export class NodeEnvironment implements Environment {
   }
 
   launch(launch: Launch): ThreadHandle {
-    return new WorkerThread(this.#data, launch);
+    const [name, limits] = [launch.label.thread, launch.dispatcher.resourceLimits];
+    return new WorkerThread(
+      this.#data,
+      launch,
+      () => this.#prestarted.take(name, limits) ?? createWorker(name, limits),
+    );
   }
 
   close(): void {
     printThreadOutput();
+    this.#prestarted.discard();
     this.#keepAlive.close();
   }
 }

@@ -18,7 +18,7 @@ export interface SharedWorkerData extends Pick<SystemState, 'doorbells' | 'buffe
   readonly entryUrl: string | undefined;
 }
 
-/** What a worker starts with, as `workerData.corecast`. */
+/** What a worker waits for once it has loaded corecast. */
 export interface WorkerData extends SharedWorkerData {
   readonly thread: ThreadId;
   readonly label: ThreadEvent;

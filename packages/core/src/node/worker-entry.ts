@@ -1,6 +1,6 @@
 /** What each of corecast's worker threads runs. */
 
-import { receiveMessageOnPort, workerData } from 'node:worker_threads';
+import { type MessagePort, receiveMessageOnPort, workerData } from 'node:worker_threads';
 import { expose } from 'comlink';
 import type { UncaughtError } from '../api/events.js';
 import { messageOf } from '../base/errors.js';
@@ -18,7 +18,9 @@ import { Loop } from './loop.js';
 import { RealClock } from './real-clock.js';
 import { endpointOf, type WorkerControl, type WorkerData } from './worker-data.js';
 
-const data: WorkerData = workerData.corecast;
+const dataPort: MessagePort = workerData.corecast;
+const data = await new Promise<WorkerData>((resolve) => dataPort.once('message', resolve));
+dataPort.close();
 forwardOutput(data.output);
 
 const { thread, label, doorbells, buffers, logLevel, substitutes, topologyVersion, meters } = data;

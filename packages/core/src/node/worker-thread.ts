@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers';
-import { MessageChannel, type MessagePort, SHARE_ENV, Worker } from 'node:worker_threads';
+import { MessageChannel, type MessagePort, type Worker } from 'node:worker_threads';
 import { Doorbell } from '@corecast/wire';
 import { type Remote, wrap } from 'comlink';
 import { messageOf } from '../base/errors.js';
@@ -9,15 +9,10 @@ import type { TreeQuery } from '../extensions/telemetry/stats.js';
 import { slotOf } from '../protocol/address.js';
 import type { TopologyEvent } from '../protocol/topology.js';
 import type { Exit, Launch, RunningHandler, ThreadHandle, Usage } from '../system/environment.js';
+import type { WaitingWorker } from './create-worker.js';
 import { createHeartbeatBuffer, HeartbeatReader } from './heartbeat.js';
 import { startWatchdog } from './watchdog.js';
 import { endpointOf, type SharedWorkerData, type WorkerControl, type WorkerData } from './worker-data.js';
-
-/** A data URL, since a worker that starts from a file fails under an inherited `--input-type`. */
-function entryUrl(): URL {
-  const source = `import ${JSON.stringify(new URL('./worker-entry.js', import.meta.url))}`;
-  return new URL(`data:text/javascript,${encodeURIComponent(source)}`);
-}
 
 /** The main thread's handle on one worker. */
 export class WorkerThread implements ThreadHandle {
@@ -28,11 +23,11 @@ export class WorkerThread implements ThreadHandle {
   /** Why the worker is ending. Node reports an error, if there is one, separately from the exit. */
   #exitCause: Omit<Exit, 'runningHandlers'> | undefined;
 
-  constructor(shared: SharedWorkerData, launch: Launch) {
-    const { thread, label, dispatcher, topologyVersion, meters } = launch;
+  constructor(shared: SharedWorkerData, launch: Launch, obtainWorker: () => WaitingWorker) {
+    const { thread, label, topologyVersion, meters } = launch;
     const [topologyEvents, control, heartbeat] = [new MessageChannel(), new MessageChannel(), createHeartbeatBuffer()];
     const output = createOutputChannel();
-    const corecast: WorkerData = {
+    const data: WorkerData = {
       ...shared,
       thread,
       label,
@@ -59,17 +54,9 @@ export class WorkerThread implements ThreadHandle {
       launch.onExit(this.#exit(code));
     };
     try {
-      const transferList = [topologyEvents.port2, control.port2, output.port];
-      const { resourceLimits } = dispatcher;
-      this.#worker = new Worker(entryUrl(), {
-        name: label.thread,
-        workerData: { corecast },
-        transferList,
-        env: SHARE_ENV,
-        // Node passes no arguments to a worker. The program's file is left out, so that it does not seem to be running.
-        argv: ['corecast', ...process.argv.slice(2)],
-        resourceLimits,
-      });
+      const { worker, dataPort } = obtainWorker();
+      dataPort.postMessage(data, [topologyEvents.port2, control.port2, output.port]);
+      this.#worker = worker;
       this.#worker.on('error', (error) => this.#recordError(error)).once('exit', exited);
       const doorbell = new Doorbell(shared.doorbells, slotOf(thread));
       stopWatchdog = startWatchdog(this.#worker, this.#heartbeat, doorbell, launch, (ms) => this.#killBlocked(ms));

@@ -7,6 +7,8 @@ import { messageOf, ThreadLostError } from '../base/errors.js';
 import { checkOptions } from '../base/options.js';
 import { type ConfigSource, loadSettings } from '../config/index.js';
 import { ThreadTable } from '../dispatch/thread-table.js';
+import type { ClusterStats } from '../extensions/remoting/api.js';
+import { Remoting } from '../extensions/remoting/remoting.js';
 import { createMeters } from '../extensions/telemetry/meters.js';
 import { Propagation } from '../extensions/telemetry/propagation.js';
 import { checkRecording } from '../extensions/telemetry/recorder.js';
@@ -139,6 +141,10 @@ export class ActorSystemImpl implements ThreadListener {
       this.#resolveTerminated(this.#termination.then(() => this.#fatal && Promise.reject(this.#fatal.error)));
     }
     return this.#termination;
+  }
+
+  clusterStats(): ClusterStats | undefined {
+    return this.runtime.extensions.get(Remoting).gateway?.stats();
   }
 
   threadExited(monitor: ThreadMonitor, lost: boolean): void {

@@ -1,0 +1,32 @@
+import { createRequire } from 'node:module';
+import { fileURLToPath } from 'node:url';
+import { workerData } from 'node:worker_threads';
+import { CorecastError } from '../base/errors.js';
+import type { ActorSystemImpl, SystemOptions } from '../system/system-impl.js';
+import { PrestartedWorker } from './prestarted-worker.js';
+
+/** Starts a system on Node's threads. The kernel is imported here, so that it loads while the first worker boots. */
+export async function startSystem(options: SystemOptions): Promise<ActorSystemImpl> {
+  if (workerData?.corecast !== undefined) {
+    throw new CorecastError(
+      'NESTED_SYSTEM',
+      "A system cannot start on one of corecast's own threads. If an actor's module imports the file that starts " +
+        'the system, move what they share to a third file',
+    );
+  }
+  const prestarted = new PrestartedWorker();
+  try {
+    const { NodeEnvironment } = await importEnvironment();
+    return await NodeEnvironment.start(options, prestarted);
+  } catch (error) {
+    prestarted.discard();
+    throw error;
+  }
+}
+
+/** In a CommonJS program, tsx compiles corecast to CommonJS too. An `import` would then load a second copy. */
+function importEnvironment(): Promise<typeof import('./node-environment.js')> {
+  const require = createRequire(import.meta.url);
+  const isCommonJs = fileURLToPath(import.meta.url) in require.cache;
+  return isCommonJs ? Promise.resolve(require('./node-environment.js')) : import('./node-environment.js');
+}
