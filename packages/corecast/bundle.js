@@ -37,10 +37,12 @@ const isGenerated = (id) => id.startsWith('\0');
 const isPackage = (id) => !id.startsWith('.') && !isAbsolute(id);
 
 /**
- * To import a built-in module, Node reads all its exports, and these two load further modules when some are read. That
- * takes several milliseconds on each thread. So the bundle reads only the exports that it uses.
+ * The built-in modules that every thread needs. To import one, Node wraps it in an ES module and reads all its exports,
+ * some of which load further modules. That comes to several milliseconds, so the bundle reads only the exports that it uses.
  */
-const LAZY_BUILTINS = ['node:fs', 'node:util'];
+const LAZY_BUILTINS = 'async_hooks buffer events fs module os path perf_hooks timers url util util/types worker_threads'
+  .split(' ')
+  .map((name) => `node:${name}`);
 
 const lazyBuiltins = {
   name: 'lazy-builtins',
