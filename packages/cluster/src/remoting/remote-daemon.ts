@@ -81,7 +81,7 @@ export class RemoteDaemon implements Supervisor {
       const props = this.#props(parent, typeName, notice.dispatcher, notice.mailbox);
       const { childRegistry, codec, peers, placement } = this.runtime;
       const spec = props.childSpec(path, codec.keep(args));
-      const address = spec.addressAt(placement.place(props.dispatcher), childRegistry.takeSerials());
+      const address = spec.addressAt(placement.place(props, childRegistry.nextSerial), childRegistry.takeSerials());
       const child = new Child(this, spec, address);
       const removeAlias = this.#refs.alias(token, child.ref);
       const hosted = { token, child, from, removeAlias, restartSignals: 0, orphaned: false };

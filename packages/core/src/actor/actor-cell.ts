@@ -199,6 +199,16 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
     else this.#process(this.#dequeue());
   }
 
+  sampleStep(): void {
+    const { clock, messenger, placement } = this.runtime;
+    const countSent = (): number => messenger.sent + (this.children?.size ?? 0);
+    const sentBefore = countSent();
+    const startedAt = clock.now();
+    this.step();
+    const ms = this.#incarnation?.isBusy ? Infinity : clock.now() - startedAt;
+    placement.profiles.record(this.spec.props.source, ms, Math.max(0, countSent() - sentBefore));
+  }
+
   /** Handles, on the caller's stack, what can be handled of the messages that are queued so far. */
   runNow(): void {
     if (this.#phase === 'new') this.step();

@@ -1,98 +1,168 @@
+/**
+ * Chooses the thread for each actor that this thread spawns. An actor never moves, so a wrong choice lasts.
+ *
+ * Actors are spread over their dispatcher's threads, as `rotation.ts` describes. The exception is a class whose actors this
+ * thread has seen do little but pass messages. A crossing would cost them more than their work does, so they stay with their
+ * parent and siblings, until another core would help: when actors wait for this thread while another has nothing to do, or
+ * when one parent has spawned very many.
+ */
+
+import type { Clock } from '../base/clock.js';
 import { OverloadedError } from '../base/errors.js';
 import type { DispatcherSettings, Settings } from '../config/index.js';
-import { MAIN_SLOT } from '../protocol/address.js';
+import { type ActorName, MAIN_SLOT } from '../protocol/address.js';
+import type { ActorSource, PropsInit } from '../protocol/props.js';
+import { ClassProfiles } from './class-profiles.js';
+import type { RunQueue } from './run-queue.js';
+import { SharedThreads } from './shared-threads.js';
+import type { ThreadLoad } from './thread-load.js';
 import type { ThreadTable } from './thread-table.js';
 
-/** Chooses the thread for each actor that this thread spawns, and keeps count of what it has placed where. */
-export class Placement {
-  readonly #ownSlot: number;
-  readonly #settings: Settings;
-  readonly #table: ThreadTable;
-  readonly #reconcile: () => void;
-  /** For each dispatcher, the slots of its threads by ordinal, as far as this thread has used them. */
-  readonly #slots = new Map<DispatcherSettings, number[]>();
+/** The most siblings in a row that share a thread for passing messages. A guess at what one core can serve. */
+const MAX_NEIGHBOURS = 128;
 
-  /** @param reconcile makes the main thread start and end threads to match the table */
-  constructor(ownSlot: number, settings: Settings, table: ThreadTable, reconcile: () => void) {
-    this.#ownSlot = ownSlot;
-    this.#settings = settings;
-    this.#table = table;
-    this.#reconcile = reconcile;
+type Parent = Pick<ActorName, 'creator' | 'serial'>;
+type Kind = Pick<PropsInit, 'source' | 'dispatcher'>;
+
+export interface PlacementOptions {
+  readonly slot: number;
+  readonly settings: Settings;
+  readonly table: ThreadTable;
+  readonly load: ThreadLoad;
+  readonly clock: Clock;
+  readonly queue: RunQueue;
+  /** Makes the main thread start and end threads to match the table. */
+  reconcile(): void;
+}
+
+export class Placement {
+  readonly profiles = new ClassProfiles();
+  readonly #options: PlacementOptions;
+  readonly #table: ThreadTable;
+  readonly #ownSlot: number;
+  readonly #sharedThreads = new Map<DispatcherSettings, SharedThreads>();
+  /** The last parent to spawn children that only pass messages. */
+  #lastParent: Parent = { creator: -1, serial: 0 };
+  /** Where its next such children go, and how many more may. Undefined if they are spread. */
+  #neighbourSlot: number | undefined;
+  #neighboursLeft = 0;
+
+  constructor(options: PlacementOptions) {
+    this.#options = options;
+    this.#table = options.table;
+    this.#ownSlot = options.slot;
   }
 
   dispatcherOf(slot: number): DispatcherSettings {
-    return this.#settings.dispatcherAt(this.#table.dispatcherIndex(slot));
+    return this.#options.settings.dispatcherAt(this.#table.dispatcherIndex(slot));
   }
 
-  /** Places an actor on the dispatcher's least loaded thread, and returns its slot. */
-  place(dispatcher: DispatcherSettings): number {
-    if (dispatcher.isMain) return this.placeAt(MAIN_SLOT);
-    if (dispatcher.type === 'CallingThreadDispatcher') return this.placeAt(this.#ownSlot);
-    if (dispatcher.type === 'PinnedDispatcher') {
-      return this.placeAt(this.#startThread(dispatcher, this.#table.claimPinned(dispatcher.index, this.#ownSlot)));
+  /**
+   * Places the actor that will have this serial, and returns its slot.
+   * @param parent left out if that is not an actor of this thread
+   */
+  place({ source, dispatcher }: Kind, serial: number, parent?: Parent): number {
+    if (!hasSharedThreads(dispatcher)) return this.placeAt(this.#unsharedSlot(dispatcher));
+    const threads = this.#threadsOf(dispatcher);
+    const staysNear =
+      parent !== undefined &&
+      this.profiles.onlyPassesMessages(source) &&
+      this.dispatcherOf(this.#ownSlot) === dispatcher;
+    return this.placeAt(
+      staysNear ? this.#nearSlot(threads, source, serial, parent) : this.#spread(threads, source, serial),
+    );
+  }
+
+  /** Places `count` actors with serials in a row, or none. No thread gets a second before each has one. */
+  placeApart({ source, dispatcher }: Kind, firstSerial: number, count: number): number[] {
+    if (hasSharedThreads(dispatcher)) {
+      const slots = this.#threadsOf(dispatcher).takeApart(source, firstSerial, count, this.#options.clock.now());
+      return slots.map((slot) => this.placeAt(slot));
     }
-    return this.placeAt(this.#leastLoaded(dispatcher, []));
-  }
-
-  /** Places `count` actors, or none. Whatever the loads, no thread gets a second before each has one. */
-  placeApart(dispatcher: DispatcherSettings, count: number): number[] {
-    const hasSharedThreads = dispatcher.type === 'Dispatcher' && !dispatcher.isMain;
     const slots: number[] = [];
     try {
-      while (slots.length < count) {
-        const usedThisRound = slots.slice(slots.length - (slots.length % dispatcher.threads));
-        slots.push(
-          hasSharedThreads ? this.placeAt(this.#leastLoaded(dispatcher, usedThisRound)) : this.place(dispatcher),
-        );
-      }
+      while (slots.length < count) slots.push(this.placeAt(this.#unsharedSlot(dispatcher)));
     } catch (error) {
-      for (const slot of slots) this.vacate(slot);
+      for (const slot of slots) this.#release(slot);
       throw error;
     }
     return slots;
   }
 
   placeAt(slot: number): number {
-    this.#table.addLoad(this.#ownSlot, slot, 1);
+    this.#table.addActors(this.#ownSlot, slot, 1);
     return slot;
   }
 
-  /** Undoes a placement. A pinned thread ends with the actor that it was claimed for. */
-  vacate(slot: number): void {
-    this.#table.addLoad(this.#ownSlot, slot, -1);
+  /** Undoes a placement. */
+  vacate({ source, dispatcher }: Kind, serial: number, slot: number): void {
+    this.#sharedThreads.get(dispatcher)?.giveBack(source, serial);
+    this.#release(slot);
+  }
+
+  /** The slot of one of a dispatcher's threads, which is started if need be. Nothing is placed on it. */
+  slotOf(dispatcher: DispatcherSettings, ordinal: number): number {
+    return dispatcher.isMain ? MAIN_SLOT : this.#threadsOf(dispatcher).slotOf(ordinal);
+  }
+
+  #spread(threads: SharedThreads, source: ActorSource, serial: number): number {
+    return threads.take(source, serial, this.#options.clock.now());
+  }
+
+  #nearSlot(threads: SharedThreads, source: ActorSource, serial: number, parent: Parent): number {
+    if (parent.serial !== this.#lastParent.serial || parent.creator !== this.#lastParent.creator) {
+      // This is decided at a parent's first child, since from then on its own children wait for this thread.
+      const anotherCoreWouldHelp = this.#options.queue.contended && threads.hasIdleThread;
+      this.#lastParent = { creator: parent.creator, serial: parent.serial };
+      this.#neighbourSlot = anotherCoreWouldHelp ? undefined : this.#ownSlot;
+      this.#neighboursLeft = MAX_NEIGHBOURS;
+    } else if (this.#neighboursLeft === 0) {
+      this.#neighbourSlot = this.#spread(threads, source, serial);
+      this.#neighboursLeft = MAX_NEIGHBOURS;
+    }
+    this.#neighboursLeft--;
+    return this.#neighbourSlot ?? this.#spread(threads, source, serial);
+  }
+
+  #unsharedSlot(dispatcher: DispatcherSettings): number {
+    if (dispatcher.isMain) return MAIN_SLOT;
+    if (dispatcher.type === 'CallingThreadDispatcher') return this.#ownSlot;
+    return this.#startThread(dispatcher, this.#table.claimPinned(dispatcher.index, this.#ownSlot));
+  }
+
+  /** A pinned thread ends with the actor that it was claimed for. */
+  #release(slot: number): void {
+    this.#table.addActors(this.#ownSlot, slot, -1);
     if (slot === this.#ownSlot || !this.#table.isPinned(slot)) return;
     this.#table.release(slot);
-    this.#reconcile();
+    this.#options.reconcile();
   }
 
-  /** The slot of one of a dispatcher's threads, which is started if need be. Its load is not changed. */
-  slotOf(dispatcher: DispatcherSettings, ordinal: number): number {
-    if (dispatcher.isMain) return MAIN_SLOT;
-    if (!this.#slots.has(dispatcher)) this.#slots.set(dispatcher, []);
-    const slots = this.#slots.get(dispatcher)!;
-    slots[ordinal] ??= this.#startThread(dispatcher, this.#table.claimShared(dispatcher.index, ordinal));
-    return slots[ordinal];
-  }
-
-  #leastLoaded(dispatcher: DispatcherSettings, except: readonly number[]): number {
-    let best = MAIN_SLOT;
-    let bestLoad = Infinity;
-    for (let ordinal = 0; ordinal < dispatcher.threads && bestLoad > 0; ordinal++) {
-      const slot = this.slotOf(dispatcher, ordinal);
-      const load = except.includes(slot) ? Infinity : this.#table.load(slot);
-      if (load < bestLoad) [best, bestLoad] = [slot, load];
+  #threadsOf(dispatcher: DispatcherSettings): SharedThreads {
+    let threads = this.#sharedThreads.get(dispatcher);
+    if (threads === undefined) {
+      // A thread begins with the one after itself, so that a parent and its only child can work at the same time.
+      const first = this.dispatcherOf(this.#ownSlot) === dispatcher ? this.#table.threadNumber(this.#ownSlot) : 0;
+      threads = new SharedThreads(dispatcher.threads, first, this.#options.load, (ordinal) =>
+        this.#startThread(dispatcher, this.#table.claimShared(dispatcher.index, ordinal)),
+      );
+      this.#sharedThreads.set(dispatcher, threads);
     }
-    return best;
+    return threads;
   }
 
   #startThread(dispatcher: DispatcherSettings, slot: number | undefined): number {
     if (slot === undefined) {
       throw new OverloadedError(
         `Dispatcher ${dispatcher.id} needs another thread, but the system has its limit of ` +
-          `${this.#settings.maxThreads}. Stop some pinned actors, or raise corecast.max-threads`,
+          `${this.#options.settings.maxThreads}. Stop some pinned actors, or raise corecast.max-threads`,
       );
     }
-    this.#reconcile();
+    this.#options.reconcile();
     return slot;
   }
+}
+
+function hasSharedThreads({ type, isMain }: DispatcherSettings): boolean {
+  return type === 'Dispatcher' && !isMain;
 }

@@ -4,6 +4,9 @@ import type { Clock } from '../base/clock.js';
 import type { DispatcherSettings } from '../config/index.js';
 import { StartQueue } from './start-queue.js';
 
+/** A sample costs about two short messages. The number is prime, so that actors that take turns are all sampled. */
+const STEPS_PER_SAMPLE = 61;
+
 export interface Runnable {
   /** The run queue keeps this true from being scheduled until the turn ends. */
   scheduled: boolean;
@@ -11,6 +14,8 @@ export interface Runnable {
   readonly dispatcher: Pick<DispatcherSettings, 'throughput' | 'throughputDeadlineMs'>;
   /** Handles one message. */
   step(): void;
+  /** Is called in place of `step` now and then, so that it can measure the step. */
+  sampleStep?(): void;
   /** Its turn has ended, or it was to be scheduled, and it has nothing to run. */
   becameIdle(): void;
 }
@@ -31,6 +36,7 @@ export class RunQueue {
   #messagesLeft = 0;
   #turnDeadline: number | undefined;
   #inProgress = 0;
+  #stepsToSample = STEPS_PER_SAMPLE;
 
   constructor(clock: Clock, driver: { wake(): void }) {
     this.#clock = clock;
@@ -114,7 +120,7 @@ export class RunQueue {
     }
     const actor = this.#turn ?? this.#beginTurn();
     if (actor === undefined) return false;
-    if (actor.runnable) actor.step();
+    if (actor.runnable) this.#stepOf(actor);
     if (!actor.runnable) {
       this.#turn = undefined;
       actor.scheduled = false;
@@ -124,6 +130,15 @@ export class RunQueue {
       this.#waiting.push(actor);
     }
     return true;
+  }
+
+  #stepOf(actor: Runnable): void {
+    if (--this.#stepsToSample > 0 || actor.sampleStep === undefined) {
+      actor.step();
+      return;
+    }
+    this.#stepsToSample = STEPS_PER_SAMPLE;
+    actor.sampleStep();
   }
 
   #beginTurn(): Runnable | undefined {

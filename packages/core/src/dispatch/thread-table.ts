@@ -20,11 +20,13 @@ const HEADER_WORDS = 32;
 // Words of each slot's row.
 const CLAIM = 0; // dispatcher index, then the thread's ordinal or a pinned slot's claimer; 0 if free
 const STATE = 1;
-const LOAD = 2; // actors placed here; written by their parents' threads
+const ACTORS = 2; // actors placed here; written by their parents' threads
 const TOPICS = 3; // a bit for each hash of a topic with a subscriber here; written by the slot's thread
 const ORPHAN_GROUPS = 4; // dead threads whose orphans are stopping here; raised by the main thread, lowered here
 const ACTIVE_AT = 6; // a float64 in two words: when it was last between two handlers; written by the slot's thread
-const PLACED = 8; // one word for each slot: this slot's share of that one's LOAD; written by the slot's thread
+const UTILIZATION = 8; // a float64: the share of its recent time that it worked; written by the slot's thread
+const UTILIZATION_AT = 10; // a float64: when that was measured
+const PLACED = 12; // one word for each slot: this slot's share of that one's ACTORS; written by the slot's thread
 
 const OPEN = 0;
 /** A pinned slot whose actor has stopped. */
@@ -39,7 +41,7 @@ export class ThreadTable {
   readonly slots: number;
   readonly #maxThreads: number;
   readonly #words: Int32Array;
-  readonly #times: Float64Array;
+  readonly #floats: Float64Array;
 
   constructor(maxThreads: number, buffer?: SharedArrayBuffer) {
     // Twice as many pinned slots as threads, since a released thread takes a moment to end.
@@ -47,7 +49,7 @@ export class ThreadTable {
     this.#maxThreads = maxThreads;
     this.buffer = buffer ?? new SharedArrayBuffer(4 * this.#indexOf(this.slots, 0));
     this.#words = new Int32Array(this.buffer);
-    this.#times = new Float64Array(this.buffer);
+    this.#floats = new Float64Array(this.buffer);
   }
 
   get topSlot(): number {
@@ -131,13 +133,13 @@ export class ThreadTable {
     this.#write(slot, CLAIM, 0);
   }
 
-  load(slot: number): number {
-    return this.#read(slot, LOAD);
+  actors(slot: number): number {
+    return this.#read(slot, ACTORS);
   }
 
-  addLoad(creatorSlot: number, slot: number, actors: number): void {
+  addActors(creatorSlot: number, slot: number, actors: number): void {
     this.#words[this.#indexOf(creatorSlot, PLACED + slot)]! += actors;
-    Atomics.add(this.#words, this.#indexOf(slot, LOAD), actors);
+    Atomics.add(this.#words, this.#indexOf(slot, ACTORS), actors);
   }
 
   /**
@@ -148,7 +150,7 @@ export class ThreadTable {
     const orphanHosts: number[] = [];
     for (let host = 0; host <= this.topSlot; host++) {
       const orphans = Atomics.exchange(this.#words, this.#indexOf(slot, PLACED + host), 0);
-      Atomics.sub(this.#words, this.#indexOf(host, LOAD), orphans);
+      Atomics.sub(this.#words, this.#indexOf(host, ACTORS), orphans);
       if (orphans > 0 && host !== slot) orphanHosts.push(host);
       const claim = this.#read(host, CLAIM);
       if (this.isPinned(host) && claim !== 0 && (claim & ORDINAL_MASK) === slot) this.release(host);
@@ -173,11 +175,24 @@ export class ThreadTable {
   }
 
   activeAt(slot: number): number {
-    return this.#times[this.#indexOf(slot, ACTIVE_AT) / 2]!;
+    return this.#floats[this.#indexOf(slot, ACTIVE_AT) / 2]!;
   }
 
   setActiveAt(slot: number, time: number): void {
-    this.#times[this.#indexOf(slot, ACTIVE_AT) / 2] = time;
+    this.#floats[this.#indexOf(slot, ACTIVE_AT) / 2] = time;
+  }
+
+  utilization(slot: number): number {
+    return this.#floats[this.#indexOf(slot, UTILIZATION) / 2]!;
+  }
+
+  utilizationAt(slot: number): number {
+    return this.#floats[this.#indexOf(slot, UTILIZATION_AT) / 2]!;
+  }
+
+  setUtilization(slot: number, utilization: number, time: number): void {
+    this.#floats[this.#indexOf(slot, UTILIZATION) / 2] = utilization;
+    this.#floats[this.#indexOf(slot, UTILIZATION_AT) / 2] = time;
   }
 
   topics(slot: number): number {

@@ -24,6 +24,8 @@ export class Messenger {
   readonly system: object;
   /** The actor whose code is on the stack. It is unknown after an `await`. */
   currentActor: Sender | undefined;
+  /** How many messages this thread's refs have sent, modulo 2³⁰. */
+  sent = 0;
   instrumentation = NO_INSTRUMENTATION;
   readonly #peers: Peers;
   readonly #asks: PendingAsks;
@@ -86,6 +88,7 @@ export class Messenger {
 
   #envelope(to: Address, method: Method, args: unknown[], options: RefOptions | undefined): Envelope {
     const envelope = new Envelope(to, method, args, options && this.#headers(options));
+    this.sent = (this.sent + 1) & 0x3fffffff;
     options?.onSend?.(envelope);
     if (this.instrumentation.shouldTrace(method)) this.instrumentation.trace(envelope);
     return envelope;

@@ -6,6 +6,7 @@
  * When there is no work, the `IdleStrategy` decides whether to look again or to park.
  */
 
+import { performance } from 'node:perf_hooks';
 import { setImmediate } from 'node:timers';
 import { inEmptyContext } from '../base/async-context.js';
 import { realNow } from '../base/clock.js';
@@ -25,6 +26,9 @@ const LONG_PASS_MS = 0.1;
  */
 const READS_BEFORE_POLL_DELAY = 8;
 const POLL_DELAY_MS = 0.02;
+
+/** The shortest time over which the thread's utilization is measured. */
+const UTILIZATION_MS = 10;
 
 const resolved = Promise.resolve();
 
@@ -49,6 +53,9 @@ export class Loop implements Driver {
   #framesSent = 0;
   #readsSinceSending = 0;
   #nextPollAt = 0;
+  /** When the utilization was last measured, and how long the event loop had been idle by then. */
+  #measuredAt = 0;
+  #idleMs = 0;
 
   constructor(workload: Workload, options: LoopOptions) {
     this.#workload = workload;
@@ -80,8 +87,17 @@ export class Loop implements Driver {
     this.#passStart = realNow();
     this.#sliceEnd = this.#passStart + SLICE_MS;
     this.#hasBacklog = false;
+    if (this.#passStart - this.#measuredAt >= UTILIZATION_MS) this.#measureUtilization();
     this.#pass();
   };
+
+  /** The event loop's own measure also covers what a handler does after an `await`, which no pass sees. */
+  #measureUtilization(): void {
+    const { idleTime } = performance.nodeTiming;
+    this.#workload.recordUtilization(1 - (idleTime - this.#idleMs) / (this.#passStart - this.#measuredAt));
+    this.#idleMs = idleTime;
+    this.#measuredAt = this.#passStart;
+  }
 
   readonly #pass = (): void => {
     try {

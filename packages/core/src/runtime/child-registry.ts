@@ -52,7 +52,7 @@ export class ChildRegistry {
     this.#extensions.actorStopped(address);
     if (child.supervisor.childStopped(child, cause)) return;
     this.#bySerial.delete(child.serial);
-    this.#runtime.placement.vacate(child.slot);
+    this.#runtime.placement.vacate(child.spec.props, child.serial, child.slot);
   }
 
   /** Another thread has messages for the actor, and asks whether it will come. */

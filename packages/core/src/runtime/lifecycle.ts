@@ -28,8 +28,11 @@ export function spawnActor(
   const source = request.source(type, dispatcher);
   const args = request.copyArgs(options.args);
   request.checkAvailable();
-  const slot = nearSlot === undefined ? runtime.placement.place(dispatcher) : runtime.placement.placeAt(nearSlot);
-  return request.create({ source, dispatcher, mailbox }, args, slot);
+  const { placement, childRegistry } = runtime;
+  const init = { source, dispatcher, mailbox };
+  const slot =
+    nearSlot === undefined ? placement.place(init, childRegistry.nextSerial, parent) : placement.placeAt(nearSlot);
+  return request.create(init, args, slot);
 }
 
 export function exposeObject(

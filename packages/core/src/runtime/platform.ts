@@ -32,6 +32,8 @@ export interface Workload {
   step(): boolean;
   /** Call it between two handlers, at least once in each turn of the event loop and after each alarm. */
   recordActive(): void;
+  /** Shows other threads the share of its recent time that this one has worked, from 0 to 1. */
+  recordUtilization(utilization: number): void;
   /** Whether `poll` should come before the next `step`. */
   readonly alarmed: boolean;
   /** Changes whenever the thread sends to another. */

@@ -12,6 +12,7 @@ import type { Settings } from '../config/index.js';
 import type { Heartbeat } from '../dispatch/heartbeat.js';
 import { Placement } from '../dispatch/placement.js';
 import { RunQueue } from '../dispatch/run-queue.js';
+import { ThreadLoad } from '../dispatch/thread-load.js';
 import type { ThreadTable } from '../dispatch/thread-table.js';
 import { LoadShedder } from '../mailbox/load-shedder.js';
 import { MailboxMemory } from '../mailbox/mailbox-memory.js';
@@ -109,7 +110,15 @@ export class ThreadRuntime implements RuntimeContext, Workload {
     });
     this.recordCodec = new Codec(codecHost, RECORD_LIMITS);
     this.queue = new RunQueue(clock, this.#driver);
-    this.placement = new Placement(this.slot, settings, table, this.#reconcile);
+    this.placement = new Placement({
+      slot: this.slot,
+      settings,
+      table,
+      load: new ThreadLoad(table, this.#doorbell),
+      clock,
+      queue: this.queue,
+      reconcile: this.#reconcile,
+    });
     this.reporter = new ThreadReporter(this, this.events, shared.logLevel, main?.logger);
     this.resources = new Resources(this, shared.substitutes);
     this.memory = new MailboxMemory(settings.mailboxMemoryBytes, () => this.heap(), clock, this.reporter);
@@ -288,6 +297,10 @@ export class ThreadRuntime implements RuntimeContext, Workload {
     return now;
   }
 
+  recordUtilization(utilization: number): void {
+    this.table.setUtilization(this.slot, utilization, this.clock.now());
+  }
+
   get alarmed(): boolean {
     return this.peers.poller.alarmed;
   }
@@ -380,7 +393,7 @@ export class ThreadRuntime implements RuntimeContext, Workload {
       openAsks: this.peers.openRequests,
       topics: this.events.size,
       mailboxBytes: this.memory.bytes,
-      load: this.table.load(this.slot),
+      placed: this.table.actors(this.slot),
     };
     return Object.assign(sizes, ...Array.from(this.extensions, (extension) => extension.tableSizes?.()));
   }

@@ -120,7 +120,7 @@ export class ThreadMonitor {
     const { queued, overflowBytes, heapBytes, heapLimitBytes } = this.snapshot;
     return {
       ...this.label,
-      actors: table.load(slotOf(this.thread)),
+      actors: table.actors(slotOf(this.thread)),
       ...this.readUsage(),
       messages: this.meters.messages,
       queued: queued + inFlight,

@@ -82,6 +82,11 @@ export class Doorbell {
     this.#markAsleep();
   }
 
+  /** Whether the slot's thread is running, or has been woken. */
+  isAwake(slot: number): boolean {
+    return (Atomics.load(this.#awakeSet, slot >> 5) & (1 << (slot & 31))) !== 0;
+  }
+
   /** How many of the first `32 × groups` threads are running, or have been woken. */
   awakeThreads(groups: number): number {
     let count = 0;

@@ -100,6 +100,6 @@ export class Routing implements Extension, QueueThreads {
   }
 
   runsOnly(slot: number, routees: number): boolean {
-    return slot !== MAIN_SLOT && this.#runtime.table.load(slot) <= routees;
+    return slot !== MAIN_SLOT && this.#runtime.table.actors(slot) <= routees;
   }
 }

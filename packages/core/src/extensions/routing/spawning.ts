@@ -54,7 +54,7 @@ export function spawnPool(
 
   const slots =
     nearSlot === undefined
-      ? placement.placeApart(dispatcher, size)
+      ? placement.placeApart({ source, dispatcher }, childRegistry.nextSerial + 1, size)
       : Array.from({ length: size }, () => placement.placeAt(nearSlot));
   const segmentBytes = limits.router === 'balancing' ? Math.min(settings.wire.ringBytes, MAX_SEGMENT_BYTES) : 0;
   const queue =
