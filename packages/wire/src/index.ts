@@ -4,10 +4,11 @@ export { createDoorbells, Doorbell, type Doorbells } from './transport/doorbell.
 export type { FrameReceiver, Link } from './transport/link.js';
 export { Poller } from './transport/poller.js';
 export { QueueProducer } from './transport/queue-producer.js';
+export type { QueueThreads, Readiness } from './transport/queue-wakeups.js';
 export { FRAME_HEAD_BYTES } from './transport/ring-layout.js';
-export { createSharedQueue, type QueueThreads, SharedQueue } from './transport/shared-queue.js';
+export { createSharedQueue, SharedQueue } from './transport/shared-queue.js';
 export type { Class, CodecHost, CodecLimits, RefForm } from './values/host.js';
 export { kindOf } from './values/kinds.js';
 export { Deferred } from './values/loading.js';
-export { keepingMarks, markPorts, type Transferable, transfer } from './values/transfer.js';
+export { markPorts, type Transferable, transfer } from './values/transfer.js';
 export { type FieldPath, formatFieldPath, Unsendable } from './values/unsendable.js';

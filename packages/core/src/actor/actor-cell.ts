@@ -215,6 +215,16 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
     for (let left = this.#mailbox?.length ?? 1; left > 0 && this.runnable; left--) this.step();
   }
 
+  /** Handles the message on the caller's stack, in the caller's turn. The cell must be idle. */
+  handleNow(envelope: Envelope): void {
+    const wasScheduled = this.scheduled;
+    this.scheduled = true;
+    this.deliver(envelope);
+    if (this.runnable) this.step();
+    this.scheduled = wasScheduled;
+    this.schedule();
+  }
+
   becameIdle(): void {
     if (this.#mailbox?.isBlank) this.#mailbox = undefined;
     this.#cold.hooks?.onIdle?.(this);

@@ -21,6 +21,19 @@ export interface Runnable {
 }
 
 /**
+ * Takes work from memory that threads share. While the thread has nothing else to do it lets one searcher keep looking, which
+ * spares the other threads waking it. The searcher schedules itself if its search ends with work found.
+ */
+export interface Searcher extends Runnable {
+  /** The thread will look again and again, and run nothing else meanwhile. False means that there is no need to. */
+  search(): boolean;
+  /** The event loop gets a turn. */
+  pauseSearch(): void;
+  /** The thread has other things to do, or parks. */
+  endSearch(): void;
+}
+
+/**
  * Decides what one thread does next: deferred callbacks first, then actors in turns. It moves one message at a time, so that
  * whoever drives it can stop between any two, and a turn outlasts such a pause.
  */
@@ -36,6 +49,9 @@ export class RunQueue {
   #messagesLeft = 0;
   #turnDeadline: number | undefined;
   #inProgress = 0;
+  /** The last one to run out of work, until the thread parks. */
+  #searcher: Searcher | undefined;
+  #search: 'off' | 'on' | 'paused' = 'off';
   #stepsToSample = STEPS_PER_SAMPLE;
 
   constructor(clock: Clock, driver: { wake(): void }) {
@@ -112,8 +128,55 @@ export class RunQueue {
     if (--this.#inProgress === 0) this.wake();
   }
 
+  // Searching.
+
+  get isSearching(): boolean {
+    return this.#search === 'on';
+  }
+
+  /** Lets it search whenever the thread has nothing else to do, until the thread parks or another one is offered. */
+  offerSearch(searcher: Searcher): void {
+    if (searcher === this.#searcher) return;
+    this.interruptSearch();
+    this.#searcher = searcher;
+  }
+
+  /** False means that there is work. */
+  pauseSearch(): boolean {
+    if (this.#search !== 'on') return true;
+    this.#search = 'paused';
+    this.#searcher!.pauseSearch();
+    return !this.#searcher!.runnable;
+  }
+
+  /** Ends the search until the thread next runs out of work. */
+  interruptSearch(): void {
+    if (this.#search === 'off') return;
+    this.#search = 'off';
+    this.#searcher!.endSearch();
+  }
+
+  /** False means that there is work. */
+  endSearch(): boolean {
+    const wasSearching = this.#search !== 'off';
+    this.interruptSearch();
+    this.#searcher = undefined;
+    return !wasSearching || this.empty;
+  }
+
+  #searchOnce(searcher: Searcher): void {
+    if (this.empty && this.#search !== 'on') {
+      if (searcher.search()) this.#search = 'on';
+      else this.endSearch();
+    }
+    if (!this.empty || searcher.runnable) this.interruptSearch();
+  }
+
+  // Running.
+
   /** Runs one callback or one message. False means that there was none. */
   step(): boolean {
+    if (this.#searcher !== undefined) this.#searchOnce(this.#searcher);
     if (!this.#deferred.isEmpty()) {
       inEmptyContext(this.#deferred.shift()!);
       return true;
@@ -125,6 +188,8 @@ export class RunQueue {
       this.#turn = undefined;
       actor.scheduled = false;
       actor.becameIdle();
+      // The search begins at once, since the next message may follow an answer within a microsecond.
+      if (this.#searcher !== undefined) this.#searchOnce(this.#searcher);
     } else if (--this.#messagesLeft === 0 || this.#pastDeadline()) {
       this.#turn = undefined;
       this.#waiting.push(actor);

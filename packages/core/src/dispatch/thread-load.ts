@@ -21,6 +21,11 @@ export class ThreadLoad {
     return !this.#doorbell.isAwake(slot);
   }
 
+  /** Whether the thread is parked, and none of its handlers is awaiting. */
+  isIdle(slot: number): boolean {
+    return this.isParked(slot) && !this.#table.isAwaiting(slot);
+  }
+
   /** Whether the thread has worked for most of the recent past, or has a handler on its stack that takes long. */
   isBusy(slot: number, now: number): boolean {
     const table = this.#table;

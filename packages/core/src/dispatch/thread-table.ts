@@ -23,6 +23,7 @@ const STATE = 1;
 const ACTORS = 2; // actors placed here; written by their parents' threads
 const TOPICS = 3; // a bit for each hash of a topic with a subscriber here; written by the slot's thread
 const ORPHAN_GROUPS = 4; // dead threads whose orphans are stopping here; raised by the main thread, lowered here
+const AWAITING = 5; // 1 if a handler was awaiting when the thread last parked; written by the slot's thread
 const ACTIVE_AT = 6; // a float64 in two words: when it was last between two handlers; written by the slot's thread
 const UTILIZATION = 8; // a float64: the share of its recent time that it worked; written by the slot's thread
 const UTILIZATION_AT = 10; // a float64: when that was measured
@@ -172,6 +173,14 @@ export class ThreadTable {
    */
   clearOrphanGroups(slot: number): void {
     this.#write(slot, ORPHAN_GROUPS, 0);
+  }
+
+  isAwaiting(slot: number): boolean {
+    return this.#words[this.#indexOf(slot, AWAITING)] === 1;
+  }
+
+  setAwaiting(slot: number, awaiting: boolean): void {
+    this.#words[this.#indexOf(slot, AWAITING)] = Number(awaiting);
   }
 
   activeAt(slot: number): number {

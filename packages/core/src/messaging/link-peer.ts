@@ -67,7 +67,6 @@ export class LinkPeer implements Peer, ReplyChannel {
   // Messages and replies.
 
   send(envelope: Envelope): void {
-    const { to, method, headers } = envelope;
     // Encoding comes first, since it may refuse this message or send another.
     let packet: Packet;
     try {
@@ -75,12 +74,17 @@ export class LinkPeer implements Peer, ReplyChannel {
     } catch (error) {
       throw messageRefusal(envelope, error);
     }
+    this.sendEncoded(envelope, packet);
+    this.#recycle(packet);
+  }
+
+  sendEncoded({ to, method, headers, askId }: Envelope, packet: Packet): void {
     if (this.#link.bypassesRing(packet) && !method.isSystem) this.#checkBacklog(packet, to);
     if (headers !== undefined) this.#sendRecord(frames.HEADERS, NOBODY, headers.toList());
     if (this.#methods[method.id] !== method) this.#announceMethod(method);
     const pathBits = to === this.#lastRecipient ? this.#lastPathBits : this.#announcePath(to);
     this.metrics.countSent();
-    this.#sendValues(packet, frames.MESSAGE | (method.id << frames.METHOD_SHIFT) | pathBits, to, envelope.askId);
+    this.#write(packet, frames.MESSAGE | (method.id << frames.METHOD_SHIFT) | pathBits, to, askId);
   }
 
   reply(askId: number, kind: ReplyKind, value: unknown): number {
@@ -219,10 +223,10 @@ export class LinkPeer implements Peer, ReplyChannel {
 
   // Writing frames.
 
-  /** Encodes the program's values. The packet must go to `#sendValues`. */
+  /** Encodes the program's values. The packet must be recycled. */
   #encode(values: unknown[]): Packet {
     const buffers = this.#buffers;
-    const packet = buffers.forValues ?? Object.assign(new Packet(), { attachesLargeViews: true });
+    const packet = buffers.forValues ?? Object.assign(new Packet(), { maxInlineBytes: 0 });
     buffers.forValues = undefined;
     packet.length = FRAME_HEAD_BYTES;
     this.#services.codec.encode(values, packet);
@@ -231,6 +235,10 @@ export class LinkPeer implements Peer, ReplyChannel {
 
   #sendValues(packet: Packet, word: number, to: Identity, askId: number): void {
     this.#write(packet, word, to, askId);
+    this.#recycle(packet);
+  }
+
+  #recycle(packet: Packet): void {
     packet.reset(FRAME_HEAD_BYTES);
     this.#buffers.forValues = packet;
   }

@@ -1,9 +1,10 @@
-import type { Codec } from '@corecast/wire';
+import { type Codec, FRAME_HEAD_BYTES, type Packet, Source } from '@corecast/wire';
 import type { Address } from '../protocol/address.js';
 import type { ControlMessage, RecreateCause, Signal } from '../protocol/control.js';
 import type { Envelope } from '../protocol/envelope.js';
 import type { Peer } from '../protocol/peer.js';
 import type { ChildSpec } from '../protocol/props.js';
+import { decodeFrame } from './arrival-queue.js';
 import { InboundRequests, type ReplyChannel } from './inbound-requests.js';
 import type { PeerServices } from './peer-services.js';
 import type { ReplyKind } from './pending-asks.js';
@@ -29,6 +30,14 @@ export class LocalPeer implements Peer, ReplyChannel {
     this.accept(envelope);
     this.#services.arrivals.decode(envelope, envelope.args);
     this.#services.recipients.deliver(envelope, true);
+  }
+
+  sendEncoded(envelope: Envelope, { bytes, attachments, transfers }: Packet): void {
+    const moved = structuredClone(attachments, { transfer: transfers });
+    const args = decodeFrame(this.#codec, new Source(bytes.buffer), FRAME_HEAD_BYTES, moved);
+    envelope.argsBytes = this.#codec.lastBytes;
+    this.requests.open(envelope);
+    this.#services.arrivals.message(envelope, args);
   }
 
   /** The first half of `send`. A route calls it for a message that it is about to turn into a dead letter. */

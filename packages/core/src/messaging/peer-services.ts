@@ -30,7 +30,7 @@ export interface PeerTableOptions {
   readonly topologyVersion: number;
   nextTopologyEvent(): TopologyEvent;
   /** Is called between seeing frames and reading them. */
-  readonly beforeRead: (() => void) | undefined;
+  beforeRead(): void;
   openLinkMetrics(slot: number): LinkMetrics;
   onControl(message: ControlMessage, payload: unknown, fromSlot: number): void;
   /** These two are called once all that the thread had sent has been read. */

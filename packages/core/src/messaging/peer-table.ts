@@ -51,7 +51,7 @@ export class PeerTable implements Peers {
     this.#threads[slot] = thread;
     this.poller = new Poller(slot, options.doorbells, settings.wire.ringBytes, {
       catchUp: () => {
-        options.beforeRead?.();
+        options.beforeRead();
         this.catchUp();
       },
       receiverFor: (other, link) => this.#linkOpened(other, link),

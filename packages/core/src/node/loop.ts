@@ -30,6 +30,9 @@ const POLL_DELAY_MS = 0.02;
 /** The shortest time over which the thread's utilization is measured. */
 const UTILIZATION_MS = 10;
 
+/** A searching thread looks this often before it lets microtasks run, so that senders seldom find it paused. */
+const LOOKS_PER_SEARCH = 32;
+
 const resolved = Promise.resolve();
 
 export interface LoopOptions extends IdleOptions {
@@ -101,11 +104,19 @@ export class Loop implements Driver {
 
   readonly #pass = (): void => {
     try {
-      this.#passEnded(this.#work());
+      this.#passEnded(this.#workAndSearch());
     } catch (error) {
       this.#options.crash(error);
     }
   };
+
+  #workAndSearch(): boolean {
+    const workload = this.#workload;
+    let worked = this.#work();
+    for (let left = LOOKS_PER_SEARCH; !worked && workload.isSearching && left > 0; left--) worked = this.#work();
+    while (!workload.pause()) worked = workload.step() || worked;
+    return worked;
+  }
 
   #work(): boolean {
     const workload = this.#workload;

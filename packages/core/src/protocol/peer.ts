@@ -1,3 +1,4 @@
+import type { Packet } from '@corecast/wire';
 import type { Address } from './address.js';
 import type { ControlMessage, RecreateCause, Signal } from './control.js';
 import type { Envelope } from './envelope.js';
@@ -18,6 +19,8 @@ export interface Route {
 /** A thread as a destination: another one, or this one. What is given to one peer arrives in the order given. */
 export interface Peer extends Route {
   readonly slot: number;
+  /** Like `send`, for arguments that the packet holds already, after a frame's head. The caller keeps the packet. */
+  sendEncoded(envelope: Envelope, packet: Packet): void;
   create(serial: number, spec: ChildSpec, cause?: RecreateCause): void;
   signal(to: Address, signal: Signal, payload?: unknown): void;
   control(message: ControlMessage, payload?: unknown): void;

@@ -30,6 +30,10 @@ export interface Workload {
   poll(): boolean;
   /** Handles one message. False means that there was none. */
   step(): boolean;
+  /** Whether other threads count on this one to `step` again at once, and so do not wake it. */
+  readonly isSearching: boolean;
+  /** Call it before any other code gets to run. False means that work has just come, and that `step` must follow first. */
+  pause(): boolean;
   /** Call it between two handlers, at least once in each turn of the event loop and after each alarm. */
   recordActive(): void;
   /** Shows other threads the share of its recent time that this one has worked, from 0 to 1. */

@@ -59,6 +59,7 @@ export class ThreadRuntime implements RuntimeContext, Workload {
   readonly loader: ModuleLoader;
   readonly heartbeat: Heartbeat;
   readonly queue: RunQueue;
+  readonly load: ThreadLoad;
   readonly placement: Placement;
   readonly codec: Codec;
   /** For the runtime's own records, which the limits on messages must not refuse. */
@@ -110,11 +111,12 @@ export class ThreadRuntime implements RuntimeContext, Workload {
     });
     this.recordCodec = new Codec(codecHost, RECORD_LIMITS);
     this.queue = new RunQueue(clock, this.#driver);
+    this.load = new ThreadLoad(table, this.#doorbell);
     this.placement = new Placement({
       slot: this.slot,
       settings,
       table,
-      load: new ThreadLoad(table, this.#doorbell),
+      load: this.load,
       clock,
       queue: this.queue,
       reconcile: this.#reconcile,
@@ -130,13 +132,15 @@ export class ThreadRuntime implements RuntimeContext, Workload {
       doorbells,
       clock,
       queue: this.queue,
-
       reporter: this.reporter,
       recipients: this.directory,
       codec: this.codec,
       recordCodec: this.recordCodec,
-      // What a thread printed before it sent a frame must come before what the frame leads to.
-      beforeRead: main?.printOutput,
+      beforeRead: () => {
+        this.queue.interruptSearch();
+        // What a thread printed before it sent a frame must come before what the frame leads to.
+        main?.printOutput?.();
+      },
       openLinkMetrics: (slot) => this.instrumentation.openLink(slot),
       onControl: (message, payload, fromSlot) => this.receiveControl(message, payload, fromSlot),
       onThreadLost: (loss) => this.threadLost(loss),
@@ -285,6 +289,14 @@ export class ThreadRuntime implements RuntimeContext, Workload {
     return this.queue.step();
   }
 
+  get isSearching(): boolean {
+    return this.queue.isSearching;
+  }
+
+  pause(): boolean {
+    return this.queue.pauseSearch();
+  }
+
   /**
    * Shows other threads that this one is between two handlers, for their `ask-timeout`. Returns the time.
    * @param slackMs nothing is written if the last record is younger than this
@@ -322,6 +334,8 @@ export class ThreadRuntime implements RuntimeContext, Workload {
   }
 
   park(onWake: () => void): boolean {
+    if (!this.queue.endSearch()) return false;
+    this.table.setAwaiting(this.slot, !this.queue.idle);
     if (!this.peers.poller.park(onWake)) return false;
     if (this.#idleTasks.length > 0 && this.#isIdle) this.#idleTasks = this.#idleTasks.filter((task) => !task());
     return true;

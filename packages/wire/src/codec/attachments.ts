@@ -4,13 +4,13 @@ import type { Packet } from './packet.js';
 
 /** What one message sends beside its bytes. The list is added to the packet only once nothing can be refused any more. */
 export class Attachments {
-  takesLargeViews = false;
+  maxInlineBytes = Infinity;
   #first = 0;
   #indexes: Map<object, number> | undefined;
 
   begin(packet: Packet): void {
     this.#first = packet.attachments.length;
-    this.takesLargeViews = packet.attachesLargeViews;
+    this.maxInlineBytes = packet.maxInlineBytes;
   }
 
   /** Shared memory is always attached. Anything else is attached only if `transfer` has listed it. */

@@ -246,7 +246,7 @@ export class Encoder implements ValueWriter<Checkpoint> {
     const roomAfter = this.room - VIEW_HEAD_BYTES - byteLength;
     if (index !== undefined) {
       this.#attachedView(type, index, view.byteOffset, byteLength);
-    } else if (byteLength >= LARGE_VIEW_BYTES && attachments.takesLargeViews && roomAfter >= 0) {
+    } else if (byteLength >= LARGE_VIEW_BYTES && byteLength > attachments.maxInlineBytes && roomAfter >= 0) {
       // The view counts as if it were in the frame, so that the limit is the same on every route.
       this.room = UNMETERED;
       this.#attachedView(type, attachments.add(bufferWith(bytesOf(view))), 0, byteLength);

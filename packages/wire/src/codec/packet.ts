@@ -19,8 +19,8 @@ export class Packet {
   /** The transfer list for that `postMessage`. */
   transfers: (ArrayBuffer | MessagePort)[] = [];
 
-  /** Whether a large view is better copied once and attached, than copied into the frame and out again. */
-  attachesLargeViews = false;
+  /** A value up to this size stays in the frame, even where attaching it would take fewer copies. */
+  maxInlineBytes = Infinity;
 
   /** The length, plus the size of the buffers that the packet moves. */
   get totalBytes(): number {

@@ -3,6 +3,7 @@
  *
  *   header    CLOSED, SEGMENTS_USED, HOSTS, SEGMENT_WORDS
  *             WANTS_ROOM   a bit for each segment     set by the segment's owner, cleared by whoever wakes it
+ *             SEARCHER     see queue-wakeups.ts       swapped by hosts, and by a producer that gives up on one
  *             WANTS_WORK   a bit for each host        set by the host, cleared by whoever wakes it
  *   hosts     SLOT         the thread's slot          written once
  *             IDLE         its idle consumers         written by the host
@@ -22,8 +23,9 @@ export const SEGMENTS_USED = 1;
 export const HOSTS = 2;
 export const SEGMENT_WORDS = 3;
 export const WANTS_ROOM = 8;
-export const WANTS_WORK = 32;
-const HEADER_WORDS = 96;
+export const SEARCHER = 32;
+export const WANTS_WORK = 33;
+const HEADER_WORDS = 128;
 
 export const SLOT = 0;
 export const IDLE = 1;
@@ -74,4 +76,17 @@ export function copyWords(from: Int32Array, fromIndex: number, to: Int32Array, t
 
 export function waitingState(sequence: number): number {
   return sequence | (1 << 31);
+}
+
+export function setBit(words: Int32Array, index: number, bit: number): void {
+  Atomics.or(words, index + (bit >> 5), 1 << bit);
+}
+
+/** Returns whether the bit was set. */
+export function clearBit(words: Int32Array, index: number, bit: number): boolean {
+  return (Atomics.and(words, index + (bit >> 5), ~(1 << bit)) & (1 << bit)) !== 0;
+}
+
+export function lowestBit(bits: number): number {
+  return 31 - Math.clz32(bits & -bits);
 }

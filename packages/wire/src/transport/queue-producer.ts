@@ -179,7 +179,7 @@ export class QueueProducer {
     this.#endPositions[sequence & (at.TICKETS - 1)] = this.#tailPosition;
     this.#tail = (sequence + 1) | 0;
     Atomics.store(words, this.#index + at.TAIL, this.#tail);
-    this.#queue.offerWork();
+    this.#queue.wakeups.offerWork();
     return true;
   }
 

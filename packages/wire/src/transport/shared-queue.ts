@@ -7,21 +7,14 @@
  * number. This one swap decides who has the frame, proves that the copy is whole, and tells the producer which thread's
  * death would lose it. Advancing NEXT is only clean-up, which the next consumer does if this one dies first.
  *
- * No wake-up is lost, because in each pair both sides write first and read second:
- *
- *   a producer publishes, then reads WANTS_WORK  |  a host sets its bit, then looks at the segments
- *   a consumer takes, then reads WANTS_ROOM      |  a producer sets its bit, then looks for room
+ * A producer that waits for room is always woken: it sets its bit in WANTS_ROOM and then looks for room, and a consumer
+ * takes and then reads the bits. `queue-wakeups.ts` has the other direction.
  *
  * A thread may die between clearing a bit and raising the alarm. The alarm that follows every death covers that case.
  */
 import type { Packet } from '../codec/packet.js';
 import * as at from './queue-layout.js';
-
-export interface QueueThreads {
-  alarm(slot: number): void;
-  /** Whether the thread has nothing to do but run that many consumers. */
-  runsOnly(slot: number, consumers: number): boolean;
-}
+import { type QueueThreads, QueueWakeups } from './queue-wakeups.js';
 
 /** @param segmentBytes a power of two; or 0 for a queue that only counts */
 export function createSharedQueue(hostSlots: readonly number[], segmentBytes: number): SharedArrayBuffer {
@@ -42,6 +35,7 @@ export class SharedQueue {
   readonly words: Int32Array;
   readonly hostSlots: readonly number[];
   readonly segmentWords: number;
+  readonly wakeups: QueueWakeups;
   readonly #threads: QueueThreads;
   readonly #times: Float64Array;
   #lastSegment = 0;
@@ -54,6 +48,7 @@ export class SharedQueue {
     this.segmentWords = words[at.SEGMENT_WORDS]!;
     this.#times = new Float64Array(buffer, 0, at.hostIndex(this.hostSlots.length) / 2);
     this.#threads = threads;
+    this.wakeups = new QueueWakeups(words, this.hostSlots, threads, (host) => -this.load(host));
   }
 
   get closed(): boolean {
@@ -121,15 +116,15 @@ export class SharedQueue {
   /** Asks for an alarm when there is more room, and the segment holds fewer than `below` frames. */
   wantRoom(segment: number, below: number): void {
     Atomics.store(this.words, this.segmentIndex(segment) + at.WAKE_BELOW, below);
-    this.#setBit(at.WANTS_ROOM, segment);
+    at.setBit(this.words, at.WANTS_ROOM, segment);
   }
 
   offerRoom(): void {
     for (let first = 0; first < at.SEGMENTS; first += 32) {
       for (let bits = this.#load(at.WANTS_ROOM + (first >> 5)); bits !== 0; bits &= bits - 1) {
-        const segment = first + lowestBit(bits);
+        const segment = first + at.lowestBit(bits);
         const due = this.length(segment) < this.#load(this.segmentIndex(segment) + at.WAKE_BELOW);
-        if (due && this.#clearBit(at.WANTS_ROOM, segment)) this.#alarmOwner(segment);
+        if (due && at.clearBit(this.words, at.WANTS_ROOM, segment)) this.#alarmOwner(segment);
       }
     }
   }
@@ -210,25 +205,6 @@ export class SharedQueue {
     return this.assigned(host) - this.#load(at.hostIndex(host) + at.IDLE);
   }
 
-  wantWork(host: number, wants: boolean): void {
-    if (wants) this.#setBit(at.WANTS_WORK, host);
-    else this.#clearBit(at.WANTS_WORK, host);
-  }
-
-  /** Wakes hosts until it has woken an idle one. A busy host may be in a long handler. */
-  offerWork(): void {
-    for (let first = 0; first < this.hostSlots.length; first += 32) {
-      for (let bits = this.#load(at.WANTS_WORK + (first >> 5)); bits !== 0; bits &= bits - 1) {
-        const host = first + lowestBit(bits);
-        if (!this.#clearBit(at.WANTS_WORK, host)) continue;
-        const slot = this.hostSlots[host]!;
-        const idle = this.#threads.runsOnly(slot, -this.load(host));
-        this.#threads.alarm(slot);
-        if (idle) return;
-      }
-    }
-  }
-
   alarmHost(slot: number): void {
     if (this.hostSlots.includes(slot)) this.#threads.alarm(slot);
   }
@@ -244,21 +220,8 @@ export class SharedQueue {
   #load(index: number): number {
     return Atomics.load(this.words, index);
   }
-
-  #setBit(index: number, bit: number): void {
-    Atomics.or(this.words, index + (bit >> 5), 1 << bit);
-  }
-
-  /** Returns whether the bit was set. */
-  #clearBit(index: number, bit: number): boolean {
-    return (Atomics.and(this.words, index + (bit >> 5), ~(1 << bit)) & (1 << bit)) !== 0;
-  }
 }
 
 function startedAtIndex(host: number): number {
   return (at.hostIndex(host) + at.STARTED_AT) / 2;
-}
-
-function lowestBit(bits: number): number {
-  return 31 - Math.clz32(bits & -bits);
 }

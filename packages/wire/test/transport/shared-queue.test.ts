@@ -28,7 +28,11 @@ class Model {
   #lastId = 0;
 
   constructor(segmentBytes: number, firstSequence = 0) {
-    const threads = { alarm: (slot: number) => void this.#alarmed.add(slot), runsOnly: () => false };
+    const threads = {
+      alarm: (slot: number) => void this.#alarmed.add(slot),
+      ownSlot: 0,
+      readiness: () => 'doubtful' as const,
+    };
     this.queue = new SharedQueue(createSharedQueue(TAKERS, segmentBytes), threads);
     for (let segment = 0; segment < SEGMENTS; segment++) {
       for (const word of [TAIL, NEXT]) this.queue.words[this.queue.segmentIndex(segment) + word] = firstSequence;
@@ -225,7 +229,8 @@ function setups(consumers: number[], ids: number): (slot: number) => ThreadSetup
 }
 
 const start = <T>(name: string, ...args: unknown[]) => onThread<T>('shared-queue.ts', name, args);
-const viewOf = ({ buffer }: ThreadSetup) => new SharedQueue(buffer, { alarm() {}, runsOnly: () => true });
+const viewOf = ({ buffer }: ThreadSetup) =>
+  new SharedQueue(buffer, { alarm() {}, ownSlot: 0, readiness: () => 'certain' });
 
 test('three producers and two consumers on real threads lose no frame and no wake-up, and double none', async () => {
   const [each, hosts] = [20_000, [3, 4]];

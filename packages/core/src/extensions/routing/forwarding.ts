@@ -13,14 +13,18 @@ export interface Routee {
   readonly route: Route | undefined;
 }
 
-export function sendToRoutee({ asks, peers }: ThreadRuntime, envelope: Envelope, { address, route }: Routee): void {
+export function sendToRoutee(runtime: ThreadRuntime, envelope: Envelope, routee: Routee): void {
+  readdress(runtime, envelope, routee);
+  (routee.route ?? runtime.peers.at(routee.address.slot)).send(envelope);
+}
+
+export function readdress({ asks }: ThreadRuntime, envelope: Envelope, { address, route }: Routee): void {
   const ask = envelope.askId === NO_ASK ? undefined : asks.get(envelope.askId);
   if (ask !== undefined) {
     ask.to = address;
     ask.route = route;
   }
   envelope.to = address;
-  (route ?? peers.at(address.slot)).send(envelope);
 }
 
 /** For a message that has to wait. It copies the arguments, since the sender may go on to change them. */

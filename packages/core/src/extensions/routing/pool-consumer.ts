@@ -1,7 +1,7 @@
 import type { SharedQueue } from '@corecast/wire';
 import type { ActorCell, CellHooks } from '../../actor/actor-cell.js';
 import type { DispatcherSettings } from '../../config/index.js';
-import type { Runnable } from '../../dispatch/run-queue.js';
+import type { Searcher } from '../../dispatch/run-queue.js';
 import type { Address } from '../../protocol/address.js';
 import type { Envelope } from '../../protocol/envelope.js';
 import type { Props } from '../../protocol/props.js';
@@ -17,7 +17,7 @@ const RECHECK_MS = 5;
  * Takes a pool's messages from the shared queue for its routees on one thread. It takes turns like an actor, and takes a
  * message only at the moment when a routee can begin on it, so that none waits here that another thread could be handling.
  */
-export class PoolConsumer implements Runnable, CellHooks, RouterState {
+export class PoolConsumer implements Searcher, CellHooks, RouterState {
   scheduled = false;
   readonly drained = true;
   readonly dispatcher: DispatcherSettings;
@@ -50,6 +50,7 @@ export class PoolConsumer implements Runnable, CellHooks, RouterState {
     this.#onEmpty = onEmpty;
     this.#forgetDeadProducersSoon();
     queue.setIdle(this.#host, 0);
+    queue.wakeups.endSearch(this.#host);
   }
 
   add(routee: ActorCell): void {
@@ -69,8 +70,7 @@ export class PoolConsumer implements Runnable, CellHooks, RouterState {
     if (frame !== undefined || !routee.isIdle) this.#markBusy(routee);
     this.#queue.offerRoom();
     if (frame === undefined) return;
-    routee.deliver(this.#frames.envelopeOf(frame, routee.address));
-    routee.runNow();
+    routee.handleNow(this.#frames.envelopeOf(frame, routee.address));
   }
 
   becameIdle(): void {
@@ -78,12 +78,32 @@ export class PoolConsumer implements Runnable, CellHooks, RouterState {
     // A thread that was slow to hear of the death of this one's predecessor may have cleared the count.
     this.#queue.setIdle(this.#host, this.#idle.size);
     if (this.#idle.size === this.#routees) this.#writeOffAssigned();
-    this.#queue.wantWork(this.#host, true);
+    this.#queue.wakeups.wantWork(this.#host, true);
+    this.#runtime.queue.offerSearch(this);
     if (this.runnable) this.poll();
   }
 
   poll(): void {
-    this.#runtime.queue.schedule(this);
+    const { queue } = this.#runtime;
+    const hasOtherWork = !queue.empty;
+    queue.schedule(this);
+    // Whoever raised the alarm may count on this thread, which now has something to do first.
+    if (hasOtherWork && this.runnable) this.#queue.wakeups.offerWork();
+  }
+
+  // Searching.
+
+  search(): boolean {
+    return this.#idle.size > 0 && this.#queue.wakeups.search(this.#host);
+  }
+
+  pauseSearch(): void {
+    this.#queue.wakeups.pause(this.#host);
+  }
+
+  endSearch(): void {
+    this.#queue.wakeups.endSearch(this.#host);
+    if (this.runnable) this.poll();
   }
 
   // Its routees' turns.
@@ -94,7 +114,7 @@ export class PoolConsumer implements Runnable, CellHooks, RouterState {
     } else if (!this.#idle.has(routee)) {
       this.#queue.setIdle(this.#host, this.#idle.add(routee).size);
       this.#queue.offerRoom();
-      this.poll();
+      this.#runtime.queue.schedule(this);
     }
   }
 
@@ -126,15 +146,19 @@ export class PoolConsumer implements Runnable, CellHooks, RouterState {
   #markBusy(routee: ActorCell): void {
     if (!this.#idle.delete(routee)) return;
     this.#queue.setIdle(this.#host, this.#idle.size);
-    if (this.#idle.size === 0) this.#queue.wantWork(this.#host, false);
-    if (this.#queue.hasWork) this.#queue.offerWork();
+    if (this.#idle.size === 0) this.#queue.wakeups.wantWork(this.#host, false);
+    if (this.#queue.hasWork) this.#queue.wakeups.offerWork();
   }
 
   // Counts that a lost message or a lost thread has left behind.
 
   threadLost(slot: number): void {
     const host = this.#queue.hostSlots.indexOf(slot);
-    if (host >= 0) this.#queue.setIdle(host, 0);
+    if (host >= 0) {
+      this.#queue.setIdle(host, 0);
+      this.#queue.wakeups.endSearch(host);
+      this.poll();
+    }
     // The replacement may have counted its idle routees already, and must do so again.
     this.#queue.alarmHost(slot);
     this.#forgetDeadProducersSoon();

@@ -9,7 +9,7 @@ import { MessageHeaders } from '../../protocol/headers.js';
 import { FLUSH } from '../../protocol/method.js';
 import type { Route } from '../../protocol/peer.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
-import { cancelUnsent, copyArgs, isThreadAlive, refuseAsStopped, sendLate, sendToRoutee } from './forwarding.js';
+import { cancelUnsent, copyArgs, isThreadAlive, readdress, refuseAsStopped, sendLate } from './forwarding.js';
 import type { PoolPlan } from './plan.js';
 import type { QueueFrames } from './queue-frames.js';
 import type { RouterState } from './router-states.js';
@@ -149,11 +149,16 @@ export class PoolProducer implements Route, RouterState {
       this.#assign(envelope);
       return;
     }
-    const packet = this.#frames.encode(envelope);
-    const fits = packet.length <= writer.maxFrameBytes && packet.attachments.length === 0;
-    if (fits) this.#write(writer, packet, envelope);
+    const packet = this.#frames.encode(envelope, writer.maxFrameBytes);
+    const argsEnd = packet.length;
+    if (packet.attachments.length === 0 && argsEnd <= writer.maxFrameBytes) this.#frames.complete(packet, envelope);
+    if (packet.length > argsEnd && packet.length <= writer.maxFrameBytes) {
+      this.#write(writer, packet, envelope);
+    } else {
+      packet.length = argsEnd;
+      this.#assign(envelope, packet);
+    }
     this.#frames.recycle(packet);
-    if (!fits) this.#assign(envelope);
   }
 
   #write(writer: QueueProducer, packet: Packet, envelope: Envelope): void {
@@ -170,15 +175,19 @@ export class PoolProducer implements Route, RouterState {
     if (headers?.push) this.#runtime.asks.receive(askId, 'result', undefined);
   }
 
-  #assign(envelope: Envelope): void {
+  /** @param encoded its arguments, if they have been encoded */
+  #assign(envelope: Envelope, encoded?: Packet): void {
     const address = envelope.to === this.#pool.address ? this.#leastBusyRoutee() : envelope.to;
     const host = this.#queue.hostSlots.indexOf(address.slot);
     envelope.headers ??= new MessageHeaders();
     envelope.headers.counted = true;
     // It is counted first, since the routee may begin on it before the send returns.
     this.#queue.assign(host);
+    readdress(this.#runtime, envelope, { address, route: undefined });
     try {
-      sendToRoutee(this.#runtime, envelope, { address, route: undefined });
+      const peer = this.#runtime.peers.at(address.slot);
+      if (encoded === undefined) peer.send(envelope);
+      else peer.sendEncoded(envelope, encoded);
     } catch (error) {
       this.#queue.unassign(host, 1);
       throw error;
@@ -208,7 +217,7 @@ export class PoolProducer implements Route, RouterState {
       if (hasRoom) this.#enqueue(envelope);
       // An idle host may have messages counted against it that it never got, and then puts the count right. A push that
       // waits must not wake it again at each alarm, or the two threads would wake each other without end.
-      else this.#queue.offerWork();
+      else this.#queue.wakeups.offerWork();
       return hasRoom;
     } finally {
       this.#writer?.reportBacklog(0);

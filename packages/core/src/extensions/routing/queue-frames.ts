@@ -1,26 +1,37 @@
 /**
- * A message in a pool's shared queue. Any thread may take it, so unlike a frame on a link it spells out its method.
+ * A message in a pool's shared queue. Any thread may take it, so unlike a frame on a link it spells out its method. The
+ * arguments stand where they do on a link, so that a message that cannot wait in the queue need not be encoded again.
  *
- *   byte 0   the sending thread
- *   byte 4   ask id
- *   byte 8   the offset of the label
- *   byte 12  the arguments, and then the label: the method's key and the headers
+ *   word 0   the sending thread
+ *   word 1   ask id
+ *   word 2   the sender's id for the method, or `UNNUMBERED` if the label has headers too
+ *   word 3   the offset of the label
+ *   word 6   the arguments, and from the next whole word the label: the method's key and the headers
  */
 
-import { keepingMarks, Packet, type SharedQueue, Source } from '@corecast/wire';
+import { FRAME_HEAD_BYTES, Packet, type SharedQueue, Source } from '@corecast/wire';
 import { decodeFrame } from '../../messaging/arrival-queue.js';
 import { messageRefusal } from '../../messaging/refusals.js';
-import type { Address } from '../../protocol/address.js';
+import type { Address, ThreadId } from '../../protocol/address.js';
 import { Envelope, NO_ASK } from '../../protocol/envelope.js';
 import { MessageHeaders } from '../../protocol/headers.js';
-import { methodWithKey } from '../../protocol/method.js';
+import { type Method, methodWithKey, UNNUMBERED } from '../../protocol/method.js';
 import { NO_ARGS } from '../../protocol/props.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
 
 const SENDER = 0;
 const ASK_ID = 1;
-const LABEL = 2;
-const ARGS_OFFSET = 12;
+const METHOD_ID = 2;
+const LABEL = 3;
+
+/** A guess at how many pairs of sender and method a thread sees at a time. A miss costs reading the label. */
+const CACHED_METHODS = 256;
+
+interface SendersMethod {
+  readonly sender: ThreadId;
+  readonly id: number;
+  readonly method: Method;
+}
 
 /** Writes and reads these frames for all pools of one thread. */
 export class QueueFrames {
@@ -29,30 +40,54 @@ export class QueueFrames {
   #source = new Source(this.#taken.bytes.buffer);
   /** Undefined while it is in use, since a getter may send a message while a value is being encoded. */
   #spare: Packet | undefined;
+  /** By this thread's id for the method, the label of a message with no headers. */
+  readonly #labels = new Map<number, Int32Array>();
+  readonly #methods = new Array<SendersMethod | undefined>(CACHED_METHODS).fill(undefined);
 
   constructor(runtime: ThreadRuntime) {
     this.#runtime = runtime;
   }
 
-  /** Give the packet back with `recycle`. What is to be transferred stays marked, since it has to go by a link. */
-  encode(envelope: Envelope): Packet {
-    const { codec, recordCodec, peers, thread } = this.#runtime;
-    const { method, args, askId, headers } = envelope;
+  /**
+   * Encodes the arguments, for the queue or for a link. Give the packet back with `recycle`.
+   * @param maxFrameBytes the size past which the message goes by a link in any case
+   */
+  encode(envelope: Envelope, maxFrameBytes: number): Packet {
     const packet = this.#spare ?? new Packet();
     this.#spare = undefined;
-    packet.length = ARGS_OFFSET;
+    packet.length = FRAME_HEAD_BYTES;
+    packet.maxInlineBytes = maxFrameBytes;
     try {
-      keepingMarks(() => codec.encode(args, packet));
-      packet.words[LABEL] = packet.length;
-      recordCodec.encode(headers === undefined ? [method.key] : [method.key, ...headers.toList()], packet);
+      this.#runtime.codec.encode(envelope.args, packet);
     } catch (error) {
       throw messageRefusal(envelope, error);
     }
-    packet.words[SENDER] = thread;
-    // A push is answered when it enters the queue.
-    packet.words[ASK_ID] = headers?.push ? NO_ASK : askId;
-    peers.countQueuedFrame();
     return packet;
+  }
+
+  /** Makes a frame for the queue of the encoded arguments. */
+  complete(packet: Packet, { method, askId, headers }: Envelope): void {
+    const { recordCodec, peers, thread } = this.#runtime;
+    const id = headers === undefined ? method.id : UNNUMBERED;
+    const labelOffset = (packet.length + 3) & ~3;
+    packet.length = labelOffset;
+    if (id === UNNUMBERED) recordCodec.encode([method.key, ...(headers?.toList() ?? [])], packet);
+    else appendWords(packet, this.#labels.get(id) ?? this.#prepareLabel(method));
+    const { words } = packet;
+    words[SENDER] = thread;
+    // A push is answered when it enters the queue.
+    words[ASK_ID] = headers?.push ? NO_ASK : askId;
+    words[METHOD_ID] = id;
+    words[LABEL] = labelOffset;
+    peers.countQueuedFrame();
+  }
+
+  #prepareLabel({ id, key }: Method): Int32Array {
+    const packet = new Packet();
+    this.#runtime.recordCodec.encode([key], packet);
+    const label = packet.words.slice(0, (packet.length + 3) >> 2);
+    this.#labels.set(id, label);
+    return label;
   }
 
   recycle(packet: Packet): void {
@@ -62,9 +97,9 @@ export class QueueFrames {
 
   /** The frame is valid until the next call. */
   take(queue: SharedQueue): Source | undefined {
+    const { view } = this.#taken;
     if (!queue.take(this.#runtime.thread, this.#taken)) return undefined;
-    const { buffer } = this.#taken.bytes;
-    if (buffer !== this.#source.buffer) this.#source = new Source(buffer);
+    if (view !== this.#taken.view) this.#source = new Source(this.#taken.bytes.buffer);
     this.#runtime.peers.countQueuedFrame();
     return this.#source;
   }
@@ -79,14 +114,11 @@ export class QueueFrames {
   }
 
   envelopeOf(frame: Source, to: Address): Envelope {
-    const { codec, recordCodec, peers, reporter } = this.#runtime;
-    const { view } = frame;
-    const label = recordCodec.decode(frame, view.getInt32(LABEL * 4, true), undefined) as [key: string];
-    const headers = label.length > 1 ? MessageHeaders.fromList(label.slice(1)) : undefined;
-    const envelope = new Envelope(to, methodWithKey(label[0]), NO_ARGS, headers);
-    const sender = view.getInt32(SENDER * 4, true);
-    envelope.askId = view.getInt32(ASK_ID * 4, true);
-    const args = decodeFrame(codec, frame, ARGS_OFFSET);
+    const { codec, peers, reporter } = this.#runtime;
+    const sender = frame.view.getInt32(SENDER * 4, true);
+    const envelope = this.#readLabel(frame, sender, to);
+    envelope.askId = frame.view.getInt32(ASK_ID * 4, true);
+    const args = decodeFrame(codec, frame, FRAME_HEAD_BYTES);
     envelope.argsBytes = codec.lastBytes;
     // The sender may be a thread that this one has yet to hear of.
     peers.catchUp();
@@ -95,4 +127,24 @@ export class QueueFrames {
     if (!isSenderAlive && envelope.askId !== NO_ASK) reporter.deadLetter(envelope, 'asker-gave-up');
     return envelope;
   }
+
+  #readLabel(frame: Source, sender: ThreadId, to: Address): Envelope {
+    const id = frame.view.getInt32(METHOD_ID * 4, true);
+    const index = (id + sender * 31) & (CACHED_METHODS - 1);
+    const cached = this.#methods[index];
+    if (cached?.id === id && cached.sender === sender) return new Envelope(to, cached.method, NO_ARGS);
+
+    const offset = frame.view.getInt32(LABEL * 4, true);
+    const [key, ...headers] = this.#runtime.recordCodec.decode(frame, offset, undefined) as [string, ...unknown[]];
+    const method = methodWithKey(key);
+    if (id !== UNNUMBERED) this.#methods[index] = { sender, id, method };
+    return new Envelope(to, method, NO_ARGS, headers.length > 0 ? MessageHeaders.fromList(headers) : undefined);
+  }
+}
+
+function appendWords(packet: Packet, words: Int32Array): void {
+  const start = packet.length >> 2;
+  packet.grow(packet.length + words.length * 4);
+  for (let i = 0; i < words.length; i++) packet.words[start + i] = words[i]!;
+  packet.length += words.length * 4;
 }

@@ -1,4 +1,4 @@
-import { Doorbell, type Doorbells, type QueueThreads, SharedQueue } from '@corecast/wire';
+import { Doorbell, type Doorbells, type QueueThreads, type Readiness, SharedQueue } from '@corecast/wire';
 import { ActorCell } from '../../actor/actor-cell.js';
 import { RecentMap } from '../../base/recent-map.js';
 import { type Address, MAIN_SLOT } from '../../protocol/address.js';
@@ -99,7 +99,14 @@ export class Routing implements Extension, QueueThreads {
     this.#doorbellsBySlot[slot].alarm();
   }
 
-  runsOnly(slot: number, routees: number): boolean {
-    return slot !== MAIN_SLOT && this.#runtime.table.actors(slot) <= routees;
+  get ownSlot(): number {
+    return this.#runtime.slot;
+  }
+
+  readiness(slot: number, idleRoutees: number): Readiness {
+    const { table, load } = this.#runtime;
+    if (slot === MAIN_SLOT) return 'doubtful';
+    if (table.actors(slot) <= idleRoutees) return 'certain';
+    return load.isIdle(slot) ? 'likely' : 'doubtful';
   }
 }
