@@ -42,6 +42,39 @@ describe('a balancing pool on real threads', () => {
     note(timeline, 'release');
   });
 
+  test.each(['immediate', 'microtask'])(
+    'leaves nothing waiting for a thread that has just answered, and is blocked in a callback (%s)',
+    async (how) => {
+      const { system, pool, spawn, timeline } = await setUp();
+      const ref = await pool();
+      for (const name of ['$1', '$2']) await spawn(undefined, { near: await system.resolve(`${ref.path}/${name}`) });
+      for (const item of range(2000)) await ref.ask.echo(item);
+      await ref.ask.blockSoon('callback', how);
+      for (const item of range(20)) ref.tell.mark(`${item}`);
+      blockUntil(timeline, '19');
+      await until(timeline, 'callback began');
+      expect(notes(timeline).filter((text) => text !== 'callback began')).toEqual(range(20).map(String));
+      note(timeline, 'release');
+    },
+  );
+
+  test.each([
+    ['another thread', 'left'],
+    ["the sender's thread", 'main'],
+  ])('encodes a message that is too large for the queue once, for a routee on %s', async (_, dispatcher) => {
+    const ref = await (await setUp()).pool({ dispatcher });
+    const rows = range(100_000);
+    let reads = 0;
+    const value = {
+      get rows() {
+        reads++;
+        return rows;
+      },
+    };
+    expect(await ref.ask.echo(value)).toEqual({ rows });
+    expect(reads).toBe(1);
+  });
+
   test("loses only the message in progress when a routee's thread exits", async () => {
     const { pool, timeline } = await setUp();
     const ref = await pool({ size: 1 });

@@ -1,4 +1,4 @@
-import { ChurnMap } from '../base/churn-map.js';
+import { IdTable } from '../base/id-table.js';
 import type { RunQueue } from '../dispatch/run-queue.js';
 import { type Envelope, NO_ASK, type ReplyTo } from '../protocol/envelope.js';
 import type { Recipients } from '../protocol/peer.js';
@@ -17,7 +17,7 @@ export interface ReplyChannel {
  * when the asker sends credit, inquires or gives up. `PendingAsks` is the other end.
  */
 export class InboundRequests implements ReplyTo {
-  readonly #requests = new ChurnMap<number, Envelope>();
+  readonly #requests = new IdTable<Envelope>();
   readonly #channel: ReplyChannel;
   readonly #recipients: Recipients;
   readonly #queue: RunQueue;

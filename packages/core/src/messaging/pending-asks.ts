@@ -1,6 +1,6 @@
-import { ChurnMap } from '../base/churn-map.js';
 import type { Cancel, Clock } from '../base/clock.js';
 import { ActorStoppedError, AskTimeoutError, OverloadedError } from '../base/errors.js';
+import { IdTable } from '../base/id-table.js';
 import type { RunQueue } from '../dispatch/run-queue.js';
 import { type Address, slotOf, type ThreadId } from '../protocol/address.js';
 import { Envelope, NO_ASK, type Responder } from '../protocol/envelope.js';
@@ -70,7 +70,7 @@ const MAX_ASK_ID = 2 ** 30;
 export class PendingAsks {
   /** How many have settled, modulo 2³². */
   settled = 0;
-  readonly #pending = new ChurnMap<number, PendingAsk>();
+  readonly #pending = new IdTable<PendingAsk>();
   readonly #bySignal = new Map<AbortSignal, { readonly ids: Set<number>; readonly onAbort: () => void }>();
   readonly #peers: Peers;
   readonly #clock: Clock;
