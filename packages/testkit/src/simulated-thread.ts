@@ -110,7 +110,7 @@ export class SimulatedThread implements Platform, Driver, Schedulable {
     runtime.recordActive();
     if (!this.#closed) this.#read();
     for (let left = this.#scheduler.rng.pick(STEPS_PER_TURN); left > 0 && !this.#dead; left--) {
-      if (!runtime.step() || runtime.alarmed) break;
+      if (!runtime.run(1) || runtime.alarmed) break;
     }
     if (!runtime.queue.empty) return;
     // This is set first, since parking may wake the thread.

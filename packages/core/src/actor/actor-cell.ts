@@ -145,19 +145,24 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   // Messages.
 
   deliver(envelope: Envelope): void {
-    if (envelope.method === FIND_CHILD) {
-      envelope.resolve(this.#cold.children?.get(envelope.args[0] as string)?.ref);
-    } else if (envelope.method === PING) {
-      envelope.resolve(true);
-    } else if (envelope.method === READY) {
-      this.#answerReady(envelope);
-    } else if (this.#phase !== 'running' && this.#isStopping) {
+    if (envelope.method.isSystem && this.#answerOnArrival(envelope)) return;
+    if (this.#phase !== 'running' && this.#isStopping) {
       this.runtime.reporter.undeliverable(envelope, this.#cold.failure?.cause?.error);
-    } else {
-      this.#enqueue(envelope);
-      if (this.#phase === 'restarting') this.#cold.failure!.onMessage?.();
-      this.schedule();
+      return;
     }
+    this.#enqueue(envelope);
+    if (this.#phase === 'restarting') this.#cold.failure!.onMessage?.();
+    this.schedule();
+  }
+
+  /** False means that the message has to wait for its turn. */
+  #answerOnArrival(envelope: Envelope): boolean {
+    const { method, args } = envelope;
+    if (method === FIND_CHILD) envelope.resolve(this.#cold.children?.get(args[0] as string)?.ref);
+    else if (method === PING) envelope.resolve(true);
+    else if (method === READY) this.#answerReady(envelope);
+    else return false;
+    return true;
   }
 
   #enqueue(envelope: Envelope): void {
@@ -181,7 +186,9 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   }
 
   schedule(): void {
-    this.runtime.queue.schedule(this);
+    if (this.scheduled) return;
+    if (this.runnable) this.runtime.queue.enqueue(this);
+    else this.becameIdle();
   }
 
   get runnable(): boolean {
@@ -194,6 +201,7 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
 
   /** Does one thing: starts the instance, takes on a child's failure, or handles a message. */
   step(): void {
+    if (!this.runnable) return;
     if (this.#phase === 'new') this.#startInstance(this.#cold.failure?.cause);
     else if (this.#cold.children?.hasEscalation) this.#takeEscalation();
     else this.#process(this.#dequeue());
@@ -220,7 +228,7 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
     const wasScheduled = this.scheduled;
     this.scheduled = true;
     this.deliver(envelope);
-    if (this.runnable) this.step();
+    this.step();
     this.scheduled = wasScheduled;
     this.schedule();
   }

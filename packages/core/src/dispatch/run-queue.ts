@@ -11,8 +11,7 @@ export interface Runnable {
   /** The run queue keeps this true from being scheduled until the turn ends. */
   scheduled: boolean;
   readonly runnable: boolean;
-  readonly dispatcher: Pick<DispatcherSettings, 'throughput' | 'throughputDeadlineMs'>;
-  /** Handles one message. */
+  /** Handles one message, if it is `runnable`. */
   step(): void;
   /** Is called in place of `step` now and then, so that it can measure the step. */
   sampleStep?(): void;
@@ -27,8 +26,8 @@ export interface Runnable {
 export interface Searcher extends Runnable {
   /** The thread will look again and again, and run nothing else meanwhile. False means that there is no need to. */
   search(): boolean;
-  /** The event loop gets a turn. */
-  pauseSearch(): void;
+  /** Other code gets to run. False means that work has just come. */
+  pauseSearch(): boolean;
   /** The thread has other things to do, or parks. */
   endSearch(): void;
 }
@@ -43,18 +42,25 @@ export class RunQueue {
   readonly #startQueue = new StartQueue<Runnable>();
   /** It alternates between starting a new actor and running another. */
   #startQueueIsNext = false;
+  readonly #throughput: number;
+  /** Undefined if a turn has none. */
+  readonly #deadlineMs: number | undefined;
   readonly #clock: Clock;
   readonly #driver: { wake(): void };
   #turn: Runnable | undefined;
   #messagesLeft = 0;
-  #turnDeadline: number | undefined;
+  #turnStart = 0;
   #inProgress = 0;
+  #running = false;
   /** The last one to run out of work, until the thread parks. */
   #searcher: Searcher | undefined;
   #search: 'off' | 'on' | 'paused' = 'off';
   #stepsToSample = STEPS_PER_SAMPLE;
 
-  constructor(clock: Clock, driver: { wake(): void }) {
+  /** @param dispatcher the one that the thread belongs to */
+  constructor(clock: Clock, driver: { wake(): void }, { throughput, throughputDeadlineMs }: DispatcherSettings) {
+    this.#throughput = throughput;
+    this.#deadlineMs = throughputDeadlineMs === Infinity ? undefined : throughputDeadlineMs;
     this.#clock = clock;
     this.#driver = driver;
   }
@@ -84,13 +90,15 @@ export class RunQueue {
 
   schedule(actor: Runnable): void {
     if (actor.scheduled) return;
-    if (actor.runnable) {
-      actor.scheduled = true;
-      this.#waiting.push(actor);
-      this.wake();
-    } else {
-      actor.becameIdle();
-    }
+    if (actor.runnable) this.enqueue(actor);
+    else actor.becameIdle();
+  }
+
+  /** For an actor that is not scheduled, and is known to be runnable. */
+  enqueue(actor: Runnable): void {
+    actor.scheduled = true;
+    this.#waiting.push(actor);
+    if (!this.#running) this.wake();
   }
 
   /** Schedules an actor's first turn. */
@@ -108,8 +116,7 @@ export class RunQueue {
 
   /** Runs the callback once each actor that waits for a turn has had one. */
   afterTurns(callback: () => void): void {
-    const dispatcher = { throughput: 1, throughputDeadlineMs: Infinity };
-    this.#waiting.push({ scheduled: true, runnable: false, dispatcher, step() {}, becameIdle: callback });
+    this.#waiting.push({ scheduled: true, runnable: false, step() {}, becameIdle: callback });
     this.wake();
   }
 
@@ -145,8 +152,7 @@ export class RunQueue {
   pauseSearch(): boolean {
     if (this.#search !== 'on') return true;
     this.#search = 'paused';
-    this.#searcher!.pauseSearch();
-    return !this.#searcher!.runnable;
+    return this.#searcher!.pauseSearch();
   }
 
   /** Ends the search until the thread next runs out of work. */
@@ -174,8 +180,18 @@ export class RunQueue {
 
   // Running.
 
-  /** Runs one callback or one message. False means that there was none. */
-  step(): boolean {
+  /** Runs up to `maxSteps` callbacks and messages, and stops early at an alarm. False means that there was none. */
+  run(maxSteps: number, doorbell: { readonly alarmed: boolean }): boolean {
+    let steps = 0;
+    this.#running = true;
+    while (this.#step() && ++steps < maxSteps && !doorbell.alarmed);
+    this.#running = false;
+    // The search begins at once, since the next message may follow an answer within a microsecond.
+    if (this.#searcher !== undefined && steps > 0) this.#searchOnce(this.#searcher);
+    return steps > 0;
+  }
+
+  #step(): boolean {
     if (this.#searcher !== undefined) this.#searchOnce(this.#searcher);
     if (!this.#deferred.isEmpty()) {
       inEmptyContext(this.#deferred.shift()!);
@@ -183,13 +199,12 @@ export class RunQueue {
     }
     const actor = this.#turn ?? this.#beginTurn();
     if (actor === undefined) return false;
-    if (actor.runnable) this.#stepOf(actor);
+    if (--this.#stepsToSample > 0) actor.step();
+    else this.#sample(actor);
     if (!actor.runnable) {
       this.#turn = undefined;
       actor.scheduled = false;
       actor.becameIdle();
-      // The search begins at once, since the next message may follow an answer within a microsecond.
-      if (this.#searcher !== undefined) this.#searchOnce(this.#searcher);
     } else if (--this.#messagesLeft === 0 || this.#pastDeadline()) {
       this.#turn = undefined;
       this.#waiting.push(actor);
@@ -197,23 +212,17 @@ export class RunQueue {
     return true;
   }
 
-  #stepOf(actor: Runnable): void {
-    if (--this.#stepsToSample > 0 || actor.sampleStep === undefined) {
-      actor.step();
-      return;
-    }
+  #sample(actor: Runnable): void {
     this.#stepsToSample = STEPS_PER_SAMPLE;
-    actor.sampleStep();
+    if (actor.sampleStep === undefined) actor.step();
+    else actor.sampleStep();
   }
 
   #beginTurn(): Runnable | undefined {
-    const actor = this.#startQueue.empty ? this.#waiting.shift() : this.#nextOfEither();
-    if (actor === undefined) return undefined;
-    const { throughput, throughputDeadlineMs } = actor.dispatcher;
-    this.#turn = actor;
-    this.#messagesLeft = throughput;
-    this.#turnDeadline = throughputDeadlineMs === Infinity ? undefined : this.#clock.now() + throughputDeadlineMs;
-    return actor;
+    this.#turn = this.#startQueue.empty ? this.#waiting.shift() : this.#nextOfEither();
+    this.#messagesLeft = this.#throughput;
+    if (this.#deadlineMs !== undefined) this.#turnStart = this.#clock.now();
+    return this.#turn;
   }
 
   #nextOfEither(): Runnable {
@@ -222,6 +231,6 @@ export class RunQueue {
   }
 
   #pastDeadline(): boolean {
-    return this.#turnDeadline !== undefined && this.#clock.now() >= this.#turnDeadline;
+    return this.#deadlineMs !== undefined && this.#clock.now() - this.#turnStart >= this.#deadlineMs;
   }
 }

@@ -9,9 +9,10 @@
  * The worker writes all of it, with plain stores: the reader looks only when nothing has changed for a long time.
  * Labels are cached, so a message to an actor that ran lately, or to a sibling of one, writes no text.
  */
-import type { Heartbeat } from '../dispatch/heartbeat.js';
-import { type ActorName, actorId, basePathHash, pathOf } from '../protocol/address.js';
-import { type Method, STARTING } from '../protocol/method.js';
+import type { Heartbeat, RunningActor } from '../dispatch/heartbeat.js';
+import { actorId, pathOf } from '../protocol/address.js';
+import { type Method, STARTING, UNNUMBERED } from '../protocol/method.js';
+import type { ChildSpec } from '../protocol/props.js';
 import type { RunningHandler } from '../system/environment.js';
 
 const BEAT = 0;
@@ -40,11 +41,8 @@ export class HeartbeatWriter implements Heartbeat {
   readonly #words: Int32Array;
   readonly #bytes: Buffer;
   readonly #floats: Float64Array;
-  readonly #basePaths: string[] = new Array(LABELS).fill('');
-  readonly #methods: (Method | undefined)[] = new Array(LABELS).fill(undefined);
-  #lastActor: ActorName | undefined;
-  #lastMethod: Method | undefined;
-  #lastLabel = 0;
+  /** For each label, the ids of the path and of the method that it shows. */
+  readonly #shown = new Int32Array(2 * LABELS).fill(-1);
   readonly #free = Array.from({ length: AWAITING_LABELS }, (_, index) => LABELS - 1 - index);
 
   constructor(buffer: SharedArrayBuffer) {
@@ -62,10 +60,12 @@ export class HeartbeatWriter implements Heartbeat {
     this.beat();
   }
 
-  enter(actor: ActorName, method: Method): number {
-    if (actor !== this.#lastActor || method !== this.#lastMethod) this.#prepare(actor, method);
-    const previous = this.#words[CURRENT]!;
-    this.#words[CURRENT] = this.#lastLabel;
+  enter(actor: RunningActor, method: Method): number {
+    const words = this.#words;
+    const label = 1 + ((actor.spec.pathId + method.id * 31) & (CACHED_LABELS - 1));
+    const previous = words[CURRENT]!;
+    this.#show(label, actor, method);
+    words[CURRENT] = label;
     this.beat();
     return previous;
   }
@@ -74,7 +74,7 @@ export class HeartbeatWriter implements Heartbeat {
     this.#words[CURRENT] = previous;
   }
 
-  begin(actor: ActorName, method: Method): number {
+  begin(actor: RunningActor, method: Method): number {
     const label = this.#free.pop();
     if (label === undefined) return 0;
     this.#show(label, actor, method);
@@ -88,24 +88,18 @@ export class HeartbeatWriter implements Heartbeat {
     this.#free.push(label);
   }
 
-  #prepare(actor: ActorName, method: Method): void {
-    this.#lastActor = actor;
-    this.#lastMethod = method;
-    this.#lastLabel = 1 + ((basePathHash(actor.basePath) + method.id * 31) & (CACHED_LABELS - 1));
-    this.#show(this.#lastLabel, actor, method);
-  }
-
-  #show(label: number, { creator, serial, basePath }: ActorName, method: Method): void {
-    if (this.#basePaths[label] !== basePath || this.#methods[label] !== method) this.#write(label, basePath, method);
-    this.#words[label * LABEL_WORDS + CREATOR] = creator;
+  #show(label: number, { spec, serial }: RunningActor, method: Method): void {
+    const shown = this.#shown;
+    if (shown[2 * label] !== spec.pathId || shown[2 * label + 1] !== method.id) this.#write(label, spec, method);
     this.#floats[(label * LABEL_WORDS + SERIAL) >> 1] = serial;
   }
 
-  #write(label: number, basePath: string, method: Method): void {
+  #write(label: number, { basePath, pathId, props }: ChildSpec, method: Method): void {
     const index = label * LABEL_WORDS;
     const text = `${basePath}\n${method.name}`;
-    this.#basePaths[label] = basePath;
-    this.#methods[label] = method;
+    this.#shown[2 * label] = pathId;
+    this.#shown[2 * label + 1] = method.id === UNNUMBERED ? -1 : method.id;
+    this.#words[index + CREATOR] = props.creator;
     this.#words[index + IS_START] = Number(method === STARTING);
     this.#words[index + TEXT_BYTES] = this.#bytes.write(text, index * 4 + TEXT_OFFSET, LABEL_WORDS * 4 - TEXT_OFFSET);
   }

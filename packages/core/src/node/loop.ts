@@ -33,6 +33,9 @@ const UTILIZATION_MS = 10;
 /** A searching thread looks this often before it lets microtasks run, so that senders seldom find it paused. */
 const LOOKS_PER_SEARCH = 32;
 
+/** A polling thread looks this often between two readings of the clock, which costs more than a look. */
+const QUICK_LOOKS = 7;
+
 const resolved = Promise.resolve();
 
 export interface LoopOptions extends IdleOptions {
@@ -53,6 +56,7 @@ export class Loop implements Driver {
   #batchSize = 1;
   /** Whether the last poll brought messages that are still being handled. */
   #hasBacklog = false;
+  #quickLooksLeft = 0;
   #framesSent = 0;
   #readsSinceSending = 0;
   #nextPollAt = 0;
@@ -114,7 +118,7 @@ export class Loop implements Driver {
     const workload = this.#workload;
     let worked = this.#work();
     for (let left = LOOKS_PER_SEARCH; !worked && workload.isSearching && left > 0; left--) worked = this.#work();
-    while (!workload.pause()) worked = workload.step() || worked;
+    while (!workload.pause()) worked = workload.run(1) || worked;
     return worked;
   }
 
@@ -123,16 +127,9 @@ export class Loop implements Driver {
     let worked = false;
     if ((!this.#hasBacklog && this.#passStart >= this.#nextPollAt) || workload.alarmed)
       worked = this.#hasBacklog = this.#poll();
-    for (let left = this.#batchSize; left > 0; left--) {
-      if (!workload.step()) {
-        // A poll was skipped, or may have left frames behind.
-        worked ||= this.#hasBacklog;
-        this.#hasBacklog = false;
-        break;
-      }
-      worked = true;
-      if (workload.alarmed) break;
-    }
+    // A poll was skipped, or may have left frames behind.
+    worked = workload.run(this.#batchSize) || worked || this.#hasBacklog;
+    if (this.#hasBacklog) this.#hasBacklog = workload.hasWork;
     return worked;
   }
 
@@ -147,11 +144,17 @@ export class Loop implements Driver {
   }
 
   #passEnded(worked: boolean): void {
+    if (!worked && this.#quickLooksLeft-- > 0) {
+      void resolved.then(this.#pass);
+      return;
+    }
     const time = realNow();
     this.#batchSize = time - this.#passStart > LONG_PASS_MS ? 1 : Math.min(MAX_BATCH_SIZE, this.#batchSize * 2);
     this.#passStart = time;
+    this.#quickLooksLeft = 0;
     if (worked) this.#idleStrategy.foundWork();
-    else if ((this.#closed || !this.#idleStrategy.shouldLookAgain(time)) && this.#park()) return;
+    else if (!this.#closed && this.#idleStrategy.shouldLookAgain(time)) this.#quickLooksLeft = QUICK_LOOKS;
+    else if (this.#park()) return;
     this.#scheduleNextPass();
   }
 

@@ -74,21 +74,33 @@ export class Props implements PropsInit {
 
   /** @param path undefined for a generated name */
   childSpec(path: string | undefined, args: ChildSpec['args']): ChildSpec {
-    if (path === undefined && Array.isArray(args) && args.length === 0) return this.defaultSpec;
-    return new ChildSpec(this, path ?? this.defaultSpec.basePath, args);
+    const { defaultSpec } = this;
+    if (path !== undefined) return new ChildSpec(this, path, args);
+    if (Array.isArray(args) && args.length === 0) return defaultSpec;
+    return new ChildSpec(this, defaultSpec.basePath, args, defaultSpec.pathId);
   }
+}
+
+let lastPathId = 0;
+
+function nextPathId(): number {
+  lastPathId = (lastPathId + 1) & 0x3fffffff;
+  return lastPathId;
 }
 
 /** What one actor is built from, at its start and at every restart. */
 export class ChildSpec {
   readonly props: Props;
   readonly basePath: string;
+  /** Stands for the base path and the creator in small caches, which then compare no text. */
+  readonly pathId: number;
   /** The constructor's arguments. On the actor's thread they are a promise if their classes had to be loaded. */
   readonly args: unknown[] | Promise<unknown[]>;
 
-  constructor(props: Props, basePath: string, args: ChildSpec['args']) {
+  constructor(props: Props, basePath: string, args: ChildSpec['args'], pathId = nextPathId()) {
     this.props = props;
     this.basePath = basePath;
+    this.pathId = pathId;
     this.args = args;
   }
 

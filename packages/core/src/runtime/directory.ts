@@ -71,6 +71,7 @@ export class Directory implements Recipients {
   readonly #owners = new Map<number, AddressOwner>([
     [THREAD, { deliver: (request) => this.#threadRequests.get(request.method)!(request) }],
   ]);
+  #hasCallingThreadActors = false;
 
   constructor(runtime: RuntimeContext, extensions: Extensions) {
     this.#runtime = runtime;
@@ -134,7 +135,7 @@ export class Directory implements Recipients {
       return;
     }
     cell.deliver(envelope);
-    if (local && cell instanceof ActorCell && cell.dispatcher.type === 'CallingThreadDispatcher') cell.runNow();
+    if (local && this.#hasCallingThreadActors && runsOnCaller(cell)) cell.runNow();
   }
 
   signal(to: Address, signal: Signal, payload: unknown, fromSlot: number): void {
@@ -171,6 +172,7 @@ export class Directory implements Recipients {
       createdBy === undefined
         ? new ActorCell(this.#runtime, serial, spec, restart)
         : this.#extensions.for(createdBy).createCell!(createdBy.data as never, serial, spec, restart);
+    this.#hasCallingThreadActors ||= runsOnCaller(cell);
     const table = this.#tableOf(creator);
     table.cells.set(serial, cell);
     if (cause === undefined) {
@@ -291,6 +293,10 @@ export class Directory implements Recipients {
     if (!this.#creators.has(creator)) this.#creators.set(creator, new CreatorTable());
     return this.#creators.get(creator)!;
   }
+}
+
+function runsOnCaller(cell: Cell): cell is ActorCell {
+  return cell instanceof ActorCell && cell.dispatcher.type === 'CallingThreadDispatcher';
 }
 
 function cacheIndex(creator: ThreadId, serial: number): number {

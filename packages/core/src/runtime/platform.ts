@@ -28,17 +28,19 @@ export interface Platform {
 export interface Workload {
   /** Reads what other threads have sent. False means that nothing moved. */
   poll(): boolean;
-  /** Handles one message. False means that there was none. */
-  step(): boolean;
-  /** Whether other threads count on this one to `step` again at once, and so do not wake it. */
+  /** Handles up to that many messages, and stops early at an alarm. False means that there was none. */
+  run(maxSteps: number): boolean;
+  /** Whether messages that have been read wait to be handled. */
+  readonly hasWork: boolean;
+  /** Whether other threads count on this one to `run` again at once, and so do not wake it. */
   readonly isSearching: boolean;
-  /** Call it before any other code gets to run. False means that work has just come, and that `step` must follow first. */
+  /** Call it before any other code gets to run. False means that work has just come, and that `run` must follow first. */
   pause(): boolean;
   /** Call it between two handlers, at least once in each turn of the event loop and after each alarm. */
   recordActive(): void;
   /** Shows other threads the share of its recent time that this one has worked, from 0 to 1. */
   recordUtilization(utilization: number): void;
-  /** Whether `poll` should come before the next `step`. */
+  /** Whether `poll` should come before the next `run`. */
   readonly alarmed: boolean;
   /** Changes whenever the thread sends to another. */
   readonly framesSent: number;

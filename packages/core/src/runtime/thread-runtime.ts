@@ -110,7 +110,7 @@ export class ThreadRuntime implements RuntimeContext, Workload {
       maxDepth: settings.wire.maxMessageDepth,
     });
     this.recordCodec = new Codec(codecHost, RECORD_LIMITS);
-    this.queue = new RunQueue(clock, this.#driver);
+    this.queue = new RunQueue(clock, this.#driver, settings.dispatcherAt(table.dispatcherIndex(this.slot)));
     this.load = new ThreadLoad(table, this.#doorbell);
     this.placement = new Placement({
       slot: this.slot,
@@ -285,8 +285,12 @@ export class ThreadRuntime implements RuntimeContext, Workload {
     for (const extension of this.extensions) extension.alarmRaised?.();
   };
 
-  step(): boolean {
-    return this.queue.step();
+  run(maxSteps: number): boolean {
+    return this.queue.run(maxSteps, this.#doorbell);
+  }
+
+  get hasWork(): boolean {
+    return !this.queue.empty;
   }
 
   get isSearching(): boolean {
@@ -314,7 +318,7 @@ export class ThreadRuntime implements RuntimeContext, Workload {
   }
 
   get alarmed(): boolean {
-    return this.peers.poller.alarmed;
+    return this.#doorbell.alarmed;
   }
 
   get framesSent(): number {

@@ -26,7 +26,7 @@ function startKernel() {
       drive: (workload) => ({
         wake: () =>
           queueMicrotask(() => {
-            while (workload.step());
+            while (workload.run(1));
           }),
         close() {},
       }),

@@ -128,6 +128,11 @@ export class Doorbell {
     return Atomics.load(this.#words, CALLERS + group);
   }
 
+  /** `callers` by a plain load, for polling. Like `alarmed`, it is only a hint. */
+  peekCallers(group: number): number {
+    return this.#words[CALLERS + group]!;
+  }
+
   dismiss(caller: number): void {
     Atomics.and(this.#words, CALLERS + (caller >> 5), ~(1 << (caller & 31)));
   }

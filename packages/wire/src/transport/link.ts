@@ -144,6 +144,11 @@ export class Link {
     return this.#inbound === undefined ? this.#lookAtNextRing() : this.#inbound.reader.hasUnread || this.ringEnded;
   }
 
+  /** A cheap look that may be a moment behind: whether there is nothing to read, and nothing waits to be written. */
+  get seemsQuiet(): boolean {
+    return this.#inbound?.reader.seemsUnchanged === true && this.#overflow.bytes === 0;
+  }
+
   /** Whether a ring has been read to its end. The frames of the next one take another `look`. */
   get ringEnded(): boolean {
     return this.#inbound?.reader.ended ?? false;

@@ -107,8 +107,12 @@ export class Poller<R extends FrameReceiver = FrameReceiver> {
     if (alarmed) this.#owner.catchUp();
     let moved = false;
     for (let group = 0; group < this.#groups; group++) {
-      for (let bits = this.#doorbell.callers(group); bits !== 0; bits &= bits - 1) {
-        if (this.pollOne(lowestCaller(group, bits), alarmed ? Infinity : BATCH_FRAMES)) moved = true;
+      // An alarm promises that all earlier frames are read, so it takes no shortcut.
+      const callers = alarmed ? this.#doorbell.callers(group) : this.#doorbell.peekCallers(group);
+      for (let bits = callers; bits !== 0; bits &= bits - 1) {
+        const slot = lowestCaller(group, bits);
+        if (!alarmed && this.#connections[slot]?.link.seemsQuiet) continue;
+        if (this.pollOne(slot, alarmed ? Infinity : BATCH_FRAMES)) moved = true;
       }
     }
     if (alarmed) onAlarm?.();

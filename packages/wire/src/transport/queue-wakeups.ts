@@ -65,7 +65,8 @@ export class QueueWakeups {
 
   /** Begins or resumes a search. False means that another host is the searcher. */
   search(host: number): boolean {
-    return this.#swap(paused(host), searching(host)) || this.#swap(NO_SEARCHER, searching(host));
+    const resumes = this.#words[at.SEARCHER] === paused(host) && this.#swap(paused(host), searching(host));
+    return resumes || this.#swap(NO_SEARCHER, searching(host));
   }
 
   pause(host: number): void {

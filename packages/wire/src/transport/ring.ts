@@ -121,6 +121,11 @@ export class RingReader {
     return Atomics.load(this.#words, TAIL_INDEX) !== this.#headPosition;
   }
 
+  /** A plain load, for polling. It may miss a frame for a moment, so `hasUnread` decides before the reader parks. */
+  get seemsUnchanged(): boolean {
+    return this.#words[TAIL_INDEX] === this.#headPosition && this.#words[REPLACED_INDEX] === 0;
+  }
+
   /** Whether all of this ring has been read, and the writer has gone on to another. */
   get ended(): boolean {
     return Atomics.load(this.#words, REPLACED_INDEX) === 1 && !this.hasUnread;

@@ -10,6 +10,9 @@
  * A producer that waits for room is always woken: it sets its bit in WANTS_ROOM and then looks for room, and a consumer
  * takes and then reads the bits. `queue-wakeups.ts` has the other direction.
  *
+ * An atomic load costs as much as twenty plain ones. So a value that only saves work, and that an atomic operation confirms
+ * before anything depends on it, is read plainly.
+ *
  * A thread may die between clearing a bit and raising the alarm. The alarm that follows every death covers that case.
  */
 import type { Packet } from '../codec/packet.js';
@@ -38,6 +41,7 @@ export class SharedQueue {
   readonly wakeups: QueueWakeups;
   readonly #threads: QueueThreads;
   readonly #times: Float64Array;
+  readonly #firstSegment: number;
   #lastSegment = 0;
 
   constructor(buffer: SharedArrayBuffer, threads: QueueThreads) {
@@ -47,6 +51,7 @@ export class SharedQueue {
     this.hostSlots = Array.from({ length: words[at.HOSTS]! }, (_, host) => words[at.hostIndex(host) + at.SLOT]!);
     this.segmentWords = words[at.SEGMENT_WORDS]!;
     this.#times = new Float64Array(buffer, 0, at.hostIndex(this.hostSlots.length) / 2);
+    this.#firstSegment = at.hostIndex(this.hostSlots.length);
     this.#threads = threads;
     this.wakeups = new QueueWakeups(words, this.hostSlots, threads, (host) => -this.load(host));
   }
@@ -82,7 +87,7 @@ export class SharedQueue {
   // Segments.
 
   segmentIndex(segment: number): number {
-    return at.hostIndex(this.hostSlots.length) + segment * this.segmentWords;
+    return this.#firstSegment + segment * this.segmentWords;
   }
 
   length(segment: number): number {
@@ -120,7 +125,7 @@ export class SharedQueue {
   }
 
   offerRoom(): void {
-    for (let first = 0; first < at.SEGMENTS; first += 32) {
+    for (let first = 0; first < this.words[at.SEGMENTS_USED]!; first += 32) {
       for (let bits = this.#load(at.WANTS_ROOM + (first >> 5)); bits !== 0; bits &= bits - 1) {
         const segment = first + at.lowestBit(bits);
         const due = this.length(segment) < this.#load(this.segmentIndex(segment) + at.WAKE_BELOW);
@@ -131,8 +136,22 @@ export class SharedQueue {
 
   // Consumers.
 
+  /** It sees every frame that was published before this thread's last atomic write. */
   get hasWork(): boolean {
-    for (let segment = this.#segmentsUsed - 1; segment >= 0; segment--) if (this.length(segment) > 0) return true;
+    for (let segment = this.#segmentsUsed - 1; segment >= 0; segment--) {
+      const index = this.segmentIndex(segment);
+      if (((this.#load(index + at.TAIL) - this.words[index + at.NEXT]!) | 0) > 0) return true;
+    }
+    return false;
+  }
+
+  /** A cheaper `hasWork` for an open queue, which may miss a frame that has only just been published. */
+  get seemsToHaveWork(): boolean {
+    const { words } = this;
+    for (let segment = words[at.SEGMENTS_USED]! - 1; segment >= 0; segment--) {
+      const index = this.segmentIndex(segment);
+      if (((words[index + at.TAIL]! - words[index + at.NEXT]!) | 0) > 0) return words[at.CLOSED] === 0;
+    }
     return false;
   }
 
@@ -141,7 +160,7 @@ export class SharedQueue {
    * in both cases, since skipping frames that were taken back makes room too.
    */
   take(thread: number, into: Packet): boolean {
-    const segments = this.#segmentsUsed;
+    const segments = this.words[at.SEGMENTS_USED]!;
     for (let tried = 0; tried < segments; tried++) {
       if (++this.#lastSegment >= segments) this.#lastSegment = 0;
       if (this.#takeFrom(this.segmentIndex(this.#lastSegment), thread, into)) return true;
@@ -151,11 +170,11 @@ export class SharedQueue {
 
   #takeFrom(segment: number, thread: number, into: Packet): boolean {
     const { words } = this;
-    for (let next = this.#load(segment + at.NEXT); ((this.#load(segment + at.TAIL) - next) | 0) > 0; ) {
+    for (let next = words[segment + at.NEXT]!; ((this.#load(segment + at.TAIL) - next) | 0) > 0; ) {
       const ticket = at.ticketIndex(segment, next);
       const waiting = at.waitingState(next);
       let taken = false;
-      if (this.#load(ticket + at.STATE) === waiting) {
+      if (words[ticket + at.STATE] === waiting) {
         const length = words[ticket + at.LENGTH]!;
         into.grow(length * 4, 0);
         at.copyWords(words, words[ticket + at.INDEX]!, into.words, 0, length);

@@ -1,12 +1,12 @@
 import type { SharedQueue } from '@corecast/wire';
 import type { ActorCell, CellHooks } from '../../actor/actor-cell.js';
-import type { DispatcherSettings } from '../../config/index.js';
 import type { Searcher } from '../../dispatch/run-queue.js';
 import type { Address } from '../../protocol/address.js';
 import type { Envelope } from '../../protocol/envelope.js';
 import type { Props } from '../../protocol/props.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
 import { isThreadAlive } from './forwarding.js';
+import { IdleRoutees } from './idle-routees.js';
 import type { QueueFrames } from './queue-frames.js';
 import type { RouterState } from './router-states.js';
 
@@ -20,7 +20,6 @@ const RECHECK_MS = 5;
 export class PoolConsumer implements Searcher, CellHooks, RouterState {
   scheduled = false;
   readonly drained = true;
-  readonly dispatcher: DispatcherSettings;
   readonly #runtime: ThreadRuntime;
   readonly #pool: Address;
   readonly #queue: SharedQueue;
@@ -28,10 +27,12 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
   /** This thread's index among those that run the pool's routees. */
   readonly #host: number;
   readonly #onEmpty: () => void;
-  /** The longest idle comes first. One that has been restarted since is removed when its turn comes. */
-  readonly #idle = new Set<ActorCell>();
+  /** One that has been restarted since is removed when its turn comes. */
+  readonly #idle = new IdleRoutees();
   #routees = 0;
   #recheckDue = false;
+  /** False if this host's bit is known to be clear. Its predecessor may have left it set. */
+  #wantsWork = true;
 
   /** @param onEmpty is called when its last routee begins to stop */
   constructor(
@@ -41,7 +42,6 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
     frames: QueueFrames,
     onEmpty: () => void,
   ) {
-    this.dispatcher = routeeProps.dispatcher;
     this.#runtime = runtime;
     this.#pool = routeeProps.parent!;
     this.#queue = queue;
@@ -61,13 +61,15 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
   // Its own turns.
 
   get runnable(): boolean {
-    return this.#idle.size > 0 && this.#queue.hasWork && !this.#queue.closed;
+    return this.#idle.size > 0 && this.#queue.seemsToHaveWork;
   }
 
   step(): void {
-    const routee = this.#idle.values().next().value!;
-    const frame = routee.isIdle ? this.#frames.take(this.#queue) : undefined;
-    if (frame !== undefined || !routee.isIdle) this.#markBusy(routee);
+    if (!this.runnable) return;
+    const routee = this.#idle.first!;
+    const { isIdle } = routee;
+    const frame = isIdle ? this.#frames.take(this.#queue) : undefined;
+    if (frame !== undefined || !isIdle) this.#markBusy(routee);
     this.#queue.offerRoom();
     if (frame === undefined) return;
     routee.handleNow(this.#frames.envelopeOf(frame, routee.address));
@@ -75,20 +77,31 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
 
   becameIdle(): void {
     if (this.#idle.size === 0) return;
-    // A thread that was slow to hear of the death of this one's predecessor may have cleared the count.
-    this.#queue.setIdle(this.#host, this.#idle.size);
-    if (this.#idle.size === this.#routees) this.#writeOffAssigned();
+    this.#wantsWork = true;
     this.#queue.wakeups.wantWork(this.#host, true);
     this.#runtime.queue.offerSearch(this);
-    if (this.runnable) this.poll();
+    this.#scheduleIfWork();
+    if (this.#idle.size === this.#routees) this.#writeOffAssigned();
   }
 
   poll(): void {
+    // A thread that was slow to hear of the death of this one's predecessor may have cleared the count.
+    this.#queue.setIdle(this.#host, this.#idle.size);
+    if (!this.#scheduleIfWork()) this.#runtime.queue.schedule(this);
+  }
+
+  /** The look at the queue that must follow each change to how this thread is woken. */
+  #scheduleIfWork(): boolean {
+    if (this.#idle.size === 0 || !this.#hasWork() || !this.runnable) return false;
     const { queue } = this.#runtime;
-    const hasOtherWork = !queue.empty;
+    // A sender may count on this thread, which has something else to do first.
+    if (!queue.empty) this.#queue.wakeups.offerWork();
     queue.schedule(this);
-    // Whoever raised the alarm may count on this thread, which now has something to do first.
-    if (hasOtherWork && this.runnable) this.#queue.wakeups.offerWork();
+    return true;
+  }
+
+  #hasWork(): boolean {
+    return this.#queue.seemsToHaveWork || this.#queue.hasWork;
   }
 
   // Searching.
@@ -97,13 +110,14 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
     return this.#idle.size > 0 && this.#queue.wakeups.search(this.#host);
   }
 
-  pauseSearch(): void {
+  pauseSearch(): boolean {
     this.#queue.wakeups.pause(this.#host);
+    return !this.#hasWork() || !this.runnable;
   }
 
   endSearch(): void {
     this.#queue.wakeups.endSearch(this.#host);
-    if (this.runnable) this.poll();
+    this.#scheduleIfWork();
   }
 
   // Its routees' turns.
@@ -111,8 +125,8 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
   onIdle(routee: ActorCell): void {
     if (!routee.isIdle) {
       this.#markBusy(routee);
-    } else if (!this.#idle.has(routee)) {
-      this.#queue.setIdle(this.#host, this.#idle.add(routee).size);
+    } else if (this.#idle.add(routee)) {
+      this.#queue.setIdle(this.#host, this.#idle.size);
       this.#queue.offerRoom();
       this.#runtime.queue.schedule(this);
     }
@@ -146,8 +160,11 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
   #markBusy(routee: ActorCell): void {
     if (!this.#idle.delete(routee)) return;
     this.#queue.setIdle(this.#host, this.#idle.size);
-    if (this.#idle.size === 0) this.#queue.wakeups.wantWork(this.#host, false);
-    if (this.#queue.hasWork) this.#queue.wakeups.offerWork();
+    if (this.#idle.size === 0 && this.#wantsWork) {
+      this.#wantsWork = false;
+      this.#queue.wakeups.wantWork(this.#host, false);
+    }
+    if (this.#hasWork()) this.#queue.wakeups.offerWork();
   }
 
   // Counts that a lost message or a lost thread has left behind.
@@ -176,7 +193,7 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
   /** What is still assigned while every routee is idle was dropped on its way, or lost with this thread's predecessor. */
   #writeOffAssigned(): void {
     const assigned = this.#queue.assigned(this.#host);
-    if (assigned === 0 || ![...this.#idle].every((routee) => routee.isIdle)) return;
+    if (assigned === 0 || !this.#idle.every((routee) => routee.isIdle)) return;
     if (this.#runtime.peers.poller.drained) {
       this.#unassign(assigned);
       return;
