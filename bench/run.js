@@ -1,4 +1,4 @@
-/** The benchmark's command. docs/performance.md describes the method. */
+/** The benchmark's command. README.md describes the method. */
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { CASES, casesMatching, narrowedTo } from './cases/index.js';
@@ -11,15 +11,15 @@ import { caseText, listText, showProgress, summaryText } from './report/terminal
 import { measurePace } from './workloads/tasks.js';
 
 const USAGE = `Usage: npm run bench -- [options]
-  --quick             small sizes and short measurements: a few minutes
-  --only NAME[,NAME]  just these cases; NAME* stands for all that begin with NAME
-  --against PEER[,PEER]  leave out the other peers; none leaves out all
-  --rounds N          exactly this many rounds of each case, however long they take
-  --write             store the results, and regenerate docs/performance.md
-  --list              name the cases and their contenders`;
+  --quick                small sizes and short measurements, to show that every case works
+  --only NAME[,NAME]     just these cases; "NAME*" is all that begin so, and "headline" the main ones
+  --against PEER[,PEER]  leave out the other peers; "none" leaves out all
+  --rounds N             exactly this many rounds of each case, however long they take
+  --write                store the results, and regenerate their pages
+  --list                 name the cases and their contenders`;
 
 const machine = thisMachine();
-const store = new Store(fileURLToPath(new URL('../docs', import.meta.url)), CASES);
+const store = new Store(fileURLToPath(new URL('..', import.meta.url)), CASES);
 
 function against(peers, cases) {
   const known = new Set([...cases.flatMap(({ contenders }) => Object.keys(contenders)), 'none']);
@@ -49,7 +49,7 @@ async function run({ cases, mode, rounds, write }) {
   const pace = measurePace();
   const results = [];
   const launchAndShow = (benchCase, contender) => {
-    showProgress(`${results.length + 1}/${cases.length} ${benchCase.name}: ${contender}`);
+    showProgress(`${Math.round(performance.now() / 1000)} s, ${benchCase.name}: ${contender}`);
     return launch(benchCase, contender, { mode, pace }).finally(() => showProgress(''));
   };
   for await (const result of runCases(cases, { mode, rounds, launch: launchAndShow, now: () => performance.now() })) {
@@ -58,7 +58,7 @@ async function run({ cases, mode, rounds, write }) {
   }
 
   console.log(summaryText(store.inOrder(results), performance.now() / 1000));
-  if (write) console.log(`Wrote ${store.write(machine, results)}`);
+  if (write) console.log(`Wrote ${store.write(machine, results).join(' and ')}`);
   if (results.some(({ contenders }) => contenders.some(({ failed }) => failed))) process.exitCode = 1;
 }
 

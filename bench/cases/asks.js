@@ -1,6 +1,6 @@
 import { CORES } from '../harness/machine.js';
 import { PAYLOADS } from '../workloads/payloads.js';
-import { callers, count, inGroup, POOLS, timesFaster } from './define.js';
+import { caller, callers, count, inGroup, POOLS, timesFaster } from './define.js';
 
 const ACTOR = { callee: 'actor', threads: 1 };
 const POOL = { callee: 'pool', threads: CORES };
@@ -45,7 +45,10 @@ function paced(name, title, size) {
     quick: { paced: 40 },
     metric: 'p50',
     also: ['p99', 'pacedCpu'],
-    contenders: callers('echoes', ['piscina']),
+    contenders: {
+      ...callers('echoes', ['piscina']),
+      'piscina-no-atomics': caller('echoes', 'peers/piscina.js', { atomics: 'disabled' }),
+    },
     goals: [
       { versus: ['piscina'], atMost: 0.8 },
       { metric: 'pacedCpu', versus: ['piscina'], atMost: 1.2 },
@@ -53,26 +56,30 @@ function paced(name, title, size) {
   };
 }
 
-export const ASKS = inGroup('Asks', [
-  backToBack('pool-ask', 'Ask a pool a number', POOL, callers('echoes', POOLS), 15),
-  backToBack(
-    'pool-ask-shared',
-    'Ask a pool that shares its threads',
-    POOL,
-    callers('echoes', ['piscina'], 'corecast/shared-pool.js'),
-    12,
-    " Each of corecast's threads also has an idle actor.",
-  ),
-  backToBack(
-    'pool-ask-record',
-    'Ask a pool a record',
-    { ...POOL, payload: 'record' },
-    callers('echoes', ['piscina']),
-    10,
-  ),
-  backToBack('ask', 'Ask an actor a number', ACTOR, callers('echoes', ['piscina', 'comlink', 'postMessage']), 40),
-  inFlight('pool-ask-256', '256 asks in flight to a pool', POOL, POOLS, 10),
-  inFlight('ask-256', '256 asks in flight to an actor', ACTOR, ['piscina', 'postMessage'], 25),
-  paced('paced-pool', 'Ask a pool every 1 to 5 ms', POOL),
-  paced('paced-actor', 'Ask an actor every 1 to 5 ms', ACTOR),
-]);
+export const ASKS = inGroup(
+  'Asks',
+  [
+    backToBack('pool-ask', 'Ask a pool a number', POOL, callers('echoes', POOLS), 15),
+    backToBack(
+      'pool-ask-shared',
+      'Ask a pool that shares its threads',
+      POOL,
+      callers('echoes', ['piscina'], 'corecast/shared-pool.js'),
+      12,
+      " Each of corecast's threads also has an idle actor.",
+    ),
+    backToBack(
+      'pool-ask-record',
+      'Ask a pool a record',
+      { ...POOL, payload: 'record' },
+      callers('echoes', ['piscina']),
+      10,
+    ),
+    backToBack('ask', 'Ask an actor a number', ACTOR, callers('echoes', ['piscina', 'comlink', 'postMessage']), 40),
+    inFlight('pool-ask-256', '256 asks in flight to a pool', POOL, POOLS, 10),
+    inFlight('ask-256', '256 asks in flight to an actor', ACTOR, ['piscina', 'postMessage'], 25),
+    paced('paced-pool', 'Ask a pool every 1 to 5 ms', POOL),
+    paced('paced-actor', 'Ask an actor every 1 to 5 ms', ACTOR),
+  ],
+  { headline: true },
+);

@@ -33,6 +33,7 @@ export function callers(workload, peers, corecastLibrary = 'corecast/pool.js') {
 
 const fileNameOf = (peer) => peer.replace(/[A-Z]/g, '-$&').toLowerCase();
 
-export function inGroup(group, cases) {
-  return cases.map((each) => ({ group, ...each }));
+/** @param shared fields that all the group's cases have */
+export function inGroup(group, cases, shared) {
+  return cases.map((each) => ({ group, ...shared, ...each }));
 }

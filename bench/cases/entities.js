@@ -20,7 +20,7 @@ export const ENTITIES = inGroup('Entities and persistence', [
       { versus: ['one-by-one'], atLeast: 10 },
       { versus: ['batched'], atLeast: 0.5 },
     ],
-    roundSeconds: 6,
+    costs: [{ words: 'A stored event, when 1,000 entities write at once', metric: 'time' }],
   },
   {
     name: 'entity-cap',
@@ -29,7 +29,7 @@ export const ENTITIES = inGroup('Entities and persistence', [
       `${count(job.ids)} distinct entities get one ask each, with at most ${count(job.cap)} live. The persistent ones ` +
       "store an event. Growth is how far the heaps of the main thread and the entities' threads, after a collection, " +
       'rise from the first tenth of the run to its end.',
-    size: { ids: 1_000_000, cap: 10_000 },
+    size: { ids: 150_000, cap: 10_000 },
     quick: { ids: 10_000, cap: 100 },
     metric: 'growth',
     also: ['peak', 'rate'],
@@ -37,9 +37,9 @@ export const ENTITIES = inGroup('Entities and persistence', [
       plain: from('corecast/entities.js', 'cycleEntities', { persistent: false }),
       persistent: from('corecast/entities.js', 'cycleEntities', { persistent: true }),
     },
-    // Memory should stay flat. The limit is under half of what one pointer for each id would take.
-    goals: ['plain', 'persistent'].map((of) => ({ of, atMost: 4e6 })),
+    // Memory should stay flat. The limit is less than the ids themselves would take.
+    goals: ['plain', 'persistent'].map((of) => ({ of, atMost: 3e6 })),
     long: true,
-    limitSeconds: 240,
+    limitSeconds: 60,
   },
 ]);

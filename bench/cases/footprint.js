@@ -9,8 +9,9 @@ export const FOOTPRINT = inGroup('Footprint', [
     size: { callee: 'actor', threads: 1, depth: 1 },
     metric: 'time',
     also: ['import'],
-    contenders: callers('startUp', [...POOLS, 'comlink']),
+    contenders: callers('startUp', POOLS),
     goals: [{ versus: ['piscina'], atMost: 2 }],
+    headline: true,
   },
   {
     name: 'idle',
@@ -25,7 +26,7 @@ export const FOOTPRINT = inGroup('Footprint', [
   },
   {
     name: 'idle-actors',
-    title: 'Idle actors',
+    title: 'An idle actor',
     about: (job) =>
       `${count(job.actors)} actors are spawned and left alone. Memory is what all threads hold after a collection. ` +
       "Erlang's processes hibernate.",
@@ -35,10 +36,10 @@ export const FOOTPRINT = inGroup('Footprint', [
     also: ['time'],
     contenders: {
       corecast: from('corecast/scale.js', 'idleActors'),
-      nact: from('peers/nact.js', 'idleActors'),
       Erlang: from('peers/erlang.js', 'idleActors'),
     },
     goals: [{ atMost: 400 }],
+    headline: true,
     long: true,
   },
 ]);

@@ -5,14 +5,16 @@
  * - `size`, the job's numbers, and `quick`, those that differ in a quick run
  * - `contenders`: by name, functions from the job to a sample (harness/measure.js). The first is compared with the rest
  * - `metric`, and `also` for more columns (report/metrics.js); `goals` (report/verdicts.js)
- * - if needed: `roundSeconds`, a guess that sets its share of the run, by default one for each contender; `long`, to run
- *   it first and once; `limitSeconds` for each process; `nodeFlags`
+ * - to appear in docs/performance.md (report/summary-page.js): `headline`, for its goals; `cell`, its place in the table
+ *   of interfaces; `costs`, single figures
+ * - if needed: `long`, to run it only once; `limitSeconds` for each process
  */
 import { ACTORS } from './actors.js';
 import { ASKS } from './asks.js';
 import { CLUSTER } from './cluster.js';
 import { ENTITIES } from './entities.js';
 import { FOOTPRINT } from './footprint.js';
+import { INTERFACE_CASES } from './interfaces.js';
 import { PLACEMENT } from './placement.js';
 import { POOLING } from './pools.js';
 import { SCALE } from './scale.js';
@@ -29,6 +31,7 @@ export const CASES = [
   ...ACTORS,
   ...PLACEMENT,
   ...FOOTPRINT,
+  ...INTERFACE_CASES,
   ...THREADS,
   ...SCALE,
   ...ENTITIES,
@@ -42,8 +45,9 @@ export function caseNamed(name) {
   throw new Error(`There is no case "${name}". The cases are ${CASES.map((each) => each.name).join(', ')}`);
 }
 
-/** The case of this name or, for a name that ends in `*`, all that begin with the rest of it. */
+/** The case of this name or, for a name that ends in `*`, all that begin with the rest of it; or the `headline` cases. */
 export function casesMatching(pattern) {
+  if (pattern === 'headline') return CASES.filter(({ headline }) => headline);
   const found = pattern.endsWith('*') ? CASES.filter(({ name }) => name.startsWith(pattern.slice(0, -1))) : [];
   return found.length > 0 ? found : [caseNamed(pattern)];
 }
@@ -55,6 +59,8 @@ export function narrowedTo(peers, benchCase) {
   return {
     ...benchCase,
     contenders: Object.fromEntries(Object.entries(contenders).filter(([name]) => kept.includes(name))),
-    goals: goals.filter(({ versus = [] }) => versus.every((name) => kept.includes(name))),
+    goals: goals
+      .map((goal) => ({ ...goal, versus: goal.versus?.filter((name) => kept.includes(name)) }))
+      .filter(({ versus }) => versus?.length !== 0),
   };
 }

@@ -11,12 +11,12 @@ export const POOLING = inGroup('Pools', [
     title: 'Pool of 10 ms tasks',
     about: aboutEven,
     // With a second task queued, a peer's thread does not wait for the main thread between two.
-    size: { taskMs: 10, tasksPerThread: 25, threads: CORES, inFlight: 8 * CORES, depth: 2 },
-    quick: { tasksPerThread: 10 },
+    size: { taskMs: 10, tasksPerThread: 25, threads: CORES, inFlight: 8 * CORES, depth: 2, warmUpMs: 200 },
+    quick: { tasksPerThread: 10, warmUpMs: 60 },
     metric: 'rate',
     contenders: { ...callers('evenTasks', ['piscina']), ...ONE_THREAD },
     goals: [timesFaster('one-thread', 0.97 * CORES)],
-    roundSeconds: 6,
+    headline: true,
   },
   {
     name: 'pool-20us',
@@ -27,6 +27,7 @@ export const POOLING = inGroup('Pools', [
     metric: 'rate',
     contenders: { ...callers('evenTasks', POOLS), ...ONE_THREAD },
     goals: [timesFaster('piscina', 1.4)],
+    headline: true,
   },
   {
     name: 'uneven',
@@ -34,7 +35,7 @@ export const POOLING = inGroup('Pools', [
     about: (job) =>
       `${tasksOf(job)} of 1 to 100 ms, submitted at once. ` +
       'The time is that of the whole set. The ideal is calculated: the total divided by the threads.',
-    size: { tasksPerThread: 30, threads: CORES, depth: 1 },
+    size: { tasksPerThread: 20, threads: CORES, depth: 1 },
     quick: { tasksPerThread: 8 },
     metric: 'time',
     contenders: { ...callers('unevenTasks', ['piscina']), ideal: from('workloads/calls.js', 'idealMakespan') },
@@ -42,7 +43,6 @@ export const POOLING = inGroup('Pools', [
       { versus: ['ideal'], atMost: 1.05 },
       { versus: ['piscina'], atLeast: LEVEL },
     ],
-    roundSeconds: 4,
   },
   {
     name: 'http',
@@ -51,7 +51,7 @@ export const POOLING = inGroup('Pools', [
       `${job.clients} clients on loopback keep the HTTP example's ${job.threads} threads busy with ${job.taskMs} ms ` +
       `tasks, while its cheap route is called every ${job.everyMs} ms. The latency is the cheap route's, and the rate ` +
       'that of the tasks. CPU time includes the clients, which have a thread of their own.',
-    size: { taskMs: 10, threads: CORES, clients: 4 * CORES, depth: 2, everyMs: 2, warmUpMs: 500, measureMs: 1500 },
+    size: { taskMs: 10, threads: CORES, clients: 4 * CORES, depth: 2, everyMs: 2, warmUpMs: 500, measureMs: 1000 },
     quick: { warmUpMs: 60, measureMs: 200 },
     metric: 'p99',
     also: ['p50', 'rate'],
@@ -60,6 +60,5 @@ export const POOLING = inGroup('Pools', [
       piscina: from('workloads/http.js', 'onPeer', { library: 'peers/piscina.js' }),
       'one-thread': from('workloads/http.js', 'onOneThread'),
     },
-    roundSeconds: 9,
   },
 ]);

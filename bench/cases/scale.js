@@ -1,27 +1,14 @@
 import { count, from, inGroup } from './define.js';
 
-/** The same contender at three sizes, named for those of a full run. */
-function atThreeSizes(name, key) {
+/** The same contender at the job's size, and at a tenth of it. */
+function atTwoSizes(name, key) {
   const shrunk = (by) => from('corecast/scale.js', name, (job) => ({ [key]: job.most / by }));
-  return { '10M': shrunk(1), '1M': shrunk(10), '100k': shrunk(100) };
+  return { all: shrunk(1), tenth: shrunk(10) };
 }
 
-const MAX_COUNT = 10_000_000;
+const sizesOf = ({ most }) => `${count(most)} or ${count(most / 10)}`;
 
-function sizesOf({ most }) {
-  const sizes = `${count(most)}, ${count(most / 10)} or ${count(most / 100)}`;
-  return most === MAX_COUNT ? sizes : `The rows are named for a full run. Here ${sizes}`;
-}
-
-const LARGE_CASE = {
-  size: { most: MAX_COUNT },
-  quick: { most: 100_000 },
-  metric: 'time',
-  long: true,
-  limitSeconds: 60,
-  // Ten million of anything may pass Node's default limit for a heap.
-  nodeFlags: ['--max-old-space-size=12288'],
-};
+const LARGE_CASE = { size: { most: 1_000_000 }, quick: { most: 100_000 }, metric: 'time', long: true };
 
 export const SCALE = inGroup('Scale and flow control', [
   {
@@ -32,7 +19,8 @@ export const SCALE = inGroup('Scale and flow control', [
       `${sizesOf(job)} actors are spawned. The time is that of an ask to one of about a thousand picked at random, ` +
       'with 256 in flight.',
     also: ['bytes', 'spawn'],
-    contenders: atThreeSizes('manyActors', 'actors'),
+    contenders: atTwoSizes('manyActors', 'actors'),
+    costs: [{ words: 'A spawn, among very many', metric: 'spawn' }],
   },
   {
     ...LARGE_CASE,
@@ -40,7 +28,8 @@ export const SCALE = inGroup('Scale and flow control', [
     title: 'Cost by length of queue',
     about: (job) => `${sizesOf(job)} messages queue in one mailbox, and then are handled. The time covers both.`,
     also: ['bytes'],
-    contenders: atThreeSizes('longQueue', 'messages'),
+    contenders: atTwoSizes('longQueue', 'messages'),
+    costs: [{ words: 'A message that waits in a mailbox', metric: 'bytes' }],
   },
   {
     name: 'fast-producer',
@@ -49,7 +38,7 @@ export const SCALE = inGroup('Scale and flow control', [
       `${count(job.messages)} messages go to a consumer that works ${job.consumeMs * 1000} µs on each, ten times as ` +
       'long as the producer. All must arrive, in order. Growth is how far resident memory rises after the first ' +
       'tenth of the run.',
-    size: { messages: 10_000_000, consumeMs: 0.001 },
+    size: { messages: 1_000_000, consumeMs: 0.001 },
     quick: { messages: 200_000 },
     metric: 'growth',
     also: ['peak', 'rate'],
@@ -57,9 +46,8 @@ export const SCALE = inGroup('Scale and flow control', [
       push: from('corecast/flow.js', 'fastProducer', { verb: 'push' }),
       stream: from('corecast/flow.js', 'fastProducer', { verb: 'stream' }),
     },
-    // Memory should stay flat. The limit is under half of what one pointer for each message would take.
+    // Memory should stay flat. Messages that piled up would take several times the limit.
     goals: ['push', 'stream'].map((of) => ({ of, atMost: 32e6 })),
     long: true,
-    limitSeconds: 120,
   },
 ]);

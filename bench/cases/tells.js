@@ -1,7 +1,9 @@
 import { PAYLOADS } from '../workloads/payloads.js';
 import { count, from, inGroup, timesFaster } from './define.js';
 
-function tell(payload, messages, atLeast) {
+const HEADLINE = { headline: true };
+
+function tell(payload, messages, atLeast, { headline } = {}) {
   return {
     name: `tell-${payload}`,
     title: `Tell ${PAYLOADS[payload].words}`,
@@ -9,14 +11,15 @@ function tell(payload, messages, atLeast) {
     size: { payload, messages },
     quick: { messages: messages / 5 },
     metric: 'rate',
-    contenders: { corecast: from('corecast/tell.js', 'tell'), postMessage: from('peers/post-message.js', 'tell') },
+    contenders: { corecast: from('corecast/one-way.js', 'tell'), postMessage: from('peers/one-way.js', 'postMessage') },
     goals: [timesFaster('postMessage', atLeast)],
+    headline,
   };
 }
 
 export const TELLS = inGroup('Tells', [
-  tell('number', 50_000, 8),
-  tell('record', 50_000, 7),
+  tell('number', 50_000, 8, HEADLINE),
+  tell('record', 50_000, 7, HEADLINE),
   tell('nested', 5000, 1.2),
   tell('buffer-64k', 500, 0.9),
 ]);

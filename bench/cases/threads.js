@@ -8,7 +8,6 @@ function threadCounts(others) {
   return {
     '32-threads': from(FILE, 'busyThreads', { threads: 32 }),
     ...others,
-    '8-threads': from(FILE, 'busyThreads', { threads: 8 }),
     'one-per-core': from(FILE, 'busyThreads', { threads: CORES }),
   };
 }
@@ -30,20 +29,17 @@ export const THREADS = inGroup('More threads than cores', [
       without: from(FILE, 'bulkhead'),
     },
     goals: [{ atMost: 5 }],
-    roundSeconds: 5,
   },
   {
     name: 'busy-messages',
     title: 'Busy threads that pass messages',
     about: (job) =>
       `${count(job.tokens)} tokens each make ${job.hops} hops round a ring with one actor on each thread. Each thread ` +
-      `compiles the code for itself, so the warm-up is ${count(job.warmUpMs)} ms for each thread that shares a core. ` +
-      'The cold row has that time once, and shows a crowd that is still compiling.',
-    size: { tokens: 2048, hops: 64, taskMs: 0, warmUpMs: 800, warmsUpEachThread: true },
+      `compiles the code for itself, so the warm-up is ${count(job.warmUpMs)} ms for each thread that shares a core.`,
+    size: { tokens: 2048, hops: 64, taskMs: 0, warmUpMs: 500, warmsUpEachThread: true },
     quick: { hops: 16, warmUpMs: 20 },
     metric: 'rate',
-    contenders: threadCounts({ '32-cold': from(FILE, 'busyThreads', { threads: 32, warmsUpEachThread: false }) }),
-    roundSeconds: 28,
+    contenders: threadCounts(),
     limitSeconds: 60,
   },
   {
@@ -56,7 +52,6 @@ export const THREADS = inGroup('More threads than cores', [
     quick: { hops: 16, warmUpMs: 60 },
     metric: 'rate',
     contenders: threadCounts({ '32-never-poll': from(FILE, 'busyThreads', { threads: 32, pollTime: 0 }) }),
-    roundSeconds: 9,
   },
   {
     name: 'silent-rings',
@@ -68,6 +63,5 @@ export const THREADS = inGroup('More threads than cores', [
       '32-silent': from(FILE, 'silentRings', { silent: 32 }),
       'none-silent': from(FILE, 'silentRings', { silent: 0 }),
     },
-    roundSeconds: 4,
   },
 ]);

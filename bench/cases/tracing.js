@@ -9,8 +9,8 @@ const TELL = {
 const ASK = {
   verb: 'ask',
   words: 'asks',
-  batch: (job) => `The main thread has one worker echo ${count(job.messages)} numbers, ${job.inFlight} at a time.`,
-  size: { messages: 5000, inFlight: 256 },
+  batch: (job) => `The main thread has one worker echo ${count(job.calls)} numbers, ${job.inFlight} at a time.`,
+  size: { calls: 5000, inFlight: 256 },
 };
 
 const LEVELS = ['off', 'propagation', 'sdk'];
@@ -22,11 +22,10 @@ function tracingCase({ verb, words, batch, size }) {
     about: (job) =>
       `${batch(job)} \`propagation\` has \`context-propagation = on\`, with OpenTelemetry's API but no SDK. \`sdk\` ` +
       "adds Node's SDK, which records a span for each message and gives it to a processor that drops it.",
-    size: { verb, ...size, warmUpMs: 600, measureMs: 250 },
-    quick: { messages: 1000, warmUpMs: 60, measureMs: 120 },
+    size: { verb, payload: 'number', ...size },
     metric: 'rate',
     contenders: Object.fromEntries(LEVELS.map((level) => [level, from('corecast/tracing.js', 'traced', { level })])),
-    roundSeconds: 4,
+    costs: [{ words: `One of a flood of ${words}, with a span for each`, of: 'sdk', metric: 'time' }],
   };
 }
 

@@ -1,27 +1,29 @@
 import { ActorSystem, MemberLostError, serviceKey } from 'corecast';
 import { Cluster } from 'corecast/cluster';
 import { check, stopwatch, sum, sumBelow, times } from '../harness/measure.js';
-import { flood } from '../workloads/flood.js';
-import { backToBack, withOtherProcess } from '../workloads/network.js';
+import { idsInTurn, timeEchoes } from '../workloads/echo.js';
+import { withOtherProcess } from '../workloads/network.js';
+import { timeOneWay } from '../workloads/one-way.js';
+import { tellsTo } from './one-way.js';
 import { RemoteActor } from './remote-actor.js';
 
 const REMOTE_KEY = serviceKey('remote');
 
-async function join(url, member, { leaseMs = 10_000 }) {
+async function join(url, member, types, { leaseMs = 10_000 }) {
   const cluster = { member, lease: leaseMs, nats: { servers: [url] } };
   const system = await ActorSystem.start({ config: { corecast: { loglevel: 'error', cluster } } });
-  await Cluster.join(system, { types: [RemoteActor] });
+  await Cluster.join(system, { types });
   return system;
 }
 
 export async function serve(url, job) {
-  const system = await join(url, 'far', job);
-  await system.receptionist.register(REMOTE_KEY, system.spawn(RemoteActor, { dispatcher: job.dispatcher }));
+  const system = await join(url, 'far', [RemoteActor], job);
+  await system.receptionist.register(REMOTE_KEY, system.spawn(RemoteActor));
 }
 
-function withMember(job, measure) {
+function withMember(job, types, measure) {
   return withOtherProcess(import.meta.url, job, async (url, other) => {
-    const system = await join(url, 'near', job);
+    const system = await join(url, 'near', types, job);
     const remote = await new Promise((resolve) =>
       system.receptionist.subscribe(REMOTE_KEY, ([ref]) => ref && resolve(ref)),
     );
@@ -30,21 +32,23 @@ function withMember(job, measure) {
 }
 
 export function ask(job) {
-  return withMember(job, (remote) => backToBack(job, (number) => remote.ask.echo(number)));
+  return withMember(job, [], (remote) => timeEchoes(job, (value) => remote.ask.echo(value)));
 }
 
-export function tell(job) {
-  return withMember(job, (remote) =>
-    flood(
-      job,
-      (number) => remote.tell.add(number),
-      () => remote.ask.collect(),
-    ),
+/** This member hosts no type, so every entity is on the other. */
+export function askEntity(job) {
+  const nextId = idsInTurn(job);
+  return withMember(job, [], (_, system) =>
+    timeEchoes(job, (value) => system.entity(RemoteActor, nextId()).ask.echo(value)),
   );
 }
 
+export function tell(job) {
+  return withMember(job, [], (remote) => timeOneWay(job, tellsTo(remote, job)));
+}
+
 export function recover(job) {
-  return withMember(job, async (_, system, other) => {
+  return withMember(job, [RemoteActor], async (_, system, other) => {
     let lost = 0;
     const echo = (number) =>
       system

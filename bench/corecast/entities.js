@@ -2,7 +2,7 @@
 import { Actor } from 'corecast';
 import { EventSourced } from 'corecast/persistence';
 import { check, repeat, stopwatch, sum, times } from '../harness/measure.js';
-import { callMany } from '../workloads/echo.js';
+import { callMany, idsInTurn, timeEchoes } from '../workloads/echo.js';
 import { depositOf, withDatabase } from '../workloads/journal.js';
 import { gaugesOn } from './scale.js';
 import { withSystem } from './system.js';
@@ -27,6 +27,26 @@ export class Account extends EventSourced {
   }
 }
 
+export class AuditLog extends EventSourced {
+  static module = import.meta.url;
+  static typeName = 'audit-log';
+
+  initialState() {
+    return 0;
+  }
+
+  apply(entries) {
+    return entries + 1;
+  }
+
+  async storeAndEcho(value) {
+    const before = this.state;
+    await this.persist({ value });
+    check(this.state, before + 1);
+    return value;
+  }
+}
+
 export class InMemoryAccount extends Actor {
   static module = import.meta.url;
   #balance = 0;
@@ -39,6 +59,11 @@ export class InMemoryAccount extends Actor {
 
 function withJournal(measure, entities = {}) {
   return withDatabase((path) => withSystem(measure, { corecast: { entities, persistence: { sqlite: { path } } } }));
+}
+
+export function write(job) {
+  const nextId = idsInTurn(job);
+  return withJournal((system) => timeEchoes(job, (value) => system.entity(AuditLog, nextId()).ask.storeAndEcho(value)));
 }
 
 export function persist(job) {

@@ -1,21 +1,14 @@
-import { Actor } from 'corecast';
+import { Sink } from './one-way.js';
 
 /** This class has a file of its own, so that a worker does not load the cluster with it. */
-export class RemoteActor extends Actor {
+export class RemoteActor extends Sink {
   static module = import.meta.url;
-  #total = 0;
+
+  constructor() {
+    super('number');
+  }
 
   echo(value) {
     return value;
-  }
-
-  add(number) {
-    this.#total += number;
-  }
-
-  collect() {
-    const total = this.#total;
-    this.#total = 0;
-    return total;
   }
 }

@@ -7,8 +7,8 @@ import { liveBytes } from '../harness/memory.js';
 import { callMany } from '../workloads/echo.js';
 import { seeded } from '../workloads/random.js';
 import { spawnOnEachThread } from './each-thread.js';
+import { Sink } from './one-way.js';
 import { UNTIMED, withSystem } from './system.js';
-import { Adder } from './tell.js';
 
 /** The sender lets the workers catch up this often, so that the backlog between threads stays small. */
 const CHUNK = 10_000;
@@ -42,7 +42,7 @@ export class Gauge extends Actor {
   }
 }
 
-export class GatedAdder extends Adder {
+export class GatedSink extends Sink {
   static module = import.meta.url;
 
   async waitFor(gate) {
@@ -101,19 +101,22 @@ export function manyActors(job) {
 
 /** Fills the mailbox of an actor that is waiting. Returns a function that unblocks the actor and resolves with its total. */
 async function fill(system, gauges, messages) {
-  const adder = system.spawn(GatedAdder, { args: ['number'] });
+  const sink = system.spawn(GatedSink, { args: ['number'] });
   let open;
   const opened = new Promise((resolve) => {
     open = resolve;
   });
-  adder.tell.waitFor(system.expose({ opened: () => opened }));
+  sink.tell.waitFor(system.expose({ opened: () => opened }));
   for (let sent = 1; sent <= messages; sent++) {
-    adder.tell.add(sent - 1);
+    sink.tell.take(sent - 1);
     if (sent % CHUNK === 0 || sent === messages) await gauges.started();
   }
   return () => {
     open();
-    return adder.with(UNTIMED).ask.collect();
+    return sink
+      .with(UNTIMED)
+      .ask.collect()
+      .then(({ total }) => total);
   };
 }
 

@@ -1,26 +1,21 @@
 /** What propagation and tracing cost when they are on. */
 import { fileURLToPath } from 'node:url';
 import { Actor, ActorSystem } from 'corecast';
-import { repeat, sumBelow } from '../harness/measure.js';
-import { callMany } from '../workloads/echo.js';
-import { flood } from '../workloads/flood.js';
+import { timeEchoes } from '../workloads/echo.js';
+import { timeOneWay } from '../workloads/one-way.js';
+import { Sink, tellsTo } from './one-way.js';
 import { Tasks } from './pool.js';
-import { Adder } from './tell.js';
 
 /** The traffic of `tell-number` and `ask-256`. */
 const VERBS = {
   tell(system, job) {
-    const adder = system.spawn(Adder, { args: ['number'] });
-    const [send, collect] = [(value) => adder.tell.add(value), () => adder.ask.collect()];
-    return { ref: adder, measure: () => flood({ ...job, payload: 'number' }, send, collect) };
+    const ref = system.spawn(Sink, { args: [job.payload] });
+    return { ref, measure: () => timeOneWay(job, tellsTo(ref, job)) };
   },
 
   ask(system, job) {
-    const { messages, inFlight } = job;
     const ref = system.spawn(Tasks);
-    const echo = (value) => ref.ask.echo(value);
-    const batch = { operations: messages, answer: sumBelow(messages) };
-    return { ref, measure: () => repeat(job, batch, () => callMany(messages, inFlight, echo)) };
+    return { ref, measure: () => timeEchoes(job, (value) => ref.ask.echo(value)) };
   },
 };
 

@@ -6,15 +6,8 @@ const DEFAULT_LIMIT_SECONDS = 30;
 
 /** Runs one contender in a fresh process. Resolves with `{ sample }`, `{ absent: why }` or `{ failed: why }`. */
 export function launch(benchCase, contender, { mode, pace }) {
-  const { name, nodeFlags = [], limitSeconds = DEFAULT_LIMIT_SECONDS } = benchCase;
-  const args = [
-    ...nodeFlags,
-    ONE_SCRIPT,
-    name,
-    contender,
-    `--pace=${pace}`,
-    ...(mode.name === 'quick' ? ['--quick'] : []),
-  ];
+  const { name, limitSeconds = DEFAULT_LIMIT_SECONDS } = benchCase;
+  const args = [ONE_SCRIPT, name, contender, `--pace=${pace}`, ...(mode.name === 'quick' ? ['--quick'] : [])];
   // A config named in the environment would take the place of the defaults.
   const { CORECAST_CONFIG: _, ...env } = process.env;
   return new Promise((resolve) => {

@@ -1,7 +1,7 @@
 /** `budgetSeconds` is for the whole run; the two times in milliseconds are for each process. */
 export const MODES = {
-  full: { name: 'full', budgetSeconds: 900, rounds: 5, warmUpMs: 1200, measureMs: 500 },
-  quick: { name: 'quick', budgetSeconds: 55, rounds: 3, warmUpMs: 60, measureMs: 120 },
+  full: { name: 'full', budgetSeconds: 600, rounds: 5, warmUpMs: 1200, measureMs: 400 },
+  quick: { name: 'quick', budgetSeconds: 0, rounds: 1, warmUpMs: 60, measureMs: 120 },
 };
 
 /** What a contender is called with: the mode's times, and the case's sizes, which may override them. */

@@ -1,12 +1,10 @@
-/** The actor workloads on nact, which has one thread and passes messages by reference. */
+/** Two of the actor workloads on nact, which has one thread and passes messages by reference. */
 import nact from 'nact';
-import { check, repeat, stopwatch, sum, times } from '../harness/measure.js';
-import { liveBytes } from '../harness/memory.js';
+import { repeat, times } from '../harness/measure.js';
 import { seeded } from '../workloads/random.js';
 import { BATCHES } from '../workloads/savina.js';
 
-const { dispatch, query, spawn, start, stop } = nact;
-const QUERY_TIMEOUT_MS = 30_000;
+const { dispatch, spawn, start, stop } = nact;
 
 /** An actor that passes `finish` the sum of the next `count` numbers that it is sent. */
 function spawnCollector(actor, count, finish) {
@@ -50,18 +48,4 @@ export function savina(job) {
     stop(system);
     return answer;
   });
-}
-
-export async function idleActors({ actors }) {
-  const system = start();
-  const answer = (_, from) => dispatch(from, 1);
-  const before = liveBytes();
-  const read = stopwatch();
-  const first = spawn(system, answer, 'a0');
-  let last = first;
-  for (let index = 1; index < actors; index++) last = spawn(system, answer, `a${index}`);
-  const spent = read();
-  const bytesEach = (liveBytes() - before) / actors;
-  check(sum(await Promise.all([first, last].map((each) => query(each, (from) => from, QUERY_TIMEOUT_MS)))), 2);
-  return { operations: actors, ...spent, bytesEach };
 }

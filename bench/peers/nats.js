@@ -1,6 +1,8 @@
 import { connect } from '@nats-io/transport-node';
-import { flood } from '../workloads/flood.js';
-import { backToBack, withOtherProcess } from '../workloads/network.js';
+import { timeEchoes } from '../workloads/echo.js';
+import { withOtherProcess } from '../workloads/network.js';
+import { sending, timeOneWay } from '../workloads/one-way.js';
+import { Receiver } from '../workloads/receiver.js';
 
 function bytesOf(number) {
   const bytes = Buffer.allocUnsafe(4);
@@ -13,15 +15,10 @@ const numberIn = ({ data }) => (data[0] | (data[1] << 8) | (data[2] << 16) | (da
 export async function serve(url) {
   const nats = await connect({ servers: url });
   const on = (subject, handle) => nats.subscribe(subject, { callback: (_, message) => handle(message) });
-  let total = 0;
-  on('echo', (message) => message.respond(message.data));
-  on('add', (message) => {
-    total += numberIn(message);
-  });
-  on('collect', (message) => {
-    message.respond(String(total));
-    total = 0;
-  });
+  const receiver = new Receiver('number');
+  on('echo', (message) => message.respond(JSON.stringify(message.json())));
+  on('take', (message) => receiver.take(numberIn(message)));
+  on('collect', (message) => message.respond(JSON.stringify(receiver.collect(message.json()))));
   await nats.flush();
 }
 
@@ -35,15 +32,18 @@ function withConnection(job, measure) {
 
 const REQUEST_OPTIONS = { timeout: 30_000 };
 
+const request = (nats, subject, value) =>
+  nats.request(subject, JSON.stringify(value), REQUEST_OPTIONS).then((reply) => reply.json());
+
 export function ask(job) {
-  return withConnection(job, (nats) =>
-    backToBack(job, (number) => nats.request('echo', bytesOf(number), REQUEST_OPTIONS).then(numberIn)),
-  );
+  return withConnection(job, (nats) => timeEchoes(job, (value) => request(nats, 'echo', value)));
 }
 
 export function tell(job) {
-  return withConnection(job, (nats) => {
-    const collect = async () => Number((await nats.request('collect', '', REQUEST_OPTIONS)).string());
-    return flood(job, (number) => nats.publish('add', bytesOf(number)), collect);
-  });
+  return withConnection(job, (nats) =>
+    timeOneWay(job, {
+      ...sending(job, (number) => nats.publish('take', bytesOf(number))),
+      collect: (traceNext) => request(nats, 'collect', traceNext),
+    }),
+  );
 }

@@ -1,13 +1,15 @@
 import { Piscina } from 'piscina';
 
-export function open({ task, threads, depth }) {
+const TASKS = new URL('../workloads/tasks.js', import.meta.url).href;
+
+export function open({ task, threads, depth, atomics = 'sync', filename = TASKS }) {
   const pool = new Piscina({
-    filename: new URL('../workloads/tasks.js', import.meta.url).href,
+    filename,
     name: task,
     minThreads: threads,
     maxThreads: threads,
     concurrentTasksPerWorker: depth,
-    atomics: 'sync',
+    atomics,
     recordTiming: false,
   });
   return { call: (value) => pool.run(value), close: () => pool.destroy() };

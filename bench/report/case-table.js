@@ -1,10 +1,10 @@
 import { METRICS } from './metrics.js';
 import { figureOf, leadOf, ratioText } from './verdicts.js';
 
-function noteOf({ name, failed, absent, samples }) {
+function noteOf({ name, failed, absent }) {
   if (failed) return `${name} failed: ${failed}`;
   if (absent) return `${name} is absent: ${absent}`;
-  return samples[0].version && `${name} is ${samples[0].version}`;
+  return undefined;
 }
 
 /** A case's result as rows of text, the heading first, for the terminal and the docs alike. */
@@ -41,7 +41,13 @@ function medianText(contender, metric) {
   return figure === undefined ? '' : METRICS[metric].format(figure.median);
 }
 
-/** The versions that peers outside package.json reported, and why a contender has no figure. */
+/** Why a contender has no figure. */
 export function notesOf({ contenders }) {
   return contenders.map(noteOf).filter(Boolean);
+}
+
+/** The versions that peers outside package.json reported. */
+export function versionsIn(results) {
+  const samples = results.flatMap(({ contenders }) => contenders.flatMap((each) => each.samples));
+  return [...new Set(samples.flatMap(({ version = [] }) => version))];
 }

@@ -22,10 +22,10 @@ const perSecond = scaled({ '/s': 1, 'k/s': 1e3, 'M/s': 1e6 });
 /** Lower is better, unless a metric says otherwise. */
 export const METRICS = {
   rate: { label: 'Rate', of: (s) => (s.operations / s.wallMs) * 1000, format: perSecond, higherIsBetter: true },
-  time: { label: 'Time each', of: (s) => s.wallMs / s.operations, format: duration },
+  time: { label: 'Time', of: (s) => s.wallMs / s.operations, format: duration },
   cpu: { label: 'CPU each', of: (s) => s.cpuMs / s.operations, format: duration },
   load: { label: 'CPU / wall', of: (s) => s.cpuMs / s.wallMs, format: percent },
-  p50: { label: 'p50', of: (s) => s.p50Ms, format: duration },
+  p50: { label: 'Median latency', of: (s) => s.p50Ms, format: duration },
   p99: { label: 'p99', of: (s) => s.p99Ms, format: duration },
   pacedCpu: { label: 'CPU at pace', of: (s) => s.pacedCpuMs, format: duration },
   crowding: { label: 'Most on a thread', of: (s) => s.mostOnAThread, format: String },

@@ -1,48 +1,52 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { majorOf, page } from './page.js';
+import { fullPage } from './full-page.js';
+import { majorOf } from './markdown.js';
+import { summarySections } from './summary-page.js';
 
-const [START, END] = ['<!-- results:start -->', '<!-- results:end -->'];
-
-/** The stored results, a file for each major version of Node, and the page and charts that are made from them. */
+/** The stored results, a file for each major version of Node, and the two pages that are made from them. */
 export class Store {
   #folder;
-  #page;
-  #names;
+  #summary;
+  #cases;
 
-  constructor(docs, cases) {
-    this.#folder = join(docs, 'performance');
-    this.#page = join(docs, 'performance.md');
-    this.#names = cases.map(({ name }) => name);
+  constructor(root, cases) {
+    this.#folder = join(root, 'bench/results');
+    this.#summary = join(root, 'docs/performance.md');
+    this.#cases = cases;
   }
 
   /** One result for each case that still exists, the last one given, in the order of the cases. */
   inOrder(results) {
-    return this.#names.flatMap((name) => results.findLast((each) => each.name === name) ?? []);
+    return this.#cases.flatMap(({ name }) => results.findLast((each) => each.name === name) ?? []);
   }
 
   /** Throws what `write` would, before minutes are spent on measuring. */
   checkAccepts(machine, cases) {
-    this.#prose();
-    this.#kept(machine, cases);
+    this.#summaryOf([{ ...machine, results: this.#kept(machine, cases) }]);
   }
 
-  /** Stores the results in place of earlier ones of the same cases. Returns the path of the page. */
+  /** Stores the results in place of earlier ones of the same cases. Returns the paths of the pages. */
   write(machine, results) {
-    const [before, after] = this.#prose();
     const date = new Date().toISOString().slice(0, 10);
     const run = { ...machine, date, results: this.inOrder([...this.#kept(machine, results), ...results]) };
     mkdirSync(this.#folder, { recursive: true });
     writeFileSync(this.#fileOf(machine), jsonOf(run));
+    const pages = this.pages();
+    for (const [path, text] of pages) writeFileSync(path, text);
+    return pages.map(([path]) => relative('.', path));
+  }
 
-    const runs = this.#files(/^node-\d+\.json$/)
-      .map((file) => this.#read(file))
-      .sort((a, b) => majorOf(a) - majorOf(b));
-    const { markdown, charts } = page(runs, this.inOrder(runs.flatMap((each) => each.results)));
-    for (const file of this.#files(/-node-\d+\.svg$/)) rmSync(file);
-    for (const [name, svg] of charts) writeFileSync(join(this.#folder, name), svg);
-    writeFileSync(this.#page, `${before}${START}\n\n${markdown}\n\n${END}${after}`);
-    return relative('.', this.#page);
+  /** The path and the text of each page, as the stored results give it. */
+  pages() {
+    const runs = readdirSync(this.#folder)
+      .filter((name) => /^node-\d+\.json$/.test(name))
+      .map((name) => this.#read(join(this.#folder, name)))
+      .sort((a, b) => majorOf(b) - majorOf(a));
+    return [
+      [join(this.#folder, 'README.md'), fullPage(runs, this.#cases)],
+      [this.#summary, this.#summaryOf(runs)],
+    ];
   }
 
   /** The stored results that those of `cases` will not replace. They go under one heading, so their machine must match. */
@@ -55,11 +59,15 @@ export class Store {
     throw new Error(`The stored results are from Node ${node} on ${hardware}. Run every case to replace them`);
   }
 
-  #prose() {
-    const text = readFileSync(this.#page, 'utf8');
-    const [start, end] = [text.indexOf(START), text.indexOf(END)];
-    if (start < 0 || end < start) throw new Error(`${this.#page} needs the line ${START}, and then ${END}`);
-    return [text.slice(0, start), text.slice(end + END.length)];
+  #summaryOf(runs) {
+    let text = readFileSync(this.#summary, 'utf8');
+    for (const [name, markdown] of Object.entries(summarySections(runs, this.#cases))) {
+      const [opening, closing] = [`<!-- ${name}:start -->`, `<!-- ${name}:end -->`];
+      const [start, end] = [text.indexOf(opening), text.indexOf(closing)];
+      if (start < 0 || end < start) throw new Error(`${this.#summary} needs the line ${opening}, and then ${closing}`);
+      text = `${text.slice(0, start)}${opening}\n\n${markdown}\n\n${text.slice(end)}`;
+    }
+    return text;
   }
 
   #read(file) {
@@ -69,12 +77,6 @@ export class Store {
 
   #fileOf(machine) {
     return join(this.#folder, `node-${majorOf(machine)}.json`);
-  }
-
-  #files(pattern) {
-    return readdirSync(this.#folder)
-      .filter((name) => pattern.test(name))
-      .map((name) => join(this.#folder, name));
   }
 }
 

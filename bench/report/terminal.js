@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import { caseTable, notesOf } from './case-table.js';
+import { caseTable, notesOf, versionsIn } from './case-table.js';
 import { padded } from './columns.js';
 import { verdictsOf, verdictText } from './verdicts.js';
 
@@ -26,7 +26,7 @@ export function caseText(result) {
     `${paint('bold', result.title)} (${result.name})`,
     ...[...wrapped(result.about), heading].map((line) => paint('dim', line)),
     ...rows,
-    ...notesOf(result).map((note) => `  ${note}`),
+    ...[...notesOf(result), ...versionsIn([result])].map((note) => `  ${note}`),
     ...verdictsOf(result).map((each) => paintVerdict(each, `  ${each.what}: ${verdictText(each)} (${each.target})`)),
     '',
   ].join('\n');
@@ -35,7 +35,7 @@ export function caseText(result) {
 export function summaryText(results, seconds) {
   const verdicts = results.flatMap((result) => verdictsOf(result).map((each) => ({ ...each, name: result.name })));
   const cells = verdicts.map((each) => [each.name, each.what, each.target, verdictText(each)]);
-  const [heading, ...rows] = aligned([['Case', '', 'Target', 'Measured'], ...cells], 2);
+  const [heading, ...rows] = aligned([['Case', '', 'Goal', 'Measured'], ...cells], 2);
   const table = [paint('bold', heading), ...rows.map((row, index) => paintVerdict(verdicts[index], row)), ''];
   const failures = results.flatMap(({ name, contenders }) =>
     contenders
@@ -46,7 +46,7 @@ export function summaryText(results, seconds) {
   return [
     ...(verdicts.length > 0 ? table : []),
     ...failures,
-    `${met} of ${verdicts.length} targets met, in ${Math.round(seconds)} s.`,
+    `${met} of ${verdicts.length} goals met, in ${Math.round(seconds)} s.`,
   ].join('\n');
 }
 

@@ -6,7 +6,7 @@
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { check, repeat, stopwatch, sum, times } from '../harness/measure.js';
-import { callMany, timeEchoes } from './echo.js';
+import { callMany, timeEchoes, timeRefusals } from './echo.js';
 import { seeded } from './random.js';
 import { burn } from './tasks.js';
 
@@ -19,7 +19,7 @@ async function withPool(job, task, measure) {
   const { threads, depth } = job;
   const pool = await (await loadLibrary(job)).open({ ...job, task });
   // No thread should still be starting when the clock does.
-  await callMany(threads * depth * 2, threads * depth, () => pool.call(1));
+  await Promise.allSettled(times(threads * depth * 2, () => pool.call(1)));
   const sample = await measure(pool.call);
   await pool.close();
   return sample;
@@ -27,6 +27,14 @@ async function withPool(job, task, measure) {
 
 export function echoes(job) {
   return withPool(job, 'echo', (call) => timeEchoes(job, call));
+}
+
+export function delayedEchoes(job) {
+  return withPool(job, 'echoLater', (call) => timeEchoes(job, call));
+}
+
+export function refusals(job) {
+  return withPool(job, 'refuse', (call) => timeRefusals(job, call));
 }
 
 function burnEvenly(job, calls, call) {

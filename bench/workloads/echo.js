@@ -38,3 +38,17 @@ export async function timeEchoes(job, echo) {
   checkCopy(await echoAt(1), valueAt(1));
   return { ...backToBack, ...paced };
 }
+
+/** The same, for a call that rejects with the value: as `details` in corecast, and elsewhere as `cause`. */
+export function timeRefusals(job, call) {
+  const notRefused = () => Promise.reject(new Error('Wrong result: the call was not refused'));
+  const valueIn = (error) => error.details ?? error.cause ?? Promise.reject(error);
+  return timeEchoes(job, (value) => call(value).then(notRefused, valueIn));
+}
+
+/** Returns a function that gives each of `ids` entity ids in turn. */
+export function idsInTurn({ ids }) {
+  const all = times(ids, (index) => `user-${index}`);
+  let given = 0;
+  return () => all[given++ % ids];
+}

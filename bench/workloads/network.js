@@ -3,8 +3,6 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { startNats } from '../../test/services/nats.js';
 import { Absent } from '../harness/absent.js';
-import { repeat, sumBelow } from '../harness/measure.js';
-import { callMany } from './echo.js';
 
 /**
  * @param module exports `serve(url, job)`, which the other process awaits
@@ -23,8 +21,4 @@ export async function withOtherProcess(module, job, measure) {
     other.kill('SIGKILL');
     await nats.close();
   }
-}
-
-export function backToBack(job, call) {
-  return repeat(job, { operations: job.calls, answer: sumBelow(job.calls) }, () => callMany(job.calls, 1, call));
 }

@@ -4,6 +4,10 @@ export function echo(value) {
   return value;
 }
 
+export function refuse(cause) {
+  throw new Error('Refused', { cause });
+}
+
 /** A fixed amount of work. Unlike a wait on the clock, it takes longer when something else takes the core. */
 export function burn(steps) {
   let state = 1;

@@ -1,10 +1,11 @@
 import { execFile } from 'node:child_process';
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { CASES, caseNamed } from '../../bench/cases/index.js';
+import * as define from '../../bench/cases/define.js';
+import { CASES, caseNamed, casesMatching, narrowedTo } from '../../bench/cases/index.js';
 import { launch } from '../../bench/harness/launch.js';
 import { check, repeat, times } from '../../bench/harness/measure.js';
 import { jobOf, MODES } from '../../bench/harness/modes.js';
@@ -14,6 +15,11 @@ import { caseTable } from '../../bench/report/case-table.js';
 import { METRICS } from '../../bench/report/metrics.js';
 import { Store } from '../../bench/report/store.js';
 import { judge } from '../../bench/report/verdicts.js';
+import { timeEchoes, timeRefusals } from '../../bench/workloads/echo.js';
+import { sending, timeOneWay } from '../../bench/workloads/one-way.js';
+import { valuesOf } from '../../bench/workloads/payloads.js';
+import { Receiver } from '../../bench/workloads/receiver.js';
+import { inCheckout, parsePage } from '../docs/manual.js';
 
 /** A result in which each contender's runs took these many milliseconds for a thousand operations. */
 function resultOf(runs, fields) {
@@ -24,6 +30,16 @@ function resultOf(runs, fields) {
   );
   const words = { name: 'first', group: 'Some group', title: 'First case', about: 'About it.' };
   return { ...words, metric: 'rate', also: [], goals: [], contenders, ...fields };
+}
+
+function checkReferences(benchCase) {
+  const { metric, also = [], goals = [], costs = [], contenders, about } = benchCase;
+  const claims = [...goals, ...costs];
+  const metrics = [metric, ...also, ...claims.flatMap((each) => each.metric ?? [])];
+  expect(Object.keys(METRICS)).toEqual(expect.arrayContaining(metrics));
+  const named = claims.flatMap(({ of = [], versus = [] }) => [of, versus].flat());
+  expect(Object.keys(contenders)).toEqual(expect.arrayContaining(named));
+  for (const mode of Object.values(MODES)) expect(about(jobOf(benchCase, mode))).not.toMatch(/undefined|NaN/);
 }
 
 describe('statistics', () => {
@@ -82,11 +98,18 @@ describe('rounds', () => {
     expect((await play([caseOf('x', ['a', 'b', 'c'])])).order).toBe('abcbcacab');
   });
 
-  it('runs long cases first and once, and fits the rest into the budget', async () => {
-    const cases = [caseOf('x', ['a', 'b']), caseOf('y', ['c', 'd']), caseOf('z', ['L'], { long: true })];
-    expect((await play(cases, { budgetSeconds: 9 })).order).toBe('Labbacddc');
-    expect((await play(cases, { budgetSeconds: 0 })).order).toBe('Labcd');
-    expect((await play(cases, { budgetSeconds: 0, rounds: 2 })).order).toBe('LLabbacddc');
+  it('gives every case a round, and spare time to headline cases, other goals and the rest in turn', async () => {
+    const cases = [
+      caseOf('plain', ['p']),
+      caseOf('goal', ['g'], { goals: [] }),
+      caseOf('headline', ['h'], { goals: [], headline: true }),
+      caseOf('long', ['L'], { goals: [], long: true }),
+    ];
+    expect((await play(cases)).order).toBe('hpgLhghgpp');
+    expect((await play(cases, { budgetSeconds: 0 })).order).toBe('hpgL');
+    const { order, results } = await play(cases, { budgetSeconds: 7 });
+    expect([order, results.length]).toEqual(['hpgLhgh', 4]);
+    expect((await play(cases, { budgetSeconds: 0, rounds: 2 })).order).toBe('ppgghhLL');
   });
 
   it('goes on without a contender that failed or is absent', async () => {
@@ -111,6 +134,11 @@ describe('the report', () => {
     expect(judge(resultOf(runs, { metric }), goal)).toMatchObject(verdict);
   });
 
+  it('takes a ratio within each round, so that a drift in speed cancels', () => {
+    const drifting = resultOf({ ours: [10, 20, 20], peer: [30, 30, 60] });
+    expect(judge(drifting, { versus: ['peer'], atLeast: 1 }).measured).toBe('3.00 ×');
+  });
+
   it('gives no verdict if one of the peers has no figure', () => {
     expect(judge(resultOf(runs), { versus: ['slow', 'gone'], atLeast: 1 }).met).toBeUndefined();
   });
@@ -131,59 +159,130 @@ describe('the report', () => {
 });
 
 describe('stored results', () => {
-  const [node20, node24] = ['20.1.0', '24.2.0'].map((node) => ({ node, hardware: 'A <fast> chip' }));
+  const [node20, node26] = ['20.1.0', '26.2.0'].map((node) => ({ node, hardware: 'A fast chip' }));
   const first = (ms) => resultOf({ ours: [ms], peer: [100] }, { goals: [{ versus: ['peer'], atLeast: 8 }] });
   const second = resultOf({ ours: { failed: 'broken' } }, { name: 'second', title: 'Second case' });
+  const cases = [
+    { ...first(1), headline: true, cell: { row: 'Ask', column: 'small' }, costs: [{ words: 'A call', metric: 'cpu' }] },
+    second,
+  ];
+  const markers = ['headline', 'costs', 'behind'].map(
+    (name) => `<!-- ${name}:start -->\nstale\n<!-- ${name}:end -->\n`,
+  );
 
-  function docsWith(page = 'Before\n<!-- results:start -->\nstale\n<!-- results:end -->\nAfter\n') {
-    const docs = mkdtempSync(join(tmpdir(), 'corecast-bench-'));
-    onTestFinished(() => rmSync(docs, { recursive: true }));
-    writeFileSync(join(docs, 'performance.md'), page);
-    const read = (file) => readFileSync(join(docs, file), 'utf8');
-    return { docs, read, store: new Store(docs, [{ name: 'first' }, { name: 'second' }]) };
+  function checkoutWith(page = `Before\n${markers.join('Between\n')}After\n`) {
+    const root = mkdtempSync(join(tmpdir(), 'corecast-bench-'));
+    onTestFinished(() => rmSync(root, { recursive: true }));
+    mkdirSync(join(root, 'docs'));
+    writeFileSync(join(root, 'docs/performance.md'), page);
+    const read = (file) => readFileSync(join(root, file), 'utf8').replace(/ +/g, ' ');
+    return { read, store: new Store(root, cases) };
   }
 
-  it('regenerates the page between its markers, from every version of Node', () => {
-    const { docs, read, store } = docsWith();
-    store.write(node24, [first(20)]);
-    store.write(node20, [second, first(10)]);
-    const page = read('performance.md').replace(/ +/g, ' ');
-    expect(page).toMatch(/^Before\n<!-- results:start -->\n.*First case.*Second case.*<!-- results:end -->\nAfter\n$/s);
-    expect(page).not.toContain('stale');
-    expect(page).toContain('| 24.2.0 | A <fast> chip |');
-    expect(page).toContain('| [First case](#first-case) | Speed against peer | ≥ 8 × | 10.0 × ✓ | 5.00 × ✗ |');
-    expect(page).toContain('- ours failed: broken');
-    expect(page).toContain('(performance/some-group-node-24.svg)');
-    expect(readdirSync(join(docs, 'performance'))).toHaveLength(4);
-    expect(read('performance/some-group-node-20.svg')).toMatch(/100 k\/s.*failed.*A &#60;fast&#62; chip/s);
+  it('regenerates both pages from every version of Node, the newest first', () => {
+    const { read, store } = checkoutWith();
+    store.write(node20, [second, first(20)]);
+    const withVersion = first(10);
+    withVersion.contenders[1].samples[0].version = 'Erlang/OTP 29';
+    store.write(node26, [withVersion]);
+
+    const summary = read('docs/performance.md');
+    expect(summary).toMatch(/^Before\n.*Between.*Between.*After\n$/s);
+    expect(summary).not.toMatch(/stale|Second case/);
+    expect(summary).toContain('| First case | Speed against peer | ≥ 8 × | 100 k/s | 10.0 × ✓ | 50.0 k/s | 5.00 × ✗ |');
+    expect(summary).toContain('- Node 26.2.0 and Erlang/OTP 29, on A fast chip');
+    expect(summary).toContain('| Ask | peer | 10.0 µs (10.0 ×) |');
+    expect(summary).toContain('| A call | 20.0 µs |');
+    expect(summary).toContain('- First case. Speed against peer: 5.00 × on Node 20; the goal is ≥ 8 ×.');
+    expect(read('bench/results/README.md')).toMatch(
+      /### First case.*Node 26.*Node 20.*### Second case.*ours failed: broken/s,
+    );
   });
 
   it('replaces only the cases that were run, and never mixes two machines', () => {
-    const { read, store } = docsWith();
-    store.write(node20, [first(10), second]);
+    const { read, store } = checkoutWith();
+    store.write(node20, [first(20), second]);
     store.write(node20, [first(5)]);
-    expect(JSON.parse(read('performance/node-20.json')).results).toEqual([first(5), second]);
+    expect(JSON.parse(read('bench/results/node-20.json')).results).toEqual([first(5), second]);
+    expect(read('docs/performance.md')).toContain('No goal is missed.');
     const other = { ...node20, hardware: 'Another chip' };
     expect(() => store.checkAccepts(other, [second])).toThrow('Run every case');
     store.checkAccepts(other, [first(5), second]);
   });
 
-  it('refuses a page without the markers, and the real page has them', () => {
-    expect(() => docsWith('Only prose').store.checkAccepts(node20, [])).toThrow('<!-- results:start -->');
-    new Store(fileURLToPath(new URL('../../docs', import.meta.url)), CASES).checkAccepts(node20, CASES);
+  it('refuses a page without the markers', () => {
+    expect(() => checkoutWith('Only prose').store.checkAccepts(node20, [])).toThrow('<!-- headline:start -->');
+  });
+
+  it('are what the real pages show', () => {
+    for (const [path, text] of new Store(inCheckout(''), CASES).pages()) expect(readFileSync(path, 'utf8')).toBe(text);
+  });
+});
+
+describe('the workloads', () => {
+  const once = { payload: 'record', calls: 3, messages: 3, paced: 4, warmUpMs: 0, measureMs: 0 };
+
+  it.each(['record', 'nested', 'map'])('make the same %s values each time, and no two alike', (payload) => {
+    const [one, other] = [valuesOf(payload), valuesOf(payload)];
+    expect(one.valueAt(1)).toEqual(other.valueAt(1));
+    expect(one.valueAt(1)).not.toEqual(one.valueAt(0));
+  });
+
+  it('refuse an echo that differs in a part that the checksum does not read', async () => {
+    expect(await timeEchoes(once, structuredClone)).toMatchObject({ operations: 3, p50Ms: expect.any(Number) });
+    await expect(timeEchoes(once, (value) => ({ ...value, account: '' }))).rejects.toThrow('Wrong result');
+  });
+
+  it('refuse an answer in place of a rejection', async () => {
+    await expect(timeRefusals(once, async (value) => value)).rejects.toThrow('not refused');
+  });
+
+  it('refuse a link that loses a value', async () => {
+    const timeLosing = (lost) => {
+      const receiver = new Receiver(once.payload);
+      let sent = 0;
+      const send = (value) => (sent++ === lost ? undefined : receiver.take(value));
+      return timeOneWay(once, { ...sending(once, send), collect: (traceNext) => receiver.collect(traceNext) });
+    };
+    expect(await timeLosing(-1)).toMatchObject({ operations: 3, p50Ms: expect.any(Number) });
+    await expect(timeLosing(2)).rejects.toThrow('Wrong result');
+  });
+});
+
+describe("the benchmark's README", () => {
+  const { blocks } = parsePage('bench/README.md', readFileSync(inCheckout('bench/README.md'), 'utf8'));
+  const textOf = (language) => blocks.find((each) => each.language === language).text;
+
+  it('shows a case that is like the real ones', () => {
+    const example = new Function(...Object.keys(define), `return ${textOf('js')}`)(...Object.values(define));
+    expect(CASES.flatMap(Object.keys)).toEqual(expect.arrayContaining(Object.keys(example)));
+    checkReferences(example);
+  });
+
+  it('profiles contenders that exist', () => {
+    const commands = [...textOf('sh').matchAll(/bench\/one\.js (\S+) (\S+)/g)];
+    expect(commands).not.toEqual([]);
+    for (const [, name, contender] of commands) expect(caseNamed(name).contenders).toHaveProperty([contender]);
   });
 });
 
 describe('the cases', () => {
   it('have distinct names and titles, and refer only to what exists', () => {
     for (const key of ['name', 'title']) expect(new Set(CASES.map((each) => each[key])).size).toBe(CASES.length);
-    for (const benchCase of CASES) {
-      const { metric, also = [], goals = [], contenders, about } = benchCase;
-      expect(Object.keys(METRICS)).toEqual(expect.arrayContaining([metric, ...also]));
-      const named = goals.flatMap(({ of = [], versus = [] }) => [of, versus].flat());
-      expect(Object.keys(contenders)).toEqual(expect.arrayContaining(named));
-      for (const mode of Object.values(MODES)) expect(about(jobOf(benchCase, mode))).not.toMatch(/undefined|NaN/);
-    }
+    CASES.forEach(checkReferences);
+  });
+
+  it('are chosen by name, by prefix or as the headline', () => {
+    const namesOf = (pattern) => casesMatching(pattern).map(({ name }) => name);
+    expect([namesOf('ask'), namesOf('ask*')]).toEqual([['ask'], ['ask', 'ask-256']]);
+    expect(namesOf('headline')).toEqual(expect.arrayContaining(['pool-ask', 'skynet', 'start']));
+  });
+
+  it('can be narrowed to some peers, and keep the goals that those allow', () => {
+    const { contenders, goals } = narrowedTo(['Erlang'], caseNamed('big'));
+    expect([Object.keys(contenders), goals]).toEqual([['corecast', 'Erlang'], [{ versus: ['Erlang'], atLeast: 1 }]]);
+    expect(narrowedTo(['none'], caseNamed('big')).goals).toEqual([]);
+    expect(narrowedTo(['none'], caseNamed('placement')).contenders).toEqual(caseNamed('placement').contenders);
   });
 });
 
@@ -205,7 +304,11 @@ describe('real processes', () => {
   });
 
   it.each([
-    ['tracing-tell', 'off'],
+    ['placement', 'children'],
+    ['counting', 'corecast'],
+    ['pool-ask', 'poolifier'],
+    ['via-stream-small', 'corecast'],
+    ['via-push-small', 'postMessage'],
     ['tracing-ask', 'sdk'],
   ])('runs %s with %s', async (name, contender) => {
     const outcome = await launch(caseNamed(name), contender, { mode: MODES.quick, pace: 1 });

@@ -7,8 +7,6 @@ import { ActorSystem } from 'corecast';
 import { registerMetrics } from 'corecast/inspector';
 import { Registry } from 'prom-client';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import * as define from '../../bench/cases/define.js';
-import { CASES, caseNamed } from '../../bench/cases/index.js';
 import { describeConfig } from '../../packages/corecast/src/cli/config-report.ts';
 import { hasExamples, isForProject, run } from './examples.js';
 import { blocksOf, commandsOf, inCheckout, PAGES, parsePage, read } from './manual.js';
@@ -72,16 +70,6 @@ each('alerts')('the alerts at %s are rules over metrics that exist', async ([, {
   for (const name of text.match(/corecast_\w+/g)) expect(metrics).toContain(`# TYPE ${name} `);
 });
 
-each('bench-case')('the case at %s is like those of the benchmark', ([, { text }]) => {
-  const example = new Function(...Object.keys(define), `return ${text}`)(...Object.values(define));
-  expect(CASES.flatMap(Object.keys)).toEqual(expect.arrayContaining(Object.keys(example)));
-  expect(CASES.map(({ metric }) => metric)).toContain(example.metric);
-  expect(example.about(example.size)).not.toMatch(/undefined|NaN/);
-  expect(Object.keys(example.contenders)).toEqual(
-    expect.arrayContaining(example.goals.flatMap(({ versus }) => versus)),
-  );
-});
-
 /** For the commands that are slow, or need the network or a server: what can be checked without running them. */
 const COMMANDS = [
   [/^npm start\b(.*)/, checkScannerArguments],
@@ -91,7 +79,6 @@ const COMMANDS = [
   [/^npm install \S+\/(\S+\.tgz)$/, (name) => expect(name).toBe(`${manifest.name}-${manifest.version}.tgz`)],
   [/^npm install --save-dev (.+)/, (packages) => checkPackages(packages, manifest.devDependencies)],
   [/^npm install (.+)/, (packages) => checkPackages(packages, manifest.peerDependencies)],
-  [/^node (?:--\S+ )*bench\/one\.js (\S+) (\S+)/, checkContender],
   // test/services/nats.js starts the same server.
   [/^(nats-server) -js$/, (program) => expect(read('.ci/run')).toContain(`missing+=(${program})`)],
 ];
@@ -117,11 +104,6 @@ function checkPackages(text, declared) {
     const [, name, major = ''] = /^(.+?)(?:@(\d+))?$/.exec(word);
     expect(declared[name], word).toMatch(new RegExp(`^\\^${major}`));
   }
-}
-
-function checkContender(name, contender) {
-  expect(existsSync(inCheckout('bench/one.js'))).toBe(true);
-  expect(caseNamed(name).contenders).toHaveProperty([contender]);
 }
 
 each('sh')('the commands at %s are run with the examples, or name what exists', async ([where, block]) => {

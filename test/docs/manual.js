@@ -16,18 +16,17 @@ export function parsePage(path, markdown) {
     const text = body.replaceAll(new RegExp(`^${indent}`, 'gm'), '');
     const where = `${path}:${markdown.slice(0, offset).split('\n').length}`;
     const block = { where, language, text, file: FILE_NAME.exec(text)?.[1] };
-    blocks.push({ ...block, kind: kindOf(path, block) });
+    blocks.push({ ...block, kind: kindOf(block) });
     return whole.replace(/.+/g, '');
   });
   return { path, blocks, prose };
 }
 
 /** Undefined if no check covers the block. */
-function kindOf(path, { language, text, file }) {
+function kindOf({ language, text, file }) {
   if (['hocon', 'json', 'sh'].includes(language)) return language;
   if (language === 'console' && text.startsWith('$ ')) return 'console';
   if (language === 'yaml' && text.startsWith('groups:\n')) return 'alerts';
-  if (language === 'js' && path === 'docs/performance.md' && text.startsWith('{\n')) return 'bench-case';
   if (!['js', 'ts'].includes(language) || !file?.endsWith(`.${language}`)) return undefined;
   if (file.includes('.test.')) return 'test';
   return /(ActorSystem|TestKit)\.start\(|\/\/ → /.test(text) ? 'program' : 'module';

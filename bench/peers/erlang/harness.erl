@@ -5,7 +5,7 @@
 main(Workload, Job) ->
     spawn(fun halt_with_parent/0),
     Figures = [io_lib:format(",\"~s\":~w", [Key, Value]) || {Key, Value} <- measure(Workload, Job)],
-    io:format("{\"version\":\"OTP ~s\"~s}~n", [erlang:system_info(otp_release), Figures]),
+    io:format("{\"version\":\"Erlang/OTP ~s\"~s}~n", [erlang:system_info(otp_release), Figures]),
     halt(0).
 
 %% Standard input ends when the Node process does, as when it is killed at its time limit.
