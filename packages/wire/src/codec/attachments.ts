@@ -2,15 +2,18 @@ import { isArrayBuffer, isSharedArrayBuffer } from 'node:util/types';
 import { checkAttached, checkMovable, type Transferable } from '../values/transfer.js';
 import type { Packet } from './packet.js';
 
-/** What one message sends beside its bytes. The list is added to the packet only once nothing can be refused any more. */
+const NONE: unknown[] = [];
+
+/** What one message sends beside its bytes. It is added to the packet's list, and taken off again at a refusal. */
 export class Attachments {
-  maxInlineBytes = Infinity;
-  #first = 0;
+  #list = NONE;
+  /** How much of the list stays whatever becomes of this message. */
+  #committed = 0;
   #indexes: Map<object, number> | undefined;
 
   begin(packet: Packet): void {
-    this.#first = packet.attachments.length;
-    this.maxInlineBytes = packet.maxInlineBytes;
+    this.#list = packet.attachments;
+    this.#committed = packet.attachments.length;
   }
 
   /** Shared memory is always attached. Anything else is attached only if `transfer` has listed it. */
@@ -21,26 +24,33 @@ export class Attachments {
   /** Shared memory is shared, and anything else is moved. */
   add(item: Transferable): number {
     this.#indexes ??= new Map();
-    const index = this.#indexes.get(item) ?? this.#first + this.#indexes.size;
+    const index = this.#indexes.get(item) ?? this.#list.push(item) - 1;
     this.#indexes.set(item, index);
     return index;
   }
 
-  commit(packet: Packet): void {
-    if (this.#indexes === undefined) return;
-    const items = [...this.#indexes.keys()];
-    // A getter may have moved or closed one since it was checked.
-    for (const item of items) {
-      if (isArrayBuffer(item)) checkAttached(item);
-      else if (!isSharedArrayBuffer(item)) checkMovable(item);
-    }
-    for (const item of items) {
-      packet.attachments.push(item);
-      if (!isSharedArrayBuffer(item)) packet.transfers.push(item as Packet['transfers'][number]);
-    }
+  addString(text: string): number {
+    return this.#list.push(text) - 1;
   }
 
-  clear(): void {
+  commit(packet: Packet): void {
+    if (this.#indexes !== undefined) this.#listTransfers([...this.#indexes.keys()], packet);
+    this.#committed = this.#list.length;
+  }
+
+  #listTransfers(items: object[], { transfers }: Packet): void {
+    const moved = items.filter((item) => !isSharedArrayBuffer(item)) as Packet['transfers'];
+    // A getter may have moved or closed one since it was checked.
+    for (const item of moved) {
+      if (isArrayBuffer(item)) checkAttached(item);
+      else checkMovable(item);
+    }
+    for (const item of moved) transfers.push(item);
+  }
+
+  end(): void {
+    if (this.#list.length > this.#committed) this.#list.length = this.#committed;
+    this.#list = NONE;
     this.#indexes = undefined;
   }
 }

@@ -1,7 +1,7 @@
 import type { LoadedClass } from '../values/classes.js';
 import type { CodecHost, CodecLimits } from '../values/host.js';
 import { Deferred, findClasses } from '../values/loading.js';
-import { movedBytes } from '../values/sizes.js';
+import { attachedBytes } from '../values/sizes.js';
 import { Thrown } from '../values/thrown.js';
 import { holdsMark } from '../values/transfer.js';
 import { Copier, uncopiedLength } from './copier.js';
@@ -60,7 +60,7 @@ export class Codec {
     if (Array.isArray(classes)) return this.#decode(source, offset, attachments, classes);
 
     const copy = new Source(new Uint8Array(source.bytes.subarray(offset, offset + needed.byteLength)).buffer);
-    this.lastBytes = needed.byteLength + movedBytes(attachments ?? []);
+    this.lastBytes = needed.byteLength + attachedBytes(attachments ?? []);
     return new Deferred(classes.then((loaded) => this.#decode(copy, 0, attachments, loaded)));
   }
 

@@ -15,9 +15,9 @@ import { Seen } from '../values/seen.js';
 import { HEAP_BYTES } from '../values/sizes.js';
 import { isMarked } from '../values/transfer.js';
 
-/** Upper bounds on what the encoder writes: for a value apart from its contents, and for a character of a JSON key. */
+/** Upper bounds on what the encoder writes: for a value apart from its contents, and for a character. */
 const VALUE_BYTES = 24;
-const KEY_CHAR_BYTES = 6;
+const CHAR_BYTES = 2;
 
 /** Thrown to abandon a copy. It is not an Error, so that it captures no stack. */
 const NOT_ORDINARY = Symbol('not ordinary');
@@ -61,20 +61,20 @@ export class Copier {
   }
 
   #spendOnField(key: string): void {
-    this.#spend(VALUE_BYTES + key.length * KEY_CHAR_BYTES, VALUE_BYTES + key.length);
+    this.#spend(VALUE_BYTES + key.length * CHAR_BYTES, VALUE_BYTES + key.length);
   }
 
   #value(value: unknown, depth: number): unknown {
-    if (typeof value === 'object' && value !== null) return this.#seen.get(value) ?? this.#object(value, depth + 1);
-    if (typeof value === 'string') this.#spend(value.length * 2, value.length);
+    if (typeof value === 'object' && value !== null) return this.#seen.visit(value) ?? this.#object(value, depth + 1);
+    if (typeof value === 'string') this.#spend(value.length * CHAR_BYTES, value.length);
     else if (!isSmallPrimitive(value)) throw NOT_ORDINARY;
     return value;
   }
 
   #object(value: object, depth: number): object {
-    if (this.#host.isRef(value)) return this.#remember(value, this.#host.copyRef(value));
-    if (depth > this.#limits.maxDepth || isMarked(value)) throw NOT_ORDINARY;
     const { is, type } = kindOf(value);
+    if (is === 'instance' && this.#host.isRef(value)) return this.#seen.note(this.#host.copyRef(value));
+    if (depth > this.#limits.maxDepth || isMarked(value)) throw NOT_ORDINARY;
     this.bytes += HEAP_BYTES.object;
     switch (is) {
       case 'record':
@@ -82,12 +82,12 @@ export class Copier {
       case 'array':
         if (!isDense(value as unknown[])) throw NOT_ORDINARY;
         checkNoSymbolKeys(value);
-        return this.#elements(this.#remember(value, [...(value as unknown[])]), depth);
+        return this.#elements(this.#seen.note([...(value as unknown[])]), depth);
       case 'view':
-        return this.#remember(value, this.#view(value as ArrayBufferView, type));
+        return this.#seen.note(this.#view(value as ArrayBufferView, type));
       case 'wrapper':
         checkNoFields(value);
-        return this.#remember(value, WRAPPERS[type]!.create(this.#elements(WRAPPERS[type]!.partsOf(value), depth)));
+        return this.#seen.note(WRAPPERS[type]!.create(this.#elements(WRAPPERS[type]!.partsOf(value), depth)));
       case 'bare':
         return this.#fields(value, Object.create(null), depth);
       case 'map':
@@ -104,11 +104,6 @@ export class Copier {
     }
   }
 
-  #remember<T extends object>(original: object, copy: T): T {
-    this.#seen.add(original, copy);
-    return copy;
-  }
-
   /** Turns a shallow copy into a deep one, in place. */
   #elements(copy: unknown[], depth: number): unknown[] {
     this.#spend(copy.length * VALUE_BYTES);
@@ -122,7 +117,7 @@ export class Copier {
   #record(record: object, depth: number): object {
     checkNoSymbolKeys(record);
     // Spreading keeps the hidden class, and V8 reads fields fastest in a for-in loop.
-    const copy: Fields = this.#remember(record, { ...record });
+    const copy: Fields = this.#seen.note({ ...record });
     for (const key in copy) {
       // biome-ignore lint/suspicious/noPrototypeBuiltins: V8 compiles this form away in a for-in loop
       if (!Object.prototype.hasOwnProperty.call(copy, key)) continue;
@@ -136,7 +131,7 @@ export class Copier {
 
   #fields(owner: object, copy: object, depth: number): object {
     checkNoSymbolKeys(owner);
-    this.#remember(owner, copy);
+    this.#seen.note(copy);
     for (const key of Object.keys(owner)) {
       this.#spendOnField(key);
       addField(copy, key, this.#value((owner as Fields)[key], depth));
@@ -148,7 +143,7 @@ export class Copier {
     checkNoFields(map);
     this.bytes += HEAP_BYTES.collection;
     this.#spend(map.size * 2 * VALUE_BYTES);
-    const copy = this.#remember(map, new Map());
+    const copy = this.#seen.note(new Map());
     for (const entry of [...map]) copy.set(this.#value(entry[0], depth), this.#value(entry[1], depth));
     return copy;
   }
@@ -156,7 +151,7 @@ export class Copier {
   #set(set: Set<unknown>, depth: number): object {
     checkNoFields(set);
     this.bytes += HEAP_BYTES.collection;
-    const copy = this.#remember(set, new Set());
+    const copy = this.#seen.note(new Set());
     for (const member of this.#elements([...set], depth)) copy.add(member);
     return copy;
   }
@@ -178,7 +173,7 @@ export function uncopiedLength(values: readonly unknown[], maxBytes: number, hos
     if (typeof value === 'string') length += value.length;
     else if (!isSmallPrimitive(value) && !host.isImmutable?.(value)) return -1;
   }
-  return (values.length + 1) * VALUE_BYTES + length * 2 <= maxBytes ? length : -1;
+  return (values.length + 1) * VALUE_BYTES + length * CHAR_BYTES <= maxBytes ? length : -1;
 }
 
 function isSmallPrimitive(value: unknown): boolean {

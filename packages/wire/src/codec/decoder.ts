@@ -1,9 +1,9 @@
 import { bufferWith, ERROR_BASES, viewOn, viewOnCopy, WRAPPERS } from '../values/builtins.js';
 import { createInstance, type LoadedClass, reviveInstance } from '../values/classes.js';
 import { ErrorBuilder } from '../values/errors.js';
-import { addField, sparseArray } from '../values/fields.js';
+import { addField, type Fields, sparseArray } from '../values/fields.js';
 import type { CodecHost } from '../values/host.js';
-import { HEAP_BYTES, movedBytes } from '../values/sizes.js';
+import { attachedBytes, HEAP_BYTES } from '../values/sizes.js';
 import { LAST_PRIMITIVE_TAG, REVISITED, Tag } from './format.js';
 import type { Source } from './packet.js';
 import { Reader } from './reader.js';
@@ -22,7 +22,6 @@ export class Decoder {
   readonly #shapes: IncomingShape[] = [];
   #shapeCount = 0;
   #classes: readonly LoadedClass[] | undefined;
-  #attachments: readonly unknown[] | undefined;
   /** The objects that the message refers to again, by offset. */
   #revisited: Map<number, unknown> | undefined;
   #inThrown = false;
@@ -33,8 +32,7 @@ export class Decoder {
 
   decode(source: Source, start: number, attachments?: readonly unknown[], classes?: readonly LoadedClass[]): unknown[] {
     const input = this.#input;
-    input.begin(source, start);
-    this.#attachments = attachments;
+    input.begin(source, start, attachments);
     this.#classes = classes;
     this.#shapeCount = 0;
     this.bytes = 0;
@@ -43,11 +41,12 @@ export class Decoder {
       // Literals are packed, which keeps spreading them into a call on V8's fast path.
       if (count === 1) return [this.value()];
       if (count === 2) return [this.value(), this.value()];
+      if (count === 3) return [this.value(), this.value(), this.value()];
       return this.#elements([], count);
     } finally {
-      this.bytes += input.offset + (attachments === undefined ? 0 : movedBytes(attachments));
+      this.bytes += input.offset + (attachments === undefined ? 0 : attachedBytes(attachments));
       input.end();
-      this.#attachments = this.#classes = this.#revisited = undefined;
+      this.#classes = this.#revisited = undefined;
     }
   }
 
@@ -69,15 +68,15 @@ export class Decoder {
         return offset === ONCE ? shape.build(this) : this.#revisitedRecord(offset, shape);
       }
       case Tag.Array:
-        return this.#elements(this.#remember(offset, []), input.size());
+        return this.#array(offset, input.size());
       case Tag.Ref:
-        return this.#remember(offset, this.#host.reviveRef(this.#elements([], input.size())));
+        return this.#remember(offset, this.#host.reviveRef(this.#array(ONCE, input.size())));
       case Tag.BackReference:
         return this.#revisited!.get(input.uint32());
       case Tag.Dictionary:
-        return this.#fields(this.#remember(offset, {}));
+        return this.#dictionary(offset, input.size());
       case Tag.Bare:
-        return this.#fields(this.#remember(offset, Object.create(null)));
+        return this.#bare(offset, input.size());
       case Tag.SparseArray:
         return this.#fields(this.#remember(offset, sparseArray(input.size())));
       case Tag.Map:
@@ -125,6 +124,24 @@ export class Decoder {
     return array;
   }
 
+  /** An array that grew by `push` would have room to spare: 17 elements, at least. */
+  #array(offset: number, length: number): unknown[] {
+    const array = this.#remember(offset, new Array<unknown>(length));
+    for (let i = 0; i < length; i++) array[i] = this.value();
+    return array;
+  }
+
+  #dictionary(offset: number, size: number): object {
+    return size === 0 ? this.#remember(offset, {}) : Object.setPrototypeOf(this.#bare(offset, size), Object.prototype);
+  }
+
+  /** An object without a prototype inherits no setter, so each field takes one plain assignment. */
+  #bare(offset: number, size: number): object {
+    const owner: Fields = this.#remember(offset, Object.create(null));
+    for (let left = size; left > 0; left--) owner[this.#input.string()] = this.value();
+    return owner;
+  }
+
   #fields(owner: object): object {
     for (let left = this.#input.size(); left > 0; left--) addField(owner, this.#input.string(), this.value());
     return owner;
@@ -143,13 +160,22 @@ export class Decoder {
   /** Reads an object that holds no other: binary data, a port, or a wrapper such as Date. */
   #leaf(tag: number): unknown {
     const input = this.#input;
-    if (tag === Tag.ArrayBuffer) return bufferWith(input.bytes());
-    if (tag === Tag.Attachment) return this.#attachments![input.size()];
+    if (tag === Tag.ArrayBuffer) return this.#attachedContents() ?? bufferWith(input.bytes());
+    if (tag === Tag.Attachment) return input.attachment(input.uint32());
     const type = input.byte();
-    if (tag === Tag.View) return viewOnCopy(type, input.bytes());
+    if (tag === Tag.View) {
+      const copy = this.#attachedContents();
+      return copy === undefined ? viewOnCopy(type, input.bytes()) : viewOn(type, copy, 0, copy.byteLength);
+    }
     if (tag === Tag.Wrapper) return WRAPPERS[type]!.create(input.list());
-    const buffer = this.#attachments![input.size()] as ArrayBufferLike;
+    const buffer = input.attachment(input.size()) as ArrayBufferLike;
     return viewOn(type, buffer, input.primitive() as number, input.primitive() as number);
+  }
+
+  /** Returns undefined if the bytes follow in the frame. */
+  #attachedContents(): ArrayBuffer | undefined {
+    const input = this.#input;
+    return input.byte() === Tag.Bytes ? undefined : (input.attachment(input.uint32()) as ArrayBuffer);
   }
 
   #class(): LoadedClass {

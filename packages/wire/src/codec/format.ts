@@ -6,7 +6,7 @@
  *   size      u8 below 255, or 255 │ u32
  *   value     u8 tag │ what `Tag` lists for it
  *   fields    size │ (string │ value) × size
- *   bytes     size │ u8 × size
+ *   contents  `Bytes`, or an `Attachment` that is a copy of them
  *
  * A message depends on no earlier one, so any thread can read it, and a refused or lost message harms no other.
  * These bytes never leave the process, so the layout is free to change.
@@ -28,53 +28,79 @@ export const Tag = {
   Latin1: 8,
   /** size │ u16 × size. Unlike UTF-8, this keeps lone surrogates. */
   Utf16: 9,
+  /** u32 index among the attachments */
+  AttachedString: 10,
+  /** u8, the length of the next string in the current Latin-1 run */
+  Latin1Slice: 11,
+  /** u8, the same for the current UTF-16 run */
+  Utf16Slice: 12,
+  /** u16 byte length │ `RUN_BYTES`, which begin with the run's text │ u8, the length of its first string */
+  Latin1Run: 13,
+  /** The same in UTF-16. */
+  Utf16Run: 14,
 
   /** u32 offset of an object that came earlier, whose tag has `REVISITED` set */
-  BackReference: 10,
+  BackReference: 15,
   /** value, in which the reader describes whatever it cannot rebuild */
-  Thrown: 11,
-  /** i32 hash │ u8 n │ 8 × n bytes, the keys as JSON padded with spaces │ value for each key */
-  Record: 12,
+  Thrown: 16,
+  /**
+   * i32 hash of the keys, or 0 │ size │ string × size, the keys │ zeros, to a multiple of 8 bytes from the size │
+   * value for each key
+   */
+  Record: 17,
   /** size, which of this message's `Record`s has the same keys │ value for each key */
-  LikeRecord: 13,
+  LikeRecord: 18,
   /** fields */
-  Dictionary: 14,
+  Dictionary: 19,
   /** fields, of an object that inherits nothing */
-  Bare: 15,
+  Bare: 20,
   /** size │ value × size */
-  Array: 16,
+  Array: 21,
   /** size, the length │ fields. For an array with holes or named fields. */
-  SparseArray: 17,
+  SparseArray: 22,
   /** size │ (value │ value) × size */
-  Map: 18,
+  Map: 23,
   /** size │ value × size */
-  Set: 19,
+  Set: 24,
   /** size │ value × size, the host's form */
-  Ref: 20,
+  Ref: 25,
   /** u8 index in `WRAPPERS` │ size │ primitive × size */
-  Wrapper: 21,
-  /** bytes */
-  ArrayBuffer: 22,
-  /** u8 index in `VIEWS` │ bytes */
-  View: 23,
-  /** size, the index among the attachments */
-  Attachment: 24,
+  Wrapper: 26,
+  /** contents */
+  ArrayBuffer: 27,
+  /** u8 index in `VIEWS` │ contents */
+  View: 28,
+  /** u32 index among the attachments */
+  Attachment: 29,
   /** u8 index in `VIEWS` │ size, the attachment │ number, the byte offset │ number, the byte length */
-  AttachedView: 25,
+  AttachedView: 30,
   /** size, the class │ fields */
-  Instance: 26,
+  Instance: 31,
   /** size, the class │ value from `static encode` */
-  EncodedInstance: 27,
+  EncodedInstance: 32,
   /**
    * u8 index in `ERROR_BASES` │ size │ (size, a class │ value from `static encode`) × size, nearest class first │
    * value, the inherited name │ value, the inherited message │ size │ (string │ u8 enumerable │ value) × size
    */
-  Error: 28,
+  Error: 33,
+  /** size │ u8 × size. This is not a value. */
+  Bytes: 34,
 } as const;
 
-export const LAST_PRIMITIVE_TAG = Tag.Utf16;
+export const LAST_PRIMITIVE_TAG = Tag.Utf16Run;
 
 /** Set on an object's tag once the writer meets that object again, so that the reader remembers no other. */
 export const REVISITED = 0x80;
 
 export const LONG_SIZE = 255;
+
+export function sizeBytes(size: number): number {
+  return size < LONG_SIZE ? 1 : 5;
+}
+
+const BEYOND_LATIN1 = /[\u0100-\uffff]/;
+
+/** V8 answers this without a scan for a string that it stores as one byte a character. */
+export function isLatin1(text: string): boolean {
+  return !BEYOND_LATIN1.test(text);
+}

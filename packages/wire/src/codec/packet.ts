@@ -1,5 +1,5 @@
 import type { MessagePort } from 'node:worker_threads';
-import { movedBytes } from '../values/sizes.js';
+import { attachedBytes } from '../values/sizes.js';
 
 /** A guess at a size that holds most messages. */
 const INITIAL_BYTES = 4096;
@@ -14,7 +14,7 @@ export class Packet {
   words: Int32Array = new Int32Array(this.bytes.buffer);
   /** Bytes written so far. */
   length = 0;
-  /** What must go by `postMessage`: moved ArrayBuffers, SharedArrayBuffers and ports. */
+  /** What goes by `postMessage`: moved ArrayBuffers, SharedArrayBuffers, ports, and large strings. */
   attachments: unknown[] = [];
   /** The transfer list for that `postMessage`. */
   transfers: (ArrayBuffer | MessagePort)[] = [];
@@ -22,9 +22,9 @@ export class Packet {
   /** A value up to this size stays in the frame, even where attaching it would take fewer copies. */
   maxInlineBytes = Infinity;
 
-  /** The length, plus the size of the buffers that the packet moves. */
+  /** The length, plus about the size of the attachments. */
   get totalBytes(): number {
-    return this.length + movedBytes(this.attachments);
+    return this.length + attachedBytes(this.attachments);
   }
 
   /** Starts a frame whose first `headerBytes` the caller writes. Whoever holds the old attachments may keep them. */
@@ -49,8 +49,9 @@ export class Packet {
   }
 
   #allocate(byteLength: number): void {
-    const buffer = new ArrayBuffer(byteLength);
-    this.bytes = Buffer.from(buffer);
+    // Nothing reads a byte that was not written, so they need not be zeroed.
+    this.bytes = Buffer.allocUnsafeSlow(byteLength);
+    const { buffer } = this.bytes;
     this.view = new DataView(buffer);
     this.words = new Int32Array(buffer);
   }

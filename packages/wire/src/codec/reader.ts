@@ -1,30 +1,39 @@
 import { LONG_SIZE, Tag } from './format.js';
 import { Source } from './packet.js';
-import { type IncomingShape, incomingShape } from './shapes.js';
+import { cachedShape, cacheShape, EncodedKeys, IncomingShape, UNCACHED } from './shapes.js';
+import { RUN_SLOT_BYTES, RunReader } from './text-runs.js';
 
-const { fromCharCode } = String;
-
-/** Past this length V8 joins strings as a rope, and a call into Node is the better way to a flat one. */
-const JOINED_CHARS = 12;
+/** Up to this length a loop was measured to beat a call into Node. */
+const LOOPED_CHARS = 32;
+/** An argument list of each length for `fromCharCode`, which makes a flat string in one allocation. */
+const CHAR_CODES = Array.from({ length: LOOPED_CHARS + 1 }, (_, length) => Array.from({ length }, () => 0));
 
 const NOTHING = new Source(new ArrayBuffer(0));
 
-/** Reads the primitives that `Encoder` wrote. It trusts the bytes, which come from this process. */
+/** Reads the primitives that `Writer` wrote. It trusts the bytes, which come from this process. */
 export class Reader {
+  readonly #latin1Run = new RunReader('latin1');
+  readonly #utf16Run = new RunReader('utf16le');
   #source = NOTHING;
+  #view = NOTHING.view;
+  #attachments: readonly unknown[] | undefined;
   #start = 0;
   #offset = 0;
 
   /** Returns the offset of the message's classes, or 0 if it has none. */
-  begin(source: Source, start: number): number {
+  begin(source: Source, start: number, attachments?: readonly unknown[]): number {
     this.#source = source;
+    this.#view = source.view;
+    this.#attachments = attachments;
     this.#start = this.#offset = start;
     return this.uint32();
   }
 
-  /** Releases the source, which may be huge. */
+  /** Releases the message, which may be huge. */
   end(): void {
     this.#source = NOTHING;
+    this.#view = NOTHING.view;
+    this.#attachments = undefined;
   }
 
   /** The offset counts from the start of the message. */
@@ -44,7 +53,7 @@ export class Reader {
   }
 
   byte(): number {
-    return this.#source.bytes[this.#offset++]!;
+    return this.#view.getUint8(this.#offset++);
   }
 
   size(): number {
@@ -53,13 +62,14 @@ export class Reader {
   }
 
   uint32(): number {
-    return this.#source.view.getUint32(this.#take(4), true);
+    return this.#view.getUint32(this.#take(4), true);
   }
 
   primitive(tag = this.byte()): unknown {
-    if (tag === Tag.Int32) return this.#source.view.getInt32(this.#take(4), true);
+    if (tag === Tag.Int32) return this.#view.getInt32(this.#take(4), true);
+    if (tag === Tag.Latin1Slice) return this.#latin1Run.next(this.byte());
     if (tag === Tag.Latin1) return this.#latin1();
-    if (tag === Tag.Float64) return this.#source.view.getFloat64(this.#take(8), true);
+    if (tag === Tag.Float64) return this.#view.getFloat64(this.#take(8), true);
     return this.#rarePrimitive(tag);
   }
 
@@ -73,13 +83,25 @@ export class Reader {
         return true;
       case Tag.Utf16:
         return this.#utf16();
+      case Tag.Utf16Slice:
+        return this.#utf16Run.next(this.byte());
+      case Tag.Latin1Run:
+        return this.#firstOfRun(this.#latin1Run);
+      case Tag.Utf16Run:
+        return this.#firstOfRun(this.#utf16Run);
+      case Tag.AttachedString:
+        return this.attachment(this.uint32());
       case Tag.BigInt64:
-        return this.#source.view.getBigInt64(this.#take(8), true);
+        return this.#view.getBigInt64(this.#take(8), true);
       case Tag.BigIntHex:
         return (this.byte() === 1 ? -1n : 1n) * BigInt(`0x${this.string()}`);
       default:
         return undefined;
     }
+  }
+
+  attachment(index: number): unknown {
+    return this.#attachments![index];
   }
 
   list(): unknown[] {
@@ -89,21 +111,28 @@ export class Reader {
   }
 
   string(): string {
-    return this.byte() === Tag.Latin1 ? this.#latin1() : this.#utf16();
+    return this.primitive() as string;
   }
 
   #latin1(): string {
     const length = this.size();
     const at = this.#take(length);
-    const { bytes } = this.#source;
-    if (length > JOINED_CHARS) return bytes.toString('latin1', at, at + length);
-    return length <= 6 ? shortText(bytes, at, length) : shortText(bytes, at, 6) + shortText(bytes, at + 6, length - 6);
+    if (length > LOOPED_CHARS) return this.#source.bytes.toString('latin1', at, at + length);
+    const view = this.#view;
+    const codes = CHAR_CODES[length]!;
+    for (let i = 0; i < length; i++) codes[i] = view.getUint8(at + i);
+    return String.fromCharCode.apply(undefined, codes);
   }
 
   #utf16(): string {
     const byteLength = this.size() * 2;
     const at = this.#take(byteLength);
     return this.#source.bytes.toString('utf16le', at, at + byteLength);
+  }
+
+  #firstOfRun(run: RunReader): string {
+    run.open(this.#source.bytes, this.#take(RUN_SLOT_BYTES));
+    return run.next(this.byte());
   }
 
   /** The result aliases the source: copy it before the message ends. */
@@ -113,28 +142,19 @@ export class Reader {
   }
 
   shape(): IncomingShape {
-    const hash = this.#source.view.getInt32(this.#take(4), true);
-    const wordCount = this.byte();
-    return incomingShape(hash, this.#source.bytes, this.#source.view, this.#take(wordCount * 8), wordCount);
+    const view = this.#view;
+    const hash = view.getInt32(this.#take(4), true);
+    const shape = cachedShape(hash, view, this.#offset);
+    if (shape === undefined) return this.#newShape(hash);
+    this.#offset += shape.encoded!.words.length * 8;
+    return shape;
   }
-}
 
-/** One call with a fixed number of arguments makes the string in one allocation. */
-function shortText(b: Buffer, at: number, length: number): string {
-  switch (length) {
-    case 0:
-      return '';
-    case 1:
-      return fromCharCode(b[at]!);
-    case 2:
-      return fromCharCode(b[at]!, b[at + 1]!);
-    case 3:
-      return fromCharCode(b[at]!, b[at + 1]!, b[at + 2]!);
-    case 4:
-      return fromCharCode(b[at]!, b[at + 1]!, b[at + 2]!, b[at + 3]!);
-    case 5:
-      return fromCharCode(b[at]!, b[at + 1]!, b[at + 2]!, b[at + 3]!, b[at + 4]!);
-    default:
-      return fromCharCode(b[at]!, b[at + 1]!, b[at + 2]!, b[at + 3]!, b[at + 4]!, b[at + 5]!);
+  #newShape(hash: number): IncomingShape {
+    const start = this.#offset;
+    const shape = new IncomingShape(this.list() as string[]);
+    this.#offset += (start - this.#offset) & 7;
+    if (hash !== UNCACHED) cacheShape(shape, EncodedKeys.of(this.#view, start, this.#offset)!);
+    return shape;
   }
 }

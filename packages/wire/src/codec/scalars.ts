@@ -1,36 +1,62 @@
 /**
- * A fast path for the commonest messages, whose values are a few numbers or none. The bytes are those that the encoder
- * writes, but such values need no state and cannot be refused.
+ * A scalar is a number, a boolean, null, undefined or a short Latin-1 string. Most values are scalars, and they need no
+ * state and cannot be refused. So one function writes them all, and a message of a few needs no encoder.
  */
 import { Tag } from './format.js';
 import type { Packet } from './packet.js';
 
-const MAX_SCALARS = 4;
-const MAX_BYTES = 5 + 9 * MAX_SCALARS;
+/** Up to this length a loop over a string was measured to beat a call into Node. */
+const MAX_SCALAR_CHARS = 32;
+export const MAX_SCALAR_BYTES = 2 + MAX_SCALAR_CHARS;
 
-/** Returns false, and leaves the packet as it was, if the values need the encoder. */
+/** Returns the offset after the value, or -1 if it is no scalar. There must be room for `MAX_SCALAR_BYTES`. */
+export function writeScalar(view: DataView, offset: number, value: unknown): number {
+  if (typeof value === 'number') {
+    if ((value | 0) === value && !Object.is(value, -0)) {
+      view.setUint8(offset, Tag.Int32);
+      view.setInt32(offset + 1, value, true);
+      return offset + 5;
+    }
+    view.setUint8(offset, Tag.Float64);
+    view.setFloat64(offset + 1, value, true);
+    return offset + 9;
+  }
+  if (typeof value === 'string') return value.length > MAX_SCALAR_CHARS ? -1 : writeLatin1(view, offset, value);
+  if (typeof value === 'boolean') view.setUint8(offset, value ? Tag.True : Tag.False);
+  else if (value === null) view.setUint8(offset, Tag.Null);
+  else if (value === undefined) view.setUint8(offset, Tag.Undefined);
+  else return -1;
+  return offset + 1;
+}
+
+function writeLatin1(view: DataView, offset: number, text: string): number {
+  const { length } = text;
+  view.setUint8(offset, Tag.Latin1);
+  view.setUint8(offset + 1, length);
+  let bits = 0;
+  for (let i = 0; i < length; i++) {
+    const unit = text.charCodeAt(i);
+    view.setUint8(offset + 2 + i, unit);
+    bits |= unit;
+  }
+  return bits > 0xff ? -1 : offset + 2 + length;
+}
+
+const MAX_SCALARS = 4;
+const MAX_BYTES = 5 + MAX_SCALARS * MAX_SCALAR_BYTES;
+
+/** Writes a message of a few scalars. Returns false, and leaves the packet as it was, if the values need the encoder. */
 export function writeScalars(values: readonly unknown[], packet: Packet, maxBytes: number): boolean {
   // The fields are read once, because V8 does not inline a DataView call whose argument is a polymorphic load.
   const { view, bytes, length: start } = packet;
-  let offset = start + 5;
   if (values.length > MAX_SCALARS || MAX_BYTES > maxBytes || start + MAX_BYTES > bytes.length) return false;
+  let offset = start + 5;
   for (let i = 0; i < values.length; i++) {
-    const value = values[i];
-    if (typeof value !== 'number') {
-      if (value !== undefined) return false;
-      bytes[offset++] = Tag.Undefined;
-    } else if (Object.is(value | 0, value)) {
-      bytes[offset] = Tag.Int32;
-      view.setInt32(offset + 1, value, true);
-      offset += 5;
-    } else {
-      bytes[offset] = Tag.Float64;
-      view.setFloat64(offset + 1, value, true);
-      offset += 9;
-    }
+    offset = writeScalar(view, offset, values[i]);
+    if (offset < 0) return false;
   }
   view.setInt32(start, 0, true);
-  bytes[start + 4] = values.length;
+  view.setUint8(start + 4, values.length);
   packet.length = offset;
   return true;
 }

@@ -1,75 +1,99 @@
 /**
- * A shape is a record's list of keys. Every message contains its shapes, but each thread caches those it has seen,
- * so the writer copies a few prepared words and the reader compares them, and neither handles a key as text. These are
+ * A shape is a record's list of keys. Every message contains its shapes, but each thread caches those that recur, so
+ * the writer copies a few prepared words and the reader compares them, and neither handles a key as text. These are
  * only caches: the two threads share no state that could fall out of step.
  */
-import { addField, sameKeys } from '../values/fields.js';
+import { addField } from '../values/fields.js';
 
-/** Guesses at where a record ends and a dictionary, whose keys will not recur, begins. The word count is a u8. */
+/** Guesses at where a record ends and a dictionary, whose keys will not recur, begins. */
 const MAX_KEYS = 64;
-const MAX_WORDS = 255;
+const MAX_KEY_CHARS = 100;
 /** Guesses that bound the caches to a few megabytes. A full cache starts afresh. */
-const MAX_SHAPES = 2048;
-const MAX_SHAPES_PER_KEY = 16;
+const MAX_OUTGOING = 8192;
+const MAX_INCOMING = 2048;
 /** Compiling a builder was measured to cost about as much as building this many records without one. */
 const COMPILE_AFTER = 200;
 
-/**
- * A word is eight bytes of the keys' JSON, held as a double. That loses nothing: JSON in UTF-8 has no zero byte, and
- * a NaN would need a byte of 0xff, or one of 0xf0 and up before 0x7f.
- */
-function wordsOf(bytes: Buffer, offset: number, wordCount: number): number[] {
-  const words = [];
-  for (let i = 0; i < wordCount; i++) words.push(bytes.readDoubleLE(offset + i * 8));
-  return words;
+/** In place of a hash, this says that the shape has not recurred, and so is not worth caching. */
+export const UNCACHED = 0;
+
+/** The bytes of a shape's keys in a message. A word is eight of them, held as a double. */
+export class EncodedKeys {
+  readonly words: readonly number[];
+  /** A small integer on every platform, and never `UNCACHED`. */
+  readonly hash: number;
+
+  private constructor(words: readonly number[], hash: number) {
+    this.words = words;
+    this.hash = hash;
+  }
+
+  /** Returns undefined for the rare keys that contain a NaN or a zero, whose bytes a comparison of doubles cannot tell. */
+  static of(view: DataView, start: number, end: number): EncodedKeys | undefined {
+    const words = [];
+    for (let offset = start; offset < end; offset += 8) words.push(view.getFloat64(offset, true));
+    if (words.some((word) => Number.isNaN(word) || word === 0)) return undefined;
+    let hash = 0x811c9dc5; // FNV-1a
+    for (let offset = start; offset < end; offset++) hash = Math.imul(hash ^ view.getUint8(offset), 0x01000193);
+    return new EncodedKeys(words, (hash >> 2) | 1);
+  }
+
+  /** No list of keys begins with another, so this never reads past the end of a different one. */
+  areAt(view: DataView, offset: number): boolean {
+    const { words } = this;
+    for (let i = 0; i < words.length; i++) if (words[i] !== view.getFloat64(offset + i * 8, true)) return false;
+    return true;
+  }
 }
 
+/** A node in the tree of the shapes that this thread has sent. The path from the root spells its keys. */
 export class OutgoingShape {
-  readonly keys: readonly string[];
-  readonly words: readonly number[];
-  readonly hash: number;
-  /** The last message that wrote this shape's keys, and which of that message's shapes it was. */
+  /** The last message that wrote this shape's keys, or -1, and which of that message's shapes it was. */
   messageId = -1;
   index = 0;
+  /** Set once the shape has recurred. */
+  encoded: EncodedKeys | undefined;
+  readonly #lastKey: string;
+  /** The child that was used last. It is usually the only one, and then there is no Map. */
+  #recent: OutgoingShape | undefined;
+  #children: Map<string, OutgoingShape> | undefined;
 
-  constructor(keys: readonly string[], json: string, wordCount: number) {
-    const bytes = Buffer.allocUnsafe(wordCount * 8).fill(' ');
-    bytes.write(json);
-    this.keys = keys;
-    this.words = wordsOf(bytes, 0, wordCount);
-    let hash = 0x811c9dc5; // FNV-1a
-    for (let i = 0; i < bytes.length; i++) hash = Math.imul(hash ^ bytes[i]!, 0x01000193);
-    this.hash = hash >> 2; // a small integer on every platform
+  constructor(lastKey: string) {
+    this.#lastKey = lastKey;
+  }
+
+  /** The shape that has one more key, or undefined if the key is too long. */
+  with(key: string): OutgoingShape | undefined {
+    const recent = this.#recent;
+    return recent !== undefined && recent.#lastKey === key ? recent : this.#otherChild(key, recent);
+  }
+
+  #otherChild(key: string, recent: OutgoingShape | undefined): OutgoingShape | undefined {
+    if (key.length > MAX_KEY_CHARS) return undefined;
+    if (recent !== undefined) this.#children ??= new Map([[recent.#lastKey, recent]]);
+    let child = this.#children?.get(key);
+    if (child === undefined) {
+      child = new OutgoingShape(key);
+      this.#children?.set(key, child);
+      outgoingCount++;
+    }
+    this.#recent = child;
+    return child;
   }
 }
 
-const outgoing = new Map<string | undefined, OutgoingShape[]>();
+let emptyShape = new OutgoingShape('');
 let outgoingCount = 0;
 
-/** The shape with these keys, or undefined if they are too many or too long for one. */
+/** The shape with these keys, or undefined if they are too many or too long for one, or if there are none. */
 export function outgoingShape(keys: readonly string[]): OutgoingShape | undefined {
-  const candidates = outgoing.get(keys.length > 0 ? keys[0] : undefined);
-  if (candidates !== undefined) {
-    for (let i = candidates.length - 1; i >= 0; i--) {
-      if (sameKeys(candidates[i]!.keys, keys)) return candidates[i];
-    }
+  if (keys.length > MAX_KEYS || keys.length === 0) return undefined;
+  if (outgoingCount > MAX_OUTGOING) {
+    emptyShape = new OutgoingShape('');
+    outgoingCount = 0;
   }
-  return learnOutgoing(keys);
-}
-
-function learnOutgoing(keys: readonly string[]): OutgoingShape | undefined {
-  if (keys.length > MAX_KEYS) return undefined;
-  const json = JSON.stringify(keys);
-  const wordCount = Math.ceil(Buffer.byteLength(json) / 8);
-  if (wordCount > MAX_WORDS) return undefined;
-  if (++outgoingCount > MAX_SHAPES) {
-    outgoing.clear();
-    outgoingCount = 1;
-  }
-  const shape = new OutgoingShape(keys, json, wordCount);
-  const candidates = outgoing.get(keys[0]) ?? [];
-  if (candidates.push(shape) > MAX_SHAPES_PER_KEY) candidates.shift();
-  outgoing.set(keys[0], candidates);
+  let shape: OutgoingShape | undefined = emptyShape;
+  for (let i = 0; i < keys.length && shape !== undefined; i++) shape = shape.with(keys[i]!);
   return shape;
 }
 
@@ -79,14 +103,14 @@ interface ValueSource {
 
 export class IncomingShape {
   readonly keys: readonly string[];
-  readonly words: readonly number[];
+  /** Set if the shape is cached. */
+  encoded: EncodedKeys | undefined;
   #uses = 0;
   /** Makes a record of the next values. */
   build: (source: ValueSource) => object = this.#buildByKey;
 
-  constructor(bytes: Buffer, offset: number, wordCount: number) {
-    this.keys = JSON.parse(bytes.toString('utf8', offset, offset + wordCount * 8));
-    this.words = wordsOf(bytes, offset, wordCount);
+  constructor(keys: readonly string[]) {
+    this.keys = keys;
   }
 
   #buildByKey(source: ValueSource): object {
@@ -109,19 +133,14 @@ export class IncomingShape {
 
 const incoming = new Map<number, IncomingShape>();
 
-/** The shape that is written at `offset`. The hash only finds a candidate; the words decide. */
-export function incomingShape(hash: number, bytes: Buffer, view: DataView, offset: number, wordCount: number) {
-  let shape = incoming.get(hash);
-  if (shape === undefined || !sameWords(shape.words, view, offset, wordCount)) {
-    if (incoming.size >= MAX_SHAPES) incoming.clear();
-    shape = new IncomingShape(bytes, offset, wordCount);
-    incoming.set(hash, shape);
-  }
-  return shape;
+/** The cached shape whose keys are at `offset`. The hash only finds a candidate; the words decide. */
+export function cachedShape(hash: number, view: DataView, offset: number): IncomingShape | undefined {
+  const shape = incoming.get(hash);
+  return shape?.encoded?.areAt(view, offset) ? shape : undefined;
 }
 
-function sameWords(words: readonly number[], view: DataView, offset: number, wordCount: number): boolean {
-  if (words.length !== wordCount) return false;
-  for (let i = 0; i < wordCount; i++) if (words[i] !== view.getFloat64(offset + i * 8, true)) return false;
-  return true;
+export function cacheShape(shape: IncomingShape, encoded: EncodedKeys): void {
+  if (incoming.size >= MAX_INCOMING) incoming.clear();
+  shape.encoded = encoded;
+  incoming.set(encoded.hash, shape);
 }

@@ -110,6 +110,10 @@ export class Encoder implements ValueWriter<Checkpoint> {
     this.#add([Tag.BackReference, id], 2 + numberBytes(id));
   }
 
+  scalar(): boolean {
+    return false;
+  }
+
   primitive(value: unknown): void {
     if (typeof value === 'number') this.#add(numberNode(value), numberBytes(value));
     else if (typeof value === 'string') this.string(value);

@@ -1,8 +1,9 @@
 /**
  * One thread's end of an ordered, two-way connection to another thread.
  *
- * Frames go through a ring. One that is too large, or has attachments, is posted on the MessageChannel first, and its
- * head then goes through the ring to keep its place; the reader takes it off the port when it reaches that head.
+ * Frames go through a ring. A frame's attachments are posted on the MessageChannel first, and the reader takes them off
+ * the port when it reaches the frame. A frame that is too large is posted with them, and only its head goes through the
+ * ring, to keep its place.
  * Sending never blocks: frames wait in the overflow while the ring is full or the link is not yet connected.
  *
  * Each end makes the rings that it writes, and posts them on the port. It begins with a small one, so that memory follows
@@ -11,10 +12,11 @@
  */
 import { type MessagePort, receiveMessageOnPort, type Transferable } from 'node:worker_threads';
 import { type Packet, Source } from '../codec/packet.js';
+import { bufferWith } from '../values/builtins.js';
 import type { Doorbell } from './doorbell.js';
 import { Overflow } from './overflow.js';
 import { createRing, maxFrameBytes, RingReader, RingWriter } from './ring.js';
-import { FRAME_HEAD_BYTES, ON_CHANNEL } from './ring-layout.js';
+import { FRAME_HEAD_BYTES, ON_CHANNEL, strideBytes } from './ring-layout.js';
 
 /** Holds the few frames of a short exchange, such as a spawn and an ask. */
 const FIRST_RING_BYTES = 4096;
@@ -31,9 +33,10 @@ export interface FrameReceiver {
   finishRead?(frames: number): void;
 }
 
-/** A frame that goes by the channel. */
+/** What the channel carries for one frame. */
 interface PostedFrame {
-  readonly frame: ArrayBuffer;
+  /** Undefined if the whole frame is in the ring. */
+  readonly frame: ArrayBuffer | undefined;
   readonly attachments: readonly unknown[];
   readonly kib: number;
 }
@@ -118,10 +121,7 @@ export class Link {
     }
     const frame = packet.words;
     frame[0] = packet.length;
-    if (this.#needsChannel(packet)) {
-      this.#post(packet);
-      frame[0] = FRAME_HEAD_BYTES | ON_CHANNEL;
-    }
+    if (this.#needsChannel(packet)) frame[0] = this.#post(packet) | ON_CHANNEL;
     if (this.#overflow.bytes === 0 && this.#writer?.write(frame, 0)) this.#doorbell.ring(this.#ownSlot);
     else this.#sendWhenRoom(frame);
   }
@@ -242,15 +242,18 @@ export class Link {
     return packet.length > this.#maxFrameBytes || packet.attachments.length > 0;
   }
 
-  #post({ words, length, totalBytes, attachments, transfers }: Packet): void {
-    const frame = (words.buffer as ArrayBuffer).slice(0, length);
-    const moved = [frame, ...transfers];
+  /** Returns how many of the frame's bytes are left for the ring. */
+  #post({ bytes, length, totalBytes, attachments, transfers }: Packet): number {
+    const frame = length > this.#maxFrameBytes ? bufferWith(bytes.subarray(0, length)) : undefined;
+    const bytesInRing = frame === undefined ? length : FRAME_HEAD_BYTES;
+    const moved = frame === undefined ? transfers : [frame, ...transfers];
     const posted: PostedFrame = { frame, attachments, kib: Math.ceil(totalBytes / 1024) };
-    if (this.#canGrow && !this.#writer!.fits(FRAME_HEAD_BYTES)) this.#startRing(this.#ringBytes);
+    if (this.#canGrow && !this.#writer!.fits(strideBytes(bytesInRing))) this.#startRing(this.#ringBytes);
     if (this.#port !== undefined) this.#port.postMessage(posted, moved);
     // Buffers are detached at the send, whether or not there is a port yet.
     else this.#unposted.push(structuredClone([posted, moved], { transfer: moved }));
     this.#postedKib = (this.#postedKib + posted.kib) | 0;
+    return bytesInRing;
   }
 }
 
@@ -270,5 +273,6 @@ function deliver({ source, reader, port }: Inbound, offset: number, receiver: Fr
   // The frame was posted before its head was published, and a port keeps its messages even after the other end is gone.
   const posted: PostedFrame = receiveMessageOnPort(port)!.message;
   reader.countTaken(posted.kib);
-  receiver.receive(new Source(posted.frame), 0, posted.attachments);
+  if (posted.frame === undefined) receiver.receive(source, offset, posted.attachments);
+  else receiver.receive(new Source(posted.frame), 0, posted.attachments);
 }

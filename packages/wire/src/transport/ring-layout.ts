@@ -17,7 +17,8 @@
  *   |<--------------- the head ---------------->|
  *
  * The length word holds the frame's length in bytes, head included. `SKIP` in its place sends the reader to the start
- * of the ring. With `ON_CHANNEL` set, the frame is only a head, and the whole of it comes over the MessageChannel.
+ * of the ring. With `ON_CHANNEL` set, the frame's attachments come over the MessageChannel. So does the frame itself if
+ * it is too large, and then the ring holds only its head.
  */
 
 export const TAIL_INDEX = 0;

@@ -1,6 +1,6 @@
 /** An object's fields are its own enumerable properties: what spreading copies and deep equality compares. */
 import { inspect } from 'node:util';
-import { isTypedArray } from 'node:util/types';
+import { isProxy, isTypedArray } from 'node:util/types';
 import { clip, Unsendable } from './unsendable.js';
 
 export type Fields = Record<string, unknown>;
@@ -46,12 +46,22 @@ function wouldLose(key: string, owner: object): Unsendable {
   return new Unsendable(`the field ${field} added to this ${owner.constructor.name} would be lost; send it beside it`);
 }
 
-/** Whether an array has neither holes nor named fields. Listing its keys would make a string of every index. */
+/** Up to this length, listing an array's keys was measured to be cheaper than `inspect`. */
+const LISTED_INDEXES = 128;
+const INDEX_KEYS = Array.from({ length: LISTED_INDEXES }, (_, index) => String(index));
+
+/** Whether an array has neither holes nor named fields. */
 export function isDense(array: readonly unknown[]): boolean {
   const { length } = array;
-  if (Object.values(array).length !== length) return false;
-  // As many holes as named fields would pass the count, but a hole reads as undefined, and names are listed last.
-  return !array.includes(undefined) || Object.keys(array)[length - 1] === String(length - 1);
+  if (length > LISTED_INDEXES && !isProxy(array) && inspect(array, FIELDS_ONLY) === `[ ... ${length} more items ]`) {
+    // A hole reads as undefined.
+    if (!array.includes(undefined)) return true;
+  }
+  // As many holes as named fields would pass the count, but names are listed last.
+  const keys = Object.keys(array);
+  return (
+    keys.length === length && (length === 0 || keys[length - 1] === (INDEX_KEYS[length - 1] ?? String(length - 1)))
+  );
 }
 
 /** Adds a field without running an inherited setter, such as that of `__proto__`. */

@@ -89,20 +89,19 @@ export class ValueWalker {
   }
 
   #object(value: object, depth: number): void {
-    const id = this.#seen.get(value);
-    if (id !== undefined) {
-      if (this.#incomplete.has(value))
-        throw new Unsendable('the data from `static encode` refers back to the instance');
-      this.#out.backReference(id);
-      return;
-    }
-    if (this.#host.isRef(value)) {
-      this.#ref(value);
-      return;
-    }
     const { is, type } = kindOf(value);
     if (is === 'thrown') {
       this.#thrown((value as Thrown).value, depth);
+      return;
+    }
+    const id = this.#seen.visit(value);
+    if (id !== undefined) {
+      this.#backReference(value, id);
+      return;
+    }
+    this.#seen.note(this.#out.nextObject());
+    if (is === 'instance' && this.#host.isRef(value)) {
+      this.#ref(value);
       return;
     }
     this.#enter(value, depth);
@@ -118,11 +117,15 @@ export class ValueWalker {
     else this.#buffer(value);
   }
 
+  #backReference(value: object, id: number): void {
+    if (this.#incomplete.has(value)) throw new Unsendable('the data from `static encode` refers back to the instance');
+    this.#out.backReference(id);
+  }
+
   #enter(value: object, depth: number): void {
     if (depth > this.#maxDepth && (this.#lenient === undefined || depth > THROWN_DEPTH)) {
       throw new Unsendable(`it is nested deeper than the limit of ${this.#maxDepth}`);
     }
-    this.#seen.add(value, this.#out.nextObject());
     const moved = this.#lenient === undefined ? takeMark(value) : undefined;
     if (moved !== undefined) for (const item of moved) this.#out.move(item);
   }
@@ -130,11 +133,12 @@ export class ValueWalker {
   #ref(ref: object): void {
     const out = this.#out;
     const form = this.#host.flattenRef(ref);
-    this.#seen.add(ref, out.nextObject());
     const { room } = out;
     out.room = UNMETERED;
     out.beginRef(form.length);
-    for (const part of form) {
+    for (let i = 0; i < form.length; i++) {
+      const part = form[i];
+      if (out.scalar(part)) continue;
       // The host's own bytes need none of the checks that the program's do.
       if (part instanceof Buffer) out.view(BUFFER, part);
       else this.#value(part, undefined, -FORM_DEPTH);
@@ -164,7 +168,7 @@ export class ValueWalker {
       } catch (error) {
         field = this.#unreadable(key, error);
       }
-      this.#value(field, key, depth);
+      if (!this.#out.scalar(field)) this.#value(field, key, depth);
       i++;
     }
     for (; i < keys.length; i++) this.#value(this.#read(record, keys[i]!), keys[i], depth);
@@ -181,7 +185,9 @@ export class ValueWalker {
     for (let i = 0; i < keys.length; i++) {
       const key = keys[i]!;
       this.#out.string(key);
-      this.#value(this.#read(owner, key), Array.isArray(owner) && /^\d+$/.test(key) ? Number(key) : key, depth);
+      const field = this.#read(owner, key);
+      if (this.#out.scalar(field)) continue;
+      this.#value(field, Array.isArray(owner) && /^\d+$/.test(key) ? Number(key) : key, depth);
     }
     this.#out.end();
   }
@@ -196,7 +202,10 @@ export class ValueWalker {
     }
     if (this.#lenient === undefined) checkNoSymbolKeys(array);
     this.#out.beginArray(length);
-    for (let i = 0; i < length; i++) this.#value(array[i], i, depth);
+    for (let i = 0; i < length; i++) {
+      const element = array[i];
+      if (!this.#out.scalar(element)) this.#value(element, i, depth);
+    }
     this.#out.end();
   }
 
@@ -209,8 +218,9 @@ export class ValueWalker {
     else this.#out.beginSet(keys.length);
     for (let i = 0; i < keys.length; i++) {
       const key = keys[i];
-      this.#value(key, i, depth);
-      if (isMap) this.#value(values[i], typeof key === 'string' || typeof key === 'number' ? key : i, depth);
+      if (!this.#out.scalar(key)) this.#value(key, i, depth);
+      if (!isMap || this.#out.scalar(values[i])) continue;
+      this.#value(values[i], typeof key === 'string' || typeof key === 'number' ? key : i, depth);
     }
     this.#out.end();
   }

@@ -20,6 +20,8 @@ export interface ValueWriter<Checkpoint = unknown> {
   nextObject(): number;
   backReference(id: number): void;
 
+  /** A shortcut for `primitive` that never throws. It may return false for any value, and then has written nothing. */
+  scalar(value: unknown): boolean;
   /** Throws `notData` for a function or a symbol. */
   primitive(value: unknown): void;
   string(text: string): void;

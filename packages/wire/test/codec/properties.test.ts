@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Unsendable } from '../../src/index.js';
 import { MalformedMessage } from '../../src/msgpack/index.js';
-import { setUp, TestRef } from '../fixtures/codec.js';
+import { setUp, sizeOf, TestRef } from '../fixtures/codec.js';
 
 const RUNS = { seed: 20_19, numRuns: 400 };
 
@@ -139,15 +139,7 @@ test('MessagePack that is cut short or runs on is malformed', () => {
 
 test('both thread routes draw the size limit at the same byte', () => {
   const property = fc.property(messages(sendableLeaf), (values) => {
-    const passes = (route: 'across' | 'within', maxBytes: number) =>
-      'values' in outcome(() => setUp({ maxBytes })[route](values));
-    let [refused, passed] = [0, 2 ** 17];
-    while (passed - refused > 1) {
-      const middle = (refused + passed) >> 1;
-      if (passes('across', middle)) passed = middle;
-      else refused = middle;
-    }
-    expect([passes('within', refused), passes('within', passed)]).toEqual([false, true]);
+    expect(sizeOf(values, 'within')).toBe(sizeOf(values, 'across'));
   });
   fc.assert(property, { ...RUNS, numRuns: 150 });
 });

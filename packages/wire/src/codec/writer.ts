@@ -1,0 +1,279 @@
+import { bufferWith } from '../values/builtins.js';
+import { notData, tooLarge } from '../values/writer.js';
+import { Attachments } from './attachments.js';
+import { isLatin1, LONG_SIZE, sizeBytes, Tag } from './format.js';
+import { Packet, RETAINED_BYTES } from './packet.js';
+import { MAX_SCALAR_BYTES, writeScalar } from './scalars.js';
+import { EncodedKeys, type OutgoingShape, UNCACHED } from './shapes.js';
+import { RUN_SLOT_BYTES, RunWriter } from './text-runs.js';
+
+/** From about this size the channel was measured to beat the ring, into which V8 copies a word at a time. */
+const ATTACHED_FROM_BYTES = 32 * 1024;
+/** A message's strings go into runs once it has this size. Until then a half-empty slot would outweigh the gain. */
+const RUNS_FROM_BYTES = 2048;
+
+const TAG_AND_INT32_BYTES = 5;
+
+const NO_PACKET = new Packet();
+
+/** Writes the primitives that `Reader` reads, and keeps the message within its size limit. */
+export class Writer {
+  protected readonly attachments = new Attachments();
+  readonly #latin1Run = new RunWriter('latin1');
+  readonly #utf16Run = new RunWriter('utf16le');
+  readonly #maxBytes: number;
+  /** The packet's views and length are mirrored here, which saves a load at each write. */
+  #packet = NO_PACKET;
+  #bytes = NO_PACKET.bytes;
+  #view = NO_PACKET.view;
+  #capacity = 0;
+  #length = 0;
+  /** Where the message starts in the packet, and the packet length past which it is too large. */
+  #start = 0;
+  #ceiling = 0;
+  /** The lesser of the ceiling and the capacity, so that one comparison guards each write. */
+  #guard = 0;
+
+  constructor(maxBytes: number) {
+    this.#maxBytes = maxBytes;
+  }
+
+  /** Starts a message, without classes, at the packet's end. The packet's length stays as it is until `commit`. */
+  protected begin(packet: Packet): void {
+    if (packet.view !== this.#view) this.#mirror(packet);
+    this.#start = this.#length = packet.length;
+    this.attachments.begin(packet);
+    this.#setCeiling(this.#length + this.#maxBytes);
+    const offset = this.#claim(4);
+    this.#view.setInt32(offset, 0, true);
+  }
+
+  protected beginClasses(): void {
+    this.#view.setUint32(this.#start, this.offset, true);
+  }
+
+  protected commit(): void {
+    this.#closeRuns();
+    this.attachments.commit(this.#packet);
+    this.#packet.length = this.#length;
+  }
+
+  /** Lets go of whatever may be huge. The packet will not keep such a large buffer either. */
+  protected release(): void {
+    this.attachments.end();
+    this.#latin1Run.discard();
+    this.#utf16Run.discard();
+    if (this.#capacity > RETAINED_BYTES) this.#mirror(NO_PACKET);
+  }
+
+  #mirror(packet: Packet): void {
+    this.#packet = packet;
+    this.#bytes = packet.bytes;
+    this.#view = packet.view;
+    this.#capacity = packet.bytes.length;
+  }
+
+  /** The offset counts from the start of the message. */
+  protected get offset(): number {
+    return this.#length - this.#start;
+  }
+
+  protected truncate(offset: number): void {
+    this.#closeRuns();
+    this.#length = this.#start + offset;
+  }
+
+  get room(): number {
+    return this.#ceiling - this.#length;
+  }
+
+  set room(byteLength: number) {
+    this.#setCeiling(this.#length + byteLength);
+  }
+
+  #setCeiling(ceiling: number): void {
+    this.#ceiling = ceiling;
+    this.#guard = Math.min(ceiling, this.#capacity);
+  }
+
+  /**
+   * Counts bytes that are not written here towards the limit, or with a negative number, exempts some that will be.
+   * A value so counts the same whether it is written in place, joins a run or is attached.
+   */
+  #charge(byteLength: number): void {
+    this.#setCeiling(this.#ceiling - byteLength);
+  }
+
+  /** Claims the next bytes and gives their offset in the packet. It may replace the views: read them after. */
+  #claim(byteLength: number): number {
+    const offset = this.#length;
+    const end = offset + byteLength;
+    if (end > this.#guard) {
+      if (end > this.#ceiling) throw tooLarge(this.#maxBytes);
+      this.#grow(end);
+    }
+    this.#length = end;
+    return offset;
+  }
+
+  #grow(end: number): void {
+    this.#packet.grow(end, this.#length);
+    this.#mirror(this.#packet);
+    this.#setCeiling(this.#ceiling);
+  }
+
+  protected byte(byte: number): void {
+    const offset = this.#claim(1);
+    this.#bytes[offset] = byte;
+  }
+
+  /** Sets bits in a byte that is written already. */
+  protected flag(offset: number, bits: number): void {
+    this.#bytes[this.#start + offset]! |= bits;
+  }
+
+  protected size(size: number): void {
+    if (size < LONG_SIZE) this.byte(size);
+    else this.tagAndInt32(LONG_SIZE, size);
+  }
+
+  protected tagAndSize(tag: number, size: number): void {
+    this.byte(tag);
+    this.size(size);
+  }
+
+  protected tagAndInt32(tag: number, value: number): void {
+    const offset = this.#claim(TAG_AND_INT32_BYTES);
+    const view = this.#view;
+    view.setUint8(offset, tag);
+    view.setInt32(offset + 1, value, true);
+  }
+
+  scalar(value: unknown): boolean {
+    const offset = this.#length;
+    if (offset + MAX_SCALAR_BYTES > this.#guard) return false;
+    if (typeof value === 'string' && offset - this.#start > RUNS_FROM_BYTES) return this.#addToRun(value);
+    const end = writeScalar(this.#view, offset, value);
+    if (end < 0) return false;
+    this.#length = end;
+    return true;
+  }
+
+  primitive(value: unknown): void {
+    if (typeof value === 'string') this.string(value);
+    else if (typeof value === 'bigint') this.#bigint(value);
+    else if (!this.#meteredScalar(value)) throw notData(value);
+  }
+
+  /** Unlike `scalar`, this also works close to the end of the packet's buffer, and to the limit. */
+  #meteredScalar(value: unknown): boolean {
+    const offset = this.#length;
+    if (offset + MAX_SCALAR_BYTES > this.#capacity) this.#grow(offset + MAX_SCALAR_BYTES);
+    const end = writeScalar(this.#view, offset, value);
+    if (end >= 0) this.#claim(end - offset);
+    return end >= 0;
+  }
+
+  #bigint(value: bigint): void {
+    if (BigInt.asIntN(64, value) === value) {
+      this.byte(Tag.BigInt64);
+      const offset = this.#claim(8);
+      this.#view.setBigInt64(offset, value, true);
+    } else {
+      this.byte(Tag.BigIntHex);
+      this.byte(value < 0n ? 1 : 0);
+      this.string((value < 0n ? -value : value).toString(16));
+    }
+  }
+
+  string(text: string): void {
+    if (this.scalar(text)) return;
+    const wide = !isLatin1(text);
+    const inlineBytes = 1 + sizeBytes(text.length) + (wide ? text.length * 2 : text.length);
+    if (this.#attaches(inlineBytes)) this.#attached(Tag.AttachedString, this.attachments.addString(text), inlineBytes);
+    else this.#inlineString(text, wide);
+  }
+
+  #inlineString(text: string, wide: boolean): void {
+    const byteLength = wide ? text.length * 2 : text.length;
+    this.tagAndSize(wide ? Tag.Utf16 : Tag.Latin1, text.length);
+    const offset = this.#claim(byteLength);
+    this.#bytes.write(text, offset, byteLength, wide ? 'utf16le' : 'latin1');
+  }
+
+  /** Returns false, and writes nothing, if the string is long or would pass the limit. */
+  #addToRun(text: string): boolean {
+    const { length } = text;
+    if (length >= LONG_SIZE) return false;
+    const wide = !isLatin1(text);
+    const byteLength = wide ? length * 2 : length;
+    if (2 + byteLength > this.room) return false;
+    const run = wide ? this.#utf16Run : this.#latin1Run;
+    if (run.fits(byteLength)) this.byte(wide ? Tag.Utf16Slice : Tag.Latin1Slice);
+    else this.#openRun(run, wide ? Tag.Utf16Run : Tag.Latin1Run);
+    this.byte(length);
+    run.add(text, byteLength);
+    this.#charge(byteLength);
+    return true;
+  }
+
+  #openRun(run: RunWriter, tag: number): void {
+    this.byte(tag);
+    this.#charge(-RUN_SLOT_BYTES);
+    const slot = this.#claim(RUN_SLOT_BYTES);
+    run.open(this.#bytes, slot);
+  }
+
+  #closeRuns(): void {
+    this.#latin1Run.close(this.#bytes);
+    this.#utf16Run.close(this.#bytes);
+  }
+
+  /** Writes strings in place, so that they can be read by themselves, or cached as bytes. */
+  protected inlineStrings(texts: readonly string[]): void {
+    this.size(texts.length);
+    for (const text of texts) if (!this.#meteredScalar(text)) this.#inlineString(text, !isLatin1(text));
+  }
+
+  protected contents(bytes: Uint8Array): void {
+    const inlineBytes = 1 + sizeBytes(bytes.length) + bytes.length;
+    if (this.#attaches(inlineBytes)) {
+      this.#attached(Tag.Attachment, this.attachments.add(bufferWith(bytes)), inlineBytes);
+      return;
+    }
+    this.tagAndSize(Tag.Bytes, bytes.length);
+    const offset = this.#claim(bytes.length);
+    this.#bytes.set(bytes, offset);
+  }
+
+  #attaches(inlineBytes: number): boolean {
+    return inlineBytes >= ATTACHED_FROM_BYTES && inlineBytes > this.#packet.maxInlineBytes && inlineBytes <= this.room;
+  }
+
+  #attached(tag: number, index: number, inlineBytes: number): void {
+    this.tagAndInt32(tag, index);
+    this.#charge(inlineBytes - TAG_AND_INT32_BYTES);
+  }
+
+  /** Begins a `Record`. */
+  protected shape(shape: OutgoingShape, keys: readonly string[]): void {
+    const { encoded } = shape;
+    if (encoded === undefined) {
+      this.#newShape(shape, keys);
+      return;
+    }
+    const { words } = encoded;
+    this.tagAndInt32(Tag.Record, encoded.hash);
+    const offset = this.#claim(words.length * 8);
+    const view = this.#view;
+    for (let i = 0; i < words.length; i++) view.setFloat64(offset + i * 8, words[i]!, true);
+  }
+
+  #newShape(shape: OutgoingShape, keys: readonly string[]): void {
+    this.tagAndInt32(Tag.Record, UNCACHED);
+    const start = this.#length;
+    this.inlineStrings(keys);
+    while ((this.#length - start) % 8 !== 0) this.byte(0);
+    if (shape.messageId >= 0) shape.encoded = EncodedKeys.of(this.#view, start, this.#length);
+  }
+}
