@@ -46,7 +46,7 @@ export class Copier {
     this.#room = this.#limits.maxBytes - VALUE_BYTES;
     this.bytes = 0;
     try {
-      return this.#elements(values.slice(), 0);
+      return this.#elements(values.length === 1 ? [values[0]] : values.slice(), 0);
     } catch {
       return undefined;
     } finally {
@@ -60,12 +60,12 @@ export class Copier {
     if (this.#room < 0) throw NOT_ORDINARY;
   }
 
-  #spendOnField(key: string): void {
-    this.#spend(VALUE_BYTES + key.length * CHAR_BYTES, VALUE_BYTES + key.length);
+  #spendOnFields(count: number, chars: number): void {
+    this.#spend(count * VALUE_BYTES + chars * CHAR_BYTES, count * VALUE_BYTES + chars);
   }
 
   #value(value: unknown, depth: number): unknown {
-    if (typeof value === 'object' && value !== null) return this.#seen.visit(value) ?? this.#object(value, depth + 1);
+    if (typeof value === 'object' && value !== null) return this.#seen.get(value) ?? this.#object(value, depth + 1);
     if (typeof value === 'string') this.#spend(value.length * CHAR_BYTES, value.length);
     else if (!isSmallPrimitive(value)) throw NOT_ORDINARY;
     return value;
@@ -73,7 +73,7 @@ export class Copier {
 
   #object(value: object, depth: number): object {
     const { is, type } = kindOf(value);
-    if (is === 'instance' && this.#host.isRef(value)) return this.#seen.note(this.#host.copyRef(value));
+    if (is === 'instance' && this.#host.isRef(value)) return this.#seen.add(value, this.#host.copyRef(value));
     if (depth > this.#limits.maxDepth || isMarked(value)) throw NOT_ORDINARY;
     this.bytes += HEAP_BYTES.object;
     switch (is) {
@@ -82,12 +82,12 @@ export class Copier {
       case 'array':
         if (!isDense(value as unknown[])) throw NOT_ORDINARY;
         checkNoSymbolKeys(value);
-        return this.#elements(this.#seen.note([...(value as unknown[])]), depth);
+        return this.#elements(this.#seen.add(value, [...(value as unknown[])]), depth);
       case 'view':
-        return this.#seen.note(this.#view(value as ArrayBufferView, type));
+        return this.#seen.add(value, this.#view(value as ArrayBufferView, type));
       case 'wrapper':
         checkNoFields(value);
-        return this.#seen.note(WRAPPERS[type]!.create(this.#elements(WRAPPERS[type]!.partsOf(value), depth)));
+        return this.#seen.add(value, WRAPPERS[type]!.create(this.#elements(WRAPPERS[type]!.partsOf(value), depth)));
       case 'bare':
         return this.#fields(value, Object.create(null), depth);
       case 'map':
@@ -117,23 +117,27 @@ export class Copier {
   #record(record: object, depth: number): object {
     checkNoSymbolKeys(record);
     // Spreading keeps the hidden class, and V8 reads fields fastest in a for-in loop.
-    const copy: Fields = this.#seen.note({ ...record });
+    const copy: Fields = this.#seen.add(record, { ...record });
+    let count = 0;
+    let chars = 0;
     for (const key in copy) {
       // biome-ignore lint/suspicious/noPrototypeBuiltins: V8 compiles this form away in a for-in loop
       if (!Object.prototype.hasOwnProperty.call(copy, key)) continue;
-      this.#spendOnField(key);
       const field = copy[key];
-      const copied = this.#value(field, depth);
-      if (typeof field === 'object') copy[key] = copied;
+      count++;
+      chars += key.length;
+      if (typeof field === 'string') chars += field.length;
+      else if (!isSmallPrimitive(field)) copy[key] = this.#value(field, depth);
     }
+    this.#spendOnFields(count, chars);
     return copy;
   }
 
   #fields(owner: object, copy: object, depth: number): object {
     checkNoSymbolKeys(owner);
-    this.#seen.note(copy);
+    this.#seen.add(owner, copy);
     for (const key of Object.keys(owner)) {
-      this.#spendOnField(key);
+      this.#spendOnFields(1, key.length);
       addField(copy, key, this.#value((owner as Fields)[key], depth));
     }
     return copy;
@@ -143,7 +147,7 @@ export class Copier {
     checkNoFields(map);
     this.bytes += HEAP_BYTES.collection;
     this.#spend(map.size * 2 * VALUE_BYTES);
-    const copy = this.#seen.note(new Map());
+    const copy = this.#seen.add(map, new Map());
     for (const entry of [...map]) copy.set(this.#value(entry[0], depth), this.#value(entry[1], depth));
     return copy;
   }
@@ -151,7 +155,7 @@ export class Copier {
   #set(set: Set<unknown>, depth: number): object {
     checkNoFields(set);
     this.bytes += HEAP_BYTES.collection;
-    const copy = this.#seen.note(new Set());
+    const copy = this.#seen.add(set, new Set());
     for (const member of this.#elements([...set], depth)) copy.add(member);
     return copy;
   }

@@ -59,7 +59,7 @@ export class Encoder extends Writer implements ValueWriter<Checkpoint> {
   }
 
   rewind({ offset, room, shapeCount }: Checkpoint): void {
-    this.truncate(offset);
+    this.offset = offset;
     this.room = room;
     this.#shapeCount = shapeCount;
     this.#messageId = 0;

@@ -30,64 +30,56 @@ export const Tag = {
   Utf16: 9,
   /** u32 index among the attachments */
   AttachedString: 10,
-  /** u8, the length of the next string in the current Latin-1 run */
-  Latin1Slice: 11,
-  /** u8, the same for the current UTF-16 run */
-  Utf16Slice: 12,
-  /** u16 byte length │ `RUN_BYTES`, which begin with the run's text │ u8, the length of its first string */
-  Latin1Run: 13,
-  /** The same in UTF-16. */
-  Utf16Run: 14,
 
   /** u32 offset of an object that came earlier, whose tag has `REVISITED` set */
-  BackReference: 15,
+  BackReference: 11,
   /** value, in which the reader describes whatever it cannot rebuild */
-  Thrown: 16,
+  Thrown: 12,
   /**
    * i32 hash of the keys, or 0 │ size │ string × size, the keys │ zeros, to a multiple of 8 bytes from the size │
    * value for each key
    */
-  Record: 17,
+  Record: 13,
   /** size, which of this message's `Record`s has the same keys │ value for each key */
-  LikeRecord: 18,
+  LikeRecord: 14,
   /** fields */
-  Dictionary: 19,
+  Dictionary: 15,
   /** fields, of an object that inherits nothing */
-  Bare: 20,
+  Bare: 16,
   /** size │ value × size */
-  Array: 21,
+  Array: 17,
   /** size, the length │ fields. For an array with holes or named fields. */
-  SparseArray: 22,
+  SparseArray: 18,
   /** size │ (value │ value) × size */
-  Map: 23,
+  Map: 19,
   /** size │ value × size */
-  Set: 24,
+  Set: 20,
   /** size │ value × size, the host's form */
-  Ref: 25,
+  Ref: 21,
   /** u8 index in `WRAPPERS` │ size │ primitive × size */
-  Wrapper: 26,
+  Wrapper: 22,
   /** contents */
-  ArrayBuffer: 27,
+  ArrayBuffer: 23,
   /** u8 index in `VIEWS` │ contents */
-  View: 28,
+  View: 24,
   /** u32 index among the attachments */
-  Attachment: 29,
+  Attachment: 25,
   /** u8 index in `VIEWS` │ size, the attachment │ number, the byte offset │ number, the byte length */
-  AttachedView: 30,
+  AttachedView: 26,
   /** size, the class │ fields */
-  Instance: 31,
+  Instance: 27,
   /** size, the class │ value from `static encode` */
-  EncodedInstance: 32,
+  EncodedInstance: 28,
   /**
    * u8 index in `ERROR_BASES` │ size │ (size, a class │ value from `static encode`) × size, nearest class first │
    * value, the inherited name │ value, the inherited message │ size │ (string │ u8 enumerable │ value) × size
    */
-  Error: 33,
+  Error: 29,
   /** size │ u8 × size. This is not a value. */
-  Bytes: 34,
+  Bytes: 30,
 } as const;
 
-export const LAST_PRIMITIVE_TAG = Tag.Utf16Run;
+export const LAST_PRIMITIVE_TAG = Tag.AttachedString;
 
 /** Set on an object's tag once the writer meets that object again, so that the reader remembers no other. */
 export const REVISITED = 0x80;
@@ -96,11 +88,4 @@ export const LONG_SIZE = 255;
 
 export function sizeBytes(size: number): number {
   return size < LONG_SIZE ? 1 : 5;
-}
-
-const BEYOND_LATIN1 = /[\u0100-\uffff]/;
-
-/** V8 answers this without a scan for a string that it stores as one byte a character. */
-export function isLatin1(text: string): boolean {
-  return !BEYOND_LATIN1.test(text);
 }

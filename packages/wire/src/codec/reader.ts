@@ -1,19 +1,13 @@
 import { LONG_SIZE, Tag } from './format.js';
 import { Source } from './packet.js';
 import { cachedShape, cacheShape, EncodedKeys, IncomingShape, UNCACHED } from './shapes.js';
-import { RUN_SLOT_BYTES, RunReader } from './text-runs.js';
-
-/** Up to this length a loop was measured to beat a call into Node. */
-const LOOPED_CHARS = 32;
-/** An argument list of each length for `fromCharCode`, which makes a flat string in one allocation. */
-const CHAR_CODES = Array.from({ length: LOOPED_CHARS + 1 }, (_, length) => Array.from({ length }, () => 0));
+import { StringReader } from './string-reader.js';
 
 const NOTHING = new Source(new ArrayBuffer(0));
 
 /** Reads the primitives that `Writer` wrote. It trusts the bytes, which come from this process. */
 export class Reader {
-  readonly #latin1Run = new RunReader('latin1');
-  readonly #utf16Run = new RunReader('utf16le');
+  readonly #strings = new StringReader();
   #source = NOTHING;
   #view = NOTHING.view;
   #attachments: readonly unknown[] | undefined;
@@ -26,6 +20,7 @@ export class Reader {
     this.#view = source.view;
     this.#attachments = attachments;
     this.#start = this.#offset = start;
+    this.#strings.begin(start);
     return this.uint32();
   }
 
@@ -67,7 +62,6 @@ export class Reader {
 
   primitive(tag = this.byte()): unknown {
     if (tag === Tag.Int32) return this.#view.getInt32(this.#take(4), true);
-    if (tag === Tag.Latin1Slice) return this.#latin1Run.next(this.byte());
     if (tag === Tag.Latin1) return this.#latin1();
     if (tag === Tag.Float64) return this.#view.getFloat64(this.#take(8), true);
     return this.#rarePrimitive(tag);
@@ -83,12 +77,6 @@ export class Reader {
         return true;
       case Tag.Utf16:
         return this.#utf16();
-      case Tag.Utf16Slice:
-        return this.#utf16Run.next(this.byte());
-      case Tag.Latin1Run:
-        return this.#firstOfRun(this.#latin1Run);
-      case Tag.Utf16Run:
-        return this.#firstOfRun(this.#utf16Run);
       case Tag.AttachedString:
         return this.attachment(this.uint32());
       case Tag.BigInt64:
@@ -116,23 +104,12 @@ export class Reader {
 
   #latin1(): string {
     const length = this.size();
-    const at = this.#take(length);
-    if (length > LOOPED_CHARS) return this.#source.bytes.toString('latin1', at, at + length);
-    const view = this.#view;
-    const codes = CHAR_CODES[length]!;
-    for (let i = 0; i < length; i++) codes[i] = view.getUint8(at + i);
-    return String.fromCharCode.apply(undefined, codes);
+    return this.#strings.latin1(this.#source, this.#take(length), length);
   }
 
   #utf16(): string {
-    const byteLength = this.size() * 2;
-    const at = this.#take(byteLength);
-    return this.#source.bytes.toString('utf16le', at, at + byteLength);
-  }
-
-  #firstOfRun(run: RunReader): string {
-    run.open(this.#source.bytes, this.#take(RUN_SLOT_BYTES));
-    return run.next(this.byte());
+    const length = this.size();
+    return this.#strings.utf16(this.#source, this.#take(length * 2), length);
   }
 
   /** The result aliases the source: copy it before the message ends. */

@@ -1,13 +1,13 @@
 /**
- * A scalar is a number, a boolean, null, undefined or a short Latin-1 string. Most values are scalars, and they need no
+ * A scalar is a number, a boolean, null, undefined or a short string. Most values are scalars, and they need no
  * state and cannot be refused. So one function writes them all, and a message of a few needs no encoder.
  */
 import { Tag } from './format.js';
 import type { Packet } from './packet.js';
 
 /** Up to this length a loop over a string was measured to beat a call into Node. */
-const MAX_SCALAR_CHARS = 32;
-export const MAX_SCALAR_BYTES = 2 + MAX_SCALAR_CHARS;
+const MAX_SCALAR_CHARS = 48;
+export const MAX_SCALAR_BYTES = 2 + 2 * MAX_SCALAR_CHARS;
 
 /** Returns the offset after the value, or -1 if it is no scalar. There must be room for `MAX_SCALAR_BYTES`. */
 export function writeScalar(view: DataView, offset: number, value: unknown): number {
@@ -21,7 +21,7 @@ export function writeScalar(view: DataView, offset: number, value: unknown): num
     view.setFloat64(offset + 1, value, true);
     return offset + 9;
   }
-  if (typeof value === 'string') return value.length > MAX_SCALAR_CHARS ? -1 : writeLatin1(view, offset, value);
+  if (typeof value === 'string') return value.length > MAX_SCALAR_CHARS ? -1 : writeString(view, offset, value);
   if (typeof value === 'boolean') view.setUint8(offset, value ? Tag.True : Tag.False);
   else if (value === null) view.setUint8(offset, Tag.Null);
   else if (value === undefined) view.setUint8(offset, Tag.Undefined);
@@ -29,7 +29,7 @@ export function writeScalar(view: DataView, offset: number, value: unknown): num
   return offset + 1;
 }
 
-function writeLatin1(view: DataView, offset: number, text: string): number {
+function writeString(view: DataView, offset: number, text: string): number {
   const { length } = text;
   view.setUint8(offset, Tag.Latin1);
   view.setUint8(offset + 1, length);
@@ -39,7 +39,13 @@ function writeLatin1(view: DataView, offset: number, text: string): number {
     view.setUint8(offset + 2 + i, unit);
     bits |= unit;
   }
-  return bits > 0xff ? -1 : offset + 2 + length;
+  return bits > 0xff ? rewriteAsUtf16(view, offset, text) : offset + 2 + length;
+}
+
+function rewriteAsUtf16(view: DataView, offset: number, text: string): number {
+  view.setUint8(offset, Tag.Utf16);
+  for (let i = 0; i < text.length; i++) view.setUint16(offset + 2 + i * 2, text.charCodeAt(i), true);
+  return offset + 2 + text.length * 2;
 }
 
 const MAX_SCALARS = 4;

@@ -1,16 +1,16 @@
 import { bufferWith } from '../values/builtins.js';
 import { notData, tooLarge } from '../values/writer.js';
 import { Attachments } from './attachments.js';
-import { isLatin1, LONG_SIZE, sizeBytes, Tag } from './format.js';
+import { LONG_SIZE, sizeBytes, Tag } from './format.js';
 import { Packet, RETAINED_BYTES } from './packet.js';
 import { MAX_SCALAR_BYTES, writeScalar } from './scalars.js';
 import { EncodedKeys, type OutgoingShape, UNCACHED } from './shapes.js';
-import { RUN_SLOT_BYTES, RunWriter } from './text-runs.js';
 
 /** From about this size the channel was measured to beat the ring, into which V8 copies a word at a time. */
 const ATTACHED_FROM_BYTES = 32 * 1024;
-/** A message's strings go into runs once it has this size. Until then a half-empty slot would outweigh the gain. */
-const RUNS_FROM_BYTES = 2048;
+
+/** V8 answers this without a scan for a string that it stores as one byte a character. */
+const BEYOND_LATIN1 = /[\u0100-\uffff]/;
 
 const TAG_AND_INT32_BYTES = 5;
 
@@ -19,8 +19,6 @@ const NO_PACKET = new Packet();
 /** Writes the primitives that `Reader` reads, and keeps the message within its size limit. */
 export class Writer {
   protected readonly attachments = new Attachments();
-  readonly #latin1Run = new RunWriter('latin1');
-  readonly #utf16Run = new RunWriter('utf16le');
   readonly #maxBytes: number;
   /** The packet's views and length are mirrored here, which saves a load at each write. */
   #packet = NO_PACKET;
@@ -53,7 +51,6 @@ export class Writer {
   }
 
   protected commit(): void {
-    this.#closeRuns();
     this.attachments.commit(this.#packet);
     this.#packet.length = this.#length;
   }
@@ -61,8 +58,6 @@ export class Writer {
   /** Lets go of whatever may be huge. The packet will not keep such a large buffer either. */
   protected release(): void {
     this.attachments.end();
-    this.#latin1Run.discard();
-    this.#utf16Run.discard();
     if (this.#capacity > RETAINED_BYTES) this.#mirror(NO_PACKET);
   }
 
@@ -78,8 +73,7 @@ export class Writer {
     return this.#length - this.#start;
   }
 
-  protected truncate(offset: number): void {
-    this.#closeRuns();
+  protected set offset(offset: number) {
     this.#length = this.#start + offset;
   }
 
@@ -94,14 +88,6 @@ export class Writer {
   #setCeiling(ceiling: number): void {
     this.#ceiling = ceiling;
     this.#guard = Math.min(ceiling, this.#capacity);
-  }
-
-  /**
-   * Counts bytes that are not written here towards the limit, or with a negative number, exempts some that will be.
-   * A value so counts the same whether it is written in place, joins a run or is attached.
-   */
-  #charge(byteLength: number): void {
-    this.#setCeiling(this.#ceiling - byteLength);
   }
 
   /** Claims the next bytes and gives their offset in the packet. It may replace the views: read them after. */
@@ -152,7 +138,6 @@ export class Writer {
   scalar(value: unknown): boolean {
     const offset = this.#length;
     if (offset + MAX_SCALAR_BYTES > this.#guard) return false;
-    if (typeof value === 'string' && offset - this.#start > RUNS_FROM_BYTES) return this.#addToRun(value);
     const end = writeScalar(this.#view, offset, value);
     if (end < 0) return false;
     this.#length = end;
@@ -187,52 +172,26 @@ export class Writer {
   }
 
   string(text: string): void {
-    if (this.scalar(text)) return;
-    const wide = !isLatin1(text);
-    const inlineBytes = 1 + sizeBytes(text.length) + (wide ? text.length * 2 : text.length);
-    if (this.#attaches(inlineBytes)) this.#attached(Tag.AttachedString, this.attachments.addString(text), inlineBytes);
-    else this.#inlineString(text, wide);
+    if (!this.#meteredScalar(text)) this.#longString(text, true);
   }
 
-  #inlineString(text: string, wide: boolean): void {
+  #longString(text: string, mayAttach: boolean): void {
+    const wide = BEYOND_LATIN1.test(text);
     const byteLength = wide ? text.length * 2 : text.length;
+    const inlineBytes = 1 + sizeBytes(text.length) + byteLength;
+    if (mayAttach && this.#attaches(inlineBytes)) {
+      this.#attached(Tag.AttachedString, this.attachments.addString(text), inlineBytes);
+      return;
+    }
     this.tagAndSize(wide ? Tag.Utf16 : Tag.Latin1, text.length);
     const offset = this.#claim(byteLength);
     this.#bytes.write(text, offset, byteLength, wide ? 'utf16le' : 'latin1');
   }
 
-  /** Returns false, and writes nothing, if the string is long or would pass the limit. */
-  #addToRun(text: string): boolean {
-    const { length } = text;
-    if (length >= LONG_SIZE) return false;
-    const wide = !isLatin1(text);
-    const byteLength = wide ? length * 2 : length;
-    if (2 + byteLength > this.room) return false;
-    const run = wide ? this.#utf16Run : this.#latin1Run;
-    if (run.fits(byteLength)) this.byte(wide ? Tag.Utf16Slice : Tag.Latin1Slice);
-    else this.#openRun(run, wide ? Tag.Utf16Run : Tag.Latin1Run);
-    this.byte(length);
-    run.add(text, byteLength);
-    this.#charge(byteLength);
-    return true;
-  }
-
-  #openRun(run: RunWriter, tag: number): void {
-    this.byte(tag);
-    this.#charge(-RUN_SLOT_BYTES);
-    const slot = this.#claim(RUN_SLOT_BYTES);
-    run.open(this.#bytes, slot);
-  }
-
-  #closeRuns(): void {
-    this.#latin1Run.close(this.#bytes);
-    this.#utf16Run.close(this.#bytes);
-  }
-
   /** Writes strings in place, so that they can be read by themselves, or cached as bytes. */
   protected inlineStrings(texts: readonly string[]): void {
     this.size(texts.length);
-    for (const text of texts) if (!this.#meteredScalar(text)) this.#inlineString(text, !isLatin1(text));
+    for (const text of texts) if (!this.#meteredScalar(text)) this.#longString(text, false);
   }
 
   protected contents(bytes: Uint8Array): void {
@@ -250,9 +209,10 @@ export class Writer {
     return inlineBytes >= ATTACHED_FROM_BYTES && inlineBytes > this.#packet.maxInlineBytes && inlineBytes <= this.room;
   }
 
+  /** The attachment counts as if it were in the frame, so that the limit is the same on every route. */
   #attached(tag: number, index: number, inlineBytes: number): void {
     this.tagAndInt32(tag, index);
-    this.#charge(inlineBytes - TAG_AND_INT32_BYTES);
+    this.room -= inlineBytes - TAG_AND_INT32_BYTES;
   }
 
   /** Begins a `Record`. */

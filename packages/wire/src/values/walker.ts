@@ -94,12 +94,12 @@ export class ValueWalker {
       this.#thrown((value as Thrown).value, depth);
       return;
     }
-    const id = this.#seen.visit(value);
+    const id = this.#seen.get(value);
     if (id !== undefined) {
       this.#backReference(value, id);
       return;
     }
-    this.#seen.note(this.#out.nextObject());
+    this.#seen.add(value, this.#out.nextObject());
     if (is === 'instance' && this.#host.isRef(value)) {
       this.#ref(value);
       return;

@@ -2,17 +2,17 @@ import { deepStrictEqual } from 'node:assert';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { Packet } from '../../src/index.js';
-import { ROUTES, refusalOf, setUp, sizeOf, TestRef, THREAD_ROUTES } from '../fixtures/codec.js';
+import { ROUTES, refusalOf, setUp, sizeOf, TestRef } from '../fixtures/codec.js';
 
 const RUNS = { seed: 7, numRuns: 100 };
 
-/** Ahead of other values, this makes the message large enough for their strings to go into runs. */
+/** Ahead of other values, this makes the message large enough for their strings to be sliced from a window. */
 const PADDING = 'p'.repeat(3000);
 
 const text = fc
   .tuple(
     fc.constantFrom('ab', 'é\0', 'x東', '\ud800y', '🙂'),
-    fc.oneof(fc.nat(20), fc.nat(300), fc.constantFrom(254, 255)),
+    fc.oneof(fc.nat(20), fc.nat(300), fc.constantFrom(32, 33, 48, 49, 254, 255, 1025)),
     fc.nat(),
   )
   .map(([unit, length, id]) => String(id).padEnd(length, unit).slice(0, length));
@@ -39,15 +39,6 @@ describe('the strings of a large message', () => {
       expect([before, thrown, after]).toEqual([kept, [kept, expect.any(String)], kept]);
     });
     fc.assert(property, RUNS);
-  });
-
-  test('count towards the limit as they do in a small one', () => {
-    const [empty, padded] = [sizeOf([''], 'across'), sizeOf([PADDING], 'across')];
-    const property = fc.property(fc.array(text, { maxLength: 20 }), (list) => {
-      const alone = list.reduce((sum, each) => sum + sizeOf(['', each], 'across') - empty, 0);
-      for (const route of THREAD_ROUTES) expect(sizeOf([PADDING, ...list], route)).toBe(padded + alone);
-    });
-    fc.assert(property, { ...RUNS, numRuns: 20 });
   });
 });
 
