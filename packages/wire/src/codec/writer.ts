@@ -12,6 +12,12 @@ const ATTACHED_FROM_BYTES = 32 * 1024;
 /** V8 answers this without a scan for a string that it stores as one byte a character. */
 const BEYOND_LATIN1 = /[\u0100-\uffff]/;
 
+/** Strings are joined this many at a time, if they average this length. Shorter ones were measured not to gain. */
+const JOINED_STRINGS = 128;
+const JOINED_FROM_CHARS = 12;
+/** The tag of a string and the place for its size. */
+const STRING_HEAD = String.fromCharCode(Tag.Latin1, 0);
+
 const TAG_AND_INT32_BYTES = 5;
 
 const NO_PACKET = new Packet();
@@ -188,6 +194,32 @@ export class Writer {
     this.#bytes.write(text, offset, byteLength, wide ? 'utf16le' : 'latin1');
   }
 
+  leadingStrings(array: readonly unknown[], length: number): number {
+    let count = 0;
+    for (; count + JOINED_STRINGS <= length; count += JOINED_STRINGS) {
+      const texts = shortStringsAt(array, count);
+      if (texts === undefined || !this.#joinedStrings(texts)) break;
+    }
+    return count;
+  }
+
+  /** Writes the bytes that `string` would for each text, in one call into Node. Returns false if it writes nothing. */
+  #joinedStrings(texts: readonly string[]): boolean {
+    const joined = texts.join(STRING_HEAD);
+    const byteLength = STRING_HEAD.length + joined.length;
+    const gains = byteLength >= texts.length * (STRING_HEAD.length + JOINED_FROM_CHARS);
+    if (!gains || byteLength > this.room || BEYOND_LATIN1.test(joined)) return false;
+    let offset = this.#claim(byteLength);
+    const bytes = this.#bytes;
+    bytes[offset] = Tag.Latin1;
+    bytes.write(joined, offset + STRING_HEAD.length, 'latin1');
+    for (const { length } of texts) {
+      bytes[offset + 1] = length;
+      offset += STRING_HEAD.length + length;
+    }
+    return true;
+  }
+
   /** Writes strings in place, so that they can be read by themselves, or cached as bytes. */
   protected inlineStrings(texts: readonly string[]): void {
     this.size(texts.length);
@@ -236,4 +268,15 @@ export class Writer {
     while ((this.#length - start) % 8 !== 0) this.byte(0);
     if (shape.messageId >= 0) shape.encoded = EncodedKeys.of(this.#view, start, this.#length);
   }
+}
+
+/** The next strings to join, or undefined unless they all have a size of one byte. */
+function shortStringsAt(array: readonly unknown[], start: number): string[] | undefined {
+  const texts = [];
+  for (let i = start; i < start + JOINED_STRINGS; i++) {
+    const text = array[i];
+    if (typeof text !== 'string' || text.length >= LONG_SIZE) return undefined;
+    texts.push(text);
+  }
+  return texts;
 }

@@ -114,6 +114,10 @@ export class Encoder implements ValueWriter<Checkpoint> {
     return false;
   }
 
+  leadingStrings(): number {
+    return 0;
+  }
+
   primitive(value: unknown): void {
     if (typeof value === 'number') this.#add(numberNode(value), numberBytes(value));
     else if (typeof value === 'string') this.string(value);

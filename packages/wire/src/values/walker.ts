@@ -202,7 +202,7 @@ export class ValueWalker {
     }
     if (this.#lenient === undefined) checkNoSymbolKeys(array);
     this.#out.beginArray(length);
-    for (let i = 0; i < length; i++) {
+    for (let i = this.#out.leadingStrings(array, length); i < length; i++) {
       const element = array[i];
       if (!this.#out.scalar(element)) this.#value(element, i, depth);
     }

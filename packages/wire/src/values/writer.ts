@@ -25,6 +25,8 @@ export interface ValueWriter<Checkpoint = unknown> {
   /** Throws `notData` for a function or a symbol. */
   primitive(value: unknown): void;
   string(text: string): void;
+  /** A shortcut, like `scalar`, for the strings that an array starts with. Returns how many it has written. */
+  leadingStrings(array: readonly unknown[], length: number): number;
   /** @param type an index in `WRAPPERS` */
   wrapper(type: number, parts: readonly unknown[]): void;
   /** @param type an index in `VIEWS` */

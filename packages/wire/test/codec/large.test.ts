@@ -42,6 +42,26 @@ describe('the strings of a large message', () => {
   });
 });
 
+describe('a long list of strings', () => {
+  const lines = (count: number): unknown[] => Array.from({ length: count }, (_, i) => 'é'.repeat((i * 7) % 255));
+
+  test('arrives equal with any other value at any place', () => {
+    const { across } = setUp();
+    const other = fc.oneof(text, fc.constantFrom(undefined, 1, {}));
+    const property = fc.property(fc.integer({ min: 120, max: 400 }), fc.nat(), other, (count, place, value) => {
+      const values = [lines(count).with(place % count, value), 'after'];
+      deepStrictEqual(across(values), values);
+    });
+    fc.assert(property, RUNS);
+  });
+
+  test('is refused at the string that passes the limit', () => {
+    const list = lines(300);
+    const maxBytes = sizeOf([list.slice(0, 100)], 'across') + 10;
+    expect(refusalOf(() => setUp({ maxBytes }).across([list])).path).toEqual([0, 100]);
+  });
+});
+
 describe.each<[string, unknown]>([
   ['Latin-1 text', 'é'.repeat(40_000)],
   ['two-byte text', '\ud800東'.repeat(10_000)],
