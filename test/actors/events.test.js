@@ -21,6 +21,17 @@ describe.each(PLACES)('an actor $place', ({ dispatcher }) => {
       expect(await collector.first(3)).toEqual([{ number: 1 }, { number: 2 }, { number: 3 }]);
   });
 
+  test('publishes on several topics in turn', async () => {
+    const topics = [`odd on ${dispatcher}`, `even on ${dispatcher}`];
+    const [odd, even] = topics.map((topic) => listen(shared.system, topic));
+    const publisher = spawn();
+    for (const number of [1, 3, 2, 5, 4, 6]) publisher.tell.publish(topics[1 - (number % 2)], number);
+    expect([await odd.first(3), await even.first(3)]).toEqual([
+      [1, 3, 5],
+      [2, 4, 6],
+    ]);
+  });
+
   test.each(['restart', 'stop'])('loses its subscriptions at a %s', async (end) => {
     const [topic, collector, gone, staying] = [`${end} on ${dispatcher}`, inbox(shared.system), spawn(), spawn()];
     await Promise.all([gone, staying].map((ref) => ref.ask.forward(topic, collector.ref)));

@@ -42,6 +42,17 @@ describe('a balancing pool on real threads', () => {
     note(timeline, 'release');
   });
 
+  test('goes on behind a blocked routee after a flood of short messages, with too few cores', async () => {
+    const { pool, timeline } = await setUp(2, 'corecast.cores = 2');
+    const ref = await pool({ size: 2 });
+    for (let round = 0; round < 200; round++) await Promise.all(range(256).map((item) => ref.ask.echo(item)));
+    ref.tell.block('one');
+    for (const item of range(50)) ref.tell.mark(`${item}`);
+    blockUntil(timeline, '49');
+    expect(notes(timeline).filter((text) => text !== 'one began')).toEqual(range(50).map(String));
+    note(timeline, 'release');
+  });
+
   test.each(['immediate', 'microtask'])(
     'leaves nothing waiting for a thread that has just answered, and is blocked in a callback (%s)',
     async (how) => {

@@ -111,7 +111,7 @@ export class ClusterNode implements MembershipListener {
     this.#membership.beginHandOver();
     // A member that dies meanwhile holds up the hand-over until it is removed.
     const timeoutMs = cluster.handOverMs + stopTimeoutMs + 2 * cluster.leaseMs;
-    this.#handingOver ??= this.#until(() => this.#isRebalanced(true) || !this.#hasLease, timeoutMs);
+    this.#handingOver ??= this.#until(() => this.#isRebalanced(true) || !this.#hasLease(), timeoutMs);
     return this.#handingOver;
   }
 
@@ -161,7 +161,7 @@ export class ClusterNode implements MembershipListener {
     return {
       name: this.#runtime.settings.cluster.name,
       member: this.name,
-      state: this.#state,
+      state: this.#state(),
       rebalancing: this.#table !== undefined && this.#table.phase !== 'stable',
       members,
       held: region.bufferedCount,
@@ -215,14 +215,14 @@ export class ClusterNode implements MembershipListener {
     if (this.#table !== undefined) void this.leave();
   }
 
-  get #hasLease(): boolean {
+  #hasLease(): boolean {
     return this.#runtime.extensions.get(Remoting).cluster.hasLease(this.#runtime.clock);
   }
 
-  get #state(): string {
+  #state(): string {
     if (this.closed) return 'left';
     if (this.#table === undefined) return 'joining';
-    return !this.#hasLease ? 'no-lease' : this.#handingOver === undefined ? 'up' : 'leaving';
+    return !this.#hasLease() ? 'no-lease' : this.#handingOver === undefined ? 'up' : 'leaving';
   }
 
   /** Whether a rebalancing has finished that counts this member as a host, or as leaving. */
@@ -254,22 +254,22 @@ export class ClusterNode implements MembershipListener {
     const { session, region } = this.#gateway;
     const deadline = clock.now() + settings.cluster.handOverMs;
     await this.#until(hasSettled(this.#gateway.remoteChildren.drain()), deadline - clock.now());
-    await this.#until(() => region.bufferedCount === 0 || !this.#hasLease, deadline - clock.now());
+    await this.#until(() => region.bufferedCount === 0 || !this.#hasLease(), deadline - clock.now());
     const open = [...(session?.associations.values() ?? [])].map((association) => association.trackOpenAsks());
-    await this.#until(() => open.every((haveSettled) => haveSettled()) || !this.#hasLease, deadline - clock.now());
+    await this.#until(() => open.every((haveSettled) => haveSettled()) || !this.#hasLease(), deadline - clock.now());
     const stops = [
       region.close(),
       session?.daemon.stopChildren(new MemberLostError(`The member ${this.name} is leaving`)),
     ];
     await this.#until(hasSettled(Promise.all(stops)), settings.cluster.handOverMs + settings.stopTimeoutMs);
     const delivered = hasSettled(session?.delivered());
-    await this.#until(() => delivered() || !this.#hasLease, settings.cluster.handOverMs);
+    await this.#until(() => delivered() || !this.#hasLease(), settings.cluster.handOverMs);
   }
 
   async #exit(): Promise<void> {
     const { settings } = this.#runtime;
     // If NATS is out of reach, the others remove this member when its lease runs out.
-    const timeoutMs = this.#hasLease ? settings.cluster.leaseMs : 0;
+    const timeoutMs = this.#hasLease() ? settings.cluster.leaseMs : 0;
     for (const { link } of this.#gateway.session?.associations.values() ?? []) link.acknowledge();
     this.#membership.exit();
     await this.#until(hasSettled(this.#running!.then(() => this.#nats.flush())), timeoutMs);

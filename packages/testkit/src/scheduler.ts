@@ -100,7 +100,7 @@ export class Scheduler implements VirtualTime {
 
   /** Moves time to the next timer, whether or not a thread is ready. */
   skipToNextTimer(): void {
-    const dueAt = this.#nextDueAt;
+    const dueAt = this.#nextDueAt();
     if (dueAt !== Infinity) this.now = Math.max(this.now, dueAt);
     this.wake();
   }
@@ -109,7 +109,7 @@ export class Scheduler implements VirtualTime {
     return new Error(`${message} (${replayHint(this.seed)})`, options);
   }
 
-  get #nextDueAt(): number {
+  #nextDueAt(): number {
     return Math.min(...Array.from(this.#speeds.keys(), (thread) => thread.nextDueAt));
   }
 
@@ -162,7 +162,7 @@ export class Scheduler implements VirtualTime {
    */
   #passTime(): boolean {
     this.#turnsSinceIdle = 0;
-    let next = this.#nextDueAt;
+    let next = this.#nextDueAt();
     for (const waiter of this.#waiters) {
       if (waiter.until <= this.now) {
         this.#waiters.delete(waiter);

@@ -77,6 +77,10 @@ export class SimulatedThread implements Platform, Driver, Schedulable {
     return this;
   }
 
+  get isOversubscribed(): boolean {
+    return false;
+  }
+
   wake(): void {
     this.#parked = false;
     this.#scheduler.wake();
@@ -94,7 +98,7 @@ export class SimulatedThread implements Platform, Driver, Schedulable {
 
   get ready(): boolean {
     if (!this.#parked || this.#events.length > 0 || this.clock.due) return true;
-    return !this.#closed && this.#hasSignal;
+    return !this.#closed && this.#hasSignal();
   }
 
   takeTurn(): void {
@@ -123,12 +127,12 @@ export class SimulatedThread implements Platform, Driver, Schedulable {
    * It is renewed here, or a wake-up from outside any turn, as after real I/O, would be missed.
    */
   readonly #onDoorbell = (): void => {
-    const asleep = this.#parked && !this.#closed && !this.#dead && !this.#hasSignal;
+    const asleep = this.#parked && !this.#closed && !this.#dead && !this.#hasSignal();
     if (asleep) this.runtime.peers.poller.park(this.#onDoorbell);
     this.#scheduler.wake();
   };
 
-  get #hasSignal(): boolean {
+  #hasSignal(): boolean {
     return this.#doorbell.alarmed || this.#callers().length > 0;
   }
 

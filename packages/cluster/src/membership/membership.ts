@@ -151,7 +151,7 @@ export class Membership {
     return heartbeat?.changed === true && heartbeat.since > after;
   }
 
-  get #id(): string {
+  #id(): string {
     return `${this.#instance}.${this.#sessionNumber}`;
   }
 
@@ -192,7 +192,7 @@ export class Membership {
     const { clock } = this.#runtime;
     const known = this.#table!;
     const continues = table.epoch === known.epoch && table.view >= known.view;
-    if (continues && table.members.some(({ id }) => id === this.#id)) {
+    if (continues && table.members.some(({ id }) => id === this.#id())) {
       if (table.view > known.view) this.#adopt(structuredClone(table));
       return true;
     }
@@ -226,7 +226,7 @@ export class Membership {
     // An earlier id of this member can be removed at once, since nothing runs under it.
     const isExpired = (member: MemberEntry): boolean =>
       member.id.startsWith(`${this.#instance}.`) || startedAt >= this.#expiryOf(member);
-    return members.filter((member) => member.id !== this.#id && isExpired(member)).map(({ id }) => id);
+    return members.filter((member) => member.id !== this.#id() && isExpired(member)).map(({ id }) => id);
   }
 
   #expiryOf({ id, leaseMs }: MemberEntry): number {
@@ -235,7 +235,7 @@ export class Membership {
 
   /** Brings this member's entry up to date. Returns undefined if it has none. */
   #updateOwnEntry(table: MembershipTable): MemberEntry | undefined {
-    const own = table.members.find(({ id }) => id === this.#id);
+    const own = table.members.find(({ id }) => id === this.#id());
     if (own === undefined) return this.#intent === 'stay' ? this.#tryToJoin(table) : undefined;
     if (this.#intent === 'exit') return void removeMember(table, own.id, 'left');
     if (this.#intent === 'hand-over' && !own.leaving) {
@@ -278,7 +278,7 @@ export class Membership {
       this.joinBlocker = `its store has yet to be compared with those of the other members: ${why}`;
     } else {
       const entry = {
-        id: this.#id,
+        id: this.#id(),
         ...this.#self,
         leaseMs,
         leaving: false,
@@ -324,7 +324,7 @@ export class Membership {
 
   #adopt(table: MembershipTable): void {
     this.#table = table;
-    this.#listener.tableUpdated(this.#id, table);
+    this.#listener.tableUpdated(this.#id(), table);
   }
 
   #setLease(endsAt: number, grantedAt?: ClockReadings): void {

@@ -7,10 +7,10 @@
 import { OverloadedError } from '@corecast/core';
 import {
   type Cancel,
-  ChurnMap,
   type DeadLetterReason,
   type Envelope,
   fullError,
+  IdTable,
   messageRefusal,
   NO_ASK,
   type ReplyKind,
@@ -40,9 +40,9 @@ export class OutboundRoute implements Route {
   readonly #memberName: string;
   readonly #link: ReliableLink;
   /** By id, the asks that found the link congested, and so may still be in its queue. */
-  readonly #queued = new ChurnMap<number, { readonly envelope: Envelope; readonly frame: Frame }>();
+  readonly #queued = new IdTable<{ readonly envelope: Envelope; readonly frame: Frame }>();
   /** By id, the asks that are pushes. */
-  readonly #pushes = new ChurnMap<number, { readonly request: Envelope; readonly timeoutMs: number }>();
+  readonly #pushes = new IdTable<{ readonly request: Envelope; readonly timeoutMs: number }>();
   #cancelCheck: Cancel | undefined;
 
   constructor(options: OutboundOptions, memberName: string, link: ReliableLink) {

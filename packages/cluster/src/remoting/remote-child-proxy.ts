@@ -192,7 +192,7 @@ export class RemoteChildProxy implements Cell {
     const runtime = this.#runtime;
     const { typeName, dispatcher, mailbox } = this.#deploy;
     const token = refs.issue(runtime.refTo(this.address, runtime.extensions.get(Remoting).createRoute()));
-    const parent = refs.issue(runtime.refTo(this.#parent));
+    const parent = refs.issue(runtime.refTo(this.#parent()));
     const args = payloads.write(this.spec.args as unknown[]);
     const recreated = this.#cause !== undefined;
     this.#registry.byToken.delete(this.#token);
@@ -205,7 +205,7 @@ export class RemoteChildProxy implements Cell {
     if (this.#suspended) this.#forwardSignal({ kind: 'suspend', suspended: true }, undefined);
   }
 
-  get #parent(): Address {
+  #parent(): Address {
     return this.spec.props.parent!;
   }
 
@@ -229,7 +229,7 @@ export class RemoteChildProxy implements Cell {
     const { creator, serial } = this.address;
     const restarts = this.#restartSignalsAtPlacing + restartSignals;
     const origin = FAILURE_ORIGINS.find((each) => each === originName);
-    this.#runtime.peers.control(this.#parent.slot, { kind: 'failed', creator, serial, restarts, origin }, error);
+    this.#runtime.peers.control(this.#parent().slot, { kind: 'failed', creator, serial, restarts, origin }, error);
   }
 
   refused(cause: unknown): void {
@@ -291,7 +291,7 @@ export class RemoteChildProxy implements Cell {
 
   #beginStop(fromSlot: number): void {
     const { creator, serial } = this.address;
-    const { slot } = this.#parent;
+    const { slot } = this.#parent();
     this.#stopping = true;
     if (fromSlot !== slot) this.#runtime.peers.control(slot, { kind: 'stopping', creator, serial });
   }

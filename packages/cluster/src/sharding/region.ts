@@ -91,7 +91,7 @@ export class Region {
     }
     this.#release(this.#buffer.take());
     // Messages that wait for the lease would be overtaken, if the move went on without them.
-    if (!this.#hasLease) return;
+    if (!this.#hasLease()) return;
     this.#startSingletons();
     if (table.phase === 'stable' || this.#startedStep === table.step) return;
     this.#startedStep = table.step;
@@ -106,7 +106,7 @@ export class Region {
     const path = envelope.to.basePath;
     const evicting = this.#evictions.bufferOf(path);
     if (evicting !== undefined) return void evicting.add(envelope, sentHere);
-    if (layout === undefined || !this.#hasLease) return void this.#buffer.add(envelope, sentHere);
+    if (layout === undefined || !this.#hasLease()) return void this.#buffer.add(envelope, sentHere);
 
     const { session, table } = layout;
     const entity = this.#entityAt(path);
@@ -129,7 +129,7 @@ export class Region {
     for (let paths = await this.#livePaths(); paths.length > 0; paths = await this.#livePaths()) {
       await Promise.all(paths.map((path) => this.#evictions.stopNow(path)));
       // A lease that is renewed meanwhile lets new ones start.
-      if (this.#hasLease) return;
+      if (this.#hasLease()) return;
     }
   }
 
@@ -152,7 +152,7 @@ export class Region {
     await Promise.all((await this.#livePaths()).map((path) => this.#evictions.evict(path)));
   }
 
-  get #hasLease(): boolean {
+  #hasLease(): boolean {
     return this.#runtime.extensions.get(Remoting).cluster.hasLease(this.#runtime.clock);
   }
 

@@ -19,9 +19,18 @@ import type { Cancel } from '../base/clock.js';
 import { startFailure } from '../base/errors.js';
 import { isWithin } from '../base/path.js';
 import type { DispatcherSettings } from '../config/index.js';
+import { LIFECYCLE_MESSAGES } from '../dispatch/class-profiles.js';
 import type { Runnable } from '../dispatch/run-queue.js';
 import type { MailboxOwner } from '../mailbox/bounded-queue.js';
-import { admitAlone, Mailbox } from '../mailbox/mailbox.js';
+import {
+  append,
+  appendPacked,
+  type EnvelopeList,
+  lengthOf,
+  oldestIn,
+  withoutOldest,
+} from '../mailbox/envelope-list.js';
+import { admitToInbox, Mailbox } from '../mailbox/mailbox.js';
 import { expiredError } from '../mailbox/overflow.js';
 import { type Address, pathOf, type ThreadId } from '../protocol/address.js';
 import type { Cause, ControlMessage, FailureOrigin, RestartDelay, Signal } from '../protocol/control.js';
@@ -98,8 +107,8 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   scheduled = false;
   #phase: Phase = 'new';
   #incarnation: Incarnation | undefined;
-  /** The one waiting message of an actor that has no mailbox. A second message, or a special one, creates the mailbox. */
-  #onlyMessage: Envelope | undefined;
+  /** The waiting messages of an actor that has no mailbox. */
+  #inbox: EnvelopeList;
   /** It is dropped again when it is empty, so that an idle actor stays small. */
   #mailbox: Mailbox | undefined;
   #address: Address | undefined;
@@ -146,7 +155,16 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
 
   deliver(envelope: Envelope): void {
     if (envelope.method.isSystem && this.#answerOnArrival(envelope)) return;
-    if (this.#phase !== 'running' && this.#isStopping) {
+    if (this.#phase !== 'running') {
+      this.#deliverWhileNotRunning(envelope);
+      return;
+    }
+    this.#enqueue(envelope);
+    this.schedule();
+  }
+
+  #deliverWhileNotRunning(envelope: Envelope): void {
+    if (this.#isStopping()) {
       this.runtime.reporter.undeliverable(envelope, this.#cold.failure?.cause?.error);
       return;
     }
@@ -167,22 +185,24 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
 
   #enqueue(envelope: Envelope): void {
     if (envelope.status === 'dead') return;
-    const isAlone = this.#onlyMessage === undefined && this.#mailbox === undefined;
-    if (isAlone && admitAlone(envelope, this.spec.props.mailbox, this.runtime.memory)) this.#onlyMessage = envelope;
+    const { memory } = this.runtime;
+    if (this.#mailbox === undefined && admitToInbox(envelope, this.spec.props.mailbox, memory))
+      this.#inbox = memory.hasBacklog ? appendPacked(this.#inbox, envelope) : append(this.#inbox, envelope);
     else this.ensureMailbox().push(envelope);
   }
 
   #dequeue(): Envelope {
-    const only = this.#onlyMessage;
-    if (only === undefined) return this.#mailbox!.shift()!;
-    this.#onlyMessage = undefined;
-    only.release();
-    return only;
+    const inbox = this.#inbox;
+    if (inbox === undefined) return this.#mailbox!.shift()!;
+    const oldest = oldestIn(inbox);
+    this.#inbox = withoutOldest(inbox);
+    oldest.release();
+    return oldest;
   }
 
   /** The message that is next, apart from the stash. */
-  get #first(): Envelope | undefined {
-    return this.#onlyMessage ?? this.#mailbox?.first;
+  #first(): Envelope | undefined {
+    return this.#inbox === undefined ? this.#mailbox?.first : oldestIn(this.#inbox);
   }
 
   schedule(): void {
@@ -193,23 +213,32 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
 
   get runnable(): boolean {
     if (this.#phase !== 'running') return this.#phase === 'new';
-    if (this.#incarnation!.isBusy) return false;
-    const { children, suspended } = this.#cold;
-    if (children?.hasEscalation) return true;
-    return !suspended && (this.#onlyMessage?.isComplete ?? this.#mailbox?.hasNext ?? false);
+    return !this.#incarnation!.isBusy && (this.#hasEscalation() || this.#hasNextMessage());
+  }
+
+  #hasEscalation(): boolean {
+    return this.#cold.children?.hasEscalation === true;
+  }
+
+  #hasNextMessage(): boolean {
+    if (this.#cold.suspended) return false;
+    return this.#inbox !== undefined || this.#mailbox?.hasNext === true;
   }
 
   /** Does one thing: starts the instance, takes on a child's failure, or handles a message. */
   step(): void {
-    if (!this.runnable) return;
-    if (this.#phase === 'new') this.#startInstance(this.#cold.failure?.cause);
-    else if (this.#cold.children?.hasEscalation) this.#takeEscalation();
-    else this.#process(this.#dequeue());
+    if (this.#phase !== 'running') {
+      if (this.#phase === 'new') this.#startInstance(this.#cold.failure?.cause);
+    } else if (!this.#incarnation!.isBusy) {
+      if (this.#hasEscalation()) this.#takeEscalation();
+      else if (this.#hasNextMessage()) this.#process(this.#dequeue());
+    }
   }
 
   sampleStep(): void {
     const { clock, messenger, placement } = this.runtime;
-    const countSent = (): number => messenger.sent + (this.children?.size ?? 0);
+    const countSent = (): number =>
+      messenger.sent + LIFECYCLE_MESSAGES * ((this.children?.size ?? 0) - Number(this.#phase === 'new'));
     const sentBefore = countSent();
     const startedAt = clock.now();
     this.step();
@@ -220,7 +249,8 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   /** Handles, on the caller's stack, what can be handled of the messages that are queued so far. */
   runNow(): void {
     if (this.#phase === 'new') this.step();
-    for (let left = this.#mailbox?.length ?? 1; left > 0 && this.runnable; left--) this.step();
+    if (!this.runnable) return;
+    for (let left = this.#mailbox?.length ?? lengthOf(this.#inbox); left > 0 && this.runnable; left--) this.step();
   }
 
   /** Handles the message on the caller's stack, in the caller's turn. The cell must be idle. */
@@ -234,24 +264,31 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   }
 
   becameIdle(): void {
-    if (this.#mailbox?.isBlank) this.#mailbox = undefined;
-    this.#cold.hooks?.onIdle?.(this);
+    if (this.#mailbox?.isBlank === true) this.#mailbox = undefined;
+    const { hooks } = this.#cold;
+    if (hooks !== undefined) hooks.onIdle?.(this);
   }
 
   #process(envelope: Envelope): void {
     const { hooks, origins } = this.#cold;
-    hooks?.onDequeue?.(this, envelope);
-    if (envelope.status === 'dead' || this.#hasLapsed(envelope) || this.#mailbox?.stashIfDue(envelope)) return;
-    if (envelope.headers !== undefined && this.#sheds(envelope)) return;
-    if (envelope.method.isSystem && this.#handleSystemMessage(envelope)) return;
-    origins?.begins(envelope);
+    if (hooks !== undefined) hooks.onDequeue?.(this, envelope);
+    if (envelope.status === 'dead') return;
+    const isPlain = envelope.headers === undefined && envelope.self === undefined && !envelope.method.isSystem;
+    if (!(isPlain && this.#mailbox === undefined) && this.#intercepts(envelope)) return;
+    if (origins !== undefined) origins.begins(envelope);
     this.#incarnation!.handle(envelope);
+  }
+
+  /** False means that the message is for the instance to handle now. */
+  #intercepts(envelope: Envelope): boolean {
+    if (this.#hasLapsed(envelope) || this.#mailbox?.stashIfDue(envelope)) return true;
+    if (envelope.headers !== undefined && this.#sheds(envelope)) return true;
+    return envelope.method.isSystem && this.#handleSystemMessage(envelope);
   }
 
   /** Makes a dead letter of a message that an earlier instance sent itself, or whose `ttl` has passed. */
   #hasLapsed(envelope: Envelope): boolean {
     const { self, headers } = envelope;
-    if (self === undefined && headers === undefined) return false;
     const { reporter, clock } = this.runtime;
     if (self !== undefined && self.instance !== this.#incarnation) {
       reporter.deadLetter(envelope, 'restarted');
@@ -264,7 +301,7 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   #sheds(envelope: Envelope): boolean {
     if (envelope.headers!.deadline === Infinity) return false;
     const { shedder, queue } = this.runtime;
-    const hasBacklog = this.queued > 0 || this.#cold.hooks?.hasWork === true;
+    const hasBacklog = this.#inbox !== undefined || this.queued > 0 || this.#cold.hooks?.hasWork === true;
     return !shedder.admits(this, envelope, hasBacklog ? 'actor' : queue.contended ? 'thread' : undefined);
   }
 
@@ -278,8 +315,8 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
 
   withdraw(envelope: Envelope): void {
     this.dropped(envelope);
-    if (this.#onlyMessage === envelope) this.#onlyMessage = undefined;
-    this.#mailbox?.withdraw(envelope);
+    if (this.#inbox === envelope && oldestIn(envelope) === envelope) this.#inbox = withoutOldest(envelope);
+    else if (this.#inbox !== undefined || this.#mailbox !== undefined) this.ensureMailbox().withdraw(envelope);
     if (envelope.headers !== undefined) this.runtime.shedder.givenUp(this, envelope);
     this.schedule();
   }
@@ -292,13 +329,13 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   lastProgress(envelope: Envelope): number {
     if (envelope.status !== 'queued' || this.#mailbox?.isStashed(envelope)) return envelope.since ?? -Infinity;
     if (this.runnable) return this.runtime.clock.now();
-    const [awaitingSince, pausedSince] = [this.#incarnation?.pendingCall?.since, this.#first?.since];
+    const [awaitingSince, pausedSince] = [this.#incarnation?.pendingCall?.since, this.#first()?.since];
     return (this.#phase === 'running' ? (awaitingSince ?? pausedSince) : (pausedSince ?? awaitingSince)) ?? -Infinity;
   }
 
   /** The time is kept on the next message, so that an actor that keeps failing before it does not seem to move. */
   #recordPause(): void {
-    const first = this.#first;
+    const first = this.#first();
     if (first !== undefined) first.since ??= this.runtime.clock.now();
   }
 
@@ -544,7 +581,7 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   // Stopping.
 
   #stop(cause: Cause | undefined, parentKnows: boolean): void {
-    if (this.#isStopping) return;
+    if (this.#isStopping()) return;
     if (!parentKnows) this.#tellParent({ kind: 'stopping', creator: this.creator, serial: this.serial });
     const { failure: earlier, hooks } = this.#cold;
     const failure = this.#phase === 'failed' ? { cause: earlier!.cause } : cause && { cause };
@@ -552,7 +589,7 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
     earlier?.cancelBackoff?.();
     this.#phase = 'stopping';
     hooks?.onStopping?.(this);
-    const overtaken = this.#onlyMessage || this.#mailbox ? this.ensureMailbox().drain() : [];
+    const overtaken = this.#inbox || this.#mailbox ? this.ensureMailbox().drain() : [];
     for (const envelope of overtaken) if (!hooks?.adopt?.(envelope)) this.deliver(envelope);
     this.#runSequence(() => this.#shutDown(earlier));
   }
@@ -605,7 +642,7 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
 
   // The cell's state, for its children, its context and extensions.
 
-  get #isStopping(): boolean {
+  #isStopping(): boolean {
     return this.#phase === 'stopping' || !this.canSpawn;
   }
 
@@ -620,7 +657,7 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   /** Whether it could take a message at once, and has none. */
   get isIdle(): boolean {
     if (this.#phase !== 'running' || this.#cold.suspended || this.#incarnation!.isBusy) return false;
-    return this.#first === undefined && !this.runnable;
+    return this.#first() === undefined && !this.runnable;
   }
 
   /** Whether detached work, a piped promise or a stream is in progress. */
@@ -629,7 +666,7 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   }
 
   get queued(): number {
-    return (this.#onlyMessage ? 1 : (this.#mailbox?.size ?? 0)) + (this.#cold.hooks?.backlog ?? 0);
+    return (this.#mailbox?.size ?? lengthOf(this.#inbox)) + (this.#cold.hooks?.backlog ?? 0);
   }
 
   get decider(): Incarnation | undefined {
@@ -643,15 +680,15 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
 
   describe(): CellDescription {
     return {
-      state: this.#state,
+      state: this.#state(),
       handling: this.#incarnation?.pendingCall?.method.name,
       children: this.children?.size ?? 0,
     };
   }
 
-  get #state(): string {
+  #state(): string {
     if (this.#phase === 'new') return 'starting';
-    if (this.#phase !== 'running') return this.#isStopping ? 'stopping' : this.#phase;
+    if (this.#phase !== 'running') return this.#isStopping() ? 'stopping' : this.#phase;
     if (this.#cold.suspended) return 'held';
     return this.#incarnation!.isBusy || this.runnable ? 'busy' : 'idle';
   }
@@ -663,8 +700,8 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   }
 
   ensureMailbox(): Mailbox {
-    this.#mailbox ??= new Mailbox(this, this.runtime.memory, this.#onlyMessage);
-    this.#onlyMessage = undefined;
+    this.#mailbox ??= new Mailbox(this, this.runtime.memory, this.#inbox);
+    this.#inbox = undefined;
     return this.#mailbox;
   }
 

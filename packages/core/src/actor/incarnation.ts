@@ -160,7 +160,7 @@ export class Incarnation implements Binding {
   #setSenderOfRefs(args: unknown[]): void {
     for (let i = 0; i < args.length; i++) {
       const arg = args[i];
-      if (!(arg instanceof ActorRef)) continue;
+      if (typeof arg !== 'object' || !(arg instanceof ActorRef)) continue;
       // A shorter path is a cheap test for a possible ancestor.
       if (arg.address.basePath.length < this.#cell.basePath.length) args[i] = arg.withSender(this.#cell);
     }
@@ -175,11 +175,15 @@ export class Incarnation implements Binding {
   #dispatch(envelope: Envelope): void {
     const { method, self, headers } = envelope;
     const handler =
-      self?.run ??
-      (method === TERMINATED ? ((this.#instance as Hooks).onTerminated as Handler) : this.#handlers!.get(method));
+      self === undefined && !method.isSystem ? this.#handlers!.get(method) : this.#specialHandler(envelope);
     if (typeof handler !== 'function') this.#refuse(envelope, handler);
     else if (headers?.trace === undefined) this.#invoke(handler, envelope);
     else this.#invokeTraced(handler, envelope);
+  }
+
+  #specialHandler({ method, self }: Envelope): Handler | 'rejected' | undefined {
+    if (self?.run !== undefined) return self.run;
+    return method === TERMINATED ? ((this.#instance as Hooks).onTerminated as Handler) : this.#handlers!.get(method);
   }
 
   #refuse(envelope: Envelope, found: 'rejected' | undefined): void {
@@ -238,6 +242,11 @@ export class Incarnation implements Binding {
     this.envelope = undefined;
     this.#state?.backgroundWork?.messageHandled();
     onHandled?.();
+    if (envelope.headers !== undefined || typeof result === 'object') this.#answer(envelope, result);
+    else if (envelope.replyTo !== undefined) envelope.resolve(result);
+  }
+
+  #answer(envelope: Envelope, result: unknown): void {
     if (envelope.headers?.window) this.backgroundWork().stream(envelope, result);
     else if (result instanceof Detached) this.#cell.detach(envelope, Detached.promiseOf(result));
     else envelope.resolve(result);
@@ -287,7 +296,7 @@ export class Incarnation implements Binding {
   }
 
   setReceiveTimeout(ms: number): void {
-    this.backgroundWork().setReceiveTimeout(ms, () => this.#hooks!.onReceiveTimeout());
+    this.backgroundWork().setReceiveTimeout(ms, () => this.#hooks()!.onReceiveTimeout());
   }
 
   goneError(): Error {
@@ -305,7 +314,7 @@ export class Incarnation implements Binding {
   /** Runs `decide` as the actor's code, with the instance's strategy. */
   withStrategy<T>(decide: (strategy: SupervisorStrategy) => T): T {
     return this.#callHook(DECIDING, () => {
-      const strategy = this.#hooks?.supervisorStrategy ?? DEFAULT_STRATEGY;
+      const strategy = this.#hooks()?.supervisorStrategy ?? DEFAULT_STRATEGY;
       if (strategy instanceof SupervisorStrategy) return decide(strategy);
       throw new TypeError('supervisorStrategy must be made by oneForOne, allForOne or restForOne');
     });
@@ -329,7 +338,7 @@ export class Incarnation implements Binding {
   async preRestart(error: unknown, message: Message | undefined): Promise<void> {
     await this.#runEndHook(PRE_RESTART, async () => {
       try {
-        await this.#hooks?.preRestart(error, message);
+        await this.#hooks()?.preRestart(error, message);
       } finally {
         // The hook may have called `super.preRestart()` without awaiting it.
         await this.#state?.restartStop?.done;
@@ -342,7 +351,7 @@ export class Incarnation implements Binding {
     if (state.restartStop === undefined) {
       const childrenStopped = this.#cell.stopChildrenForRestart();
       const postStop = (): unknown =>
-        this.status === 'started' && this.#callHook(POST_STOP, () => this.#hooks!.postStop());
+        this.status === 'started' && this.#callHook(POST_STOP, () => this.#hooks()!.postStop());
       const done = childrenStopped.then(postStop).then(
         () => {},
         (error) => this.#logHookFailure(POST_STOP, error),
@@ -353,7 +362,7 @@ export class Incarnation implements Binding {
   }
 
   postStop(): Promise<void> | undefined {
-    const hooks = this.#hooks;
+    const hooks = this.#hooks();
     return hooks?.postStop === DEFAULT_HOOKS.postStop
       ? undefined
       : this.#runEndHook(POST_STOP, () => hooks?.postStop());
@@ -415,7 +424,7 @@ export class Incarnation implements Binding {
   // Calling the program's code.
 
   /** An exposed object has no hooks. */
-  get #hooks(): Hooks | undefined {
+  #hooks(): Hooks | undefined {
     return this.#instance instanceof Actor ? (this.#instance as object as Hooks) : undefined;
   }
 

@@ -1,15 +1,18 @@
 import type { ActorSource } from '../protocol/props.js';
 
 /** Below this much work for each message that an actor sends, a crossing between threads is a large part of its cost. */
-const PASSING_MS = 0.005;
+const PASSING_MS = 0.0015;
 /** One sample counts for at most this, so that a pause of the garbage collector does not outweigh all the others. */
-const LONGEST_SAMPLE_MS = 0.5;
+const LONGEST_SAMPLE_MS = 0.2;
 /** How much of the sums each sample keeps, so that they cover about the last 256. */
 const DECAY = 255 / 256;
 /** With fewer sampled messages than this, a class is not judged. A guess. */
 const MIN_SENT = 16;
 /** Actors that pass messages on send about one for each that they get. Those that mostly answer or listen send few. */
 const MIN_SENT_PER_STEP = 0.4;
+
+/** What an actor and its parent send each other for its start and its stop. */
+export const LIFECYCLE_MESSAGES = 3;
 
 interface Profile {
   steps: number;
@@ -24,7 +27,7 @@ export class ClassProfiles {
 
   /**
    * @param ms Infinity if the handler has gone on to await, since its further work cannot be seen
-   * @param sent the messages that the step sent and the children that it spawned
+   * @param sent the messages that the step sent, with `LIFECYCLE_MESSAGES` for each actor that it spawned or started
    */
   record(source: ActorSource, ms: number, sent: number): void {
     if (typeof source !== 'string') return;

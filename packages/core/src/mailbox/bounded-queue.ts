@@ -54,7 +54,7 @@ export class BoundedQueue {
       if (this.waiting === 0 && this.#hasRoom(envelope)) this.#push(envelope);
       else if (pushTimeoutMs === 0) this.#timeOut(envelope);
       else this.#waiting.add(envelope);
-    } else if (this.#size < capacity) {
+    } else if (this.#size() < capacity) {
       this.#push(envelope);
     } else if (overflow === 'drop-new') {
       this.#drop(envelope, `its mailbox holds ${capacity} messages`);
@@ -67,7 +67,7 @@ export class BoundedQueue {
 
   /** The envelope has left the queue. */
   removed(envelope: Envelope): void {
-    if (this.#hasCapacity && isExempt(envelope)) this.#exempt--;
+    if (this.#hasCapacity() && isExempt(envelope)) this.#exempt--;
     this.admitWaiting();
   }
 
@@ -78,35 +78,35 @@ export class BoundedQueue {
   /** The envelope has become a dead letter, and must not keep another message out. */
   withdraw(envelope: Envelope): void {
     if (this.#waiting.delete(envelope)) this.admitWaiting();
-    else if (this.#hasCapacity && this.#queue.extract((each) => each === envelope)) this.removed(envelope);
+    else if (this.#hasCapacity() && this.#queue.extract((each) => each === envelope)) this.removed(envelope);
   }
 
   takeWaiting(): Envelope[] {
     return Array.from({ length: this.waiting }, () => this.#waiting.shift());
   }
 
-  get #size(): number {
+  #size(): number {
     return this.#queue.length - this.#exempt;
   }
 
-  get #hasCapacity(): boolean {
+  #hasCapacity(): boolean {
     return this.#settings.capacity !== Infinity;
   }
 
   #hasRoom(envelope: Envelope): boolean {
     const { pushLimit, pushLimitBytes } = this.#settings;
     if (isExempt(envelope)) return true;
-    return this.#size < pushLimit && !(isPush(envelope) && this.#queue.bytes >= pushLimitBytes);
+    return this.#size() < pushLimit && !(isPush(envelope) && this.#queue.bytes >= pushLimitBytes);
   }
 
   #push(envelope: Envelope): void {
     const { capacity } = this.#settings;
     this.#queue.push(envelope);
     if (isExempt(envelope)) {
-      if (this.#hasCapacity) this.#exempt++;
+      if (this.#hasCapacity()) this.#exempt++;
       return;
     }
-    if (this.#size === highWaterMark(capacity)) this.#reporter.highWater(envelope.to, this.#size, capacity);
+    if (this.#size() === highWaterMark(capacity)) this.#reporter.highWater(envelope.to, this.#size(), capacity);
     if (envelope.headers?.push) envelope.resolve(undefined);
   }
 

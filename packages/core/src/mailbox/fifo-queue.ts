@@ -1,4 +1,5 @@
 import type { Envelope } from '../protocol/envelope.js';
+import { append, appendPacked, concat, type EnvelopeList, oldestIn, withoutOldest } from './envelope-list.js';
 
 /** Keeps waiting messages in the order in which they are served. */
 export interface MessageQueue {
@@ -15,39 +16,45 @@ export interface MessageQueue {
   sweep(): void;
 }
 
-/** A list that is linked through the envelopes themselves, so that a message allocates nothing else. */
+/** More than one read of a ring brings. */
+const BACKLOG_LENGTH = 300;
+
 export class FifoQueue implements MessageQueue {
   length = 0;
   bytes = 0;
-  first: Envelope | undefined;
-  #last: Envelope | undefined;
+  #list: EnvelopeList;
+
+  get first(): Envelope | undefined {
+    return this.#list === undefined ? undefined : oldestIn(this.#list);
+  }
 
   push(envelope: Envelope): void {
-    if (this.#last === undefined) this.first = envelope;
-    else this.#last.next = envelope;
-    this.#last = envelope;
+    this.#list = this.length < BACKLOG_LENGTH ? append(this.#list, envelope) : appendPacked(this.#list, envelope);
     this.length++;
     this.bytes += envelope.bytes;
   }
 
   shift(): Envelope | undefined {
-    return this.first && this.#remove(this.first, undefined);
+    const { first } = this;
+    if (first === undefined) return undefined;
+    this.#list = withoutOldest(this.#list!);
+    this.length--;
+    this.bytes -= first.bytes;
+    return first;
   }
 
   every(matches: (envelope: Envelope) => boolean): boolean {
-    for (let envelope = this.first; envelope !== undefined; envelope = envelope.next) {
-      if (!matches(envelope)) return false;
-    }
-    return true;
+    const passed = this.#takeWhile(matches);
+    const reachedEnd = this.#list === undefined;
+    this.#putBack(passed);
+    return reachedEnd;
   }
 
   extract(matches: (envelope: Envelope) => boolean): Envelope | undefined {
-    let previous: Envelope | undefined;
-    for (let envelope = this.first; envelope !== undefined; envelope = envelope.next) {
-      if (matches(envelope)) return this.#remove(envelope, previous);
-      previous = envelope;
-    }
-    return undefined;
+    const passed = this.#takeWhile((envelope) => !matches(envelope));
+    const match = this.shift();
+    this.#putBack(passed);
+    return match;
   }
 
   sweep(): void {
@@ -57,13 +64,17 @@ export class FifoQueue implements MessageQueue {
     }
   }
 
-  #remove(envelope: Envelope, previous: Envelope | undefined): Envelope {
-    if (previous === undefined) this.first = envelope.next;
-    else previous.next = envelope.next;
-    if (envelope === this.#last) this.#last = previous;
-    envelope.next = undefined;
-    this.length--;
-    this.bytes -= envelope.bytes;
-    return envelope;
+  /** Moves envelopes from the front to a list of their own. They still count as queued. */
+  #takeWhile(matches: (envelope: Envelope) => boolean): EnvelopeList {
+    let taken: EnvelopeList;
+    for (let envelope = this.first; envelope !== undefined && matches(envelope); envelope = this.first) {
+      this.#list = withoutOldest(this.#list!);
+      taken = append(taken, envelope);
+    }
+    return taken;
+  }
+
+  #putBack(taken: EnvelopeList): void {
+    this.#list = this.#list === undefined ? taken : concat(taken, this.#list);
   }
 }

@@ -26,6 +26,8 @@ const NEARLY_EXHAUSTED = 0.9;
 const ALWAYS_ALLOWED = 1 / 32;
 const HARD_LIMIT_FACTOR = 1.25;
 const REFUSAL_LOG_MS = 10_000;
+/** A guess at what stays in the processor's cache until it is handled. */
+const BACKLOG_BYTES = MiB / 4;
 
 export class MailboxMemory {
   /** An estimate of all messages that wait on the thread. */
@@ -56,6 +58,10 @@ export class MailboxMemory {
     this.#configuredBytes = configuredBytes;
     this.#heap = heap;
     this.#update();
+  }
+
+  get hasBacklog(): boolean {
+    return this.bytes > BACKLOG_BYTES;
   }
 
   add(bytes: number): void {
@@ -92,12 +98,12 @@ export class MailboxMemory {
 
   /** Returns true once each time that the thread's total is large and has doubled. */
   takeReport(): boolean {
-    if (!this.#reportDue) return false;
+    if (!this.#reportDue()) return false;
     this.#reportedBytes = this.bytes;
     return true;
   }
 
-  get #reportDue(): boolean {
+  #reportDue(): boolean {
     return this.bytes >= this.#limit / 4 && this.bytes >= 2 * this.#reportedBytes;
   }
 
@@ -112,7 +118,7 @@ export class MailboxMemory {
     if (this.bytes + incomingBytes >= MEASURE_BYTES) this.#fitToHeap();
     if (this.bytes < this.#reportedBytes / 4) this.#reportedBytes = 0;
     this.#bytesToMeasure = this.#limit === Infinity ? MEASURE_BYTES : this.#limit / MEASURES_TO_LIMIT;
-    const room = this.#reportDue ? 0 : this.#limit - this.bytes - this.#bytesToMeasure;
+    const room = this.#reportDue() ? 0 : this.#limit - this.bytes - this.#bytesToMeasure;
     this.smallBytes = Math.min(room, this.firstReportBytes / 2);
   }
 

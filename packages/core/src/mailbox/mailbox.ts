@@ -1,6 +1,7 @@
 import type { MailboxSettings } from '../config/index.js';
 import type { Envelope } from '../protocol/envelope.js';
 import { BoundedQueue, type MailboxOwner } from './bounded-queue.js';
+import { type EnvelopeList, oldestIn, withoutOldest } from './envelope-list.js';
 import { FifoQueue, type MessageQueue } from './fifo-queue.js';
 import type { MailboxMemory } from './mailbox-memory.js';
 import { MemoryAccount } from './memory-account.js';
@@ -10,12 +11,17 @@ import { Stash } from './stash.js';
 
 const NO_METHODS: ReadonlySet<string> = new Set();
 
-/** Admits a message that finds none waiting, if no rule of a mailbox applies to it. Most actors then need no mailbox. */
-export function admitAlone(envelope: Envelope, { capacity }: MailboxSettings, memory: MailboxMemory): boolean {
-  if (capacity !== Infinity || envelope.self !== undefined || envelope.headers?.push || memory.smallBytes <= 0)
-    return false;
+/**
+ * Admits a message to which no rule of a mailbox applies, and charges it to the thread. It then waits in a bare list, the
+ * actor's *inbox*, and most actors never need a mailbox.
+ */
+export function admitToInbox(envelope: Envelope, settings: MailboxSettings, memory: MailboxMemory): boolean {
+  const { headers, bytes } = envelope;
+  if (settings.capacity !== Infinity || settings.prioritized || headers?.push === true) return false;
+  // While all that waits on the thread is small, so is each actor's backlog.
+  if (envelope.self !== undefined || !envelope.isComplete || memory.bytes + bytes > memory.smallBytes) return false;
   envelope.account = memory;
-  memory.add(envelope.bytes);
+  memory.add(bytes);
   return true;
 }
 
@@ -29,16 +35,19 @@ export class Mailbox extends MemoryAccount {
   /** The size of the dead letters that have been left in the queue since the last sweep. */
   #deadBytes = 0;
 
-  /** @param first a message that `admitAlone` has admitted */
-  constructor(owner: MailboxOwner, memory: MailboxMemory, first?: Envelope) {
+  /** @param inbox the messages that it takes over */
+  constructor(owner: MailboxOwner, memory: MailboxMemory, inbox?: EnvelopeList) {
     super(memory);
     const { prioritized, capacity } = owner.spec.props.mailbox;
     this.#owner = owner;
     this.#queue = prioritized ? new PriorityQueue() : new FifoQueue();
     if (capacity !== Infinity) this.#addBounds();
-    if (first === undefined) return;
-    this.charge(first);
-    this.#queue.push(first);
+    for (let rest = inbox; rest !== undefined; ) {
+      const envelope = oldestIn(rest);
+      rest = withoutOldest(rest);
+      if (envelope.status !== 'dead') this.charge(envelope);
+      this.#queue.push(envelope);
+    }
   }
 
   /** The messages in the queue, without the stash. */

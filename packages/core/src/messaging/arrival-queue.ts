@@ -51,9 +51,14 @@ export class ArrivalQueue {
 
   /** For a message from a link. */
   message(envelope: Envelope, args: Arrived): void {
-    this.decode(envelope, args);
+    if (isPlain(args)) envelope.args = args;
+    else this.decode(envelope, args);
     if (this.#queues.size === 0) this.#recipients.deliver(envelope);
-    else this.#enqueue(envelope.to.id, [], () => this.#recipients.deliver(envelope));
+    else this.#deliverInOrder(envelope);
+  }
+
+  #deliverInOrder(envelope: Envelope): void {
+    this.#enqueue(envelope.to.id, [], () => this.#recipients.deliver(envelope));
   }
 
   /** Gives the envelope its arguments, now or once their classes have loaded. Its request must have been opened. */
@@ -82,8 +87,7 @@ export class ArrivalQueue {
   }
 
   reply(askId: number, kind: ReplyKind, values: Arrived): void {
-    const isPlain = Array.isArray(values) && encodedIn(values) === undefined;
-    if (isPlain && this.#queues.size === 0) this.#asks.receive(askId, kind, values[0]);
+    if (isPlain(values) && this.#queues.size === 0) this.#asks.receive(askId, kind, values[0]);
     else this.#replyInOrder(askId, kind, values);
   }
 
@@ -148,6 +152,10 @@ export class ArrivalQueue {
       first.handOn(first.outcome!);
     }
   }
+}
+
+function isPlain(values: Arrived): values is unknown[] {
+  return Array.isArray(values) && encodedIn(values) === undefined;
 }
 
 /** Reads a frame's values. A failure comes as a rejected promise, like that of a class that fails to load. */

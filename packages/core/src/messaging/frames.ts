@@ -51,16 +51,20 @@ export const HEADERS = 10;
 export const PROPS = 11;
 /** The payload of the control frame that follows. It goes apart, since it may have to wait for a class to load. */
 export const PAYLOAD = 12;
+/** The topic of every `EVENT` until the next. */
+export const TOPIC = 13;
 
 // Control frames.
 
 /** The constructor's arguments. In place of a method id it has the flags below. */
-export const CREATE = 13;
-export const SIGNAL = 14;
-export const CONTROL = 15;
+export const CREATE = 14;
+export const SIGNAL = 15;
+export const CONTROL = 16;
 /** The two control messages that every stop sends. They need nothing but the head. */
-export const STOPPING = 16;
-export const TERMINATED = 17;
+export const STOPPING = 17;
+export const TERMINATED = 18;
+/** The event. */
+export const EVENT = 19;
 
 export const NAMED = 1;
 export const RESTARTED = 2;

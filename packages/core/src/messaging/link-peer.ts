@@ -42,6 +42,7 @@ export class LinkPeer implements Peer, ReplyChannel {
   /** For each base path, an address that has it. */
   readonly #paths: Address[] = new Array(frames.PATHS).fill(NOBODY);
   #props: Props | undefined;
+  #topic: string | undefined;
   #lastRecipient = NOBODY;
   #lastPathBits = 0;
   #droppedReports = 0;
@@ -170,16 +171,28 @@ export class LinkPeer implements Peer, ReplyChannel {
       this.#droppedReports++;
       return;
     }
-    this.#sendPayload(payload);
-    if (message.kind === 'stopping') this.#sendRecord(frames.STOPPING, message, NO_ARGS);
-    else if (message.kind === 'terminated') this.#sendRecord(frames.TERMINATED, message, NO_ARGS);
-    else this.#sendRecord(frames.CONTROL, NOBODY, [message]);
-    if (message.kind === 'failed') this.alarm();
+    if (message.kind === 'event') this.#sendEvent(message.topic, payload);
+    else this.#sendControl(message, payload);
 
     const dropped = this.#droppedReports;
     if (!mayDrop || dropped === 0) return;
     this.#droppedReports = 0;
     reporter.log('warn', { dropped }, `${dropped} log lines and events were dropped, since a thread did not read them`);
+  }
+
+  #sendControl(message: ControlMessage, payload: unknown): void {
+    this.#sendPayload(payload);
+    if (message.kind === 'stopping') this.#sendRecord(frames.STOPPING, message, NO_ARGS);
+    else if (message.kind === 'terminated') this.#sendRecord(frames.TERMINATED, message, NO_ARGS);
+    else this.#sendRecord(frames.CONTROL, NOBODY, [message]);
+    if (message.kind === 'failed') this.alarm();
+  }
+
+  #sendEvent(topic: string, event: unknown): void {
+    const packet = this.#encode([this.#services.codec.thrown(event)]);
+    if (topic !== this.#topic) this.#sendRecord(frames.TOPIC, NOBODY, [topic]);
+    this.#topic = topic;
+    this.#sendValues(packet, frames.EVENT, NOBODY, NO_ASK);
   }
 
   #sendPayload(payload: unknown): void {

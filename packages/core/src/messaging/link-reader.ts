@@ -21,6 +21,7 @@ export class LinkReader implements FrameReceiver {
   readonly #methods: (Method | undefined)[] = [];
   readonly #paths: string[] = new Array(frames.PATHS).fill('');
   #props: Props | undefined;
+  #topic = '';
   #headers: MessageHeaders | undefined;
   #payload: Arrived | undefined;
   #lastRecipient: Address | undefined;
@@ -97,6 +98,9 @@ export class LinkReader implements FrameReceiver {
       case frames.PATH:
         this.#paths[word >>> frames.PATH_SHIFT] = record[0] as string;
         break;
+      case frames.TOPIC:
+        this.#topic = record[0] as string;
+        break;
       case frames.PROPS:
         this.#props = this.#readProps(creator, record as frames.PropsRecord);
     }
@@ -137,6 +141,9 @@ export class LinkReader implements FrameReceiver {
       arrivals.control(this, payload, (error) =>
         recipients.create(serial, spec, flags & frames.RESTARTED ? { error } : replacement),
       );
+    } else if (kind === frames.EVENT) {
+      const topic = this.#topic;
+      arrivals.control(this, values, (event) => onControl({ kind: 'event', topic }, event, fromSlot));
     } else if (kind === frames.SIGNAL) {
       const to = this.#recipient(word, creator, serial);
       arrivals.control(this, payload, (error) => recipients.signal(to, (values as [Signal])[0], error, fromSlot), to);

@@ -2,7 +2,8 @@ import { type Codec, FRAME_HEAD_BYTES, type Packet, Source } from '@corecast/wir
 import type { Address } from '../protocol/address.js';
 import type { ControlMessage, RecreateCause, Signal } from '../protocol/control.js';
 import type { Envelope } from '../protocol/envelope.js';
-import type { Peer } from '../protocol/peer.js';
+import { encodedIn } from '../protocol/extension-data.js';
+import type { Peer, Recipients } from '../protocol/peer.js';
 import type { ChildSpec } from '../protocol/props.js';
 import { decodeFrame } from './arrival-queue.js';
 import { InboundRequests, type ReplyChannel } from './inbound-requests.js';
@@ -15,6 +16,7 @@ export class LocalPeer implements Peer, ReplyChannel {
   readonly slot: number;
   readonly requests: InboundRequests;
   readonly #services: PeerServices;
+  readonly #recipients: Recipients;
   readonly #codec: Codec;
   readonly #copiesValues: boolean;
 
@@ -22,14 +24,15 @@ export class LocalPeer implements Peer, ReplyChannel {
     this.slot = services.slot;
     this.requests = new InboundRequests(this, services.recipients, services.queue, services.reporter);
     this.#services = services;
+    this.#recipients = services.recipients;
     this.#codec = services.codec;
     this.#copiesValues = services.settings.serializeMessages;
   }
 
   send(envelope: Envelope): void {
     this.accept(envelope);
-    this.#services.arrivals.decode(envelope, envelope.args);
-    this.#services.recipients.deliver(envelope, true);
+    if (encodedIn(envelope.args) !== undefined) this.#services.arrivals.decode(envelope, envelope.args);
+    this.#recipients.deliver(envelope, true);
   }
 
   sendEncoded(envelope: Envelope, { bytes, attachments, transfers }: Packet): void {
@@ -68,11 +71,11 @@ export class LocalPeer implements Peer, ReplyChannel {
   }
 
   create(serial: number, spec: ChildSpec, cause?: RecreateCause): void {
-    this.#services.recipients.create(serial, spec, cause);
+    this.#recipients.create(serial, spec, cause);
   }
 
   signal(to: Address, signal: Signal, payload?: unknown): void {
-    this.#services.recipients.signal(to, signal, this.#copyPayload(payload), this.slot);
+    this.#recipients.signal(to, signal, this.#copyPayload(payload), this.slot);
   }
 
   control(message: ControlMessage, payload?: unknown): void {

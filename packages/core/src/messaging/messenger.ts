@@ -87,20 +87,22 @@ export class Messenger {
   }
 
   #envelope(to: Address, method: Method, args: unknown[], options: RefOptions | undefined): Envelope {
-    const envelope = new Envelope(to, method, args, options && this.#headers(options));
+    const envelope = new Envelope(to, method, args);
     this.sent = (this.sent + 1) & 0x3fffffff;
-    options?.onSend?.(envelope);
+    if (options !== undefined) this.#applyOptions(envelope, options);
     if (this.instrumentation.shouldTrace(method)) this.instrumentation.trace(envelope);
     return envelope;
   }
 
-  #headers({ priority, ttl, hashKey }: RefOptions): MessageHeaders | undefined {
-    if (priority === undefined && ttl === undefined && hashKey === undefined) return undefined;
-    const headers = new MessageHeaders();
-    if (priority !== undefined) headers.priority = priority;
-    if (ttl !== undefined) headers.expiresAt = this.#clock.now() + ttl;
-    if (hashKey !== undefined) headers.hashKey = String(hashKey);
-    return headers;
+  #applyOptions(envelope: Envelope, { priority, ttl, hashKey, onSend }: RefOptions): void {
+    if (priority !== undefined || ttl !== undefined || hashKey !== undefined) {
+      const headers = new MessageHeaders();
+      if (priority !== undefined) headers.priority = priority;
+      if (ttl !== undefined) headers.expiresAt = this.#clock.now() + ttl;
+      if (hashKey !== undefined) headers.hashKey = String(hashKey);
+      envelope.headers = headers;
+    }
+    onSend?.(envelope);
   }
 }
 

@@ -63,6 +63,11 @@ export class PendingAsk {
 
 const MAX_ASK_ID = 2 ** 30;
 
+/** The deadline of an ask that `startTimeouts` has yet to see. */
+const NOT_STARTED = Number.MAX_VALUE;
+
+const idAfter = (id: number): number => (id === MAX_ASK_ID ? 1 : id + 1);
+
 /**
  * The asks that this thread has sent and that have not settled. Every reply ends in `receive`, and every way of giving up
  * in `giveUp`, whichever route the ask took. `InboundRequests` is the other end.
@@ -78,6 +83,8 @@ export class PendingAsks {
   readonly #reporter: Reporter;
   readonly #hangDetector: HangDetector<PendingAsk>;
   #lastId = 0;
+  /** The last id that `startTimeouts` has seen. */
+  #lastTimedId = 0;
 
   constructor(peers: Peers, clock: Clock, queue: RunQueue, reporter: Reporter, askTimeoutMs: number) {
     this.#peers = peers;
@@ -111,11 +118,7 @@ export class PendingAsks {
   send(envelope: Envelope, options?: AskOptions, sender?: Sender): Promise<unknown> {
     if (options?.signal?.aborted) return Promise.reject(options.signal.reason);
     if (sender?.isAwaitedBy(envelope.to)) return Promise.reject(deadlockError(envelope));
-    const pending = new PendingAsk(
-      envelope,
-      sender,
-      options?.timeout === undefined ? this.#hangDetector.start() : Infinity,
-    );
+    const pending = new PendingAsk(envelope, sender, options?.timeout === undefined ? NOT_STARTED : Infinity);
     const answer = new Promise((resolve, reject) => {
       pending.resolve = resolve;
       pending.reject = reject;
@@ -167,7 +170,7 @@ export class PendingAsks {
   }
 
   #send(envelope: Envelope, pending: PendingAsk, options: AskOptions | undefined): void {
-    do this.#lastId = (this.#lastId % MAX_ASK_ID) + 1;
+    do this.#lastId = idAfter(this.#lastId);
     while (this.#pending.has(this.#lastId));
     const id = this.#lastId;
     envelope.askId = id;
@@ -234,6 +237,21 @@ export class PendingAsks {
   }
 
   // Timeouts and signals.
+
+  /**
+   * Starts `ask-timeout` for the asks sent since the last call. The thread's loop calls it, so that one reading of the clock
+   * serves many asks, and is made while they are on their way.
+   */
+  startTimeouts(): void {
+    let deadline: number | undefined;
+    while (this.#lastTimedId !== this.#lastId) {
+      this.#lastTimedId = idAfter(this.#lastTimedId);
+      const pending = this.#pending.get(this.#lastTimedId);
+      if (pending?.deadline !== NOT_STARTED) continue;
+      deadline ??= this.#hangDetector.start();
+      pending.deadline = deadline;
+    }
+  }
 
   /** Gives the ask up after that long, unless the result is called first. Without `ms`, `ask-timeout` applies. */
   startTimeout(id: number, ms: number | undefined): Cancel {

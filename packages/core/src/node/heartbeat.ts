@@ -1,9 +1,9 @@
 /**
  * What a worker is running, in shared memory, so that the main thread can name it when the worker hangs or has died.
  *
- *   word 0    BEAT      changes while the thread makes progress; 0 until it has started
- *   word 1    CURRENT   the label whose code is on the stack, or 0
- *   word 2    LOADING   how many modules are being imported
+ *   word 0    BEAT      changes while the thread makes progress; 0 until it has started. Its low byte is the label whose
+ *                       code is on the stack, or 0
+ *   word 1    LOADING   how many modules are being imported
  *   labels    IN_PROGRESS, IS_START and TEXT_BYTES, the actor's creator and serial, then "basePath\nmethod"
  *
  * The worker writes all of it, with plain stores: the reader looks only when nothing has changed for a long time.
@@ -16,8 +16,12 @@ import type { ChildSpec } from '../protocol/props.js';
 import type { RunningHandler } from '../system/environment.js';
 
 const BEAT = 0;
-const CURRENT = 1;
-const LOADING = 2;
+const LOADING = 1;
+
+const LABEL_MASK = 0xff;
+/** The count of beats is odd, so that it is never 0. */
+const FIRST_BEAT = 0x100;
+const BEAT_MASK = 0x3fffff00;
 
 const IN_PROGRESS = 0;
 const IS_START = 1;
@@ -42,7 +46,9 @@ export class HeartbeatWriter implements Heartbeat {
   readonly #bytes: Buffer;
   readonly #floats: Float64Array;
   /** For each label, the ids of the path and of the method that it shows. */
-  readonly #shown = new Int32Array(2 * LABELS).fill(-1);
+  readonly #shown = new Array<number>(2 * LABELS).fill(-1);
+  #beats = FIRST_BEAT;
+  #current = 0;
   readonly #free = Array.from({ length: AWAITING_LABELS }, (_, index) => LABELS - 1 - index);
 
   constructor(buffer: SharedArrayBuffer) {
@@ -52,7 +58,8 @@ export class HeartbeatWriter implements Heartbeat {
   }
 
   beat(): void {
-    this.#words[BEAT] = (this.#words[BEAT]! + 2) | 1;
+    this.#beats = (this.#beats + 2 * FIRST_BEAT) & BEAT_MASK;
+    this.#words[BEAT] = this.#beats | this.#current;
   }
 
   countLoading(change: 1 | -1): void {
@@ -61,17 +68,16 @@ export class HeartbeatWriter implements Heartbeat {
   }
 
   enter(actor: RunningActor, method: Method): number {
-    const words = this.#words;
-    const label = 1 + ((actor.spec.pathId + method.id * 31) & (CACHED_LABELS - 1));
-    const previous = words[CURRENT]!;
-    this.#show(label, actor, method);
-    words[CURRENT] = label;
+    const previous = this.#current;
+    this.#current = 1 + ((actor.spec.pathId + method.id * 31) & (CACHED_LABELS - 1));
+    this.#show(this.#current, actor, method);
     this.beat();
     return previous;
   }
 
   leave(previous: number): void {
-    this.#words[CURRENT] = previous;
+    this.#current = previous;
+    this.#words[BEAT] = this.#beats | previous;
   }
 
   begin(actor: RunningActor, method: Method): number {
@@ -122,7 +128,7 @@ export class HeartbeatReader {
 
   /** The handler that is on the stack, or else the handlers that are awaiting. */
   runningHandlers(): RunningHandler[] {
-    const current = Atomics.load(this.#words, CURRENT);
+    const current = this.beat & LABEL_MASK;
     if (current !== 0) return [this.#read(current)];
     return Array.from({ length: AWAITING_LABELS }, (_, index) => 1 + CACHED_LABELS + index)
       .filter((label) => Atomics.load(this.#words, label * LABEL_WORDS + IN_PROGRESS) === 1)

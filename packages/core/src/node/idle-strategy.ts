@@ -78,6 +78,10 @@ export class IdleStrategy {
     this.#options = options;
   }
 
+  get isOversubscribed(): boolean {
+    return this.#workload.awakeThreads > this.#options.cores;
+  }
+
   /** The thread has found work. */
   foundWork(): void {
     if (this.#pollingSince === undefined) return;
@@ -88,7 +92,7 @@ export class IdleStrategy {
   /** The thread has found no work. Returns whether it should look again instead of parking. */
   shouldLookAgain(time: number): boolean {
     this.#evaluateSleep();
-    const oversubscribed = this.#workload.awakeThreads > this.#options.cores;
+    const oversubscribed = this.isOversubscribed;
     if (!oversubscribed && this.#tryPoll(time)) return true;
     this.#pollingSince = undefined;
     return oversubscribed && this.#trySleep();

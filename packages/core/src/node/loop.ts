@@ -30,11 +30,14 @@ const POLL_DELAY_MS = 0.02;
 /** The shortest time over which the thread's utilization is measured. */
 const UTILIZATION_MS = 10;
 
-/** A searching thread looks this often before it lets microtasks run, so that senders seldom find it paused. */
-const LOOKS_PER_SEARCH = 32;
+/**
+ * A thread that searches, or has polled for a while, looks this often before it lets microtasks run. Senders then seldom
+ * find a search paused. And each microtask leaves garbage, whose collection copies every message that waits.
+ */
+const LOOKS_PER_PASS = 32;
 
-/** A polling thread looks this often between two readings of the clock, which costs more than a look. */
-const QUICK_LOOKS = 7;
+/** The first idle passes look once and read no clock, so that they hold up no chain of promises that a reply has begun. */
+const QUICK_LOOKS = 8;
 
 const resolved = Promise.resolve();
 
@@ -56,7 +59,8 @@ export class Loop implements Driver {
   #batchSize = 1;
   /** Whether the last poll brought messages that are still being handled. */
   #hasBacklog = false;
-  #quickLooksLeft = 0;
+  /** How many passes in a row have found nothing to do. */
+  #idlePasses = 0;
   #framesSent = 0;
   #readsSinceSending = 0;
   #nextPollAt = 0;
@@ -68,6 +72,10 @@ export class Loop implements Driver {
     this.#workload = workload;
     this.#options = options;
     this.#idleStrategy = new IdleStrategy(workload, options);
+  }
+
+  get isOversubscribed(): boolean {
+    return this.#idleStrategy.isOversubscribed;
   }
 
   wake(): void {
@@ -117,9 +125,14 @@ export class Loop implements Driver {
   #workAndSearch(): boolean {
     const workload = this.#workload;
     let worked = this.#work();
-    for (let left = LOOKS_PER_SEARCH; !worked && workload.isSearching && left > 0; left--) worked = this.#work();
+    if (!worked && (workload.isSearching || this.#idlePasses > QUICK_LOOKS)) worked = this.#lookAgain();
     while (!workload.pause()) worked = workload.run(1) || worked;
     return worked;
+  }
+
+  #lookAgain(): boolean {
+    for (let left = LOOKS_PER_PASS; left > 0; left--) if (this.#work()) return true;
+    return false;
   }
 
   #work(): boolean {
@@ -144,17 +157,20 @@ export class Loop implements Driver {
   }
 
   #passEnded(worked: boolean): void {
-    if (!worked && this.#quickLooksLeft-- > 0) {
+    this.#idlePasses = worked ? 0 : this.#idlePasses + 1;
+    if (this.#idlePasses > 1 && this.#idlePasses <= QUICK_LOOKS) {
       void resolved.then(this.#pass);
       return;
     }
     const time = realNow();
     this.#batchSize = time - this.#passStart > LONG_PASS_MS ? 1 : Math.min(MAX_BATCH_SIZE, this.#batchSize * 2);
     this.#passStart = time;
-    this.#quickLooksLeft = 0;
-    if (worked) this.#idleStrategy.foundWork();
-    else if (!this.#closed && this.#idleStrategy.shouldLookAgain(time)) this.#quickLooksLeft = QUICK_LOOKS;
-    else if (this.#park()) return;
+    if (worked) {
+      this.#idleStrategy.foundWork();
+    } else if (this.#closed || !this.#idleStrategy.shouldLookAgain(time)) {
+      this.#idlePasses = 0;
+      if (this.#park()) return;
+    }
     this.#scheduleNextPass();
   }
 

@@ -72,6 +72,10 @@ export class Address implements ActorName {
   is(creator: ThreadId, serial: number): boolean {
     return this.serial === serial && this.creator === creator;
   }
+
+  equals({ slot, creator, serial, basePath }: Address): boolean {
+    return this.is(creator, serial) && this.slot === slot && this.basePath === basePath;
+  }
 }
 
 /** The serial is a hash of the path, which lets a link tell whether its table still holds the path of an old frame. */

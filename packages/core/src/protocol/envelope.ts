@@ -34,6 +34,21 @@ export interface SelfMessage {
   readonly stepOf?: Envelope | undefined;
 }
 
+/** What is charged with a message's memory while it waits. */
+export interface Account {
+  refund(bytes: number): void;
+}
+
+/** Tells that wait behind an envelope, and have none of their own. `envelope-list.ts` packs and unpacks them. */
+export interface PackedTells {
+  readonly to: Address;
+  readonly account: Account | undefined;
+  /** From `start` on, for each tell: its method, its `argsBytes`, the number of its arguments, and those. */
+  readonly parts: unknown[];
+  start: number;
+  count: number;
+}
+
 /** The ask id of a `tell`. */
 export const NO_ASK = 0;
 
@@ -63,10 +78,10 @@ export class Envelope {
   declare status: 'queued' | 'dead' | 'taken';
   /** About how much memory the arguments take. */
   declare argsBytes: number;
-  /** The account that is charged with its memory while it waits. */
-  declare account: { refund(bytes: number): void } | undefined;
+  declare account: Account | undefined;
   /** The next envelope in its queue. */
   declare next: Envelope | undefined;
+  declare packed: PackedTells | undefined;
   /** For `ask-timeout`: since when it has been stashed, in a handler that awaits, or next for a failed actor. */
   declare since: number | undefined;
   declare private abortController: AbortController | undefined;
@@ -85,6 +100,7 @@ export class Envelope {
     this.argsBytes = 0;
     this.account = undefined;
     this.next = undefined;
+    this.packed = undefined;
     this.since = undefined;
     this.abortController = undefined;
   }

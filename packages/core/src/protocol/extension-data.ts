@@ -34,5 +34,6 @@ export interface DecodedValues {
 }
 
 export function encodedIn(values: readonly unknown[]): EncodedValues | undefined {
-  return values.length === 1 && values[0] instanceof EncodedValues ? values[0] : undefined;
+  const only = values.length === 1 ? values[0] : undefined;
+  return typeof only === 'object' && only instanceof EncodedValues ? only : undefined;
 }

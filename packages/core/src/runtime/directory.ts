@@ -66,6 +66,7 @@ export class Directory implements Recipients {
   readonly #extensions: Extensions;
   readonly #creators = new Map<ThreadId, CreatorTable>();
   readonly #cache: (Cell | undefined)[] = new Array(CACHED_CELLS).fill(undefined);
+  readonly #cachedCreators: ThreadId[] = new Array(CACHED_CELLS).fill(0);
   readonly #threadRequests = new Map<Method, (request: Envelope) => void>();
   /** By kind. */
   readonly #owners = new Map<number, AddressOwner>([
@@ -115,10 +116,14 @@ export class Directory implements Recipients {
   findBySerial(creator: ThreadId, serial: number): Cell | undefined {
     const index = cacheIndex(creator, serial);
     const cached = this.#cache[index];
-    if (cached?.serial === serial && cached.creator === creator) return cached;
-    const cell = this.#creators.get(creator)?.cells.get(serial);
-    this.#cache[index] = cell;
-    return cell;
+    if (cached?.serial === serial && this.#cachedCreators[index] === creator) return cached;
+    return this.#lookUp(creator, serial, index);
+  }
+
+  #lookUp(creator: ThreadId, serial: number, cacheAt: number): Cell | undefined {
+    this.#cachedCreators[cacheAt] = creator;
+    this.#cache[cacheAt] = this.#creators.get(creator)?.cells.get(serial);
+    return this.#cache[cacheAt];
   }
 
   // From peers.

@@ -56,6 +56,8 @@ export interface Workload {
 }
 
 export interface Driver {
+  /** Whether more of the system's threads want a core than there are cores. */
+  readonly isOversubscribed: boolean;
   /** There is work. It never runs on the caller's stack. */
   wake(): void;
   /** No other thread will send anything more. */

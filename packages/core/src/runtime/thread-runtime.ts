@@ -167,6 +167,10 @@ export class ThreadRuntime implements RuntimeContext, Workload {
     return this.#platform.heap();
   }
 
+  get isOversubscribed(): boolean {
+    return this.#driver.isOversubscribed;
+  }
+
   // Refs and paths.
 
   refTo(address: Address, route?: RefRoute): ActorRef {
@@ -286,7 +290,9 @@ export class ThreadRuntime implements RuntimeContext, Workload {
   };
 
   run(maxSteps: number): boolean {
-    return this.queue.run(maxSteps, this.#doorbell);
+    const worked = this.queue.run(maxSteps, this.#doorbell);
+    this.asks.startTimeouts();
+    return worked;
   }
 
   get hasWork(): boolean {
@@ -341,7 +347,7 @@ export class ThreadRuntime implements RuntimeContext, Workload {
     if (!this.queue.endSearch()) return false;
     this.table.setAwaiting(this.slot, !this.queue.idle);
     if (!this.peers.poller.park(onWake)) return false;
-    if (this.#idleTasks.length > 0 && this.#isIdle) this.#idleTasks = this.#idleTasks.filter((task) => !task());
+    if (this.#idleTasks.length > 0 && this.#isIdle()) this.#idleTasks = this.#idleTasks.filter((task) => !task());
     return true;
   }
 
@@ -416,7 +422,7 @@ export class ThreadRuntime implements RuntimeContext, Workload {
     return Object.assign(sizes, ...Array.from(this.extensions, (extension) => extension.tableSizes?.()));
   }
 
-  get #isIdle(): boolean {
+  #isIdle(): boolean {
     return this.queue.idle && this.peers.poller.drained && [...this.extensions].every(({ drained = true }) => drained);
   }
 

@@ -86,12 +86,12 @@ export class Shutdown {
       .then(() => entities.stopEverywhere('system'))
       .then(() => this.#runtime.whenIdle())
       .then(() => watches.stop(ROOT, 'now'));
-    await settlesWithin(clock, this.#remainingMs - Math.min(reserveMs / 4, this.#remainingMs / 4), stopped);
+    await settlesWithin(clock, this.#remainingMs() - Math.min(reserveMs / 4, this.#remainingMs() / 4), stopped);
     const [, ended] = await Promise.all([this.#runPhase(LAST_PHASE, 0), this.#endThreads()]);
     if (!ended) this.#logUnstoppedThreads(timeoutMs);
   }
 
-  get #remainingMs(): number {
+  #remainingMs(): number {
     return Math.max(0, this.#deadline - this.#runtime.clock.now());
   }
 
@@ -108,7 +108,7 @@ export class Shutdown {
         reporter.log('error', { phase, err }, `A shutdown task threw in ${phase}: ${messageOf(err)}`);
       }
     });
-    if (!(await settlesWithin(clock, Math.max(0, this.#remainingMs - reserveMs), Promise.all(runs)))) {
+    if (!(await settlesWithin(clock, Math.max(0, this.#remainingMs() - reserveMs), Promise.all(runs)))) {
       reporter.log('warn', { phase }, `Shutdown goes on without a task that has not finished in ${phase}`);
     }
     return true;
@@ -123,7 +123,7 @@ export class Shutdown {
         current = JSON.stringify(await Promise.all([this.#runtime.whenIdle(), this.#threadSupervisor.whenIdle()]));
       }
     };
-    abandoned = !(await settlesWithin(this.#runtime.clock, this.#remainingMs / 2, pollUntilIdle()));
+    abandoned = !(await settlesWithin(this.#runtime.clock, this.#remainingMs() / 2, pollUntilIdle()));
     if (abandoned) this.#runtime.reporter.log('warn', {}, 'The actors are still busy, and are stopped all the same');
     return !abandoned;
   }
@@ -135,7 +135,7 @@ export class Shutdown {
     const onlyGuardiansLeft = runtime.directory.size <= BUILT_IN_ACTORS;
     const disposal = onlyGuardiansLeft ? runtime.resources.dispose() : runtime.disposeWhenEmpty();
     const ending = Promise.all([threadSupervisor.retire(), disposal.then(this.#flush)]).then(() => runtime.whenIdle());
-    return settlesWithin(runtime.clock, this.#remainingMs, ending);
+    return settlesWithin(runtime.clock, this.#remainingMs(), ending);
   }
 
   #logUnstoppedThreads(timeoutMs: number): void {

@@ -51,7 +51,7 @@ export class StatsCollector {
     const { clock, table } = this.#runtime;
     const askedAt = clock.now();
     await this.#refresh();
-    const monitors = this.#monitors;
+    const monitors = this.#monitors();
     const [main, ...workers] = monitors.map((to) => to.read(table, inFlightTo(to, monitors), askedAt));
     // The built-in actors are left out. The root was never counted, since it has no parent.
     const threads = [{ ...main!, actors: Math.max(0, main!.actors - (BUILT_IN_ACTORS - 1)) }, ...workers];
@@ -69,9 +69,9 @@ export class StatsCollector {
   async tree(query: TreeQuery): Promise<TreePage> {
     checkQuery(query);
     await this.#refresh();
-    const monitors = this.#monitors;
+    const monitors = this.#monitors();
     const matches = new Map<ThreadMonitor, TreeMatches | undefined>();
-    const answers = this.#unblocked.map(async (monitor) => matches.set(monitor, await monitor.queryTree(query)));
+    const answers = this.#unblocked().map(async (monitor) => matches.set(monitor, await monitor.queryTree(query)));
     await settlesWithin(this.#runtime.clock, TREE_QUERY_TIMEOUT_MS, Promise.all(answers));
 
     const found = [...matches]
@@ -92,19 +92,19 @@ export class StatsCollector {
     this.#main.exited();
   }
 
-  get #monitors(): ThreadMonitor[] {
+  #monitors(): ThreadMonitor[] {
     const workers = this.#threadSupervisor.workers.map(({ monitor }) => monitor);
     workers.sort((a, b) => a.label.thread.localeCompare(b.label.thread, 'en', { numeric: true }));
     return [this.#main, ...workers];
   }
 
   /** Blocked threads are not asked, since each wait for one would stay in memory for as long as it is blocked. */
-  get #unblocked(): ThreadMonitor[] {
-    return this.#monitors.filter(({ blocked }) => blocked === undefined);
+  #unblocked(): ThreadMonitor[] {
+    return this.#monitors().filter(({ blocked }) => blocked === undefined);
   }
 
   async #refresh(): Promise<void> {
-    const asked = this.#unblocked;
+    const asked = this.#unblocked();
     const answers = Promise.all(asked.map((monitor) => monitor.refresh()));
     for (const ms of SNAPSHOT_WAITS_MS) {
       if (await settlesWithin(this.#runtime.clock, ms, answers)) return;

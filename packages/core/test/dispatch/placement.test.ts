@@ -59,8 +59,8 @@ test("a pool's routees get a thread each, even one that is stuck", () => {
 
 test.each([
   ['short handlers that each send one', () => [0.001, 1], true],
-  ['the same, with one pause of the collector', (step: number) => [step === 990 ? 20 : 0.001, 1], true],
-  ['handlers of 20 µs', () => [0.02, 1], false],
+  ['the same, with one pause of the collector', (step: number) => [step === 990 ? 20 : 0.0005, 1], true],
+  ['handlers of 4 µs', () => [0.004, 1], false],
   ['one long handler in fifty', (step: number) => [step % 50 === 0 ? 10 : 0.001, 1], false],
   ['short handlers that seldom send', (step: number) => [0.0001, Number(step % 10 === 0)], false],
 ])('whether a class only passes messages, with %s', (_, sample, expected) => {

@@ -99,7 +99,7 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
 
   /** @internal */
   async [RESTORE](recovery: Recovery): Promise<void> {
-    checkRetention(this.#type);
+    checkRetention(this.#type());
     this.#initial = this.initialState();
     this.#initialFields = mutableFieldsOf(this.#initial);
     this.#draft = undefined;
@@ -116,11 +116,11 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
 
   #changedOutsideApplyError(): Error {
     return new TypeError(
-      `${this.#type.name} changed this.state outside apply, so the change has been undone. Persist an event, or change a copy`,
+      `${this.#type().name} changed this.state outside apply, so the change has been undone. Persist an event, or change a copy`,
     );
   }
 
-  get #type(): PersistentStatics & { readonly retention?: Retention } {
+  #type(): PersistentStatics & { readonly retention?: Retention } {
     return this.constructor as object as PersistentStatics;
   }
 
@@ -168,7 +168,7 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
       this.#applying = undefined;
     }
     if (isThenable(after) || (after === undefined && before !== undefined)) {
-      throw new TypeError(`${this.#type.name}.apply must return the new state at once, whatever the event`);
+      throw new TypeError(`${this.#type().name}.apply must return the new state at once, whatever the event`);
     }
     return this.#unshareInitial(after);
   }
@@ -191,11 +191,11 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
   }
 
   #unsharedInitialState(): State {
-    return unsharedInitialState(this.#type.name, () => this.initialState());
+    return unsharedInitialState(this.#type().name, () => this.initialState());
   }
 
   async #replay(recovery: Recovery): Promise<Box<State>> {
-    const [writer, type] = [this[INTERCEPTOR].writer, this.#type];
+    const [writer, type] = [this[INTERCEPTOR].writer, this.#type()];
     let { snapshot, events } = recovery;
     // An outdated snapshot that cannot be upcast is ignored, which works as long as no event has been deleted.
     if (snapshot && snapshot.sequence > 0 && snapshot.version < versionOf(type) && type.upcastState === undefined) {
@@ -225,7 +225,7 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
   #snapshotIfDue({ state }: Box<State>, eventCount: number): PreparedWrite | undefined {
     const { sequence, name } = this[INTERCEPTOR].writer;
     const { persistence } = CellContext.runtimeOf(this.ctx).settings;
-    const { snapshotEvery = persistence.snapshotEvery, keepEvents = Infinity } = this.#type.retention ?? {};
+    const { snapshotEvery = persistence.snapshotEvery, keepEvents = Infinity } = this.#type().retention ?? {};
     const last = sequence + eventCount;
     if (Math.floor(last / snapshotEvery) === Math.floor(sequence / snapshotEvery)) return undefined;
     try {

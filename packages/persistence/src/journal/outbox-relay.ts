@@ -89,11 +89,11 @@ export class OutboxRelay {
 
   readonly #wake = (): void => {
     if (this.#state === 'scanning') this.#state = 'scan-again';
-    else if (this.#state === 'idle' && this.#isActive) void this.#runScan();
+    else if (this.#state === 'idle' && this.#isActive()) void this.#runScan();
   };
 
   /** Messages that remain at shutdown are sent after the next start. */
-  get #isActive(): boolean {
+  #isActive(): boolean {
     return this.#state !== 'stopped' && !this.#runtime.table.timersOff;
   }
 
@@ -161,7 +161,7 @@ export class OutboxRelay {
   }
 
   #sendReady(): void {
-    while (this.#isActive) {
+    while (this.#isActive()) {
       const message = this.#windows.next(this.#runtime.clock.now());
       if (message === undefined) return;
       void this.#send(message);

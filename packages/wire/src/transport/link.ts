@@ -104,7 +104,7 @@ export class Link {
 
   /** What this link holds outside its ring: the overflow, and what the other thread has not taken off the channel. */
   get backlogBytes(): number {
-    return this.#overflow.bytes + ((this.#postedKib - this.#takenKib) | 0) * 1024;
+    return this.#overflow.bytes + ((this.#postedKib - this.#takenKib()) | 0) * 1024;
   }
 
   /** Whether this packet would join a backlog or take the channel. If not, it adds at most half a ring to the backlog. */
@@ -199,7 +199,7 @@ export class Link {
     const waiting = this.#overflow;
     this.#overflow = new Overflow();
     this.#unposted = [];
-    this.#postedKib = this.#takenKib;
+    this.#postedKib = this.#takenKib();
     const unread = this.#outbound.map(({ ring }) => ({ reader: new RingReader(ring), source: new Source(ring) }));
     for (const { reader } of unread) reader.look();
     for (const { reader, source } of unread) {
@@ -209,7 +209,7 @@ export class Link {
     waiting.moveTo({ write: (words, index) => found(new Source(words.buffer), index << 2) });
   }
 
-  get #takenKib(): number {
+  #takenKib(): number {
     return this.#closed ? 0 : this.#outbound.reduce((sum, { writer }) => (sum + writer.takenKib) | 0, 0);
   }
 

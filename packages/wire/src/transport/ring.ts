@@ -24,6 +24,9 @@ import {
 /** Half of the smallest ring must hold a frame's head. */
 const MIN_CAPACITY_BYTES = 64;
 
+const LINE_BYTES = 64;
+const CLAIM_BYTES = 16 * LINE_BYTES;
+
 export function createRing(capacityBytes: number): SharedArrayBuffer {
   if (capacityBytes < MIN_CAPACITY_BYTES || !Number.isInteger(Math.log2(capacityBytes))) {
     throw new RangeError(`a ring's size must be a power of two from ${MIN_CAPACITY_BYTES}, not ${capacityBytes}`);
@@ -41,11 +44,12 @@ export class RingWriter {
   readonly #capacityBytes: number;
   #tailPosition: number;
   #knownHeadPosition: number;
+  #claimedPosition: number;
 
   constructor(ring: SharedArrayBuffer) {
     this.#words = new Int32Array(ring);
     this.#capacityBytes = ring.byteLength - FRAMES_OFFSET;
-    this.#tailPosition = Atomics.load(this.#words, TAIL_INDEX);
+    this.#tailPosition = this.#claimedPosition = Atomics.load(this.#words, TAIL_INDEX);
     this.#knownHeadPosition = Atomics.load(this.#words, HEAD_INDEX);
   }
 
@@ -69,7 +73,19 @@ export class RingWriter {
     copyFrame(from, index, words, (FRAMES_OFFSET + offset) >> 2);
     this.#tailPosition = (this.#tailPosition + neededBytes) | 0;
     Atomics.store(words, TAIL_INDEX, this.#tailPosition);
+    if (((this.#tailPosition - this.#claimedPosition) | 0) > 0) this.#claimLines();
     return true;
+  }
+
+  /**
+   * The reader has the free cache lines from its last lap, and an atomic store waits until the frame's line has been taken
+   * back. Writing to many lines at once has them fetched side by side.
+   */
+  #claimLines(): void {
+    this.#claimedPosition = (this.#tailPosition + CLAIM_BYTES) | 0;
+    if (!this.#hasRoom(CLAIM_BYTES + LINE_BYTES)) return;
+    for (let ahead = LINE_BYTES; ahead <= CLAIM_BYTES; ahead += LINE_BYTES)
+      this.#words[(FRAMES_OFFSET + ((this.#tailPosition + ahead) & (this.#capacityBytes - 1))) >> 2] = 0;
   }
 
   /** True only if a frame of this size fits wherever the tail stands. */

@@ -42,6 +42,11 @@ export class SharedQueue {
   readonly #threads: QueueThreads;
   readonly #times: Float64Array;
   readonly #firstSegment: number;
+  /**
+   * By segment, the TAIL that was last read. A consumer reads it again only when it has caught up, since each reading takes
+   * the cache line from the producer.
+   */
+  readonly #knownTails = new Int32Array(at.SEGMENTS);
   #lastSegment = 0;
 
   constructor(buffer: SharedArrayBuffer, threads: QueueThreads) {
@@ -63,7 +68,7 @@ export class SharedQueue {
   /** Wakes every producer, so that it can deal with its pending frames. */
   close(): void {
     if (Atomics.exchange(this.words, at.CLOSED, 1) === 1) return;
-    for (let segment = 0; segment < this.#segmentsUsed; segment++) this.#alarmOwner(segment);
+    for (let segment = 0; segment < this.#segmentsUsed(); segment++) this.#alarmOwner(segment);
   }
 
   /** How many frames wait, over all producers, beyond those that idle consumers are about to take. */
@@ -78,7 +83,7 @@ export class SharedQueue {
   /** How many frames wait in the segments, or for room in them. */
   get unassigned(): number {
     let frames = 0;
-    for (let segment = 0; segment < this.#segmentsUsed; segment++) {
+    for (let segment = 0; segment < this.#segmentsUsed(); segment++) {
       frames += Math.max(0, this.length(segment) + this.#load(this.segmentIndex(segment) + at.PENDING));
     }
     return frames;
@@ -110,7 +115,7 @@ export class SharedQueue {
 
   /** Removes the pending frames of dead producers from the backlog. */
   forgetDeadProducers(isAlive: (thread: number) => boolean): void {
-    for (let segment = 0; segment < this.#segmentsUsed; segment++) {
+    for (let segment = 0; segment < this.#segmentsUsed(); segment++) {
       const index = this.segmentIndex(segment);
       const owner = this.#load(index + at.OWNER);
       if (owner !== 0 && !isAlive(owner - 1)) Atomics.store(this.words, index + at.PENDING, 0);
@@ -138,7 +143,7 @@ export class SharedQueue {
 
   /** It sees every frame that was published before this thread's last atomic write. */
   get hasWork(): boolean {
-    for (let segment = this.#segmentsUsed - 1; segment >= 0; segment--) {
+    for (let segment = this.#segmentsUsed() - 1; segment >= 0; segment--) {
       const index = this.segmentIndex(segment);
       if (((this.#load(index + at.TAIL) - this.words[index + at.NEXT]!) | 0) > 0) return true;
     }
@@ -150,7 +155,8 @@ export class SharedQueue {
     const { words } = this;
     for (let segment = words[at.SEGMENTS_USED]! - 1; segment >= 0; segment--) {
       const index = this.segmentIndex(segment);
-      if (((words[index + at.TAIL]! - words[index + at.NEXT]!) | 0) > 0) return words[at.CLOSED] === 0;
+      const next = words[index + at.NEXT]!;
+      if (this.#isKnown(segment, next) || ((words[index + at.TAIL]! - next) | 0) > 0) return words[at.CLOSED] === 0;
     }
     return false;
   }
@@ -163,15 +169,17 @@ export class SharedQueue {
     const segments = this.words[at.SEGMENTS_USED]!;
     for (let tried = 0; tried < segments; tried++) {
       if (++this.#lastSegment >= segments) this.#lastSegment = 0;
-      if (this.#takeFrom(this.segmentIndex(this.#lastSegment), thread, into)) return true;
+      if (this.#takeFrom(this.#lastSegment, thread, into)) return true;
     }
     return false;
   }
 
   #takeFrom(segment: number, thread: number, into: Packet): boolean {
     const { words } = this;
-    for (let next = words[segment + at.NEXT]!; ((this.#load(segment + at.TAIL) - next) | 0) > 0; ) {
-      const ticket = at.ticketIndex(segment, next);
+    const index = this.segmentIndex(segment);
+    let next = words[index + at.NEXT]!;
+    for (let known = this.#isKnown(segment, next); known || this.#isPublished(segment, next); known = false) {
+      const ticket = at.ticketIndex(index, next);
       const waiting = at.waitingState(next);
       let taken = false;
       if (words[ticket + at.STATE] === waiting) {
@@ -180,26 +188,42 @@ export class SharedQueue {
         at.copyWords(words, words[ticket + at.INDEX]!, into.words, 0, length);
         taken = Atomics.compareExchange(words, ticket + at.STATE, waiting, thread) === waiting;
       }
-      Atomics.compareExchange(words, segment + at.NEXT, next, (next + 1) | 0);
+      // A known tail can be so old that the numbers have wrapped, so it alone never lets a frame be skipped.
+      if (taken || !known) Atomics.compareExchange(words, index + at.NEXT, next, (next + 1) | 0);
       if (taken) return true;
-      next = this.#load(segment + at.NEXT);
+      next = this.#load(index + at.NEXT);
     }
     return false;
+  }
+
+  #isKnown(segment: number, sequence: number): boolean {
+    const ahead = (this.#knownTails[segment]! - sequence) | 0;
+    return ahead > 0 && ahead <= at.TICKETS;
+  }
+
+  #isPublished(segment: number, sequence: number): boolean {
+    this.#knownTails[segment] = this.#load(this.segmentIndex(segment) + at.TAIL);
+    return ((this.#knownTails[segment]! - sequence) | 0) > 0;
   }
 
   // Hosts.
 
   setIdle(host: number, consumers: number): void {
-    Atomics.store(this.words, at.hostIndex(host) + at.IDLE, consumers);
+    const index = at.hostIndex(host) + at.IDLE;
+    const before = this.words[index]!;
+    if (consumers !== before) Atomics.store(this.words, index, consumers);
+    if (consumers > before) this.offerRoom();
   }
 
   recordStart(host: number, time: number): void {
     this.#times[startedAtIndex(host)] = time;
   }
 
-  /** The last time at which any consumer started on a message. */
-  get lastStartedAt(): number {
-    return this.hostSlots.reduce((last, _, host) => Math.max(last, this.#times[startedAtIndex(host)]!), 0);
+  /** The last time at which a consumer started on a message, on any of the first so many hosts. */
+  lastStartedAt(hosts = this.hostSlots.length): number {
+    let last = 0;
+    for (let host = 0; host < hosts; host++) last = Math.max(last, this.#times[startedAtIndex(host)]!);
+    return last;
   }
 
   /** Counts a frame that bypasses the queue, and is about to be sent to a host over its link. */
@@ -228,7 +252,7 @@ export class SharedQueue {
     if (this.hostSlots.includes(slot)) this.#threads.alarm(slot);
   }
 
-  get #segmentsUsed(): number {
+  #segmentsUsed(): number {
     return this.#load(at.SEGMENTS_USED);
   }
 

@@ -57,7 +57,7 @@ test('under any schedule frames arrive whole and in order, and a refused writer 
     fc.record({ read: fc.integer({ min: 0, max: 5 }) }),
   );
   const property = fc.property(
-    fc.constantFrom(64, 128, 256, 2048),
+    fc.constantFrom(64, 128, 256, 2048, 4096),
     fc.constantFrom(0, 2 ** 31),
     fc.nat(255),
     fc.array(step, { maxLength: 200, size: 'max' }),

@@ -261,3 +261,15 @@ test('a producer that is killed leaves only whole frames, in order, and a segmen
   new QueueProducer(queue, 0, { thread: 2, slot: 2, taken() {} }).send(packetOf(-1, 9), 0);
   expect([queue.take(1, into), idOf(into.words), queue.hasWork]).toEqual([true, -1, false]);
 });
+
+test('a tail that a consumer read 2³² frames ago does not make it skip a frame', () => {
+  const { queue, producers } = new Model(4096);
+  const into = new Packet();
+  for (const id of [1, 2, 3]) producers[0]!.segment.send(packetOf(id, 4), 0);
+  ok(queue.take(TAKERS[0]!, into));
+  // The others have taken all since, and the numbers have come round to one short of that tail.
+  const index = queue.segmentIndex(0);
+  queue.words[index + TAIL] = queue.words[index + NEXT] = 2;
+  queue.words[ticketIndex(index, 2) + STATE] = TAKERS[1]!;
+  expect([queue.take(TAKERS[0]!, into), queue.words[index + NEXT]]).toEqual([false, 2]);
+});

@@ -13,6 +13,7 @@
 
 import type { FailureOrigin } from '../../protocol/control.js';
 import { type Envelope, NO_ASK } from '../../protocol/envelope.js';
+import { MessageHeaders } from '../../protocol/headers.js';
 
 /** An instance that has handled this many of its own messages is past its start. A guess. */
 const MESSAGES_OF_A_START = 100;
@@ -21,7 +22,15 @@ const MESSAGES_OF_A_START = 100;
  * `from-start`: the recipient's own start has caused the message. `repeat`: a handler of the method that failed last has
  * sent it, to the same method. Few envelopes have a mark, so it is not a field.
  */
-const marks = new WeakMap<Envelope, 'from-start' | 'repeat'>();
+type Mark = 'from-start' | 'repeat';
+
+const marks = new WeakMap<Envelope, Mark>();
+
+function setMark(envelope: Envelope, mark: Mark): void {
+  marks.set(envelope, mark);
+  // A tell with no headers may be packed in a backlog, and then gets another envelope.
+  envelope.headers ??= new MessageHeaders();
+}
 
 /** Follows one instance that replaces a failed one. */
 export class OriginTracker {
@@ -56,9 +65,9 @@ export class OriginTracker {
     const { name } = envelope.method;
     if (this.#inStart) {
       this.#sent.add(name);
-      marks.set(envelope, 'from-start');
+      setMark(envelope, 'from-start');
     } else if (!this.#hasSucceeded && name === this.#method && name === this.#failedMethod) {
-      marks.set(envelope, 'repeat');
+      setMark(envelope, 'repeat');
     }
   }
 
@@ -88,7 +97,7 @@ export class OriginTracker {
   escalated(childOrigin: FailureOrigin): FailureOrigin {
     if (!this.#inStart) return 'caller';
     if (childOrigin === 'start') return 'self';
-    return childOrigin === 'caller' ? this.#originOfInput : childOrigin;
+    return childOrigin === 'caller' ? this.#originOfInput() : childOrigin;
   }
 
   #originOf(envelope: Envelope): FailureOrigin {
@@ -96,14 +105,14 @@ export class OriginTracker {
     const mark = marks.get(envelope);
     if (mark === 'repeat' && name === this.#failedMethod && !this.#hasSucceeded) return 'self';
     if (mark === 'from-start') return this.#sent.has(name) ? 'self' : 'caller';
-    if (!this.#inStart) return this.#originOfInput;
+    if (!this.#inStart) return this.#originOfInput();
     if (envelope.self !== undefined) return 'self';
     return this.#selfTellsCrossThreads && envelope.askId === NO_ASK && this.#sent.has(name)
       ? 'self'
-      : this.#originOfInput;
+      : this.#originOfInput();
   }
 
-  get #originOfInput(): FailureOrigin {
+  #originOfInput(): FailureOrigin {
     return this.#hasIndependentInput ? 'caller' : 'unknown';
   }
 }

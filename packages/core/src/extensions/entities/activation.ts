@@ -89,7 +89,7 @@ export class Activation implements CellHooks {
   }
 
   get isIdle(): boolean {
-    return this.#cell.isIdle && !this.#hasUnfinishedWork;
+    return this.#cell.isIdle && !this.#hasUnfinishedWork();
   }
 
   deliver(envelope: Envelope): void {
@@ -129,7 +129,7 @@ export class Activation implements CellHooks {
 
   onIdle(): void {
     if (this.#buffer !== undefined) return;
-    if (this.#canMove && this.#cell.isIdle) this.passivate();
+    if (this.#canMove() && this.#cell.isIdle) this.passivate();
     else if (this.isIdle) this.#reportIdle();
   }
 
@@ -142,8 +142,8 @@ export class Activation implements CellHooks {
     }
     if (isTick(envelope)) {
       // Slow timers can take turns and never leave the mailbox empty, so a mailbox of ticks counts as idle.
-      if (this.#canMove) this.passivate();
-      else if (!this.#hasUnfinishedWork && cell.mailbox!.every(isTick)) this.#reportIdle();
+      if (this.#canMove()) this.passivate();
+      else if (!this.#hasUnfinishedWork() && cell.mailbox!.every(isTick)) this.#reportIdle();
       if (this.#buffer !== undefined) cancelSelfMessage(envelope);
       return;
     }
@@ -151,7 +151,7 @@ export class Activation implements CellHooks {
       this.#answerWhenStopped(envelope);
       this.#isViable = true;
       // A move should fail no ask. So this stop is skipped while background work is open, and `onIdle` stops it later.
-      if (evictionTarget(envelope) !== undefined && !this.#canMove) envelope.status = 'dead';
+      if (evictionTarget(envelope) !== undefined && !this.#canMove()) envelope.status = 'dead';
     }
     this.#judgeAttempt();
     if (!this.#isViable && envelope.self === undefined && !method.isSystem) this.#attempt = envelope;
@@ -184,12 +184,12 @@ export class Activation implements CellHooks {
     return true;
   }
 
-  get #hasUnfinishedWork(): boolean {
+  #hasUnfinishedWork(): boolean {
     return Boolean(this.#cell.mailbox?.stashed) || this.#cell.hasBackgroundWork;
   }
 
   /** Whether it is to move, and has no detached work, pipe or stream left. Its stash can follow it. */
-  get #canMove(): boolean {
+  #canMove(): boolean {
     if (this.forwardTo === undefined || this.#cell.hasBackgroundWork) return false;
     return (
       this.#cell.mailbox?.every((each) => each.self === undefined || each.status === 'dead' || isTick(each)) ?? true

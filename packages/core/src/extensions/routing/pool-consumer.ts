@@ -9,6 +9,7 @@ import { isThreadAlive } from './forwarding.js';
 import { IdleRoutees } from './idle-routees.js';
 import type { QueueFrames } from './queue-frames.js';
 import type { RouterState } from './router-states.js';
+import { Standby } from './standby.js';
 
 /** A guess: soon enough that few messages are refused for a count that is too high, and rare enough to cost nothing. */
 const RECHECK_MS = 5;
@@ -29,6 +30,7 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
   readonly #onEmpty: () => void;
   /** One that has been restarted since is removed when its turn comes. */
   readonly #idle = new IdleRoutees();
+  readonly #standby: Standby;
   #routees = 0;
   #recheckDue = false;
   /** False if this host's bit is known to be clear. Its predecessor may have left it set. */
@@ -48,6 +50,7 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
     this.#frames = frames;
     this.#host = queue.hostSlots.indexOf(runtime.slot);
     this.#onEmpty = onEmpty;
+    this.#standby = new Standby(runtime, queue, this.#host);
     this.#forgetDeadProducersSoon();
     queue.setIdle(this.#host, 0);
     queue.wakeups.endSearch(this.#host);
@@ -61,7 +64,7 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
   // Its own turns.
 
   get runnable(): boolean {
-    return this.#idle.size > 0 && this.#queue.seemsToHaveWork;
+    return this.#idle.size > 0 && !this.#standby.isOn && this.#queue.seemsToHaveWork;
   }
 
   step(): void {
@@ -75,10 +78,20 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
     routee.handleNow(this.#frames.envelopeOf(frame, routee.address));
   }
 
+  sampleStep(): void {
+    const { clock } = this.#runtime;
+    const idleBefore = this.#idle.size;
+    const startedAt = clock.now();
+    this.step();
+    this.#standby.record(this.#idle.size < idleBefore ? Infinity : clock.now() - startedAt);
+  }
+
   becameIdle(): void {
     if (this.#idle.size === 0) return;
-    this.#wantsWork = true;
-    this.#queue.wakeups.wantWork(this.#host, true);
+    this.#queue.setIdle(this.#host, this.#idle.size);
+    if (!this.#standby.isOn && this.#standby.wouldHelp) this.#standby.begin(() => this.poll());
+    this.#setWantsWork(!this.#standby.isOn);
+    if (this.#standby.isOn) return;
     this.#runtime.queue.offerSearch(this);
     this.#scheduleIfWork();
     if (this.#idle.size === this.#routees) this.#writeOffAssigned();
@@ -107,7 +120,7 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
   // Searching.
 
   search(): boolean {
-    return this.#idle.size > 0 && this.#queue.wakeups.search(this.#host);
+    return this.#idle.size > 0 && !this.#standby.isOn && this.#queue.wakeups.search(this.#host);
   }
 
   pauseSearch(): boolean {
@@ -126,8 +139,7 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
     if (!routee.isIdle) {
       this.#markBusy(routee);
     } else if (this.#idle.add(routee)) {
-      this.#queue.setIdle(this.#host, this.#idle.size);
-      this.#queue.offerRoom();
+      // It is not counted as idle yet, since the consumer's turn may give it the next message at once.
       this.#runtime.queue.schedule(this);
     }
   }
@@ -160,11 +172,13 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
   #markBusy(routee: ActorCell): void {
     if (!this.#idle.delete(routee)) return;
     this.#queue.setIdle(this.#host, this.#idle.size);
-    if (this.#idle.size === 0 && this.#wantsWork) {
-      this.#wantsWork = false;
-      this.#queue.wakeups.wantWork(this.#host, false);
-    }
+    if (this.#idle.size === 0) this.#setWantsWork(false);
     if (this.#hasWork()) this.#queue.wakeups.offerWork();
+  }
+
+  #setWantsWork(wants: boolean): void {
+    if (wants || this.#wantsWork) this.#queue.wakeups.wantWork(this.#host, wants);
+    this.#wantsWork = wants;
   }
 
   // Counts that a lost message or a lost thread has left behind.

@@ -89,7 +89,7 @@ export class PoolProducer implements Route, RouterState {
     this.poll();
     this.#writer?.collectTaken();
     const isTaken = this.#runtime.asks.get(askId)?.taker !== undefined;
-    return isTaken ? undefined : Math.max(this.#queue.lastStartedAt, this.#flushedAt);
+    return isTaken ? undefined : Math.max(this.#queue.lastStartedAt(), this.#flushedAt);
   }
 
   get drained(): boolean {
@@ -234,7 +234,7 @@ export class PoolProducer implements Route, RouterState {
   }
 
   #push(envelope: Envelope): void {
-    const isNext = this.#pushes.size === 0 && !this.#isWindowFull;
+    const isNext = this.#pushes.size === 0 && !this.#isWindowFull();
     if (isNext && this.#enqueueWithin(this.#pool.plan.pushLimit, envelope)) return;
     // Only the owner of a segment is told when there is room.
     if (this.#writer === undefined) {
@@ -255,14 +255,14 @@ export class PoolProducer implements Route, RouterState {
     this.#admitPushes();
   }
 
-  get #isWindowFull(): boolean {
+  #isWindowFull(): boolean {
     return (this.#writer?.pendingBytes ?? 0) >= this.#pool.plan.pushLimitBytes;
   }
 
   #admitPushes(): void {
     if (this.#pushes.size === 0) return;
     this.#writer!.wantRoom();
-    while (this.#pushes.size > 0 && !this.#isWindowFull && this.#reserve(this.#pool.plan.pushLimit)) {
+    while (this.#pushes.size > 0 && !this.#isWindowFull() && this.#reserve(this.#pool.plan.pushLimit)) {
       sendLate(this.#runtime, this.#takePush(this.#pushOrder.shift())!, (envelope) => this.#enqueue(envelope));
     }
     this.#writer!.reportBacklog(0);

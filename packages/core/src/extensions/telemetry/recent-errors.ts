@@ -37,7 +37,7 @@ export class RecentErrors {
       error,
     };
     const bySecond = this.#withinWindow(this.#failing.get(last.actor));
-    const second = this.#second;
+    const second = this.#second();
     if (bySecond.at(-1)?.second !== second) bySecond.push({ second, failures: 0 });
     bySecond.at(-1)!.failures++;
     this.#failures.push(last);
@@ -67,12 +67,12 @@ export class RecentErrors {
     };
   }
 
-  get #second(): number {
+  #second(): number {
     return Math.floor(this.#clock.now() / 1000);
   }
 
   #withinWindow(failing: FailureHistory | undefined): FailureHistory['bySecond'] {
-    const since = this.#second - WINDOW_SECONDS;
+    const since = this.#second() - WINDOW_SECONDS;
     return failing?.bySecond.filter(({ second }) => second > since) ?? [];
   }
 }
