@@ -1,6 +1,8 @@
 const MIN_SLOTS = 16;
 /** A table of up to this many slots is kept when it empties, since a burst tends to come again. */
 const RETAINED_SLOTS = 4096;
+/** A larger table shrinks by this factor when its entries would then fill a quarter of it. */
+const SHRINK_FACTOR = 16;
 
 /**
  * A map for entries that come and go by the million, under positive ids that are given out in rising order.
@@ -40,7 +42,8 @@ export class IdTable<V> {
     } else if (!this.#displaced.delete(id)) {
       return;
     }
-    if (--this.size === 0 && this.#mask >= RETAINED_SLOTS) this.#resize(RETAINED_SLOTS);
+    this.size--;
+    if (this.#mask >= RETAINED_SLOTS && 4 * SHRINK_FACTOR * this.size <= this.#mask) this.#shrink();
   }
 
   /** Visits the entries that are there at the start and are not deleted meanwhile, by rising id. */
@@ -55,6 +58,10 @@ export class IdTable<V> {
   #makeRoom(id: number): void {
     if (this.has(id)) this.delete(id);
     if (this.#ids[id & this.#mask] !== 0 && 2 * this.size > this.#mask) this.#resize(2 * (this.#mask + 1));
+    this.#vacateSlotOf(id);
+  }
+
+  #vacateSlotOf(id: number): void {
     const slot = id & this.#mask;
     if (this.#ids[slot] !== 0) this.#displaced.set(this.#ids[slot]!, this.#values[slot]!);
   }
@@ -64,13 +71,19 @@ export class IdTable<V> {
     this.#values[id & this.#mask] = value;
   }
 
-  /** Ids in different slots stay in different slots, since the table only grows, unless it is empty. */
+  #shrink(): void {
+    this.#resize(Math.max(RETAINED_SLOTS, (this.#mask + 1) / SHRINK_FACTOR));
+  }
+
   #resize(slots: number): void {
     const [ids, values] = [this.#ids, this.#values];
     this.#ids = new Array(slots).fill(0);
     this.#values = new Array(slots).fill(undefined);
     this.#mask = slots - 1;
-    for (let slot = 0; this.size > 0 && slot < ids.length; slot++)
-      if (ids[slot] !== 0) this.#put(ids[slot]!, values[slot]!);
+    for (let slot = 0; slot < ids.length; slot++) {
+      if (ids[slot] === 0) continue;
+      this.#vacateSlotOf(ids[slot]!);
+      this.#put(ids[slot]!, values[slot]!);
+    }
   }
 }

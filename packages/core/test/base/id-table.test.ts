@@ -1,3 +1,5 @@
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { IdTable } from '../../src/base/id-table.js';
@@ -53,4 +55,18 @@ test('iteration passes over what is deleted meanwhile, and the table works on af
   expect(seen).toEqual(Array.from({ length: 5000 }, (_, index) => 2 * index + 1));
   table.set(10_001, 7);
   expect([...table]).toEqual([[10_001, 7]]);
+});
+
+test('the memory of a burst is given back while a few entries stay', () => {
+  setFlagsFromString('--expose-gc');
+  const heapBytes = (): number => {
+    runInNewContext('gc')();
+    return process.memoryUsage().heapUsed;
+  };
+  const [table, count, stays] = [new IdTable<number>(), 2 ** 20, (id: number) => id % 2 ** 16 === 0];
+  const before = heapBytes();
+  for (let id = 1; id <= count; id++) table.set(id, id);
+  for (let id = 1; id <= count; id++) if (!stays(id)) table.delete(id);
+  expect(heapBytes() - before).toBeLessThan(2 ** 21);
+  expect([...table]).toEqual(Array.from({ length: 16 }, (_, index) => Array(2).fill((index + 1) * 2 ** 16)));
 });
