@@ -33,7 +33,24 @@ class Relay extends Actor {
   }
 }
 
+class Reporter extends Actor {
+  preStart() {
+    this.ctx.parent.tell.report();
+    this.ctx.stop();
+  }
+}
+
 class Parent extends Actor {
+  spawnWorkers(count) {
+    return times(count, () => this.ctx.spawn(Worker));
+  }
+
+  spawnReporters(count) {
+    return times(count, () => this.ctx.spawn(Reporter));
+  }
+
+  report() {}
+
   spawnRelays(count) {
     const relays = times(count, () => this.ctx.spawn(Relay));
     for (const [index, relay] of relays.entries()) relay.tell.link(relays[(index + 1) % count]);
@@ -105,10 +122,14 @@ describe.each([2, 4])('on %i threads, eight actors of one class spread evenly', 
   });
 });
 
-test('every second actor of one class is spread too', async () => {
-  const { system } = await ownKit('corecast.cores = 2');
-  const workers = times(16, () => system.spawn(Worker));
-  expect(shares(workers.filter((_, index) => index % 2 === 0))).toEqual([4, 4]);
+test.each([0, 5000])('every second actor of one class is spread too, with %i ms between the pairs', async (ms) => {
+  const { system, kit } = await ownKit('corecast.cores = 2');
+  const workers = [];
+  for (const _ of range(8)) {
+    workers.push(times(2, () => system.spawn(Worker))[0]);
+    await kit.advance(ms);
+  }
+  expect(shares(workers)).toEqual([4, 4]);
 });
 
 test('actors that live one at a time start one thread', async () => {
@@ -157,6 +178,28 @@ describe('children', () => {
   ])('that %s spread', async (_, work) => {
     const { parent } = await afterFirstGeneration(work);
     expect(shares(await parent.ask.spawnRelays(8))).toEqual([4, 4]);
+  });
+
+  test('spread after very many of their class have only started', async () => {
+    const { system, kit } = await ownKit('corecast.cores = 2');
+    const parent = system.spawn(Parent);
+    await parent.ask.spawnWorkers(4000);
+    await kit.settle();
+    expect(shares(await parent.ask.spawnWorkers(8))).toEqual([4, 4]);
+  });
+
+  test('that live only to send one message stay with their parent', async () => {
+    const { system, kit } = await ownKit('corecast.cores = 2');
+    const parent = system.spawn(Parent);
+    await parent.ask.spawnReporters(4000);
+    await kit.settle();
+    expect(shares(await parent.ask.spawnReporters(8))).toEqual([8]);
+  });
+
+  test('spread when their parent spawns them late in a long handler', async () => {
+    const { system } = await ownSystem();
+    // A thread that does not start an actor for 100 ms counts as stuck.
+    expect(shares(await system.spawn(TestActor).ask.spawnAfterComputing(110, 8))).toEqual([4, 4]);
   });
 });
 

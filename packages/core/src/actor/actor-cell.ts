@@ -239,11 +239,12 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
     const { clock, messenger, placement } = this.runtime;
     const countSent = (): number =>
       messenger.sent + LIFECYCLE_MESSAGES * ((this.children?.size ?? 0) - Number(this.#phase === 'new'));
-    const sentBefore = countSent();
+    const [sentBefore, starts] = [countSent(), this.#phase === 'new'];
     const startedAt = clock.now();
     this.step();
     const ms = this.#incarnation?.isBusy ? Infinity : clock.now() - startedAt;
-    placement.profiles.record(this.spec.props.source, ms, Math.max(0, countSent() - sentBefore));
+    const sent = Math.max(0, countSent() - sentBefore);
+    placement.profiles.record(this.spec.props.source, ms, sent, starts && !this.#isStopping());
   }
 
   /** Handles, on the caller's stack, what can be handled of the messages that are queued so far. */

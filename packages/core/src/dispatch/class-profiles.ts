@@ -18,6 +18,8 @@ interface Profile {
   steps: number;
   ms: number;
   sent: number;
+  /** The part of `sent` that shows what the actors are for. */
+  sentAtWork: number;
 }
 
 /** What this thread has seen the actors of each class do, from a sample of their steps. */
@@ -28,21 +30,23 @@ export class ClassProfiles {
   /**
    * @param ms Infinity if the handler has gone on to await, since its further work cannot be seen
    * @param sent the messages that the step sent, with `LIFECYCLE_MESSAGES` for each actor that it spawned or started
+   * @param onlyStarted whether the step has started an actor that lives on, and whose work is therefore yet to come
    */
-  record(source: ActorSource, ms: number, sent: number): void {
+  record(source: ActorSource, ms: number, sent: number, onlyStarted = false): void {
     if (typeof source !== 'string') return;
-    if (!this.#profiles.has(source)) this.#profiles.set(source, { steps: 0, ms: 0, sent: 0 });
+    if (!this.#profiles.has(source)) this.#profiles.set(source, { steps: 0, ms: 0, sent: 0, sentAtWork: 0 });
     const profile = this.#profiles.get(source)!;
     profile.steps = profile.steps * DECAY + 1;
     profile.ms = profile.ms * DECAY + Math.min(ms, LONGEST_SAMPLE_MS);
     profile.sent = profile.sent * DECAY + sent;
+    profile.sentAtWork = profile.sentAtWork * DECAY + (onlyStarted ? 0 : sent);
   }
 
   /** Whether the actors of the class do little but send messages to other actors. */
   onlyPassesMessages(source: ActorSource): boolean {
     const profile = this.#profiles.get(source);
     if (profile === undefined) return false;
-    const { steps, ms, sent } = profile;
-    return sent >= Math.max(MIN_SENT, steps * MIN_SENT_PER_STEP) && ms < sent * PASSING_MS;
+    const { steps, ms, sent, sentAtWork } = profile;
+    return sentAtWork >= Math.max(MIN_SENT, steps * MIN_SENT_PER_STEP) && ms < sent * PASSING_MS;
   }
 }

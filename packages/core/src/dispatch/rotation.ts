@@ -22,7 +22,7 @@ export interface RotationThreads {
 
 /** A guess at how long a new actor that has work takes to show in its thread's load. */
 export const SETTLING_MS = 100;
-/** After this many rounds in a row the order shifts by one, or every second actor would be on the same of two threads. */
+/** After this many rounds' worth of actors the order shifts by one, or every second actor would be on the same of two threads. */
 const ROUNDS_TO_SHIFT = 4;
 
 const NOBODY = 0;
@@ -32,7 +32,7 @@ export class Rotation {
   /** By the thread's ordinal, the serial of the actor that it has got in this round. */
   readonly #round: number[];
   #next: number;
-  #roundsInARow = 0;
+  #takenSinceShift = 0;
   #lastAt = -Infinity;
 
   /** @param first the ordinal at which to begin */
@@ -44,7 +44,7 @@ export class Rotation {
 
   /** Returns the ordinal of the thread for the actor with this serial. */
   take(serial: number, now: number): number {
-    if (now - this.#lastAt > SETTLING_MS) this.restart();
+    if (now - this.#lastAt > SETTLING_MS) this.#beginNextRound();
     let ordinal = this.#best(now, BUSY);
     if (ordinal === undefined) {
       this.#beginNextRound();
@@ -64,18 +64,20 @@ export class Rotation {
     const ordinal = this.#round.indexOf(serial);
     if (ordinal < 0) return ordinal;
     this.#round[ordinal] = NOBODY;
+    this.#takenSinceShift--;
     this.#next = ordinal;
     return ordinal;
   }
 
   restart(): void {
     this.#round.fill(NOBODY);
-    this.#roundsInARow = 0;
   }
 
   #beginNextRound(): void {
-    this.#round.fill(NOBODY);
-    if (++this.#roundsInARow % ROUNDS_TO_SHIFT === 0) this.#next++;
+    this.restart();
+    if (this.#takenSinceShift < ROUNDS_TO_SHIFT * this.#round.length) return;
+    this.#takenSinceShift = 0;
+    this.#next++;
   }
 
   /** The most available thread that this round has left, if it is no worse than `worst`. */
@@ -96,6 +98,7 @@ export class Rotation {
 
   #give(ordinal: number, serial: number, now: number): number {
     this.#round[ordinal] = serial;
+    this.#takenSinceShift++;
     this.#next = ordinal + 1;
     this.#lastAt = now;
     return ordinal;

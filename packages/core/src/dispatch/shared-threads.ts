@@ -59,7 +59,9 @@ export class SharedThreads implements RotationThreads {
   availability(ordinal: number, now: number): Availability {
     const slot = this.slotOf(ordinal);
     const givenAt = this.#givenAt[ordinal]!;
-    if (now - givenAt > SETTLING_MS && this.#load.isBlockedSince(slot, givenAt)) return STUCK;
+    // The spawning thread cannot start its actors before the handler that spawns them has ended, however long that takes.
+    if (slot !== this.#load.ownSlot && now - givenAt > SETTLING_MS && this.#load.isBlockedSince(slot, givenAt))
+      return STUCK;
     return this.#load.isBusy(slot, now) ? BUSY : FREE;
   }
 

@@ -9,10 +9,12 @@ const BUSY_UTILIZATION = 0.5;
 
 /** How busy the system's threads are, from what each shows in shared memory. It needs no answer from them. */
 export class ThreadLoad {
+  readonly ownSlot: number;
   readonly #table: ThreadTable;
   readonly #doorbell: Doorbell;
 
-  constructor(table: ThreadTable, doorbell: Doorbell) {
+  constructor(table: ThreadTable, doorbell: Doorbell, ownSlot: number) {
+    this.ownSlot = ownSlot;
     this.#table = table;
     this.#doorbell = doorbell;
   }

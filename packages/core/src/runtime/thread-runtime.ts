@@ -111,7 +111,7 @@ export class ThreadRuntime implements RuntimeContext, Workload {
     });
     this.recordCodec = new Codec(codecHost, RECORD_LIMITS);
     this.queue = new RunQueue(clock, this.#driver, settings.dispatcherAt(table.dispatcherIndex(this.slot)));
-    this.load = new ThreadLoad(table, this.#doorbell);
+    this.load = new ThreadLoad(table, this.#doorbell, this.slot);
     this.placement = new Placement({
       slot: this.slot,
       settings,

@@ -10,7 +10,7 @@ const SLOTS = [1, 3, 5];
 function setUp() {
   const table = new ThreadTable(8);
   const doorbells = createDoorbells(table.slots);
-  const load = new ThreadLoad(table, new Doorbell(doorbells, 0));
+  const load = new ThreadLoad(table, new Doorbell(doorbells, 0), 0);
   const threads = new SharedThreads(SLOTS.length, 0, load, (ordinal) => SLOTS[ordinal]!);
   let serial = 0;
   return {
