@@ -69,6 +69,17 @@ describe('a balancing pool on real threads', () => {
     },
   );
 
+  test('finds the third of three threads while callbacks block the first two', async () => {
+    const { system, pool, spawn, timeline } = await setUp(2, 'corecast.cores = 3');
+    const ref = await pool();
+    const routees = await Promise.all(['$1', '$2', '$3'].map((name) => system.resolve(`${ref.path}/${name}`)));
+    const neighbours = await Promise.all(routees.map((near) => spawn(undefined, { near })));
+    for (const index of [0, 1]) await neighbours[index].ask.blockWhenParked(`callback ${index}`);
+    for (const index of [0, 1]) await until(timeline, `callback ${index} began`);
+    expect(await ref.ask.echo(1)).toBe(1);
+    note(timeline, 'release');
+  });
+
   test.each([
     ['another thread', 'left'],
     ["the sender's thread", 'main'],
@@ -94,6 +105,27 @@ describe('a balancing pool on real threads', () => {
     note(timeline, 'now');
     expect(await lost).toBeInstanceOf(ThreadLostError);
     expect(await queued).toEqual(range(20));
+  });
+
+  test('wakes the routee that is left, while the threads of two idle ones wait to be replaced', async () => {
+    const config = 'corecast { cores = 3, thread-restart-backoff { min = 1h, max = 1h } }';
+    const { system, pool, spawn, timeline } = await setUp(2, config);
+    const [ref, losses] = [await pool(), listen(system, 'threadLost')];
+    const routees = await Promise.all(['$1', '$2', '$3'].map((name) => system.resolve(`${ref.path}/${name}`)));
+    const doomed = routees.sort((a, b) => a.address.slot - b.address.slot).slice(0, 2);
+    const neighbours = await Promise.all(doomed.map((near) => spawn(undefined, { near })));
+    note(timeline, 'now');
+    // Only the second death in a row is followed by a wait.
+    for (const deaths of [2, 4]) {
+      await Promise.all([...doomed, ...neighbours].map((each) => system.ready(each)));
+      for (const neighbour of neighbours) neighbour.tell.exitOn('now');
+      await losses.first(deaths);
+    }
+    // After this, the thread that is left has heard of the deaths, and no longer looks at the queue by itself.
+    await system.stats();
+    ref.tell.mark('handled');
+    blockUntil(timeline, 'handled');
+    await system.terminate({ timeout: 1 });
   });
 
   test('handles what a sender had queued when its thread exited', async () => {

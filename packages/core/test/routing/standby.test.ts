@@ -12,6 +12,7 @@ function setUp({ host = 1, messageMs = 0.0005, isOversubscribed = true, firstHos
     alarm() {},
     ownSlot: 2,
     readiness: () => 'certain',
+    after() {},
   });
   shared.recordStart(0, firstHostStartedAt);
   shared.recordStart(1, NOW);

@@ -13,7 +13,7 @@
  * back, and otherwise ends its search and wakes another.
  *
  * No wake-up is lost, because a producer publishes and then reads these words, and a host writes them and then looks at the
- * queue. The hosts that hear of a searcher's death end its search, and look too.
+ * queue. Whoever hears of a host's death ends its search and clears its bit, and the other hosts then look too.
  */
 import * as at from './queue-layout.js';
 
@@ -32,12 +32,22 @@ export interface QueueThreads {
   alarm(slot: number): void;
   /** @param consumers how many of the thread's actors are idle consumers of this queue */
   readiness(slot: number, consumers: number): Readiness;
+  /** Calls back on this thread after that many milliseconds. */
+  after(ms: number, callback: () => void): void;
+}
+
+interface QueueState {
+  readonly seemsToHaveWork: boolean;
+  /** Below zero if the host has idle consumers. */
+  load(host: number): number;
 }
 
 /** About 10 µs of loads: a few turns of an event loop, and less than waking a thread takes. */
 const LOOKS_AT_PAUSED = 2000;
 /** Two threads are seldom held up at the same moment. */
 const LIKELY_HOSTS = 2;
+/** If both are, others are woken after this. A guess at what is rare enough for its timer to cost nothing. */
+const OFFER_AGAIN_MS = 10;
 
 const NO_SEARCHER = 0;
 const searching = (host: number): number => host + 1;
@@ -47,18 +57,14 @@ export class QueueWakeups {
   readonly #words: Int32Array;
   readonly #hostSlots: readonly number[];
   readonly #threads: QueueThreads;
-  readonly #idleConsumers: (host: number) => number;
+  readonly #queue: QueueState;
+  #willOfferAgain = false;
 
-  constructor(
-    words: Int32Array,
-    hostSlots: readonly number[],
-    threads: QueueThreads,
-    idleConsumers: (host: number) => number,
-  ) {
+  constructor(words: Int32Array, hostSlots: readonly number[], threads: QueueThreads, queue: QueueState) {
     this.#words = words;
     this.#hostSlots = hostSlots;
     this.#threads = threads;
-    this.#idleConsumers = idleConsumers;
+    this.#queue = queue;
   }
 
   // For a host, which must look at the queue after each of these.
@@ -80,6 +86,14 @@ export class QueueWakeups {
   wantWork(host: number, wants: boolean): void {
     if (wants) at.setBit(this.#words, at.WANTS_WORK, host);
     else at.clearBit(this.#words, at.WANTS_WORK, host);
+  }
+
+  /** Nobody may count on a thread that has died. Its replacement may be there already, and must be alarmed afterwards. */
+  threadLost(slot: number): void {
+    const host = this.#hostSlots.indexOf(slot);
+    if (host < 0) return;
+    this.endSearch(host);
+    this.wantWork(host, false);
   }
 
   // For whoever has added a frame, or leaves one waiting.
@@ -106,11 +120,24 @@ export class QueueWakeups {
         const host = first + at.lowestBit(bits);
         if (!at.clearBit(this.#words, at.WANTS_WORK, host)) continue;
         const slot = this.#hostSlots[host]!;
-        const readiness = this.#threads.readiness(slot, this.#idleConsumers(host));
+        const readiness = this.#threads.readiness(slot, -this.#queue.load(host));
         this.#threads.alarm(slot);
-        if (readiness === 'certain' || (readiness === 'likely' && ++likely === LIKELY_HOSTS)) return;
+        if (readiness === 'certain') return;
+        if (readiness === 'likely' && ++likely === LIKELY_HOSTS) {
+          this.#offerAgainSoon();
+          return;
+        }
       }
     }
+  }
+
+  #offerAgainSoon(): void {
+    if (this.#willOfferAgain || this.#hostSlots.length === LIKELY_HOSTS) return;
+    this.#willOfferAgain = true;
+    this.#threads.after(OFFER_AGAIN_MS, () => {
+      this.#willOfferAgain = false;
+      if (this.#queue.seemsToHaveWork) this.offerWork();
+    });
   }
 
   #swap(from: number, to: number): boolean {

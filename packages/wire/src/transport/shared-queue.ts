@@ -58,7 +58,7 @@ export class SharedQueue {
     this.#times = new Float64Array(buffer, 0, at.hostIndex(this.hostSlots.length) / 2);
     this.#firstSegment = at.hostIndex(this.hostSlots.length);
     this.#threads = threads;
-    this.wakeups = new QueueWakeups(words, this.hostSlots, threads, (host) => -this.load(host));
+    this.wakeups = new QueueWakeups(words, this.hostSlots, threads, this);
   }
 
   get closed(): boolean {

@@ -6,7 +6,7 @@ function setUp(readiness: (slot: number) => Readiness) {
   const slots = Array.from({ length: 40 }, (_, host) => host + 1);
   const alarmed: number[] = [];
   const alarm = (slot: number) => void alarmed.push(slot);
-  const { wakeups } = new SharedQueue(createSharedQueue(slots, 1024), { ownSlot: 0, alarm, readiness });
+  const { wakeups } = new SharedQueue(createSharedQueue(slots, 1024), { ownSlot: 0, alarm, readiness, after() {} });
   for (const host of slots.keys()) wakeups.wantWork(host, true);
   const offer = () => {
     wakeups.offerWork();

@@ -32,6 +32,7 @@ class Model {
       alarm: (slot: number) => void this.#alarmed.add(slot),
       ownSlot: 0,
       readiness: () => 'doubtful' as const,
+      after() {},
     };
     this.queue = new SharedQueue(createSharedQueue(TAKERS, segmentBytes), threads);
     for (let segment = 0; segment < SEGMENTS; segment++) {
@@ -230,7 +231,7 @@ function setups(consumers: number[], ids: number): (slot: number) => ThreadSetup
 
 const start = <T>(name: string, ...args: unknown[]) => onThread<T>('shared-queue.ts', name, args);
 const viewOf = ({ buffer }: ThreadSetup) =>
-  new SharedQueue(buffer, { alarm() {}, ownSlot: 0, readiness: () => 'certain' });
+  new SharedQueue(buffer, { alarm() {}, after() {}, ownSlot: 0, readiness: () => 'certain' });
 
 test('three producers and two consumers on real threads lose no frame and no wake-up, and double none', async () => {
   const [each, hosts] = [20_000, [3, 4]];

@@ -187,7 +187,7 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
     const host = this.#queue.hostSlots.indexOf(slot);
     if (host >= 0) {
       this.#queue.setIdle(host, 0);
-      this.#queue.wakeups.endSearch(host);
+      this.#queue.wakeups.threadLost(slot);
       this.poll();
     }
     // The replacement may have counted its idle routees already, and must do so again.

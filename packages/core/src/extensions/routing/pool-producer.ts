@@ -112,6 +112,7 @@ export class PoolProducer implements Route, RouterState {
   threadLost(slot: number): void {
     this.#writer?.collectTaken();
     if (slot === this.#pool.address.slot) this.#queue.close();
+    this.#queue.wakeups.threadLost(slot);
     // The replacement may be idle already, and has to write off what this thread has since assigned to the dead one.
     this.#queue.alarmHost(slot);
   }

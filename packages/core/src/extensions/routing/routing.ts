@@ -99,6 +99,10 @@ export class Routing implements Extension, QueueThreads {
     this.#doorbellsBySlot[slot].alarm();
   }
 
+  after(ms: number, callback: () => void): void {
+    this.#runtime.clock.after(ms, callback);
+  }
+
   get ownSlot(): number {
     return this.#runtime.slot;
   }
