@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { outcomeOf, range, states } from '../fixtures/helpers.js';
 import { scenario as plainScenario } from '../fixtures/simulated-processors.js';
 import { ownSystem, rejectionOf } from '../fixtures/system.js';
-import { createTimeline, note } from '../fixtures/timeline.js';
+import { createTimeline, note, until } from '../fixtures/timeline.js';
 import { BusyActor } from './fixtures/busy-actor.js';
 
 const ONE_SECOND = 'corecast.ask-timeout = 1s\ncorecast.loglevel = off';
@@ -209,7 +209,10 @@ describe('on real threads, ask-timeout', () => {
     const options = { args: [timeline], dispatcher: 'left' };
     const [actor, pool] = [system.spawn(BusyActor, options), system.pool(BusyActor, options)];
     await Promise.all([system.ready(actor), system.ready(pool)]);
-    const errors = await Promise.all([actor.ask.block(), actor.ask.echo(), pool.ask.echo()].map(rejectionOf));
+    const blocked = rejectionOf(actor.ask.block());
+    // Otherwise the pool's message could overtake the other.
+    await until(timeline, 'blocked');
+    const errors = await Promise.all([blocked, ...[actor.ask.echo(), pool.ask.echo()].map(rejectionOf)]);
     note(timeline, 'release');
     expect(distinct(errors.map(({ code }) => code))).toEqual(['ASK_TIMEOUT']);
   });

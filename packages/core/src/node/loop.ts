@@ -64,9 +64,9 @@ export class Loop implements Driver {
   #framesSent = 0;
   #readsSinceSending = 0;
   #nextPollAt = 0;
-  /** When the utilization was last measured, and how long the event loop had been idle by then. */
-  #measuredAt = 0;
-  #idleMs = 0;
+  /** When the utilization was last measured, and how long the event loop had been idle by then. Booting is no work. */
+  #measuredAt = realNow();
+  #idleMs = performance.nodeTiming.idleTime;
 
   constructor(workload: Workload, options: LoopOptions) {
     this.#workload = workload;
