@@ -23,6 +23,7 @@ export type {
   UncaughtError,
 } from './api/events.js';
 export type { Log, Logger } from './api/log.js';
+export type { MapOptions } from './api/map-options.js';
 export type { Detached, Ref } from './api/ref.js';
 export { type Resource, type ResourceDefinition, resource } from './api/resource.js';
 export type { SendOptions } from './api/send-options.js';

@@ -55,6 +55,10 @@ export class SimulatedLoader implements ModuleLoader {
     return this.#registry.modules.exportKey(module, exportName);
   }
 
+  moduleKey(module: unknown): string {
+    return this.#registry.modules.moduleKey(module);
+  }
+
   nameOf(key: string): string {
     return this.#registry.nameOf(key);
   }

@@ -53,7 +53,7 @@ type Phase = 'new' | 'starting' | 'running' | 'failed' | 'restarting' | 'stoppin
 export interface CellHooks {
   /** The cell has nothing that it can run. */
   onIdle?(cell: ActorCell): void;
-  /** A message's turn has come. The hook may turn it into a dead letter. */
+  /** A message's turn has come. The hook may turn it into a dead letter, or take it over. */
   onDequeue?(cell: ActorCell, envelope: Envelope): void;
   /** A message has become a dead letter before its turn. */
   onDropped?(envelope: Envelope): void;
@@ -273,7 +273,7 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   #process(envelope: Envelope): void {
     const { hooks, origins } = this.#cold;
     if (hooks !== undefined) hooks.onDequeue?.(this, envelope);
-    if (envelope.status === 'dead') return;
+    if (envelope.status !== 'queued') return;
     const isPlain = envelope.headers === undefined && envelope.self === undefined && !envelope.method.isSystem;
     if (!(isPlain && this.#mailbox === undefined) && this.#intercepts(envelope)) return;
     if (origins !== undefined) origins.begins(envelope);

@@ -257,7 +257,8 @@ export class Incarnation implements Binding {
     this.#state?.backgroundWork?.messageHandled();
     onHandled?.({ error });
     // The parent is told before the asker, so that a parent that asked cannot retry before it has decided.
-    if (error instanceof Rejection) this.#cell.runtime.reporter.rejection(envelope, error);
+    const isAnswer = error instanceof Rejection || this.#cell.spec.props.rejectsErrors;
+    if (isAnswer) this.#cell.runtime.reporter.rejection(envelope, error);
     else this.#cell.handlerFailed(error, { method: envelope.method.name, args: envelope.args });
     envelope.reject(error);
   }

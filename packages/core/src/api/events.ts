@@ -10,7 +10,7 @@ export interface DeadLetter {
    * `rejected`, `no-routee`, `hop-limit`, `member-lost` or `no-host`. Later releases may add more.
    */
   readonly reason: string;
-  /** The `Rejection` that the handler threw, if that is the reason. */
+  /** What the handler threw, if the reason is `rejected`. A thrown value that is no error is its `cause`. */
   readonly error?: Error;
 }
 

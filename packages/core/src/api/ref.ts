@@ -1,4 +1,5 @@
 /** The type of a ref, worked out from the methods of a class or an interface. */
+import type { Inputs, MapOptions } from './map-options.js';
 import type { SendOptions } from './send-options.js';
 
 /** Names that are never messages. */
@@ -88,6 +89,33 @@ export type Stream<P> = {
     : never;
 };
 
+/** `args` may be left out only if the method needs nothing but its input. */
+type MapArgs<Rest extends unknown[], Options> = [] extends Rest
+  ? [options?: Options & { readonly args?: Readonly<SendableArgs<Rest>> | undefined }]
+  : [options: Options & { readonly args: Readonly<SendableArgs<Rest>> }];
+
+type MapOptionsWith<Settle> = Omit<MapOptions, 'args' | 'settle'> & Settle;
+
+interface MapMethod<Input, Rest extends unknown[], Value> {
+  (
+    inputs: Inputs<Sendable<Input>>,
+    ...options: MapArgs<Rest, MapOptionsWith<{ readonly settle?: false | undefined }>>
+  ): AsyncGenerator<Value, void, undefined>;
+  (
+    inputs: Inputs<Sendable<Input>>,
+    ...options: MapArgs<Rest, MapOptionsWith<{ readonly settle: true }>>
+  ): AsyncGenerator<PromiseSettledResult<Value>, void, undefined>;
+}
+
+export type MapVerb<P> = {
+  readonly [K in keyof P as MessageName<P, K>]-?: NonNullable<P[K]> extends (
+    input: infer Input,
+    ...rest: infer Rest
+  ) => infer Result
+    ? MapMethod<Input, Rest, Reply<Awaited<Result>>>
+    : never;
+};
+
 /** A handle on an actor, a pool or a group. It works on any thread of its system, and can be sent in a message. */
 export interface Ref<P = unknown> {
   /** Sends a message, and does not wait. */
@@ -98,6 +126,8 @@ export interface Ref<P = unknown> {
   readonly push: Push<P>;
   /** Iterates over what an async generator method yields. */
   readonly stream: Stream<P>;
+  /** Asks once for each input, several at a time, and iterates over the replies. */
+  readonly map: MapVerb<P>;
   /** Such as `/user/importer/parser`. */
   readonly path: string;
   /** Equal for all refs to one actor, and for no other. */

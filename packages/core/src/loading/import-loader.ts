@@ -15,7 +15,8 @@ const NO_FILE = /(^|\/)(\[|%5B)(eval\d*|stdin)(\]|%5D)$/;
 const GENERATED_NAME = /^(\w*_)?default\d*_*$/;
 
 /**
- * Finds classes and other exports by importing their modules. A key has one of three forms:
+ * Finds classes and other exports by importing their modules. A key has one of these forms:
+ * - `module <url> <file name>`, for all of a module's functions
  * - `export <url> <export name>`
  * - `class <url> <names>`, for a class that is exported under any name. The names are its own and those of its actor
  *   superclasses, joined by `<`, since a decorator gives the same name to every subclass that it makes.
@@ -53,9 +54,14 @@ export class ImportLoader implements ModuleLoader {
     return `export ${this.urlOf(module, exportName)} ${exportName}`;
   }
 
+  moduleKey(module: unknown): string {
+    const url = this.urlOf(module, "a pool's functions");
+    return `module ${url} ${basename(displayPath(url))}`;
+  }
+
   nameOf(key: string): string {
     const { kind, name } = parseKey(key);
-    if (kind === 'export') return name;
+    if (kind === 'export' || kind === 'module') return name;
     return kind === 'decorated' ? name.split('<').at(-1)! : (name.split('<').find(Boolean) ?? '');
   }
 
@@ -115,7 +121,7 @@ export class ImportLoader implements ModuleLoader {
   }
 }
 
-const FINDERS = { class: findClass, decorated: findDecorated, export: findExport };
+const FINDERS = { class: findClass, decorated: findDecorated, export: findExport, module: findFunctions };
 
 function parseKey(key: string): { kind: keyof typeof FINDERS; url: string; name: string } {
   const [, kind, url, name] = /^(\w+) (\S+) (.*)$/s.exec(key)!;
@@ -201,4 +207,9 @@ function findExport(exports: Exports, name: string, url: string): unknown {
   throw new Error(
     `${displayPath(url)} has no export named ${name}; it exports ${Object.keys(exports).join(', ') || 'nothing'}`,
   );
+}
+
+function findFunctions(exports: Exports, _: string, url: string): unknown {
+  if (Object.values(exports).some((each) => typeof each === 'function')) return { exposed: exports };
+  throw new Error(`${displayPath(url)} exports no function`);
 }

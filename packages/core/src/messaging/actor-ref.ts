@@ -1,4 +1,5 @@
 import { inspect } from 'node:util';
+import type { MapOptions } from '../api/map-options.js';
 import type { Ref } from '../api/ref.js';
 import { checkSendOptions, type SendOptions } from '../api/send-options.js';
 import { markClass } from '../base/copies.js';
@@ -24,6 +25,11 @@ export class ActorRef implements Ref {
 
   static readonly #Stream = verbClass((ref: ActorRef, method) => {
     return (...args: unknown[]) => ref.#messenger.stream(ref.address, method, args, ref.#options, ref.#sender);
+  });
+
+  static readonly #Map = verbClass((ref: ActorRef, method) => {
+    return (inputs: unknown, options?: MapOptions) =>
+      ref.#messenger.map(ref.address, method, inputs, options, ref.#options, ref.#sender);
   });
 
   /** The only enumerable field, so that deep equality in a test compares actors. */
@@ -56,6 +62,10 @@ export class ActorRef implements Ref {
 
   get stream(): object {
     return #messenger in this ? new ActorRef.#Stream(this) : unusableVerb(this);
+  }
+
+  get map(): object {
+    return #messenger in this ? new ActorRef.#Map(this) : unusableVerb(this);
   }
 
   get path(): string {

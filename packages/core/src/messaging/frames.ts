@@ -81,6 +81,7 @@ export type PropsRecord = [
   dispatcherIndex: number,
   /** Undefined for the dispatcher's mailbox. */
   mailboxId: string | undefined,
+  rejectsErrors: boolean,
   createdBy: ExtensionData | undefined,
   ...ancestorSlots: number[],
 ];

@@ -218,7 +218,7 @@ export class LinkPeer implements Peer, ReplyChannel {
   }
 
   #announceProps(props: Props): void {
-    const { source, dispatcher, mailbox, createdBy, ancestorSlots } = props;
+    const { source, dispatcher, mailbox, rejectsErrors, createdBy, ancestorSlots } = props;
     const parent = props.parent!;
     const record: frames.PropsRecord = [
       parent.creator,
@@ -227,6 +227,7 @@ export class LinkPeer implements Peer, ReplyChannel {
       source === this.#props?.source ? undefined : source,
       dispatcher.index,
       mailbox === dispatcher.mailbox ? undefined : mailbox.id,
+      rejectsErrors,
       createdBy,
       ...ancestorSlots,
     ];

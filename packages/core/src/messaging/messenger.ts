@@ -1,15 +1,21 @@
+import type { Codec } from '@corecast/wire';
+import { checkMapArguments, type MapOptions } from '../api/map-options.js';
 import type { SendOptions } from '../api/send-options.js';
 import type { Clock } from '../base/clock.js';
 import { CorecastError } from '../base/errors.js';
 import type { Settings } from '../config/index.js';
 import type { Address } from '../protocol/address.js';
+import type { BatchReply } from '../protocol/batch.js';
 import { Envelope } from '../protocol/envelope.js';
 import { MessageHeaders } from '../protocol/headers.js';
 import { NO_INSTRUMENTATION } from '../protocol/instrumentation.js';
 import type { Method } from '../protocol/method.js';
 import type { Peers } from '../protocol/peer.js';
+import { mapReplies } from './map/map-replies.js';
+import type { MapTarget } from './map/map-window.js';
 import type { AskOptions, PendingAsks, Sender } from './pending-asks.js';
 import type { RefRoute } from './ref-route.js';
+import { messageRefusal } from './refusals.js';
 import { consumeStream } from './stream-consumer.js';
 
 export interface RefOptions extends SendOptions {
@@ -18,7 +24,7 @@ export interface RefOptions extends SendOptions {
   readonly onSend?: (envelope: Envelope) => void;
 }
 
-/** The four verbs of one thread's refs. Each puts the call into an envelope, and gives that to a route. */
+/** The verbs of one thread's refs. Each puts the call into an envelope, and gives that to a route. */
 export class Messenger {
   /** The same object for all refs of one system that can meet on a thread. */
   readonly system: object;
@@ -29,10 +35,12 @@ export class Messenger {
   instrumentation = NO_INSTRUMENTATION;
   readonly #peers: Peers;
   readonly #asks: PendingAsks;
+  readonly #codec: Codec;
   readonly #clock: Clock;
   readonly #settings: Settings;
 
-  constructor(system: object, peers: Peers, asks: PendingAsks, clock: Clock, settings: Settings) {
+  constructor(system: object, peers: Peers, asks: PendingAsks, codec: Codec, clock: Clock, settings: Settings) {
+    this.#codec = codec;
     this.system = system;
     this.#peers = peers;
     this.#asks = asks;
@@ -86,6 +94,43 @@ export class Messenger {
     return consumeStream(this.#asks, envelope, askOptions(options), sender ?? this.currentActor);
   }
 
+  map(
+    to: Address,
+    method: Method,
+    inputs: unknown,
+    mapOptions: MapOptions = {},
+    options: RefOptions = {},
+    sender = this.currentActor,
+  ): AsyncIterable<unknown> {
+    if (this.currentActor?.isAt(to)) throw selfAskError(to, method);
+    checkMapArguments(inputs, mapOptions);
+    const { args = [] } = mapOptions;
+    const { route, timeout = Infinity, ttl = Infinity } = options;
+    // What applies to each message must apply to each input.
+    const mayBatch = timeout === Infinity && ttl === Infinity && !this.instrumentation.tracesAll;
+    const connect = (signal: AbortSignal): MapTarget => {
+      const single = { ...options, signal };
+      const batch = { ...single, onSend: markAsBatch };
+      return {
+        routees: route?.routees?.length ?? this.#settings.cores,
+        maxCalls: route?.maxQueue ?? Infinity,
+        takesBatches: mayBatch && route?.takesBatches === true,
+        ask: (input) => this.ask(to, method, [input, ...args], single, sender),
+        askBatch: (list) => this.ask(to, method, [list, ...args], batch, sender) as Promise<BatchReply>,
+        copy: (input) => this.#copyInput(to, method, input),
+      };
+    };
+    return mapReplies(connect, this.#clock, inputs, mapOptions, options.signal);
+  }
+
+  #copyInput(to: Address, method: Method, input: unknown): unknown {
+    try {
+      return this.#codec.copy([input])[0];
+    } catch (error) {
+      throw messageRefusal(new Envelope(to, method, []), error);
+    }
+  }
+
   #envelope(to: Address, method: Method, args: unknown[], options: RefOptions | undefined): Envelope {
     const envelope = new Envelope(to, method, args);
     this.sent = (this.sent + 1) & 0x3fffffff;
@@ -108,6 +153,11 @@ export class Messenger {
 
 function askOptions({ timeout, signal, route }: RefOptions, defaultTimeout?: number): AskOptions {
   return { timeout: timeout ?? route?.timeout ?? defaultTimeout, signal, route };
+}
+
+function markAsBatch(envelope: Envelope): void {
+  envelope.headers ??= new MessageHeaders();
+  envelope.headers.batch = true;
 }
 
 function selfAskError({ path }: Address, { name }: Method): Error {

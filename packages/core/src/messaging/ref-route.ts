@@ -11,6 +11,10 @@ export interface RefRoute extends Route {
   readonly timeout?: number;
   /** The actors that must have started for the ref to be ready. Left out, the one at the ref's address. */
   readonly routees?: readonly Address[];
+  /** How many messages may wait before it refuses one. */
+  readonly maxQueue?: number;
+  /** Whether its recipients take the batches of a map. */
+  readonly takesBatches?: boolean;
   /** Says why no actor can be spawned `near` the ref. */
   readonly whyNotNear: string;
   /** Stops the actors behind the ref. Left out, the one at the ref's address is stopped in the usual way. */

@@ -37,6 +37,8 @@ export class MessageHeaders {
   broadcast = false;
   /** Whether its route counts it as waiting until an actor begins on it. */
   counted = false;
+  /** Whether its first argument is a list of inputs. See `batch.ts`. */
+  batch = false;
   hashKey: string | undefined;
   trace: TraceHeader | undefined;
 
@@ -47,10 +49,11 @@ export class MessageHeaders {
   /** The headers as flat values for the codec. A timeout alone is the commonest case, and takes two numbers. */
   toList(): unknown[] {
     const { timeoutMs, deadline, priority, expiresAt, push, window, windowBytes, counted, hashKey, broadcast } = this;
-    const hasFlags = push || counted || broadcast;
+    const hasFlags = push || counted || broadcast || this.batch;
     const hasOptions = priority !== 0 || expiresAt !== Infinity || window !== 0 || hashKey !== undefined;
     if (!hasFlags && !hasOptions && this.trace === undefined) return [timeoutMs, deadline];
     const list = [timeoutMs, deadline, priority, expiresAt, push, window, windowBytes, counted, hashKey, broadcast];
+    list.push(this.batch);
     if (this.trace === undefined) return list;
     const { sentAt, weight, thread, number, sender, cause, hops, context } = this.trace;
     return [...list, sentAt, weight, thread, number, sender, cause, hops, context];
@@ -70,7 +73,8 @@ export class MessageHeaders {
     headers.counted = list[7] as boolean;
     headers.hashKey = list[8] as string | undefined;
     headers.broadcast = list[9] as boolean;
-    const { 10: sentAt, 11: weight, 12: thread, 13: number, 14: sender, 15: cause, 16: hops, 17: context } = list;
+    headers.batch = list[10] as boolean;
+    const { 11: sentAt, 12: weight, 13: thread, 14: number, 15: sender, 16: cause, 17: hops, 18: context } = list;
     if (sentAt !== undefined)
       headers.trace = { sentAt, weight, thread, number, sender, cause, hops, context } as TraceHeader;
     return headers;

@@ -21,6 +21,8 @@ export type OnHandled = (failure?: Cause) => void;
  * so a message without one pays for `shouldTrace` and the counters, and for nothing else.
  */
 export interface Instrumentation {
+  /** Whether every message gets a trace header, and not only samples. */
+  readonly tracesAll: boolean;
   metricsFor(source: ActorSource): ActorMetrics;
   /** The counters begin at zero. */
   openLink(slot: number): LinkMetrics;
@@ -43,6 +45,7 @@ const NO_METRICS = { className: '', countMessage() {}, countRestart() {} };
 const NO_LINK_METRICS = { connect() {}, countSent() {}, countReceived() {}, countQueued() {} };
 
 export const NO_INSTRUMENTATION: Instrumentation = {
+  tracesAll: false,
   metricsFor: () => NO_METRICS,
   openLink: () => NO_LINK_METRICS,
   shouldTrace: () => false,

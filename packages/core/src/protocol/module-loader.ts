@@ -8,7 +8,9 @@ export interface ModuleLoader {
   classKey(type: abstract new (...args: never[]) => object): string;
   /** Throws if no other thread could load the module. */
   exportKey(module: string, exportName: string): string;
-  /** The name of the class or the export. */
+  /** The key of an object with the module's exports as `exposed`. Throws if no other thread could load the module. */
+  moduleKey(module: unknown): string;
+  /** The name of the class, the export or the module's file. */
   nameOf(key: string): string;
   /** The export, if `load` has found it. */
   loaded(key: string): unknown;

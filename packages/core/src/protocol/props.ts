@@ -8,7 +8,7 @@ export type Constructor = new (...args: never[]) => object;
 
 /** What an actor's instances are made from. */
 export type ActorSource =
-  /** The module loader's key for a class. */
+  /** The module loader's key for a class, or for the functions of a module. */
   | string
   /** A class or an exposed object, for an actor that stays on the spawning thread. */
   | Constructor
@@ -29,6 +29,8 @@ export interface PropsInit {
   readonly source: ActorSource;
   readonly dispatcher: DispatcherSettings;
   readonly mailbox: MailboxSettings;
+  /** Whether whatever a method throws is only its answer, as a `Rejection` is, and no failure of the actor. */
+  readonly rejectsErrors?: boolean;
   /** Names the extension that creates the actor's cell, if the kernel does not. */
   readonly createdBy?: ExtensionData | undefined;
 }
@@ -38,6 +40,7 @@ export class Props implements PropsInit {
   readonly source: ActorSource;
   readonly dispatcher: DispatcherSettings;
   readonly mailbox: MailboxSettings;
+  readonly rejectsErrors: boolean;
   readonly createdBy: ExtensionData | undefined;
   /** Undefined for the root. */
   readonly parent: Address | undefined;
@@ -55,6 +58,7 @@ export class Props implements PropsInit {
     this.source = init.source;
     this.dispatcher = init.dispatcher;
     this.mailbox = init.mailbox;
+    this.rejectsErrors = init.rejectsErrors ?? false;
     this.createdBy = init.createdBy;
     this.parent = parent;
     this.creator = creator;
@@ -63,11 +67,12 @@ export class Props implements PropsInit {
     this.depth = depthOf(this.defaultSpec.basePath);
   }
 
-  matches({ source, dispatcher, mailbox, createdBy }: PropsInit): boolean {
+  matches({ source, dispatcher, mailbox, rejectsErrors = false, createdBy }: PropsInit): boolean {
     return (
       source === this.source &&
       dispatcher === this.dispatcher &&
       mailbox === this.mailbox &&
+      rejectsErrors === this.rejectsErrors &&
       createdBy === this.createdBy
     );
   }

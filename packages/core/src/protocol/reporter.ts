@@ -26,7 +26,7 @@ export interface Reporter {
   /** A dead letter for an actor that has stopped. `cause` is the failure that stopped it, if any. */
   undeliverable(envelope: Envelope, cause: unknown): void;
   /** A handler has thrown a `Rejection`. That is a dead letter if no asker will get it. */
-  rejection(envelope: Envelope, error: Error): void;
+  rejection(envelope: Envelope, error: unknown): void;
   highWater(actor: Address, size: number, capacity: number): void;
   failure(actor: ReportedActor, error: unknown, method?: string): void;
 }

@@ -95,6 +95,14 @@ export class SpawnRequest {
     }
   }
 
+  moduleSource(module: string | URL): ActorSource {
+    try {
+      return this.#runtime.loader.moduleKey(module);
+    } catch (error) {
+      throw startFailure(this.path, error);
+    }
+  }
+
   /** @param check throws `Unsendable` for arguments that the codec between threads would let through */
   copyArgs(args: readonly unknown[] | undefined, check?: (args: unknown[]) => void): unknown[] {
     if (args === undefined) return NO_ARGS;

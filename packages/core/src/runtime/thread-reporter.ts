@@ -90,8 +90,10 @@ export class ThreadReporter implements Reporter {
     envelope.reject(error);
   }
 
-  rejection(envelope: Envelope, error: Error): void {
-    if (envelope.isOneWay) this.#publishDeadLetter(envelope, 'rejected', error);
+  rejection(envelope: Envelope, error: unknown): void {
+    if (!envelope.isOneWay) return;
+    const asError = error instanceof Error ? error : new Error(messageOf(error), { cause: error });
+    this.#publishDeadLetter(envelope, 'rejected', asError);
   }
 
   #publishDeadLetter(envelope: Envelope, reason: DeadLetterReason, error?: Error): void {

@@ -147,7 +147,7 @@ export class ThreadRuntime implements RuntimeContext, Workload {
       onThreadEnded: (slot) => this.threadEnded(slot),
     });
     this.asks = this.peers.asks;
-    this.messenger = new Messenger(table, this.peers, this.asks, clock, settings);
+    this.messenger = new Messenger(table, this.peers, this.asks, this.codec, clock, settings);
     this.watches = new WatchTable(this.peers, (address) => this.extensions.actorStopped(address));
 
     this.directory.serve(AWAIT_ORPHANS, (request) => this.orphans.answer(request));

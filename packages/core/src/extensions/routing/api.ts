@@ -11,6 +11,8 @@ export interface PoolOptions extends Omit<SpawnOptions, 'member'> {
   readonly router?: RouterName | undefined;
   /** With this many messages waiting, an ask rejects with `MailboxFullError`, a tell is dropped and a push waits. */
   readonly maxQueue?: number | undefined;
+  /** What a throw does besides rejecting its call. Left out, a routee of a class restarts and one of functions goes on. */
+  readonly onError?: 'restart' | 'reject' | undefined;
 }
 
 export interface GroupOptions extends Pick<SpawnOptions, 'name'> {
@@ -22,6 +24,8 @@ declare module '../../api/context.js' {
   interface ActorScope {
     /** Creates several actors of one class, spread over the dispatcher's threads, behind one ref. */
     pool<C extends Spawnable>(type: C, ...options: OptionsWithArgs<PoolOptions, SpawnArgs<C>>): Ref<SpawnedBy<C>>;
+    /** Runs a module's exported functions on the dispatcher's threads: `pool<typeof import('./jobs.js')>(url)`. */
+    pool<Module>(module: string | URL, options?: PoolOptions): Ref<Module>;
     /** One ref for actors that exist already: the given ones, or those that are registered under a key at the time. */
     group<P>(routees: readonly Ref<P>[] | ServiceKey<P>, options?: GroupOptions): Ref<P>;
   }

@@ -5,6 +5,7 @@ import type { Address } from '../../protocol/address.js';
 import type { Envelope } from '../../protocol/envelope.js';
 import type { Props } from '../../protocol/props.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
+import { BatchRunner } from './batch-runner.js';
 import { isThreadAlive } from './forwarding.js';
 import { IdleRoutees } from './idle-routees.js';
 import type { QueueFrames } from './queue-frames.js';
@@ -149,6 +150,7 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
     this.onDropped(envelope);
     // Senders read the word beside the thread's record, so writing that each time would cost them a cache miss.
     this.#queue.recordStart(this.#host, this.#runtime.recordActive(1));
+    if (envelope.headers?.batch && envelope.status === 'queued') new BatchRunner(routee, envelope);
   }
 
   /** An assigned message no longer counts towards `maxQueue`. */

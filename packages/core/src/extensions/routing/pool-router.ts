@@ -49,6 +49,15 @@ export class PoolRouter implements RefRoute, Pool {
     this.#logic = plan.router === 'balancing' ? undefined : new RoutingLogic(runtime, plan.router, this.routees);
   }
 
+  get maxQueue(): number {
+    return this.plan.maxQueue;
+  }
+
+  /** A limit on the queue counts messages, so a pool that has one gets each input by itself. */
+  get takesBatches(): boolean {
+    return this.plan.router === 'balancing' && this.maxQueue === Infinity;
+  }
+
   send(envelope: Envelope): void {
     // The producer compares this by identity.
     envelope.to = this.address;

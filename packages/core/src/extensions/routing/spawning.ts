@@ -42,13 +42,19 @@ export function spawnPool(
   type: unknown,
   options: WithArgs<PoolOptions>,
 ): ActorRef {
-  checkOptions('pool', options, [...SPAWN_OPTIONS, 'size', 'router', 'maxQueue']);
+  checkOptions('pool', options, [...SPAWN_OPTIONS, 'size', 'router', 'maxQueue', 'onError']);
+  const isModule = typeof type === 'string' || type instanceof URL;
+  const { onError = isModule ? 'reject' : 'restart' } = options;
+  if (onError !== 'reject' && onError !== 'restart')
+    throw new RangeError(`onError must be restart or reject, not ${JSON.stringify(onError)}`);
+  if (isModule && options.args !== undefined)
+    throw new TypeError('A pool of functions has no constructor to take args. Pass them with each call');
   const { placement, settings, extensions, childRegistry } = runtime;
   const request = new SpawnRequest(runtime, parent, options.name);
   const deployment = request.deployment('pool');
   const { dispatcher, mailbox, nearSlot } = request.resolveOptions(options, deployment);
   const { size, ...limits } = poolSettings(options, deployment, mailbox, dispatcher.threads);
-  const source = request.source(type, dispatcher);
+  const source = isModule ? request.moduleSource(type) : request.source(type, dispatcher);
   const args = request.copyArgs(options.args);
   request.checkAvailable();
 
@@ -73,6 +79,7 @@ export function spawnPool(
     source,
     dispatcher,
     mailbox,
+    rejectsErrors: onError === 'reject',
     createdBy: queue && { extension: ROUTING, data: queue },
   });
   pool.setHooks(supervisor);

@@ -49,7 +49,7 @@ export class Telemetry implements Extension, Instrumentation, StatsSource {
   /** The actors that stopped last, indexed by serial modulo the array's length. */
   #stopped: { creator: number; serial: number; meter: ClassMeter }[] | undefined;
   #filter: MessageFilter | undefined;
-  #tracesAll: boolean;
+  tracesAll: boolean;
   #tracedCount = 0;
 
   constructor(runtime: ThreadRuntime, meters: SharedArrayBuffer, propagation: Propagation | undefined) {
@@ -61,7 +61,7 @@ export class Telemetry implements Extension, Instrumentation, StatsSource {
     this.#recentErrors = new RecentErrors(runtime.clock);
     this.#propagation = propagation;
     this.#recorder = recording && new Recorder(runtime, recording);
-    this.#tracesAll = propagation !== undefined || logsMessages || recording !== undefined;
+    this.tracesAll = propagation !== undefined || logsMessages || recording !== undefined;
     runtime.messenger.instrumentation = this;
   }
 
@@ -69,7 +69,7 @@ export class Telemetry implements Extension, Instrumentation, StatsSource {
   setFilter(filter: MessageFilter): void {
     this.#recorder?.close();
     this.#filter = filter;
-    this.#tracesAll = true;
+    this.tracesAll = true;
     this.#sampler.sampleNext();
   }
 
@@ -92,7 +92,7 @@ export class Telemetry implements Extension, Instrumentation, StatsSource {
     envelope.headers ??= new MessageHeaders();
     envelope.headers.trace = {
       sentAt: clock.now(),
-      weight: this.#tracesAll ? this.#sampler.takeAll(method) : this.#sampler.take(method),
+      weight: this.tracesAll ? this.#sampler.takeAll(method) : this.#sampler.take(method),
       thread,
       number: ++this.#tracedCount,
       sender: isFromSelf ? to.path : (messenger.currentActor?.path ?? current?.actor),
@@ -130,7 +130,7 @@ export class Telemetry implements Extension, Instrumentation, StatsSource {
     meter.recordWaiting(waitedMs, trace.weight);
     this.#conversations.add(actor, envelope.method.name, trace, dequeuedAt);
     const stream = envelope.self?.stepOf;
-    const isObserved = this.#tracesAll && !isSystem && stream === undefined;
+    const isObserved = this.tracesAll && !isSystem && stream === undefined;
     const span = isObserved ? this.#observe(actor, meter, envelope, waitedMs) : undefined;
     const done: OnHandled = (failure) => {
       meter.recordHandling(clock.now() - startedAt, trace.weight);

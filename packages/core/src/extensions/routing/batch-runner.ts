@@ -1,0 +1,105 @@
+/**
+ * Works through a batch of a map's inputs on one routee. Each input becomes a message of its own, which is delivered when the
+ * last has been answered, so the routee sees no difference. Only the crossing between threads is shared.
+ */
+import { holdsMark } from '@corecast/wire';
+import type { ActorCell } from '../../actor/actor-cell.js';
+import { cancelSelfMessage } from '../../actor/self-message.js';
+import { replyRefusal } from '../../messaging/refusals.js';
+import type { BatchReply } from '../../protocol/batch.js';
+import type { Cause } from '../../protocol/control.js';
+import { Envelope, type ReplyTo, type Responder } from '../../protocol/envelope.js';
+
+/** Long enough that a batch's own cost is about 1%, and short enough that other callers hardly wait for one. */
+const BATCH_MS = 0.25;
+/** A batch that has taken this long gives its other inputs back. */
+const OVERDUE_MS = 4 * BATCH_MS;
+/** Several batches must fit in a sender's part of the shared queue. */
+const BATCH_BYTES = 16 * 1024;
+const MAX_BATCH_SIZE = 256;
+
+export class BatchRunner implements ReplyTo, Responder {
+  readonly #routee: ActorCell;
+  readonly #request: Envelope;
+  readonly #inputs: readonly unknown[];
+  readonly #furtherArgs: unknown[];
+  readonly #values: unknown[] = [];
+  readonly #startedAt: number;
+  #current: Envelope;
+
+  /** Takes the request over, and delivers its first input. */
+  constructor(routee: ActorCell, request: Envelope) {
+    this.#routee = routee;
+    this.#request = request;
+    this.#inputs = request.args[0] as unknown[];
+    this.#furtherArgs = request.args.slice(1);
+    this.#startedAt = routee.runtime.clock.now();
+    request.handOver(this);
+    this.#current = this.#nextMessage();
+    // The first input stands for the batch in the stats' samples.
+    this.#current.headers = request.headers!.trace && request.headers!.copyWith({ batch: false });
+    routee.deliver(this.#current);
+  }
+
+  // For the inputs' messages.
+
+  resolve(message: Envelope, value: unknown): void {
+    const { codec, clock } = this.#routee.runtime;
+    const isSentAsItIs = this.#inputs.length === 1 || holdsMark(value);
+    try {
+      // The next input's handler may change what this one has returned.
+      this.#values.push(isSentAsItIs ? value : codec.copy([value])[0]);
+    } catch (error) {
+      this.reject(message, replyRefusal(message, error));
+      return;
+    }
+    const hasMore = !isSentAsItIs && this.#values.length < this.#inputs.length;
+    if (hasMore && this.#routee.isIdle && clock.now() - this.#startedAt < OVERDUE_MS) {
+      this.#current = this.#nextMessage();
+      this.#routee.deliver(this.#current);
+    } else {
+      this.#finish(undefined);
+    }
+  }
+
+  reject(_: Envelope, error: unknown): void {
+    const { codec } = this.#routee.runtime;
+    if (this.#inputs.length === 1) this.#request.reject(error);
+    else this.#finish({ error: codec.copy([codec.thrown(error)])[0] });
+  }
+
+  // For the batch's asker.
+
+  cancel(): void {
+    const isBeingHandled = this.#current.status === 'taken';
+    cancelSelfMessage(this.#current);
+    if (isBeingHandled) this.#current.abort();
+  }
+
+  lastProgress(): number {
+    return this.#routee.lastProgress(this.#current);
+  }
+
+  #nextMessage(): Envelope {
+    const { to, method, askId } = this.#request;
+    const args = [this.#inputs[this.#values.length]];
+    if (this.#furtherArgs.length > 0) {
+      const isLast = this.#values.length === this.#inputs.length - 1;
+      args.push(...(isLast ? this.#furtherArgs : this.#routee.runtime.codec.copy(this.#furtherArgs)));
+    }
+    const message = new Envelope(to, method, args);
+    message.askId = askId;
+    message.replyTo = this;
+    return message;
+  }
+
+  #finish(failure: Cause | undefined): void {
+    const handled = this.#values.length + (failure === undefined ? 0 : 1);
+    const ms = this.#routee.runtime.clock.now() - this.#startedAt;
+    const byTime = (handled * BATCH_MS) / ms;
+    const byBytes = (this.#inputs.length * BATCH_BYTES) / this.#request.argsBytes;
+    const nextSize = Math.max(1, Math.floor(Math.min(2 * handled, byTime, byBytes, MAX_BATCH_SIZE)));
+    const reply: BatchReply = failure === undefined ? [this.#values, nextSize] : [this.#values, nextSize, failure];
+    this.#request.resolve(reply);
+  }
+}

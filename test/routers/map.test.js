@@ -1,0 +1,237 @@
+import { Readable } from 'node:stream';
+import { Actor, SerializationError, transfer } from 'corecast';
+import { describe, expect, test } from 'vitest';
+import { range } from '../fixtures/helpers.js';
+import { ownKit, seeds } from '../fixtures/simulation.js';
+import { ownSystem, rejectionOf } from '../fixtures/system.js';
+
+const FUNCTIONS = new URL('../fixtures/actors/functions.js', import.meta.url);
+
+async function all(replies) {
+  const items = [];
+  for await (const item of replies) items.push(item);
+  return items;
+}
+
+/** An endless input that counts how much of it has been read. */
+function endless() {
+  const input = { read: 0, closed: false };
+  input[Symbol.iterator] = function* () {
+    try {
+      for (;;) yield input.read++;
+    } finally {
+      input.closed = true;
+    }
+  };
+  return input;
+}
+
+/** Starts a kit with a class whose method `run` calls `handle`. In the kit, a closure reaches every thread. */
+async function setUp(handle, { seed = 1, config = '' } = {}) {
+  class Worker extends Actor {
+    run(...args) {
+      return handle.apply(this, args);
+    }
+  }
+  const { kit, system, logs } = await ownKit(config, { seed });
+  return { kit, system, logs, Worker, pool: (options) => system.pool(Worker, { size: 2, ...options }) };
+}
+
+const TARGETS = {
+  'a balancing pool': ({ pool }) => pool(),
+  'a pool on the same thread': ({ pool }) => pool({ dispatcher: 'main' }),
+  'a pool with maxQueue': ({ pool }) => pool({ maxQueue: 1 }),
+  'a round-robin pool': ({ pool }) => pool({ router: 'round-robin' }),
+  'a group': ({ system, Worker }) => system.group([system.spawn(Worker), system.spawn(Worker)]),
+  'an actor': ({ system, Worker }) => system.spawn(Worker),
+};
+
+describe.each(Object.keys(TARGETS))('a map over %s', (target) => {
+  const refFor = async (handle, options) => TARGETS[target](await setUp(handle, options));
+
+  test('gives the replies in order, for each kind of input', async () => {
+    const ref = await refFor((number, factor = 2) => (number % 7 ? number * factor : Promise.resolve(number * factor)));
+    const doubles = range(600).map((number) => 2 * number);
+    expect(await all(ref.map.run(range(600)))).toEqual(doubles);
+    expect(await all(ref.map.run(Readable.from(range(600))))).toEqual(doubles);
+    expect(await all(ref.map.run(ref.map.run(new Set(range(600)), { args: [0.5] }), { args: [4] }))).toEqual(doubles);
+    expect(await all(ref.map.run([]))).toEqual([]);
+  });
+
+  test.each(seeds(3))('settles each input once, and in order unless told otherwise (seed %i)', async (seed) => {
+    let calls = 0;
+    const fails = (number) => number % 97 === 50;
+    const handle = (number) => {
+      calls++;
+      if (fails(number)) throw new RangeError(`${number}`);
+      return number;
+    };
+    const ref = await refFor(handle, { seed });
+    const texts = async (ordered) =>
+      (await all(ref.map.run(range(600), { settle: true, ordered }))).map(
+        ({ status, value, reason }) => `${status} ${value ?? reason}`,
+      );
+    const expected = range(600).map((number) =>
+      fails(number) ? `rejected RangeError: ${number}` : `fulfilled ${number}`,
+    );
+    expect(await texts(true)).toEqual(expected);
+    expect((await texts(false)).sort()).toEqual(expected.sort());
+    expect(calls).toBe(1200);
+  });
+
+  test('throws the first failure after the replies before it, and closes the input', async () => {
+    const ref = await refFor((number) => (number >= 500 ? Promise.reject(new Error(`${number}`)) : number));
+    const [input, replies] = [endless(), []];
+    const reading = async () => {
+      for await (const reply of ref.map.run(input)) replies.push(reply);
+    };
+    await expect(reading()).rejects.toThrow(/^500$/);
+    expect([replies, input.closed]).toEqual([range(500), true]);
+  });
+
+  test('takes each input and each reply as it is at the time', async () => {
+    const state = { last: 0 };
+    const ref = await refFor(({ number }, list) => Object.assign(state, { last: number + list.push(0) }));
+    function* reused() {
+      for (const input = { number: 0 }; input.number < 600; input.number++) yield input;
+    }
+    const replies = await all(ref.map.run(reused(), { args: [[]] }));
+    expect(replies.map(({ last }) => last)).toEqual(range(600).map((number) => number + 1));
+  });
+
+  test('fails only the input or the reply that cannot be sent', async () => {
+    const ref = await refFor((number) => (number === 400 ? () => {} : number));
+    const outcomes = await all(ref.map.run(range(600).with(500, Symbol()), { settle: true }));
+    expect(outcomes.map(({ value, reason }) => value ?? reason.constructor)).toEqual(
+      range(600).with(400, SerializationError).with(500, SerializationError),
+    );
+  });
+});
+
+describe('a map', () => {
+  test('reads no further ahead of a reader that has stopped, however long the input', async () => {
+    const { kit, pool } = await setUp((number) => number);
+    const input = endless();
+    const replies = pool().map.run(input);
+    expect(input.read).toBe(0);
+    for (const _ of range(5000)) await replies.next();
+    await kit.advance(60_000);
+    // Batches have grown to their largest size, of which a few for each routee are under way.
+    expect(input.read - 5000).toBeGreaterThan(256);
+    expect(input.read - 5000).toBeLessThanOrEqual(64 * 256);
+    await replies.return();
+    expect(input.closed).toBe(true);
+  });
+
+  test.each([1, 3, 100])('has no more than %i inputs under way, if that is its concurrency', async (concurrency) => {
+    const ref = (await setUp((number) => number)).pool();
+    const input = endless();
+    let most = 0;
+    for await (const number of ref.map.run(input, { concurrency })) {
+      most = Math.max(most, input.read - number);
+      if (number === 1000) break;
+    }
+    expect(most).toBe(concurrency);
+  });
+
+  test('goes on past a slow input, and unordered gives the others first', async () => {
+    let release;
+    const held = new Promise((resolve) => (release = resolve));
+    const ref = (await setUp((number) => (number === 0 ? held : number))).pool();
+    const replies = [];
+    for await (const reply of ref.map.run(range(100), { ordered: false })) if (replies.push(reply) === 99) release(0);
+    expect([replies.at(-1), replies.toSorted((a, b) => a - b)]).toEqual([0, range(100)]);
+  });
+
+  test('answers an input without waiting for the next', async () => {
+    const ref = (await setUp((number) => number)).pool();
+    const input = new Readable({ objectMode: true, read() {} });
+    for (const number of range(1000)) input.push(number);
+    let last;
+    for await (last of ref.map.run(input)) if (last >= 999) input.push(last < 1005 ? last + 1 : null);
+    expect(last).toBe(1005);
+  });
+
+  test('gives the replies that are due, and then throws what its input throws', async () => {
+    const ref = (await setUp((number) => number)).pool();
+    async function* failing() {
+      yield* range(300);
+      throw new Error('unreadable');
+    }
+    const replies = [];
+    const reading = async () => {
+      for await (const { value } of ref.map.run(failing(), { settle: true })) replies.push(value);
+    };
+    await expect(reading()).rejects.toThrow('unreadable');
+    expect(replies).toEqual(range(300));
+  });
+
+  test.each(['break', 'abort'])('cancels what runs and what waits at a %s', async (how) => {
+    const [begun, aborted] = [[], []];
+    const { kit, pool } = await setUp(function (number) {
+      if (number === 0) return number;
+      begun.push(number);
+      const { messageSignal } = this.ctx;
+      return new Promise((resolve) => messageSignal.addEventListener('abort', () => resolve(aborted.push(number))));
+    });
+    const [input, controller] = [endless(), new AbortController()];
+    const replies = pool().with({ signal: controller.signal }).map.run(input, { settle: true });
+    await replies.next();
+    await kit.advance(0);
+    if (how === 'abort') controller.abort();
+    await (how === 'abort' ? rejectionOf(replies.next()) : replies.return());
+    await kit.advance(1000);
+    expect([begun.toSorted(), aborted.toSorted(), input.closed]).toEqual([[1, 2], [1, 2], true]);
+  });
+
+  test('ends at an abort while its input is silent', async () => {
+    const ref = (await setUp((number) => number)).pool();
+    const controller = new AbortController();
+    const reading = all(ref.with({ signal: controller.signal }).map.run(new Readable({ read() {} })));
+    controller.abort(new Error('enough'));
+    await expect(reading).rejects.toThrow('enough');
+  });
+
+  test("applies the ref's timeout to each input", async () => {
+    const { kit, pool } = await setUp((number) => (number === 500 ? new Promise(() => {}) : number));
+    const reading = all(pool().with({ timeout: 1000 }).map.run(range(520), { settle: true }));
+    await kit.advance(2000);
+    expect((await reading).map(({ value, reason }) => value ?? reason.code)).toEqual(
+      range(520).with(500, 'ASK_TIMEOUT'),
+    );
+  });
+
+  test('refuses wrong arguments at once', async () => {
+    const ref = (await setUp(() => {})).pool();
+    for (const inputs of ['text', undefined, {}, Promise.resolve([])])
+      expect(() => ref.map.run(inputs)).toThrow('an iterable or an async iterable');
+    expect(() => ref.map.run([], { order: false })).toThrow('no option "order"');
+    expect(() => ref.map.run([], { concurrency: 0 })).toThrow(RangeError);
+    expect(() => ref.map.run([], { args: 1 })).toThrow('args must be an array');
+  });
+});
+
+describe('a map on real threads', () => {
+  const pair = async () => {
+    const { system } = await ownSystem('pair.thread-pool-executor.fixed-pool-size = 2');
+    return system.pool(FUNCTIONS, { dispatcher: 'pair' });
+  };
+
+  test('spreads long inputs that follow many short ones', async () => {
+    const inputs = [...range(20_000).fill(0), ...range(40).fill(5)];
+    const threads = await all((await pair()).map.threadAfter(inputs));
+    expect([threads.length, new Set(threads.slice(20_000)).size]).toEqual([inputs.length, 2]);
+  });
+
+  test('moves what is marked for transfer, among small inputs', async () => {
+    const buffer = new ArrayBuffer(8);
+    const replies = await all((await pair()).map.echo([...range(2000), transfer({ buffer }, [buffer]), 1]));
+    expect([buffer.byteLength, replies[2000].buffer.byteLength, replies[2001]]).toEqual([0, 8, 1]);
+  });
+
+  test('works on tasks, and reads from a stream', async () => {
+    const { system } = await ownSystem();
+    const replies = system.tasks(FUNCTIONS).map.add(system.pool(FUNCTIONS).stream.numbers(20), { args: [1] });
+    expect(await all(replies)).toEqual(range(21).slice(1));
+  });
+});
