@@ -1,9 +1,13 @@
 import { CORES } from '../harness/machine.js';
-import { callers, count, from, inGroup, LEVEL, POOLS, timesFaster } from './define.js';
+import { caller, callers, count, from, inGroup, LEVEL, POOLS, timesFaster } from './define.js';
 
 const ONE_THREAD = { 'one-thread': from('workloads/calls.js', 'evenTasksOnOneThread') };
 const tasksOf = (job) => `${job.threads} threads share ${count(job.tasksPerThread * job.threads)} tasks`;
 const aboutEven = (job) => `${tasksOf(job)} of equal work, with ${job.inFlight} submitted at a time.`;
+const MAP = { corecast: from('corecast/map.js', 'evenTasks') };
+const aboutMap = (job) =>
+  `${tasksOf(job)} of equal work. corecast maps a pool of functions over them, in order. ` +
+  `The peer has ${job.inFlight} submitted at a time, and keeps no order.`;
 
 export const POOLING = inGroup('Pools', [
   {
@@ -28,6 +32,27 @@ export const POOLING = inGroup('Pools', [
     contenders: { ...callers('evenTasks', POOLS), ...ONE_THREAD },
     goals: [timesFaster('piscina', 1.4)],
     headline: true,
+  },
+  {
+    name: 'map-2us',
+    title: 'Map over 2 µs tasks',
+    about: aboutMap,
+    size: { taskMs: 0.002, tasksPerThread: 25_000, threads: CORES, inFlight: 128 * CORES, depth: 128 },
+    quick: { tasksPerThread: 2000 },
+    metric: 'rate',
+    contenders: { ...MAP, piscina: caller('evenTasks', 'peers/piscina.js'), ...ONE_THREAD },
+    goals: [timesFaster('piscina', 4)],
+    headline: true,
+  },
+  {
+    name: 'map-10ms',
+    title: 'Map over 10 ms tasks',
+    about: aboutMap,
+    size: { taskMs: 10, tasksPerThread: 25, threads: CORES, inFlight: 8 * CORES, depth: 2, warmUpMs: 200 },
+    quick: { tasksPerThread: 10, warmUpMs: 60 },
+    metric: 'rate',
+    contenders: { ...MAP, piscina: caller('evenTasks', 'peers/piscina.js'), ...ONE_THREAD },
+    goals: [timesFaster('one-thread', 0.97 * CORES)],
   },
   {
     name: 'uneven',

@@ -32,7 +32,8 @@ describe.each([
     for await (const item of stream) items.push(item);
     expect(items).toEqual(range(50));
     expect(logs.items.filter(({ level }) => level === 'error')).toEqual([]);
-    expect((await system.stats()).classes).toMatchObject([{ className: 'functions.js', restarts: 0 }]);
+    const { classes } = await system.stats();
+    expect(classes.find(({ className }) => className === 'functions.js').restarts).toBe(0);
   });
 
   test('a throw from a tell is a dead letter with an error', async () => {

@@ -14,6 +14,31 @@ export function pools(scope: ActorScope) {
   scope.pool(Counter, { router: 'fastest' });
 }
 
+interface Jobs {
+  parse(text: string, radix?: number): number;
+  scale(value: number, factor: number): Promise<number>;
+}
+
+export function poolsOfFunctions(scope: ActorScope, url: URL) {
+  expectTypeOf(scope.pool<Jobs>(url, { size: 2, onError: 'restart' })).toEqualTypeOf<Ref<Jobs>>();
+  // @ts-expect-error functions have no constructor
+  scope.pool<Jobs>(url, { args: [1] });
+}
+
+export function maps({ map }: Ref<Jobs>) {
+  const numbers = map.parse(['1'], { ordered: false });
+  expectTypeOf(numbers).toEqualTypeOf<AsyncGenerator<number, void, undefined>>();
+  expectTypeOf(map.scale(numbers, { args: [2], settle: true })).toEqualTypeOf<
+    AsyncGenerator<PromiseSettledResult<number>, void, undefined>
+  >();
+  // @ts-expect-error the inputs are not text
+  map.parse([1]);
+  // @ts-expect-error the factor is missing
+  map.scale([1]);
+  // @ts-expect-error the radix is not a number
+  map.parse(['1'], { args: ['2'] });
+}
+
 export function groups(scope: ActorScope, counter: Ref<Counter>, order: Ref<Order>) {
   expectTypeOf(scope.group([counter, counter], { router: 'broadcast' })).toEqualTypeOf<Ref<Counter>>();
   expectTypeOf(scope.group<Adder>([counter])).toEqualTypeOf<Ref<Adder>>();

@@ -100,6 +100,7 @@ export class ActorSystem implements ActorScope, AsyncDisposable {
   }
 
   pool<C extends Spawnable>(type: C, ...options: OptionsWithArgs<PoolOptions, SpawnArgs<C>>): Ref<SpawnedBy<C>>;
+  pool<Module>(module: string | URL, options?: PoolOptions): Ref<Module>;
   pool(type: unknown, options?: SpawnOptions): unknown {
     return this.#impl.scope.pool(type, options);
   }
