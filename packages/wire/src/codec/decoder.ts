@@ -11,6 +11,8 @@ import type { IncomingShape } from './shapes.js';
 
 /** The offset of an object that nothing refers to again. */
 const ONCE = -1;
+/** A guess. The values of this many bytes take about as much memory as a worker's young generation has. */
+const HUGE_BYTES = 1024 * 1024;
 
 /** Reads one message at a time. */
 export class Decoder {
@@ -48,6 +50,10 @@ export class Decoder {
       input.end();
       this.#classes = this.#revisited = undefined;
     }
+  }
+
+  get isHuge(): boolean {
+    return this.#input.offset > HUGE_BYTES;
   }
 
   value(): unknown {

@@ -98,6 +98,8 @@ export function outgoingShape(keys: readonly string[]): OutgoingShape | undefine
 }
 
 interface ValueSource {
+  /** Whether the message is large enough to outlive collections of the young generation while it is read. */
+  readonly isHuge: boolean;
   value(): unknown;
 }
 
@@ -120,11 +122,25 @@ export class IncomingShape {
     return record;
   }
 
-  /** An object literal is allocated in one step, with its final hidden class. Keys enter the code only as JSON strings. */
+  /**
+   * A literal and a copy of a blank record are both allocated in one step. But once a literal's records have outlived a
+   * collection, V8 puts all its later ones in the old generation. That suits a huge message and slows every other.
+   * Keys enter the code only as JSON strings.
+   */
   #compile(): void {
-    const fields = this.keys.map((key) => `${key === '__proto__' ? '["__proto__"]' : JSON.stringify(key)}: s.value()`);
+    const keys = this.keys.map((key) => JSON.stringify(key));
+    const literalOf = (value: string) =>
+      `{ ${keys.map((key) => `${key === '"__proto__"' ? `[${key}]` : key}: ${value}`).join(', ')} }`;
+    const code = `
+      const blank = ${literalOf('null')};
+      return (source) => {
+        if (source.isHuge) return ${literalOf('source.value()')};
+        const record = { ...blank };
+        ${keys.map((key) => `record[${key}] = source.value();`).join('\n')}
+        return record;
+      };`;
     try {
-      this.build = new Function('s', `return { ${fields.join(', ')} }`) as IncomingShape['build'];
+      this.build = new Function(code)() as IncomingShape['build'];
     } catch {
       // Code generation is switched off in this process, and building by key goes on.
     }

@@ -108,7 +108,8 @@ describe.each(ROUTES)('%s', (route) => {
   });
 });
 
-test('records arrive equal while their shapes are new, cached and compiled', () => {
+test('records arrive equal while their shapes are new, cached and compiled, in a huge message too', () => {
+  const huge = Array.from({ length: 40 }, () => 'x'.repeat(30_000));
   const { across } = setUp();
   const key = fc.oneof(fc.constantFrom('', '\0'.repeat(16), 'ÿ'.repeat(16), '__proto__', '1', '"', 'a', 'b'), text);
   const property = fc.property(fc.array(fc.array(key, { maxLength: 5 }), { maxLength: 4 }), (shapes) => {
@@ -116,6 +117,7 @@ test('records arrive equal while their shapes are new, cached and compiled', () 
       const row = (id: number) => shapes.map((keys) => Object.fromEntries(keys.map((each, i) => [each, id + i])));
       const rows = Array.from({ length: count }, (_, id) => row(id));
       deepStrictEqual(across([rows]), [rows]);
+      if (count > 1) deepStrictEqual(across([huge, rows])[1], rows);
     }
   });
   fc.assert(property, RUNS);
