@@ -97,9 +97,9 @@ export class QueueFrames {
 
   /** The frame is valid until the next call. */
   take(queue: SharedQueue): Source | undefined {
-    const { view } = this.#taken;
     if (!queue.take(this.#runtime.thread, this.#taken)) return undefined;
-    if (view !== this.#taken.view) this.#source = new Source(this.#taken.bytes.buffer);
+    // The packet may also have grown for a frame that another thread then took.
+    if (this.#source.bytes.length !== this.#taken.bytes.length) this.#source = new Source(this.#taken.bytes.buffer);
     this.#runtime.peers.countQueuedFrame();
     return this.#source;
   }
