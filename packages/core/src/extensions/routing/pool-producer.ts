@@ -199,8 +199,12 @@ export class PoolProducer implements Route, RouterState {
     const { routees } = this.#pool;
     const loads = new Map(this.#queue.hostSlots.map((slot, host) => [slot, this.#queue.load(host)]));
     const least = Math.min(...loads.values());
+    const lastSlot = routees[this.#lastAssigned]!.slot;
+    // The last thread has its caches warm and may still be polling, so it goes first if it has an idle routee.
+    const staysOnThread = least < 0 && loads.get(lastSlot) === least;
+    const fits = ({ slot }: Address): boolean => (staysOnThread ? slot === lastSlot : loads.get(slot) === least);
     do this.#lastAssigned = (this.#lastAssigned + 1) % routees.length;
-    while (loads.get(routees[this.#lastAssigned]!.slot) !== least);
+    while (!fits(routees[this.#lastAssigned]!));
     return routees[this.#lastAssigned]!;
   }
 
