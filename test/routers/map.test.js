@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import { Actor, SerializationError, transfer } from 'corecast';
 import { describe, expect, test } from 'vitest';
@@ -99,6 +101,25 @@ describe.each(Object.keys(TARGETS))('a map over %s', (target) => {
     expect(replies.map(({ last }) => last)).toEqual(range(600).map((number) => number + 1));
   });
 
+  test('makes no dead letters of the calls that it gives up', async () => {
+    let release;
+    const held = new Promise((resolve) => (release = resolve));
+    const setup = await setUp((number) => (number === 0 ? number : held));
+    const letters = [];
+    setup.system.events.subscribe('deadLetter', (letter) => letters.push(letter));
+    for await (const _ of TARGETS[target](setup).map.run(range(100))) break;
+    await setup.kit.advance(0);
+    release();
+    expect(letters).toEqual([]);
+  });
+
+  test('names the part of an input or a reply that cannot be sent', async () => {
+    const ref = await refFor(() => ({ bad: Symbol() }));
+    const [input, reply] = await all(ref.map.run([{ bad: Symbol() }, 1], { settle: true }));
+    expect(input.reason.message).toContain(': args[0].bad: ');
+    expect(reply.reason.message).toContain(': reply.bad: ');
+  });
+
   test('fails only the input or the reply that cannot be sent', async () => {
     const ref = await refFor((number) => (number === 400 ? () => {} : number));
     const outcomes = await all(ref.map.run(range(600).with(500, Symbol()), { settle: true }));
@@ -190,6 +211,81 @@ describe('a map', () => {
     const reading = all(ref.with({ signal: controller.signal }).map.run(new Readable({ read() {} })));
     controller.abort(new Error('enough'));
     await expect(reading).rejects.toThrow('enough');
+  });
+
+  test.each([1, 2])('destroys a silent stream when a chain of %i is left', async (stages) => {
+    const ref = (await setUp((number) => number)).pool();
+    const input = new Readable({ objectMode: true, read() {} });
+    input.push(1);
+    const closed = new Promise((resolve) => input.on('close', resolve));
+    for await (const _ of range(stages).reduce((inputs) => ref.map.run(inputs), input)) break;
+    await closed;
+  });
+
+  test("gives up an actor's silent stream when it is left", async () => {
+    let aborted = false;
+    const { kit, system, Worker, pool } = await setUp(function (number) {
+      if (number !== undefined) return number;
+      const { messageSignal } = this.ctx;
+      return (async function* () {
+        yield 1;
+        await once(messageSignal, 'abort');
+        aborted = true;
+      })();
+    });
+    for await (const _ of pool().map.run(system.spawn(Worker).stream.run())) break;
+    await kit.advance(0);
+    expect(aborted).toBe(true);
+  });
+
+  test.each(seeds(5))('loses no input to a routee that stops between two (seed %i)', async (seed) => {
+    const handle = function (number) {
+      const reply = Promise.resolve(number);
+      // The second step comes just after the routee has answered.
+      if (number % 250 === 100) reply.then(() => {}).then(() => this.ctx.stop());
+      return reply;
+    };
+    const { kit, pool } = await setUp(handle, { seed });
+    const reading = all(pool().map.run(range(1000), { settle: true }));
+    await kit.advance(60_000);
+    expect((await reading).map(({ value, reason }) => value ?? reason)).toEqual(range(1000));
+  });
+
+  test('loses no lines that come before it is read', async () => {
+    const ref = (await setUp((line) => line)).pool();
+    const lines = createInterface({ input: Readable.from(['a\nb\n']) });
+    const replies = ref.map.run(lines);
+    await once(lines, 'close');
+    expect(await all(replies)).toEqual(['a', 'b']);
+  });
+
+  test('holds few large inputs, even after many small ones', async () => {
+    const ref = (await setUp(({ length }) => length)).pool();
+    const large = 'x'.repeat(100_000);
+    let [held, most] = [0, 0];
+    function* inputs() {
+      yield* range(5000).fill('');
+      for (const _ of range(500)) {
+        most = Math.max(most, ++held);
+        yield large;
+      }
+    }
+    for await (const length of ref.map.run(inputs())) if (length > 0) held--;
+    expect(most).toBeLessThanOrEqual(64);
+  });
+
+  test.each([true, false])('holds few large replies, even after many small ones (ordered: %s)', async (ordered) => {
+    const large = 'x'.repeat(300_000);
+    let [made, read, most] = [0, 0, 0];
+    const { kit, pool } = await setUp((number) => {
+      if (number < 5000) return '';
+      most = Math.max(most, ++made - read);
+      return large;
+    });
+    for await (const { length } of pool().map.run(range(5300), { ordered }))
+      if (length > 0 && read++ === 0) await kit.advance(1000);
+    expect([made, read]).toEqual([300, 300]);
+    expect(most).toBeLessThanOrEqual(2 * 64);
   });
 
   test("applies the ref's timeout to each input", async () => {

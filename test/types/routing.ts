@@ -1,4 +1,4 @@
-import { type ActorScope, type Ref, type ServiceKey, serviceKey } from 'corecast';
+import { type ActorScope, type MapOptions, type Ref, type ServiceKey, serviceKey } from 'corecast';
 import { expectTypeOf } from 'vitest';
 import { Counter, type Order } from './actors.js';
 
@@ -25,11 +25,15 @@ export function poolsOfFunctions(scope: ActorScope, url: URL) {
   scope.pool<Jobs>(url, { args: [1] });
 }
 
-export function maps({ map }: Ref<Jobs>) {
+export function maps({ map }: Ref<Jobs>, options: MapOptions, settle: boolean) {
   const numbers = map.parse(['1'], { ordered: false });
   expectTypeOf(numbers).toEqualTypeOf<AsyncGenerator<number, void, undefined>>();
   expectTypeOf(map.scale(numbers, { args: [2], settle: true })).toEqualTypeOf<
     AsyncGenerator<PromiseSettledResult<number>, void, undefined>
+  >();
+  expectTypeOf(map.parse(['1'], options)).toEqualTypeOf<typeof numbers>();
+  expectTypeOf(map.parse(['1'], { settle })).toEqualTypeOf<
+    AsyncGenerator<number | PromiseSettledResult<number>, void, undefined>
   >();
   // @ts-expect-error the inputs are not text
   map.parse([1]);

@@ -1,19 +1,21 @@
 import { checkCount, checkOptions } from '../base/options.js';
 
-export interface MapOptions {
+export interface MapOptions<Args extends readonly unknown[] = readonly [], Settle extends boolean = false> {
   /** Whether replies come in the order of the inputs, as they do by default. Otherwise each comes when it is ready. */
   readonly ordered?: boolean | undefined;
   /** Gives each outcome as `Promise.allSettled` does. Left out, the first failure is thrown and ends the map. */
-  readonly settle?: boolean | undefined;
+  readonly settle?: Settle | undefined;
   /** The most inputs that have been read and whose replies have not. Left out, enough to keep every routee busy. */
   readonly concurrency?: number | undefined;
   /** Further arguments, the same for each input. */
-  readonly args?: readonly unknown[] | undefined;
+  readonly args?: Args | undefined;
 }
+
+export type AnyMapOptions = MapOptions<readonly unknown[], boolean>;
 
 export type Inputs<T> = Iterable<T> | AsyncIterable<T>;
 
-export function checkMapArguments(inputs: unknown, options: MapOptions): asserts inputs is Inputs<unknown> {
+export function checkMapArguments(inputs: unknown, options: AnyMapOptions): asserts inputs is Inputs<unknown> {
   // A string is iterable, but whoever gives one has meant it as a single input.
   if (typeof inputs !== 'object' || inputs === null || !(Symbol.iterator in inputs || Symbol.asyncIterator in inputs))
     throw new TypeError('map takes its inputs as an iterable or an async iterable, such as an array or a stream');

@@ -105,6 +105,10 @@ interface MapMethod<Input, Rest extends unknown[], Value> {
     inputs: Inputs<Sendable<Input>>,
     ...options: MapArgs<Rest, MapOptionsWith<{ readonly settle: true }>>
   ): AsyncGenerator<PromiseSettledResult<Value>, void, undefined>;
+  (
+    inputs: Inputs<Sendable<Input>>,
+    ...options: MapArgs<Rest, MapOptionsWith<{ readonly settle?: boolean | undefined }>>
+  ): AsyncGenerator<Value | PromiseSettledResult<Value>, void, undefined>;
 }
 
 export type MapVerb<P> = {

@@ -1,5 +1,5 @@
 import { inspect } from 'node:util';
-import type { MapOptions } from '../api/map-options.js';
+import type { AnyMapOptions } from '../api/map-options.js';
 import type { Ref } from '../api/ref.js';
 import { checkSendOptions, type SendOptions } from '../api/send-options.js';
 import { markClass } from '../base/copies.js';
@@ -28,7 +28,7 @@ export class ActorRef implements Ref {
   });
 
   static readonly #Map = verbClass((ref: ActorRef, method) => {
-    return (inputs: unknown, options?: MapOptions) =>
+    return (inputs: unknown, options?: AnyMapOptions) =>
       ref.#messenger.map(ref.address, method, inputs, options, ref.#options, ref.#sender);
   });
 

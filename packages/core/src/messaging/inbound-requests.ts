@@ -96,7 +96,8 @@ export class InboundRequests implements ReplyTo {
       this.#queue.defer(() => request.abort());
       return;
     }
-    this.#reporter.deadLetter(request, 'asker-gave-up');
+    if (request.headers?.mapped) request.status = 'dead';
+    else this.#reporter.deadLetter(request, 'asker-gave-up');
     // It may stay in a queue for as long as its actor hangs.
     request.args = [];
     request.release();

@@ -1,8 +1,9 @@
 import type { Codec } from '@corecast/wire';
-import { checkMapArguments, type MapOptions } from '../api/map-options.js';
+import { type AnyMapOptions, checkMapArguments } from '../api/map-options.js';
 import type { SendOptions } from '../api/send-options.js';
 import type { Clock } from '../base/clock.js';
 import { CorecastError } from '../base/errors.js';
+import { interruptible } from '../base/interrupts.js';
 import type { Settings } from '../config/index.js';
 import type { Address } from '../protocol/address.js';
 import type { BatchReply } from '../protocol/batch.js';
@@ -91,14 +92,15 @@ export class Messenger {
     envelope.headers ??= new MessageHeaders();
     envelope.headers.window = this.#settings.streamWindow;
     envelope.headers.windowBytes = this.#settings.streamWindowBytes;
-    return consumeStream(this.#asks, envelope, askOptions(options), sender ?? this.currentActor);
+    const items = consumeStream(this.#asks, envelope, askOptions(options), sender ?? this.currentActor);
+    return interruptible(items, () => this.#asks.giveUp(envelope.askId, undefined));
   }
 
   map(
     to: Address,
     method: Method,
     inputs: unknown,
-    mapOptions: MapOptions = {},
+    mapOptions: AnyMapOptions = {},
     options: RefOptions = {},
     sender = this.currentActor,
   ): AsyncIterable<unknown> {
@@ -109,15 +111,23 @@ export class Messenger {
     // What applies to each message must apply to each input.
     const mayBatch = timeout === Infinity && ttl === Infinity && !this.instrumentation.tracesAll;
     const connect = (signal: AbortSignal): MapTarget => {
-      const single = { ...options, signal };
-      const batch = { ...single, onSend: markAsBatch };
+      const takesBatches = mayBatch && route?.takesBatches === true;
+      const onSend = (envelope: Envelope): void => {
+        envelope.headers ??= new MessageHeaders();
+        envelope.headers.mapped = true;
+        envelope.headers.batch = takesBatches;
+        options.onSend?.(envelope);
+      };
+      const callOptions = { ...options, signal, onSend };
+      const ask = (first: unknown): Promise<unknown> => this.ask(to, method, [first, ...args], callOptions, sender);
       return {
         routees: route?.routees?.length ?? this.#settings.cores,
         maxCalls: route?.maxQueue ?? Infinity,
-        takesBatches: mayBatch && route?.takesBatches === true,
-        ask: (input) => this.ask(to, method, [input, ...args], single, sender),
-        askBatch: (list) => this.ask(to, method, [list, ...args], batch, sender) as Promise<BatchReply>,
+        takesBatches,
+        ask,
+        askBatch: (list) => ask(list) as Promise<BatchReply>,
         copy: (input) => this.#copyInput(to, method, input),
+        copiedBytes: () => this.#codec.lastBytes,
       };
     };
     return mapReplies(connect, this.#clock, inputs, mapOptions, options.signal);
@@ -153,11 +163,6 @@ export class Messenger {
 
 function askOptions({ timeout, signal, route }: RefOptions, defaultTimeout?: number): AskOptions {
   return { timeout: timeout ?? route?.timeout ?? defaultTimeout, signal, route };
-}
-
-function markAsBatch(envelope: Envelope): void {
-  envelope.headers ??= new MessageHeaders();
-  envelope.headers.batch = true;
 }
 
 function selfAskError({ path }: Address, { name }: Method): Error {

@@ -11,10 +11,20 @@ export function sendRefusal(what: string, values: 'args' | 'reply' | 'event', er
   return new SerializationError(`${what}: ${field}: ${error.reason}`, options);
 }
 
-export function messageRefusal({ to, method }: Pick<Envelope, 'to' | 'method'>, error: unknown): unknown {
-  return sendRefusal(`Cannot send ${method.name}() to ${to.path}`, 'args', error);
+type Message = Pick<Envelope, 'to' | 'method'> & Partial<Pick<Envelope, 'headers'>>;
+
+export function messageRefusal({ to, method, headers }: Message, error: unknown): unknown {
+  const refusal = headers?.batch ? withoutLists(error, 1) : error;
+  return sendRefusal(`Cannot send ${method.name}() to ${to.path}`, 'args', refusal);
 }
 
-export function replyRefusal({ to, method }: Envelope, error: unknown): unknown {
-  return sendRefusal(`${to.path} cannot send its reply to ${method.name}()`, 'reply', error);
+export function replyRefusal({ to, method, headers }: Envelope, error: unknown): unknown {
+  const refusal = headers?.batch ? withoutLists(error, 2) : error;
+  return sendRefusal(`${to.path} cannot send its reply to ${method.name}()`, 'reply', refusal);
+}
+
+/** The program does not know of the lists that a batch puts around its first value, so the path leaves them out. */
+function withoutLists(error: unknown, lists: number): unknown {
+  if (!(error instanceof Unsendable) || error.path[0] !== 0) return error;
+  return Unsendable.at([0, ...error.path.slice(1 + lists)], error);
 }

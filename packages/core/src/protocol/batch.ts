@@ -1,5 +1,8 @@
 import type { Cause } from './control.js';
 
+/** The usual size of a batch's inputs. Several batches must fit in a sender's part of the shared queue. */
+export const BATCH_BYTES = 16 * 1024;
+
 /**
  * The answer to a *batch*: an ask with the header `batch`, whose first argument is a list of inputs for its method. The
  * recipient handles them in order, and may stop after any.

@@ -37,6 +37,8 @@ export class MessageHeaders {
   broadcast = false;
   /** Whether its route counts it as waiting until an actor begins on it. */
   counted = false;
+  /** Whether a map has sent it. A map that ends early gives up its calls, which makes no dead letters. */
+  mapped = false;
   /** Whether its first argument is a list of inputs. See `batch.ts`. */
   batch = false;
   hashKey: string | undefined;
@@ -49,11 +51,11 @@ export class MessageHeaders {
   /** The headers as flat values for the codec. A timeout alone is the commonest case, and takes two numbers. */
   toList(): unknown[] {
     const { timeoutMs, deadline, priority, expiresAt, push, window, windowBytes, counted, hashKey, broadcast } = this;
-    const hasFlags = push || counted || broadcast || this.batch;
+    const hasFlags = push || counted || broadcast || this.mapped;
     const hasOptions = priority !== 0 || expiresAt !== Infinity || window !== 0 || hashKey !== undefined;
     if (!hasFlags && !hasOptions && this.trace === undefined) return [timeoutMs, deadline];
     const list = [timeoutMs, deadline, priority, expiresAt, push, window, windowBytes, counted, hashKey, broadcast];
-    list.push(this.batch);
+    list.push(this.mapped, this.batch);
     if (this.trace === undefined) return list;
     const { sentAt, weight, thread, number, sender, cause, hops, context } = this.trace;
     return [...list, sentAt, weight, thread, number, sender, cause, hops, context];
@@ -73,8 +75,9 @@ export class MessageHeaders {
     headers.counted = list[7] as boolean;
     headers.hashKey = list[8] as string | undefined;
     headers.broadcast = list[9] as boolean;
-    headers.batch = list[10] as boolean;
-    const { 11: sentAt, 12: weight, 13: thread, 14: number, 15: sender, 16: cause, 17: hops, 18: context } = list;
+    headers.mapped = list[10] as boolean;
+    headers.batch = list[11] as boolean;
+    const { 12: sentAt, 13: weight, 14: thread, 15: number, 16: sender, 17: cause, 18: hops, 19: context } = list;
     if (sentAt !== undefined)
       headers.trace = { sentAt, weight, thread, number, sender, cause, hops, context } as TraceHeader;
     return headers;

@@ -6,7 +6,7 @@ import { holdsMark } from '@corecast/wire';
 import type { ActorCell } from '../../actor/actor-cell.js';
 import { cancelSelfMessage } from '../../actor/self-message.js';
 import { replyRefusal } from '../../messaging/refusals.js';
-import type { BatchReply } from '../../protocol/batch.js';
+import { BATCH_BYTES, type BatchReply } from '../../protocol/batch.js';
 import type { Cause } from '../../protocol/control.js';
 import { Envelope, type ReplyTo, type Responder } from '../../protocol/envelope.js';
 
@@ -14,8 +14,8 @@ import { Envelope, type ReplyTo, type Responder } from '../../protocol/envelope.
 const BATCH_MS = 0.25;
 /** A batch that has taken this long gives its other inputs back. */
 const OVERDUE_MS = 4 * BATCH_MS;
-/** Several batches must fit in a sender's part of the shared queue. */
-const BATCH_BYTES = 16 * 1024;
+/** So does one whose replies take this much memory. */
+const MAX_REPLY_BYTES = 256 * 1024;
 const MAX_BATCH_SIZE = 256;
 
 export class BatchRunner implements ReplyTo, Responder {
@@ -25,9 +25,10 @@ export class BatchRunner implements ReplyTo, Responder {
   readonly #furtherArgs: unknown[];
   readonly #values: unknown[] = [];
   readonly #startedAt: number;
+  #replyBytes = 0;
   #current: Envelope;
 
-  /** Takes the request over, and delivers its first input. */
+  /** Takes the request over in its turn, which goes to its first input unless other messages wait. */
   constructor(routee: ActorCell, request: Envelope) {
     this.#routee = routee;
     this.#request = request;
@@ -38,10 +39,20 @@ export class BatchRunner implements ReplyTo, Responder {
     this.#current = this.#nextMessage();
     // The first input stands for the batch in the stats' samples.
     this.#current.headers = request.headers!.trace && request.headers!.copyWith({ batch: false });
+    const { isIdle } = routee;
     routee.deliver(this.#current);
+    if (isIdle) routee.step();
   }
 
   // For the inputs' messages.
+
+  /** The routee stops before the next input. False if that cannot be sent again, since a lone input may have been moved. */
+  giveBack(): boolean {
+    if (this.#inputs.length === 1) return false;
+    cancelSelfMessage(this.#current);
+    this.#request.resolve([this.#values, 1] satisfies BatchReply);
+    return true;
+  }
 
   resolve(message: Envelope, value: unknown): void {
     const { codec, clock } = this.#routee.runtime;
@@ -49,11 +60,12 @@ export class BatchRunner implements ReplyTo, Responder {
     try {
       // The next input's handler may change what this one has returned.
       this.#values.push(isSentAsItIs ? value : codec.copy([value])[0]);
+      if (!isSentAsItIs) this.#replyBytes += codec.lastBytes;
     } catch (error) {
       this.reject(message, replyRefusal(message, error));
       return;
     }
-    const hasMore = !isSentAsItIs && this.#values.length < this.#inputs.length;
+    const hasMore = !isSentAsItIs && this.#values.length < this.#inputs.length && this.#replyBytes < MAX_REPLY_BYTES;
     if (hasMore && this.#routee.isIdle && clock.now() - this.#startedAt < OVERDUE_MS) {
       this.#current = this.#nextMessage();
       this.#routee.deliver(this.#current);
@@ -98,7 +110,8 @@ export class BatchRunner implements ReplyTo, Responder {
     const ms = this.#routee.runtime.clock.now() - this.#startedAt;
     const byTime = (handled * BATCH_MS) / ms;
     const byBytes = (this.#inputs.length * BATCH_BYTES) / this.#request.argsBytes;
-    const nextSize = Math.max(1, Math.floor(Math.min(2 * handled, byTime, byBytes, MAX_BATCH_SIZE)));
+    const byReplies = (handled * MAX_REPLY_BYTES) / 2 / this.#replyBytes;
+    const nextSize = Math.max(1, Math.floor(Math.min(2 * handled, byTime, byBytes, byReplies, MAX_BATCH_SIZE)));
     const reply: BatchReply = failure === undefined ? [this.#values, nextSize] : [this.#values, nextSize, failure];
     this.#request.resolve(reply);
   }

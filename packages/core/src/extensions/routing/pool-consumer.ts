@@ -166,6 +166,10 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
     if (--this.#routees === 0) this.#onEmpty();
   }
 
+  adopt({ replyTo }: Envelope): boolean {
+    return replyTo instanceof BatchRunner && replyTo.giveBack();
+  }
+
   get hasWork(): boolean {
     return this.#queue.hasWork;
   }

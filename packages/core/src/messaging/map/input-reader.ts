@@ -1,4 +1,6 @@
+import { Readable } from 'node:stream';
 import type { Inputs } from '../../api/map-options.js';
+import { interrupt } from '../../base/interrupts.js';
 import type { Cause } from '../../protocol/control.js';
 
 export interface InputSink {
@@ -11,12 +13,14 @@ export interface InputSink {
 
 /** Reads an iterable or an async iterable, one input at a time. It awaits nothing that is there already. */
 export class InputReader {
+  readonly #inputs: Inputs<unknown>;
   readonly #iterator: Iterator<unknown> | AsyncIterator<unknown>;
   readonly #isAsync: boolean;
   readonly #sink: InputSink;
   #state: 'ready' | 'waiting' | 'ended' = 'ready';
 
   constructor(inputs: Inputs<unknown>, sink: InputSink) {
+    this.#inputs = inputs;
     this.#isAsync = Symbol.asyncIterator in inputs;
     this.#iterator = Symbol.asyncIterator in inputs ? inputs[Symbol.asyncIterator]() : inputs[Symbol.iterator]();
     this.#sink = sink;
@@ -48,9 +52,11 @@ export class InputReader {
     this.#state = 'ended';
     if (state === 'ended') return;
     const closing = this.#iterator.return?.();
+    if (state === 'ready') return void (await closing);
     // A generator returns only after the input that it is waiting for, which may never come.
-    if (state === 'waiting') Promise.resolve(closing).catch(() => {});
-    else await closing;
+    Promise.resolve(closing).catch(() => {});
+    if (this.#inputs instanceof Readable) this.#inputs.destroy();
+    else interrupt(this.#iterator);
   }
 
   readonly #take = ({ done, value }: IteratorResult<unknown>): void => {

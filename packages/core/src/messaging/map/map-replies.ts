@@ -1,27 +1,40 @@
-import type { Inputs, MapOptions } from '../../api/map-options.js';
+import type { AnyMapOptions, Inputs } from '../../api/map-options.js';
 import type { Clock } from '../../base/clock.js';
+import { interruptible } from '../../base/interrupts.js';
 import { type MapTarget, MapWindow } from './map-window.js';
 
 /**
- * The replies of `ref.map`. Like any generator, it does nothing until it is asked for its first item.
+ * The replies of `ref.map`. It reads and sends nothing until it is asked for its first item. It does take the iterator of the
+ * inputs at once, since some inputs, such as `readline`, lose what comes before that.
  * @param connect gets the signal that gives up the calls in flight
  */
-export async function* mapReplies(
+export function mapReplies(
   connect: (signal: AbortSignal) => MapTarget,
   clock: Clock,
   inputs: Inputs<unknown>,
-  options: MapOptions,
+  options: AnyMapOptions,
   signal: AbortSignal | undefined,
 ): AsyncGenerator<unknown, void> {
   const calls = new AbortController();
   const window = new MapWindow(connect(calls.signal), clock, inputs, options);
-  const onAbort = (): void => {
-    calls.abort(signal!.reason);
-    window.wake();
-  };
+  return interruptible(readReplies(window, calls, options, signal), () => giveUp(window, calls, undefined));
+}
+
+function giveUp(window: MapWindow, calls: AbortController, reason: unknown): void {
+  calls.abort(reason);
+  window.wake();
+}
+
+async function* readReplies(
+  window: MapWindow,
+  calls: AbortController,
+  options: AnyMapOptions,
+  signal: AbortSignal | undefined,
+): AsyncGenerator<unknown, void> {
+  const onAbort = (): void => giveUp(window, calls, signal!.reason);
   signal?.addEventListener('abort', onAbort);
   try {
-    for (signal?.throwIfAborted(); !window.isDone; signal?.throwIfAborted()) {
+    for (signal?.throwIfAborted(); !window.isDone; calls.signal.throwIfAborted()) {
       const call = window.takeAnswered();
       if (call === undefined) {
         await window.changed();

@@ -6,12 +6,13 @@
  * well ahead, or all but one routee would idle.
  *
  * Where the recipient takes batches, each reply says how large the next should be. One that turns out too long comes back
- * unfinished, and its rest is sent again in two halves, so that long inputs spread over the routees.
+ * unfinished, and its rest is sent again in smaller batches, as there is room. So long inputs spread over the routees, and large
+ * replies do not pile up.
  */
 import { holdsMark } from '@corecast/wire';
-import type { Inputs, MapOptions } from '../../api/map-options.js';
+import type { AnyMapOptions, Inputs } from '../../api/map-options.js';
 import type { Clock } from '../../base/clock.js';
-import type { BatchReply } from '../../protocol/batch.js';
+import { BATCH_BYTES, type BatchReply } from '../../protocol/batch.js';
 import type { Cause } from '../../protocol/control.js';
 import { type Call, CallList } from './call-list.js';
 import { InputReader, type InputSink } from './input-reader.js';
@@ -34,6 +35,8 @@ export interface MapTarget {
   askBatch(inputs: readonly unknown[]): Promise<BatchReply>;
   /** Throws what `ask` would reject with, if the input cannot be sent. */
   copy(input: unknown): unknown;
+  /** About how much memory the last copy takes. */
+  copiedBytes(): number;
 }
 
 export class MapWindow implements InputSink {
@@ -49,6 +52,7 @@ export class MapWindow implements InputSink {
   readonly #maxBatchSize: number;
   /** The inputs that have been read and not sent. */
   #batch: unknown[] = [];
+  #batchBytes = 0;
   #batchSize = 1;
   #inputsUnderWay = 0;
   #callsInFlight = 0;
@@ -58,7 +62,7 @@ export class MapWindow implements InputSink {
   /** Defined while the map's reader waits. */
   #wake: (() => void) | undefined;
 
-  constructor(target: MapTarget, clock: Clock, inputs: Inputs<unknown>, options: MapOptions) {
+  constructor(target: MapTarget, clock: Clock, inputs: Inputs<unknown>, options: AnyMapOptions) {
     const { ordered = true, settle = false, concurrency } = options;
     const usualCalls = CALLS_PER_ROUTEE * target.routees;
     this.#target = target;
@@ -109,6 +113,7 @@ export class MapWindow implements InputSink {
 
   resume(): void {
     if (this.#closed) return;
+    this.#sendAgain();
     const deadline = this.#clock.now() + READING_MS;
     for (let count = 1; this.#reader.isReady && this.#hasRoom(); count++) {
       this.#reader.read();
@@ -121,8 +126,11 @@ export class MapWindow implements InputSink {
 
   #hasRoom(): boolean {
     if (!this.#wantsInputs || this.#callsInFlight >= this.#maxCalls) return false;
-    const maxUnread = this.#wake === undefined ? this.#maxCalls : RUN_AHEAD * this.#maxCalls;
-    return this.#inputsUnderWay < this.#maxInputs && this.#calls.size < maxUnread;
+    return this.#inputsUnderWay < this.#maxInputs && this.#calls.size < this.#maxUnread();
+  }
+
+  #maxUnread(): number {
+    return this.#wake === undefined ? this.#maxCalls : RUN_AHEAD * this.#maxCalls;
   }
 
   add(input: unknown): void {
@@ -134,7 +142,9 @@ export class MapWindow implements InputSink {
     }
     try {
       // The iterator may change the input before the batch is sent.
-      if (this.#batch.push(this.#target.copy(input)) >= this.#batchSize) this.#flush();
+      this.#batch.push(this.#target.copy(input));
+      this.#batchBytes += this.#target.copiedBytes();
+      if (this.#batch.length >= this.#batchSize || this.#batchBytes > BATCH_BYTES) this.#flush();
     } catch (error) {
       this.#flush();
       this.#answer(this.#calls.add(), [], { error, inputs: 1 });
@@ -153,7 +163,19 @@ export class MapWindow implements InputSink {
     const batch = this.#batch;
     if (batch.length === 0) return;
     this.#batch = [];
+    this.#batchBytes = 0;
     this.#send(batch, this.#calls.add());
+  }
+
+  #sendAgain(): void {
+    while (this.#callsInFlight < this.#maxCalls) {
+      const call = this.#calls.takeUnsent(this.#maxUnread());
+      if (call === undefined) return;
+      const inputs = call.unsent!;
+      call.unsent = undefined;
+      if (inputs.length > this.#batchSize) this.#calls.addUnsent(inputs.slice(this.#batchSize), call);
+      this.#send(inputs.slice(0, this.#batchSize), call);
+    }
   }
 
   #send(inputs: readonly unknown[], call: Call): void {
@@ -173,12 +195,7 @@ export class MapWindow implements InputSink {
   #batchAnswered(call: Call, inputs: readonly unknown[], [values, nextSize, failure]: BatchReply): void {
     const rest = inputs.slice(values.length + (failure === undefined ? 0 : 1));
     this.#batchSize = Math.min(nextSize, this.#maxBatchSize);
-    if (rest.length > 0 && !this.#closed && (failure === undefined || this.#settles)) {
-      const half = Math.ceil(rest.length / 2);
-      const first = this.#calls.add(call);
-      this.#send(rest.slice(0, half), first);
-      if (half < rest.length) this.#send(rest.slice(half), this.#calls.add(first));
-    }
+    if (rest.length > 0 && (failure === undefined || this.#settles)) this.#calls.addUnsent(rest, call);
     this.#answer(call, values, failure && { ...failure, inputs: 1 });
   }
 
