@@ -319,6 +319,16 @@ describe('a map on real threads', () => {
     expect([threads.length, new Set(threads.slice(20_000)).size]).toEqual([inputs.length, 2]);
   });
 
+  test('lets the event loop run while every input is refused', async () => {
+    const { system } = await ownSystem();
+    const jobs = system.pool(FUNCTIONS);
+    await system.stop(jobs);
+    let turned = false;
+    setImmediate(() => (turned = true));
+    for await (const _ of jobs.map.echo(range(10_000), { settle: true })) if (turned) break;
+    expect(turned).toBe(true);
+  });
+
   test('moves what is marked for transfer, among small inputs', async () => {
     const buffer = new ArrayBuffer(8);
     const replies = await all((await pair()).map.echo([...range(2000), transfer({ buffer }, [buffer]), 1]));

@@ -1,7 +1,11 @@
+import { setImmediate } from 'node:timers/promises';
 import type { AnyMapOptions, Inputs } from '../../api/map-options.js';
 import type { Clock } from '../../base/clock.js';
 import { interruptible } from '../../base/interrupts.js';
 import { type MapTarget, MapWindow } from './map-window.js';
+
+/** A call that is refused at the send needs no turn of the event loop, so an endless input would never give it one. */
+const FAILURES_PER_TURN = 64;
 
 /**
  * The replies of `ref.map`. It reads and sends nothing until it is asked for its first item. It does take the iterator of the
@@ -33,6 +37,7 @@ async function* readReplies(
 ): AsyncGenerator<unknown, void> {
   const onAbort = (): void => giveUp(window, calls, signal!.reason);
   signal?.addEventListener('abort', onAbort);
+  let failedCalls = 0;
   try {
     for (signal?.throwIfAborted(); !window.isDone; calls.signal.throwIfAborted()) {
       const call = window.takeAnswered();
@@ -47,6 +52,7 @@ async function* readReplies(
       const { error, inputs: failed = 0 } = call.failure ?? {};
       if (failed > 0 && !options.settle) throw error;
       for (let left = failed; left > 0; left--) yield { status: 'rejected', reason: error };
+      if (failed > 0 && ++failedCalls % FAILURES_PER_TURN === 0) await setImmediate();
       window.release(call);
     }
     if (window.inputFailure !== undefined) throw window.inputFailure.error;
