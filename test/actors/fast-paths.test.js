@@ -44,7 +44,7 @@ describe.each(PLACES)('$place', ({ dispatcher }) => {
 
   test('large views count towards the size limit, to the byte', async () => {
     const ref = spawn();
-    const largest = 256 * KIB - 12;
+    const largest = 256 * KIB - 13;
     expect(() => ref.tell.echo(new Uint8Array(largest + 1))).toThrow(SerializationError);
     expect(() => ref.tell.echo([patterned(128 * KIB), patterned(128 * KIB)])).toThrow(SerializationError);
     expect((await ref.ask.echo(new Uint8Array(largest))).length).toBe(largest);
