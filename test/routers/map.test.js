@@ -305,6 +305,14 @@ describe('a map', () => {
     expect(() => ref.map.run([], { concurrency: 0 })).toThrow(RangeError);
     expect(() => ref.map.run([], { args: 1 })).toThrow('args must be an array');
   });
+
+  test('refuses a transfer in args, and moves nothing', async () => {
+    const ref = (await setUp(() => {})).pool();
+    const buffer = new ArrayBuffer(8);
+    const args = [{ table: transfer({ buffer }, [buffer]) }];
+    expect(() => ref.map.run([1, 2], { args })).toThrow('args cannot hold a transfer()');
+    expect(buffer.byteLength).toBe(8);
+  });
 });
 
 describe('a map on real threads', () => {

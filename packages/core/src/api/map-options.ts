@@ -1,3 +1,4 @@
+import { holdsMark } from '@corecast/wire';
 import { checkCount, checkOptions } from '../base/options.js';
 
 export interface MapOptions<Args extends readonly unknown[] = readonly [], Settle extends boolean = false> {
@@ -23,4 +24,9 @@ export function checkMapArguments(inputs: unknown, options: AnyMapOptions): asse
   checkCount('concurrency', options.concurrency);
   if (options.args !== undefined && !Array.isArray(options.args))
     throw new TypeError('args must be an array of the arguments that follow each input');
+  if (holdsMark(options.args))
+    throw new TypeError(
+      'args cannot hold a transfer(), since they are sent with each input and a buffer moves only once. ' +
+        'Leave transfer() out to copy it, or use a SharedArrayBuffer',
+    );
 }
