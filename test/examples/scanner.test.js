@@ -72,7 +72,7 @@ describe('hashes', () => {
       'akka.actor { serialize-messages = off, deployment."/*".dispatcher = main }',
       /main .*%\n$/,
     ],
-    ['the aggregator on a worker', 'corecast.actor.deployment./aggregator.dispatcher = default-dispatcher', /main /],
+    ['a single hasher', 'corecast.actor.deployment./hashers.nr-of-instances = 1', /main /],
   ])('are right with %s', async (_, config, threads) => {
     const result = await scan(tree({ ...ASSORTED, 'my.conf': config }), ['data', '--config', 'my.conf', '--json']);
     expect(hashes(result)).toEqual(hashesOf(ASSORTED));
@@ -111,7 +111,7 @@ test('--inspect serves the page, and scans on until it is interrupted', async ()
   expect(await (await fetch(url)).text()).toContain('<title>corecast inspector</title>');
 
   const feed = await subscribe(url);
-  const rounds = ({ classes }) => classes.find((each) => each.className === 'Reader')?.messages / SIZES.length;
+  const rounds = ({ classes }) => classes.find((each) => each.className === 'Hasher')?.messages / SIZES.length;
   expect(await feed.updates.find((frame) => rounds(frame) >= 7)).toMatchObject({ system: 'scanner' });
   expect(feed.updates.items.flatMap(({ findings }) => findings)).toEqual([]);
 
