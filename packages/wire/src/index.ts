@@ -1,6 +1,7 @@
 export { Codec } from './codec/codec.js';
 export { Packet, Source } from './codec/packet.js';
 export { createDoorbells, Doorbell, type Doorbells } from './transport/doorbell.js';
+export { type FairEntry, FairQueue } from './transport/fair-queue.js';
 export type { FrameReceiver, Link } from './transport/link.js';
 export { Poller } from './transport/poller.js';
 export { QueueProducer } from './transport/queue-producer.js';

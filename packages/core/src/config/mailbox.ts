@@ -12,6 +12,8 @@ export interface MailboxSettings {
   /** `default-mailbox`, or the config path. */
   readonly id: string;
   readonly prioritized: boolean;
+  /** Whether it follows priorities, but lets no message starve. No config sets this, and `prioritized` overrides it. */
+  readonly fairPriorities?: boolean;
   /** Infinity if unbounded. */
   readonly capacity: number;
   readonly overflow: Overflow;

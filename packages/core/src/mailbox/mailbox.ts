@@ -2,6 +2,7 @@ import type { MailboxSettings } from '../config/index.js';
 import type { Envelope } from '../protocol/envelope.js';
 import { BoundedQueue, type MailboxOwner } from './bounded-queue.js';
 import { type EnvelopeList, oldestIn, withoutOldest } from './envelope-list.js';
+import { FairPriorityQueue } from './fair-priority-queue.js';
 import { FifoQueue, type MessageQueue } from './fifo-queue.js';
 import type { MailboxMemory } from './mailbox-memory.js';
 import { MemoryAccount } from './memory-account.js';
@@ -18,6 +19,7 @@ const NO_METHODS: ReadonlySet<string> = new Set();
 export function admitToInbox(envelope: Envelope, settings: MailboxSettings, memory: MailboxMemory): boolean {
   const { headers, bytes } = envelope;
   if (settings.capacity !== Infinity || settings.prioritized || headers?.push === true) return false;
+  if (settings.fairPriorities && headers !== undefined && headers.priority !== 0) return false;
   // While all that waits on the thread is small, so is each actor's backlog.
   if (envelope.self !== undefined || !envelope.isComplete || memory.bytes + bytes > memory.smallBytes) return false;
   envelope.account = memory;
@@ -38,9 +40,10 @@ export class Mailbox extends MemoryAccount {
   /** @param inbox the messages that it takes over */
   constructor(owner: MailboxOwner, memory: MailboxMemory, inbox?: EnvelopeList) {
     super(memory);
-    const { prioritized, capacity } = owner.spec.props.mailbox;
+    const { prioritized, fairPriorities, capacity } = owner.spec.props.mailbox;
     this.#owner = owner;
-    this.#queue = prioritized ? new PriorityQueue() : new FifoQueue();
+    if (prioritized) this.#queue = new PriorityQueue();
+    else this.#queue = fairPriorities ? new FairPriorityQueue() : new FifoQueue();
     if (capacity !== Infinity) this.#addBounds();
     for (let rest = inbox; rest !== undefined; ) {
       const envelope = oldestIn(rest);

@@ -1,15 +1,26 @@
-import Denque from 'denque';
+/**
+ * A producer's end of a `SharedQueue`. Sending never blocks: frames that do not fit in the segment stay *pending* in the
+ * producer's own memory, and are published in the order of a `FairQueue`.
+ *
+ * A frame that is more urgent than all pending ones is published before its send returns, so that consumers find it even if
+ * this thread then blocks. If the segment is full and may hold less urgent frames, the producer *refills* it: it takes back
+ * all that waits there, and publishes the oldest frame and then the most urgent. From then on, while any frames are pending,
+ * they get only half of the segment. The other half is for urgent frames to come, which makes refills rare.
+ *
+ * A refill takes frames back by the swap that consumers use, so each still has one taker. It goes from the last to the first,
+ * so no consumer gets a frame while an earlier one of that priority is away. If the producer dies in a refill, the frames that
+ * it has taken back are lost like any pending ones, and the segment is sound.
+ */
 import { type Packet, Source } from '../codec/packet.js';
+import { type FairEntry, FairQueue } from './fair-queue.js';
 import * as at from './queue-layout.js';
 import type { SharedQueue } from './shared-queue.js';
 
 /** The tag of a frame that needs no tracking. */
 const NO_TAG = 0;
 
-interface PendingFrame {
+interface PendingFrame extends FairEntry<Int32Array> {
   readonly tag: number;
-  /** Undefined once the frame has been published or taken back. */
-  words: Int32Array | undefined;
 }
 
 export interface ProducerOwner {
@@ -19,12 +30,10 @@ export interface ProducerOwner {
   taken(tag: number, consumer: number): void;
 }
 
-/** A producer's end of a `SharedQueue`. Sending never blocks: frames that do not fit stay pending, in order. */
 export class QueueProducer {
   /** A frame of up to half the segment fits an empty segment wherever the tail stands. */
   readonly maxFrameBytes: number;
   pendingBytes = 0;
-  pendingFrames = 0;
   readonly #queue: SharedQueue;
   readonly #segment: number;
   readonly #index: number;
@@ -32,7 +41,8 @@ export class QueueProducer {
   readonly #owner: ProducerOwner;
   readonly #tags = new Int32Array(at.TICKETS);
   readonly #endPositions = new Int32Array(at.TICKETS);
-  #pending = new Denque<PendingFrame>();
+  readonly #arrivals = new Float64Array(at.TICKETS);
+  readonly #pending = new FairQueue<PendingFrame>();
   readonly #pendingByTag = new Map<number, PendingFrame>();
   /** The sequence numbers of the next frame to publish, and of the oldest that is not known to be taken. */
   #tail: number;
@@ -41,6 +51,12 @@ export class QueueProducer {
   #headPosition = 0;
   #tailPosition = 0;
   readonly #takenBack = new Set<number>();
+  #sent = 0;
+  /** The priority of the last frame that was published, and the highest since the last refill. */
+  #lastPriority = -Infinity;
+  #highestPriority = -Infinity;
+  /** Whether half of the segment is kept for urgent frames. */
+  #keepsRoom = false;
 
   constructor(queue: SharedQueue, segment: number, owner: ProducerOwner) {
     this.#queue = queue;
@@ -54,32 +70,40 @@ export class QueueProducer {
     this.reportBacklog(0);
   }
 
-  /** @param tag a positive number that identifies the frame to `taken` and `takeBack`, or 0 */
-  send({ words, length }: Packet, tag: number): void {
+  get pendingFrames(): number {
+    return this.#pending.length;
+  }
+
+  /**
+   * @param tag a positive number that identifies the frame to `taken` and `takeBack`, or 0
+   * @param priority the lower is taken first
+   */
+  send({ words, length }: Packet, tag: number, priority = 0): void {
     const count = (length + 3) >> 2;
-    if (this.pendingFrames === 0 && this.#publish(words, count, tag)) return;
-    const pending = { tag, words: words.slice(0, count) };
-    this.#pending.push(pending);
-    if (tag !== NO_TAG) this.#pendingByTag.set(tag, pending);
-    this.pendingFrames++;
-    this.pendingBytes += count * 4;
-    if (this.pendingFrames === 1) this.flush();
-    else this.reportBacklog(0);
+    const arrival = this.#sent++;
+    if (this.pendingFrames === 0 && this.#publish(words, count, tag, priority, arrival)) return;
+    const frame: PendingFrame = { value: words.slice(0, count), priority, arrival, tag };
+    this.#pending.push(frame);
+    this.#track(frame);
+    if (this.#pending.mostUrgent !== frame) {
+      this.reportBacklog(0);
+      return;
+    }
+    // The oldest pending frame may have its turn first.
+    while (frame.value !== undefined && this.#publishFirst());
+    if (frame.value !== undefined && priority < this.#highestPriority) this.#takeBackAll();
+    this.flush();
   }
 
   /** Moves pending frames into the segment, and says whether any fitted. An alarm follows when more may fit. */
   flush(): boolean {
     const before = this.pendingFrames;
     while (this.pendingFrames > 0) {
-      const { words, tag } = this.#pending.peekFront()!;
-      if (words === undefined || this.#publish(words, words.length, tag)) {
-        this.#release(this.#pending.shift()!);
-        continue;
-      }
+      if (this.#mayFlush() && this.#publishFirst()) continue;
       // Wait until the segment is half empty, so that one wake-up moves many frames.
       const below = 1 + (this.#queue.length(this.#segment) >> 1);
       this.#queue.wantRoom(this.#segment, below);
-      if (this.#queue.length(this.#segment) >= below && !this.#hasRoom(words.length)) break;
+      if (this.#queue.length(this.#segment) >= below && !this.#mayFlush()) break;
     }
     this.reportBacklog(0);
     return this.pendingFrames < before;
@@ -95,13 +119,32 @@ export class QueueProducer {
     if (this.#takenBack.size > 0) {
       // Once consumers have passed those frames, the count is too low until this is called again.
       this.wantRoom();
-      this.collectTaken();
+      this.#freeRoom();
     }
     Atomics.store(this.#queue.words, this.#index + at.PENDING, this.pendingFrames - this.#takenBack.size + coming);
   }
 
-  /** Reports who has taken which frame, and frees its room. Frames are taken in order, so this finds them all. */
+  /** Reports who has taken which frame. */
   collectTaken(): void {
+    const { words } = this.#queue;
+    this.#freeRoom();
+    // Only a frame from a descent on can have overtaken one that still waits.
+    if (!at.isBefore(this.#collected, words[this.#index + at.LAST_DESCENT]!)) return;
+    for (let sequence = this.#collected; sequence !== this.#tail; sequence = (sequence + 1) | 0) {
+      const consumer = words[at.ticketIndex(this.#index, sequence) + at.STATE]!;
+      if (consumer >= 0) this.#reportTaken(sequence & (at.TICKETS - 1), consumer);
+    }
+  }
+
+  #reportTaken(ticket: number, consumer: number): void {
+    const tag = this.#tags[ticket]!;
+    if (tag === NO_TAG) return;
+    this.#tags[ticket] = NO_TAG;
+    this.#owner.taken(tag, consumer);
+  }
+
+  /** Frees the room of the frames before the first that waits, and reports who has taken them. */
+  #freeRoom(): void {
     const { words } = this.#queue;
     for (; this.#collected !== this.#tail; this.#collected = (this.#collected + 1) | 0) {
       const sequence = this.#collected;
@@ -109,7 +152,7 @@ export class QueueProducer {
       if (consumer < 0) break;
       const ticket = sequence & (at.TICKETS - 1);
       this.#headPosition = this.#endPositions[ticket]!;
-      if (this.#tags[ticket] !== NO_TAG) this.#owner.taken(this.#tags[ticket]!, consumer);
+      this.#reportTaken(ticket, consumer);
       if (this.#takenBack.size > 0) this.#takenBack.delete(sequence);
     }
     // Advance NEXT past frames that were taken back, or whose consumer died before advancing it.
@@ -121,11 +164,8 @@ export class QueueProducer {
   /** Removes the frame from the queue and returns it, unless a consumer has taken it. */
   takeBack(tag: number): Source | undefined {
     const pending = this.#pendingByTag.get(tag);
-    const frame = pending === undefined ? this.#takeBackPublished(tag) : this.#release(pending);
+    const frame = pending === undefined ? this.#takeBackPublished(tag) : this.#takeBackFromPending(pending);
     if (frame === undefined) return undefined;
-    // Without this, the entries of frames that were taken back would pile up behind one that stays pending.
-    if (this.#pending.length > 2 * this.pendingFrames)
-      this.#pending = new Denque(this.#pending.toArray().filter((each) => each.words));
     this.reportBacklog(0);
     this.flush();
     this.#queue.offerRoom();
@@ -134,36 +174,85 @@ export class QueueProducer {
 
   /** Takes back every frame that is pending. */
   *takeBackPending(): Generator<Source> {
-    for (let pending = this.#pending.shift(); pending !== undefined; pending = this.#pending.shift()) {
-      const frame = this.#release(pending);
-      if (frame !== undefined) yield new Source(frame.buffer);
+    for (let pending = this.#pending.first; pending !== undefined; pending = this.#pending.first) {
+      yield new Source(this.#takeBackFromPending(pending).buffer);
     }
   }
 
+  #takeBackFromPending(pending: PendingFrame): Int32Array {
+    const frame = pending.value!;
+    this.#untrack(pending);
+    this.#pending.remove(pending);
+    return frame;
+  }
+
   #takeBackPublished(tag: number): Int32Array | undefined {
-    const { words } = this.#queue;
     for (let sequence = this.#collected; sequence !== this.#tail; sequence = (sequence + 1) | 0) {
-      if (this.#tags[sequence & (at.TICKETS - 1)] !== tag) continue;
-      const [ticket, waiting] = [at.ticketIndex(this.#index, sequence), at.waitingState(sequence)];
-      if (Atomics.compareExchange(words, ticket + at.STATE, waiting, this.#owner.thread) !== waiting) break;
-      this.#tags[sequence & (at.TICKETS - 1)] = NO_TAG;
-      this.#takenBack.add(sequence);
-      return words.slice(words[ticket + at.INDEX], words[ticket + at.INDEX]! + words[ticket + at.LENGTH]!);
+      if (this.#tags[sequence & (at.TICKETS - 1)] === tag) return this.#takeBackAt(sequence);
     }
     return undefined;
   }
 
-  #release(pending: PendingFrame): Int32Array | undefined {
-    const { words, tag } = pending;
-    if (words === undefined) return undefined;
-    pending.words = undefined;
-    this.#pendingByTag.delete(tag);
-    this.pendingBytes -= words.byteLength;
-    if (--this.pendingFrames === 0) this.#pending.clear();
-    return words;
+  #takeBackAt(sequence: number): Int32Array | undefined {
+    const { words } = this.#queue;
+    const [ticket, waiting] = [at.ticketIndex(this.#index, sequence), at.waitingState(sequence)];
+    if (Atomics.compareExchange(words, ticket + at.STATE, waiting, at.TAKEN_BACK) !== waiting) return undefined;
+    this.#tags[sequence & (at.TICKETS - 1)] = NO_TAG;
+    this.#takenBack.add(sequence);
+    return words.slice(words[ticket + at.INDEX], words[ticket + at.INDEX]! + words[ticket + at.LENGTH]!);
   }
 
-  #publish(frame: Int32Array, count: number, tag: number): boolean {
+  /** Begins a refill: it empties the segment, and makes its frames pending. */
+  #takeBackAll(): void {
+    const frames: PendingFrame[] = [];
+    // Until the refill ends, other producers count these frames twice. Otherwise they could exceed a limit on the backlog.
+    this.reportBacklog(this.#queue.length(this.#segment));
+    for (let sequence = this.#tail; sequence !== this.#collected; ) {
+      sequence = (sequence - 1) | 0;
+      const ticket = sequence & (at.TICKETS - 1);
+      const tag = this.#tags[ticket]!;
+      const priority = this.#queue.floats[at.priorityIndex(this.#index, sequence)]!;
+      const value = this.#takeBackAt(sequence);
+      if (value !== undefined) frames.push({ value, priority, arrival: this.#arrivals[ticket]!, tag });
+    }
+    for (const frame of frames) this.#track(frame);
+    this.#pending.restore(frames.reverse());
+    this.#freeRoom();
+    // From the start of the segment, any two frames fit.
+    this.#headPosition = this.#tailPosition = 0;
+    this.#highestPriority = -Infinity;
+    this.#keepsRoom = true;
+  }
+
+  #track(pending: PendingFrame): void {
+    if (pending.tag !== NO_TAG) this.#pendingByTag.set(pending.tag, pending);
+    this.pendingBytes += pending.value!.byteLength;
+  }
+
+  #untrack(pending: PendingFrame): void {
+    this.#pendingByTag.delete(pending.tag);
+    this.pendingBytes -= pending.value!.byteLength;
+    if (this.pendingBytes === 0) this.#keepsRoom = false;
+  }
+
+  #mayFlush(): boolean {
+    if (!this.#hasRoom(this.#pending.first!.value!.length)) return false;
+    if (!this.#keepsRoom) return true;
+    this.#freeRoom();
+    const usedWords = (this.#tailPosition - this.#headPosition) | 0;
+    return 2 * ((this.#tail - this.#collected) | 0) < at.TICKETS && 2 * usedWords <= this.#capacityWords;
+  }
+
+  #publishFirst(): boolean {
+    const pending = this.#pending.first!;
+    const { value, tag, priority, arrival } = pending;
+    if (!this.#publish(value!, value!.length, tag, priority, arrival)) return false;
+    this.#untrack(pending);
+    this.#pending.shift();
+    return true;
+  }
+
+  #publish(frame: Int32Array, count: number, tag: number, priority: number, arrival: number): boolean {
     if (!this.#hasRoom(count)) return false;
     const { words } = this.#queue;
     const sequence = this.#tail;
@@ -174,13 +263,25 @@ export class QueueProducer {
     words[ticket + at.INDEX] = index;
     words[ticket + at.LENGTH] = count;
     words[ticket + at.STATE] = at.waitingState(sequence);
+    this.#writePriority(sequence, priority);
     this.#tailPosition = (position + count) | 0;
+    this.#arrivals[sequence & (at.TICKETS - 1)] = arrival;
     this.#tags[sequence & (at.TICKETS - 1)] = tag;
     this.#endPositions[sequence & (at.TICKETS - 1)] = this.#tailPosition;
     this.#tail = (sequence + 1) | 0;
     Atomics.store(words, this.#index + at.TAIL, this.#tail);
     this.#queue.wakeups.offerWork();
     return true;
+  }
+
+  #writePriority(sequence: number, priority: number): void {
+    const { words, floats } = this.#queue;
+    floats[at.priorityIndex(this.#index, sequence)] = priority;
+    if (priority > this.#highestPriority) this.#highestPriority = priority;
+    if (priority === this.#lastPriority) return;
+    if (priority < this.#lastPriority) words[this.#index + at.LAST_DESCENT] = sequence;
+    if (priority !== 0 && words[at.PRIORITIZED] === 0) Atomics.store(words, at.PRIORITIZED, 1);
+    this.#lastPriority = priority;
   }
 
   /** A frame never wraps. */
@@ -191,7 +292,7 @@ export class QueueProducer {
 
   #hasRoom(count: number): boolean {
     if (this.#fits(count)) return true;
-    this.collectTaken();
+    this.#freeRoom();
     return this.#fits(count);
   }
 

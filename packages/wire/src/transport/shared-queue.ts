@@ -7,6 +7,9 @@
  * number. This one swap decides who has the frame, proves that the copy is whole, and tells the producer which thread's
  * death would lose it. Advancing NEXT is only clean-up, which the next consumer does if this one dies first.
  *
+ * An urgent frame is taken from the middle of its segment, by the same swap (`queue-priorities.ts`). NEXT passes its ticket
+ * later, as it passes that of a dead consumer. Nothing else records such a take, so no death can leave a count wrong.
+ *
  * A producer that waits for room is always woken: it sets its bit in WANTS_ROOM and then looks for room, and a consumer
  * takes and then reads the bits. `queue-wakeups.ts` has the other direction.
  *
@@ -16,7 +19,9 @@
  * A thread may die between clearing a bit and raising the alarm. The alarm that follows every death covers that case.
  */
 import type { Packet } from '../codec/packet.js';
+import { MAX_OVERTAKES } from './fair-queue.js';
 import * as at from './queue-layout.js';
+import { countTaken, findMostUrgent, priorityInTurn } from './queue-priorities.js';
 import { type QueueThreads, QueueWakeups } from './queue-wakeups.js';
 
 /** @param segmentBytes a power of two; or 0 for a queue that only counts */
@@ -36,18 +41,22 @@ export function createSharedQueue(hostSlots: readonly number[], segmentBytes: nu
 /** One thread's view of the queue. */
 export class SharedQueue {
   readonly words: Int32Array;
+  /** The same memory as `words`. */
+  readonly floats: Float64Array;
   readonly hostSlots: readonly number[];
   readonly segmentWords: number;
   readonly wakeups: QueueWakeups;
   readonly #threads: QueueThreads;
-  readonly #times: Float64Array;
   readonly #firstSegment: number;
   /**
    * By segment, the TAIL that was last read. A consumer reads it again only when it has caught up, since each reading takes
    * the cache line from the producer.
    */
   readonly #knownTails = new Int32Array(at.SEGMENTS);
+  /** The segments of the last frame that this thread took in turn, and of the last that overtook. */
   #lastSegment = 0;
+  #lastUrgentSegment = 0;
+  #overtakes = 0;
 
   constructor(buffer: SharedArrayBuffer, threads: QueueThreads) {
     // With its length given, the view need not look up the buffer's length at each access.
@@ -55,7 +64,7 @@ export class SharedQueue {
     this.words = words;
     this.hostSlots = Array.from({ length: words[at.HOSTS]! }, (_, host) => words[at.hostIndex(host) + at.SLOT]!);
     this.segmentWords = words[at.SEGMENT_WORDS]!;
-    this.#times = new Float64Array(buffer, 0, at.hostIndex(this.hostSlots.length) / 2);
+    this.floats = new Float64Array(buffer, 0, buffer.byteLength / 8);
     this.#firstSegment = at.hostIndex(this.hostSlots.length);
     this.#threads = threads;
     this.wakeups = new QueueWakeups(words, this.hostSlots, threads, this);
@@ -84,7 +93,11 @@ export class SharedQueue {
   get unassigned(): number {
     let frames = 0;
     for (let segment = 0; segment < this.#segmentsUsed(); segment++) {
-      frames += Math.max(0, this.length(segment) + this.#load(this.segmentIndex(segment) + at.PENDING));
+      const index = this.segmentIndex(segment);
+      const next = this.#load(index + at.NEXT);
+      const tail = this.#load(index + at.TAIL);
+      const taken = this.words[at.PRIORITIZED] === 1 ? countTaken(this.words, index, next, tail) : 0;
+      frames += Math.max(0, ((tail - next) | 0) - taken + this.#load(index + at.PENDING));
     }
     return frames;
   }
@@ -95,6 +108,7 @@ export class SharedQueue {
     return this.#firstSegment + segment * this.segmentWords;
   }
 
+  /** How many tickets are in use, also by frames that have left out of order. */
   length(segment: number): number {
     const index = this.segmentIndex(segment);
     const next = this.#load(index + at.NEXT);
@@ -162,10 +176,15 @@ export class SharedQueue {
   }
 
   /**
-   * Takes the oldest frame of the next segment that has one. Returns false if none has. Call `offerRoom` afterwards
-   * in both cases, since skipping frames that were taken back makes room too.
+   * Takes a frame that may overtake, or else the first of the next segment that has one. Returns false if none has. Call
+   * `offerRoom` afterwards in both cases, since skipping frames that have left makes room too.
    */
   take(thread: number, into: Packet): boolean {
+    if (this.words[at.PRIORITIZED] === 1) {
+      const overtook = this.#overtakes < MAX_OVERTAKES && this.#takeUrgent(thread, into);
+      this.#overtakes = overtook ? this.#overtakes + 1 : 0;
+      if (overtook) return true;
+    }
     const segments = this.words[at.SEGMENTS_USED]!;
     for (let tried = 0; tried < segments; tried++) {
       if (++this.#lastSegment >= segments) this.#lastSegment = 0;
@@ -174,26 +193,40 @@ export class SharedQueue {
     return false;
   }
 
+  /** It looks again only if another thread has got the frame first. */
+  #takeUrgent(thread: number, into: Packet): boolean {
+    for (;;) {
+      const limit = priorityInTurn(this, this.#lastSegment);
+      const urgent = limit === undefined ? undefined : findMostUrgent(this, this.#lastUrgentSegment, limit);
+      if (urgent === undefined) return false;
+      this.#lastUrgentSegment = urgent.segment;
+      if (this.#takeFrame(this.segmentIndex(urgent.segment), urgent.sequence, thread, into)) return true;
+    }
+  }
+
   #takeFrom(segment: number, thread: number, into: Packet): boolean {
     const { words } = this;
     const index = this.segmentIndex(segment);
     let next = words[index + at.NEXT]!;
     for (let known = this.#isKnown(segment, next); known || this.#isPublished(segment, next); known = false) {
-      const ticket = at.ticketIndex(index, next);
-      const waiting = at.waitingState(next);
-      let taken = false;
-      if (words[ticket + at.STATE] === waiting) {
-        const length = words[ticket + at.LENGTH]!;
-        into.grow(length * 4, 0);
-        at.copyWords(words, words[ticket + at.INDEX]!, into.words, 0, length);
-        taken = Atomics.compareExchange(words, ticket + at.STATE, waiting, thread) === waiting;
-      }
+      const taken = this.#takeFrame(index, next, thread, into);
       // A known tail can be so old that the numbers have wrapped, so it alone never lets a frame be skipped.
       if (taken || !known) Atomics.compareExchange(words, index + at.NEXT, next, (next + 1) | 0);
       if (taken) return true;
       next = this.#load(index + at.NEXT);
     }
     return false;
+  }
+
+  #takeFrame(index: number, sequence: number, thread: number, into: Packet): boolean {
+    const { words } = this;
+    const ticket = at.ticketIndex(index, sequence);
+    const waiting = at.waitingState(sequence);
+    if (words[ticket + at.STATE] !== waiting) return false;
+    const length = words[ticket + at.LENGTH]!;
+    into.grow(length * 4, 0);
+    at.copyWords(words, words[ticket + at.INDEX]!, into.words, 0, length);
+    return Atomics.compareExchange(words, ticket + at.STATE, waiting, thread) === waiting;
   }
 
   #isKnown(segment: number, sequence: number): boolean {
@@ -216,13 +249,13 @@ export class SharedQueue {
   }
 
   recordStart(host: number, time: number): void {
-    this.#times[startedAtIndex(host)] = time;
+    this.floats[startedAtIndex(host)] = time;
   }
 
   /** The last time at which a consumer started on a message, on any of the first so many hosts. */
   lastStartedAt(hosts = this.hostSlots.length): number {
     let last = 0;
-    for (let host = 0; host < hosts; host++) last = Math.max(last, this.#times[startedAtIndex(host)]!);
+    for (let host = 0; host < hosts; host++) last = Math.max(last, this.floats[startedAtIndex(host)]!);
     return last;
   }
 

@@ -40,6 +40,8 @@ export class PoolProducer implements Route, RouterState {
   #pushBytes = 0;
   #lastAssigned = 0;
   #flushedAt = -Infinity;
+  /** No message that this thread has put in the queue is less urgent. */
+  #highestPriority = 0;
 
   constructor(runtime: ThreadRuntime, pool: Pool, queue: SharedQueue, frames: QueueFrames) {
     const { thread, slot, asks } = runtime;
@@ -137,8 +139,9 @@ export class PoolProducer implements Route, RouterState {
 
   #takerOf(askId: number): Route | undefined {
     const runtime = this.#runtime;
-    this.#writer?.collectTaken();
-    const taker = runtime.asks.get(askId)?.taker;
+    const ask = runtime.asks.get(askId);
+    if (ask?.taker === undefined) this.#writer?.collectTaken();
+    const taker = ask?.taker;
     return taker !== undefined && isThreadAlive(runtime, taker) ? runtime.peers.at(slotOf(taker)) : undefined;
   }
 
@@ -171,7 +174,10 @@ export class PoolProducer implements Route, RouterState {
       this.#drop(envelope, refusal);
       return;
     }
-    writer.send(packet, headers?.push ? NO_ASK : askId);
+    // A flush must follow all that was sent before it.
+    const priority = envelope.method === FLUSH ? this.#highestPriority : (headers?.priority ?? 0);
+    if (priority > this.#highestPriority) this.#highestPriority = priority;
+    writer.send(packet, headers?.push ? NO_ASK : askId, priority);
     this.#updateAccount();
     if (headers?.push) this.#runtime.asks.receive(askId, 'result', undefined);
   }
