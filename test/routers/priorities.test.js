@@ -130,11 +130,15 @@ describe('a balancing pool with priorities', () => {
 
   scenario(
     'times out an ask that has overtaken and hangs, but not one that waits in a moving queue',
-    async ({ kit, busyPool, open }) => {
-      const pool = await busyPool({ size: 2 });
-      const overtaken = outcomeOf(pool.ask.work('overtaken'));
-      const hung = outcomeOf(pool.with({ priority: -2 }).ask.wait('never'));
-      for (const step of range(4)) pool.with({ priority: -1 }).tell.wait(`step ${step}`);
+    async ({ kit, busyPool, spawn, run, open }) => {
+      let overtaken;
+      let hung;
+      const send = (_, pool) => {
+        overtaken = outcomeOf(pool.ask.work('overtaken'));
+        hung = outcomeOf(pool.with({ priority: -2 }).ask.wait('never'));
+        for (const step of range(4)) pool.with({ priority: -1 }).tell.wait(`step ${step}`);
+      };
+      await run(await spawn(), send, await busyPool({ size: 2 }));
       await open('busy 0');
       await open('busy 1');
       for (const step of range(3)) {
