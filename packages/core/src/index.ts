@@ -5,11 +5,13 @@ export { Actor, type Message } from './api/actor.js';
 export type {
   ActorContext,
   ActorScope,
+  ExposeOptions,
   Overlay,
   SpawnOptions,
   StopOptions,
   Timers,
 } from './api/context.js';
+export { currentCall } from './api/current-call.js';
 export type {
   Activity,
   DeadLetter,
@@ -37,6 +39,7 @@ export {
   type SupervisorStrategy,
 } from './api/strategy.js';
 export type { Backoff } from './base/backoff.js';
+export type { Call } from './base/call-scope.js';
 export {
   ActorInitError,
   ActorStoppedError,
@@ -67,6 +70,7 @@ export type {
   ThreadStats,
   Traffic,
 } from './extensions/telemetry/stats.js';
+export { type ContextKey, contextKey } from './messaging/context-key.js';
 export { type CircuitBreaker, type CircuitBreakerOptions, circuitBreaker } from './resilience/circuit-breaker.js';
 export { type RetryOptions, retry } from './resilience/retry.js';
 export type { ShutdownPhase } from './system/shutdown.js';

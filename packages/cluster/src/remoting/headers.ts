@@ -33,14 +33,26 @@ export function readMethod(written: string | number): Method {
 
 /** Returns undefined if the other member needs none of them. A sample is timed on this member only. */
 export function writeHeaders(headers: MessageHeaders): WireHeaders | undefined {
-  const { priority, expiresAt, push, window, windowBytes, hashKey } = headers;
+  const { priority, expiresAt, push, window, windowBytes, hashKey, progress, contextValues } = headers;
   // A broadcast's copy is still wanted after its deadline, which the other member would not know.
   const { deadline, timeoutMs } = headers.broadcast ? { deadline: Infinity, timeoutMs: Infinity } : headers;
   const trace = headers.trace?.hops === undefined ? undefined : { ...headers.trace, hops: headers.trace.hops };
   const hasTimes = expiresAt !== Infinity || deadline !== Infinity;
   const hasOptions = priority !== 0 || push || window !== 0 || hashKey !== undefined;
-  if (!hasTimes && !hasOptions && trace === undefined) return undefined;
-  return { priority, expiresAt, deadline, timeoutMs, push, window, windowBytes, hashKey, trace };
+  if (!hasTimes && !hasOptions && !progress && trace === undefined && contextValues === undefined) return undefined;
+  return {
+    priority,
+    expiresAt,
+    deadline,
+    timeoutMs,
+    push,
+    window,
+    windowBytes,
+    hashKey,
+    trace,
+    progress,
+    contextValues: contextValues && [...contextValues],
+  };
 }
 
 /** @throws if they do not fit the message */
@@ -49,6 +61,9 @@ export function readHeaders(written: WireHeaders, awaited: boolean, clockOffset:
   if (push && window > 0) throw new Error('a message is both a push and a stream');
   if (!awaited && (push || window > 0)) throw new Error('a push or a stream has no ask id');
   const headers = Object.assign(new MessageHeaders(), { priority, timeoutMs, push, window, windowBytes, hashKey });
+  if ((written.contextValues?.length ?? 0) % 2 === 1) throw new Error('a context key has no value');
+  headers.contextValues = written.contextValues;
+  headers.progress = written.progress === true && awaited && !push && window === 0;
   headers.expiresAt = written.expiresAt + clockOffset;
   headers.deadline = written.deadline + clockOffset;
   return headers;

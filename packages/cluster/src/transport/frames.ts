@@ -56,6 +56,8 @@ const headers = optional(
     windowBytes: amount,
     hashKey: optional(text),
     trace: optional(record({ hops: count, sender: optional(text), cause: optional(text), context: optional(text) })),
+    progress: optional(boolean),
+    contextValues: optional(list(text)),
   }),
 );
 

@@ -37,10 +37,12 @@ import type { Cause, ControlMessage, FailureOrigin, RestartDelay, Signal } from 
 import type { Envelope } from '../protocol/envelope.js';
 import { FIND_CHILD, FLUSH, PING, READY, STOP_IN_TURN, TERMINATED } from '../protocol/method.js';
 import type { ActorMetrics, ChildSpec } from '../protocol/props.js';
+import { isCancellation } from './actor-call.js';
 import type { Cell, CellDescription } from './cell.js';
 import { DeathWatch } from './death-watch.js';
 import { Incarnation, type IncarnationOwner } from './incarnation.js';
 import { PendingReplies } from './pending-replies.js';
+import { ReplacedInstances } from './replaced-instances.js';
 import { metricsOf, type RuntimeContext } from './runtime-context.js';
 import type { Child } from './supervision/child.js';
 import { Children, type Parent } from './supervision/children.js';
@@ -91,6 +93,7 @@ class ColdState {
   hooks: CellHooks | undefined;
   failure: FailureInfo | undefined;
   origins: OriginTracker | undefined;
+  replaced: ReplacedInstances | undefined;
   /** Whether an ancestor has failed. */
   suspended = false;
   /** The path of the topmost ancestor that waits for this actor to stop. */
@@ -164,7 +167,7 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   }
 
   #deliverWhileNotRunning(envelope: Envelope): void {
-    if (this.#isStopping()) {
+    if (this.isStopping) {
       this.runtime.reporter.undeliverable(envelope, this.#cold.failure?.cause?.error);
       return;
     }
@@ -213,7 +216,7 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
 
   get runnable(): boolean {
     if (this.#phase !== 'running') return this.#phase === 'new';
-    return !this.#incarnation!.isBusy && (this.#hasEscalation() || this.#hasNextMessage());
+    return this.#incarnation!.hasRoom && (this.#hasEscalation() || this.#hasNextMessage());
   }
 
   #hasEscalation(): boolean {
@@ -229,7 +232,7 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   step(): void {
     if (this.#phase !== 'running') {
       if (this.#phase === 'new') this.#startInstance(this.#cold.failure?.cause);
-    } else if (!this.#incarnation!.isBusy) {
+    } else if (this.#incarnation!.hasRoom) {
       if (this.#hasEscalation()) this.#takeEscalation();
       else if (this.#hasNextMessage()) this.#process(this.#dequeue());
     }
@@ -244,7 +247,7 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
     this.step();
     const ms = this.#incarnation?.isBusy ? Infinity : clock.now() - startedAt;
     const sent = Math.max(0, countSent() - sentBefore);
-    placement.profiles.record(this.spec.props.source, ms, sent, starts && !this.#isStopping());
+    placement.profiles.record(this.spec.props.source, ms, sent, starts && !this.isStopping);
   }
 
   /** Handles, on the caller's stack, what can be handled of the messages that are queued so far. */
@@ -282,6 +285,7 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
 
   /** False means that the message is for the instance to handle now. */
   #intercepts(envelope: Envelope): boolean {
+    if (envelope.self !== undefined && this.#cold.replaced?.take(envelope)) return true;
     if (this.#hasLapsed(envelope) || this.#mailbox?.stashIfDue(envelope)) return true;
     if (envelope.headers !== undefined && this.#sheds(envelope)) return true;
     return envelope.method.isSystem && this.#handleSystemMessage(envelope);
@@ -308,10 +312,17 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
 
   /** False means that the message is for the instance. */
   #handleSystemMessage(envelope: Envelope): boolean {
-    if (envelope.method === STOP_IN_TURN) this.#stop(undefined, false);
-    else if (envelope.method === FLUSH) envelope.resolve(undefined);
+    if (envelope.method === STOP_IN_TURN) this.#afterCalls(() => this.#stop(undefined, false));
+    else if (envelope.method === FLUSH) this.#afterCalls(() => envelope.resolve(undefined));
     else return envelope.method === TERMINATED && !this.#cold.deathWatch?.takeNotice(envelope);
     return true;
+  }
+
+  /** With a `concurrency` above 1, earlier messages may still be in progress. */
+  #afterCalls(act: () => void): void {
+    const settled = this.#incarnation!.callsSettled();
+    if (settled === undefined) act();
+    else void settled.then(act);
   }
 
   withdraw(envelope: Envelope): void {
@@ -330,8 +341,12 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   lastProgress(envelope: Envelope): number {
     if (envelope.status !== 'queued' || this.#mailbox?.isStashed(envelope)) return envelope.since ?? -Infinity;
     if (this.runnable) return this.runtime.clock.now();
-    const [awaitingSince, pausedSince] = [this.#incarnation?.pendingCall?.since, this.#first()?.since];
+    const [awaitingSince, pausedSince] = [this.#handlingSince(), this.#first()?.since];
     return (this.#phase === 'running' ? (awaitingSince ?? pausedSince) : (pausedSince ?? awaitingSince)) ?? -Infinity;
+  }
+
+  #handlingSince(): number | undefined {
+    return this.#incarnation?.envelope?.since ?? this.#incarnation?.pendingCall?.since;
   }
 
   /** The time is kept on the next message, so that an actor that keeps failing before it does not seem to move. */
@@ -476,7 +491,7 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
 
   startFailed(cause: unknown): void {
     const error = startFailure(this.path, cause);
-    this.runtime.reporter.failure(this, error);
+    if (!isCancellation(cause)) this.runtime.reporter.failure(this, error);
     if (this.#phase === 'starting') this.#fail({ cause: { error } }, 'start');
     else if (this.#phase === 'stopping') this.#ownCold().failure ??= { cause: { error } };
   }
@@ -544,6 +559,11 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   /** Ends the old instance. The children are looked up anew after each step, since the program may spawn at any of them. */
   async #retireInstance(error: unknown, message: Message | undefined): Promise<void> {
     const incarnation = this.#incarnation!;
+    if (this.spec.props.calls.finishesStreams && incarnation.hasStreams && !this.children?.size) {
+      this.#ownCold().replaced ??= new ReplacedInstances();
+      this.#cold.replaced!.add(incarnation, error, message);
+      return;
+    }
     await this.#windDown(incarnation);
     this.children?.setSuspended(true);
     if (incarnation.status === 'started') await incarnation.preRestart(error, message);
@@ -582,7 +602,7 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   // Stopping.
 
   #stop(cause: Cause | undefined, parentKnows: boolean): void {
-    if (this.#isStopping()) return;
+    if (this.isStopping) return;
     if (!parentKnows) this.#tellParent({ kind: 'stopping', creator: this.creator, serial: this.serial });
     const { failure: earlier, hooks } = this.#cold;
     const failure = this.#phase === 'failed' ? { cause: earlier!.cause } : cause && { cause };
@@ -599,7 +619,11 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   async #shutDown(earlier: FailureInfo | undefined): Promise<void> {
     // An actor that is stopped right after its spawn still starts, so that its hooks do not depend on timing.
     if (this.#incarnation === undefined) this.#startInstance(earlier?.cause);
-    if (earlier?.retired) await earlier.retired;
+    if (earlier?.retired) {
+      this.#incarnation!.abortCalls();
+      await earlier.retired;
+    }
+    if (this.#cold.replaced?.size) await this.#cold.replaced.endAll();
     const incarnation = this.#incarnation!;
     const handlerEnded = this.#windDown(incarnation);
     if (handlerEnded) await handlerEnded;
@@ -639,16 +663,21 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   kill(): void {
     this.#phase = 'stopped';
     this.#incarnation?.drop();
+    this.#cold.replaced?.dropAll();
   }
 
   // The cell's state, for its children, its context and extensions.
 
-  #isStopping(): boolean {
+  get isStopping(): boolean {
     return this.#phase === 'stopping' || !this.canSpawn;
   }
 
   get canSpawn(): boolean {
     return this.#phase !== 'closing' && this.#phase !== 'stopped';
+  }
+
+  get isRunning(): boolean {
+    return this.#phase === 'running' && !this.#cold.suspended;
   }
 
   get isRestarting(): boolean {
@@ -657,13 +686,26 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
 
   /** Whether it could take a message at once, and has none. */
   get isIdle(): boolean {
-    if (this.#phase !== 'running' || this.#cold.suspended || this.#incarnation!.isBusy) return false;
+    if (!this.isRunning || !this.#incarnation!.hasRoom) return false;
     return this.#first() === undefined && !this.runnable;
+  }
+
+  /** Whether it is idle, and has no call in progress either. */
+  get isAtRest(): boolean {
+    return this.isIdle && !this.#incarnation!.isBusy;
+  }
+
+  get callsInProgress(): number {
+    return this.#incarnation?.callsInProgress ?? 0;
+  }
+
+  get hasDetached(): boolean {
+    return this.#cold.replies?.hasDetached === true;
   }
 
   /** Whether detached work, a piped promise or a stream is in progress. */
   get hasBackgroundWork(): boolean {
-    return this.#cold.replies?.hasDetached || this.#incarnation?.hasBackgroundWork === true;
+    return this.hasDetached || this.#incarnation?.hasBackgroundWork === true || Boolean(this.#cold.replaced?.size);
   }
 
   get queued(): number {
@@ -689,7 +731,7 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
 
   #state(): string {
     if (this.#phase === 'new') return 'starting';
-    if (this.#phase !== 'running') return this.#isStopping() ? 'stopping' : this.#phase;
+    if (this.#phase !== 'running') return this.isStopping ? 'stopping' : this.#phase;
     if (this.#cold.suspended) return 'held';
     return this.#incarnation!.isBusy || this.runnable ? 'busy' : 'idle';
   }

@@ -1,3 +1,4 @@
+import { currentContextValues } from '../base/context-values.js';
 import { ActorStoppedError, CorecastError } from '../base/errors.js';
 import type { Envelope } from '../protocol/envelope.js';
 import { type Method, methodNamed, RECEIVE_TIMEOUT } from '../protocol/method.js';
@@ -14,15 +15,16 @@ type Callback = (value: unknown) => unknown;
 /** What one instance has under way besides its messages: timers, piped promises and streams. They end with the instance. */
 export class BackgroundWork {
   readonly #runtime: RuntimeContext;
-  readonly #cell: Cell & { readonly isIdle: boolean };
+  readonly #cell: Cell & { readonly isAtRest: boolean };
   readonly #sendToSelf: SendToSelf;
   #timers: Map<unknown, Timer> | undefined;
   #receiveTimeout: ReceiveTimeout | undefined;
   #streams: Set<StreamProducer> | undefined;
+  #onStreamsEnded: (() => void) | undefined;
   #pipes = 0;
   #closed = false;
 
-  constructor(runtime: RuntimeContext, cell: Cell & { readonly isIdle: boolean }, instance: object) {
+  constructor(runtime: RuntimeContext, cell: Cell & { readonly isAtRest: boolean }, instance: object) {
     this.#runtime = runtime;
     this.#cell = cell;
     this.#sendToSelf = selfSender(runtime, cell, instance);
@@ -30,7 +32,11 @@ export class BackgroundWork {
 
   /** Whether a piped promise or a stream is open. */
   get inProgress(): boolean {
-    return this.#pipes > 0 || (this.#streams !== undefined && this.#streams.size > 0);
+    return this.#pipes > 0 || this.hasStreams;
+  }
+
+  get hasStreams(): boolean {
+    return this.#streams !== undefined && this.#streams.size > 0;
   }
 
   setTimer(key: unknown, schedule: Schedule, method: Method, args: unknown[]): void {
@@ -59,9 +65,10 @@ export class BackgroundWork {
   }
 
   pipe(promise: PromiseLike<unknown>, onValue: Callback, onError: Callback): void {
+    const contextValues = currentContextValues();
     const sendTo = (run: Callback) => (outcome: unknown) => {
       this.#pipes--;
-      this.#sendToSelf(PIPE, [outcome], { run, reportable: true });
+      this.#sendToSelf(PIPE, [outcome], { run, reportable: true, contextValues });
     };
     this.#pipes++;
     void Promise.resolve(promise).then(sendTo(onValue), sendTo(onError));
@@ -77,19 +84,26 @@ export class BackgroundWork {
       request.reject(error);
       return;
     }
-    const onEnd = (): void => void this.#streams?.delete(producer);
+    const onEnd = (): void => {
+      this.#streams?.delete(producer);
+      if (!this.hasStreams) this.#onStreamsEnded?.();
+    };
     const producer = new StreamProducer(request, iterator, this.#cell, this.#runtime.clock, this.#sendToSelf, onEnd);
     this.#streams ??= new Set();
     this.#streams.add(producer);
     producer.start();
   }
 
+  /** Ends the timers, and calls back when the last of the open streams has ended. */
+  finishStreams(onEnded: () => void): void {
+    this.#onStreamsEnded = onEnded;
+    this.#endTimers();
+  }
+
   /** If streams were open, the result runs their generators' `finally` blocks, one after the other. */
   close(): (() => Promise<void>) | undefined {
     this.#closed = true;
-    for (const key of this.#timers?.keys() ?? []) this.cancelTimer(key);
-    this.#receiveTimeout?.cancel();
-    this.#receiveTimeout = undefined;
+    this.#endTimers();
     const finalizers = [...(this.#streams ?? [])].map((stream) => stream.close(this.#interruptedError()));
     this.#streams = undefined;
     if (finalizers.length === 0) return undefined;
@@ -98,6 +112,12 @@ export class BackgroundWork {
       for (const finalize of finalizers) await finalize().catch((error) => errors.push(error));
       if (errors.length > 0) throw errors[0];
     };
+  }
+
+  #endTimers(): void {
+    for (const key of this.#timers?.keys() ?? []) this.cancelTimer(key);
+    this.#receiveTimeout?.cancel();
+    this.#receiveTimeout = undefined;
   }
 
   #interruptedError(): Error {

@@ -3,8 +3,11 @@ import type { ActorContext } from '../api/context.js';
 import { Detached } from '../api/ref.js';
 import { DEFAULT_STRATEGY, SupervisorStrategy } from '../api/strategy.js';
 import { emptyScope, inEmptyContext } from '../base/async-context.js';
+import { callStorage, onStack } from '../base/call-scope.js';
 import { settlesWithin } from '../base/clock.js';
+import { enterContextValues } from '../base/context-values.js';
 import { ActorStoppedError, messageOf, Rejection } from '../base/errors.js';
+import { isWithin } from '../base/path.js';
 import { isThenable } from '../base/promises.js';
 import { ActorRef } from '../messaging/actor-ref.js';
 import type { Sender } from '../messaging/pending-asks.js';
@@ -13,16 +16,20 @@ import type { Envelope } from '../protocol/envelope.js';
 import type { OnHandled } from '../protocol/instrumentation.js';
 import { DECIDING, type Method, POST_STOP, PRE_RESTART, STARTING, TERMINATED } from '../protocol/method.js';
 import { NO_ARGS } from '../protocol/props.js';
+import { ActorCall, abortCall, type CallHandler, isCancellation, throwIfCancelled } from './actor-call.js';
 import { BackgroundWork } from './background-work.js';
 import { Behavior } from './behavior.js';
 import type { Cell } from './cell.js';
 import { type Around, type Handler, type Handlers, handlersOf, noHandlerError } from './handlers.js';
+import { type PendingCall, PendingCalls } from './pending-calls.js';
 import type { InstanceContext, RuntimeContext } from './runtime-context.js';
 
 /** The cell that an incarnation belongs to, and reports to. `ActorCell` implements it. */
 export interface IncarnationOwner extends Cell, Sender {
   readonly runtime: RuntimeContext;
-  readonly isIdle: boolean;
+  readonly isAtRest: boolean;
+  readonly isStopping: boolean;
+  readonly hasDetached: boolean;
   started(): void;
   startFailed(cause: unknown): void;
   handlerFailed(error: unknown, message: Message): void;
@@ -33,20 +40,15 @@ export interface IncarnationOwner extends Cell, Sender {
   stopChildrenForRestart(): Promise<void>;
 }
 
-/** A method or hook that has returned a promise, which has yet to settle. */
-interface PendingCall {
-  readonly method: Method;
-  readonly since: number;
-  readonly heartbeatToken: number;
-  readonly settled: Promise<void>;
-  readonly onHandled: OnHandled | undefined;
-}
-
 /** What only some instances have. It is kept apart so that an idle actor takes less memory. */
 class InstanceState {
   context: InstanceContext | undefined;
   backgroundWork: BackgroundWork | undefined;
   windingDown = false;
+  /** Whether another instance has taken its place, while it finishes its streams. */
+  isReplaced = false;
+  /** Which calls are put in `callStorage`, besides those that report progress. `async` means those of async functions. */
+  storesCalls: 'async' | 'all' | undefined;
   /** Behind `ctx.signal`. */
   abortController: AbortController | undefined;
   /** Set once `preRestart` has begun to stop the children and call `postStop`. */
@@ -59,28 +61,60 @@ const DEFAULT_HOOKS = Actor.prototype as object as Hooks;
  * One instance of an actor, from its construction to its stop or restart. All of the actor's code is called from here,
  * one piece at a time.
  */
-export class Incarnation implements Binding {
+export class Incarnation implements Binding, CallHandler {
   /** `broken`: it could not start. `dropped`: it overran `stop-timeout`, and whatever it does from now on is ignored. */
   status: 'starting' | 'started' | 'broken' | 'ended' | 'dropped' = 'starting';
-  /** The message that is being handled. */
+  /** The message that is being handled. With a `concurrency` above 1, that is only until its method first awaits. */
   envelope: Envelope | undefined;
   readonly #cell: IncarnationOwner;
   #instance: object | undefined;
   #handlers: Handlers | undefined;
-  #pendingCall: PendingCall | undefined;
+  #pendingCalls: PendingCalls | undefined;
   #state: InstanceState | undefined;
 
   constructor(cell: IncarnationOwner) {
     this.#cell = cell;
   }
 
-  /** Whether a method or hook is running or awaiting. */
-  get isBusy(): boolean {
-    return this.envelope !== undefined || this.#pendingCall !== undefined;
+  get runtime(): RuntimeContext {
+    return this.#cell.runtime;
   }
 
+  get path(): string {
+    return this.#cell.path;
+  }
+
+  get isStopping(): boolean {
+    return this.#cell.isStopping || this.status === 'ended' || this.status === 'dropped';
+  }
+
+  /** Whether a method or hook is running or awaiting. */
+  get isBusy(): boolean {
+    return this.envelope !== undefined || this.#pendingCalls !== undefined;
+  }
+
+  /** Whether it can begin on another message. */
+  get hasRoom(): boolean {
+    if (this.envelope !== undefined) return false;
+    return this.#pendingCalls === undefined || this.#pendingCalls.size < this.#cell.spec.props.calls.concurrency;
+  }
+
+  get callsInProgress(): number {
+    return this.#pendingCalls?.size ?? Number(this.envelope !== undefined);
+  }
+
+  /** The one that began last. */
   get pendingCall(): Pick<PendingCall, 'method' | 'since'> | undefined {
-    return this.#pendingCall;
+    return this.#pendingCalls?.newest;
+  }
+
+  /** Resolves when the calls that are awaiting now have settled. */
+  callsSettled(): Promise<unknown> | undefined {
+    return this.#pendingCalls?.settled();
+  }
+
+  get hasStreams(): boolean {
+    return this.#state?.backgroundWork?.hasStreams === true;
   }
 
   /** Whether a piped promise or a stream is open. */
@@ -129,7 +163,10 @@ export class Incarnation implements Binding {
     if (this.status === 'dropped') return undefined;
     const cell = this.#cell;
     cell.runtime.instrumentation.starting(cell, cell.metrics, specArgs, restart !== undefined);
+    const isConcurrent = cell.spec.props.calls.concurrency > 1;
+    if (isConcurrent) this.#ensureState().storesCalls = 'all';
     if (typeof type === 'object' && type !== null && 'exposed' in type) {
+      this.#ensureState().storesCalls ??= 'async';
       this.#instance = type.exposed as object;
       this.#handlers = handlersOf(this.#instance);
       return undefined;
@@ -139,6 +176,8 @@ export class Incarnation implements Binding {
     const args = specArgs.length === 0 ? specArgs : cell.runtime.codec.copy(specArgs.slice());
     this.#setSenderOfRefs(args);
     this.#handlers = handlersOf(type.prototype);
+    if (isConcurrent && this.#handlers.around !== undefined)
+      throw new TypeError('A persistent actor handles one message at a time, and cannot have a concurrency');
     this.#instance = instantiate(type, args, this);
 
     const hooks = this.#instance as Hooks;
@@ -176,9 +215,24 @@ export class Incarnation implements Binding {
     const { method, self, headers } = envelope;
     const handler =
       self === undefined && !method.isSystem ? this.#handlers!.get(method) : this.#specialHandler(envelope);
-    if (typeof handler !== 'function') this.#refuse(envelope, handler);
-    else if (headers?.trace === undefined) this.#invoke(handler, envelope);
+    if (typeof handler !== 'function') {
+      this.#refuse(envelope, handler);
+      return;
+    }
+    if (headers !== undefined || this.#state?.storesCalls !== undefined) this.#enterStores(handler, envelope);
+    if (headers?.trace === undefined) this.#invoke(handler, envelope);
     else this.#invokeTraced(handler, envelope);
+  }
+
+  /** The scope is this message's alone, so the stores need not be left again. */
+  #enterStores(handler: Handler, envelope: Envelope): void {
+    const { headers, self } = envelope;
+    // The journal and the like serve many requests in one go, and would pass one's values on with another's messages.
+    if (headers?.contextValues !== undefined && !isWithin(this.#cell.basePath, '/system'))
+      enterContextValues(headers.contextValues);
+    const stores = this.#state?.storesCalls;
+    const mayAwait = stores === 'async' && (self !== undefined || Symbol.toStringTag in handler);
+    if (stores === 'all' || mayAwait || headers?.progress) callStorage.enterWith(new ActorCall(this, envelope));
   }
 
   #specialHandler({ method, self }: Envelope): Handler | 'rejected' | undefined {
@@ -210,6 +264,8 @@ export class Incarnation implements Binding {
           ? this.#call(method, handler, this.#instance, args)
           : this.#callAround(around, handler, envelope);
       if (isThenable(result)) {
+        // A function that is not declared async has returned a promise, and so may others.
+        if (this.#state?.storesCalls === 'async' && this.storedCall === undefined) this.#state.storesCalls = 'all';
         this.#awaitHandler(envelope, result, onHandled);
         return;
       }
@@ -235,7 +291,8 @@ export class Incarnation implements Binding {
       this.#threw(envelope, error, onHandled);
       this.#cell.schedule();
     };
-    envelope.since = this.#await(envelope.method, result, onValue, onError, onHandled).since;
+    envelope.since = this.#await(envelope.method, result, onValue, onError, envelope, onHandled).since;
+    if (this.#cell.spec.props.calls.concurrency > 1) this.envelope = undefined;
   }
 
   #returned(envelope: Envelope, result: unknown, onHandled: OnHandled | undefined): void {
@@ -257,10 +314,45 @@ export class Incarnation implements Binding {
     this.#state?.backgroundWork?.messageHandled();
     onHandled?.({ error });
     // The parent is told before the asker, so that a parent that asked cannot retry before it has decided.
-    const isAnswer = error instanceof Rejection || this.#cell.spec.props.rejectsErrors;
-    if (isAnswer) this.#cell.runtime.reporter.rejection(envelope, error);
-    else this.#cell.handlerFailed(error, { method: envelope.method.name, args: envelope.args });
+    if (!isCancellation(error)) this.#reportThrow(envelope, error);
     envelope.reject(error);
+  }
+
+  #reportThrow(envelope: Envelope, error: unknown): void {
+    const cell = this.#cell;
+    const { reporter } = cell.runtime;
+    if (error instanceof Rejection || cell.spec.props.calls.rejectsErrors) reporter.rejection(envelope, error);
+    else if (this.#state?.isReplaced) reporter.failure(cell, error, envelope.method.name);
+    else cell.handlerFailed(error, { method: envelope.method.name, args: envelope.args });
+  }
+
+  // The call that the running code serves.
+
+  get storedCall(): ActorCall | undefined {
+    const call = callStorage.getStore();
+    return call instanceof ActorCall && call.handler === this ? call : undefined;
+  }
+
+  /** For code on the stack. An instance that asks for its call may do so again after an `await`, or in detached work. */
+  get call(): ActorCall | undefined {
+    const stored = this.storedCall;
+    if (stored !== undefined || this.envelope === undefined) return stored;
+    const call = new ActorCall(this, this.envelope);
+    if (this.#ensureState().storesCalls === 'async') return call;
+    this.#state!.storesCalls = 'all';
+    callStorage.enterWith(call);
+    return call;
+  }
+
+  get messageSignal(): AbortSignal {
+    return (this.storedCall?.envelope ?? this.envelope)?.abortSignal ?? new AbortController().signal;
+  }
+
+  throwIfCancelled(): void {
+    const call = onStack.instance === this ? this.call : this.storedCall;
+    if (call === undefined) this.#ensureState().storesCalls = 'all';
+    // Code that is in no stored call may be detached work, which another message's asker must not cancel.
+    throwIfCancelled(this, call?.envelope ?? (this.#cell.hasDetached ? undefined : this.envelope));
   }
 
   // For `ctx`.
@@ -293,7 +385,7 @@ export class Incarnation implements Binding {
   become(entries: object): void {
     const behavior = new Behavior(this.#cell.path, this.#handlers!, entries);
     this.#handlers = behavior;
-    this.#cell.setStashedMethods(behavior.stashed);
+    if (!this.#state?.isReplaced) this.#cell.setStashedMethods(behavior.stashed);
   }
 
   setReceiveTimeout(ms: number): void {
@@ -323,17 +415,31 @@ export class Incarnation implements Binding {
 
   // Ending. A method that may return a promise returns undefined if there is nothing to wait for.
 
+  /** Another instance takes its place. It calls back when its streams have ended, and ends only then. */
+  finishStreams(end: () => Promise<void>): void {
+    const state = this.#ensureState();
+    state.isReplaced = true;
+    state.context?.close();
+    state.backgroundWork!.finishStreams(() => this.#cell.runtime.queue.trackAsync(end()));
+  }
+
   /** Aborts `ctx.signal`, waits for the handler or start hook that is in progress, and ends the streams. */
   windDown(): Promise<void> | undefined {
     const state = this.#ensureState();
     state.windingDown = true;
     state.abortController?.abort();
+    if (this.#cell.isStopping) this.abortCalls();
     const finalizeStreams = state.backgroundWork?.close();
-    const callEnded = this.#pendingCall && this.#awaitOrDrop();
+    const callEnded = this.#pendingCalls && this.#awaitOrDrop();
     if (finalizeStreams === undefined) return callEnded;
     return Promise.resolve(callEnded).then(() =>
       this.status === 'dropped' ? undefined : this.#runEndHook(POST_STOP, finalizeStreams),
     );
+  }
+
+  abortCalls(): void {
+    if (this.#pendingCalls === undefined) return;
+    for (const { envelope } of this.#pendingCalls) if (envelope !== undefined) abortCall(this, envelope);
   }
 
   async preRestart(error: unknown, message: Message | undefined): Promise<void> {
@@ -350,7 +456,8 @@ export class Incarnation implements Binding {
   stopForRestart(): Promise<void> {
     const state = this.#ensureState();
     if (state.restartStop === undefined) {
-      const childrenStopped = this.#cell.stopChildrenForRestart();
+      // A replaced instance had no children. Those that the actor has by now are the new instance's.
+      const childrenStopped = state.isReplaced ? Promise.resolve() : this.#cell.stopChildrenForRestart();
       const postStop = (): unknown =>
         this.status === 'started' && this.#callHook(POST_STOP, () => this.#hooks()!.postStop());
       const done = childrenStopped.then(postStop).then(
@@ -377,7 +484,7 @@ export class Incarnation implements Binding {
   /** Gives up on whatever is in progress. */
   drop(): void {
     this.status = 'dropped';
-    this.#endAwait();
+    for (const call of [...(this.#pendingCalls ?? [])]) this.#endAwait(call);
     this.#state?.context?.close();
     this.#state?.backgroundWork?.close();
   }
@@ -396,28 +503,33 @@ export class Incarnation implements Binding {
     return this.#awaitOrDrop();
   }
 
-  /** Waits up to `stop-timeout` for the pending call. Children have their own timeouts, and do not use this one up. */
+  /** Waits up to `stop-timeout` for the pending calls. Children have their own timeouts, and do not use this one up. */
   async #awaitOrDrop(): Promise<void> {
     const { clock, settings, reporter } = this.#cell.runtime;
-    const { method, settled, onHandled } = this.#pendingCall!;
+    const settled = this.#pendingCalls!.settled();
     if (await settlesWithin(clock, settings.stopTimeoutMs, settled)) return;
-    if (method === PRE_RESTART && this.#state?.restartStop !== undefined) {
+    if (this.#pendingCalls?.oldest.method === PRE_RESTART && this.#state?.restartStop !== undefined) {
       await this.#state.restartStop.childrenStopped;
       if (await settlesWithin(clock, settings.stopTimeoutMs, settled)) return;
     }
-    if (this.#pendingCall === undefined) return;
+    if (this.#pendingCalls === undefined) return;
+    const calls = [...this.#pendingCalls];
+    const { method } = this.#pendingCalls.oldest;
     this.drop();
     const actor = this.#cell.path;
     const what = `${actor} was dropped: ${method.name}() overran stop-timeout (${settings.stopTimeoutMs} ms)`;
     reporter.log('warn', { actor, method: method.name }, what);
     const error = new ActorStoppedError(what);
-    onHandled?.({ error });
-    this.envelope?.reject(error);
-    this.envelope?.abort();
+    for (const { envelope, onHandled } of calls) {
+      onHandled?.({ error });
+      envelope?.reject(error);
+      envelope?.abort();
+    }
     this.envelope = undefined;
   }
 
   #logHookFailure(hook: Method, err: unknown): void {
+    if (isCancellation(err)) return;
     const actor = this.#cell.path;
     this.#cell.runtime.reporter.log('error', { actor, err }, `${actor} threw in ${hook.name}(): ${messageOf(err)}`);
   }
@@ -436,17 +548,20 @@ export class Incarnation implements Binding {
     );
   }
 
-  /** Shows the heartbeat and the messenger whose code is on the stack. */
+  /** Shows the heartbeat, the messenger and `currentCall` whose code is on the stack. */
   #call<T>(method: Method, body: (...args: never[]) => T, receiver: unknown, args: unknown[]): T {
     const cell = this.#cell;
     const { heartbeat, messenger } = cell.runtime;
     const outerActor = messenger.currentActor;
+    const outerInstance = onStack.instance;
     const outerLabel = heartbeat.enter(cell, method);
     messenger.currentActor = cell;
+    onStack.instance = this;
     try {
       return apply(body as (...args: unknown[]) => T, receiver, args);
     } finally {
       messenger.currentActor = outerActor;
+      onStack.instance = outerInstance;
       heartbeat.leave(outerLabel);
     }
   }
@@ -457,36 +572,44 @@ export class Incarnation implements Binding {
     result: PromiseLike<unknown>,
     onValue: (value: unknown) => void,
     onError: (error: unknown) => void,
+    envelope?: Envelope,
     onHandled?: OnHandled,
   ): PendingCall {
     const { clock, heartbeat, queue } = this.#cell.runtime;
     const settled = Promise.resolve(result).then(
       (value) => {
-        if (this.#endAwait()) onValue(value);
+        if (this.status === 'dropped') return;
+        this.#endAwait(call);
+        onValue(value);
       },
       (error) => {
-        if (this.#endAwait()) onError(error);
+        if (this.status === 'dropped') return;
+        this.#endAwait(call);
+        onError(error);
       },
     );
     queue.beginAsync();
-    this.#pendingCall = {
+    const call: PendingCall = {
       method,
+      envelope,
       since: clock.now(),
       heartbeatToken: heartbeat.begin(this.#cell, method),
       settled,
       onHandled,
+      previous: undefined,
+      next: undefined,
     };
-    return this.#pendingCall;
+    if (this.#pendingCalls === undefined) this.#pendingCalls = new PendingCalls(call);
+    else this.#pendingCalls.add(call);
+    return call;
   }
 
-  /** False means that no call was pending. */
-  #endAwait(): boolean {
-    if (this.#pendingCall === undefined) return false;
+  #endAwait(call: PendingCall): void {
     const { heartbeat, queue } = this.#cell.runtime;
-    heartbeat.end(this.#pendingCall.heartbeatToken);
-    this.#pendingCall = undefined;
+    heartbeat.end(call.heartbeatToken);
+    if (this.#pendingCalls!.size === 1) this.#pendingCalls = undefined;
+    else this.#pendingCalls!.delete(call);
     queue.endAsync();
-    return true;
   }
 }
 

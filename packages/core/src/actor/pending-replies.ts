@@ -1,5 +1,6 @@
 import { messageOf, Rejection, stoppedError } from '../base/errors.js';
 import type { Envelope } from '../protocol/envelope.js';
+import { isCancellation } from './actor-call.js';
 import type { RuntimeContext } from './runtime-context.js';
 
 /** The asks that wait on an actor outside its mailbox: `ready`, and those that `ctx.detach` answers later. */
@@ -44,7 +45,7 @@ export class PendingReplies {
       const wasOpen = detached.delete(request);
       if (wasOpen && err instanceof Rejection) {
         reporter.rejection(request, err);
-      } else if (wasOpen && request.isOneWay) {
+      } else if (wasOpen && request.isOneWay && !isCancellation(err)) {
         const [actor, method] = [request.to.path, request.method.name];
         reporter.log(
           'error',

@@ -45,6 +45,8 @@ export interface RuntimeContext {
   readonly instrumentation: Instrumentation;
   /** The failures that have stopped actors lately, by actor id. */
   readonly tombstones: RecentMap<string, unknown>;
+  /** Reads what other threads have sent. It runs no actor. */
+  poll(): boolean;
   /** From 0 to 1. */
   random(): number;
   refTo(address: Address, route?: RefRoute): ActorRef;

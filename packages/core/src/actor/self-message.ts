@@ -1,5 +1,5 @@
+import type { ContextValues } from '../base/context-values.js';
 import { Envelope, type ReplyTo, type SelfMessage } from '../protocol/envelope.js';
-import { MessageHeaders } from '../protocol/headers.js';
 import type { Method } from '../protocol/method.js';
 import type { Cell } from './cell.js';
 import type { RuntimeContext } from './runtime-context.js';
@@ -11,15 +11,16 @@ import type { RuntimeContext } from './runtime-context.js';
 export type SendToSelf = (
   method: Method,
   args: unknown[],
-  options: Omit<SelfMessage, 'instance'>,
+  options: Omit<SelfMessage, 'instance'> & { readonly contextValues?: ContextValues | undefined },
   replyTo?: ReplyTo,
 ) => Envelope;
 
 export function selfSender(runtime: RuntimeContext, cell: Cell, instance: object): SendToSelf {
-  return (method, args, { run, reportable, stepOf }, replyTo) => {
+  return (method, args, { run, reportable, stepOf, contextValues = stepOf?.headers?.contextValues }, replyTo) => {
     const envelope = new Envelope(cell.address, method, args);
     const priority = stepOf?.headers?.priority;
-    if (priority) envelope.headers = new MessageHeaders().copyWith({ priority });
+    if (priority) envelope.ensureHeaders().priority = priority;
+    if (contextValues !== undefined) envelope.ensureHeaders().contextValues = contextValues;
     envelope.self = { instance, run, reportable, stepOf };
     envelope.replyTo = replyTo;
     if (runtime.instrumentation.shouldTrace(method)) runtime.instrumentation.trace(envelope);

@@ -60,14 +60,14 @@ export class Timer implements ReplyTo {
 /** Sends a notice whenever an actor has been idle for a while. A message only records the time, and moves no timer. */
 export class ReceiveTimeout {
   readonly #runtime: RuntimeContext;
-  readonly #actor: { readonly isIdle: boolean };
+  readonly #actor: { readonly isAtRest: boolean };
   readonly #ms: number;
   readonly #sendNotice: () => Envelope;
   #idleSince = 0;
   #cancelWait: Cancel | undefined;
   #notice: Envelope | undefined;
 
-  constructor(runtime: RuntimeContext, actor: { readonly isIdle: boolean }, ms: number, sendNotice: () => Envelope) {
+  constructor(runtime: RuntimeContext, actor: { readonly isAtRest: boolean }, ms: number, sendNotice: () => Envelope) {
     this.#runtime = runtime;
     this.#actor = actor;
     this.#ms = ms;
@@ -90,7 +90,7 @@ export class ReceiveTimeout {
   #wait(ms: number): void {
     const { clock, table } = this.#runtime;
     this.#cancelWait = clock.after(ms, () => {
-      const leftMs = this.#actor.isIdle ? this.#idleSince + this.#ms - clock.now() : this.#ms;
+      const leftMs = this.#actor.isAtRest ? this.#idleSince + this.#ms - clock.now() : this.#ms;
       this.#cancelWait = undefined;
       if (table.timersOff) return;
       if (leftMs > 0) this.#wait(leftMs);

@@ -18,6 +18,19 @@ export interface SpawnOptions {
   readonly near?: Ref | undefined;
 }
 
+/** For the actors that serve many callers: a pool's routees, and an exposed object. */
+export interface CallOptions {
+  /** How many async calls each routee, or the object, has in progress. Left out, 1. It may be `Infinity`. */
+  readonly concurrency?: number | undefined;
+  /**
+   * What a throw does besides rejecting its call. Left out, it is a failure, unless the pool is one of functions or
+   * `concurrency` is above 1.
+   */
+  readonly onError?: 'restart' | 'reject' | undefined;
+}
+
+export interface ExposeOptions extends Pick<SpawnOptions, 'name'>, CallOptions {}
+
 /** For each method, what is to happen in its place. */
 export type Overlay<Self> = unknown extends Self
   ? Readonly<Record<string, 'stash' | 'reject' | ((...args: never[]) => unknown)>>
@@ -54,7 +67,7 @@ export interface ActorScope {
   /** Creates a child. The ref works at once; its messages wait until the actor has started. */
   spawn<C extends Spawnable>(type: C, ...options: OptionsWithArgs<SpawnOptions, SpawnArgs<C>>): Ref<SpawnedBy<C>>;
   /** Makes an object that cannot move, closures and sockets included, an actor on the calling thread. */
-  expose<P extends object>(object: P, options?: Pick<SpawnOptions, 'name'>): Ref<P>;
+  expose<P extends object>(object: P, options?: ExposeOptions): Ref<P>;
   /** Resolves once the actor, or every routee, has started. Rejects with `ActorInitError` if one could not. */
   ready(ref: Ref): Promise<void>;
   /** Finds the actor at a path such as `/user/a/b`, or at one relative to this scope, such as `a/b` or `../c`. */
@@ -77,6 +90,12 @@ export interface ActorContext<Self = unknown> extends ActorScope {
   readonly signal: AbortSignal;
   /** Aborts when the asker of the current message gives up. */
   readonly messageSignal: AbortSignal;
+  /** Throws once that asker has given up or the actor is being stopped, even in a loop that never yields. It is no failure. */
+  throwIfCancelled(): void;
+  /** Sends a value to the `onProgress` of the current message's asker. If it has none, this does nothing. */
+  progress(value: unknown): void;
+  /** Milliseconds since 1970, by the test kit's clock where there is one. */
+  now(): number;
   /** With no ref, stops this actor. Stopping oneself or an ancestor resolves at once. */
   stop(ref?: Ref, options?: StopOptions): Promise<void>;
   /** This thread's value of the resource, created on first use. */

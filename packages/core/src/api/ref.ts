@@ -138,4 +138,6 @@ export interface Ref<P = unknown> {
   readonly id: string;
   /** A ref to the same actor whose messages use these options. The options stay behind if the ref is sent. */
   with(options: SendOptions): Ref<P>;
+  /** Stops the actor, if this is the ref that `spawn`, `pool`, `group`, `tasks` or `expose` returned. */
+  [Symbol.asyncDispose](): Promise<void>;
 }

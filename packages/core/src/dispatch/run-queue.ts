@@ -52,6 +52,7 @@ export class RunQueue {
   #turnStart = 0;
   #inProgress = 0;
   #running = false;
+  #maxSteps = 0;
   /** The last one to run out of work, until the thread parks. */
   #searcher: Searcher | undefined;
   #search: 'off' | 'on' | 'paused' = 'off';
@@ -184,11 +185,17 @@ export class RunQueue {
   run(maxSteps: number, doorbell: { readonly alarmed: boolean }): boolean {
     let steps = 0;
     this.#running = true;
-    while (this.#step() && ++steps < maxSteps && !doorbell.alarmed);
+    this.#maxSteps = maxSteps;
+    while (this.#step() && ++steps < this.#maxSteps && !doorbell.alarmed);
     this.#running = false;
     // The search begins at once, since the next message may follow an answer within a microsecond.
     if (this.#searcher !== undefined && steps > 0) this.#searchOnce(this.#searcher);
     return steps > 0;
+  }
+
+  /** Has `run` return after the current step, as it does at an alarm. */
+  endRun(): void {
+    this.#maxSteps = 0;
   }
 
   #step(): boolean {

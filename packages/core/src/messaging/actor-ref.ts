@@ -16,30 +16,36 @@ export class ActorRef implements Ref {
   });
 
   static readonly #Ask = verbClass((ref: ActorRef, method) => {
-    return (...args: unknown[]) => ref.#messenger.ask(ref.address, method, args, ref.#options, ref.#sender);
+    return (...args: unknown[]) =>
+      ref.#messenger.ask(ref.address, method, args, ref.#options, ref.#sender ?? undefined);
   });
 
   static readonly #Push = verbClass((ref: ActorRef, method) => {
-    return (...args: unknown[]) => ref.#messenger.push(ref.address, method, args, ref.#options, ref.#sender);
+    return (...args: unknown[]) =>
+      ref.#messenger.push(ref.address, method, args, ref.#options, ref.#sender ?? undefined);
   });
 
   static readonly #Stream = verbClass((ref: ActorRef, method) => {
-    return (...args: unknown[]) => ref.#messenger.stream(ref.address, method, args, ref.#options, ref.#sender);
+    return (...args: unknown[]) =>
+      ref.#messenger.stream(ref.address, method, args, ref.#options, ref.#sender ?? undefined);
   });
 
   static readonly #Map = verbClass((ref: ActorRef, method) => {
     return (inputs: unknown, options?: AnyMapOptions) =>
-      ref.#messenger.map(ref.address, method, inputs, options, ref.#options, ref.#sender);
+      ref.#messenger.map(ref.address, method, inputs, options, ref.#options, ref.#sender ?? undefined);
   });
 
   /** The only enumerable field, so that deep equality in a test compares actors. */
   readonly address: Address;
   readonly #messenger: Messenger;
   readonly #options: RefOptions | undefined;
-  /** The actor that this ref was given to. After an `await`, nothing else tells which actor is asking. */
-  readonly #sender: Sender | undefined;
+  /**
+   * The actor that this ref was given to. After an `await`, nothing else tells which actor is asking. It is null in the ref
+   * that a spawn returns, which thus needs no further field to know that it owns its actor.
+   */
+  readonly #sender: Sender | null | undefined;
 
-  constructor(messenger: Messenger, address: Address, options?: RefOptions, sender?: Sender) {
+  constructor(messenger: Messenger, address: Address, options?: RefOptions, sender?: Sender | null) {
     this.address = address;
     this.#messenger = messenger;
     this.#options = options;
@@ -91,6 +97,15 @@ export class ActorRef implements Ref {
 
   withSender(sender: Sender): ActorRef {
     return new ActorRef(this.#messenger, this.address, this.#options, sender);
+  }
+
+  /** The ref that a spawn returns. */
+  asOwner(): ActorRef {
+    return new ActorRef(this.#messenger, this.address, this.#options, null);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    if (this.#sender === null) await this.#messenger.stopOwned(this);
   }
 
   /** Whether a copy for the messenger's thread would be no different from this ref. */

@@ -95,7 +95,7 @@ export class ArrivalQueue {
     const ask = this.#asks.get(askId);
     if (ask === undefined) return;
     // The reply to a forwarded ask stays encoded until it reaches the original asker.
-    const encoded = Array.isArray(arrived) && ask.onProgress === undefined ? encodedIn(arrived) : undefined;
+    const encoded = Array.isArray(arrived) && ask.onLastProgress === undefined ? encodedIn(arrived) : undefined;
     this.#enqueue(askId, encoded === undefined ? arrived : decodeEncoded(encoded), (outcome) => {
       if (Array.isArray(outcome)) {
         this.#asks.receive(askId, kind, outcome[0]);

@@ -12,7 +12,7 @@
  */
 import { type Address, basePathHash, type ThreadId } from '../protocol/address.js';
 import type { ExtensionData } from '../protocol/extension-data.js';
-import type { ActorSource } from '../protocol/props.js';
+import type { ActorSource, CallRules } from '../protocol/props.js';
 
 export const KIND_OFFSET = 4;
 export const CREATOR_OFFSET = 8;
@@ -81,7 +81,8 @@ export type PropsRecord = [
   dispatcherIndex: number,
   /** Undefined for the dispatcher's mailbox. */
   mailboxId: string | undefined,
-  rejectsErrors: boolean,
+  /** Undefined for an ordinary actor's. */
+  calls: CallRules | undefined,
   createdBy: ExtensionData | undefined,
   ...ancestorSlots: number[],
 ];

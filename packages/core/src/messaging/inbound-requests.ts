@@ -38,6 +38,10 @@ export class InboundRequests implements ReplyTo {
     return this.#requests.has(askId);
   }
 
+  holds(request: Envelope): boolean {
+    return this.#requests.get(request.askId) === request;
+  }
+
   *[Symbol.iterator](): Generator<Envelope> {
     for (const [, request] of this.#requests) yield request;
   }
@@ -92,10 +96,12 @@ export class InboundRequests implements ReplyTo {
     this.#requests.delete(askId);
     request.abandon();
     if (request.status === 'taken') {
+      request.status = 'cancelled';
       // The signal's listeners are the program's code, which gets a stack of its own.
       this.#queue.defer(() => request.abort());
       return;
     }
+    if (request.status === 'cancelled') return;
     if (request.headers?.mapped) request.status = 'dead';
     else this.#reporter.deadLetter(request, 'asker-gave-up');
     // It may stay in a queue for as long as its actor hangs.

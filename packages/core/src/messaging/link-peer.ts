@@ -6,7 +6,7 @@ import { Envelope, NO_ASK } from '../protocol/envelope.js';
 import type { LinkMetrics } from '../protocol/instrumentation.js';
 import type { Method } from '../protocol/method.js';
 import type { Peer } from '../protocol/peer.js';
-import { type ChildSpec, NO_ARGS, type Props } from '../protocol/props.js';
+import { ACTOR_CALLS, type ChildSpec, NO_ARGS, type Props } from '../protocol/props.js';
 import { type Arrived, decodeFrame } from './arrival-queue.js';
 import * as frames from './frames.js';
 import { InboundRequests, type ReplyChannel } from './inbound-requests.js';
@@ -218,7 +218,7 @@ export class LinkPeer implements Peer, ReplyChannel {
   }
 
   #announceProps(props: Props): void {
-    const { source, dispatcher, mailbox, rejectsErrors, createdBy, ancestorSlots } = props;
+    const { source, dispatcher, mailbox, calls, createdBy, ancestorSlots } = props;
     const parent = props.parent!;
     const record: frames.PropsRecord = [
       parent.creator,
@@ -227,7 +227,7 @@ export class LinkPeer implements Peer, ReplyChannel {
       source === this.#props?.source ? undefined : source,
       dispatcher.index,
       mailbox === dispatcher.mailbox ? undefined : mailbox.id,
-      rejectsErrors,
+      calls === ACTOR_CALLS ? undefined : calls,
       createdBy,
       ...ancestorSlots,
     ];

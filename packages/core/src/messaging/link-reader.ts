@@ -114,12 +114,12 @@ export class LinkReader implements FrameReceiver {
   #readProps(creator: ThreadId, record: frames.PropsRecord): Props {
     const { settings } = this.#services;
     const [parentCreator, serial, basePath, source, dispatcherIndex, mailboxId, ...rest] = record;
-    const [rejectsErrors, createdBy, ...ancestorSlots] = rest;
+    const [calls, createdBy, ...ancestorSlots] = rest;
     const dispatcher = settings.dispatcherAt(dispatcherIndex);
     const mailbox = mailboxId === undefined ? dispatcher.mailbox : settings.mailbox(mailboxId);
     const parent = new Address(this.peer.slot, parentCreator, serial, basePath);
     return new Props(
-      { source: source ?? this.#props!.source, dispatcher, mailbox, rejectsErrors, createdBy },
+      { source: source ?? this.#props!.source, dispatcher, mailbox, calls, createdBy },
       parent,
       creator,
       ancestorSlots,

@@ -2,19 +2,20 @@ import type { Codec } from '@corecast/wire';
 import { type AnyMapOptions, checkMapArguments } from '../api/map-options.js';
 import type { SendOptions } from '../api/send-options.js';
 import type { Clock } from '../base/clock.js';
+import { currentContextValues } from '../base/context-values.js';
 import { CorecastError } from '../base/errors.js';
 import { interruptible } from '../base/interrupts.js';
 import type { Settings } from '../config/index.js';
 import type { Address } from '../protocol/address.js';
 import type { BatchReply } from '../protocol/batch.js';
 import { Envelope } from '../protocol/envelope.js';
-import { MessageHeaders } from '../protocol/headers.js';
 import { NO_INSTRUMENTATION } from '../protocol/instrumentation.js';
 import type { Method } from '../protocol/method.js';
 import type { Peers } from '../protocol/peer.js';
 import { mapReplies } from './map/map-replies.js';
 import type { MapTarget } from './map/map-window.js';
 import type { AskOptions, PendingAsks, Sender } from './pending-asks.js';
+import { askWithProgress } from './progress.js';
 import type { RefRoute } from './ref-route.js';
 import { messageRefusal } from './refusals.js';
 import { consumeStream } from './stream-consumer.js';
@@ -34,6 +35,8 @@ export class Messenger {
   /** How many messages this thread's refs have sent, modulo 2³⁰. */
   sent = 0;
   instrumentation = NO_INSTRUMENTATION;
+  /** Stops the actors behind a ref that is disposed of. The runtime sets it. */
+  stopOwned!: (ref: { readonly address: Address; readonly route: RefRoute | undefined }) => Promise<void>;
   readonly #peers: Peers;
   readonly #asks: PendingAsks;
   readonly #codec: Codec;
@@ -65,18 +68,25 @@ export class Messenger {
     const envelope = this.#envelope(to, method, args, options);
     if (options?.timeout !== undefined && options.timeout !== Infinity) {
       // The recipient learns of the deadline, so as not to begin on what it cannot finish in time.
-      envelope.headers ??= new MessageHeaders();
-      envelope.headers.timeoutMs = options.timeout;
-      envelope.headers.deadline = this.#clock.now() + options.timeout;
+      const headers = envelope.ensureHeaders();
+      headers.timeoutMs = options.timeout;
+      headers.deadline = this.#clock.now() + options.timeout;
     }
+    if (options?.onProgress !== undefined)
+      return askWithProgress(
+        this.#asks,
+        envelope,
+        askOptions(options),
+        sender ?? this.currentActor,
+        options.onProgress,
+      );
     return this.#asks.send(envelope, options && askOptions(options), sender ?? this.currentActor);
   }
 
   /** Unless the ref has a timeout, only the mailbox's applies. */
   push(to: Address, method: Method, args: unknown[], options: RefOptions = {}, sender?: Sender): Promise<unknown> {
     const envelope = this.#envelope(to, method, args, options);
-    envelope.headers ??= new MessageHeaders();
-    envelope.headers.push = true;
+    envelope.ensureHeaders().push = true;
     return this.#asks.send(envelope, askOptions(options, Infinity), sender ?? this.currentActor);
   }
 
@@ -89,9 +99,9 @@ export class Messenger {
   ): AsyncIterable<unknown> {
     if (this.currentActor?.isAt(to)) throw selfAskError(to, method);
     const envelope = this.#envelope(to, method, args, options);
-    envelope.headers ??= new MessageHeaders();
-    envelope.headers.window = this.#settings.streamWindow;
-    envelope.headers.windowBytes = this.#settings.streamWindowBytes;
+    const headers = envelope.ensureHeaders();
+    headers.window = this.#settings.streamWindow;
+    headers.windowBytes = this.#settings.streamWindowBytes;
     const items = consumeStream(this.#asks, envelope, askOptions(options), sender ?? this.currentActor);
     return interruptible(items, () => this.#asks.giveUp(envelope.askId, undefined));
   }
@@ -107,15 +117,17 @@ export class Messenger {
     if (this.currentActor?.isAt(to)) throw selfAskError(to, method);
     checkMapArguments(inputs, mapOptions);
     const { args = [] } = mapOptions;
-    const { route, timeout = Infinity, ttl = Infinity } = options;
+    const { route, timeout = Infinity, ttl = Infinity, onProgress } = options;
+    const contextValues = currentContextValues();
     // What applies to each message must apply to each input.
-    const mayBatch = timeout === Infinity && ttl === Infinity && !this.instrumentation.tracesAll;
+    const mayBatch = timeout === Infinity && ttl === Infinity && !onProgress && !this.instrumentation.tracesAll;
     const connect = (signal: AbortSignal): MapTarget => {
       const takesBatches = mayBatch && route?.takesBatches === true;
       const onSend = (envelope: Envelope): void => {
-        envelope.headers ??= new MessageHeaders();
-        envelope.headers.mapped = true;
-        envelope.headers.batch = takesBatches;
+        const headers = envelope.ensureHeaders();
+        headers.mapped = true;
+        headers.batch = takesBatches;
+        headers.contextValues = contextValues;
         options.onSend?.(envelope);
       };
       const callOptions = { ...options, signal, onSend };
@@ -145,19 +157,17 @@ export class Messenger {
     const envelope = new Envelope(to, method, args);
     this.sent = (this.sent + 1) & 0x3fffffff;
     if (options !== undefined) this.#applyOptions(envelope, options);
+    const contextValues = currentContextValues();
+    if (contextValues !== undefined) envelope.ensureHeaders().contextValues = contextValues;
+    options?.onSend?.(envelope);
     if (this.instrumentation.shouldTrace(method)) this.instrumentation.trace(envelope);
     return envelope;
   }
 
-  #applyOptions(envelope: Envelope, { priority, ttl, hashKey, onSend }: RefOptions): void {
-    if (priority !== undefined || ttl !== undefined || hashKey !== undefined) {
-      const headers = new MessageHeaders();
-      if (priority !== undefined) headers.priority = priority;
-      if (ttl !== undefined) headers.expiresAt = this.#clock.now() + ttl;
-      if (hashKey !== undefined) headers.hashKey = String(hashKey);
-      envelope.headers = headers;
-    }
-    onSend?.(envelope);
+  #applyOptions(envelope: Envelope, { priority, ttl, hashKey }: RefOptions): void {
+    if (priority !== undefined) envelope.ensureHeaders().priority = priority;
+    if (ttl !== undefined) envelope.ensureHeaders().expiresAt = this.#clock.now() + ttl;
+    if (hashKey !== undefined) envelope.ensureHeaders().hashKey = String(hashKey);
   }
 }
 

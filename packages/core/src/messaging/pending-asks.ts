@@ -1,5 +1,5 @@
 import type { Cancel, Clock } from '../base/clock.js';
-import { ActorStoppedError, AskTimeoutError, OverloadedError } from '../base/errors.js';
+import { ActorStoppedError, OverloadedError, timeoutError } from '../base/errors.js';
 import { IdTable } from '../base/id-table.js';
 import type { RunQueue } from '../dispatch/run-queue.js';
 import { type Address, slotOf, type ThreadId } from '../protocol/address.js';
@@ -7,9 +7,10 @@ import { Envelope, NO_ASK, type Responder } from '../protocol/envelope.js';
 import type { Method } from '../protocol/method.js';
 import type { Peers, Route } from '../protocol/peer.js';
 import type { Reporter } from '../protocol/reporter.js';
+import { rejectWithAskerStack } from './asker-stack.js';
 import { HangDetector } from './hang-detector.js';
 
-/** What can come back for an ask. A result or an error ends it, and a stream sends items before that. */
+/** What can come back for an ask. A result or an error ends it. Items come before that, of a stream or of progress. */
 export type ReplyKind = 'result' | 'error' | 'item';
 
 export interface AskOptions {
@@ -20,6 +21,8 @@ export interface AskOptions {
   readonly route?: Route | undefined;
   /** Takes the items of a stream. */
   readonly onItem?: (item: unknown) => void;
+  /** Takes the items of an ask that is no stream. */
+  readonly onProgress?: ((value: unknown) => void) | undefined;
 }
 
 /** The actor on whose behalf an ask is made. */
@@ -43,8 +46,9 @@ export class PendingAsk {
   declare resolve: (value: unknown) => void;
   declare reject: (error: unknown) => void;
   declare onItem: ((item: unknown) => void) | undefined;
+  declare onProgress: ((value: unknown) => void) | undefined;
   /** Defined if the ask is forwarded for another asker, to whom it passes the answers to `inquire`. */
-  declare onProgress: ((at: number) => void) | undefined;
+  declare onLastProgress: ((at: number) => void) | undefined;
   /** Ends its own timeout, and stops listening to its signal. */
   declare cleanUp: Cancel | undefined;
 
@@ -57,7 +61,15 @@ export class PendingAsk {
     this.taker = undefined;
     this.onItem = undefined;
     this.onProgress = undefined;
+    this.onLastProgress = undefined;
     this.cleanUp = undefined;
+  }
+
+  /** Rejects it with an error of the recipient or of corecast. If the program awaits it, the stack then says where. */
+  fail(error: unknown): void {
+    const isPrograms = !this.method.isSystem && this.onLastProgress === undefined && this.onItem === undefined;
+    if (isPrograms && error instanceof Error) this.resolve(rejectWithAskerStack(error));
+    else this.reject(error);
   }
 }
 
@@ -94,7 +106,7 @@ export class PendingAsks {
     this.#hangDetector = new HangDetector(clock, askTimeoutMs, {
       all: this.#pending,
       alarm: ({ to }) => peers.alarm(to.slot),
-      isForwarded: ({ onProgress }) => onProgress !== undefined,
+      isForwarded: ({ onLastProgress }) => onLastProgress !== undefined,
       inquire: (id) => this.inquire(id),
       expire: (id) => this.#expire(id, askTimeoutMs),
     });
@@ -157,7 +169,7 @@ export class PendingAsks {
     const pending = new PendingAsk(envelope, undefined, Infinity);
     pending.resolve = (value) => request.resolve(value);
     pending.reject = (error) => request.reject(error);
-    pending.onProgress = () => {};
+    pending.onLastProgress = () => {};
     const hop = new NextHop(this, request);
     pending.route = route;
     pending.onItem = (item) => hop.emit(item);
@@ -205,12 +217,12 @@ export class PendingAsks {
     const pending = this.#pending.get(id);
     if (pending === undefined) return;
     if (kind === 'item') {
-      pending.onItem?.(value);
+      (pending.onItem ?? pending.onProgress)?.(value);
       return;
     }
     this.#remove(id, pending);
     if (kind === 'result') pending.resolve(value);
-    else pending.reject(value);
+    else pending.fail(value);
   }
 
   /** Rejects the ask, and tells its recipient that the answer is no longer wanted. */
@@ -218,6 +230,10 @@ export class PendingAsks {
     const pending = this.#pending.get(id);
     if (pending === undefined) return;
     pending.reject(reason);
+    this.#cancel(id, pending);
+  }
+
+  #cancel(id: number, pending: PendingAsk): void {
     // It is removed last, since the route may look it up.
     this.#routeOf(pending).cancel(id);
     if (this.#pending.has(id)) this.#remove(id, pending);
@@ -269,6 +285,11 @@ export class PendingAsks {
     return applied;
   }
 
+  /** The handler has shown that it does not hang. */
+  restartDefaultTimeout(id: number): void {
+    if (this.#pending.get(id)?.deadline !== Infinity) this.setDefaultTimeout(id, true);
+  }
+
   /** The latest time at which the ask can have made progress. One that has just settled has made progress. */
   inquire(id: number): number {
     const pending = this.#pending.get(id);
@@ -281,21 +302,22 @@ export class PendingAsks {
 
   /** Takes the answer to an inquiry. */
   progressed(id: number, at: number): void {
-    this.#pending.get(id)?.onProgress?.(at);
+    this.#pending.get(id)?.onLastProgress?.(at);
     this.#hangDetector.progressed(id, at);
   }
 
   #expire(id: number, timeoutMs: number): void {
     const pending = this.#pending.get(id);
     if (pending === undefined) return;
-    const { to, method, onItem } = pending;
-    const what = onItem === undefined ? 'did not answer' : 'sent no item of';
-    this.giveUp(id, new AskTimeoutError(`${to.path} ${what} ${method.name}() within ${timeoutMs} ms`));
+    pending.fail(timeoutError(pending, timeoutMs, pending.onItem && 'sent no item of'));
+    this.#cancel(id, pending);
   }
 
-  #applyOptions(id: number, pending: PendingAsk, { timeout = Infinity, signal, route, onItem }: AskOptions): void {
-    pending.route = route;
-    pending.onItem = onItem;
+  #applyOptions(id: number, pending: PendingAsk, options: AskOptions): void {
+    const { timeout = Infinity, signal } = options;
+    pending.route = options.route;
+    pending.onItem = options.onItem;
+    pending.onProgress = options.onProgress;
     if (signal === undefined && timeout === Infinity) return;
     const cancelTimer = this.startTimeout(id, timeout);
     const stopListening = signal && this.#listen(signal, id);
@@ -360,7 +382,7 @@ class NextHop implements Responder {
 
   lastProgress(report: (at: number) => void): number {
     const pending = this.#asks.get(this.askId);
-    if (pending !== undefined) pending.onProgress = report;
+    if (pending !== undefined) pending.onLastProgress = report;
     return this.#asks.inquire(this.askId);
   }
 }

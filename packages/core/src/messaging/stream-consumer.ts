@@ -1,5 +1,6 @@
 import Denque from 'denque';
 import type { Envelope } from '../protocol/envelope.js';
+import { addAskerStack } from './asker-stack.js';
 import type { AskOptions, PendingAsks, Sender } from './pending-asks.js';
 
 /** The asker's end of a stream. Like any generator, it does nothing until it is asked for its first item. */
@@ -46,6 +47,9 @@ export async function* consumeStream(
       }
       yield item;
     }
+  } catch (error) {
+    if (error instanceof Error && error !== options.signal?.reason) addAskerStack(error);
+    throw error;
   } finally {
     if (!ended) asks.giveUp(askId, undefined);
   }

@@ -1,4 +1,5 @@
 /** Everything that threads say to each other, apart from messages and their replies. */
+import type { ContextValues } from '../base/context-values.js';
 import type { ThreadId } from './address.js';
 import type { ExtensionData } from './extension-data.js';
 
@@ -31,7 +32,13 @@ export type ControlMessage =
   | { kind: 'gone'; creator: ThreadId; serial: number }
   | { kind: 'event'; topic: string }
   /** To the main thread. Lines with a `summaryKind` are summarised when they repeat. */
-  | { kind: 'log'; level: LogLevel; message: string; summaryKind: string | undefined }
+  | {
+      kind: 'log';
+      level: LogLevel;
+      message: string;
+      summaryKind: string | undefined;
+      contextValues: ContextValues | undefined;
+    }
   /** To the main thread: the thread table asks for a thread to be started or ended. */
   | { kind: 'reconcile' }
   | ({ kind: 'extension' } & ExtensionData);

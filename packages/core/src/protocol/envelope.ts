@@ -1,15 +1,17 @@
 import type { Address } from './address.js';
-import type { MessageHeaders } from './headers.js';
+import { MessageHeaders } from './headers.js';
 import type { Method } from './method.js';
 
 /** Takes the answer to a message back to whoever waits for it. */
 export interface ReplyTo {
   resolve(envelope: Envelope, value: unknown): void;
   reject(envelope: Envelope, error: unknown): void;
-  /** Sends one item of a stream, and returns about how many bytes it takes. Throws `SerializationError`. */
+  /** Sends an item of a stream or a progress value, and returns about how many bytes it takes. Throws `SerializationError`. */
   emit?(envelope: Envelope, item: unknown): number;
   /** No answer will be sent, since nobody waits for one any more. */
   abandoned?(): void;
+  /** Whether the request that the message is a part of has been given up. */
+  readonly isCancelled?: boolean;
 }
 
 /** Works on a request that has left the mailbox and is still open: a stream's producer, or the request's next hop. */
@@ -75,7 +77,7 @@ export class Envelope {
   declare responder: Responder | undefined;
   declare self: SelfMessage | undefined;
   /** A dead letter may stay in the mailbox until it reaches the front, since taking it out would need a search. */
-  declare status: 'queued' | 'dead' | 'taken';
+  declare status: 'queued' | 'dead' | 'taken' | 'cancelled';
   /** About how much memory the arguments take. */
   declare argsBytes: number;
   declare account: Account | undefined;
@@ -124,11 +126,26 @@ export class Envelope {
     return this.askId === NO_ASK ? this.self?.stepOf === undefined : this.headers?.push === true;
   }
 
+  /** The message itself; or for a step of a stream, the request for that stream. */
+  get request(): Envelope {
+    return this.self?.stepOf ?? this;
+  }
+
+  /** Whether its work has begun and is no longer wanted. This is known before `abortSignal` says so. */
+  get isCancelled(): boolean {
+    return this.status === 'cancelled' || this.replyTo?.isCancelled === true;
+  }
+
   /** Aborts when nobody waits for the answer any more. */
   get abortSignal(): AbortSignal {
-    if (this.self?.stepOf !== undefined) return this.self.stepOf.abortSignal;
-    this.abortController ??= new AbortController();
-    return this.abortController.signal;
+    const { request } = this;
+    request.abortController ??= new AbortController();
+    return request.abortController.signal;
+  }
+
+  ensureHeaders(): MessageHeaders {
+    this.headers ??= new MessageHeaders();
+    return this.headers;
   }
 
   resolve(value: unknown): void {
@@ -139,7 +156,7 @@ export class Envelope {
     this.takeReplyTo()?.reject(this, error);
   }
 
-  /** Sends one item of a stream, and returns about how many bytes it takes. */
+  /** Sends an item of a stream or a progress value, and returns about how many bytes it takes. */
   emit(item: unknown): number {
     return this.replyTo?.emit?.(this, item) ?? 0;
   }
@@ -151,6 +168,7 @@ export class Envelope {
 
   /** Tells the handler and the responder that their work is no longer wanted. */
   abort(): void {
+    this.status = 'cancelled';
     this.abortController ??= new AbortController();
     this.abortController.abort();
     this.responder?.cancel();
@@ -158,7 +176,7 @@ export class Envelope {
 
   /** Leaves the request to something other than a mailbox. */
   handOver(responder: Responder): void {
-    this.status = 'taken';
+    if (this.status !== 'cancelled') this.status = 'taken';
     this.responder = responder;
   }
 
@@ -180,6 +198,7 @@ export class Envelope {
         replyTo.reject(envelope, error);
         callback(true);
       },
+      emit: (envelope, item) => replyTo.emit?.(envelope, item) ?? 0,
       abandoned: () => callback(false),
     };
   }

@@ -1,3 +1,4 @@
+import type { ContextValues } from '../base/context-values.js';
 import type { ThreadId } from './address.js';
 
 /** What a message carries if it is sampled, traced or recorded. */
@@ -41,21 +42,26 @@ export class MessageHeaders {
   mapped = false;
   /** Whether its first argument is a list of inputs. See `batch.ts`. */
   batch = false;
+  /** Whether the asker has an `onProgress`. */
+  progress = false;
   hashKey: string | undefined;
+  /** The values that context keys had where it was sent. */
+  contextValues: ContextValues | undefined;
   trace: TraceHeader | undefined;
 
   copyWith(changes: Partial<MessageHeaders>): MessageHeaders {
     return Object.assign(new MessageHeaders(), this, changes);
   }
 
-  /** The headers as flat values for the codec. A timeout alone is the commonest case, and takes two numbers. */
+  /** The headers as flat values for the codec. A timeout and context values are the commonest, and come first. */
   toList(): unknown[] {
     const { timeoutMs, deadline, priority, expiresAt, push, window, windowBytes, counted, hashKey, broadcast } = this;
-    const hasFlags = push || counted || broadcast || this.mapped;
+    const hasFlags = push || counted || broadcast || this.mapped || this.progress;
     const hasOptions = priority !== 0 || expiresAt !== Infinity || window !== 0 || hashKey !== undefined;
-    if (!hasFlags && !hasOptions && this.trace === undefined) return [timeoutMs, deadline];
-    const list = [timeoutMs, deadline, priority, expiresAt, push, window, windowBytes, counted, hashKey, broadcast];
-    list.push(this.mapped, this.batch);
+    const list: unknown[] = [timeoutMs, deadline, this.contextValues];
+    if (!hasFlags && !hasOptions && this.trace === undefined) return list;
+    list.push(priority, expiresAt, push, window, windowBytes, counted, hashKey, broadcast);
+    list.push(this.mapped, this.batch, this.progress);
     if (this.trace === undefined) return list;
     const { sentAt, weight, thread, number, sender, cause, hops, context } = this.trace;
     return [...list, sentAt, weight, thread, number, sender, cause, hops, context];
@@ -66,18 +72,20 @@ export class MessageHeaders {
     const headers = new MessageHeaders();
     headers.timeoutMs = list[0] as number;
     headers.deadline = list[1] as number;
-    if (list.length === 2) return headers;
-    headers.priority = list[2] as number;
-    headers.expiresAt = list[3] as number;
-    headers.push = list[4] as boolean;
-    headers.window = list[5] as number;
-    headers.windowBytes = list[6] as number;
-    headers.counted = list[7] as boolean;
-    headers.hashKey = list[8] as string | undefined;
-    headers.broadcast = list[9] as boolean;
-    headers.mapped = list[10] as boolean;
-    headers.batch = list[11] as boolean;
-    const { 12: sentAt, 13: weight, 14: thread, 15: number, 16: sender, 17: cause, 18: hops, 19: context } = list;
+    headers.contextValues = list[2] as ContextValues | undefined;
+    if (list.length === 3) return headers;
+    headers.priority = list[3] as number;
+    headers.expiresAt = list[4] as number;
+    headers.push = list[5] as boolean;
+    headers.window = list[6] as number;
+    headers.windowBytes = list[7] as number;
+    headers.counted = list[8] as boolean;
+    headers.hashKey = list[9] as string | undefined;
+    headers.broadcast = list[10] as boolean;
+    headers.mapped = list[11] as boolean;
+    headers.batch = list[12] as boolean;
+    headers.progress = list[13] as boolean;
+    const { 14: sentAt, 15: weight, 16: thread, 17: number, 18: sender, 19: cause, 20: hops, 21: context } = list;
     if (sentAt !== undefined)
       headers.trace = { sentAt, weight, thread, number, sender, cause, hops, context } as TraceHeader;
     return headers;

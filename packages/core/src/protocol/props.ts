@@ -25,12 +25,24 @@ export interface ActorMetrics {
 
 export const NO_ARGS: unknown[] = [];
 
+/** How an actor treats the calls of callers that have nothing to do with each other. */
+export interface CallRules {
+  /** How many calls it may have in progress. */
+  readonly concurrency: number;
+  /** Whether whatever a method throws is only its answer, as a `Rejection` is, and no failure of the actor. */
+  readonly rejectsErrors: boolean;
+  /** Whether an instance that is replaced goes on serving its open streams. */
+  readonly finishesStreams: boolean;
+}
+
+/** Those of an actor that is neither a routee nor an exposed object. */
+export const ACTOR_CALLS: CallRules = { concurrency: 1, rejectsErrors: false, finishesStreams: false };
+
 export interface PropsInit {
   readonly source: ActorSource;
   readonly dispatcher: DispatcherSettings;
   readonly mailbox: MailboxSettings;
-  /** Whether whatever a method throws is only its answer, as a `Rejection` is, and no failure of the actor. */
-  readonly rejectsErrors?: boolean;
+  readonly calls?: CallRules;
   /** Names the extension that creates the actor's cell, if the kernel does not. */
   readonly createdBy?: ExtensionData | undefined;
 }
@@ -40,7 +52,7 @@ export class Props implements PropsInit {
   readonly source: ActorSource;
   readonly dispatcher: DispatcherSettings;
   readonly mailbox: MailboxSettings;
-  readonly rejectsErrors: boolean;
+  readonly calls: CallRules;
   readonly createdBy: ExtensionData | undefined;
   /** Undefined for the root. */
   readonly parent: Address | undefined;
@@ -58,7 +70,7 @@ export class Props implements PropsInit {
     this.source = init.source;
     this.dispatcher = init.dispatcher;
     this.mailbox = init.mailbox;
-    this.rejectsErrors = init.rejectsErrors ?? false;
+    this.calls = init.calls ?? ACTOR_CALLS;
     this.createdBy = init.createdBy;
     this.parent = parent;
     this.creator = creator;
@@ -67,12 +79,12 @@ export class Props implements PropsInit {
     this.depth = depthOf(this.defaultSpec.basePath);
   }
 
-  matches({ source, dispatcher, mailbox, rejectsErrors = false, createdBy }: PropsInit): boolean {
+  matches({ source, dispatcher, mailbox, calls = ACTOR_CALLS, createdBy }: PropsInit): boolean {
     return (
       source === this.source &&
       dispatcher === this.dispatcher &&
       mailbox === this.mailbox &&
-      rejectsErrors === this.rejectsErrors &&
+      calls === this.calls &&
       createdBy === this.createdBy
     );
   }

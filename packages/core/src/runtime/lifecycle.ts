@@ -2,20 +2,32 @@
 
 import { posix } from 'node:path';
 import type { ActorCell } from '../actor/actor-cell.js';
-import type { SpawnOptions } from '../api/context.js';
+import type { CallOptions, ExposeOptions, SpawnOptions } from '../api/context.js';
 import { ActorStoppedError, ThreadLostError } from '../base/errors.js';
-import { checkOptions } from '../base/options.js';
+import { checkCount, checkOptions } from '../base/options.js';
 import { isWithin } from '../base/path.js';
 import type { ActorRef } from '../messaging/actor-ref.js';
 import { type Address, ROOT } from '../protocol/address.js';
 import { Envelope } from '../protocol/envelope.js';
 import { FIND_CHILD, READY } from '../protocol/method.js';
+import type { CallRules } from '../protocol/props.js';
 import { SpawnRequest } from './spawn-request.js';
 import type { ThreadRuntime } from './thread-runtime.js';
 
 export type WithArgs<Options> = Options & { readonly args?: readonly unknown[] | undefined };
 
 export const SPAWN_OPTIONS = ['name', 'args', 'dispatcher', 'mailbox', 'near'];
+
+export const CALL_OPTIONS = ['concurrency', 'onError'];
+
+/** @param isStateless whether a restart would renew nothing */
+export function callRules({ concurrency = 1, onError }: CallOptions, isStateless = false): CallRules {
+  checkCount('concurrency', concurrency);
+  if (onError !== undefined && onError !== 'reject' && onError !== 'restart')
+    throw new RangeError(`onError must be restart or reject, not ${JSON.stringify(onError)}`);
+  const rejectsErrors = onError === undefined ? isStateless || concurrency > 1 : onError === 'reject';
+  return { concurrency, rejectsErrors, finishesStreams: true };
+}
 
 export function spawnActor(
   runtime: ThreadRuntime,
@@ -39,16 +51,17 @@ export function exposeObject(
   runtime: ThreadRuntime,
   parent: ActorCell,
   exposed: object,
-  options: Pick<SpawnOptions, 'name'>,
+  options: ExposeOptions,
 ): ActorRef {
-  checkOptions('expose', options, ['name']);
+  checkOptions('expose', options, ['name', ...CALL_OPTIONS]);
+  const calls = callRules(options);
   if (typeof exposed !== 'object' || exposed === null) throw new TypeError('expose takes an object with methods');
   const request = new SpawnRequest(runtime, parent, options.name);
   const dispatcher = runtime.placement.dispatcherOf(runtime.slot);
   const { mailbox: mailboxId } = request.deployment('expose', { dispatcher: dispatcher.id });
   const mailbox = mailboxId === undefined ? dispatcher.mailbox : runtime.settings.mailbox(mailboxId);
   request.checkAvailable();
-  return request.createHere({ exposed }, undefined, mailbox);
+  return request.createHere({ exposed }, undefined, mailbox, calls);
 }
 
 export async function whenReady({ asks }: ThreadRuntime, { address, route }: ActorRef): Promise<void> {
@@ -84,7 +97,11 @@ export async function resolvePath(runtime: ThreadRuntime, from: Address, path: s
 }
 
 /** Resolves once the actors behind the ref, and their descendants, have stopped. */
-export function stopRef(runtime: ThreadRuntime, { address, route }: ActorRef, drain: boolean): Promise<void> {
+export function stopRef(
+  runtime: ThreadRuntime,
+  { address, route }: Pick<ActorRef, 'address' | 'route'>,
+  drain: boolean,
+): Promise<void> {
   return route?.stop?.(drain) ?? stopActor(runtime, address, drain);
 }
 

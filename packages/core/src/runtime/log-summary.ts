@@ -1,4 +1,5 @@
 import type { WriteLine } from '../api/log.js';
+import { inEmptyContext } from '../base/async-context.js';
 import type { Cancel, Clock } from '../base/clock.js';
 import type { LogLevel } from '../protocol/control.js';
 
@@ -84,7 +85,8 @@ export class LogSummary {
   #writeCount({ omitted, level, actor, lastText }: Counter, what: string): void {
     if (omitted === 0) return;
     const fields = actor === undefined ? { omitted } : { actor, omitted };
-    this.#write(level, fields, `${what}: ${omitted}. The last was: ${lastText}`);
+    // The count belongs to no one request.
+    inEmptyContext(() => this.#write(level, fields, `${what}: ${omitted}. The last was: ${lastText}`));
   }
 }
 

@@ -10,7 +10,7 @@ import type { ActorRef } from '../messaging/actor-ref.js';
 import type { RefRoute } from '../messaging/ref-route.js';
 import { sendRefusal } from '../messaging/refusals.js';
 import { type Address, pathOf } from '../protocol/address.js';
-import { type ActorSource, type ChildSpec, NO_ARGS, type PropsInit } from '../protocol/props.js';
+import { ACTOR_CALLS, type ActorSource, type ChildSpec, NO_ARGS, type PropsInit } from '../protocol/props.js';
 import type { ThreadRuntime } from './thread-runtime.js';
 
 const NO_DEPLOYMENT: Deployment = {};
@@ -139,10 +139,11 @@ export class SpawnRequest {
     source: ActorSource,
     routeFor?: (address: Address) => RefRoute,
     mailbox = this.#runtime.settings.plainMailbox,
+    calls = ACTOR_CALLS,
   ): ActorRef {
     const { placement, slot } = this.#runtime;
     return this.create(
-      { source, dispatcher: placement.dispatcherOf(slot), mailbox },
+      { source, dispatcher: placement.dispatcherOf(slot), mailbox, calls },
       NO_ARGS,
       placement.placeAt(slot),
       routeFor,

@@ -2,6 +2,7 @@ import type { RuntimeContext } from '../actor/runtime-context.js';
 import type { DeadLetter, Failure, MailboxHighWater } from '../api/events.js';
 import { LOG_LEVELS, type Logger } from '../api/log.js';
 import { inEmptyContext } from '../base/async-context.js';
+import { currentContextValues, withContextValues } from '../base/context-values.js';
 import { ActorInitError, messageOf, stoppedError } from '../base/errors.js';
 import type { ActorRef } from '../messaging/actor-ref.js';
 import { type Address, MAIN_SLOT } from '../protocol/address.js';
@@ -48,7 +49,11 @@ export class ThreadReporter implements Reporter {
   write(level: LogLevel, fields: object, message: string, summaryKind?: string): void {
     if (!this.wants(level)) return;
     if (this.#logger === undefined)
-      this.#runtime.peers.control(MAIN_SLOT, { kind: 'log', level, message, summaryKind }, fields);
+      this.#runtime.peers.control(
+        MAIN_SLOT,
+        { kind: 'log', level, message, summaryKind, contextValues: currentContextValues() },
+        fields,
+      );
     else if (summaryKind === undefined) this.#callLogger(level, fields, message);
     else this.#summary.log(level, fields, message, summaryKind);
   }
@@ -112,11 +117,13 @@ export class ThreadReporter implements Reporter {
     if (number === 0) return;
     const last = number === settings.logDeadLetters ? '. No more are logged; see corecast.log-dead-letters' : '';
     const why = error === undefined ? reason : `${reason}: ${messageOf(error)}`;
-    this.write(
-      'info',
-      { actor: recipient.path, method, reason },
-      `Dead letter: ${method}() to ${recipient.path} (${why})${last}`,
-      settings.logDeadLetters === Infinity ? `dead letter ${reason} ${method}` : undefined,
+    withContextValues(envelope.headers?.contextValues, () =>
+      this.write(
+        'info',
+        { actor: recipient.path, method, reason },
+        `Dead letter: ${method}() to ${recipient.path} (${why})${last}`,
+        settings.logDeadLetters === Infinity ? `dead letter ${reason} ${method}` : undefined,
+      ),
     );
   }
 
@@ -128,8 +135,9 @@ export class ThreadReporter implements Reporter {
     const logger = this.#logger!;
     try {
       const method = logger[level] ?? (level === 'trace' ? logger.debug : logger.error);
-      // A logger may stamp the line with the current request, which need not be the one that the line is about.
-      inEmptyContext(() => method.call(logger, fields, message));
+      // A logger may stamp the line from the program's own stores, which need not be those of the line's request.
+      const contextValues = currentContextValues();
+      inEmptyContext(() => withContextValues(contextValues, () => method.call(logger, fields, message)));
     } catch (error) {
       const warning = `corecast's logger threw on ${JSON.stringify(message)}: ${messageOf(error)}`;
       this.#loggerErrors.log('warn', {}, warning, '');

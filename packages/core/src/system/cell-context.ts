@@ -82,7 +82,19 @@ export class CellContext extends Scope {
   }
 
   get messageSignal(): AbortSignal {
-    return this.#incarnation.envelope?.abortSignal ?? new AbortController().signal;
+    return this.#incarnation.messageSignal;
+  }
+
+  throwIfCancelled(): void {
+    this.#incarnation.throwIfCancelled();
+  }
+
+  progress(value: unknown): void {
+    this.#incarnation.storedCall?.progress(value);
+  }
+
+  now(): number {
+    return this.#runtime.clock.date();
   }
 
   get events(): Pick<EventBus, 'subscribe' | 'publish'> {

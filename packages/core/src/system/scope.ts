@@ -1,5 +1,5 @@
 import type { ActorCell } from '../actor/actor-cell.js';
-import type { SpawnOptions, StopOptions } from '../api/context.js';
+import type { ExposeOptions, SpawnOptions, StopOptions } from '../api/context.js';
 import { checkOptions } from '../base/options.js';
 import { isWithin } from '../base/path.js';
 import { Entities } from '../extensions/entities/entities.js';
@@ -34,6 +34,7 @@ export class Scope {
   constructor(runtime: ThreadRuntime, cell: ActorCell) {
     this.#runtime = runtime;
     this.#cell = cell;
+    runtime.messenger.stopOwned ??= (ref) => stopRef(runtime, ref, false);
   }
 
   /** Every method gets the runtime from here, so that an actor's context can refuse once its instance has ended. */
@@ -45,24 +46,24 @@ export class Scope {
     const runtime = this.runtime();
     const { member } = runtime.settings.cluster;
     checkOptions('spawn', options, OPTIONS_OF_SPAWN);
-    if ((options.member ?? member) === member) return spawnActor(runtime, this.#cell, type, options);
-    return spawnOnMember(runtime, this.#cell, type, options);
+    if ((options.member ?? member) === member) return spawnActor(runtime, this.#cell, type, options).asOwner();
+    return spawnOnMember(runtime, this.#cell, type, options).asOwner();
   }
 
-  expose(object: object, options: Pick<SpawnOptions, 'name'> = {}): ActorRef {
-    return exposeObject(this.runtime(), this.#cell, object, options);
+  expose(object: object, options: ExposeOptions = {}): ActorRef {
+    return exposeObject(this.runtime(), this.#cell, object, options).asOwner();
   }
 
   pool(type: unknown, options: WithArgs<PoolOptions> = {}): ActorRef {
-    return spawnPool(this.runtime(), this.#cell, type, options);
+    return spawnPool(this.runtime(), this.#cell, type, options).asOwner();
   }
 
   group(routees: unknown, options: GroupOptions = {}): ActorRef {
-    return spawnGroup(this.runtime(), this.#cell, routees, options);
+    return spawnGroup(this.runtime(), this.#cell, routees, options).asOwner();
   }
 
   tasks(module: unknown, options: TasksOptions = {}): ActorRef {
-    return this.runtime().extensions.get(Tasks).spawn(this.#cell, module, options);
+    return this.runtime().extensions.get(Tasks).spawn(this.#cell, module, options).asOwner();
   }
 
   entity(type: unknown, id: unknown): ActorRef {

@@ -119,6 +119,11 @@ export class Doorbell {
     return this.#words[ALARM] !== 0;
   }
 
+  /** `alarmed` by an atomic load, which no compiler may move out of a loop. */
+  get isAlarmSet(): boolean {
+    return Atomics.load(this.#words, ALARM) !== 0;
+  }
+
   takeAlarm(): boolean {
     return this.alarmed && Atomics.exchange(this.#words, ALARM, 0) !== 0;
   }

@@ -38,6 +38,8 @@ export class Poller<R extends FrameReceiver = FrameReceiver> {
   readonly #idlePorts = new Map<number, MessagePort>();
   /** How many words of the doorbell's callers are in use. */
   #groups = 0;
+  /** How many calls on the stack are in the middle of a link's frames. */
+  #reads = 0;
 
   constructor(slot: number, doorbells: Doorbells, ringBytes: number, owner: PollerOwner<R>) {
     this.#slot = slot;
@@ -73,6 +75,11 @@ export class Poller<R extends FrameReceiver = FrameReceiver> {
 
   get alarmed(): boolean {
     return this.#doorbell.alarmed;
+  }
+
+  /** Whether code that keeps the thread's loop from running should `poll` in its place. */
+  get isPollDue(): boolean {
+    return this.#doorbell.isAlarmSet && this.#reads === 0;
   }
 
   get awakeThreads(): number {
@@ -125,7 +132,9 @@ export class Poller<R extends FrameReceiver = FrameReceiver> {
     const hasFrames = connection.link.look();
     if (hasFrames) {
       this.#owner.catchUp();
+      this.#reads++;
       connection.link.read(connection.receiver, maxFrames);
+      this.#reads--;
       if (maxFrames === Infinity && connection.link.ringEnded) this.pollOne(slot, maxFrames);
     }
     return connection.link.flush() || hasFrames;

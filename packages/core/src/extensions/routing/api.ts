@@ -1,18 +1,16 @@
-import type { OptionsWithArgs, SpawnOptions } from '../../api/context.js';
+import type { CallOptions, OptionsWithArgs, SpawnOptions } from '../../api/context.js';
 import type { Ref } from '../../api/ref.js';
 import type { SpawnArgs, Spawnable, SpawnedBy } from '../../api/spawnable.js';
 import type { RouterName } from '../../config/index.js';
 import type { ServiceKey } from '../receptionist/api.js';
 
-export interface PoolOptions extends Omit<SpawnOptions, 'member'> {
+export interface PoolOptions extends Omit<SpawnOptions, 'member'>, CallOptions {
   /** The number of routees. Left out, the dispatcher's number of threads. */
   readonly size?: number | undefined;
   /** How messages are shared out. Left out, `balancing`: each goes to the first routee that is free. */
   readonly router?: RouterName | undefined;
   /** With this many messages waiting, an ask rejects with `MailboxFullError`, a tell is dropped and a push waits. */
   readonly maxQueue?: number | undefined;
-  /** What a throw does besides rejecting its call. Left out, a routee of a class restarts and one of functions goes on. */
-  readonly onError?: 'restart' | 'reject' | undefined;
 }
 
 export interface GroupOptions extends Pick<SpawnOptions, 'name'> {

@@ -38,7 +38,7 @@ export class BatchRunner implements ReplyTo, Responder {
     request.handOver(this);
     this.#current = this.#nextMessage();
     // The first input stands for the batch in the stats' samples.
-    this.#current.headers = request.headers!.trace && request.headers!.copyWith({ batch: false });
+    if (request.headers!.trace !== undefined) this.#current.headers = request.headers!.copyWith({ batch: false });
     const { isIdle } = routee;
     routee.deliver(this.#current);
     if (isIdle) routee.step();
@@ -52,6 +52,10 @@ export class BatchRunner implements ReplyTo, Responder {
     cancelSelfMessage(this.#current);
     this.#request.resolve([this.#values, 1] satisfies BatchReply);
     return true;
+  }
+
+  get isCancelled(): boolean {
+    return this.#request.isCancelled;
   }
 
   resolve(message: Envelope, value: unknown): void {
@@ -93,13 +97,14 @@ export class BatchRunner implements ReplyTo, Responder {
   }
 
   #nextMessage(): Envelope {
-    const { to, method, askId } = this.#request;
+    const { to, method, askId, headers } = this.#request;
     const args = [this.#inputs[this.#values.length]];
     if (this.#furtherArgs.length > 0) {
       const isLast = this.#values.length === this.#inputs.length - 1;
       args.push(...(isLast ? this.#furtherArgs : this.#routee.runtime.codec.copy(this.#furtherArgs)));
     }
     const message = new Envelope(to, method, args);
+    if (headers!.contextValues !== undefined) message.ensureHeaders().contextValues = headers!.contextValues;
     message.askId = askId;
     message.replyTo = this;
     return message;

@@ -18,6 +18,7 @@ export interface PoolPlan {
   readonly slots: readonly number[];
   /** A balancing pool's messages wait in this queue. Another pool has one only to count them, for `maxQueue`. */
   readonly queue: SharedArrayBuffer | undefined;
+  readonly concurrency: number;
   readonly maxQueue: number;
   readonly pushLimit: number;
   readonly pushLimitBytes: number;

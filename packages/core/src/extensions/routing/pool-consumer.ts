@@ -7,6 +7,7 @@ import type { Props } from '../../protocol/props.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
 import { BatchRunner } from './batch-runner.js';
 import { isThreadAlive } from './forwarding.js';
+import { HostBalance } from './host-balance.js';
 import { IdleRoutees } from './idle-routees.js';
 import type { QueueFrames } from './queue-frames.js';
 import type { RouterState } from './router-states.js';
@@ -14,6 +15,9 @@ import { Standby } from './standby.js';
 
 /** A guess: soon enough that few messages are refused for a count that is too high, and rare enough to cost nothing. */
 const RECHECK_MS = 5;
+
+/** Stands for a `concurrency` of `Infinity` in the queue's counts. */
+const MOST_CALLS = 2 ** 20;
 
 /**
  * Takes a pool's messages from the shared queue for its routees on one thread. It takes turns like an actor, and takes a
@@ -29,10 +33,13 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
   /** This thread's index among those that run the pool's routees. */
   readonly #host: number;
   readonly #onEmpty: () => void;
+  readonly #routees = new Set<ActorCell>();
   /** One that has been restarted since is removed when its turn comes. */
   readonly #idle = new IdleRoutees();
   readonly #standby: Standby;
-  #routees = 0;
+  readonly #concurrency: number;
+  /** Undefined if a routee takes one call at a time. */
+  readonly #balance: HostBalance | undefined;
   #recheckDue = false;
   /** False if this host's bit is known to be clear. Its predecessor may have left it set. */
   #wantsWork = true;
@@ -52,6 +59,8 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
     this.#host = queue.hostSlots.indexOf(runtime.slot);
     this.#onEmpty = onEmpty;
     this.#standby = new Standby(runtime, queue, this.#host);
+    this.#concurrency = Math.min(routeeProps.calls.concurrency, MOST_CALLS);
+    if (this.#concurrency > 1) this.#balance = new HostBalance(runtime, queue, () => this.poll());
     this.#forgetDeadProducersSoon();
     queue.setIdle(this.#host, 0);
     queue.wakeups.endSearch(this.#host);
@@ -59,13 +68,30 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
 
   add(routee: ActorCell): void {
     routee.setHooks(this);
-    this.#routees++;
+    this.#routees.add(routee);
   }
 
   // Its own turns.
 
   get runnable(): boolean {
-    return this.#idle.size > 0 && !this.#standby.isOn && this.#queue.seemsToHaveWork;
+    return this.#mayTake() && this.#queue.seemsToHaveWork;
+  }
+
+  #mayTake(): boolean {
+    return this.#idle.size > 0 && !this.#standby.isOn && (this.#balance === undefined || !this.#leavesToOthers());
+  }
+
+  #leavesToOthers(): boolean {
+    const room = this.#room();
+    return this.#balance!.leavesToOthers(this.#routees.size * this.#concurrency - room, room);
+  }
+
+  /** How many calls this thread's routees could begin on. */
+  #room(): number {
+    if (this.#balance === undefined) return this.#idle.size;
+    let room = 0;
+    for (const routee of this.#routees) if (routee.isRunning) room += this.#concurrency - routee.callsInProgress;
+    return room;
   }
 
   step(): void {
@@ -89,29 +115,45 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
 
   becameIdle(): void {
     if (this.#idle.size === 0) return;
-    this.#queue.setIdle(this.#host, this.#idle.size);
+    this.#queue.setIdle(this.#host, this.#room());
     if (!this.#standby.isOn && this.#standby.wouldHelp) this.#standby.begin(() => this.poll());
     this.#setWantsWork(!this.#standby.isOn);
     if (this.#standby.isOn) return;
     this.#runtime.queue.offerSearch(this);
     this.#scheduleIfWork();
-    if (this.#idle.size === this.#routees) this.#writeOffAssigned();
+    if (this.#idle.size === this.#routees.size) this.#writeOffAssigned();
   }
 
   poll(): void {
     // A thread that was slow to hear of the death of this one's predecessor may have cleared the count.
-    this.#queue.setIdle(this.#host, this.#idle.size);
+    this.#queue.setIdle(this.#host, this.#room());
     if (!this.#scheduleIfWork()) this.#runtime.queue.schedule(this);
   }
 
   /** The look at the queue that must follow each change to how this thread is woken. */
   #scheduleIfWork(): boolean {
-    if (this.#idle.size === 0 || !this.#hasWork() || !this.runnable) return false;
+    if (this.#idle.size === 0) return false;
+    if (!this.#hasWork()) {
+      this.#balance?.reset();
+      return false;
+    }
+    if (!this.runnable) {
+      if (this.#balance !== undefined) this.#offerToOthers();
+      return false;
+    }
     const { queue } = this.#runtime;
     // A sender may count on this thread, which has something else to do first.
     if (!queue.empty) this.#queue.wakeups.offerWork();
     queue.schedule(this);
     return true;
+  }
+
+  /** This host must not be the one that is woken, but must hear of later messages. */
+  #offerToOthers(): void {
+    this.#setWantsWork(false);
+    this.#queue.wakeups.offerWork();
+    this.#setWantsWork(true);
+    this.#balance!.awaitOthers();
   }
 
   #hasWork(): boolean {
@@ -121,7 +163,7 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
   // Searching.
 
   search(): boolean {
-    return this.#idle.size > 0 && !this.#standby.isOn && this.#queue.wakeups.search(this.#host);
+    return this.#mayTake() && this.#queue.wakeups.search(this.#host);
   }
 
   pauseSearch(): boolean {
@@ -139,7 +181,7 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
   onIdle(routee: ActorCell): void {
     if (!routee.isIdle) {
       this.#markBusy(routee);
-    } else if (this.#idle.add(routee)) {
+    } else if (this.#idle.add(routee) || this.#balance !== undefined) {
       // It is not counted as idle yet, since the consumer's turn may give it the next message at once.
       this.#runtime.queue.schedule(this);
     }
@@ -163,7 +205,8 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
   onStopping(routee: ActorCell): void {
     this.#markBusy(routee);
     routee.setHooks(undefined);
-    if (--this.#routees === 0) this.#onEmpty();
+    this.#routees.delete(routee);
+    if (this.#routees.size === 0) this.#onEmpty();
   }
 
   adopt({ replyTo }: Envelope): boolean {
@@ -176,8 +219,8 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
 
   /** This thread may be about to compute for long, so the other threads are woken for what is left. */
   #markBusy(routee: ActorCell): void {
-    if (!this.#idle.delete(routee)) return;
-    this.#queue.setIdle(this.#host, this.#idle.size);
+    if (!this.#idle.delete(routee) && this.#balance === undefined) return;
+    this.#queue.setIdle(this.#host, this.#room());
     if (this.#idle.size === 0) this.#setWantsWork(false);
     if (this.#hasWork()) this.#queue.wakeups.offerWork();
   }

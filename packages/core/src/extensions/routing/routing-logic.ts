@@ -73,8 +73,9 @@ export class RoutingLogic {
     const controller = new AbortController();
     // `ask-timeout` moves to the copies, since only they can tell whether they make progress.
     const timeout = asks.setDefaultTimeout(askId, false) ? undefined : Infinity;
+    const onProgress = asks.get(askId)?.onProgress ?? asks.get(askId)?.onItem;
     const answers = copies.map((copy, index) =>
-      asks.send(copy, { timeout, signal: controller.signal, route: routees[index]!.route }),
+      asks.send(copy, { timeout, signal: controller.signal, route: routees[index]!.route, onProgress }),
     );
     this.#broadcasts.set(askId, controller);
     const firstError = (failure: AggregateError): Promise<never> => Promise.reject(failure.errors[0]);

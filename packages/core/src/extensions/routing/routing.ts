@@ -1,4 +1,4 @@
-import { Doorbell, type Doorbells, type QueueThreads, type Readiness, SharedQueue } from '@corecast/wire';
+import { Doorbell, type Doorbells, type Readiness, SharedQueue } from '@corecast/wire';
 import { ActorCell } from '../../actor/actor-cell.js';
 import { RecentMap } from '../../base/recent-map.js';
 import { type Address, MAIN_SLOT } from '../../protocol/address.js';
@@ -17,7 +17,7 @@ import { RouterStates } from './router-states.js';
 const CACHED_ROUTERS = 4096;
 
 /** Pools and groups, as an extension of one thread's kernel. */
-export class Routing implements Extension, QueueThreads {
+export class Routing implements Extension {
   readonly id = ROUTING;
   readonly #runtime: ThreadRuntime;
   readonly #frames: QueueFrames;
@@ -46,7 +46,7 @@ export class Routing implements Extension, QueueThreads {
               this.#runtime,
               address,
               plan,
-              plan.queue && new SharedQueue(plan.queue, this),
+              plan.queue && this.#open(plan.queue, plan.concurrency),
               this.#states,
               this.#frames,
             );
@@ -59,7 +59,8 @@ export class Routing implements Extension, QueueThreads {
   createCell(queue: SharedArrayBuffer, serial: number, spec: ChildSpec, restart: Cause | undefined): ActorCell {
     const { id } = spec.props.parent!;
     if (!this.#consumers.has(id)) {
-      const consumer = new PoolConsumer(this.#runtime, spec.props, new SharedQueue(queue, this), this.#frames, () => {
+      const shared = this.#open(queue, spec.props.calls.concurrency);
+      const consumer = new PoolConsumer(this.#runtime, spec.props, shared, this.#frames, () => {
         this.#consumers.delete(id);
         this.#states.delete(consumer);
       });
@@ -94,20 +95,23 @@ export class Routing implements Extension, QueueThreads {
 
   // For shared queues.
 
-  alarm(slot: number): void {
+  #open(queue: SharedArrayBuffer, concurrency: number): SharedQueue {
+    const { slot, clock } = this.#runtime;
+    return new SharedQueue(queue, {
+      ownSlot: slot,
+      alarm: (host) => this.#alarm(host),
+      after: (ms, callback) => clock.after(ms, callback),
+      // A routee that has room for another call may be in the middle of one.
+      readiness: (host, room) => this.#readiness(host, concurrency > 1 ? 0 : room),
+    });
+  }
+
+  #alarm(slot: number): void {
     this.#doorbellsBySlot[slot] ??= new Doorbell(this.#doorbells, slot);
     this.#doorbellsBySlot[slot].alarm();
   }
 
-  after(ms: number, callback: () => void): void {
-    this.#runtime.clock.after(ms, callback);
-  }
-
-  get ownSlot(): number {
-    return this.#runtime.slot;
-  }
-
-  readiness(slot: number, idleRoutees: number): Readiness {
+  #readiness(slot: number, idleRoutees: number): Readiness {
     const { table, load } = this.#runtime;
     if (slot === MAIN_SLOT) return 'doubtful';
     if (table.actors(slot) <= idleRoutees) return 'certain';

@@ -11,7 +11,7 @@ import {
 } from '../../config/index.js';
 import type { ActorRef } from '../../messaging/actor-ref.js';
 import { classNameOf } from '../../protocol/props.js';
-import { SPAWN_OPTIONS, type WithArgs } from '../../runtime/lifecycle.js';
+import { CALL_OPTIONS, callRules, SPAWN_OPTIONS, type WithArgs } from '../../runtime/lifecycle.js';
 import { createChild, SpawnRequest } from '../../runtime/spawn-request.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
 import { serviceOf } from '../receptionist/api.js';
@@ -42,11 +42,9 @@ export function spawnPool(
   type: unknown,
   options: WithArgs<PoolOptions>,
 ): ActorRef {
-  checkOptions('pool', options, [...SPAWN_OPTIONS, 'size', 'router', 'maxQueue', 'onError']);
+  checkOptions('pool', options, [...SPAWN_OPTIONS, 'size', 'router', 'maxQueue', ...CALL_OPTIONS]);
   const isModule = typeof type === 'string' || type instanceof URL;
-  const { onError = isModule ? 'reject' : 'restart' } = options;
-  if (onError !== 'reject' && onError !== 'restart')
-    throw new RangeError(`onError must be restart or reject, not ${JSON.stringify(onError)}`);
+  const calls = callRules(options, isModule);
   if (isModule && options.args !== undefined)
     throw new TypeError('A pool of functions has no constructor to take args. Pass them with each call');
   const { placement, settings, extensions, childRegistry } = runtime;
@@ -65,7 +63,8 @@ export function spawnPool(
   const segmentBytes = limits.router === 'balancing' ? Math.min(settings.wire.ringBytes, MAX_SEGMENT_BYTES) : 0;
   const queue =
     segmentBytes > 0 || limits.maxQueue !== Infinity ? createSharedQueue([...new Set(slots)], segmentBytes) : undefined;
-  const plan: PoolPlan = { kind: 'pool', ...limits, className: classNameOf(source, runtime.loader), slots, queue };
+  const className = classNameOf(source, runtime.loader);
+  const plan: PoolPlan = { kind: 'pool', ...limits, className, concurrency: calls.concurrency, slots, queue };
   const ref = request.createHere(PoolActor, (address) => {
     // The routees have the serials right after the pool's.
     childRegistry.takeSerials(size);
@@ -79,7 +78,7 @@ export function spawnPool(
     source,
     dispatcher,
     mailbox,
-    rejectsErrors: onError === 'reject',
+    calls,
     createdBy: queue && { extension: ROUTING, data: queue },
   });
   pool.setHooks(supervisor);
@@ -93,7 +92,7 @@ function poolSettings(
   deployment: Deployment,
   mailbox: MailboxSettings,
   threads: number,
-): Omit<PoolPlan, 'kind' | 'className' | 'slots' | 'queue'> & { readonly size: number } {
+): Omit<PoolPlan, 'kind' | 'className' | 'concurrency' | 'slots' | 'queue'> & { readonly size: number } {
   checkRouter(options.router, ROUTER_NAMES);
   checkCount("A pool's size", options.size, LARGEST_POOL);
   checkCount('maxQueue', options.maxQueue, Infinity);

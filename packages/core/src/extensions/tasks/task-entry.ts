@@ -1,29 +1,28 @@
 /** The module that piscina runs on each task thread. */
 
 import { inEmptyContext } from '../../base/async-context.js';
+import { callStorage } from '../../base/call-scope.js';
+import { withContextValues } from '../../base/context-values.js';
 import { CorecastError } from '../../base/errors.js';
 import { forwardOutput } from '../../base/output.js';
 import { exportsOf, ImportLoader } from '../../loading/import-loader.js';
 import { displayPath, importModule } from '../../loading/import-module.js';
 import { sendRefusal } from '../../messaging/refusals.js';
 import { loadPiscina } from './piscina.js';
-import {
-  type EncodedMessage,
-  type Task,
-  TaskCodec,
-  type TaskResult,
-  type TaskWorkerData,
-  type ThreadSetup,
-  transferListOf,
-} from './task-codec.js';
+import { type CallChannel, type CalledTask, type CallSetup, TaskCall } from './task-call.js';
+import { type EncodedMessage, TaskCodec, type TaskResult, type TaskWorkerData, transferListOf } from './task-codec.js';
 
 const piscina = loadPiscina();
 const { module, entryUrl, limits }: TaskWorkerData = piscina.workerData;
 const codec = new TaskCodec(new ImportLoader(entryUrl), limits);
+let channel: CallChannel;
 let moduleExports: Record<string, unknown> | undefined;
 
-export default async function run(task: ThreadSetup | Task): Promise<unknown> {
-  if ('output' in task) return forwardOutput(task.output);
+export default async function run(task: CallSetup | CalledTask): Promise<unknown> {
+  if ('output' in task) {
+    channel = task.channel;
+    return forwardOutput(task.output);
+  }
   const result = await runTask(task).then(
     (value): TaskResult => ({ threw: false, value }),
     (error): TaskResult => ({ threw: true, value: codec.encode([codec.codec.thrown(error)]) }),
@@ -33,14 +32,22 @@ export default async function run(task: ThreadSetup | Task): Promise<unknown> {
   return piscina.move({ [piscina.transferableSymbol]: transferList, [piscina.valueSymbol]: result });
 }
 
-async function runTask({ name, args }: Task): Promise<EncodedMessage> {
+async function runTask({ name, args, reportsProgress, contextValues }: CalledTask): Promise<EncodedMessage> {
   moduleExports ??= exportsOf(await inEmptyContext(() => importModule(module)));
   const task = Object.hasOwn(moduleExports, name) ? moduleExports[name] : undefined;
   if (typeof task !== 'function') {
     throw new CorecastError('UNKNOWN_METHOD', `${displayPath(module)} exports no function ${JSON.stringify(name)}`);
   }
   const values = await codec.decode(args, `The arguments of ${name}()`);
-  const result = await inEmptyContext(() => task(...values));
+  const call = new TaskCall(name, channel, codec, reportsProgress);
+  let result: unknown;
+  try {
+    result = await inEmptyContext(() =>
+      withContextValues(contextValues, () => callStorage.run(call, task as () => unknown, ...(values as []))),
+    );
+  } finally {
+    call.end();
+  }
   try {
     return codec.encode([result]);
   } catch (error) {

@@ -2,12 +2,15 @@ import { transfer } from '@corecast/wire';
 import { handleAnyMethod } from '../../actor/handlers.js';
 import type { RuntimeContext } from '../../actor/runtime-context.js';
 import { Actor } from '../../api/actor.js';
+import { callStorage } from '../../base/call-scope.js';
+import { currentContextValues } from '../../base/context-values.js';
 import { messageOf, stoppedError, ThreadLostError } from '../../base/errors.js';
 import type { DispatcherSettings, MailboxSettings } from '../../config/index.js';
 import { sendRefusal } from '../../messaging/refusals.js';
 import { systemMethod } from '../../protocol/method.js';
 import type { Constructor } from '../../protocol/props.js';
-import { type Task, TaskCodec, type TaskResult } from './task-codec.js';
+import type { CalledTask } from './task-call.js';
+import { type EncodedMessage, TaskCodec, type TaskResult } from './task-codec.js';
 import { TaskThread } from './task-thread.js';
 
 /** The runner answers this once no task is running. No exported function can have this method's name. */
@@ -35,6 +38,12 @@ export function defineTaskRunner(
       return maxQueue + Math.max(0, dispatcher.threads - inProgress.size);
     },
   };
+
+  /** What the task has transferred is transferred again, to the asker. */
+  async function receive(message: EncodedMessage, what: string): Promise<unknown> {
+    const [value] = await codec.decode(message, what);
+    return typeof message === 'string' ? value : transfer(value, message.transfers);
+  }
 
   class TaskRunner extends Actor {
     readonly #busy = new Set<TaskThread>();
@@ -78,29 +87,43 @@ export function defineTaskRunner(
 
     async #run(name: string, values: unknown[]): Promise<unknown> {
       const { self, signal: stopping, messageSignal: signal } = this.ctx;
-      let task: Task;
+      // Only a call whose asker wants progress is stored.
+      const call = callStorage.getStore();
+      let task: CalledTask;
       try {
-        task = { name, args: codec.forward(values) };
+        const contextValues = currentContextValues();
+        task = { name, args: codec.forward(values), reportsProgress: call !== undefined, contextValues };
       } catch (error) {
         throw sendRefusal(`Cannot send ${name}() to ${self.path}`, 'args', error);
       }
-      const { threw, value } = await this.#runOnThread(task, signal).catch((cause) => {
+      let reported: Promise<void> | undefined;
+      const onProgress = (message: EncodedMessage): void => {
+        const report = async (): Promise<void> => call!.progress(await receive(message, `The progress of ${name}()`));
+        reported = reported?.then(report) ?? report();
+        // A failure is thrown when the task has ended.
+        reported.catch(() => {});
+      };
+      const { threw, value } = await this.#runOnThread(task, signal, onProgress).catch((cause) => {
         if (stopping.aborted) throw stoppedError(self.path, name, undefined);
         throw new ThreadLostError(`${self.path} did not answer ${name}(). Its thread died: ${messageOf(cause)}`, {
           cause,
         });
       });
-      const [result] = await codec.decode(value, `The result of ${name}()`);
+      if (reported !== undefined) await reported;
+      const result = await receive(value, `The result of ${name}()`);
       if (threw) throw result;
-      // What the task has transferred is transferred again, to the asker.
-      return typeof value === 'string' ? result : transfer(result, value.transfers);
+      return result;
     }
 
-    async #runOnThread(task: Task, signal: AbortSignal): Promise<TaskResult> {
+    async #runOnThread(
+      task: CalledTask,
+      signal: AbortSignal,
+      onProgress: (value: EncodedMessage) => void,
+    ): Promise<TaskResult> {
       const thread = this.#takeThread();
       this.#busy.add(thread);
       try {
-        return await thread.run(task, signal);
+        return await thread.run(task, signal, onProgress);
       } finally {
         this.#busy.delete(thread);
         if (thread.alive) this.#idle.push(thread);

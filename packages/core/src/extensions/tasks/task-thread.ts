@@ -1,18 +1,25 @@
-import { addAbortListener } from 'node:events';
+import { addAbortListener, EventEmitter } from 'node:events';
+import { clearTimeout, setTimeout } from 'node:timers';
 import { fileURLToPath } from 'node:url';
-import { type ResourceLimits, SHARE_ENV } from 'node:worker_threads';
+import { MessageChannel, type ResourceLimits, receiveMessageOnPort, SHARE_ENV } from 'node:worker_threads';
 import type { Piscina } from 'piscina';
 import { messageOf } from '../../base/errors.js';
 import { createOutputChannel, printThreadOutput } from '../../base/output.js';
 import { loadPiscina } from './piscina.js';
-import { type Task, type TaskResult, type TaskWorkerData, type ThreadSetup, transferListOf } from './task-codec.js';
+import { CANCELLED, type CallChannel, type CalledTask, type CallSetup, LOOKING, RUNNING } from './task-call.js';
+import { type EncodedMessage, type TaskResult, type TaskWorkerData, transferListOf } from './task-codec.js';
+
+/** How long a task that looks for its cancellation may take to end. It is about what replacing its thread takes. */
+const GRACE_MS = 100;
 
 /**
  * One thread for tasks, from its start to its death. Each has a piscina of its own, because piscina leaves a task in its
  * queue for ever if a thread dies while starting, and does not say which task that thread was for.
  */
 export class TaskThread {
-  readonly #pool: Piscina<ThreadSetup | Task, TaskResult>;
+  readonly #pool: Piscina<CallSetup | CalledTask, TaskResult>;
+  readonly #ports = new MessageChannel();
+  readonly #state = new Int32Array(new SharedArrayBuffer(4));
   /** Undefined once the thread has started. */
   #starting: Promise<void> | undefined;
   #alive = true;
@@ -39,16 +46,43 @@ export class TaskThread {
     return this.#alive;
   }
 
-  /** Rejects if the thread dies or cannot start. The signal kills it, unless it is still starting. */
-  async run(task: Task, signal: AbortSignal): Promise<TaskResult> {
+  /** Rejects if the thread dies or cannot start. The signal cancels the task, or kills a thread that has started. */
+  async run(task: CalledTask, signal: AbortSignal, onProgress: (value: EncodedMessage) => void): Promise<TaskResult> {
+    const { port1 } = this.#ports;
+    // piscina takes an EventEmitter as a signal, which costs far less than an `AbortController`.
+    const kill = new EventEmitter();
+    let grace: NodeJS.Timeout | undefined;
+    const cancel = (): void => {
+      if (Atomics.compareExchange(this.#state, 0, LOOKING, CANCELLED) === LOOKING) {
+        port1.postMessage(undefined);
+        grace = setTimeout(() => kill.emit('abort'), GRACE_MS);
+      } else {
+        kill.emit('abort');
+      }
+    };
     try {
       if (this.#starting !== undefined) {
         await Promise.race([this.#starting, new Promise((resolve) => addAbortListener(signal, resolve))]);
       }
-      return await this.#pool.run(task, { signal, transferList: transferListOf(task.args) });
+      signal.throwIfAborted();
+      signal.addEventListener('abort', cancel);
+      if (task.reportsProgress) port1.on('message', onProgress);
+      Atomics.store(this.#state, 0, RUNNING);
+      return await this.#pool.run(task, { signal: kill, transferList: transferListOf(task.args) });
     } finally {
+      clearTimeout(grace);
+      signal.removeEventListener('abort', cancel);
+      if (task.reportsProgress) this.#finishProgress(onProgress);
       printThreadOutput();
     }
+  }
+
+  /** The result has come by another port, and may have overtaken these. */
+  #finishProgress(onProgress: (value: EncodedMessage) => void): void {
+    const { port1 } = this.#ports;
+    port1.off('message', onProgress);
+    for (let next = receiveMessageOnPort(port1); next !== undefined; next = receiveMessageOnPort(port1))
+      onProgress(next.message);
   }
 
   /** Resolves once the thread has ended. */
@@ -66,12 +100,14 @@ export class TaskThread {
           // If an error ended the thread, piscina reports it before this runs.
           queueMicrotask(() => reject(new Error('it exited')));
         });
-        this.#pool.run({ output }, { transferList: [output.port] }).then(resolve, reject);
+        const channel: CallChannel = { port: this.#ports.port2, state: this.#state };
+        this.#pool.run({ output, channel }, { transferList: [output.port, channel.port] }).then(resolve, reject);
       });
       this.#starting = undefined;
     } catch (cause) {
       this.#alive = false;
       output.port.close();
+      this.#ports.port1.close();
       throw new Error(`it could not start: ${messageOf(cause)}`, { cause });
     }
   }

@@ -1,0 +1,59 @@
+/**
+ * Adds the asker's frames to the stack of the error that rejects its ask, and takes corecast's own out.
+ *
+ * To capture a stack at each ask would cost many times the ask. But V8 lists the functions that await a promise, so the
+ * stack is captured only on failure, in an async function whose promise the ask has been resolved with.
+ */
+import { fileURLToPath } from 'node:url';
+
+/** Stack frames name the bundle by URL, or with source maps its sources by path. */
+const PACKAGES = new URL('../../', import.meta.url);
+const OWN_FOLDERS = ['corecast/dist', 'core/src', 'wire/src', 'persistence/src', 'cluster/src', 'testkit/src'].flatMap(
+  (folder) => [new URL(`${folder}/`, PACKAGES).href, fileURLToPath(new URL(`${folder}/`, PACKAGES))],
+);
+
+/** What lies between corecast's own frames on a task's thread. */
+const CALLS_TASKS = /\(node:(async_hooks|internal\/async_local_storage)|piscina.dist.worker\.js/;
+
+const FRAME = '    at ';
+
+/** The stacks as they arrived. One error may reject many asks, and must not collect the frames of all. */
+const originalStacks = new WeakMap<Error, string>();
+
+/** Resolve the ask's promise with the result. */
+export async function rejectWithAskerStack(error: Error): Promise<never> {
+  // The ask's promise subscribes to this one in the second microtask from now.
+  await undefined;
+  await undefined;
+  addAskerStack(error);
+  throw error;
+}
+
+/** Call it in a function that the asker awaits. */
+export function addAskerStack(error: Error): void {
+  const asker: { stack?: unknown } = {};
+  Error.captureStackTrace(asker, addAskerStack);
+  const stack: unknown = originalStacks.get(error) ?? error.stack;
+  // The program may have a `prepareStackTrace` that gives no text.
+  if (typeof stack !== 'string' || typeof asker.stack !== 'string') return;
+  originalStacks.set(error, stack);
+  const askerFrames = programLines(asker.stack).filter((line) => line.startsWith(FRAME) && !isNodeFrame(line));
+  Reflect.set(error, 'stack', [...programLines(stack), ...askerFrames].join('\n'));
+}
+
+function programLines(stack: string): string[] {
+  let isBelowOwnFrame = false;
+  return stack.split('\n').filter((line) => {
+    if (!line.startsWith(FRAME)) return true;
+    isBelowOwnFrame = isOwnFrame(line) || (isBelowOwnFrame && isNodeFrame(line));
+    return !isBelowOwnFrame;
+  });
+}
+
+function isOwnFrame(line: string): boolean {
+  return OWN_FOLDERS.some((folder) => line.includes(folder)) || CALLS_TASKS.test(line);
+}
+
+function isNodeFrame(line: string): boolean {
+  return /[( ](node:\S+|<anonymous>\))$/.test(line);
+}

@@ -1,0 +1,36 @@
+import { AsyncResource } from 'node:async_hooks';
+import type { Cause } from '../protocol/control.js';
+import type { Envelope } from '../protocol/envelope.js';
+import type { AskOptions, PendingAsks, Sender } from './pending-asks.js';
+
+/**
+ * An ask whose handler may report progress. The values come as a stream's items do. Each reaches the callback in a
+ * microtask, so that is on a stack of its own and still ahead of the reply. If the callback throws, the ask fails with that.
+ */
+export async function askWithProgress(
+  asks: PendingAsks,
+  request: Envelope,
+  options: AskOptions,
+  sender: Sender | undefined,
+  callback: (value: unknown) => unknown,
+): Promise<unknown> {
+  const askersScope = new AsyncResource('corecast.progress');
+  let failure: Cause | undefined;
+  const report = (value: unknown): void => {
+    if (failure !== undefined || options.signal?.aborted) return;
+    try {
+      askersScope.runInAsyncScope(callback, undefined, value);
+    } catch (error) {
+      failure = { error };
+      asks.giveUp(request.askId, error);
+    }
+  };
+  const onProgress = (value: unknown): void => {
+    asks.restartDefaultTimeout(request.askId);
+    void Promise.resolve().then(() => report(value));
+  };
+  request.ensureHeaders().progress = true;
+  const reply = await asks.send(request, { ...options, onProgress }, sender);
+  if (failure !== undefined) throw failure.error;
+  return reply;
+}
