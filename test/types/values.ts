@@ -1,3 +1,8 @@
+import type { KeyObject } from 'node:crypto';
+import type { FileHandle } from 'node:fs/promises';
+import type { Server, Socket } from 'node:net';
+import type { Readable } from 'node:stream';
+import type * as web from 'node:stream/web';
 import { type Ref, transfer } from 'corecast';
 import { expectTypeOf } from 'vitest';
 import type { Counter, Line } from './actors.js';
@@ -34,6 +39,25 @@ export function valuesThatTravel(store: Ref<Store>, counter: Ref<Counter>, json:
 export function transferKeepsTheType(store: Ref<Store>, bytes: Uint8Array<ArrayBuffer>) {
   expectTypeOf(transfer(bytes, [bytes.buffer])).toEqualTypeOf<Uint8Array<ArrayBuffer>>();
   store.tell.bytes(transfer(bytes, [bytes.buffer]));
+}
+
+interface Uploads {
+  cloned(file: File, options: { blob: Blob; key: KeyObject }): void;
+  moved(job: { body: ReadableStream<Uint8Array>; file: FileHandle; socket: Socket }): void;
+}
+
+export function nodeObjectsTravel({ tell }: Ref<Uploads>, key: KeyObject, file: FileHandle, socket: Socket) {
+  tell.cloned(new File([], 'a'), { blob: new Blob([]), key });
+  const body = new ReadableStream<Uint8Array>();
+  tell.moved(transfer({ body, file, socket }, [body, file, socket]));
+}
+
+export function whatTransferLists(server: Server, stream: web.ReadableStream<string>, readable: Readable) {
+  transfer({}, [server, stream, new WritableStream<string>(), new TransformStream<string, number>()]);
+  // @ts-expect-error a Blob is cloned
+  transfer({}, [new Blob([])]);
+  // @ts-expect-error a Node stream cannot move
+  transfer({}, [readable]);
 }
 
 interface Callbacks {

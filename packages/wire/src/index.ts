@@ -11,5 +11,6 @@ export { createSharedQueue, SharedQueue } from './transport/shared-queue.js';
 export type { Class, CodecHost, CodecLimits, RefForm } from './values/host.js';
 export { kindOf } from './values/kinds.js';
 export { Deferred } from './values/loading.js';
-export { holdsMark, markPorts, type Transferable, transfer } from './values/transfer.js';
+export type { Transferable } from './values/movable.js';
+export { holdsMark, markPorts, transfer } from './values/transfer.js';
 export { type FieldPath, formatFieldPath, Unsendable } from './values/unsendable.js';

@@ -1,5 +1,5 @@
 import { isArrayBuffer, isSharedArrayBuffer } from 'node:util/types';
-import { checkAttached, checkMovable, type Transferable } from '../values/transfer.js';
+import { checkAttached, checkMovable, checkMovableTogether, type Transferable } from '../values/movable.js';
 import type { Packet } from './packet.js';
 
 const NONE: unknown[] = [];
@@ -29,8 +29,9 @@ export class Attachments {
     return index;
   }
 
-  addString(text: string): number {
-    return this.#list.push(text) - 1;
+  /** For what `postMessage` copies. */
+  addCopied(item: string | object): number {
+    return this.#list.push(item) - 1;
   }
 
   commit(packet: Packet): void {
@@ -45,6 +46,7 @@ export class Attachments {
       if (isArrayBuffer(item)) checkAttached(item);
       else checkMovable(item);
     }
+    if (moved.length > 1 && !moved.every(isArrayBuffer)) checkMovableTogether(moved);
     for (const item of moved) transfers.push(item);
   }
 

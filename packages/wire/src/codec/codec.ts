@@ -81,7 +81,7 @@ export class Codec {
     return this.#needNoCopy(values) ? values : this.#copy(values, true);
   }
 
-  /** `copy` for values that will be copied again, such as spawn arguments. Refuses ports, which can move only once. */
+  /** `copy` for values that will be copied again, such as spawn arguments. Refuses what can only be moved, such as a port. */
   keep(values: unknown[]): unknown[] {
     return this.#needNoCopy(values) ? values : this.#copy(values, false);
   }
@@ -91,7 +91,7 @@ export class Codec {
     return this.lastBytes >= 0;
   }
 
-  #copy(values: unknown[], portsMove: boolean): unknown[] {
+  #copy(values: unknown[], movesAll: boolean): unknown[] {
     const copier = this.#copier ?? new Copier(this.#host, this.#limits);
     this.#copier = undefined;
     const copy = copier.copy(values);
@@ -101,7 +101,7 @@ export class Codec {
 
     const loopback = this.#loopback ?? new Loopback(this.#host, this.#limits);
     this.#loopback = undefined;
-    const decoded = loopback.copy(values, portsMove);
+    const decoded = loopback.copy(values, movesAll);
     this.#loopback = loopback;
     this.lastBytes = loopback.bytes;
     return values.some((value) => Object(value) === value) ? decoded : values;

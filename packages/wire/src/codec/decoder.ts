@@ -1,5 +1,6 @@
 import { bufferWith, ERROR_BASES, viewOn, viewOnCopy, WRAPPERS } from '../values/builtins.js';
 import { createInstance, type LoadedClass, reviveInstance } from '../values/classes.js';
+import { reviveClone } from '../values/cloned.js';
 import { ErrorBuilder } from '../values/errors.js';
 import { addField, type Fields, sparseArray } from '../values/fields.js';
 import type { CodecHost } from '../values/host.js';
@@ -163,11 +164,12 @@ export class Decoder {
     return set;
   }
 
-  /** Reads an object that holds no other: binary data, a port, or a wrapper such as Date. */
+  /** Reads an object that holds no other: binary data, one of Node's objects, or a wrapper such as Date. */
   #leaf(tag: number): unknown {
     const input = this.#input;
     if (tag === Tag.ArrayBuffer) return this.#attachedContents() ?? bufferWith(input.bytes());
     if (tag === Tag.Attachment) return input.attachment(input.uint32());
+    if (tag === Tag.Clone) return reviveClone(input.attachment(input.uint32()) as object);
     const type = input.byte();
     if (tag === Tag.View) {
       const copy = this.#attachedContents();

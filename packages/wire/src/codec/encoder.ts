@@ -1,7 +1,9 @@
 import { isArrayBuffer } from 'node:util/types';
 import { bytesOf } from '../values/builtins.js';
+import { cloneOf } from '../values/cloned.js';
 import type { CodecLimits, SendingHost } from '../values/host.js';
-import type { Transferable } from '../values/transfer.js';
+import { notListed, type Transferable } from '../values/movable.js';
+import type { NodeType } from '../values/node-types.js';
 import { Unsendable } from '../values/unsendable.js';
 import { ValueWalker } from '../values/walker.js';
 import { UNMETERED, type ValueWriter } from '../values/writer.js';
@@ -21,7 +23,8 @@ interface Checkpoint {
 /** Appends one message at a time to a packet, in the layout of `format.ts`. */
 export class Encoder extends Writer implements ValueWriter<Checkpoint> {
   readonly #walker: ValueWalker;
-  #portsMove = true;
+  /** If not, only buffers may move. */
+  #movesAll = true;
   #classKeys: string[] | undefined;
   /** Marks the shapes whose keys this message has written. It is 0 until the first. */
   #messageId = 0;
@@ -33,8 +36,8 @@ export class Encoder extends Writer implements ValueWriter<Checkpoint> {
   }
 
   /** Appends the message, or throws `Unsendable` and leaves the packet as it was. */
-  encode(values: readonly unknown[], packet: Packet, portsMove: boolean): void {
-    this.#portsMove = portsMove;
+  encode(values: readonly unknown[], packet: Packet, movesAll: boolean): void {
+    this.#movesAll = movesAll;
     this.#classKeys = undefined;
     this.#messageId = this.#shapeCount = 0;
     try {
@@ -103,8 +106,10 @@ export class Encoder extends Writer implements ValueWriter<Checkpoint> {
   }
 
   move(item: Transferable): void {
-    if (!this.#portsMove && !isArrayBuffer(item)) {
-      throw new Unsendable('a port can move only once, but a restart needs these values again; send it in a message');
+    if (!this.#movesAll && !isArrayBuffer(item)) {
+      throw new Unsendable(
+        `a ${item.constructor.name} can move only once, but these values are needed again; send it in a message`,
+      );
     }
     this.attachments.add(item);
   }
@@ -113,6 +118,11 @@ export class Encoder extends Writer implements ValueWriter<Checkpoint> {
     const index = this.attachments.indexOf(item);
     if (index !== undefined) this.tagAndInt32(Tag.Attachment, index);
     return index !== undefined;
+  }
+
+  nodeObject(value: object, type: NodeType): void {
+    if (type.is === 'cloned') this.tagAndInt32(Tag.Clone, this.attachments.addCopied(cloneOf(value, type)));
+    else if (!this.attachment(value)) throw notListed(value, type);
   }
 
   beginRecord(keys: readonly string[]): boolean {

@@ -77,6 +77,8 @@ export const Tag = {
   Error: 29,
   /** size │ u8 × size. This is not a value. */
   Bytes: 30,
+  /** u32 index among the attachments, of what `cloneOf` gave */
+  Clone: 31,
 } as const;
 
 export const LAST_PRIMITIVE_TAG = Tag.AttachedString;

@@ -29,9 +29,9 @@ export class Loopback {
     return this.#decoder.bytes;
   }
 
-  copy(values: readonly unknown[], portsMove: boolean): unknown[] {
+  copy(values: readonly unknown[], movesAll: boolean): unknown[] {
     try {
-      this.#encoder.encode(values, this.#packet, portsMove);
+      this.#encoder.encode(values, this.#packet, movesAll);
       return this.#decode();
     } finally {
       this.#packet.reset(0);

@@ -1,4 +1,4 @@
-import type { MessagePort } from 'node:worker_threads';
+import type { Transferable } from 'node:worker_threads';
 import { attachedBytes } from '../values/sizes.js';
 
 /** A guess at a size that holds most messages. */
@@ -14,10 +14,10 @@ export class Packet {
   words: Int32Array = new Int32Array(this.bytes.buffer);
   /** Bytes written so far. */
   length = 0;
-  /** What goes by `postMessage`: moved ArrayBuffers, SharedArrayBuffers, ports, and large strings. */
+  /** What goes by `postMessage`: what is moved, SharedArrayBuffers, Node's clones, and large strings. */
   attachments: unknown[] = [];
   /** The transfer list for that `postMessage`. */
-  transfers: (ArrayBuffer | MessagePort)[] = [];
+  transfers: Exclude<Transferable, AbortSignal>[] = [];
 
   /** A value up to this size stays in the frame, even where attaching it would take fewer copies. */
   maxInlineBytes = Infinity;

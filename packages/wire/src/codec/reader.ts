@@ -89,7 +89,10 @@ export class Reader {
   }
 
   attachment(index: number): unknown {
-    return this.#attachments![index];
+    const item = this.#attachments![index];
+    // A link puts an error in place of what it has failed to post.
+    if (item instanceof Error) throw item;
+    return item;
   }
 
   list(): unknown[] {

@@ -186,7 +186,7 @@ export class Writer {
     const byteLength = wide ? text.length * 2 : text.length;
     const inlineBytes = 1 + sizeBytes(text.length) + byteLength;
     if (mayAttach && this.#attaches(inlineBytes)) {
-      this.#attached(Tag.AttachedString, this.attachments.addString(text), inlineBytes);
+      this.#attached(Tag.AttachedString, this.attachments.addCopied(text), inlineBytes);
       return;
     }
     this.tagAndSize(wide ? Tag.Utf16 : Tag.Latin1, text.length);

@@ -2,7 +2,9 @@ import { isArrayBuffer, isSharedArrayBuffer } from 'node:util/types';
 import { BUFFER, bytesOf, ERROR_BASES, VIEWS, WRAPPERS } from '../values/builtins.js';
 import { sameKeys } from '../values/fields.js';
 import type { CodecHost, CodecLimits } from '../values/host.js';
-import { checkAttached, type Transferable } from '../values/transfer.js';
+import { kindOf } from '../values/kinds.js';
+import { checkAttached, type Transferable } from '../values/movable.js';
+import { NODE_TYPES, type NodeType } from '../values/node-types.js';
 import { Unsendable } from '../values/unsendable.js';
 import { ValueWalker } from '../values/walker.js';
 import { notData, tooLarge, type ValueWriter } from '../values/writer.js';
@@ -175,13 +177,17 @@ export class Encoder implements ValueWriter<Checkpoint> {
 
   /** Another process gets a copy of a moved buffer, which therefore counts towards the size. */
   move(item: Transferable): void {
-    if (!isArrayBuffer(item)) throw new Unsendable(`a port cannot be sent to ${this.#destination}`);
+    if (!isArrayBuffer(item)) this.nodeObject(item, NODE_TYPES[kindOf(item).type]!);
     if (!this.#tree.moved.includes(item)) this.#tree.moved.push(item);
   }
 
   attachment(item: object): boolean {
     if (isSharedArrayBuffer(item)) throw new Unsendable(`shared memory cannot be sent to ${this.#destination}`);
     return false;
+  }
+
+  nodeObject(_: object, { name, instead }: NodeType): never {
+    throw new Unsendable(`a ${name} cannot be sent to ${this.#destination}; ${instead}`);
   }
 
   beginRecord(keys: readonly string[]): boolean {

@@ -10,7 +10,7 @@
  * traffic. When that is first full, it posts one of the full size, marks the first as replaced, and goes on in the second.
  * A ring is posted before any frame whose head it holds, so the reader finds things on the port in the order that it needs.
  */
-import { type MessagePort, receiveMessageOnPort, type Transferable } from 'node:worker_threads';
+import { MessageChannel, type MessagePort, receiveMessageOnPort, type Transferable } from 'node:worker_threads';
 import { type Packet, Source } from '../codec/packet.js';
 import { bufferWith } from '../values/builtins.js';
 import type { Doorbell } from './doorbell.js';
@@ -116,7 +116,7 @@ export class Link {
   send(packet: Packet): void {
     if (this.#closed) {
       // The sender loses what it moves, wherever the message ends up.
-      if (packet.transfers.length > 0) structuredClone(undefined, { transfer: packet.transfers });
+      if (packet.transfers.length > 0) discard(packet.transfers);
       return;
     }
     const frame = packet.words;
@@ -249,12 +249,30 @@ export class Link {
     const moved = frame === undefined ? transfers : [frame, ...transfers];
     const posted: PostedFrame = { frame, attachments, kib: Math.ceil(totalBytes / 1024) };
     if (this.#canGrow && !this.#writer!.fits(strideBytes(bytesInRing))) this.#startRing(this.#ringBytes);
-    if (this.#port !== undefined) this.#port.postMessage(posted, moved);
-    // Buffers are detached at the send, whether or not there is a port yet.
-    else this.#unposted.push(structuredClone([posted, moved], { transfer: moved }));
+    try {
+      this.#postOrHold(posted, moved);
+    } catch (error) {
+      // The codec refuses all that is known to fail here. Earlier frames may announce this one, so it goes in any case,
+      // and fails where it is decoded.
+      const failure = new Error(`Node could not move what it holds: ${(error as Error).message}`);
+      this.#postOrHold({ ...posted, attachments: attachments.map(() => failure) }, []);
+    }
     this.#postedKib = (this.#postedKib + posted.kib) | 0;
     return bytesInRing;
   }
+
+  #postOrHold(posted: PostedFrame, moved: Transferable[]): void {
+    if (this.#port !== undefined) this.#port.postMessage(posted, moved);
+    // Buffers are detached at the send, whether or not there is a port yet.
+    else this.#unposted.push(structuredClone([posted, moved], { transfer: moved }));
+  }
+}
+
+/** Node closes the files and sockets of a message that is never read. */
+function discard(transfers: Transferable[]): void {
+  const { port1, port2 } = new MessageChannel();
+  port2.close();
+  port1.postMessage(undefined, transfers);
 }
 
 function readerOf(ring: SharedArrayBuffer, port: MessagePort): Inbound {

@@ -1,4 +1,5 @@
 /** Which classes travel, and how their instances are taken apart and put together. */
+import { adviceFor } from './advice.js';
 import type { Class, SendingHost } from './host.js';
 import { classOf, isBuiltIn, kindOf } from './kinds.js';
 import { UNREADABLE } from './thrown.js';
@@ -23,9 +24,9 @@ export function isSelfCoding(type: Class): type is SelfCoding {
 /** The class of an instance, or a refusal that says what would let it travel. */
 export function sendableClassOf(instance: object, host: SendingHost): SendableClass {
   const type = classOf(Object.getPrototypeOf(instance));
-  if (type === undefined) throw new Unsendable('an object that inherits from another object cannot be sent');
+  if (type === undefined) throw new Unsendable(classlessRefusal(instance));
   const key = host.keyOf(type);
-  if (key === undefined) throw new Unsendable(refusalReason(type));
+  if (key === undefined) throw new Unsendable(refusalReason(instance, type));
   if (!isSelfCoding(type)) {
     checkStateIsInFields(type);
     if (Object.getOwnPropertyNames(instance).length > Object.keys(instance).length) {
@@ -35,10 +36,17 @@ export function sendableClassOf(instance: object, host: SendingHost): SendableCl
   return { type, key };
 }
 
-function refusalReason(type: Class): string {
+/** Generators and iterators have no class. */
+function classlessRefusal(instance: object): string {
+  const advice = adviceFor(instance);
+  if (advice === undefined) return 'an object that inherits from another object cannot be sent; send a plain object';
+  return `this ${Reflect.get(instance, Symbol.toStringTag) ?? 'object'} cannot be sent; ${advice}`;
+}
+
+function refusalReason(instance: object, type: Class): string {
   if (type.name === 'Promise') return 'a promise cannot be sent; await it first';
-  const refusal = `an instance of ${type.name || 'an anonymous class'} cannot be sent`;
-  return isBuiltIn(type) ? refusal : `${refusal}; send plain data, or give the class its own \`static module\``;
+  const otherwise = isBuiltIn(type) ? 'send plain data' : 'send plain data, or give the class its own `static module`';
+  return `an instance of ${type.name || 'an anonymous class'} cannot be sent; ${adviceFor(instance) ?? otherwise}`;
 }
 
 const plainClasses = new WeakSet<Class>();

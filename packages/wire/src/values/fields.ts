@@ -1,6 +1,7 @@
 /** An object's fields are its own enumerable properties: what spreading copies and deep equality compares. */
 import { inspect } from 'node:util';
 import { isProxy, isTypedArray } from 'node:util/types';
+import type { NodeType } from './node-types.js';
 import { clip, Unsendable } from './unsendable.js';
 
 export type Fields = Record<string, unknown>;
@@ -22,6 +23,12 @@ export function checkNoFields(value: object): void {
   // A boxed string lists its characters first.
   const unboxed = value.valueOf();
   const added = keys[typeof unboxed === 'string' ? (unboxed as string).length : 0];
+  if (added !== undefined) throw wouldLose(added, value);
+}
+
+/** `checkNoFields` for one of Node's types. Node keeps its own state under symbols, and gives some a `constructor`. */
+export function checkNoAddedFields(value: object, { ownsField }: NodeType): void {
+  const added = Object.keys(value).find((key) => key !== 'constructor' && !ownsField?.(key));
   if (added !== undefined) throw wouldLose(added, value);
 }
 

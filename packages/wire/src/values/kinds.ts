@@ -1,6 +1,6 @@
-import { MessagePort } from 'node:worker_threads';
 import { ERROR_BASES, VIEWS, WRAPPERS } from './builtins.js';
 import type { Class } from './host.js';
+import { isNative, NODE_TYPES, nodeTypeOf } from './node-types.js';
 import { Thrown } from './thrown.js';
 
 /** How an object travels, which its prototype decides. */
@@ -15,11 +15,12 @@ export interface Kind {
     | 'view'
     | 'arrayBuffer'
     | 'sharedArrayBuffer'
-    | 'port'
+    | 'cloned'
+    | 'moved'
     | 'error'
     | 'thrown'
     | 'instance';
-  /** For a wrapper, a view or an error: the index of its type in `WRAPPERS`, `VIEWS` or `ERROR_BASES`. */
+  /** The index of its type in `WRAPPERS`, `VIEWS`, `ERROR_BASES` or `NODE_TYPES`, if one of those lists it. */
   readonly type: number;
 }
 
@@ -37,7 +38,6 @@ const BUILT_IN = new Map<string, Kind>([
   ['Set', kind('set')],
   ['ArrayBuffer', kind('arrayBuffer')],
   ['SharedArrayBuffer', kind('sharedArrayBuffer')],
-  ['MessagePort', kind('port')],
   ...WRAPPERS.map(({ name }, type) => [name, kind('wrapper', type)] as const),
   ...VIEWS.map((name, type) => [name, kind('view', type)] as const),
   ...ERROR_BASES.map((name, type) => [name, kind('error', type)] as const),
@@ -59,7 +59,7 @@ function kindFor(prototype: object | null): Kind {
   if (found !== undefined) return found;
 
   const type = classOf(prototype);
-  found = type && isBuiltIn(type) ? BUILT_IN.get(type.name) : undefined;
+  found = nodeKindFor(prototype) ?? (type && isBuiltIn(type) ? BUILT_IN.get(type.name) : undefined);
   if (found === undefined) {
     const inherited = kindFor(Object.getPrototypeOf(prototype));
     // An empty prototype adds nothing. It may be filled later, so this result is not cached.
@@ -70,6 +70,12 @@ function kindFor(prototype: object | null): Kind {
   return found;
 }
 
+/** What Node has cloned or moved may have a prototype of its own, which names the class as its constructor. */
+function nodeKindFor(prototype: object): Kind | undefined {
+  const type = nodeTypeOf(Object.getOwnPropertyDescriptor(prototype, 'constructor')?.value);
+  return type < 0 ? undefined : kind(NODE_TYPES[type]!.is, type);
+}
+
 /** The class whose instances have exactly this prototype. */
 export function classOf(prototype: object): Class | undefined {
   const type: unknown = Object.getOwnPropertyDescriptor(prototype, 'constructor')?.value;
@@ -78,7 +84,7 @@ export function classOf(prototype: object): Class | undefined {
 
 export function isBuiltIn(type: Class): boolean {
   // Node implements these in JavaScript, so they have no native code.
-  if ([Buffer, URL, MessagePort].includes(type as never)) return true;
+  if ([Buffer, URL].includes(type as never) || nodeTypeOf(type) >= 0) return true;
   if (type.name === 'DOMException') return type === Reflect.get(globalThis, type.name);
-  return /\{\s*\[native code\]\s*\}$/.test(Function.prototype.toString.call(type));
+  return isNative(type);
 }

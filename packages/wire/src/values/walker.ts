@@ -5,9 +5,11 @@ import { errorClassesOf, errorKeys } from './errors.js';
 import { checkNoFields, checkNoSymbolKeys, checkViewHasNoFields, type Fields, isDense } from './fields.js';
 import type { SendingHost } from './host.js';
 import { kindOf } from './kinds.js';
+import { checkAttached } from './movable.js';
+import { NODE_TYPES } from './node-types.js';
 import { Seen } from './seen.js';
 import { describe, type Thrown, UNREADABLE } from './thrown.js';
-import { checkAttached, takeMark } from './transfer.js';
+import { takeMark } from './transfer.js';
 import { Unsendable } from './unsendable.js';
 import { UNMETERED, type ValueWriter } from './writer.js';
 
@@ -113,7 +115,7 @@ export class ValueWalker {
     else if (is === 'map' || is === 'set') this.#collection(value as Set<unknown>, is === 'map', depth);
     else if (is === 'instance') this.#instance(value, depth);
     else if (is === 'error') this.#error(value, type, depth);
-    else if (is === 'port') this.#port(value);
+    else if (is === 'cloned' || is === 'moved') this.#out.nodeObject(value, NODE_TYPES[type]!);
     else this.#buffer(value);
   }
 
@@ -234,11 +236,6 @@ export class ValueWalker {
     checkAttached(view.buffer);
     checkViewHasNoFields(view);
     this.#out.view(type, view);
-  }
-
-  #port(port: object): void {
-    if (!this.#out.attachment(port))
-      throw new Unsendable('a port cannot be copied; move it with transfer(value, [port])');
   }
 
   #buffer(buffer: object): void {

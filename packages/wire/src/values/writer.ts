@@ -1,4 +1,5 @@
-import type { Transferable } from './transfer.js';
+import type { Transferable } from './movable.js';
+import type { NodeType } from './node-types.js';
 import { Unsendable } from './unsendable.js';
 
 /** Room enough for what does not count towards the size limit, and still a small integer to V8. */
@@ -35,8 +36,10 @@ export interface ValueWriter<Checkpoint = unknown> {
 
   /** Notes an item that `transfer` lists. */
   move(item: Transferable): void;
-  /** Writes a buffer or port that travels beside the bytes. Returns false if this one does not. */
+  /** Writes a buffer that travels beside the bytes. Returns false if this one does not. */
   attachment(item: object): boolean;
+  /** Writes or refuses something that only Node can clone or move. */
+  nodeObject(value: object, type: NodeType): void;
 
   /** Fields follow if it returns true. Otherwise the keys are written already, and only the values follow. */
   beginRecord(keys: readonly string[]): boolean;

@@ -104,8 +104,8 @@ describe('transfer', () => {
       (value) => refusalOf(() => msgpack.check([{ value }])).message,
     );
     expect(refusals).toEqual(
-      ['shared memory', 'shared memory', 'a port'].map(
-        (it) => `values[0].value: ${it} cannot be sent to another member`,
+      ['shared memory', 'shared memory', 'a MessagePort'].map((it) =>
+        expect.stringContaining(`values[0].value: ${it} cannot be sent to another member`),
       ),
     );
   });

@@ -74,7 +74,7 @@ describe.each(THREAD_ROUTES)('%s threads', (route) => {
     ['shared memory', [new SharedArrayBuffer(8)], /shared/],
     ['a duplicate', [own], /twice/],
     ['a view', [new Uint8Array(8)], /\.buffer/],
-    ['a plain object', [{}], /only ArrayBuffers and MessagePorts/],
+    ['a plain object', [{}], /only ArrayBuffers, MessagePorts/],
   ])('refuses to move %s', (_, items, reason) => {
     const refusal = refusalOf(() => send([{ job: transfer({}, [own, ...(items as ArrayBuffer[])]) }]));
     expect(refusal).toMatchObject({ path: [0, 'job'], reason: expect.stringMatching(reason) });

@@ -49,7 +49,7 @@ const REFUSED: [name: string, value: unknown, path: string, reason: RegExp][] = 
   ['a boxed symbol', Object(Symbol('s')), '', /Symbol/],
   ['a promise', new Map([['job', Promise.resolve()]]), '.job', /await/],
   ['a WeakMap', new Set([1, new WeakMap()]), '[1]', /WeakMap/],
-  ['a generator', (function* () {})(), '', /inherits/],
+  ['a generator', (function* () {})(), '', /Generator/],
   ['an instance', Object.assign([], { 3: new (class Cart {})() }), '[3]', /Cart.*static module/],
   ['a subclass of Array', new (class List extends Array {})(), '', /List/],
   ['a subclass of Uint8Array', new (class Bytes extends Uint8Array {})(), '', /Bytes/],

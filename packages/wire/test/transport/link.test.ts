@@ -6,6 +6,7 @@ import { expect, test, vi } from 'vitest';
 import { createDoorbells, Doorbell, transfer } from '../../src/index.js';
 import { Link } from '../../src/transport/link.js';
 import { idAt, type Message, messageAt, Peer, range } from '../fixtures/link.js';
+import { acceptedSocket, MOVES_SOCKETS } from '../fixtures/sockets.js';
 
 const RUNS = { seed: 1, numRuns: 300 };
 
@@ -248,4 +249,31 @@ test.each(['look', 'hasUnread'])('%s finds a first frame that was too large for 
   const { sender, receiver } = connected(2 ** 16);
   sender.send(0, 'x'.repeat(5000));
   expect(how === 'look' ? receiver.link.look() : receiver.link.hasUnread).toBe(true);
+});
+
+test.each(['before', 'after'])(
+  'a frame that Node fails to post %s the connection fails alone, at its decoding',
+  (when) => {
+    const { sender, receiver, connect, drain } = setUp(1024);
+    if (when === 'after') connect();
+    const stream = new ReadableStream();
+    const packet = sender.pack(1, transfer(stream, [stream]));
+    stream.getReader();
+    sender.link.send(packet);
+    sender.send(2, new Blob(['abc']));
+    if (when === 'before') connect();
+    expect(drain).toThrow(/Node could not move what it holds/);
+    drain();
+    expect(receiver.received).toEqual([{ id: 2, values: [expect.any(Blob)] }]);
+  },
+);
+
+test('a closed link closes a socket that it is to move', async () => {
+  const { sender } = connected(1024);
+  const { socket, client } = await acceptedSocket();
+  sender.link.close();
+  const send = () => sender.send(1, transfer(socket, [socket]));
+  if (!MOVES_SOCKETS) return expect(send).toThrow(/cannot move a Socket/);
+  send();
+  await once(client.resume(), 'end');
 });
