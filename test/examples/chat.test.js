@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { WebSocket } from 'ws';
 import { Collector } from '../fixtures/system.js';
 import { runExample, runServer } from './fixtures/run-example.js';
@@ -35,6 +35,35 @@ test('all users hear one order', async () => {
   expect(new Set(first).size).toBe(202);
 });
 
+test('a room that all have left starts afresh', async () => {
+  const server = await runServer('chat/main.js');
+  // A room hears that a user has left a moment after the connection closes, so this enters until it finds it new.
+  for (let visit = 0; ; visit++) {
+    const { socket, heard } = await enter(server, 'tea', `user ${visit}`);
+    if (visit > 0 && heard.items.length === 1) break;
+    socket.close();
+    await once(socket, 'close');
+  }
+});
+
+test('users talk while the main thread is blocked', async () => {
+  vi.stubEnv('NODE_OPTIONS', `--import=${new URL('./fixtures/block-on-signal.js', import.meta.url)}`);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const server = await runServer('chat/main.js');
+  const [ada, bo] = [await enter(server, 'tea', 'ada'), await enter(server, 'tea', 'bo')];
+  server.child.kill('SIGUSR2');
+  await server.printed('Blocked');
+  ada.socket.send('still there?');
+  await bo.hears('ada: still there?');
+  bo.socket.send('yes');
+  await ada.hears('bo: yes');
+});
+
+test('a request that is not for a WebSocket is told so', async () => {
+  const { url } = await runServer('chat/main.js');
+  expect((await fetch(`http://${url.host}`)).status).toBe(426);
+});
+
 test('a message that is too long ends only its own connection', async () => {
   const server = await runServer('chat/main.js');
   const [ada, bo] = [await enter(server, 'tea', 'ada'), await enter(server, 'tea', 'bo')];
@@ -48,6 +77,8 @@ test('the client sends what is typed, and SIGTERM ends both programs', async () 
   const client = runExample('chat/client.js', { args: ['tea', 'ada'], port: server.url.port });
   client.child.stdin.write('hello\n');
   expect(await client.lines.first(2)).toEqual(['ada joined', 'ada: hello']);
+  const { socket } = await enter(server, 'chess', 'cy');
   server.child.kill('SIGTERM');
+  expect((await once(socket, 'close'))[0]).toBe(1001);
   expect(await Promise.all([server.ended, client.ended])).toEqual(Array(2).fill({ code: 0, stderr: '' }));
 });

@@ -4,9 +4,10 @@ export type User = Ref<{ send(line: string): void }>;
 
 const HISTORY_LINES = 20;
 
-/** A room handles one message at a time, so all its users get the same lines in the same order. */
+/** An entity for each topic. It handles one message at a time, so all its users get the same lines in the same order. */
 export class Room extends Actor {
   static module = import.meta.url;
+  static passivation = false;
   readonly #users = new Map<string, { user: User; name: string }>();
   readonly #history: string[] = [];
 
@@ -26,6 +27,7 @@ export class Room extends Actor {
     const name = this.#users.get(id)?.name;
     this.#users.delete(id);
     this.#broadcast(`${name} left`);
+    if (this.#users.size === 0) this.ctx.stop();
   }
 
   #broadcast(line: string): void {
