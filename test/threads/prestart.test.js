@@ -32,11 +32,11 @@ test('it makes way for another if the dispatcher has resource-limits', async () 
 });
 
 test.each([
-  ['has died', (worker) => worker.terminate()],
-  ['was not needed for some seconds', () => {}],
-])('if it %s, the first actor gets another, and nothing is logged', async (_, act) => {
+  ['has died', 'off', (worker) => worker.terminate()],
+  ['was not needed within idle-timeout', '50ms', () => {}],
+])('if it %s, the first actor gets another, and nothing is logged', async (_, idleTimeout, act) => {
   const workers = watchWorkers();
-  const { system, logs } = await ownSystem();
+  const { system, logs } = await ownSystem(`corecast.actor.default-dispatcher.idle-timeout = ${idleTimeout}`);
   const { worker, threadId, exited } = await workers.find();
   await Promise.all([exited, act(worker)]);
   expect(await system.spawn(TestActor).ask.thread()).not.toBe(threadId);

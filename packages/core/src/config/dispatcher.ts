@@ -19,10 +19,12 @@ export interface DispatcherSettings {
   /** How `threads` was worked out, in words. */
   readonly sizing: string;
   readonly throughput: number;
-  /** Infinity when off, as are the next two. */
+  /** Infinity when off, as are the next three. */
   readonly throughputDeadlineMs: number;
   readonly blockedThreadWarningMs: number;
   readonly maxHandlerTimeMs: number;
+  /** How long a thread may have no actor before it ends. A pinned thread ends with its actor, whatever this says. */
+  readonly idleTimeoutMs: number;
   readonly resourceLimits: ResourceLimits;
   /** The mailbox of actors that name no mailbox of their own. */
   readonly mailbox: MailboxSettings;
@@ -69,7 +71,7 @@ export function readDispatcher(own: Entry, index: number, tree: ConfigTree, budg
   const mailbox = readDispatcherMailbox(block, tree);
   checkKeys(own, dispatcherSchema(tree));
 
-  const common = { id: tree.idOf(own), index, type, isMain: false, mailbox, ...readThroughput(block) };
+  const common = { id: tree.idOf(own), index, type, isMain: false, mailbox, ...readCommonKeys(block) };
   if (type === 'CallingThreadDispatcher') {
     return { ...common, ...withoutOwnThread(block), sizing: "no thread of its own: each actor stays on its spawner's" };
   }
@@ -96,16 +98,17 @@ export function readMainDispatcher(tree: ConfigTree): DispatcherSettings {
     isMain: true,
     sizing: 'the thread that starts the system',
     mailbox: readDispatcherMailbox(block, tree),
-    ...readThroughput(block),
+    ...readCommonKeys(block),
     ...withoutOwnThread(block),
   };
 }
 
-function readThroughput(block: Entry) {
+function readCommonKeys(block: Entry) {
   const deadlineMs = durationMs(block.child('throughput-deadline-time'), { min: -Infinity, or: off(0) });
   return {
     throughput: Math.max(wholeNumber(block.child('throughput'), {}), 1),
     throughputDeadlineMs: deadlineMs > 0 ? deadlineMs : Infinity,
+    idleTimeoutMs: durationOrOff(block.child('idle-timeout')),
   };
 }
 

@@ -89,6 +89,7 @@ export class Placement {
     return slots;
   }
 
+  /** The slot's thread does not end while an actor is placed on it. If it has ended, the actor's creation starts another. */
   placeAt(slot: number): number {
     this.#table.addActors(this.#ownSlot, slot, 1);
     return slot;
@@ -100,7 +101,7 @@ export class Placement {
     this.#release(slot);
   }
 
-  /** The slot of one of a dispatcher's threads, which is started if need be. Nothing is placed on it. */
+  /** The slot of one of a dispatcher's threads, which is started on its first use. Nothing is placed on it. */
   slotOf(dispatcher: DispatcherSettings, ordinal: number): number {
     return dispatcher.isMain ? MAIN_SLOT : this.#threadsOf(dispatcher).slotOf(ordinal);
   }

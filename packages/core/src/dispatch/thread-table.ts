@@ -4,8 +4,11 @@
  * dies in the middle of an update blocks no other.
  *
  * Slot 0 is the main thread. Odd slots hold shared threads, which run many actors. They are claimed from the bottom and
- * never freed, so two threads that race to claim the same one meet at the same slot. Even slots hold pinned threads,
- * and are reused.
+ * stay claimed while they are vacant, so two threads that race to claim the same one meet at the same slot. Even slots
+ * hold pinned threads, and are reused.
+ *
+ *   pinned   OPEN → RELEASED → CLOSED → OPEN
+ *   shared   OPEN ⇄ IDLE → RELEASED → VACANT → OPEN, as `runtime/idle-timeout.ts` describes
  */
 import { SLOT_BITS } from '../protocol/address.js';
 
@@ -27,13 +30,19 @@ const AWAITING = 5; // 1 if a handler was awaiting when the thread last parked; 
 const ACTIVE_AT = 6; // a float64 in two words: when it was last between two handlers; written by the slot's thread
 const UTILIZATION = 8; // a float64: the share of its recent time that it worked; written by the slot's thread
 const UTILIZATION_AT = 10; // a float64: when that was measured
-const PLACED = 12; // one word for each slot: this slot's share of that one's ACTORS; written by the slot's thread
+const ENDED_AT = 12; // the topology version of the last end of a shared thread here; written by the main thread
+const PLACED = 14; // one word for each slot: this slot's share of that one's ACTORS; written by the slot's thread
+// The row ends with a bit for each slot whose thread holds this one; written by that thread.
 
 const OPEN = 0;
-/** A pinned slot whose actor has stopped. */
+/** Its thread is to end: a pinned one whose actor has stopped, or a shared one whose `idle-timeout` has passed. */
 const RELEASED = 1;
-/** A pinned slot whose thread has ended, until it is claimed again. */
+/** Its thread has ended, and it is not claimed. */
 const CLOSED = 2;
+/** A shared slot whose thread will end, unless another takes a hold on it first. */
+const IDLE = 3;
+/** A shared slot whose thread has ended, and which gets another when one is needed. */
+const VACANT = 4;
 
 const ORDINAL_MASK = (1 << SLOT_BITS) - 1;
 
@@ -41,6 +50,7 @@ export class ThreadTable {
   readonly buffer: SharedArrayBuffer;
   readonly slots: number;
   readonly #maxThreads: number;
+  readonly #rowWords: number;
   readonly #words: Int32Array;
   readonly #floats: Float64Array;
 
@@ -48,6 +58,8 @@ export class ThreadTable {
     // Twice as many pinned slots as threads, since a released thread takes a moment to end.
     this.slots = Math.min(1 << SLOT_BITS, 4 * maxThreads + 64);
     this.#maxThreads = maxThreads;
+    // The length is even, for the floats.
+    this.#rowWords = PLACED + this.slots + 2 * Math.ceil(this.slots / 64);
     this.buffer = buffer ?? new SharedArrayBuffer(4 * this.#indexOf(this.slots, 0));
     this.#words = new Int32Array(this.buffer);
     this.#floats = new Float64Array(this.buffer);
@@ -99,18 +111,28 @@ export class ThreadTable {
     return slot !== 0 && slot % 2 === 0;
   }
 
+  isShared(slot: number): boolean {
+    return slot % 2 === 1;
+  }
+
   /** Whether the slot has a thread, or will get one. */
   isOccupied(slot: number): boolean {
-    return slot === 0 || (this.#read(slot, CLAIM) !== 0 && this.#read(slot, STATE) !== CLOSED);
+    if (slot === 0) return true;
+    return this.#read(slot, CLAIM) !== 0 && ![CLOSED, VACANT].includes(this.#read(slot, STATE));
   }
 
   /** Whether the slot's thread is ending or has ended. */
   isEnding(slot: number): boolean {
-    return this.#read(slot, STATE) !== OPEN;
+    return ![OPEN, IDLE].includes(this.#read(slot, STATE));
   }
 
   isReleased(slot: number): boolean {
     return this.#read(slot, STATE) === RELEASED;
+  }
+
+  /** Whether the slot's thread is ending for its `idle-timeout`. */
+  hasTimedOut(slot: number): boolean {
+    return this.isShared(slot) && this.isReleased(slot);
   }
 
   dispatcherIndex(slot: number): number {
@@ -123,8 +145,7 @@ export class ThreadTable {
   }
 
   release(slot: number): void {
-    if (Atomics.compareExchange(this.#words, this.#indexOf(slot, STATE), OPEN, RELEASED) !== OPEN) return;
-    Atomics.sub(this.#words, THREADS, 1);
+    if (this.#swapState(slot, OPEN, RELEASED) === OPEN) Atomics.sub(this.#words, THREADS, 1);
   }
 
   /** For the main thread. No thread links to the slot from now on, and none can claim it until `announce` has run. */
@@ -132,6 +153,49 @@ export class ThreadTable {
     this.#write(slot, STATE, CLOSED);
     announce();
     this.#write(slot, CLAIM, 0);
+  }
+
+  markIdle(slot: number): void {
+    this.#swapState(slot, OPEN, IDLE);
+  }
+
+  /** The slot still counts towards the thread limit, so that reopening it cannot fail. */
+  releaseIfIdle(slot: number): boolean {
+    return this.#swapState(slot, IDLE, RELEASED) === IDLE;
+  }
+
+  /** Like `free`, for a shared slot that stays claimed. `announce` must post one topology event. */
+  vacate(slot: number, announce: () => void): void {
+    this.setActiveAt(slot, 0);
+    this.#write(slot, ENDED_AT, this.topologyVersion + 1);
+    this.#write(slot, STATE, VACANT);
+    announce();
+  }
+
+  endedAt(slot: number): number {
+    return this.#read(slot, ENDED_AT);
+  }
+
+  /** Returns whether the slot was vacant, and so now needs a thread. */
+  reopen(slot: number): boolean {
+    return this.#swapState(slot, VACANT, OPEN) === VACANT;
+  }
+
+  /** Keeps a shared slot's thread from ending, unless it is too late. Whatever the result, the bit stays until `letGo`. */
+  hold(slot: number, holder: number): 'held' | 'ending' | 'vacant' {
+    Atomics.or(this.#words, this.#holderIndex(slot, holder), holderBit(holder));
+    const state = this.#swapState(slot, IDLE, OPEN);
+    return state === RELEASED ? 'ending' : state === VACANT ? 'vacant' : 'held';
+  }
+
+  letGo(slot: number, holder: number): void {
+    Atomics.and(this.#words, this.#holderIndex(slot, holder), ~holderBit(holder));
+  }
+
+  holders(slot: number): number[] {
+    return Array.from({ length: this.topSlot + 1 }, (_, holder) => holder).filter(
+      (holder) => (Atomics.load(this.#words, this.#holderIndex(slot, holder)) & holderBit(holder)) !== 0,
+    );
   }
 
   actors(slot: number): number {
@@ -153,6 +217,7 @@ export class ThreadTable {
       const orphans = Atomics.exchange(this.#words, this.#indexOf(slot, PLACED + host), 0);
       Atomics.sub(this.#words, this.#indexOf(host, ACTORS), orphans);
       if (orphans > 0 && host !== slot) orphanHosts.push(host);
+      this.letGo(host, slot);
       const claim = this.#read(host, CLAIM);
       if (this.isPinned(host) && claim !== 0 && (claim & ORDINAL_MASK) === slot) this.release(host);
     }
@@ -243,7 +308,20 @@ export class ThreadTable {
     Atomics.store(this.#words, this.#indexOf(slot, word), value);
   }
 
-  #indexOf(slot: number, word: number): number {
-    return HEADER_WORDS + slot * (PLACED + this.slots) + word;
+  /** Returns the state that it found. */
+  #swapState(slot: number, from: number, to: number): number {
+    return Atomics.compareExchange(this.#words, this.#indexOf(slot, STATE), from, to);
   }
+
+  #holderIndex(slot: number, holder: number): number {
+    return this.#indexOf(slot, PLACED + this.slots + (holder >> 5));
+  }
+
+  #indexOf(slot: number, word: number): number {
+    return HEADER_WORDS + slot * this.#rowWords + word;
+  }
+}
+
+function holderBit(holder: number): number {
+  return 1 << (holder & 31);
 }

@@ -35,6 +35,7 @@ export class NodeEnvironment implements Environment {
   private constructor(shared: SystemState, prestarted: PrestartedWorker) {
     this.#prestarted = prestarted;
     const { settings, table, doorbells, buffers, logLevel } = shared;
+    prestarted.setIdleTimeout(settings.defaultDispatcher.idleTimeoutMs);
     const entryUrl = findEntry();
     const loader = new ImportLoader(entryUrl);
     const substitutes = new Map<string, string>();

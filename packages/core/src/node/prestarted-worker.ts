@@ -9,20 +9,22 @@ import { RealClock } from './real-clock.js';
 
 /** A worker's name and limits cannot be changed, so it has those of the default config. */
 const NAME = 'default-dispatcher-1';
-/** A system that has not needed the worker by then gets its memory back. The number is a guess. */
-const KEEP_ALIVE_MS = 5000;
 
 export class PrestartedWorker {
   readonly #clock = new RealClock();
   #waiting: WaitingWorker | undefined;
 
   constructor() {
-    this.#clock.after(KEEP_ALIVE_MS, this.discard);
     // Failures are not reported here. The worker that is launched in its place meets them again.
     try {
       this.#waiting = createWorker(NAME, {});
       this.#waiting.worker.on('error', this.discard).on('exit', this.discard);
     } catch {}
+  }
+
+  /** Like any other thread of its dispatcher, it ends if no actor comes. */
+  setIdleTimeout(ms: number): void {
+    this.#clock.after(ms, this.discard);
   }
 
   /** Hands the worker over, if it is still there and is the one that `createWorker` would make. */

@@ -25,6 +25,8 @@ export interface AddressOwner {
   deliver(envelope: Envelope): void;
   /** Left out, signals are ignored. */
   signal?(to: Address, signal: Signal, fromSlot: number): void;
+  /** Whether the message should start a thread that has ended for its `idle-timeout`. Left out, none does. */
+  needsThread?(envelope: Envelope): boolean;
   /** The cell that takes the address's messages at present. */
   find?(address: Address): Cell | undefined;
   /** For a request that the owner holds, and no cell. Left out, such a request makes no progress. */
@@ -73,6 +75,7 @@ export class Directory implements Recipients {
     [THREAD, { deliver: (request) => this.#threadRequests.get(request.method)!(request) }],
   ]);
   #hasCallingThreadActors = false;
+  #cellCount = 0;
 
   constructor(runtime: RuntimeContext, extensions: Extensions) {
     this.#runtime = runtime;
@@ -91,6 +94,16 @@ export class Directory implements Recipients {
   /** How many actors are here or are expected. */
   get size(): number {
     return [...this.#creators.values()].reduce((sum, { cells, absent }) => sum + cells.size + absent.size, 0);
+  }
+
+  get hasCells(): boolean {
+    return this.#cellCount > 0;
+  }
+
+  /** Whether the message may be for an actor that is yet to be placed, and so is no dead letter for want of a thread. */
+  needsThread(envelope: Envelope): boolean {
+    const { isVirtual, creator } = envelope.to;
+    return isVirtual ? (this.#owners.get(creator)!.needsThread?.(envelope) ?? false) : awaitsReplacement(envelope);
   }
 
   /** Visits at least the cells that are here throughout, and ends however fast others come. */
@@ -180,6 +193,7 @@ export class Directory implements Recipients {
     this.#hasCallingThreadActors ||= runsOnCaller(cell);
     const table = this.#tableOf(creator);
     table.cells.set(serial, cell);
+    this.#cellCount++;
     if (cause === undefined) {
       table.firstSerial = Math.min(table.firstSerial, serial);
       table.lastSerial = serial;
@@ -198,7 +212,7 @@ export class Directory implements Recipients {
   remove({ creator, serial }: Cell): void {
     const table = this.#creators.get(creator);
     this.#cache[cacheIndex(creator, serial)] = undefined;
-    table?.cells.delete(serial);
+    if (table?.cells.delete(serial)) this.#cellCount--;
     if (table?.cells.size === 0 && !table.inDoubt && !this.#runtime.peers.isAlive(creator))
       this.#creators.delete(creator);
   }
@@ -222,6 +236,7 @@ export class Directory implements Recipients {
   close(): void {
     for (const { cells } of this.#creators.values()) for (const cell of cells.values()) cell.kill();
     this.#creators.clear();
+    this.#cellCount = 0;
     this.#cache.fill(undefined);
   }
 
@@ -230,7 +245,7 @@ export class Directory implements Recipients {
   #holdForAbsent(mail: Mail): void {
     const { slot, creator, serial } = mail.to;
     const isHere = slot === this.#runtime.slot;
-    // Once a pinned thread has ended, only the creator can tell a watcher why.
+    // Once a thread has ended, only the creator can tell a watcher why.
     const table = isHere || isSignal(mail, 'watch') ? this.#tableUnlessDead(creator) : undefined;
     const hasBeenHere = isHere && table !== undefined && serial >= table.firstSerial && serial <= table.lastSerial;
     if (table === undefined || (hasBeenHere && !awaitsReplacement(mail))) {

@@ -1,6 +1,7 @@
 import type { RuntimeContext } from '../actor/runtime-context.js';
 import { Resource, resourceName } from '../api/resource.js';
 import { inEmptyContext } from '../base/async-context.js';
+import { settlesWithin } from '../base/clock.js';
 import { messageOf } from '../base/errors.js';
 import type { SharedState } from './platform.js';
 
@@ -9,6 +10,7 @@ export class Resources {
   readonly #runtime: RuntimeContext;
   readonly #substitutes: SharedState['substitutes'];
   readonly #values = new Map<Resource<unknown>, Promise<unknown>>();
+  #disposal: Promise<void> | undefined;
 
   constructor(runtime: RuntimeContext, substitutes: SharedState['substitutes']) {
     this.#runtime = runtime;
@@ -19,6 +21,9 @@ export class Resources {
     if (!(wanted instanceof Resource)) throw new TypeError('ctx.use takes a resource, as made by resource()');
     const substitute = this.#substitutes.get(resourceName(wanted)) ?? wanted;
     const resource = typeof substitute === 'string' ? await this.#load(substitute) : substitute;
+    // An actor has come while an idle thread disposes of its values. An old one may still have a port or a lock.
+    if (this.#disposal !== undefined && !this.#values.has(resource))
+      await settlesWithin(this.#runtime.clock, this.#runtime.settings.stopTimeoutMs, this.#disposal);
     let value = this.#values.get(resource);
     if (value === undefined) {
       value = inEmptyContext(async () => resource.definition.create(this.#runtime.settings.config));
@@ -30,8 +35,16 @@ export class Resources {
 
   /** Disposes of the values in the reverse order of their creation. */
   async dispose(): Promise<void> {
-    for (const [resource, creation] of [...this.#values].reverse()) {
-      this.#values.delete(resource);
+    const disposal = this.#disposeOf([...this.#values].reverse(), this.#disposal);
+    this.#values.clear();
+    this.#disposal = disposal;
+    await disposal;
+    if (this.#disposal === disposal) this.#disposal = undefined;
+  }
+
+  async #disposeOf(values: [Resource<unknown>, Promise<unknown>][], earlier: Promise<void> | undefined): Promise<void> {
+    await earlier;
+    for (const [resource, creation] of values) {
       const [created] = await Promise.allSettled([creation]);
       try {
         if (created.status === 'fulfilled') await inEmptyContext(() => resource.definition.dispose?.(created.value));

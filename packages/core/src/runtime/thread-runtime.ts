@@ -18,7 +18,6 @@ import { LoadShedder } from '../mailbox/load-shedder.js';
 import { MailboxMemory } from '../mailbox/mailbox-memory.js';
 import { ActorRef } from '../messaging/actor-ref.js';
 import { Messenger } from '../messaging/messenger.js';
-import { PeerTable } from '../messaging/peer-table.js';
 import type { PendingAsks } from '../messaging/pending-asks.js';
 import type { RefRoute } from '../messaging/ref-route.js';
 import { WatchTable } from '../messaging/watch-table.js';
@@ -32,6 +31,8 @@ import { ChildRegistry } from './child-registry.js';
 import { Directory } from './directory.js';
 import { EventBus } from './event-bus.js';
 import { Extensions } from './extension.js';
+import { HoldingPeerTable } from './holding-peer-table.js';
+import { IdleTimeout } from './idle-timeout.js';
 import { Orphans } from './orphans.js';
 import type { Driver, Platform, SharedState, ThreadInit, Workload } from './platform.js';
 import { RefValues } from './ref-values.js';
@@ -66,7 +67,7 @@ export class ThreadRuntime implements RuntimeContext, Workload {
   readonly recordCodec: Codec;
   readonly memory: MailboxMemory;
   readonly shedder: LoadShedder;
-  readonly peers: PeerTable;
+  readonly peers: HoldingPeerTable;
   readonly asks: PendingAsks;
   readonly messenger: Messenger;
   readonly watches: WatchTable;
@@ -78,11 +79,13 @@ export class ThreadRuntime implements RuntimeContext, Workload {
   readonly childRegistry: ChildRegistry = new ChildRegistry(this, this.extensions);
   readonly events: EventBus = new EventBus(this, this.extensions);
   readonly orphans: Orphans = new Orphans(this);
+  /** Makes the main thread start and end threads to match the table. */
+  readonly reconcile: () => void;
   readonly #platform: Platform;
   readonly #contextFactory: ContextFactory;
   readonly #driver: Driver;
   readonly #doorbell: Doorbell;
-  readonly #reconcile: () => void;
+  readonly #idleTimeout: IdleTimeout;
   #activeAt = -Infinity;
   /** Each is called whenever the thread is idle, until it returns true. */
   #idleTasks: (() => boolean)[] = [];
@@ -102,7 +105,7 @@ export class ThreadRuntime implements RuntimeContext, Workload {
     this.#contextFactory = contextFactory;
     this.#driver = platform.drive(this);
     this.#doorbell = new Doorbell(doorbells, this.slot);
-    this.#reconcile = () => (main ? main.reconcile() : this.peers.control(MAIN_SLOT, { kind: 'reconcile' }));
+    this.reconcile = () => (main ? main.reconcile() : this.peers.control(MAIN_SLOT, { kind: 'reconcile' }));
 
     const codecHost = new RefValues(this, this.extensions);
     this.codec = new Codec(codecHost, {
@@ -119,13 +122,13 @@ export class ThreadRuntime implements RuntimeContext, Workload {
       load: this.load,
       clock,
       queue: this.queue,
-      reconcile: this.#reconcile,
+      reconcile: this.reconcile,
     });
     this.reporter = new ThreadReporter(this, this.events, shared.logLevel, main?.logger);
     this.resources = new Resources(this, shared.substitutes);
     this.memory = new MailboxMemory(settings.mailboxMemoryBytes, () => this.heap(), clock, this.reporter);
     this.shedder = new LoadShedder(clock, this.reporter);
-    this.peers = new PeerTable({
+    this.peers = new HoldingPeerTable({
       ...init,
       settings,
       table,
@@ -145,6 +148,8 @@ export class ThreadRuntime implements RuntimeContext, Workload {
       onControl: (message, payload, fromSlot) => this.receiveControl(message, payload, fromSlot),
       onThreadLost: (loss) => this.threadLost(loss),
       onThreadEnded: (slot) => this.threadEnded(slot),
+      needsThread: (envelope) => this.directory.needsThread(envelope),
+      reconcile: this.reconcile,
     });
     this.asks = this.peers.asks;
     this.messenger = new Messenger(table, this.peers, this.asks, this.codec, clock, settings);
@@ -152,6 +157,7 @@ export class ThreadRuntime implements RuntimeContext, Workload {
 
     this.directory.serve(AWAIT_ORPHANS, (request) => this.orphans.answer(request));
     this.directory.serve(AWAIT_TURNS, (request) => this.queue.afterTurns(() => request.resolve(undefined)));
+    this.#idleTimeout = new IdleTimeout(this);
     this.queue.wake();
   }
 
@@ -207,6 +213,7 @@ export class ThreadRuntime implements RuntimeContext, Workload {
     const { parent } = cell.spec.props;
     this.instrumentation.stopped(cell, cell.metrics);
     this.directory.remove(cell);
+    if (!this.directory.hasCells) this.#idleTimeout.restart();
     if (cause !== undefined) this.tombstones.set(actorId(creator, serial), cause);
     if (parent !== undefined) this.peers.control(parent.slot, { kind: 'terminated', creator, serial }, cause);
   }
@@ -250,7 +257,7 @@ export class ThreadRuntime implements RuntimeContext, Workload {
         break;
       }
       case 'reconcile':
-        this.#reconcile();
+        this.reconcile();
         break;
       case 'extension':
         this.extensions.for(message).receive!(message.data as never, payload, fromSlot);
@@ -260,6 +267,7 @@ export class ThreadRuntime implements RuntimeContext, Workload {
   threadLost(loss: ThreadLoss): void {
     const slot = slotOf(loss.thread);
     const error = new ThreadLostError(loss.message);
+    this.peers.threadLost(slot);
     for (const extension of this.extensions) extension.threadLost?.(slot);
     this.peers.rejectAsks(({ to, method, taker }) => {
       if (to.slot !== slot && taker !== loss.thread) return undefined;
@@ -273,6 +281,7 @@ export class ThreadRuntime implements RuntimeContext, Workload {
   }
 
   threadEnded(slot: number): void {
+    this.peers.threadEnded(slot);
     this.directory.forgetDeadCreators(undefined);
     this.watches.renew(slot);
   }
@@ -359,17 +368,26 @@ export class ThreadRuntime implements RuntimeContext, Workload {
 
   /** Resolves when nothing runs, awaits or is unsent. Two equal results mean that nothing arrived between them. */
   whenIdle(): Promise<string> {
-    return this.#onceIdle(
-      () => true,
-      () => this.peers.activity,
-    );
+    return this.onceIdle(() => this.peers.activity);
+  }
+
+  /** Calls `act` at the first moment when the thread is idle and the condition holds, and resolves with its result. */
+  onceIdle<T>(act: () => T, condition = (): boolean => true): Promise<T> {
+    return new Promise((resolve) => {
+      this.#idleTasks.push(() => {
+        if (!condition()) return false;
+        resolve(act());
+        return true;
+      });
+      this.queue.wake();
+    });
   }
 
   /** Disposes of the resources once the last actor has stopped. */
   async disposeWhenEmpty(): Promise<void> {
-    await this.#onceIdle(
-      () => this.directory.size === 0,
+    await this.onceIdle(
       () => {},
+      () => this.directory.size === 0,
     );
     await this.resources.dispose();
   }
@@ -378,9 +396,9 @@ export class ThreadRuntime implements RuntimeContext, Workload {
   async retire(flush?: () => unknown): Promise<void> {
     await this.disposeWhenEmpty();
     await flush?.();
-    await this.#onceIdle(
-      () => this.directory.size === 0 && this.peers.confirmHandover(),
+    await this.onceIdle(
       () => this.close(),
+      () => this.directory.size === 0 && this.peers.confirmHandover(),
     );
   }
 
@@ -424,16 +442,5 @@ export class ThreadRuntime implements RuntimeContext, Workload {
 
   #isIdle(): boolean {
     return this.queue.idle && this.peers.poller.drained && [...this.extensions].every(({ drained = true }) => drained);
-  }
-
-  #onceIdle<T>(condition: () => boolean, act: () => T): Promise<T> {
-    return new Promise((resolve) => {
-      this.#idleTasks.push(() => {
-        if (!condition()) return false;
-        resolve(act());
-        return true;
-      });
-      this.queue.wake();
-    });
   }
 }

@@ -153,7 +153,10 @@ export class ThreadSupervisor {
     slotState.cancelReplacement?.();
     slotState.cancelReplacement = undefined;
     slotState.earlyDeaths = 0;
-    this.#shared.table.free(slot, () => this.#broadcast(() => ({ kind: 'ended', slot })));
+    const { table } = this.#shared;
+    const announce = (): void => this.#broadcast(() => ({ kind: 'ended', slot }));
+    if (this.#state === 'open' && table.isShared(slot)) table.vacate(slot, announce);
+    else table.free(slot, announce);
   }
 
   #exited(worker: Worker, exit: Exit): void {

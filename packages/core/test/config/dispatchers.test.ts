@@ -50,6 +50,15 @@ describe('inheritance', () => {
     expect(settings.dispatcher('d')).toMatchObject({ threads: 6, throughput: 7, maxHandlerTimeMs: 60_000 });
   });
 
+  test('idle-timeout is a minute, and a block can change it or turn it off', () => {
+    const settings = load('brief.idle-timeout = 2s, never.idle-timeout = off');
+    const timeouts = ['default-dispatcher', 'brief', 'never'].map((id) => settings.dispatcher(id).idleTimeoutMs);
+    expect(timeouts).toEqual([60_000, 2000, Infinity]);
+    expect(() => load('d.idle-timeout = 0').dispatcher('d')).toThrow(
+      /idle-timeout.*a duration from 1ms to 24 days or off/,
+    );
+  });
+
   test('a lone executor section chooses the executor of a built-in dispatcher too', () => {
     const settings = load(`corecast.actor {
       default-dispatcher.thread-pool-executor.fixed-pool-size = 3

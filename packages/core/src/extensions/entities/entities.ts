@@ -20,6 +20,8 @@ import { type EntityType, EntityTypes, type Guardian } from './entity-types.js';
 const STOP_ENTITIES = systemMethod('stopEntities', 'stop');
 /** To a thread's entities: is answered with the paths of the program's entities that are active. */
 const LIST_ENTITIES = systemMethod('listEntities');
+/** On a slot with no thread these have nothing to do, and their senders take a refusal to mean that. */
+const FOR_ACTIVE_ENTITIES = [STOP_ENTITIES, LIST_ENTITIES, PASSIVATE, STOP_IN_TURN];
 
 /** Entities, as an extension of one thread's kernel. It owns their addresses, and has a supervisor for each type. */
 export class Entities implements Extension, AddressOwner {
@@ -64,6 +66,10 @@ export class Entities implements Extension, AddressOwner {
     else if (envelope.method === LIST_ENTITIES)
       envelope.resolve(this.#supervisorsOf('user').flatMap((supervisor) => supervisor.paths));
     else this.#deliverToEntity(envelope);
+  }
+
+  needsThread({ method }: Envelope): boolean {
+    return !FOR_ACTIVE_ENTITIES.includes(method);
   }
 
   /** To find the type by its path takes as long as the rest of a delivery, so the last one is tried first. */

@@ -103,9 +103,14 @@ export class EntitySupervisor implements Supervisor, ActivationListener {
     const activation = this.#activations.get(to.basePath);
     if (activation !== undefined) return activation;
     if (NEED_NO_ACTIVATION.includes(method)) envelope.resolve(undefined);
-    else if (this.#types.isClosed(this.guardian)) this.runtime.reporter.undeliverable(envelope, undefined);
+    else if (this.#isClosed()) this.runtime.reporter.undeliverable(envelope, undefined);
     else if (this.admits(envelope)) return this.#activate(to.basePath);
     return undefined;
+  }
+
+  /** Only a stray callback on an ending thread can still send to that thread's entities. */
+  #isClosed(): boolean {
+    return this.#types.isClosed(this.guardian) || this.runtime.table.hasTimedOut(this.runtime.slot);
   }
 
   #activate(path: string): Activation {

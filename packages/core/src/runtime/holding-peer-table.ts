@@ -1,0 +1,126 @@
+/**
+ * The senders' half of the protocol in `idle-timeout.ts`. A thread *holds* a shared slot from its first use of the slot's
+ * peer until it is asked to let go, and the slot's thread cannot end meanwhile. So only that first use looks at the thread
+ * table, and there it finds one of three cases.
+ *
+ * - The slot is open, and this thread has read of every earlier end in it. It takes the hold, and uses the link.
+ * - The slot's thread is ending, or this thread has yet to read of that. All waits in a `WaitingPeer` until it has.
+ * - The slot is vacant. What needs a thread reopens it, and the rest finds no actor here and becomes a dead letter.
+ */
+
+import type { PeerTableOptions } from '../messaging/peer-services.js';
+import { PeerTable } from '../messaging/peer-table.js';
+import type { ControlMessage } from '../protocol/control.js';
+import type { Envelope } from '../protocol/envelope.js';
+import type { Peer } from '../protocol/peer.js';
+import { WaitingPeer } from './waiting-peer.js';
+
+export interface HoldingOptions extends PeerTableOptions {
+  /** Whether the message should start a thread, though no actor is placed on its slot. */
+  needsThread(envelope: Envelope): boolean;
+  /** Makes the main thread start and end threads to match the table. */
+  reconcile(): void;
+}
+
+export class HoldingPeerTable extends PeerTable {
+  readonly #options: HoldingOptions;
+  /** By slot: 1 if it is held, or needs no hold. */
+  readonly #usable: Uint8Array;
+  readonly #waiting = new Map<number, WaitingPeer>();
+  /** This thread has read of all ends up to this topology version. */
+  #endsReadTo: number;
+
+  constructor(options: HoldingOptions) {
+    super(options);
+    this.#options = options;
+    this.#usable = new Uint8Array(options.table.slots);
+    this.#endsReadTo = options.topologyVersion;
+  }
+
+  override at(slot: number): Peer {
+    return this.#usable[slot] === 1 ? super.at(slot) : this.#lookUp(slot);
+  }
+
+  /** For what matters only to the slot's present thread, and must not keep that from ending. */
+  withoutHold(slot: number): Peer {
+    return super.at(slot);
+  }
+
+  override control(slot: number, message: ControlMessage, payload?: unknown): void {
+    const peer = this.withoutHold(slot);
+    if (peer.slot === slot) peer.control(message, payload);
+  }
+
+  letGo(slot: number): void {
+    this.#usable[slot] = 0;
+    this.#options.table.letGo(slot, this.local.slot);
+  }
+
+  /** What waits counts as on its way to the dead thread: its asks are rejected, and its actors are created again. */
+  threadLost(slot: number): void {
+    this.#waiting.get(slot)?.takeCalls();
+  }
+
+  threadEnded(slot: number): void {
+    const waiting = this.#waiting.get(slot);
+    this.#endsReadTo = this.topologyVersion;
+    if (waiting === undefined) return;
+    this.#waiting.delete(slot);
+    for (const call of waiting.takeCalls()) call(this.#lookUp(slot));
+    this.#options.queue.endAsync();
+  }
+
+  #lookUp(slot: number): Peer {
+    const { table, thread } = this.#options;
+    const ownSlot = this.local.slot;
+    if (slot === ownSlot || !table.isShared(slot)) return this.#use(slot);
+    // Two ending threads that waited for each other would never end.
+    if (!this.isAlive(thread) || table.hasTimedOut(ownSlot)) return super.at(slot);
+    if (this.#waiting.has(slot)) return this.#waiting.get(slot)!;
+
+    if (table.actors(slot) > 0) this.#reopen(slot);
+    const state = table.hold(slot, ownSlot);
+    const hasReadOfEnd = ((table.endedAt(slot) - this.#endsReadTo) | 0) <= 0;
+    if (state === 'held' && hasReadOfEnd) return this.#use(slot);
+    table.letGo(slot, ownSlot);
+    if (state === 'ending' || !hasReadOfEnd) return this.#startWaiting(slot);
+    // The thread may have ended since the look at its actors.
+    return table.actors(slot) > 0 ? this.#lookUp(slot) : this.#vacantPeer(slot);
+  }
+
+  #use(slot: number): Peer {
+    this.#usable[slot] = 1;
+    return super.at(slot);
+  }
+
+  #reopen(slot: number): void {
+    if (this.#options.table.reopen(slot)) this.#options.reconcile();
+  }
+
+  #startWaiting(slot: number): Peer {
+    const waiting = new WaitingPeer(slot, this.#options, this.asks);
+    this.#waiting.set(slot, waiting);
+    this.#options.queue.beginAsync();
+    return waiting;
+  }
+
+  #vacantPeer(slot: number): Peer {
+    const { local } = this;
+    const { needsThread, recipients } = this.#options;
+    const reopened = (): Peer => {
+      this.#reopen(slot);
+      return this.#lookUp(slot);
+    };
+    return {
+      slot,
+      send: (envelope) =>
+        needsThread(envelope) ? reopened().send(envelope) : recipients.deliver(local.accept(envelope)),
+      sendEncoded: (envelope, packet) => (needsThread(envelope) ? reopened() : local).sendEncoded(envelope, packet),
+      create: (...args) => reopened().create(...args),
+      cancel: (askId) => local.cancel(askId),
+      credit: (askId, items) => local.credit(askId, items),
+      signal: (...args) => local.signal(...args),
+      control() {},
+    };
+  }
+}
