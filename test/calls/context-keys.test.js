@@ -55,7 +55,7 @@ describe.each([
   });
 });
 
-test.each(['main'])("the logger is called with the request's values, from %s", async (place) => {
+test.each(['main', 'default-dispatcher'])("the logger is called with the request's values, from %s", async (place) => {
   const lines = new Collector();
   const write = (_, message) => lines.add([message.split(/[ :]/, 2).join(' '), requestId.get()]);
   const system = await ActorSystem.start({ logger: { debug() {}, info: write, warn: write, error: write } });

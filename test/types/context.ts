@@ -1,4 +1,14 @@
-import { Actor, type Directive, type Message, oneForOne, type Ref, resource } from 'corecast';
+import {
+  Actor,
+  type ActorScope,
+  contextKey,
+  currentCall,
+  type Directive,
+  type Message,
+  oneForOne,
+  type Ref,
+  resource,
+} from 'corecast';
 import { expectTypeOf } from 'vitest';
 import { Counter, Order } from './actors.js';
 
@@ -74,4 +84,16 @@ export function strategies() {
   oneForOne({ decide: async () => 'stop' });
   // @ts-expect-error max is required
   oneForOne({ backoff: { min: 10 } });
+}
+
+export async function calls(scope: ActorScope) {
+  await using counter = scope.spawn(Counter);
+  counter.with({ onProgress: (done: number) => done.toFixed() });
+  scope.expose({}, { concurrency: 8, onError: 'reject' });
+  expectTypeOf(currentCall().signal).toEqualTypeOf<AbortSignal>();
+
+  const requestId = contextKey<string>('requestId');
+  expectTypeOf(requestId.run('r1', () => requestId.get())).toEqualTypeOf<string | undefined>();
+  // @ts-expect-error the key holds text
+  requestId.run(1, () => {});
 }

@@ -1,5 +1,6 @@
 import { ActorStoppedError, AskTimeoutError, MailboxFullError, ThreadLostError } from 'corecast';
 import { describe, expect, test } from 'vitest';
+import { requestId, user } from '../../calls/fixtures/keys.js';
 import { deadLettersTo, inbox, listen, rejectionOf } from '../../fixtures/system.js';
 import { cuttableProxy, newCluster, sendRefTo, sharedNats } from './fixtures/cluster.js';
 import { entityOn, gate, members, said, TYPES } from './fixtures/members.js';
@@ -170,6 +171,20 @@ test('priority, ttl and hashKey travel', async () => {
   expect(await routees(pool)).toEqual((await routees(ownPool)).map((path) => `/remote/b${path}`));
   await expect(pool.ask.self()).rejects.toMatchObject({ code: 'NO_ROUTEE' });
 });
+
+test.each(['an actor on a worker', 'a balancing pool', 'an entity', 'a child'])(
+  'context keys, progress and cancellation reach %s',
+  async (kind) => {
+    const [a, b] = await members(nats, 'ab');
+    const ref = await RECIPIENTS[kind](a, b);
+    const [seen, controller] = [[], new AbortController()];
+    const spinning = ref.with({ signal: controller.signal, onProgress: (values) => controller.abort(values) });
+    const ask = () => user.run({ since: new Date(7) }, spinning.ask.reportAndSpin);
+    expect(await rejectionOf(requestId.run('r1', ask))).toEqual(['r1', { since: new Date(7) }]);
+    seen.push(await ref.with({ onProgress: (n) => seen.push(n) }).ask.reportUpTo(500));
+    expect(seen).toEqual([...upTo(500), 'done']);
+  },
+);
 
 test('a full mailbox refuses an ask, and makes a push wait', async () => {
   const [a, b] = await members(nats, 'ab', 'tight { mailbox-type = bounded, mailbox-capacity = 1 }');

@@ -16,9 +16,10 @@ import type { Envelope } from '../protocol/envelope.js';
 import type { OnHandled } from '../protocol/instrumentation.js';
 import { DECIDING, type Method, POST_STOP, PRE_RESTART, STARTING, TERMINATED } from '../protocol/method.js';
 import { NO_ARGS } from '../protocol/props.js';
-import { ActorCall, abortCall, type CallHandler, isCancellation, throwIfCancelled } from './actor-call.js';
+import { ActorCall, abortCall, isCancellation } from './actor-call.js';
 import { BackgroundWork } from './background-work.js';
 import { Behavior } from './behavior.js';
+import { CallTracker, storedCallOf, type TrackedInstance } from './call-tracker.js';
 import type { Cell } from './cell.js';
 import { type Around, type Handler, type Handlers, handlersOf, noHandlerError } from './handlers.js';
 import { type PendingCall, PendingCalls } from './pending-calls.js';
@@ -47,8 +48,7 @@ class InstanceState {
   windingDown = false;
   /** Whether another instance has taken its place, while it finishes its streams. */
   isReplaced = false;
-  /** Which calls are put in `callStorage`, besides those that report progress. `async` means those of async functions. */
-  storesCalls: 'async' | 'all' | undefined;
+  callTracker: CallTracker | undefined;
   /** Behind `ctx.signal`. */
   abortController: AbortController | undefined;
   /** Set once `preRestart` has begun to stop the children and call `postStop`. */
@@ -61,7 +61,7 @@ const DEFAULT_HOOKS = Actor.prototype as object as Hooks;
  * One instance of an actor, from its construction to its stop or restart. All of the actor's code is called from here,
  * one piece at a time.
  */
-export class Incarnation implements Binding, CallHandler {
+export class Incarnation implements Binding, TrackedInstance {
   /** `broken`: it could not start. `dropped`: it overran `stop-timeout`, and whatever it does from now on is ignored. */
   status: 'starting' | 'started' | 'broken' | 'ended' | 'dropped' = 'starting';
   /** The message that is being handled. With a `concurrency` above 1, that is only until its method first awaits. */
@@ -111,6 +111,10 @@ export class Incarnation implements Binding, CallHandler {
   /** Resolves when the calls that are awaiting now have settled. */
   callsSettled(): Promise<unknown> | undefined {
     return this.#pendingCalls?.settled();
+  }
+
+  get hasDetached(): boolean {
+    return this.#cell.hasDetached;
   }
 
   get hasStreams(): boolean {
@@ -164,9 +168,9 @@ export class Incarnation implements Binding, CallHandler {
     const cell = this.#cell;
     cell.runtime.instrumentation.starting(cell, cell.metrics, specArgs, restart !== undefined);
     const isConcurrent = cell.spec.props.calls.concurrency > 1;
-    if (isConcurrent) this.#ensureState().storesCalls = 'all';
+    if (isConcurrent) this.#callTracker('all');
     if (typeof type === 'object' && type !== null && 'exposed' in type) {
-      this.#ensureState().storesCalls ??= 'async';
+      this.#callTracker('async');
       this.#instance = type.exposed as object;
       this.#handlers = handlersOf(this.#instance);
       return undefined;
@@ -219,20 +223,19 @@ export class Incarnation implements Binding, CallHandler {
       this.#refuse(envelope, handler);
       return;
     }
-    if (headers !== undefined || this.#state?.storesCalls !== undefined) this.#enterStores(handler, envelope);
+    if (headers !== undefined || this.#state?.callTracker !== undefined) this.#enterStores(handler, envelope);
     if (headers?.trace === undefined) this.#invoke(handler, envelope);
     else this.#invokeTraced(handler, envelope);
   }
 
   /** The scope is this message's alone, so the stores need not be left again. */
   #enterStores(handler: Handler, envelope: Envelope): void {
-    const { headers, self } = envelope;
+    const { headers } = envelope;
     // The journal and the like serve many requests in one go, and would pass one's values on with another's messages.
     if (headers?.contextValues !== undefined && !isWithin(this.#cell.basePath, '/system'))
       enterContextValues(headers.contextValues);
-    const stores = this.#state?.storesCalls;
-    const mayAwait = stores === 'async' && (self !== undefined || Symbol.toStringTag in handler);
-    if (stores === 'all' || mayAwait || headers?.progress) callStorage.enterWith(new ActorCall(this, envelope));
+    if (headers?.progress || this.#state?.callTracker?.wants(handler, envelope))
+      callStorage.enterWith(new ActorCall(this, envelope));
   }
 
   #specialHandler({ method, self }: Envelope): Handler | 'rejected' | undefined {
@@ -264,8 +267,6 @@ export class Incarnation implements Binding, CallHandler {
           ? this.#call(method, handler, this.#instance, args)
           : this.#callAround(around, handler, envelope);
       if (isThenable(result)) {
-        // A function that is not declared async has returned a promise, and so may others.
-        if (this.#state?.storesCalls === 'async' && this.storedCall === undefined) this.#state.storesCalls = 'all';
         this.#awaitHandler(envelope, result, onHandled);
         return;
       }
@@ -291,6 +292,7 @@ export class Incarnation implements Binding, CallHandler {
       this.#threw(envelope, error, onHandled);
       this.#cell.schedule();
     };
+    this.#state?.callTracker?.handlerAwaits();
     envelope.since = this.#await(envelope.method, result, onValue, onError, envelope, onHandled).since;
     if (this.#cell.spec.props.calls.concurrency > 1) this.envelope = undefined;
   }
@@ -328,31 +330,23 @@ export class Incarnation implements Binding, CallHandler {
 
   // The call that the running code serves.
 
-  get storedCall(): ActorCall | undefined {
-    const call = callStorage.getStore();
-    return call instanceof ActorCall && call.handler === this ? call : undefined;
-  }
-
-  /** For code on the stack. An instance that asks for its call may do so again after an `await`, or in detached work. */
   get call(): ActorCall | undefined {
-    const stored = this.storedCall;
-    if (stored !== undefined || this.envelope === undefined) return stored;
-    const call = new ActorCall(this, this.envelope);
-    if (this.#ensureState().storesCalls === 'async') return call;
-    this.#state!.storesCalls = 'all';
-    callStorage.enterWith(call);
-    return call;
+    return this.#callTracker('all').callOnStack;
   }
 
   get messageSignal(): AbortSignal {
-    return (this.storedCall?.envelope ?? this.envelope)?.abortSignal ?? new AbortController().signal;
+    return (storedCallOf(this)?.envelope ?? this.envelope)?.abortSignal ?? new AbortController().signal;
   }
 
   throwIfCancelled(): void {
-    const call = onStack.instance === this ? this.call : this.storedCall;
-    if (call === undefined) this.#ensureState().storesCalls = 'all';
-    // Code that is in no stored call may be detached work, which another message's asker must not cancel.
-    throwIfCancelled(this, call?.envelope ?? (this.#cell.hasDetached ? undefined : this.envelope));
+    this.#callTracker('all').throwIfCancelled();
+  }
+
+  /** @param stores applies if there is no tracker yet */
+  #callTracker(stores: 'async' | 'all'): CallTracker {
+    const state = this.#ensureState();
+    state.callTracker ??= new CallTracker(this, stores);
+    return state.callTracker;
   }
 
   // For `ctx`.

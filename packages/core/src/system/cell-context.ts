@@ -1,5 +1,6 @@
 import type { Config } from '@corecast/hocon';
 import type { ActorCell } from '../actor/actor-cell.js';
+import { storedCallOf } from '../actor/call-tracker.js';
 import type { Incarnation } from '../actor/incarnation.js';
 import type { InstanceContext } from '../actor/runtime-context.js';
 import type { StopOptions } from '../api/context.js';
@@ -90,7 +91,7 @@ export class CellContext extends Scope {
   }
 
   progress(value: unknown): void {
-    this.#incarnation.storedCall?.progress(value);
+    storedCallOf(this.#incarnation)?.progress(value);
   }
 
   now(): number {
