@@ -5,6 +5,7 @@ import { ErrorBuilder } from '../values/errors.js';
 import { addField, type Fields, sparseArray } from '../values/fields.js';
 import type { CodecHost } from '../values/host.js';
 import { attachedBytes, HEAP_BYTES } from '../values/sizes.js';
+import { noteArrival } from '../values/transfer.js';
 import { LAST_PRIMITIVE_TAG, REVISITED, Tag } from './format.js';
 import type { Source } from './packet.js';
 import { Reader } from './reader.js';
@@ -168,7 +169,7 @@ export class Decoder {
   #leaf(tag: number): unknown {
     const input = this.#input;
     if (tag === Tag.ArrayBuffer) return this.#attachedContents() ?? bufferWith(input.bytes());
-    if (tag === Tag.Attachment) return input.attachment(input.uint32());
+    if (tag === Tag.Attachment) return noteArrival(input.attachment(input.uint32()) as object);
     if (tag === Tag.Clone) return reviveClone(input.attachment(input.uint32()) as object);
     const type = input.byte();
     if (tag === Tag.View) {

@@ -55,11 +55,45 @@ export function holdsMark(value: unknown): boolean {
 
 /** Marks the ports, and all else that cannot be copied, in received values that are to be forwarded. */
 export function markPorts(values: unknown[]): unknown[] {
-  if (!values.some(isObject)) return values;
-  for (const object of objectsIn(values)) {
-    if (!isProxy(object) && kindOf(object).is === 'moved') transfer(object, [object as Transferable]);
-  }
+  for (const item of movedIn(values)) transfer(item, [item]);
   return values;
+}
+
+/** What has been moved to this thread, other than buffers. Until there is any, no values are searched for it. */
+let arrived: WeakSet<object> | undefined;
+
+export function noteArrival(item: object): object {
+  if (kindOf(item).is === 'moved') {
+    arrived ??= new WeakSet();
+    arrived.add(item);
+  }
+  return item;
+}
+
+/**
+ * Closes what has moved with received values that nobody will get. Otherwise the other end of a socket or a stream would
+ * wait for ever, and Node 26 would throw when it collects a FileHandle.
+ */
+export function closeMoved(values: readonly unknown[]): void {
+  if (arrived === undefined) return;
+  // One that has moved on, or is closed already, may refuse.
+  for (const item of movedIn(values)) if (arrived.has(item)) close(item).catch(() => {});
+}
+
+async function close(item: object): Promise<unknown> {
+  const { ReadableStream, WritableStream, TransformStream } = process.getBuiltinModule('node:stream/web');
+  if (item instanceof TransformStream) return Promise.all([close(item.readable), close(item.writable)]);
+  if (item instanceof ReadableStream) return item.cancel();
+  if (item instanceof WritableStream) return item.abort();
+  if (item instanceof process.getBuiltinModule('node:net').Socket) return item.destroy();
+  return (item as { close(): unknown }).close();
+}
+
+function movedIn(values: readonly unknown[]): Transferable[] {
+  if (!values.some(isObject)) return [];
+  return [...objectsIn(values)].filter(
+    (object): object is Transferable => !isProxy(object) && kindOf(object).is === 'moved',
+  );
 }
 
 /** Runs an encoding without using up any mark, so that a later encoding of the same values still finds them. */

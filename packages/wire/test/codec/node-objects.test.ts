@@ -1,15 +1,16 @@
 import { createSecretKey, generateKeyPairSync, type KeyObject, subtle, X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { openAsBlob } from 'node:fs';
-import { open } from 'node:fs/promises';
+import { type FileHandle, open } from 'node:fs/promises';
 import { createServer as createHttpServer } from 'node:http';
 import net from 'node:net';
 import { createHistogram, monitorEventLoopDelay } from 'node:perf_hooks';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { rootCertificates, TLSSocket } from 'node:tls';
+import { MessageChannel } from 'node:worker_threads';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { markPorts, type Transferable, transfer } from '../../src/index.js';
+import { closeMoved, markPorts, type Transferable, transfer } from '../../src/index.js';
 import { refusalOf, setUp, THREAD_ROUTES } from '../fixtures/codec.js';
 import { acceptedSocket, listeningServer, MOVES_SOCKETS } from '../fixtures/sockets.js';
 
@@ -224,6 +225,30 @@ describe.each(THREAD_ROUTES)('%s threads', (route) => {
     server.on('connection', (socket) => socket.end('hello'));
     expect(await text(net.connect(port, '127.0.0.1'))).toBe('hello');
     server.close();
+  });
+
+  test('closeMoved closes what has moved, so that each other end learns of it', async () => {
+    const { socket, client } = await acceptedSocket();
+    const { port1, port2 } = new MessageChannel();
+    const ends: Promise<unknown>[] = [
+      once(
+        port2.on('message', () => {}),
+        'close',
+      ),
+    ];
+    const items: Transferable[] = [await openFile(), port1, new TransformStream()];
+    ends.push(new Promise((cancel) => items.push(new ReadableStream({ cancel }))));
+    ends.push(new Promise((abort) => items.push(new WritableStream({ abort }))));
+    if (MOVES_SOCKETS) {
+      items.push(socket, await listeningServer());
+      ends.push(once(client.resume(), 'end'));
+    }
+    const received = send([transfer(items, items)]) as [[FileHandle]];
+    const own = await openFile();
+    closeMoved([received, own]);
+    await own.stat();
+    await Promise.all(ends);
+    await expect(received[0][0].stat()).rejects.toThrow();
   });
 
   test('markPorts finds what must move in instances and errors too', () => {
