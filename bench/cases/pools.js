@@ -8,6 +8,7 @@ const MAP = { corecast: from('corecast/map.js', 'evenTasks') };
 const aboutMap = (job) =>
   `${tasksOf(job)} of equal work. corecast maps a pool of functions over them, in order. ` +
   `The peer has ${job.inFlight} submitted at a time, and keeps no order.`;
+const parsing = (library) => from('workloads/parsing.js', 'parseScripts', { library });
 
 export const POOLING = inGroup('Pools', [
   {
@@ -53,6 +54,56 @@ export const POOLING = inGroup('Pools', [
     metric: 'rate',
     contenders: { ...MAP, piscina: caller('evenTasks', 'peers/piscina.js'), ...ONE_THREAD },
     goals: [timesFaster('one-thread', 0.97 * CORES)],
+  },
+  {
+    name: 'parse',
+    title: 'Parsing node_modules in order',
+    about: (job) =>
+      `${job.threads} threads parse ${job.mostScripts ? `${job.mostScripts} scripts` : 'every script'} of node_modules ` +
+      'with acorn, and give its imports and top-level names, in order. The time is that of one cold run, from the import ' +
+      'of the library to the end of its threads. The lines are those of each program, without the function that they share.',
+    size: { threads: CORES },
+    quick: { mostScripts: 100 },
+    metric: 'time',
+    also: ['peak', 'lines'],
+    contenders: { corecast: parsing('corecast/outline-all.js'), piscina: parsing('peers/piscina-outline-all.js') },
+    goals: [
+      timesFaster('piscina', 1),
+      { metric: 'peak', versus: ['piscina'], atMost: 1 },
+      { metric: 'lines', versus: ['piscina'], atMost: 1 },
+    ],
+    headline: true,
+    limitSeconds: 90,
+  },
+  {
+    name: 'urgent',
+    title: 'An urgent call to a pool full of 10 ms tasks',
+    about: (job) =>
+      `${job.threads} threads have ${job.inFlight} tasks of ${job.taskMs} ms submitted at all times. The latency is that of ` +
+      `${job.calls} empty calls with \`priority: -1\`, one or two tasks apart. piscina has its default queue, which is ` +
+      'first in, first out.',
+    size: { taskMs: 10, threads: CORES, inFlight: 16 * CORES, depth: 1, calls: 100 },
+    quick: { calls: 10 },
+    metric: 'p50',
+    also: ['p99'],
+    contenders: callers('urgentCalls', ['piscina'], 'corecast/function-pool.js'),
+    // One running task, and half as much again for the caller's thread to get a core.
+    goals: [{ metric: 'p99', atMost: 15 }],
+    headline: true,
+  },
+  {
+    name: 'cancel',
+    title: 'The next call after a cancelled loop',
+    about: (job) =>
+      `A synchronous loop on a pool's only thread is aborted after ${job.abortAfterMs} ms, ${job.calls} times. The latency ` +
+      "is from the abort to the next call's answer. corecast's loop calls `throwIfCancelled`; piscina replaces the thread.",
+    size: { taskMs: 10_000, abortAfterMs: 10, threads: 1, depth: 1, calls: 100 },
+    quick: { calls: 5 },
+    metric: 'p50',
+    also: ['p99'],
+    contenders: callers('cancelledLoops', ['piscina'], 'corecast/function-pool.js'),
+    goals: [{ metric: 'p99', atMost: 5 }],
+    headline: true,
   },
   {
     name: 'uneven',

@@ -12,5 +12,12 @@ export function open({ task, threads, depth, atomics = 'sync', filename = TASKS 
     atomics,
     recordTiming: false,
   });
-  return { call: (value) => pool.run(value), close: () => pool.destroy() };
+  const call = (value) => pool.run(value);
+  return {
+    call,
+    // Its default queue has no priorities.
+    callUrgently: call,
+    callWithSignal: (value, signal) => pool.run(value, { signal }),
+    close: () => pool.destroy(),
+  };
 }

@@ -34,4 +34,5 @@ export const METRICS = {
   bytes: { label: 'Memory each', of: (s) => s.bytesEach, format: bytes },
   growth: { label: 'Memory growth', of: (s) => s.growthBytes, format: bytes },
   peak: { label: 'Peak memory', of: (s) => s.peakBytes, format: bytes },
+  lines: { label: 'Lines', of: (s) => s.lines, format: String },
 };

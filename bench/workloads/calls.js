@@ -2,11 +2,13 @@
  * The workloads that need only "call a function on another thread", written once for every contender.
  *
  * `job.library` is the contender's module. Its `open({ task, threads, depth })` gives `{ call(value), close() }`,
- * where `task` names a function of tasks.js, and `depth` is how many calls a thread may be handed at a time.
+ * where `task` names a function of tasks.js, and `depth` is how many calls a thread may be handed at a time. The
+ * workloads that need them also use `callUrgently(value)` and `callWithSignal(value, signal)`.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { check, repeat, stopwatch, sum, times } from '../harness/measure.js';
 import { callMany, timeEchoes, timeRefusals } from './echo.js';
+import { latencyFigures } from './pace.js';
 import { seeded } from './random.js';
 import { burn } from './tasks.js';
 
@@ -20,7 +22,7 @@ async function withPool(job, task, measure) {
   const pool = await (await loadLibrary(job)).open({ ...job, task });
   // No thread should still be starting when the clock does.
   await Promise.allSettled(times(threads * depth * 2, () => pool.call(1)));
-  const sample = await measure(pool.call);
+  const sample = await measure(pool.call, pool);
   await pool.close();
   return sample;
 }
@@ -70,6 +72,51 @@ export function unevenTasks(job) {
 export function idealMakespan(job) {
   const durations = unevenDurations(job);
   return { operations: 1, wallMs: Math.max(sum(durations) / job.threads, ...durations) };
+}
+
+export function urgentCalls(job) {
+  const { taskMs, inFlight, calls } = job;
+  return withPool(job, 'occupy', async (call, { callUrgently }) => {
+    let saturating = true;
+    const load = times(inFlight, async () => {
+      while (saturating) check(await call(taskMs), taskMs);
+    });
+    const random = seeded(13);
+    const latencies = [];
+    // A call does not wait for the last one's answer, which would always send it at the start of a task.
+    while (latencies.length < calls) {
+      await sleep(taskMs + random(taskMs));
+      latencies.push(timeEmptyCall(callUrgently));
+    }
+    const figures = latencyFigures(await Promise.all(latencies));
+    saturating = false;
+    await Promise.all(load);
+    return { operations: calls, ...figures };
+  });
+}
+
+export function cancelledLoops(job) {
+  return withPool(job, 'occupy', async (call, { callWithSignal }) => {
+    const latencies = [];
+    while (latencies.length < job.calls) {
+      const controller = new AbortController();
+      const outcome = callWithSignal(job.taskMs, controller.signal).catch(({ name }) => name);
+      await sleep(job.abortAfterMs);
+      const abortAndCall = (value) => {
+        controller.abort();
+        return call(value);
+      };
+      latencies.push(await timeEmptyCall(abortAndCall));
+      if ((await outcome) !== 'AbortError') throw new Error(`Wrong result: the loop ended with ${await outcome}`);
+    }
+    return { operations: job.calls, ...latencyFigures(latencies) };
+  });
+}
+
+async function timeEmptyCall(call) {
+  const start = performance.now();
+  check(await call(0), 0);
+  return performance.now() - start;
 }
 
 /** The library's import is part of the time, and is also given alone. */
