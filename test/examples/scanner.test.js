@@ -101,6 +101,12 @@ test('shows progress, duplicates, compressibility and each thread', async () => 
   expect(code).toBe(0);
 });
 
+test('shows progress within a large file, and counts its bytes once', async () => {
+  const { stdout, stderr } = await scan(tree({ large: Buffer.alloc(1_000_000) }), ['.']);
+  expect(stderr).toMatch(/^Scanning: 0 files, 262\.1 kB/);
+  expect(stdout).toMatch(/^Scanned +1 file, 1\.0 MB/);
+});
+
 test('--inspect serves the page, and scans on until it is interrupted', async () => {
   const directory = tree({ ...ASSORTED, 'my.conf': 'corecast { cores = 2, inspector.port = 0 }' });
   const child = start(directory, ['data', '--inspect', '--json', '--config', 'my.conf']);

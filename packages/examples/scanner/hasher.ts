@@ -26,6 +26,7 @@ export class Hasher extends Actor {
         // As an archiver does, count a chunk as stored if deflating makes it larger.
         compressed += Math.min(chunk.length, deflateRawSync(chunk, { level: 1 }).length);
         if (chunk.length < reader.CHUNK_BYTES) return { path, sha256: hash.digest('hex'), size, compressed };
+        this.ctx.progress(chunk.length);
       }
     } catch (error) {
       return { path, error: error as Error };

@@ -7,7 +7,6 @@
  *
  * `map` takes paths only as fast as the digests are read, so memory stays flat.
  */
-import { availableParallelism } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ActorSystem, type Ref } from 'corecast';
 import { readCommandLine } from './command-line.js';
@@ -24,8 +23,8 @@ try {
   // A deployment in the config overrides these dispatchers and sizes: see scanner.conf.
   const blockingIo = { name: 'readers', dispatcher: 'default-blocking-io-dispatcher', size: 2 };
   const readers = system.pool<typeof reader>(new URL('./reader.js', import.meta.url), blockingIo);
-  // Each core has several hashers, so that it has work while some wait for a chunk.
-  const hashers = system.pool(Hasher, { name: 'hashers', size: 8 * availableParallelism(), args: [readers] });
+  // A hasher on each core. It takes several files, so that it has work while some wait for a chunk.
+  const hashers = system.pool(Hasher, { name: 'hashers', concurrency: 4, args: [readers] });
 
   const report = await scan(hashers, directory, json);
   (json ? process.stderr : process.stdout).write(await report.summary(await system.stats()));
@@ -39,8 +38,9 @@ try {
 async function scan(hashers: Ref<Hasher>, directory: string, json: boolean, signal?: AbortSignal) {
   const report = new Report(json);
   const paths = walk(Buffer.from(directory), report, signal);
-  // A large file may take any time.
-  for await (const file of hashers.with({ timeout: Infinity }).map.digest(paths, { ordered: false })) {
+  // A large file may take any time, and shows its progress meanwhile.
+  const options = { timeout: Infinity, onProgress: (bytes: number) => report.advance(bytes) };
+  for await (const file of hashers.with(options).map.digest(paths, { ordered: false })) {
     if ('error' in file) report.fail(file.path, file.error);
     else await report.add(file);
   }

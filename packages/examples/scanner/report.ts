@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import type { SystemStats } from 'corecast';
 import { DuplicateCounter, type Group } from './duplicate-counter.js';
 import type { Digest } from './hasher.js';
+import { CHUNK_BYTES } from './reader.js';
 
 const GROUPS_SHOWN = 5;
 const { stdout, stderr } = process;
@@ -30,8 +31,8 @@ export class Report {
   async add({ path, sha256, size, compressed }: Digest): Promise<void> {
     const comma = this.#totals.files++ === 0 ? '' : ',';
     this.#totals.compressed += compressed;
-    this.#totals.bytes += size;
-    this.#showProgress();
+    // The full chunks have been counted as progress.
+    this.advance(size % CHUNK_BYTES);
     if (size > 0) this.#duplicateCounter.add({ sha256, size, copies: 1, path: path.toString() });
     if (!this.#json) return;
     // JSON holds only text, so a name that is not text also comes as bytes.
@@ -82,8 +83,9 @@ export class Report {
     ].join('\n');
   }
 
-  /** On a terminal it rewrites one line, and in a log it adds one now and then. */
-  #showProgress(): void {
+  /** Counts the bytes. On a terminal it rewrites one line of progress, and in a log it adds one now and then. */
+  advance(newBytes: number): void {
+    this.#totals.bytes += newBytes;
     if (performance.now() < this.#progressDueAt) return;
     this.#progressDueAt = performance.now() + (stderr.isTTY ? 100 : 2000);
     const { files, bytes } = this.#totals;
