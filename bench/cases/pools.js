@@ -80,10 +80,10 @@ export const POOLING = inGroup('Pools', [
     title: 'An urgent call to a pool full of 10 ms tasks',
     about: (job) =>
       `${job.threads} threads have ${job.inFlight} tasks of ${job.taskMs} ms submitted at all times. The latency is that of ` +
-      `${job.calls} empty calls with \`priority: -1\`, one or two tasks apart. piscina has its default queue, which is ` +
-      'first in, first out.',
-    size: { taskMs: 10, threads: CORES, inFlight: 16 * CORES, depth: 1, calls: 100 },
-    quick: { calls: 10 },
+      `${job.paced} empty calls with \`priority: -1\`, one or two tasks apart. piscina has its default queue, which has ` +
+      'no priorities.',
+    size: { taskMs: 10, threads: CORES, inFlight: 16 * CORES, depth: 1, paced: 100 },
+    quick: { paced: 10 },
     metric: 'p50',
     also: ['p99'],
     contenders: callers('urgentCalls', ['piscina'], 'corecast/function-pool.js'),
@@ -95,10 +95,10 @@ export const POOLING = inGroup('Pools', [
     name: 'cancel',
     title: 'The next call after a cancelled loop',
     about: (job) =>
-      `A synchronous loop on a pool's only thread is aborted after ${job.abortAfterMs} ms, ${job.calls} times. The latency ` +
+      `A synchronous loop on a pool's only thread is aborted after ${job.abortAfterMs} ms, ${job.paced} times. The latency ` +
       "is from the abort to the next call's answer. corecast's loop calls `throwIfCancelled`; piscina replaces the thread.",
-    size: { taskMs: 10_000, abortAfterMs: 10, threads: 1, depth: 1, calls: 100 },
-    quick: { calls: 5 },
+    size: { taskMs: 10_000, abortAfterMs: 10, threads: 1, depth: 1, paced: 100 },
+    quick: { paced: 5 },
     metric: 'p50',
     also: ['p99'],
     contenders: callers('cancelledLoops', ['piscina'], 'corecast/function-pool.js'),

@@ -8,7 +8,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { check, repeat, stopwatch, sum, times } from '../harness/measure.js';
 import { callMany, timeEchoes, timeRefusals } from './echo.js';
-import { latencyFigures } from './pace.js';
+import { measurePaced } from './pace.js';
 import { seeded } from './random.js';
 import { burn } from './tasks.js';
 
@@ -75,42 +75,49 @@ export function idealMakespan(job) {
 }
 
 export function urgentCalls(job) {
-  const { taskMs, inFlight, calls } = job;
+  const { taskMs, inFlight } = job;
   return withPool(job, 'occupy', async (call, { callUrgently }) => {
     let saturating = true;
     const load = times(inFlight, async () => {
       while (saturating) check(await call(taskMs), taskMs);
     });
     const random = seeded(13);
-    const latencies = [];
-    // A call does not wait for the last one's answer, which would always send it at the start of a task.
-    while (latencies.length < calls) {
-      await sleep(taskMs + random(taskMs));
-      latencies.push(timeEmptyCall(callUrgently));
-    }
-    const figures = latencyFigures(await Promise.all(latencies));
+    const figures = await measurePaced(job, async (count) => {
+      const latencies = [];
+      // A call does not wait for the last one's answer, which would always send it at the start of a task.
+      while (latencies.length < count) {
+        await sleep(taskMs + random(taskMs));
+        latencies.push(timeEmptyCall(callUrgently));
+      }
+      return Promise.all(latencies);
+    });
     saturating = false;
     await Promise.all(load);
-    return { operations: calls, ...figures };
+    return { operations: job.paced, ...figures };
   });
 }
 
 export function cancelledLoops(job) {
-  return withPool(job, 'occupy', async (call, { callWithSignal }) => {
-    const latencies = [];
-    while (latencies.length < job.calls) {
-      const controller = new AbortController();
-      const outcome = callWithSignal(job.taskMs, controller.signal).catch(({ name }) => name);
-      await sleep(job.abortAfterMs);
-      const abortAndCall = (value) => {
-        controller.abort();
-        return call(value);
-      };
-      latencies.push(await timeEmptyCall(abortAndCall));
-      if ((await outcome) !== 'AbortError') throw new Error(`Wrong result: the loop ended with ${await outcome}`);
-    }
-    return { operations: job.calls, ...latencyFigures(latencies) };
+  return withPool(job, 'occupy', async (_, pool) => {
+    const figures = await measurePaced(job, async (count) => {
+      const latencies = [];
+      while (latencies.length < count) latencies.push(await timeCancel(job, pool));
+      return latencies;
+    });
+    return { operations: job.paced, ...figures };
   });
+}
+
+async function timeCancel({ taskMs, abortAfterMs }, { call, callWithSignal }) {
+  const controller = new AbortController();
+  const outcome = callWithSignal(taskMs, controller.signal).catch(({ name }) => name);
+  await sleep(abortAfterMs);
+  const latency = await timeEmptyCall((value) => {
+    controller.abort();
+    return call(value);
+  });
+  if ((await outcome) !== 'AbortError') throw new Error(`Wrong result: the loop ended with ${await outcome}`);
+  return latency;
 }
 
 async function timeEmptyCall(call) {

@@ -23,9 +23,9 @@ export async function measurePaced({ paced }, run) {
   const before = process.cpuUsage();
   const latencies = await run(paced);
   const { user, system } = process.cpuUsage(before);
-  return { ...latencyFigures(latencies), pacedCpuMs: (user + system) / 1000 / paced };
-}
-
-export function latencyFigures(latencies) {
-  return { p50Ms: percentile(latencies, 50), p99Ms: percentile(latencies, 99) };
+  return {
+    p50Ms: percentile(latencies, 50),
+    p99Ms: percentile(latencies, 99),
+    pacedCpuMs: (user + system) / 1000 / paced,
+  };
 }
