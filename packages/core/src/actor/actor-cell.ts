@@ -320,7 +320,7 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
 
   /** With a `concurrency` above 1, earlier messages may still be in progress. */
   #afterCalls(act: () => void): void {
-    const settled = this.#incarnation!.callsSettled();
+    const settled = this.#incarnation!.pendingCalls?.settled();
     if (settled === undefined) act();
     else void settled.then(act);
   }
@@ -346,7 +346,7 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   }
 
   #handlingSince(): number | undefined {
-    return this.#incarnation?.envelope?.since ?? this.#incarnation?.pendingCall?.since;
+    return this.#incarnation?.envelope?.since ?? this.#incarnation?.pendingCalls?.newest.since;
   }
 
   /** The time is kept on the next message, so that an actor that keeps failing before it does not seem to move. */
@@ -724,7 +724,7 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   describe(): CellDescription {
     return {
       state: this.#state(),
-      handling: this.#incarnation?.pendingCall?.method.name,
+      handling: this.#incarnation?.pendingCalls?.newest.method.name,
       children: this.children?.size ?? 0,
     };
   }

@@ -4,9 +4,8 @@ import { Detached } from '../api/ref.js';
 import { DEFAULT_STRATEGY, SupervisorStrategy } from '../api/strategy.js';
 import { emptyScope, inEmptyContext } from '../base/async-context.js';
 import { callStorage, onStack } from '../base/call-scope.js';
-import { settlesWithin } from '../base/clock.js';
 import { enterContextValues } from '../base/context-values.js';
-import { ActorStoppedError, messageOf, Rejection } from '../base/errors.js';
+import { ActorStoppedError, Rejection } from '../base/errors.js';
 import { isWithin } from '../base/path.js';
 import { isThenable } from '../base/promises.js';
 import { ActorRef } from '../messaging/actor-ref.js';
@@ -14,13 +13,14 @@ import type { Sender } from '../messaging/pending-asks.js';
 import type { Cause } from '../protocol/control.js';
 import type { Envelope } from '../protocol/envelope.js';
 import type { OnHandled } from '../protocol/instrumentation.js';
-import { DECIDING, type Method, POST_STOP, PRE_RESTART, STARTING, TERMINATED } from '../protocol/method.js';
+import { DECIDING, type Method, POST_STOP, STARTING, TERMINATED } from '../protocol/method.js';
 import { NO_ARGS } from '../protocol/props.js';
 import { ActorCall, abortCall, isCancellation } from './actor-call.js';
 import { BackgroundWork } from './background-work.js';
 import { Behavior } from './behavior.js';
 import { CallTracker, storedCallOf, type TrackedInstance } from './call-tracker.js';
 import type { Cell } from './cell.js';
+import { EndHooks, type EndingInstance } from './end-hooks.js';
 import { type Around, type Handler, type Handlers, handlersOf, noHandlerError } from './handlers.js';
 import { type PendingCall, PendingCalls } from './pending-calls.js';
 import type { InstanceContext, RuntimeContext } from './runtime-context.js';
@@ -51,8 +51,7 @@ class InstanceState {
   callTracker: CallTracker | undefined;
   /** Behind `ctx.signal`. */
   abortController: AbortController | undefined;
-  /** Set once `preRestart` has begun to stop the children and call `postStop`. */
-  restartStop: { readonly childrenStopped: Promise<void>; readonly done: Promise<void> } | undefined;
+  endHooks: EndHooks | undefined;
 }
 
 const DEFAULT_HOOKS = Actor.prototype as object as Hooks;
@@ -61,7 +60,7 @@ const DEFAULT_HOOKS = Actor.prototype as object as Hooks;
  * One instance of an actor, from its construction to its stop or restart. All of the actor's code is called from here,
  * one piece at a time.
  */
-export class Incarnation implements Binding, TrackedInstance {
+export class Incarnation implements Binding, TrackedInstance, EndingInstance {
   /** `broken`: it could not start. `dropped`: it overran `stop-timeout`, and whatever it does from now on is ignored. */
   status: 'starting' | 'started' | 'broken' | 'ended' | 'dropped' = 'starting';
   /** The message that is being handled. With a `concurrency` above 1, that is only until its method first awaits. */
@@ -103,14 +102,8 @@ export class Incarnation implements Binding, TrackedInstance {
     return this.#pendingCalls?.size ?? Number(this.envelope !== undefined);
   }
 
-  /** The one that began last. */
-  get pendingCall(): Pick<PendingCall, 'method' | 'since'> | undefined {
-    return this.#pendingCalls?.newest;
-  }
-
-  /** Resolves when the calls that are awaiting now have settled. */
-  callsSettled(): Promise<unknown> | undefined {
-    return this.#pendingCalls?.settled();
+  get pendingCalls(): PendingCalls | undefined {
+    return this.#pendingCalls;
   }
 
   get hasDetached(): boolean {
@@ -136,7 +129,7 @@ export class Incarnation implements Binding, TrackedInstance {
   /** Loads the class, constructs the instance and runs its start hook. The cell hears how that went. */
   start(restart: Cause | undefined): void {
     try {
-      const starting = this.#callHook(STARTING, () => this.#load(restart));
+      const starting = this.callHook(STARTING, () => this.#load(restart));
       if (isThenable(starting)) {
         this.#await(
           STARTING,
@@ -383,7 +376,7 @@ export class Incarnation implements Binding, TrackedInstance {
   }
 
   setReceiveTimeout(ms: number): void {
-    this.backgroundWork().setReceiveTimeout(ms, () => this.#hooks()!.onReceiveTimeout());
+    this.backgroundWork().setReceiveTimeout(ms, () => this.hooks!.onReceiveTimeout());
   }
 
   goneError(): Error {
@@ -400,8 +393,8 @@ export class Incarnation implements Binding, TrackedInstance {
 
   /** Runs `decide` as the actor's code, with the instance's strategy. */
   withStrategy<T>(decide: (strategy: SupervisorStrategy) => T): T {
-    return this.#callHook(DECIDING, () => {
-      const strategy = this.#hooks()?.supervisorStrategy ?? DEFAULT_STRATEGY;
+    return this.callHook(DECIDING, () => {
+      const strategy = this.hooks?.supervisorStrategy ?? DEFAULT_STRATEGY;
       if (strategy instanceof SupervisorStrategy) return decide(strategy);
       throw new TypeError('supervisorStrategy must be made by oneForOne, allForOne or restForOne');
     });
@@ -424,10 +417,10 @@ export class Incarnation implements Binding, TrackedInstance {
     state.abortController?.abort();
     if (this.#cell.isStopping) this.abortCalls();
     const finalizeStreams = state.backgroundWork?.close();
-    const callEnded = this.#pendingCalls && this.#awaitOrDrop();
+    const callEnded = this.#pendingCalls && this.#endHooks().awaitOrDrop();
     if (finalizeStreams === undefined) return callEnded;
     return Promise.resolve(callEnded).then(() =>
-      this.status === 'dropped' ? undefined : this.#runEndHook(POST_STOP, finalizeStreams),
+      this.status === 'dropped' ? undefined : this.#endHooks().run(POST_STOP, finalizeStreams),
     );
   }
 
@@ -436,38 +429,23 @@ export class Incarnation implements Binding, TrackedInstance {
     for (const { envelope } of this.#pendingCalls) if (envelope !== undefined) abortCall(this, envelope);
   }
 
-  async preRestart(error: unknown, message: Message | undefined): Promise<void> {
-    await this.#runEndHook(PRE_RESTART, async () => {
-      try {
-        await this.#hooks()?.preRestart(error, message);
-      } finally {
-        // The hook may have called `super.preRestart()` without awaiting it.
-        await this.#state?.restartStop?.done;
-      }
-    });
+  preRestart(error: unknown, message: Message | undefined): Promise<void> {
+    return this.#endHooks().preRestart(error, message);
   }
 
   stopForRestart(): Promise<void> {
-    const state = this.#ensureState();
-    if (state.restartStop === undefined) {
-      // A replaced instance had no children. Those that the actor has by now are the new instance's.
-      const childrenStopped = state.isReplaced ? Promise.resolve() : this.#cell.stopChildrenForRestart();
-      const postStop = (): unknown =>
-        this.status === 'started' && this.#callHook(POST_STOP, () => this.#hooks()!.postStop());
-      const done = childrenStopped.then(postStop).then(
-        () => {},
-        (error) => this.#logHookFailure(POST_STOP, error),
-      );
-      state.restartStop = { childrenStopped, done };
-    }
-    return state.restartStop.done;
+    return this.#endHooks().stopForRestart();
+  }
+
+  /** A replaced instance had no children. Those that the actor has by now are the new instance's. */
+  async stopChildren(): Promise<void> {
+    if (!this.#state?.isReplaced) await this.#cell.stopChildrenForRestart();
   }
 
   postStop(): Promise<void> | undefined {
-    const hooks = this.#hooks();
-    return hooks?.postStop === DEFAULT_HOOKS.postStop
-      ? undefined
-      : this.#runEndHook(POST_STOP, () => hooks?.postStop());
+    const { hooks } = this;
+    if (hooks === undefined || hooks.postStop === DEFAULT_HOOKS.postStop) return undefined;
+    return this.#endHooks().run(POST_STOP, () => hooks.postStop());
   }
 
   end(): void {
@@ -478,68 +456,34 @@ export class Incarnation implements Binding, TrackedInstance {
   /** Gives up on whatever is in progress. */
   drop(): void {
     this.status = 'dropped';
+    this.envelope = undefined;
     for (const call of [...(this.#pendingCalls ?? [])]) this.#endAwait(call);
     this.#state?.context?.close();
     this.#state?.backgroundWork?.close();
   }
 
-  /** A failure of the hook is only logged, since the instance ends in any case. */
-  #runEndHook(hook: Method, body: () => unknown): Promise<void> | undefined {
-    const log = (error: unknown): void => this.#logHookFailure(hook, error);
-    try {
-      const result = this.#callHook(hook, body);
-      if (!isThenable(result)) return undefined;
-      this.#await(hook, result, () => {}, log);
-    } catch (error) {
-      log(error);
-      return undefined;
-    }
-    return this.#awaitOrDrop();
-  }
-
-  /** Waits up to `stop-timeout` for the pending calls. Children have their own timeouts, and do not use this one up. */
-  async #awaitOrDrop(): Promise<void> {
-    const { clock, settings, reporter } = this.#cell.runtime;
-    const settled = this.#pendingCalls!.settled();
-    if (await settlesWithin(clock, settings.stopTimeoutMs, settled)) return;
-    if (this.#pendingCalls?.oldest.method === PRE_RESTART && this.#state?.restartStop !== undefined) {
-      await this.#state.restartStop.childrenStopped;
-      if (await settlesWithin(clock, settings.stopTimeoutMs, settled)) return;
-    }
-    if (this.#pendingCalls === undefined) return;
-    const calls = [...this.#pendingCalls];
-    const { method } = this.#pendingCalls.oldest;
-    this.drop();
-    const actor = this.#cell.path;
-    const what = `${actor} was dropped: ${method.name}() overran stop-timeout (${settings.stopTimeoutMs} ms)`;
-    reporter.log('warn', { actor, method: method.name }, what);
-    const error = new ActorStoppedError(what);
-    for (const { envelope, onHandled } of calls) {
-      onHandled?.({ error });
-      envelope?.reject(error);
-      envelope?.abort();
-    }
-    this.envelope = undefined;
-  }
-
-  #logHookFailure(hook: Method, err: unknown): void {
-    if (isCancellation(err)) return;
-    const actor = this.#cell.path;
-    this.#cell.runtime.reporter.log('error', { actor, err }, `${actor} threw in ${hook.name}(): ${messageOf(err)}`);
+  #endHooks(): EndHooks {
+    const state = this.#ensureState();
+    state.endHooks ??= new EndHooks(this);
+    return state.endHooks;
   }
 
   // Calling the program's code.
 
   /** An exposed object has no hooks. */
-  #hooks(): Hooks | undefined {
+  get hooks(): Hooks | undefined {
     return this.#instance instanceof Actor ? (this.#instance as object as Hooks) : undefined;
   }
 
-  #callHook<T>(hook: Method, body: () => T): T {
+  callHook<T>(hook: Method, body: () => T): T {
     const cell = this.#cell;
     return inEmptyContext(() =>
       cell.runtime.instrumentation.aroundHook(cell, () => this.#call(hook, body, undefined, NO_ARGS)),
     );
+  }
+
+  awaitHook(hook: Method, result: PromiseLike<unknown>, onError: (error: unknown) => void): void {
+    this.#await(hook, result, () => {}, onError);
   }
 
   /** Shows the heartbeat, the messenger and `currentCall` whose code is on the stack. */

@@ -34,7 +34,7 @@ export class ReplacedInstances {
       ended ??= Promise.resolve().then(runHooks);
       return ended;
     };
-    this.#all.set(instance, { stepsDone: instance.callsSettled() ?? Promise.resolve(), end });
+    this.#all.set(instance, { stepsDone: instance.pendingCalls?.settled() ?? Promise.resolve(), end });
     instance.finishStreams(end);
   }
 
@@ -45,7 +45,7 @@ export class ReplacedInstances {
     if (replaced === undefined) return false;
     replaced.stepsDone = replaced.stepsDone.then(() => {
       if (step.status === 'queued') instance.handle(step);
-      return instance.callsSettled();
+      return instance.pendingCalls?.settled();
     });
     return true;
   }

@@ -9,8 +9,8 @@ import { loadPiscina } from './piscina.js';
 import { CANCELLED, type CallChannel, type CalledTask, type CallSetup, LOOKING, RUNNING } from './task-call.js';
 import { type EncodedMessage, type TaskResult, type TaskWorkerData, transferListOf } from './task-codec.js';
 
-/** How long a task that looks for its cancellation may take to end. It is about what replacing its thread takes. */
-const GRACE_MS = 100;
+/** How long a task that looks for its cancellation may take to end. A guess at how seldom a loop looks. */
+const GRACE_MS = 1000;
 
 /**
  * One thread for tasks, from its start to its death. Each has a piscina of its own, because piscina leaves a task in its
