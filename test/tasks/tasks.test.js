@@ -192,6 +192,18 @@ describe('a waiting task', () => {
     expect(notes(timeline).slice(-4)).toEqual(['0', '1', '2', '3']);
   });
 
+  test('goes by its priority, with a share for the oldest, and before a draining stop', async () => {
+    const { ref, timeline } = await busyTasks();
+    ref.with({ priority: 5 }).tell.record(timeline, 'low');
+    ref.tell.record(timeline, 'plain');
+    for (const item of range(9)) ref.with({ priority: -1 }).tell.record(timeline, `${item}`);
+    ref.with({ priority: 9 }).tell.record(timeline, 'last');
+    const stopped = shared.system.stop(ref, { drain: true });
+    note(timeline, 'release');
+    await stopped;
+    expect(notes(timeline).slice(-12).join(' ')).toBe('0 1 2 3 4 5 6 low 7 8 plain last');
+  });
+
   test('is a dead letter if it is given up or outlives its ttl', async () => {
     const { ref, timeline, dead } = await busyTasks();
     ref.with({ ttl: 1 }).tell.record(timeline, 'stale');

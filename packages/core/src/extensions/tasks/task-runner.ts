@@ -32,6 +32,7 @@ export function defineTaskRunner(
   const inProgress = new Set<Promise<unknown>>();
   const mailbox: MailboxSettings = {
     ...plainMailbox,
+    fairPriorities: true,
     pushLimit: maxQueue === Infinity ? plainMailbox.pushLimit : maxQueue,
     // A task that a free thread is about to take does not count as waiting.
     get capacity() {
