@@ -133,6 +133,11 @@ describe('a routee with a concurrency', () => {
     expect(Math.max(...shares)).toBeLessThanOrEqual(32);
   });
 
+  scenario('is kept busy by a map', async ({ pool, settled, running }) => {
+    await settled(outcomeOf(rest(pool({ concurrency: 20 }).map.wait(range(100)))));
+    expect(running.size).toBe(20);
+  });
+
   scenario('counts towards maxQueue only what waits beyond its calls', async ({ system, pool, begin, open }) => {
     const ref = pool({ size: 2, concurrency: 3, maxQueue: 2 });
     await system.ready(ref);

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { Routee } from '../fixtures/actors/routee.js';
-import { outcomeOf, range, states } from '../fixtures/helpers.js';
+import { needsChannel, outcomeOf, range, states } from '../fixtures/helpers.js';
 import { scenario, threadedScenario } from '../fixtures/simulated-processors.js';
 import { ownSystem } from '../fixtures/system.js';
 import { blockUntil, createTimeline, note, until } from '../fixtures/timeline.js';
@@ -162,6 +162,29 @@ describe('a balancing pool with priorities', () => {
     TINY,
   );
 
+  scenario(
+    'puts urgent calls before the messages that are assigned to a routee',
+    async ({ kit, busyPool, open, done }) => {
+      const pool = await busyPool({ size: 1 });
+      pool.with({ priority: -1 }).tell.work('assigned too', needsChannel());
+      for (const item of range(3)) pool.tell.work(item, needsChannel());
+      pool.with({ priority: -2 }).tell.work('small');
+      await kit.settle();
+      await open('busy 0');
+      expect(done).toEqual(['small', 'assigned too', 0, 1, 2]);
+    },
+  );
+
+  scenario('assigns only seven urgent calls for each message that they have to overtake', async (sim) => {
+    const pool = await sim.busyPool({ size: 1 });
+    pool.tell.work('large', needsChannel());
+    tellAll(undefined, pool, range(8), -1);
+    tellAll(undefined, pool, ['queued'], -2);
+    await sim.kit.settle();
+    await sim.open('busy 0');
+    expect(sim.done).toEqual([...range(7), 'large', 'queued', 7]);
+  });
+
   scenario("gives a map's batches its priority", async ({ kit, busyPool, open, done }) => {
     const pool = await busyPool();
     tellAll(undefined, pool, ['plain']);
@@ -175,6 +198,14 @@ describe('a balancing pool with priorities', () => {
     await reading;
     expect([done, results]).toEqual([[...range(5), 'plain'], range(5)]);
   });
+});
+
+scenario('a round-robin pool ignores priorities, also with maxQueue', async ({ kit, busyPool, open, done }) => {
+  const pool = await busyPool({ size: 1, router: 'round-robin', maxQueue: 10 });
+  for (const priority of [1, 0, -1]) tellAll(undefined, pool, [priority], priority);
+  await kit.settle();
+  await open('busy 0');
+  expect(done).toEqual([1, 0, -1]);
 });
 
 test('on real threads, an urgent call is next although its sender has a backlog and is blocked', async () => {

@@ -1,13 +1,13 @@
 export { Codec } from './codec/codec.js';
 export { Packet, Source } from './codec/packet.js';
 export { createDoorbells, Doorbell, type Doorbells } from './transport/doorbell.js';
-export { type FairEntry, FairQueue } from './transport/fair-queue.js';
+export { type FairEntry, FairQueue, MAX_OVERTAKES } from './transport/fair-queue.js';
 export type { FrameReceiver, Link } from './transport/link.js';
 export { Poller } from './transport/poller.js';
 export { QueueProducer } from './transport/queue-producer.js';
 export type { QueueThreads, Readiness } from './transport/queue-wakeups.js';
 export { FRAME_HEAD_BYTES } from './transport/ring-layout.js';
-export { createSharedQueue, SharedQueue } from './transport/shared-queue.js';
+export { createSharedQueue, holdsFrames, SharedQueue } from './transport/shared-queue.js';
 export type { Class, CodecHost, CodecLimits, RefForm } from './values/host.js';
 export { kindOf } from './values/kinds.js';
 export { Deferred } from './values/loading.js';

@@ -20,6 +20,9 @@ import type { RefRoute } from './ref-route.js';
 import { messageRefusal } from './refusals.js';
 import { consumeStream } from './stream-consumer.js';
 
+/** A map holds few inputs, so by default it fills no more of a routee's `concurrency` than this. */
+const MAP_CONCURRENCY = 64;
+
 export interface RefOptions extends SendOptions {
   readonly route?: RefRoute | undefined;
   /** Sees each message just before it is sent. */
@@ -133,7 +136,7 @@ export class Messenger {
       const callOptions = { ...options, signal, onSend };
       const ask = (first: unknown): Promise<unknown> => this.ask(to, method, [first, ...args], callOptions, sender);
       return {
-        routees: route?.routees?.length ?? this.#settings.cores,
+        routees: (route?.routees?.length ?? this.#settings.cores) * Math.min(route?.concurrency ?? 1, MAP_CONCURRENCY),
         maxCalls: route?.maxQueue ?? Infinity,
         takesBatches,
         ask,

@@ -11,6 +11,8 @@ export interface RefRoute extends Route {
   readonly timeout?: number;
   /** The actors that must have started for the ref to be ready. Left out, the one at the ref's address. */
   readonly routees?: readonly Address[];
+  /** How many calls each of them has in progress. Left out, 1. */
+  readonly concurrency?: number;
   /** How many messages may wait before it refuses one. */
   readonly maxQueue?: number;
   /** Whether its recipients take the batches of a map. */

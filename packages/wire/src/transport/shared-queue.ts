@@ -38,6 +38,11 @@ export function createSharedQueue(hostSlots: readonly number[], segmentBytes: nu
   return buffer;
 }
 
+/** False for a queue that only counts. */
+export function holdsFrames(buffer: SharedArrayBuffer): boolean {
+  return new Int32Array(buffer)[at.SEGMENT_WORDS] !== at.segmentWords(0);
+}
+
 /** One thread's view of the queue. */
 export class SharedQueue {
   readonly words: Int32Array;

@@ -1,4 +1,4 @@
-import { type Packet, QueueProducer, type SharedQueue } from '@corecast/wire';
+import { MAX_OVERTAKES, type Packet, QueueProducer, type SharedQueue } from '@corecast/wire';
 import { backlogError } from '../../base/errors.js';
 import { MemoryAccount } from '../../mailbox/memory-account.js';
 import { dropAsFull, highWaterMark } from '../../mailbox/overflow.js';
@@ -42,6 +42,9 @@ export class PoolProducer implements Route, RouterState {
   #flushedAt = -Infinity;
   /** No message that this thread has put in the queue is less urgent. */
   #highestPriority = 0;
+  /** The priority of the last message that could not wait in the queue, and how many may yet be assigned to overtake it. */
+  #lastAssignedPriority = -Infinity;
+  #overtakesLeft = 0;
 
   constructor(runtime: ThreadRuntime, pool: Pool, queue: SharedQueue, frames: QueueFrames) {
     const { thread, slot, asks } = runtime;
@@ -149,7 +152,7 @@ export class PoolProducer implements Route, RouterState {
 
   #enqueue(envelope: Envelope): void {
     const writer = envelope.to === this.#pool.address ? this.#writer : undefined;
-    if (writer === undefined) {
+    if (writer === undefined || this.#mustOvertakeAssigned(envelope)) {
       this.#assign(envelope);
       return;
     }
@@ -161,8 +164,22 @@ export class PoolProducer implements Route, RouterState {
     } else {
       packet.length = argsEnd;
       this.#assign(envelope, packet);
+      this.#lastAssignedPriority = envelope.headers!.priority;
+      this.#overtakesLeft = MAX_OVERTAKES * this.#queue.backlog;
     }
     this.#frames.recycle(packet);
+  }
+
+  /**
+   * A routee empties its mailbox before it looks at the queue. So while less urgent messages wait in the mailboxes on every
+   * thread, an urgent one has to join them to go first. It does not if any message waits in the queue, which would starve.
+   * Those that join are a backlog themselves, so without a limit a busy pool might never balance again.
+   */
+  #mustOvertakeAssigned({ headers, method }: Envelope): boolean {
+    const queue = this.#queue;
+    if ((headers?.priority ?? 0) >= this.#lastAssignedPriority || method === FLUSH) return false;
+    const isBlocked = queue.unassigned === 0 && queue.hostSlots.every((_, host) => queue.load(host) > 0);
+    return isBlocked && this.#overtakesLeft-- > 0;
   }
 
   #write(writer: QueueProducer, packet: Packet, envelope: Envelope): void {

@@ -49,6 +49,10 @@ export class PoolRouter implements RefRoute, Pool {
     this.#logic = plan.router === 'balancing' ? undefined : new RoutingLogic(runtime, plan.router, this.routees);
   }
 
+  get concurrency(): number {
+    return this.plan.concurrency;
+  }
+
   get maxQueue(): number {
     return this.plan.maxQueue;
   }

@@ -1,9 +1,9 @@
-import { Doorbell, type Doorbells, type Readiness, SharedQueue } from '@corecast/wire';
+import { Doorbell, type Doorbells, holdsFrames, type Readiness, SharedQueue } from '@corecast/wire';
 import { ActorCell } from '../../actor/actor-cell.js';
 import { RecentMap } from '../../base/recent-map.js';
 import { type Address, MAIN_SLOT } from '../../protocol/address.js';
 import type { Cause } from '../../protocol/control.js';
-import type { ChildSpec } from '../../protocol/props.js';
+import { ChildSpec, Props } from '../../protocol/props.js';
 import type { Extension } from '../../runtime/extension.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
 import { GroupRouter } from './group-router.js';
@@ -67,7 +67,7 @@ export class Routing implements Extension {
       this.#consumers.set(id, consumer);
       this.#states.add(consumer);
     }
-    const routee = new ActorCell(this.#runtime, serial, spec, restart);
+    const routee = new ActorCell(this.#runtime, serial, holdsFrames(queue) ? withFairPriorities(spec) : spec, restart);
     this.#consumers.get(id)!.add(routee);
     return routee;
   }
@@ -117,4 +117,11 @@ export class Routing implements Extension {
     if (table.actors(slot) <= idleRoutees) return 'certain';
     return load.isIdle(slot) ? 'likely' : 'doubtful';
   }
+}
+
+/** A balancing pool's assigned messages wait in its routees' mailboxes, which therefore follow priorities as the queue does. */
+function withFairPriorities({ props, basePath, args, pathId }: ChildSpec): ChildSpec {
+  const mailbox = { ...props.mailbox, fairPriorities: true };
+  const fair = new Props({ ...props, mailbox }, props.parent, props.creator, props.ancestorSlots);
+  return new ChildSpec(fair, basePath, args, pathId);
 }

@@ -96,7 +96,7 @@ function poolSettings(
   checkRouter(options.router, ROUTER_NAMES);
   checkCount("A pool's size", options.size, LARGEST_POOL);
   checkCount('maxQueue', options.maxQueue, Infinity);
-  // The shared queue is first in, first out, and drops the newest message.
+  // The shared queue has no strict priorities, and drops the newest message.
   const canBalance = !mailbox.prioritized && mailbox.overflow !== 'drop-oldest';
   // A message that is to wait for room does so in its sender's thread.
   const capacity = mailbox.overflow === 'wait' ? Infinity : mailbox.capacity;
