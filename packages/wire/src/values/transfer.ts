@@ -76,8 +76,18 @@ export function noteArrival(item: object): object {
  */
 export function closeMoved(values: readonly unknown[]): void {
   if (arrived === undefined) return;
-  // One that has moved on, or is closed already, may refuse.
-  for (const item of movedIn(values)) if (arrived.has(item)) close(item).catch(() => {});
+  for (const item of movedIn(values)) if (arrived.has(item)) closeQuietly(item);
+}
+
+/** `closeMoved` for a value that will never be sent: its owner has given up what it has listed in `transfer`. */
+export function closeMarked(value: unknown): void {
+  if (markCount === 0 || !isObject(value)) return;
+  for (const item of movedIn([...objectsIn(value)].map((object) => marks.get(object)))) closeQuietly(item);
+}
+
+/** An item that has moved on, or is closed already, may refuse. */
+function closeQuietly(item: object): void {
+  close(item).catch(() => {});
 }
 
 async function close(item: object): Promise<unknown> {

@@ -10,7 +10,7 @@ import { text } from 'node:stream/consumers';
 import { rootCertificates, TLSSocket } from 'node:tls';
 import { MessageChannel } from 'node:worker_threads';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { closeMoved, markPorts, type Transferable, transfer } from '../../src/index.js';
+import { closeMarked, closeMoved, markPorts, type Transferable, transfer } from '../../src/index.js';
 import { refusalOf, setUp, THREAD_ROUTES } from '../fixtures/codec.js';
 import { acceptedSocket, listeningServer, MOVES_SOCKETS } from '../fixtures/sockets.js';
 
@@ -266,6 +266,12 @@ test('a thrown value keeps what is cloned, and describes what would have to move
   const { codec, across } = setUp();
   const [thrown] = across([codec.thrown({ blob: new Blob([]), stream: new ReadableStream() })]);
   expect(thrown).toEqual({ blob: expect.any(Blob), stream: '[ReadableStream]' });
+});
+
+test('closeMarked closes only what is listed', async () => {
+  const [listed, kept] = [await openFile(), await openFile()];
+  closeMarked({ kept, job: transfer({ listed }, [listed, new ArrayBuffer(1)]) });
+  await Promise.all([kept.stat(), expect(listed.stat()).rejects.toThrow()]);
 });
 
 test('keep takes what is cloned, and refuses what moves', () => {
