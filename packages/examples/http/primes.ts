@@ -1,16 +1,22 @@
-import { Actor } from 'corecast';
+import { currentCall } from 'corecast';
 
-/** An example of work that would stall the event loop. */
-export class Primes extends Actor {
-  static module = import.meta.url;
+const REPORT_EVERY = 100_000;
 
-  count(below: number): number {
-    let found = 0;
-    for (let candidate = 2; candidate < below; candidate++) {
-      let divisor = 2;
-      while (divisor * divisor <= candidate && candidate % divisor !== 0) divisor++;
-      if (divisor * divisor > candidate) found++;
-    }
-    return found;
+/** An example of work that would stall the event loop. It never yields, yet it reports progress and can be cancelled. */
+export function count(below: number): number {
+  const call = currentCall();
+  let found = 0;
+  for (let candidate = 2; candidate < below; candidate++) {
+    call.throwIfCancelled();
+    if (candidate % REPORT_EVERY === 0) call.progress({ checked: candidate, found });
+    if (isPrime(candidate)) found++;
   }
+  return found;
+}
+
+function isPrime(candidate: number): boolean {
+  for (let divisor = 2; divisor * divisor <= candidate; divisor++) {
+    if (candidate % divisor === 0) return false;
+  }
+  return true;
 }
