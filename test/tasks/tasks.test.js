@@ -2,8 +2,10 @@ import { once } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { AskTimeoutError, MailboxFullError, Rejection, SerializationError, ThreadLostError, transfer } from 'corecast';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { JOBS } from '../calls/fixtures/flags.js';
 import { Routee } from '../fixtures/actors/routee.js';
 import { outcomeOf, range } from '../fixtures/helpers.js';
+import { ownKit } from '../fixtures/simulation.js';
 import { deadLettersTo, ownSystem, rejectionOf, sharedSystem } from '../fixtures/system.js';
 import { Payload } from '../fixtures/tasks.js';
 import { createTimeline, note, notes, until } from '../fixtures/timeline.js';
@@ -217,4 +219,17 @@ test('values arrive equal on both sides of the size at which they stop being pos
   const ref = tasks();
   const values = range(40, 4070).map((length) => Uint8Array.from({ length }, (_, index) => index + length));
   expect(await Promise.all(values.map((value) => ref.ask.echo(value)))).toEqual(values);
+});
+
+test('a thread ends after idle-timeout, and another starts when it is needed', async () => {
+  const { kit, system, logs } = await ownKit('left.idle-timeout = 10s');
+  const ref = system.tasks(JOBS, { dispatcher: 'left' });
+  const first = await ref.ask.thread();
+  for (const _ of range(2)) {
+    await kit.advance(9000);
+    expect(await ref.ask.thread()).toBe(first);
+  }
+  await kit.advance(10_000);
+  expect(await ref.ask.thread()).not.toBe(first);
+  expect(logs.items).toEqual([]);
 });

@@ -1,42 +1,41 @@
 import { transfer } from '@corecast/wire';
+import type { ActorCall } from '../../actor/actor-call.js';
 import { handleAnyMethod } from '../../actor/handlers.js';
 import type { RuntimeContext } from '../../actor/runtime-context.js';
 import { Actor } from '../../api/actor.js';
-import { callStorage } from '../../base/call-scope.js';
+import { currentCall } from '../../api/current-call.js';
 import { currentContextValues } from '../../base/context-values.js';
-import { messageOf, stoppedError, ThreadLostError } from '../../base/errors.js';
+import { messageOf, Rejection, stoppedError, ThreadLostError } from '../../base/errors.js';
 import type { DispatcherSettings, MailboxSettings } from '../../config/index.js';
 import { sendRefusal } from '../../messaging/refusals.js';
-import { systemMethod } from '../../protocol/method.js';
-import type { Constructor } from '../../protocol/props.js';
+import { ACTOR_CALLS, type CallRules, type Constructor } from '../../protocol/props.js';
+import { IdleThreads } from './idle-threads.js';
 import type { CalledTask } from './task-call.js';
 import { type EncodedMessage, TaskCodec, type TaskResult } from './task-codec.js';
 import { TaskThread } from './task-thread.js';
 
-/** The runner answers this once no task is running. No exported function can have this method's name. */
-export const AWAIT_TASKS = systemMethod('drain');
-
 /**
- * Defines an actor that passes each message to piscina, as a call of the module's function of that name. It takes a message
- * only when a thread is free, so tasks wait in its mailbox, where `push`, `ttl` and dead letters work as for any message.
+ * Defines an actor that passes each message to piscina, as a call of the module's function of that name. Its
+ * concurrency is the number of threads, so tasks wait in its mailbox, where `push`, `ttl` and dead letters work as for any message.
  */
 export function defineTaskRunner(
   runtime: RuntimeContext,
   module: string,
   dispatcher: DispatcherSettings,
   maxQueue: number,
-): { type: Constructor; mailbox: MailboxSettings } {
+): { type: Constructor; mailbox: MailboxSettings; calls: CallRules } {
   const { wire, plainMailbox } = runtime.settings;
   const limits = { maxBytes: wire.maxMessageBytes, maxDepth: wire.maxMessageDepth };
   const codec = new TaskCodec(runtime.loader, limits);
-  const inProgress = new Set<Promise<unknown>>();
+  const busy = new Set<TaskThread>();
+  const idle = new IdleThreads(runtime.clock, dispatcher.idleTimeoutMs);
   const mailbox: MailboxSettings = {
     ...plainMailbox,
     fairPriorities: true,
     pushLimit: maxQueue === Infinity ? plainMailbox.pushLimit : maxQueue,
     // A task that a free thread is about to take does not count as waiting.
     get capacity() {
-      return maxQueue + Math.max(0, dispatcher.threads - inProgress.size);
+      return maxQueue + Math.max(0, dispatcher.threads - busy.size);
     },
   };
 
@@ -47,59 +46,50 @@ export function defineTaskRunner(
   }
 
   class TaskRunner extends Actor {
-    readonly #busy = new Set<TaskThread>();
-    readonly #idle: TaskThread[] = [];
-    /** Ends the handler that suspends the mailbox while all threads are busy. */
-    #resumeMailbox: (() => void) | undefined;
+    #threadsEnded: Promise<unknown> | undefined;
 
     static {
       handleAnyMethod(TaskRunner, (name) => {
         return function (this: TaskRunner, ...args) {
-          if (name !== AWAIT_TASKS.name) return this.#startTask(name, args);
-          return this.ctx.detach(Promise.allSettled(inProgress).then(() => {}));
+          const call = currentCall() as ActorCall;
+          const result = this.#run(name, args, call);
+          return call.envelope.isOneWay ? result.catch((error) => this.#logFailure(name, error)) : result;
         };
       });
     }
 
+    /** A stop kills the running tasks, and does not wait for them. */
     protected override preStart(): void {
-      this.ctx.signal.addEventListener('abort', () => this.#resumeMailbox?.());
-    }
-
-    protected override async postStop(): Promise<void> {
-      await Promise.all([...this.#busy, ...this.#idle].map((thread) => thread.destroy()));
-    }
-
-    #startTask(name: string, args: unknown[]): unknown {
-      const onSettled = (): void => {
-        inProgress.delete(running);
-        runtime.queue.endAsync();
-        this.#resumeMailbox?.();
-      };
-      const running = this.#run(name, args);
-      inProgress.add(running);
-      runtime.queue.beginAsync();
-      running.then(onSettled, onSettled);
-      const answer = this.ctx.detach(running);
-      if (inProgress.size < dispatcher.threads) return answer;
-      return new Promise((resolve) => {
-        this.#resumeMailbox = () => resolve(answer);
+      this.ctx.signal.addEventListener('abort', () => {
+        this.#threadsEnded = Promise.all([...busy, ...idle.takeAll()].map((thread) => thread.destroy()));
       });
     }
 
-    async #run(name: string, values: unknown[]): Promise<unknown> {
+    protected override async postStop(): Promise<void> {
+      await this.#threadsEnded;
+    }
+
+    /** Nobody else would hear of it. A `Rejection` becomes a dead letter, as from any actor. */
+    #logFailure(method: string, err: unknown): void {
+      if (err instanceof Rejection) throw err;
+      const actor = this.ctx.self.path;
+      if (!this.ctx.signal.aborted)
+        runtime.reporter.log('error', { actor, method, err }, `${actor} failed in ${method}(): ${messageOf(err)}`);
+    }
+
+    async #run(name: string, values: unknown[], call: ActorCall): Promise<unknown> {
       const { self, signal: stopping, messageSignal: signal } = this.ctx;
-      // Only a call whose asker wants progress is stored.
-      const call = callStorage.getStore();
+      const reportsProgress = call.envelope.headers?.progress === true;
       let task: CalledTask;
       try {
         const contextValues = currentContextValues();
-        task = { name, args: codec.forward(values), reportsProgress: call !== undefined, contextValues };
+        task = { name, args: codec.forward(values), reportsProgress, contextValues };
       } catch (error) {
         throw sendRefusal(`Cannot send ${name}() to ${self.path}`, 'args', error);
       }
       let reported: Promise<void> | undefined;
       const onProgress = (message: EncodedMessage): void => {
-        const report = async (): Promise<void> => call!.progress(await receive(message, `The progress of ${name}()`));
+        const report = async (): Promise<void> => call.progress(await receive(message, `The progress of ${name}()`));
         reported = reported?.then(report) ?? report();
         // A failure is thrown when the task has ended.
         reported.catch(() => {});
@@ -121,25 +111,22 @@ export function defineTaskRunner(
       signal: AbortSignal,
       onProgress: (value: EncodedMessage) => void,
     ): Promise<TaskResult> {
-      const thread = this.#takeThread();
-      this.#busy.add(thread);
+      const thread = idle.take() ?? this.#startThread();
+      busy.add(thread);
       try {
         return await thread.run(task, signal, onProgress);
       } finally {
-        this.#busy.delete(thread);
-        if (thread.alive) this.#idle.push(thread);
+        busy.delete(thread);
+        if (thread.alive && this.#threadsEnded === undefined) idle.add(thread);
       }
     }
 
-    #takeThread(): TaskThread {
-      for (let thread = this.#idle.pop(); thread !== undefined; thread = this.#idle.pop()) {
-        if (thread.alive) return thread;
-      }
+    #startThread(): TaskThread {
       const actor = this.ctx.self.path;
       return new TaskThread({ module, entryUrl: runtime.loader.entryUrl, limits }, dispatcher.resourceLimits, (err) =>
         runtime.reporter.log('error', { actor, err }, `A task's thread died between tasks: ${messageOf(err)}`),
       );
     }
   }
-  return { type: TaskRunner, mailbox };
+  return { type: TaskRunner, mailbox, calls: { ...ACTOR_CALLS, concurrency: dispatcher.threads, rejectsErrors: true } };
 }

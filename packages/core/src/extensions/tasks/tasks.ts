@@ -5,11 +5,10 @@ import type { ActorRef } from '../../messaging/actor-ref.js';
 import { DirectRoute, type RefRoute } from '../../messaging/ref-route.js';
 import type { Address } from '../../protocol/address.js';
 import type { Extension } from '../../runtime/extension.js';
-import { stopActor } from '../../runtime/lifecycle.js';
 import { SpawnRequest } from '../../runtime/spawn-request.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
 import type { TasksOptions } from './api.js';
-import { AWAIT_TASKS, defineTaskRunner } from './task-runner.js';
+import { defineTaskRunner } from './task-runner.js';
 
 const TASKS = 'tasks';
 
@@ -36,31 +35,18 @@ export class Tasks implements Extension {
       throw startFailure(request.path, error);
     }
     request.checkAvailable();
-    const { type, mailbox } = defineTaskRunner(this.#runtime, module, dispatcher, maxQueue);
-    return request.createHere(type, (address) => this.createRoute(undefined, address), mailbox);
+    const { type, mailbox, calls } = defineTaskRunner(this.#runtime, module, dispatcher, maxQueue);
+    return request.createHere(type, (address) => this.createRoute(undefined, address), mailbox, calls);
   }
 
   createRoute(_: undefined, address: Address): RefRoute {
-    return new TasksRoute(this.#runtime, address);
+    return new TasksRoute(this.#runtime.peers, address.slot);
   }
 }
 
-/** A direct route to the task runner. Its asks have no timeout, and a draining stop waits for the running tasks. */
+/** A direct route to the task runner. Its asks have no timeout. */
 class TasksRoute extends DirectRoute implements RefRoute {
   readonly descriptor = { extension: TASKS, data: undefined };
   readonly whyNotNear = 'that runs tasks, which have threads of their own';
   readonly timeout = Infinity;
-  readonly #runtime: ThreadRuntime;
-  readonly #address: Address;
-
-  constructor(runtime: ThreadRuntime, address: Address) {
-    super(runtime.peers, address.slot);
-    this.#runtime = runtime;
-    this.#address = address;
-  }
-
-  async stop(drain: boolean): Promise<void> {
-    if (drain) await this.#runtime.asks.request(this.#address, AWAIT_TASKS).catch(() => {});
-    await stopActor(this.#runtime, this.#address);
-  }
 }
