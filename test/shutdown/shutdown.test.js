@@ -204,6 +204,35 @@ describe('a process', () => {
     });
   });
 
+  async function signalled(holder, exit, signal = 'SIGTERM') {
+    const program = runProgram('shutdown/programs/held-open.js', holder, exit);
+    await program.printed('serving');
+    program.child.kill(signal);
+    return program;
+  }
+
+  test.each([
+    ['SIGTERM', 143],
+    ['SIGINT', 130],
+  ])('that is still held open shutdown.timeout after %s exits with %i, and says why', async (signal, code) => {
+    const { stderr, ...end } = await (await signalled('timer', 'default', signal)).ended;
+    expect(end).toMatchObject({ code, stdout: 'serving\nterminated\nexit\n' });
+    expect(stderr).toMatch(new RegExp(`still open 300 ms after ${signal}, and is ended .*Timeout`));
+  });
+
+  test('is ended by the signal itself if a thread is stuck in a native call', async () => {
+    const { stderr, ...end } = await (await signalled('native-call', 'default')).ended;
+    expect(end).toMatchObject({ signal: 'SIGTERM', stdout: 'serving\nterminated\nexit\n' });
+    expect(stderr).toContain('a thread has not ended');
+  });
+
+  test('is left open with shutdown.exit = off', async () => {
+    expect(await (await signalled('timer', 'off')).ended).toMatchObject({
+      code: 0,
+      stdout: 'serving\nterminated\nreleased\nexit\n',
+    });
+  });
+
   test('is ended as usual by a signal that the config does not name', async () => {
     const { child, printed, ended } = runProgram('shutdown/programs/serves.js');
     await printed('serving');

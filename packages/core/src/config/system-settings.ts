@@ -45,7 +45,11 @@ export interface SystemSettings {
   readonly maxThreads: number;
   readonly askTimeoutMs: number;
   readonly stopTimeoutMs: number;
-  readonly shutdown: { readonly timeoutMs: number; readonly signals: readonly NodeJS.Signals[] };
+  readonly shutdown: {
+    readonly timeoutMs: number;
+    readonly signals: readonly NodeJS.Signals[];
+    readonly exit: boolean;
+  };
   readonly serializeMessages: boolean;
   readonly logLevel: LogLevel;
   readonly logDeadLetters: number;
@@ -76,6 +80,7 @@ export function readSystemSettings(tree: ConfigTree, cwd: string): SystemSetting
     shutdown: {
       timeoutMs: durationMs(root.child('shutdown').child('timeout')),
       signals: readSignals(root.child('shutdown').child('signals')),
+      exit: flag(root.child('shutdown').child('exit')),
     },
     serializeMessages: flag(actor.child('serialize-messages')),
     logLevel: readLogLevel(root.child('loglevel')),

@@ -6,10 +6,11 @@ import { printThreadOutput } from '../base/output.js';
 import { NO_HEARTBEAT } from '../dispatch/heartbeat.js';
 import { ImportLoader } from '../loading/import-loader.js';
 import type { Platform } from '../runtime/platform.js';
-import type { Environment, Launch, ThreadHandle, Usage } from '../system/environment.js';
+import type { Environment, Exit, Launch, ThreadHandle, Usage } from '../system/environment.js';
 import type { SystemState } from '../system/extensions.js';
 import { ActorSystemImpl, type SystemOptions } from '../system/system-impl.js';
 import { createWorker } from './create-worker.js';
+import { ForcedExit } from './forced-exit.js';
 import { heap } from './heap.js';
 import { idleOptionsOf } from './idle-strategy.js';
 import { Loop } from './loop.js';
@@ -26,6 +27,7 @@ export class NodeEnvironment implements Environment {
   readonly #prestarted: PrestartedWorker;
   /** A pending `waitAsync` does not keep the process alive, but a referenced port does. */
   readonly #keepAlive = new MessageChannel().port1;
+  readonly #forcedExit = new ForcedExit();
   readonly #usageAtStart = performance.eventLoopUtilization();
 
   static start(options: SystemOptions, prestarted: PrestartedWorker): Promise<ActorSystemImpl> {
@@ -75,11 +77,20 @@ export class NodeEnvironment implements Environment {
 
   launch(launch: Launch): ThreadHandle {
     const [name, limits] = [launch.label.thread, launch.dispatcher.resourceLimits];
+    const onExit = (exit: Exit): void => {
+      this.#forcedExit.countWorkers(-1);
+      launch.onExit(exit);
+    };
+    this.#forcedExit.countWorkers(1);
     return new WorkerThread(
       this.#data,
-      launch,
+      { ...launch, onExit },
       () => this.#prestarted.take(name, limits) ?? createWorker(name, limits),
     );
+  }
+
+  exitAfter(signal: NodeJS.Signals, ms: number, log: (message: string) => void): void {
+    this.#forcedExit.schedule(signal, ms, log);
   }
 
   close(): void {

@@ -58,6 +58,8 @@ export interface Environment {
   readonly platform: Platform;
   /** Prints what other threads have written to their standard streams. Simulated threads print for themselves. */
   readonly printOutput?: () => void;
+  /** Ends the process if it is still open after that long. A simulated system has no process of its own. */
+  exitAfter?(signal: NodeJS.Signals, ms: number, log: (message: string) => void): void;
   usage(): Usage;
   launch(launch: Launch): ThreadHandle;
   close(): void;

@@ -55,7 +55,6 @@ export class ActorSystemImpl implements ThreadListener {
   readonly whenTerminated: Promise<void>;
   readonly #environment: Environment;
   readonly #propagation: Propagation | undefined;
-  readonly #onSignal = (): void => void this.terminate();
   #resolveTerminated!: (termination: Promise<void>) => void;
   #termination: Promise<void> | undefined;
   #fatal: { readonly error: unknown } | undefined;
@@ -171,6 +170,14 @@ export class ActorSystemImpl implements ThreadListener {
     this.runtime.reporter.log('warn', event, message);
     this.runtime.events.announce('threadBlocked', event);
   }
+
+  readonly #onSignal = (signal: NodeJS.Signals): void => {
+    const { reporter, settings } = this.runtime;
+    const { exit, timeoutMs } = settings.shutdown;
+    void this.terminate();
+    if (exit)
+      this.#environment.exitAfter?.(signal, timeoutMs, (message) => reporter.write('warn', { signal }, message));
+  };
 
   #onFatal(error: unknown): void {
     this.#fatal ??= { error };
