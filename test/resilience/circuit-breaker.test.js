@@ -1,5 +1,3 @@
-import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
 import { CorecastError, circuitBreaker, Rejection, retry } from 'corecast';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { ownSystem, rejectionOf } from '../fixtures/system.js';
@@ -71,6 +69,19 @@ test('neither begins nor counts a call that its caller has given up', async () =
   expect(await callInTurn(breaker, fail, succeed)).toEqual(['down', 'CIRCUIT_OPEN']);
 });
 
+test('a call from before it opened neither closes it nor lengthens the wait', async () => {
+  const breaker = circuitBreaker({ maxFailures: 1, backoff: { min: 100, max: 300, jitter: 0 } });
+  const [succeeding, failing] = [await hold(breaker), await hold(breaker)];
+  await callInTurn(breaker, fail);
+  pass(99);
+  succeeding.resolve();
+  failing.reject(DOWN);
+  await Promise.all([succeeding.outcome, failing.outcome]);
+  expect(await callInTurn(breaker, succeed)).toEqual(['CIRCUIT_OPEN']);
+  pass(1);
+  expect(await callInTurn(breaker, succeed)).toEqual(['fine']);
+});
+
 describe('once open', () => {
   let breaker;
   beforeEach(async () => {
@@ -130,16 +141,4 @@ test('refuses a mistaken call, and does not count it', async () => {
   await expect(breaker.run(succeed, { timeout: 1 })).rejects.toThrow('run has no option "timeout"');
   await expect(breaker.run(succeed, { signal: 1 })).rejects.toThrow('signal must be an AbortSignal');
   expect(breaker.state).toBe('closed');
-});
-
-test('loads its library only at the first call', async () => {
-  const program = `
-    const isLoaded = () => Object.keys(require.cache).some((file) => file.includes('cockatiel'));
-    import('corecast').then(async ({ circuitBreaker }) => {
-      const breaker = circuitBreaker();
-      console.log(JSON.stringify([isLoaded(), await breaker.run(isLoaded)]));
-    });`;
-  const options = { cwd: new URL('../..', import.meta.url) };
-  const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=commonjs', '-e', program], options);
-  expect(JSON.parse(stdout)).toEqual([false, true]);
 });

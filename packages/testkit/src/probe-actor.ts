@@ -4,22 +4,14 @@ import {
   type ActorCell,
   type ActorRef,
   type ActorSystemImpl,
-  checkMilliseconds,
   handleAnyMethod,
   SpawnRequest,
 } from '@corecast/core/internal';
 import type { Probe, Received } from './probe.js';
-import { withinRealTime } from './real-time.js';
-import type { Scheduler } from './scheduler.js';
+import { DEFAULT_WAIT_MS, type WaitHost, Waits } from './waits.js';
 
-/** As in Akka's test kit. */
-const DEFAULT_WAIT_MS = 3000;
-
-export interface Simulation {
+export interface Simulation extends WaitHost {
   readonly impl: ActorSystemImpl;
-  readonly scheduler: Scheduler;
-  /** Whether some handler or hook awaits. */
-  awaiting(): boolean;
 }
 
 /** A probe is an actor under `/system`, so that it outlives the program's actors and no config for `/user` touches it. */
@@ -29,7 +21,7 @@ export class ProbeActor implements Probe {
   readonly #messages: Received[] = [];
   /** For each watched actor that has stopped, the cause, by the actor's id. */
   readonly #terminated = new Map<string, unknown>();
-  readonly #listeners = new Set<() => void>();
+  readonly #waits: Waits;
 
   constructor(simulation: Simulation, name: string, strategy?: SupervisorStrategy) {
     const { runtime, guardians } = simulation.impl;
@@ -43,7 +35,7 @@ export class ProbeActor implements Probe {
 
       protected override onTerminated(ref: Ref, cause: unknown): void {
         probe.#terminated.set(ref.id, cause);
-        probe.#notify();
+        probe.#waits.notify();
       }
     }
     handleAnyMethod(Receiver, (method) => {
@@ -53,20 +45,21 @@ export class ProbeActor implements Probe {
     });
     if (!guardians.system.canSpawn) throw simulation.scheduler.failure('The system has ended, and takes no new probe');
     this.#simulation = simulation;
+    this.#waits = new Waits(simulation);
     this.ref = new SpawnRequest(runtime, guardians.system, name).createHere(Receiver);
   }
 
   async expect<Name extends string>(method?: Name, ms = DEFAULT_WAIT_MS): Promise<Received<unknown, Name>> {
     if (method !== undefined && typeof method !== 'string') throw new TypeError("expect takes a method's name first");
     const expected = method === undefined ? 'a message' : `${method}()`;
-    const message = await this.#waitFor(ms, () => this.#messages.shift(), true);
+    const message = await this.#waits.until(ms, () => this.#messages.shift(), true);
     if (message === undefined) throw this.#failure(`${expected}, but none came within ${ms} ms`);
     if (method !== undefined && message.method !== method) throw this.#failure(`${expected}, but got ${show(message)}`);
     return message as Received<unknown, Name>;
   }
 
   async expectNone(ms = DEFAULT_WAIT_MS): Promise<void> {
-    const message = await this.#waitFor(ms, () => this.#messages.shift(), false);
+    const message = await this.#waits.until(ms, () => this.#messages.shift(), false);
     if (message !== undefined) throw this.#failure(`no message for ${ms} ms, but got ${show(message)}`);
   }
 
@@ -77,7 +70,7 @@ export class ProbeActor implements Probe {
     // A probe ends last, with its system.
     if (cell === undefined && !runtime.peers.isAlive(runtime.thread)) return this.#terminated.get(id);
     cell?.ensureDeathWatch().watch(address);
-    if (await this.#waitFor(ms, () => this.#terminated.has(id) || undefined, true)) return this.#terminated.get(id);
+    if (await this.#waits.until(ms, () => this.#terminated.has(id) || undefined, true)) return this.#terminated.get(id);
     throw this.#failure(`${ref.path} to stop, but it did not within ${ms} ms`);
   }
 
@@ -85,39 +78,8 @@ export class ProbeActor implements Probe {
     return new Promise((reply, reject) => {
       const answers = { reply: { value: reply }, reject: { value: reject } };
       this.#messages.push(Object.defineProperties({ method, args }, answers) as Received);
-      this.#notify();
+      this.#waits.notify();
     });
-  }
-
-  #notify(): void {
-    for (const listener of this.#listeners) listener();
-  }
-
-  /** @param allowsIo whether to wait as long again in real time, if an actor awaits what may be real I/O */
-  async #waitFor<T>(ms: number, take: () => T | undefined, allowsIo: boolean): Promise<T | undefined> {
-    checkMilliseconds('The wait', ms);
-    if (ms === Infinity) throw new RangeError('A probe cannot wait for ever');
-    let found = take();
-    if (found !== undefined) return found;
-
-    const wait = this.#simulation.scheduler.wait(ms);
-    let listener!: () => void;
-    const arrival = new Promise<void>((resolve) => {
-      listener = () => {
-        found ??= take();
-        if (found === undefined) return;
-        wait.cancel();
-        resolve();
-      };
-    });
-    this.#listeners.add(listener);
-    try {
-      await wait.over;
-      if (found === undefined && allowsIo && this.#simulation.awaiting()) await withinRealTime(ms, arrival);
-    } finally {
-      this.#listeners.delete(listener);
-    }
-    return found;
   }
 
   #failure(expectation: string): Error {

@@ -44,6 +44,8 @@ export class Scheduler implements VirtualTime {
   readonly seed: number;
   readonly rng: Rng;
   now = 0;
+  /** Whether the system has ended. */
+  hasEnded = false;
   readonly #startDate: number;
   /** Called between turns, while the simulation is running. */
   onActivity: (() => void) | undefined;

@@ -1,6 +1,7 @@
 import {
   createThreadRuntime,
   type Environment,
+  type FailureListener,
   type Launch,
   MAIN_SLOT,
   type MessageFilter,
@@ -47,6 +48,7 @@ export class SimulatedEnvironment implements Environment {
   /** The running workers, by slot. */
   readonly #workers = new Map<number, Worker>();
   readonly #filters: MessageFilter[] = [];
+  #onFailure: FailureListener | undefined;
   readonly #passesFilters: MessageFilter = (actor, envelope) =>
     this.#filters.every((filter) => filter(actor, envelope));
 
@@ -67,6 +69,12 @@ export class SimulatedEnvironment implements Environment {
     for (const { extensions } of this.runtimes) extensions.get(Telemetry).setFilter(this.#passesFilters);
   }
 
+  /** Reports the failures on every thread, including those that start later. */
+  onFailure(listener: FailureListener): void {
+    this.#onFailure = listener;
+    for (const { extensions } of this.runtimes) extensions.get(Telemetry).onFailure = listener;
+  }
+
   /** Returns false if the slot has no thread now. */
   kill(slot: number): boolean {
     const worker = this.#workers.get(slot);
@@ -82,6 +90,7 @@ export class SimulatedEnvironment implements Environment {
     const init = { thread: id, topologyVersion, meters, nextTopologyEvent: () => topologyEvents.shift()! };
     const runtime = createThreadRuntime(this.#shared, init, thread);
     const telemetry = runtime.extensions.get(Telemetry);
+    telemetry.onFailure = this.#onFailure;
     if (this.#filters.length > 0) telemetry.setFilter(this.#passesFilters);
 
     const kill = (): void => {
@@ -117,5 +126,7 @@ export class SimulatedEnvironment implements Environment {
     return NO_USAGE;
   }
 
-  close(): void {}
+  close(): void {
+    this.#scheduler.hasEnded = true;
+  }
 }

@@ -5,8 +5,11 @@ import {
   type Platform,
   type SystemState,
   type ThreadRuntime,
+  type TimeSource,
+  timeScope,
 } from '@corecast/core/internal';
 import { SimulatedHeartbeat } from './heartbeat.js';
+import { timeOf } from './kit-time.js';
 import type { Schedulable, Scheduler } from './scheduler.js';
 import { type ClassRegistry, SimulatedLoader } from './simulated-loader.js';
 import { VirtualClock } from './virtual-clock.js';
@@ -18,6 +21,7 @@ const STEPS_PER_TURN = [0, 1, 1, 2, 4, 32];
 /** Runs one thread's actors in the turns that the scheduler gives it. What each turn does is chosen at random. */
 export class SimulatedThread implements Platform, Driver, Schedulable {
   readonly clock: VirtualClock;
+  readonly time: TimeSource;
   readonly loader: SimulatedLoader;
   readonly heartbeat = new SimulatedHeartbeat();
   readonly #shared: SystemState;
@@ -35,6 +39,7 @@ export class SimulatedThread implements Platform, Driver, Schedulable {
     this.#scheduler = scheduler;
     this.#doorbell = new Doorbell(shared.doorbells, slot);
     this.clock = new VirtualClock(scheduler);
+    this.time = timeOf(this, () => scheduler.hasEnded);
     this.loader = new SimulatedLoader(registry, (work) => {
       scheduler.pauseFor(work);
       return new Promise((resolve) => this.enqueue(() => resolve(work)));
@@ -102,6 +107,18 @@ export class SimulatedThread implements Platform, Driver, Schedulable {
   }
 
   takeTurn(): void {
+    const outer = timeScope.current;
+    timeScope.current = this.#findTime;
+    try {
+      this.#doOneThing();
+    } finally {
+      timeScope.current = outer;
+    }
+  }
+
+  readonly #findTime = (): TimeSource => this.time;
+
+  #doOneThing(): void {
     const { rng } = this.#scheduler;
     if (this.#events.length > 0 && rng.oneIn(2)) this.#events.shift()!();
     else if (this.clock.due && rng.oneIn(2)) this.clock.fireNext();

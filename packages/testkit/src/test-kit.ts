@@ -8,8 +8,10 @@ import {
   systemOf,
 } from '@corecast/core/internal';
 import { MemoryStore, namesRequired, substituteStore } from '@corecast/persistence/internal';
+import { type ActorFailure, Failures } from './failures.js';
+import { KitTime } from './kit-time.js';
 import type { Probe } from './probe.js';
-import { ProbeActor } from './probe-actor.js';
+import { ProbeActor, type Simulation } from './probe-actor.js';
 import { withinRealTime } from './real-time.js';
 import { readRecording } from './recording-file.js';
 import type { Replay, ReplayOptions } from './replay.js';
@@ -17,6 +19,7 @@ import { Replayer, type ReplayHost } from './replayer.js';
 import { Scheduler } from './scheduler.js';
 import { chooseSeed, printOnFailure } from './seed.js';
 import { SimulatedEnvironment } from './simulated-environment.js';
+import { DEFAULT_WAIT_MS } from './waits.js';
 
 export interface TestKitOptions extends Pick<SystemOptions, 'config' | 'logger'> {
   /** Picks the interleaving. Left out, it is `CORECAST_SEED`, or else random. */
@@ -28,6 +31,8 @@ export interface TestKitOptions extends Pick<SystemOptions, 'config' | 'logger'>
    * that kit's data, as after a restart of the process; and `'configured'` gives the database that the config names.
    */
   readonly store?: TestStore | 'configured' | undefined;
+  /** Makes the kit's disposal throw if an actor has failed, and `expectFailure` has not taken the failure. */
+  readonly failOnUnexpected?: boolean | undefined;
 }
 
 /** Stored messages are due at dates, so a kit begins at the date where its store's last kit has left off. */
@@ -56,11 +61,30 @@ export class TestKit implements AsyncDisposable {
   readonly #impl: ActorSystemImpl;
   readonly #environment: SimulatedEnvironment;
   readonly #scheduler: Scheduler;
+  readonly #simulation: Simulation;
+  readonly #failures: Failures;
+  readonly #failOnUnexpected: boolean;
   #probeCount = 0;
 
   static async start(options: TestKitOptions = {}): Promise<TestKit> {
-    checkOptions('TestKit.start', options, ['config', 'seed', 'provide', 'logger', 'store']);
-    const { config, logger, provide = [], store = new MemoryStore() } = options;
+    // This comes before any `await`, while the caller's code is still on the stack.
+    const time = new KitTime();
+    try {
+      const kit = await TestKit.#start(options);
+      const end = (): void => time.end();
+      time.source = kit.#environment.platform.time;
+      kit.#impl.whenTerminated.then(end, end);
+      return kit;
+    } catch (error) {
+      time.end();
+      throw error;
+    }
+  }
+
+  static async #start(options: TestKitOptions): Promise<TestKit> {
+    checkOptions('TestKit.start', options, ['config', 'seed', 'provide', 'logger', 'store', 'failOnUnexpected']);
+    const { config, logger, provide = [], store = new MemoryStore(), failOnUnexpected = false } = options;
+    if (typeof failOnUnexpected !== 'boolean') throw new TypeError('failOnUnexpected must be true or false');
     if (store !== 'configured' && !(store instanceof MemoryStore)) {
       throw new TypeError("store takes another kit's store, or 'configured'");
     }
@@ -87,7 +111,7 @@ export class TestKit implements AsyncDisposable {
       },
       CORES,
     );
-    const kit = new TestKit(impl, environment, scheduler, memory);
+    const kit = new TestKit(impl, environment, scheduler, memory, failOnUnexpected);
     // Every run begins idle, however long the test takes to send its first message.
     await kit.settle();
     return kit;
@@ -98,6 +122,7 @@ export class TestKit implements AsyncDisposable {
     environment: SimulatedEnvironment,
     scheduler: Scheduler,
     store: TestStore | undefined,
+    failOnUnexpected: boolean,
   ) {
     if (!(impl instanceof ActorSystemImpl)) throw new TypeError('Start a kit with `await TestKit.start()`');
     this.system = systemOf(impl);
@@ -106,11 +131,24 @@ export class TestKit implements AsyncDisposable {
     this.#impl = impl;
     this.#environment = environment;
     this.#scheduler = scheduler;
+    this.#simulation = { impl, scheduler, awaiting: () => environment.runtimes.some(({ queue }) => !queue.idle) };
+    this.#failures = new Failures(this.#simulation);
+    this.#failOnUnexpected = failOnUnexpected;
+    environment.onFailure((failure) => this.#failures.add(failure));
   }
 
   /** Makes an actor that takes any message of `P`, for the test to check and to answer. */
   probe<P = unknown>(): Probe<P> {
     return this.#probe() as Probe as Probe<P>;
+  }
+
+  /**
+   * Takes the oldest failure of the actor or of one below it, or without a ref of any actor. If there is none yet, it
+   * waits for up to `ms` of virtual time.
+   */
+  async expectFailure(ref?: Ref, ms = DEFAULT_WAIT_MS): Promise<ActorFailure> {
+    const path = ref === undefined ? undefined : this.#impl.runtime.checkRef(ref, 'expectFailure').path;
+    return this.#failures.expect(path, ms);
   }
 
   /** Starts an actor of the class as the recorded one was started, to be given its messages one step at a time. */
@@ -179,7 +217,7 @@ export class TestKit implements AsyncDisposable {
     await this.settle();
   }
 
-  /** Terminates the system, and moves virtual time as far as that takes. */
+  /** Terminates the system, and moves virtual time as far as that takes. See also `failOnUnexpected`. */
   async [Symbol.asyncDispose](): Promise<void> {
     let ended = false;
     const termination = this.system.terminate().finally(() => {
@@ -191,12 +229,11 @@ export class TestKit implements AsyncDisposable {
       await withinRealTime(STEP_MS, Promise.race([termination, this.settle()]));
     }
     await termination;
+    if (this.#failOnUnexpected) this.#failures.throwIfUnexpected();
   }
 
   #probe(strategy?: SupervisorStrategy): ProbeActor {
-    const awaiting = (): boolean => this.#environment.runtimes.some((runtime) => !runtime.queue.idle);
-    const simulation = { impl: this.#impl, scheduler: this.#scheduler, awaiting };
-    return new ProbeActor(simulation, `probe-${++this.#probeCount}`, strategy);
+    return new ProbeActor(this.#simulation, `probe-${++this.#probeCount}`, strategy);
   }
 }
 

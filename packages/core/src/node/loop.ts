@@ -10,6 +10,7 @@ import { performance } from 'node:perf_hooks';
 import { setImmediate } from 'node:timers';
 import { inEmptyContext } from '../base/async-context.js';
 import { realNow } from '../base/clock.js';
+import { realTime, timeScope } from '../base/time-source.js';
 import type { Driver, Workload } from '../runtime/platform.js';
 import { type IdleOptions, IdleStrategy } from './idle-strategy.js';
 
@@ -115,11 +116,15 @@ export class Loop implements Driver {
   }
 
   readonly #pass = (): void => {
+    // A test kit on the same thread must not lend its time to these actors.
+    const outer = timeScope.current;
+    timeScope.current = realTime;
     try {
       this.#passEnded(this.#workAndSearch());
     } catch (error) {
       this.#options.crash(error);
     }
+    timeScope.current = outer;
   };
 
   #workAndSearch(): boolean {

@@ -1,9 +1,7 @@
-/** cockatiel keeps the state. It is loaded by the first call, so a thread that has no breaker never pays for it. */
-
-import type { CircuitBreakerPolicy } from 'cockatiel';
 import { type Backoff, backoffMs, checkBackoff } from '../base/backoff.js';
 import { CorecastError, messageOf } from '../base/errors.js';
 import { checkCount, checkFunction, checkOptions, checkSignal } from '../base/options.js';
+import { currentTime, type TimeSource } from '../base/time-source.js';
 import { isFailure } from './retry.js';
 
 export interface CircuitBreakerOptions {
@@ -30,15 +28,20 @@ export function circuitBreaker(options: CircuitBreakerOptions = {}): CircuitBrea
   return new Breaker(options);
 }
 
-/** How a call ended, in cockatiel's terms: it counts a result as a success or a failure, and a throw as neither. */
-type Outcome<T> = { failed: false; value: T } | { failed: boolean; error: unknown };
+/** The wait of an open circuit for its next trial. */
+interface Wait {
+  readonly time: TimeSource;
+  readonly endsAt: number;
+}
 
 class Breaker implements CircuitBreaker {
   readonly #maxFailures: number;
   readonly #backoff: Backoff;
   readonly #when: (error: unknown) => boolean;
-  #policy: Promise<CircuitBreakerPolicy> | undefined;
   #state: CircuitBreaker['state'] = 'closed';
+  #failuresInARow = 0;
+  #failedTrials = 0;
+  #wait: Wait | undefined;
   #lastFailure: unknown;
 
   constructor(options: CircuitBreakerOptions) {
@@ -61,56 +64,51 @@ class Breaker implements CircuitBreaker {
     const { signal } = options;
     checkFunction('The action to run', action);
     checkSignal(signal);
-    this.#policy ??= this.#createPolicy();
-    const policy = await this.#policy;
+    // The action never runs on the caller's stack.
+    await undefined;
     signal?.throwIfAborted();
-    // cockatiel would keep the call waiting for the trial, which may take a whole ask timeout.
-    if (this.#state === 'half-open') throw this.#openError();
+    const isTrial = this.#state !== 'closed';
+    if (isTrial) this.#beginTrial();
 
-    let admitted = false;
-    const outcome = await policy
-      .execute(() => {
-        admitted = true;
-        return this.#attempt(action, signal);
-      })
-      .catch((error) => Promise.reject(admitted ? error : this.#openError()));
-    if ('error' in outcome) throw outcome.error;
-    return outcome.value;
-  }
-
-  async #attempt<T>(action: () => T | PromiseLike<T>, signal: AbortSignal | undefined): Promise<Outcome<T>> {
-    const isTrial = this.#state === 'half-open';
+    const time = currentTime();
+    let outcome: 'answered' | 'failed' | 'unknown' = 'unknown';
     try {
-      return { failed: false, value: await action() };
+      const value = await action();
+      outcome = 'answered';
+      return value;
     } catch (error) {
-      // An abandoned trial has proved nothing, and a throw from it would close the circuit.
-      if (signal?.aborted && isTrial) return { failed: true, error };
-      if (signal?.aborted) throw error;
-      const failed = this.#when(error);
-      if (failed) this.#lastFailure = error;
-      return { failed, error };
+      if (!signal?.aborted) outcome = this.#when(error) ? 'failed' : 'answered';
+      if (outcome === 'failed') this.#lastFailure = error;
+      throw error;
+    } finally {
+      // An abandoned trial has proved nothing, and a call from before the circuit opened says nothing new.
+      if (isTrial) this.#endTrial(outcome === 'answered', time);
+      else if (outcome !== 'unknown' && this.#state === 'closed') this.#count(outcome === 'failed', time);
     }
   }
 
-  async #createPolicy(): Promise<CircuitBreakerPolicy> {
-    const { circuitBreaker, ConsecutiveBreaker, DelegateBackoff, handleWhenResult } = await import('cockatiel');
-    const policy = circuitBreaker(
-      handleWhenResult((outcome) => (outcome as Outcome<unknown>).failed),
-      {
-        breaker: new ConsecutiveBreaker(this.#maxFailures),
-        halfOpenAfter: new DelegateBackoff<unknown, number>((_, waits = 0) => ({
-          delay: backoffMs(this.#backoff, waits, Math.random()),
-          state: waits + 1,
-        })),
-      },
-    );
-    const enter = (state: CircuitBreaker['state']) => (): void => {
-      this.#state = state;
-    };
-    policy.onBreak(enter('open'));
-    policy.onHalfOpen(enter('half-open'));
-    policy.onReset(enter('closed'));
-    return policy;
+  #count(failed: boolean, time: TimeSource): void {
+    this.#failuresInARow = failed ? this.#failuresInARow + 1 : 0;
+    if (this.#failuresInARow >= this.#maxFailures) this.#open(time);
+  }
+
+  #open(time: TimeSource): void {
+    this.#state = 'open';
+    this.#wait = { time, endsAt: time.now() + backoffMs(this.#backoff, this.#failedTrials, time.random()) };
+  }
+
+  #beginTrial(): void {
+    const { time, endsAt } = this.#wait!;
+    // A breaker can outlive the test kit in whose time it opened.
+    if (this.#state === 'half-open' || (time.now() < endsAt && !time.hasEnded)) throw this.#openError();
+    this.#state = 'half-open';
+  }
+
+  #endTrial(answered: boolean, time: TimeSource): void {
+    this.#failuresInARow = 0;
+    this.#failedTrials = answered ? 0 : this.#failedTrials + 1;
+    if (answered) this.#state = 'closed';
+    else this.#open(time);
   }
 
   #openError(): CorecastError {

@@ -1,8 +1,7 @@
-/** cockatiel's retry is not used: a signal cannot end its wait, whose timer would keep the process alive. */
 import { type Backoff, backoffMs, checkBackoff } from '../base/backoff.js';
-import { MAX_TIMER_MS } from '../base/clock.js';
 import { Rejection } from '../base/errors.js';
 import { checkCount, checkFunction, checkOptions, checkSignal } from '../base/options.js';
+import { currentTime, type TimeSource } from '../base/time-source.js';
 
 export interface RetryOptions {
   /** Counts the first attempt too, and may be `Infinity`. Left out, 3. */
@@ -33,6 +32,7 @@ export async function retry<T>(
   checkFunction('when', when);
   checkSignal(signal);
 
+  const time = currentTime();
   for (let attempt = 1; ; attempt++) {
     signal?.throwIfAborted();
     try {
@@ -40,19 +40,19 @@ export async function retry<T>(
     } catch (error) {
       if (attempt === maxAttempts || !when(error)) throw error;
     }
-    if (!signal?.aborted) await pause(backoffMs(backoff, attempt - 1, Math.random()), signal);
+    if (!signal?.aborted) await pause(time, backoffMs(backoff, attempt - 1, time.random()), signal);
   }
 }
 
 /** Resolves early if the signal aborts. */
-function pause(ms: number, signal: AbortSignal | undefined): Promise<void> {
+function pause(time: TimeSource, ms: number, signal: AbortSignal | undefined): Promise<void> {
   return new Promise((resolve) => {
     const end = (): void => {
-      clearTimeout(timer);
+      cancel();
       signal?.removeEventListener('abort', end);
       resolve();
     };
-    const timer = setTimeout(end, Math.min(ms, MAX_TIMER_MS));
+    const cancel = time.after(ms, end);
     signal?.addEventListener('abort', end);
   });
 }

@@ -34,6 +34,8 @@ const UNKNOWN_CLASS = '(unknown)';
 /** Decides whether a message is handled when its turn comes. A filter that returns false must settle the message. */
 export type MessageFilter = (actor: string, envelope: Envelope) => boolean;
 
+export type FailureListener = (failure: { actor: string; method: string | undefined; error: unknown }) => void;
+
 export class Telemetry implements Extension, Instrumentation, StatsSource {
   readonly id = 'telemetry';
   readonly #runtime: ThreadRuntime;
@@ -49,6 +51,8 @@ export class Telemetry implements Extension, Instrumentation, StatsSource {
   /** The actors that stopped last, indexed by serial modulo the array's length. */
   #stopped: { creator: number; serial: number; meter: ClassMeter }[] | undefined;
   #filter: MessageFilter | undefined;
+  /** For the test kit. Unlike a subscription, it sends nothing, and so changes no run. */
+  onFailure: FailureListener | undefined;
   tracesAll: boolean;
   #tracedCount = 0;
 
@@ -222,6 +226,11 @@ export class Telemetry implements Extension, Instrumentation, StatsSource {
   }
 
   failed(actor: string, meter: ClassMeter, method: string | undefined, error: unknown): void {
+    this.#countFailure(actor, meter, method, error);
+    this.onFailure?.({ actor, method, error });
+  }
+
+  #countFailure(actor: string, meter: ClassMeter, method: string | undefined, error: unknown): void {
     meter.countFailure();
     this.#recentErrors.addFailure(actor, meter.className, method, error);
   }
@@ -229,7 +238,7 @@ export class Telemetry implements Extension, Instrumentation, StatsSource {
   /** Counts the failure of an extension's actor that was running on a lost thread. A parent reports any other actor's. */
   lostWithThread(actor: Pick<Address, 'id' | 'path'>, method: string, error: Error): void {
     const meter = this.#extensionMeterAt(actor);
-    if (meter !== undefined) this.failed(actor.path, meter, method, error);
+    if (meter !== undefined) this.#countFailure(actor.path, meter, method, error);
   }
 
   deadLetter({ to, method, headers }: Envelope, reason: string): void {
