@@ -1,6 +1,7 @@
 import {
   Actor,
   type ActorScope,
+  type ActorSystem,
   contextKey,
   currentCall,
   type Directive,
@@ -86,10 +87,11 @@ export function strategies() {
   oneForOne({ backoff: { min: 10 } });
 }
 
-export async function calls(scope: ActorScope) {
+export async function calls(scope: ActorScope, system: ActorSystem) {
   await using counter = scope.spawn(Counter);
   counter.with({ onProgress: (done: number) => done.toFixed() });
-  scope.expose({}, { concurrency: 8, onError: 'reject' });
+  scope.expose({}, { concurrency: 8 });
+  system.expose({}, { concurrency: 8, onError: 'reject' });
   expectTypeOf(currentCall().signal).toEqualTypeOf<AbortSignal>();
 
   const requestId = contextKey<string>('requestId');

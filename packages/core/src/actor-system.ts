@@ -1,5 +1,5 @@
 import type { Config } from '@corecast/hocon';
-import type { ActorScope, OptionsWithArgs, SpawnOptions, StopOptions } from './api/context.js';
+import type { ActorScope, ExposeOptions, OptionsWithArgs, SpawnOptions, StopOptions } from './api/context.js';
 import type { EventStream } from './api/events.js';
 import type { Ref } from './api/ref.js';
 import type { SpawnArgs, Spawnable, SpawnedBy } from './api/spawnable.js';
@@ -120,8 +120,8 @@ export class ActorSystem implements ActorScope, AsyncDisposable {
     return this.#impl.scope.tasks(module, options);
   }
 
-  expose<P extends object>(object: P, options?: Pick<SpawnOptions, 'name'>): Ref<P>;
-  expose(object: object, options?: SpawnOptions): unknown {
+  expose<P extends object>(object: P, options?: ExposeOptions): Ref<P>;
+  expose(object: object, options?: ExposeOptions): unknown {
     return this.#impl.scope.expose(object, options);
   }
 

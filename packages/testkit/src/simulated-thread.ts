@@ -133,6 +133,8 @@ export class SimulatedThread implements Platform, Driver, Schedulable {
     for (let left = this.#scheduler.rng.pick(STEPS_PER_TURN); left > 0 && !this.#dead; left--) {
       if (!runtime.run(1) || runtime.alarmed) break;
     }
+    // A real loop has always run before it parks, and this one may have taken no step.
+    runtime.asks.startTimeouts();
     if (!runtime.queue.empty) return;
     // This is set first, since parking may wake the thread.
     this.#parked = true;

@@ -131,3 +131,22 @@ describe('disposal', () => {
     await expect(kit.system.whenTerminated).resolves.toBeUndefined();
   });
 });
+
+test('an ask that waits for a pool that hangs times out, whatever the seed', async () => {
+  class Hanging extends Actor {
+    hang() {
+      return new Promise(() => {});
+    }
+  }
+  for (let seed = 1; seed <= 30; seed++) {
+    const kit = await TestKit.start({ seed, config: { corecast: { 'ask-timeout': '1s', loglevel: 'off' } } });
+    const pool = kit.system.pool(Hanging, { size: 1 });
+    pool.tell.hang();
+    await kit.settle();
+    const codes = [];
+    pool.ask.hang().catch(({ code }) => codes.push(code));
+    await kit.advance(5000);
+    expect(codes).toEqual(['ASK_TIMEOUT']);
+    await kit[Symbol.asyncDispose]();
+  }
+});

@@ -7,6 +7,7 @@ import { Routing } from '../extensions/routing/routing.js';
 import { Tasks } from '../extensions/tasks/tasks.js';
 import type { Propagation } from '../extensions/telemetry/propagation.js';
 import { Telemetry } from '../extensions/telemetry/telemetry.js';
+import { stopRef } from '../runtime/lifecycle.js';
 import type { Platform, SharedState, ThreadInit } from '../runtime/platform.js';
 import { ThreadRuntime } from '../runtime/thread-runtime.js';
 import { createCellContext } from './cell-context.js';
@@ -33,6 +34,7 @@ export function createExtensionBuffers() {
 export function createThreadRuntime(shared: SystemState, init: SystemThreadInit, platform: Platform): ThreadRuntime {
   const runtime = new ThreadRuntime(shared, init, platform, createCellContext);
   const { extensions } = runtime;
+  runtime.messenger.stopOwned = (ref) => stopRef(runtime, ref, false);
   extensions.add(new Telemetry(runtime, init.meters, shared.propagation));
   extensions.add(new ReceptionistClient(runtime));
   extensions.add(new Routing(runtime, shared.doorbells));

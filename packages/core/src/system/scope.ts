@@ -34,7 +34,6 @@ export class Scope {
   constructor(runtime: ThreadRuntime, cell: ActorCell) {
     this.#runtime = runtime;
     this.#cell = cell;
-    runtime.messenger.stopOwned ??= (ref) => stopRef(runtime, ref, false);
   }
 
   /** Every method gets the runtime from here, so that an actor's context can refuse once its instance has ended. */
