@@ -10,6 +10,12 @@ const ADDERS = serviceKey<Adder>('adders');
 
 export function pools(scope: ActorScope) {
   expectTypeOf(scope.pool(Counter, { router: 'balancing', maxQueue: 8 })).toEqualTypeOf<Ref<Counter>>();
+  expectTypeOf(scope.pool(Counter, { size: { min: 0, max: 8, idle: 1000 } })).toEqualTypeOf<Ref<Counter>>();
+  scope.pool(Counter, { size: {} });
+  // @ts-expect-error the time is in milliseconds
+  scope.pool(Counter, { size: { idle: '1s' } });
+  // @ts-expect-error no such bound
+  scope.pool(Counter, { size: { upper: 8 } });
   // @ts-expect-error no such router
   scope.pool(Counter, { router: 'fastest' });
 }
@@ -21,6 +27,7 @@ interface Jobs {
 
 export function poolsOfFunctions(scope: ActorScope, url: URL) {
   expectTypeOf(scope.pool<Jobs>(url, { size: 2, onError: 'restart' })).toEqualTypeOf<Ref<Jobs>>();
+  expectTypeOf(scope.pool<Jobs>(url, { size: { max: 2 } })).toEqualTypeOf<Ref<Jobs>>();
   // @ts-expect-error functions have no constructor
   scope.pool<Jobs>(url, { args: [1] });
 }

@@ -9,7 +9,7 @@ import type { Entry } from './entry.js';
 import { PathPattern, readPatterns } from './path-pattern.js';
 import { printable, quote } from './printable.js';
 import { checkKeys, type Schema } from './schema.js';
-import { type Choices, oneOf, text, texts, wholeNumber } from './values.js';
+import { type Choices, durationMs, flag, off, oneOf, text, texts, wholeNumber } from './values.js';
 
 export const ROUTER_NAMES = ['balancing', 'round-robin', 'random', 'consistent-hashing', 'broadcast'] as const;
 
@@ -22,9 +22,19 @@ export interface Deployment {
   readonly router?: RouterName;
   /** `nr-of-instances` */
   readonly size?: number;
+  /** Makes a balancing pool elastic. Anything else ignores it. */
+  readonly resizer?: ResizerSettings;
   readonly maxQueue?: number;
   /** `routees.paths` */
   readonly paths?: readonly string[];
+}
+
+export interface ResizerSettings {
+  /** `lower-bound` */
+  readonly min?: number;
+  /** `upper-bound` */
+  readonly max?: number;
+  readonly idleMs?: number;
 }
 
 const FROM_CODE = 'from-code';
@@ -43,7 +53,7 @@ const ROUTERS: Choices<RouterName | typeof FROM_CODE> = {
 };
 
 /** The key of `block` that each value comes from. */
-function deploymentKeys(block: Entry): Record<keyof Deployment, Entry> {
+function deploymentKeys(block: Entry): Record<Field, Entry> {
   // Akka lets a pool's entry hold a dispatcher of its own.
   const inline = block.child('pool-dispatcher');
   return {
@@ -64,13 +74,33 @@ function readDeployment(block: Entry, blocks: BlockLookup): Deployment {
   const size = wholeNumber(keys.size, { min: 1, max: LARGEST_POOL, or: { [FROM_CODE]: undefined } });
   const maxQueue = wholeNumber(keys.maxQueue, { min: 1, or: { [FROM_CODE]: undefined } });
   const paths = readPaths(keys.paths);
+  const resizer = readResizer(block.child('resizer'));
   return {
+    ...(resizer && { resizer }),
     ...(maxQueue !== undefined && { maxQueue }),
     ...(paths.length > 0 && { paths }),
     ...(dispatcher !== '' && { dispatcher }),
     ...(mailbox !== '' && { mailbox: blocks.mailbox(mailbox, keys.mailbox).id }),
     ...(router !== FROM_CODE && { router }),
     ...(size !== undefined && { size }),
+  };
+}
+
+/** Akka's other keys tune a way of resizing that corecast does not have. As there, only `enabled = off` turns it off. */
+function readResizer(block: Entry): ResizerSettings | undefined {
+  if (!block.isBlock) return undefined;
+  const [lower, upper, idle, enabled] = [
+    block.child('lower-bound'),
+    block.child('upper-bound'),
+    block.child('idle'),
+    block.child('enabled'),
+  ];
+  if (!(lower.exists || upper.exists || idle.exists) || (enabled.exists && !flag(enabled))) return undefined;
+  const min = lower.exists ? wholeNumber(lower, { min: 0, max: LARGEST_POOL }) : undefined;
+  return {
+    ...(min !== undefined && { min }),
+    ...(upper.exists && { max: wholeNumber(upper, { min: Math.max(min ?? 1, 1), max: LARGEST_POOL }) }),
+    ...(idle.exists && { idleMs: durationMs(idle, { min: 0, or: off(Infinity) }) }),
   };
 }
 
@@ -191,7 +221,7 @@ function checkRules(rules: readonly Rule[]): void {
 /** The API method that creates the actor. */
 export type Maker = 'spawn' | 'pool' | 'group' | 'tasks' | 'expose' | 'entity';
 
-type Field = keyof Deployment;
+type Field = Exclude<keyof Deployment, 'resizer'>;
 
 const USABLE_FIELDS: Readonly<Record<Maker, readonly Field[]>> = {
   spawn: ['dispatcher', 'mailbox'],

@@ -9,7 +9,9 @@ export interface RefRoute extends Route {
   readonly descriptor: ExtensionData;
   /** Applies in place of `ask-timeout`. */
   readonly timeout?: number;
-  /** The actors that must have started for the ref to be ready. Left out, the one at the ref's address. */
+  /** The actors that must have started for the ref to be ready. Left out, its routees, or the one at the ref's address. */
+  readonly neededForReady?: readonly Address[];
+  /** All the actors that may be behind the ref. */
   readonly routees?: readonly Address[];
   /** How many calls each of them has in progress. Left out, 1. */
   readonly concurrency?: number;

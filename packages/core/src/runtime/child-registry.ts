@@ -12,6 +12,8 @@ const DEATHS_TO_BLAME = 3;
 export class ChildRegistry {
   /** Paths that belong to an extension, and that no child may have. */
   readonly reservedPaths = new Set<string>();
+  /** By serial, for the actors that an extension creates only when they are wanted. Each says whether its actor will come. */
+  readonly onDemand = new Map<number, (fromSlot: number) => boolean>();
   readonly #runtime: RuntimeContext;
   readonly #extensions: Extensions;
   readonly #bySerial = new Map<number, Child>();
@@ -57,7 +59,7 @@ export class ChildRegistry {
 
   /** Another thread has messages for the actor, and asks whether it will come. */
   locate(serial: number, fromSlot: number): void {
-    if (this.#bySerial.has(serial)) return;
+    if (this.onDemand.get(serial)?.(fromSlot) ?? this.#bySerial.has(serial)) return;
     const { thread: creator, peers, tombstones } = this.#runtime;
     peers.control(fromSlot, { kind: 'gone', creator, serial }, tombstones.get(actorId(creator, serial)));
   }
@@ -80,5 +82,6 @@ export class ChildRegistry {
 
   close(): void {
     this.#bySerial.clear();
+    this.onDemand.clear();
   }
 }

@@ -64,7 +64,7 @@ export function exposeObject(
   return request.createHere({ exposed }, undefined, mailbox, calls);
 }
 
-export async function whenReady({ asks }: ThreadRuntime, { address, route }: ActorRef): Promise<void> {
+export async function whenReady({ asks }: ThreadRuntime, ref: ActorRef): Promise<void> {
   const started = async (actor: Address): Promise<unknown> => {
     for (;;) {
       try {
@@ -75,7 +75,11 @@ export async function whenReady({ asks }: ThreadRuntime, { address, route }: Act
       }
     }
   };
-  await Promise.all((route?.routees ?? [address]).map(started));
+  await Promise.all(neededForReady(ref).map(started));
+}
+
+export function neededForReady({ address, route }: ActorRef): readonly Address[] {
+  return route?.neededForReady ?? route?.routees ?? [address];
 }
 
 /** Walks down the tree to the path, which may be relative to `from`. */

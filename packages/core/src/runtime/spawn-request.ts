@@ -151,13 +151,17 @@ export class SpawnRequest {
   }
 }
 
-/** Records the child with its parent and with this thread, and has its own thread create its cell. */
+/**
+ * Records the child with its parent and with this thread, and has its own thread create its cell.
+ * @param cause is needed unless the child's serial is the newest on its thread
+ */
 export function createChild(
   runtime: ThreadRuntime,
   parent: ActorCell,
   spec: ChildSpec,
   address: Address,
   route?: RefRoute,
+  cause?: 'replacement',
 ): ActorRef {
   // The slot may have had another thread, whose link must be closed before anything is sent.
   runtime.peers.catchUp();
@@ -165,6 +169,6 @@ export function createChild(
   const child = new Child(children, spec, address, route);
   children.add(child);
   runtime.childRegistry.add(child);
-  child.create();
+  child.create(cause);
   return runtime.refTo(address, route);
 }

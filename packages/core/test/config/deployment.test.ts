@@ -21,6 +21,19 @@ describe('deployment', () => {
       expect(settings.deployment(path)).toBeUndefined();
   });
 
+  test.each([
+    ['lower-bound = 0, upper-bound = 8, idle = 5s, rampup-rate = 0.2', { min: 0, max: 8, idleMs: 5000 }],
+    ['enabled = on, upper-bound = 8, idle = off', { max: 8, idleMs: Infinity }],
+    ['enabled = off, upper-bound = 8', undefined],
+    ['enabled = on, pressure-threshold = 1', undefined],
+  ])('resizer { %s }', (keys, resizer) => {
+    expect(deploy(`/pool.resizer { ${keys} }`).deployment('/user/pool')).toStrictEqual(resizer ? { resizer } : {});
+  });
+
+  test('a resizer with bounds in the wrong order is refused', () => {
+    expect(() => deploy('/pool.resizer { lower-bound = 3, upper-bound = 2 }')).toThrow(/upper-bound.*from 3 to/);
+  });
+
   test('entries fall back to `default`, which deploys nothing itself', () => {
     const settings = deploy('default.dispatcher = d, /a {}');
     expect(settings.deployment('/user/a')).toEqual({ dispatcher: 'd' });

@@ -96,13 +96,23 @@ export class SharedQueue {
 
   /** How many frames wait in the segments, or for room in them. */
   get unassigned(): number {
+    return this.#countUnassigned(0);
+  }
+
+  /** The same, less one pending frame of each producer. That may be one that it has announced, and has since published. */
+  get surelyUnassigned(): number {
+    return this.#countUnassigned(1);
+  }
+
+  #countUnassigned(doubtful: number): number {
     let frames = 0;
     for (let segment = 0; segment < this.#segmentsUsed(); segment++) {
       const index = this.segmentIndex(segment);
       const next = this.#load(index + at.NEXT);
       const tail = this.#load(index + at.TAIL);
       const taken = this.words[at.PRIORITIZED] === 1 ? countTaken(this.words, index, next, tail) : 0;
-      frames += Math.max(0, ((tail - next) | 0) - taken + this.#load(index + at.PENDING));
+      const pending = this.#load(index + at.PENDING);
+      frames += Math.max(0, ((tail - next) | 0) - taken + (pending > 0 ? pending - doubtful : pending));
     }
     return frames;
   }

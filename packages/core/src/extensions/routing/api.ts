@@ -4,9 +4,19 @@ import type { SpawnArgs, Spawnable, SpawnedBy } from '../../api/spawnable.js';
 import type { RouterName } from '../../config/index.js';
 import type { ServiceKey } from '../receptionist/api.js';
 
+/** The size of a pool that grows while messages wait, and whose idle routees end. It needs the `balancing` router. */
+export interface ElasticPoolSize {
+  /** How many routees start with the pool, and stay. Left out, 0. */
+  readonly min?: number | undefined;
+  /** Left out, the dispatcher's number of threads, or `min` if that is more. */
+  readonly max?: number | undefined;
+  /** After how many milliseconds without a call any other routee ends. Left out, 60,000. */
+  readonly idle?: number | undefined;
+}
+
 export interface PoolOptions extends Omit<SpawnOptions, 'member'>, CallOptions {
-  /** The number of routees. Left out, the dispatcher's number of threads. */
-  readonly size?: number | undefined;
+  /** The number of routees, or its bounds. Left out, the dispatcher's number of threads. */
+  readonly size?: number | ElasticPoolSize | undefined;
   /** How messages are shared out. Left out, `balancing`: each goes to the first routee that is free. */
   readonly router?: RouterName | undefined;
   /** With this many messages waiting, an ask rejects with `MailboxFullError`, a tell is dropped and a push waits. */

@@ -5,7 +5,7 @@ import { type Address, ROOT } from '../../protocol/address.js';
 import type { Envelope } from '../../protocol/envelope.js';
 import type { ExtensionData } from '../../protocol/extension-data.js';
 import { FLUSH } from '../../protocol/method.js';
-import { resolvePath, stopActor } from '../../runtime/lifecycle.js';
+import { neededForReady, resolvePath, stopActor } from '../../runtime/lifecycle.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
 import { ReceptionistClient } from '../receptionist/receptionist-client.js';
 import type { ServiceSubscription } from '../receptionist/service-view.js';
@@ -18,6 +18,7 @@ import { RoutingLogic } from './routing-logic.js';
 export class GroupRouter implements RefRoute, RouterState, Watcher {
   readonly descriptor: ExtensionData<GroupPlan>;
   readonly whyNotNear = ROUTER_HAS_NO_THREAD;
+  readonly neededForReady: readonly Address[];
   readonly routees: readonly Address[];
   readonly #runtime: ThreadRuntime;
   readonly #states: RouterStates;
@@ -37,6 +38,7 @@ export class GroupRouter implements RefRoute, RouterState, Watcher {
     const refs = 'refs' in plan.routees ? plan.routees.refs : undefined;
     this.descriptor = { extension: ROUTING, data: plan };
     this.routees = [address, ...(refs ?? []).flatMap((ref) => ref.route?.routees ?? [ref.address])];
+    this.neededForReady = [address, ...(refs ?? []).flatMap(neededForReady)];
     this.#runtime = runtime;
     this.#states = states;
     this.#address = address;

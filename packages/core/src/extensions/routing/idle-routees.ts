@@ -6,11 +6,18 @@ export class IdleRoutees {
   size = 0;
   readonly #others = new Set<ActorCell>();
 
+  readonly #isBySerial: boolean;
+
+  /** @param isBySerial puts the lowest serial first instead, so that the routees that an elastic pool can spare stay idle */
+  constructor(isBySerial: boolean) {
+    this.#isBySerial = isBySerial;
+  }
+
   /** False means that it was there already. */
   add(routee: ActorCell): boolean {
     if (this.first === undefined) this.first = routee;
     else if (routee === this.first || this.#others.has(routee)) return false;
-    else this.#others.add(routee);
+    else this.#addOther(routee);
     this.size++;
     return true;
   }
@@ -27,8 +34,15 @@ export class IdleRoutees {
     return this.first === undefined || [this.first, ...this.#others].every(matches);
   }
 
+  #addOther(routee: ActorCell): void {
+    const goesFirst = this.#isBySerial && routee.serial < this.first!.serial;
+    this.#others.add(goesFirst ? this.first! : routee);
+    if (goesFirst) this.first = routee;
+  }
+
   #takeNext(): ActorCell {
-    const next = this.#others.values().next().value!;
+    let next = this.#others.values().next().value!;
+    if (this.#isBySerial) for (const other of this.#others) if (other.serial < next.serial) next = other;
     this.#others.delete(next);
     return next;
   }

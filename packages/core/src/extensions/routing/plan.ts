@@ -9,6 +9,22 @@ export const ROUTING = 'routing';
 
 export const ROUTER_HAS_NO_THREAD = 'that is a router, which has no one thread';
 
+/** Stands for a `concurrency` of `Infinity` in the counts in shared memory. */
+export const MOST_CALLS = 2 ** 20;
+
+export interface ElasticPlan {
+  readonly min: number;
+  readonly idleMs: number;
+  /** As `elastic-size.ts` describes. */
+  readonly states: SharedArrayBuffer;
+}
+
+/** What the thread of a routee needs to know of a pool that has a shared queue. */
+export interface RouteePlan {
+  readonly queue: SharedArrayBuffer;
+  readonly elastic: ElasticPlan | undefined;
+}
+
 export interface PoolPlan {
   readonly kind: 'pool';
   readonly router: RouterName;
@@ -18,6 +34,8 @@ export interface PoolPlan {
   readonly slots: readonly number[];
   /** A balancing pool's messages wait in this queue. Another pool has one only to count them, for `maxQueue`. */
   readonly queue: SharedArrayBuffer | undefined;
+  /** Undefined for a fixed size. */
+  readonly elastic: ElasticPlan | undefined;
   readonly concurrency: number;
   readonly maxQueue: number;
   readonly pushLimit: number;
@@ -36,6 +54,10 @@ export interface GroupPlan {
     | { readonly paths: readonly string[] };
 }
 
+export function routeeSerial(pool: Address, index: number): number {
+  return pool.serial + 1 + index;
+}
+
 export function routeeAddress(pool: Address, index: number, slot: number): Address {
-  return new Address(slot, pool.creator, pool.serial + 1 + index, childPath(pool.path, `$${index + 1}`));
+  return new Address(slot, pool.creator, routeeSerial(pool, index), childPath(pool.path, `$${index + 1}`));
 }

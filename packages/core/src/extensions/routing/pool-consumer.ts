@@ -9,15 +9,13 @@ import { BatchRunner } from './batch-runner.js';
 import { isThreadAlive } from './forwarding.js';
 import { HostBalance } from './host-balance.js';
 import { IdleRoutees } from './idle-routees.js';
+import { MOST_CALLS } from './plan.js';
 import type { QueueFrames } from './queue-frames.js';
 import type { RouterState } from './router-states.js';
 import { Standby } from './standby.js';
 
 /** A guess: soon enough that few messages are refused for a count that is too high, and rare enough to cost nothing. */
 const RECHECK_MS = 5;
-
-/** Stands for a `concurrency` of `Infinity` in the queue's counts. */
-const MOST_CALLS = 2 ** 20;
 
 /**
  * Takes a pool's messages from the shared queue for its routees on one thread. It takes turns like an actor, and takes a
@@ -35,7 +33,7 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
   readonly #onEmpty: () => void;
   readonly #routees = new Set<ActorCell>();
   /** One that has been restarted since is removed when its turn comes. */
-  readonly #idle = new IdleRoutees();
+  readonly #idle: IdleRoutees;
   readonly #standby: Standby;
   readonly #concurrency: number;
   /** Undefined if a routee takes one call at a time. */
@@ -50,6 +48,7 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
     routeeProps: Props,
     queue: SharedQueue,
     frames: QueueFrames,
+    isElastic: boolean,
     onEmpty: () => void,
   ) {
     this.#runtime = runtime;
@@ -57,6 +56,7 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
     this.#queue = queue;
     this.#frames = frames;
     this.#host = queue.hostSlots.indexOf(runtime.slot);
+    this.#idle = new IdleRoutees(isElastic);
     this.#onEmpty = onEmpty;
     this.#standby = new Standby(runtime, queue, this.#host);
     this.#concurrency = Math.min(routeeProps.calls.concurrency, MOST_CALLS);

@@ -9,6 +9,7 @@ import { MessageHeaders } from '../../protocol/headers.js';
 import { FLUSH } from '../../protocol/method.js';
 import type { Route } from '../../protocol/peer.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
+import type { ElasticSize } from './elastic-size.js';
 import { cancelUnsent, copyArgs, isThreadAlive, readdress, refuseAsStopped, sendLate } from './forwarding.js';
 import type { PoolPlan } from './plan.js';
 import type { QueueFrames } from './queue-frames.js';
@@ -18,6 +19,7 @@ export interface Pool {
   readonly address: Address;
   readonly plan: PoolPlan;
   readonly routees: readonly Address[];
+  readonly elastic: ElasticSize | undefined;
 }
 
 /**
@@ -73,6 +75,7 @@ export class PoolProducer implements Route, RouterState {
     else if (envelope.headers?.push) this.#push(envelope);
     else if (maxQueue === Infinity || envelope.method === FLUSH) this.#enqueue(envelope);
     else if (!this.#enqueueWithin(maxQueue, envelope)) this.#drop(envelope, `${maxQueue} messages are waiting`);
+    this.#pool.elastic?.grow();
   }
 
   cancel(askId: number): void {
@@ -112,6 +115,7 @@ export class PoolProducer implements Route, RouterState {
     }
     this.#updateAccount();
     this.#admitPushes();
+    this.#pool.elastic?.grow();
   }
 
   threadLost(slot: number): void {
@@ -219,7 +223,9 @@ export class PoolProducer implements Route, RouterState {
   }
 
   #leastBusyRoutee(): Address {
-    const { routees } = this.#pool;
+    const { routees, elastic } = this.#pool;
+    const withRoom = elastic?.takeRoom();
+    if (withRoom !== undefined) return routees[withRoom]!;
     const loads = new Map(this.#queue.hostSlots.map((slot, host) => [slot, this.#queue.load(host)]));
     const least = Math.min(...loads.values());
     const lastSlot = routees[this.#lastAssigned]!.slot;
@@ -254,9 +260,9 @@ export class PoolProducer implements Route, RouterState {
 
   /** Counts one more message before it looks, so that of two senders who race for the last place only one gets it. */
   #reserve(limit: number): boolean {
-    const { address, plan } = this.#pool;
+    const { address, plan, elastic } = this.#pool;
     this.#writer?.reportBacklog(1);
-    const backlog = this.#queue.backlog + (this.#writer === undefined ? 1 : 0);
+    const backlog = this.#queue.backlog + (this.#writer === undefined ? 1 : 0) - (elastic?.spareRoom ?? 0);
     if (backlog === highWaterMark(plan.maxQueue)) this.#runtime.reporter.highWater(address, backlog, plan.maxQueue);
     return backlog <= limit;
   }

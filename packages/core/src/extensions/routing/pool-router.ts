@@ -7,6 +7,7 @@ import { FLUSH } from '../../protocol/method.js';
 import type { Route } from '../../protocol/peer.js';
 import { stopActor } from '../../runtime/lifecycle.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
+import { ABSENT, ElasticSize } from './elastic-size.js';
 import type { Routee } from './forwarding.js';
 import { type PoolPlan, ROUTER_HAS_NO_THREAD, ROUTING, routeeAddress } from './plan.js';
 import { type Pool, PoolProducer } from './pool-producer.js';
@@ -21,7 +22,9 @@ export class PoolRouter implements RefRoute, Pool {
   readonly address: Address;
   readonly plan: PoolPlan;
   readonly routees: readonly Address[];
+  readonly neededForReady: readonly Address[];
   readonly queue: SharedQueue | undefined;
+  readonly elastic: ElasticSize | undefined;
   readonly #runtime: ThreadRuntime;
   readonly #states: RouterStates;
   readonly #frames: QueueFrames;
@@ -42,7 +45,9 @@ export class PoolRouter implements RefRoute, Pool {
     this.address = address;
     this.plan = plan;
     this.routees = plan.slots.map((slot, index) => routeeAddress(address, index, slot));
+    this.neededForReady = plan.elastic ? [address, ...this.routees.slice(0, plan.elastic.min)] : this.routees;
     this.queue = queue;
+    this.elastic = plan.elastic && new ElasticSize(runtime, address, plan.elastic, queue!, plan.concurrency);
     this.#runtime = runtime;
     this.#states = states;
     this.#frames = frames;
@@ -89,7 +94,7 @@ export class PoolRouter implements RefRoute, Pool {
   async stop(drain: boolean): Promise<void> {
     if (drain) await this.#flush();
     this.queue?.close();
-    for (const routee of this.routees) void stopActor(this.#runtime, routee);
+    for (const routee of this.#existing()) void stopActor(this.#runtime, routee);
     await stopActor(this.#runtime, this.address);
   }
 
@@ -102,8 +107,14 @@ export class PoolRouter implements RefRoute, Pool {
   async #flush(): Promise<void> {
     const flush = (to: Address, route?: Route): Promise<unknown> =>
       this.#runtime.asks.request(to, FLUSH, [], { route }).catch(() => {});
-    if (this.#logic === undefined) await flush(this.address, this);
-    await Promise.all(this.routees.map((routee) => flush(routee)));
+    const isEmpty = this.#existing().length === 0 && this.queue?.unassigned === 0;
+    if (this.#logic === undefined && !isEmpty) await flush(this.address, this);
+    await Promise.all(this.#existing().map((routee) => flush(routee)));
+  }
+
+  /** The routees, less those that an elastic pool does without at present. */
+  #existing(): Address[] {
+    return this.routees.filter((_, index) => this.elastic?.stateOf(index) !== ABSENT);
   }
 
   /** Undefined if the pool has no queue. */

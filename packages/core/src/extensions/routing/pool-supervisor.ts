@@ -4,6 +4,7 @@ import { ActorInitError } from '../../base/errors.js';
 import { RestartHistory } from '../../base/restart-history.js';
 import { READY } from '../../protocol/method.js';
 import type { PoolRouter } from './pool-router.js';
+import type { Resizer } from './resizer.js';
 
 /**
  * Keeps a pool at its size, on the thread that spawned it. A new routee takes the address of the one that has stopped, so
@@ -12,11 +13,14 @@ import type { PoolRouter } from './pool-router.js';
 export class PoolSupervisor implements CellHooks {
   readonly #pool: ActorCell;
   readonly #router: PoolRouter;
-  readonly #histories = new Map<Child, RestartHistory>();
+  readonly #resizer: Resizer | undefined;
+  readonly #histories = new WeakMap<Child, RestartHistory>();
   /** The routees whose last start failed. */
   readonly #broken = new Set<Child>();
 
-  constructor(pool: ActorCell, router: PoolRouter) {
+  /** @param resizer undefined for a fixed size */
+  constructor(pool: ActorCell, router: PoolRouter, resizer: Resizer | undefined) {
+    this.#resizer = resizer;
     this.#pool = pool;
     this.#router = router;
   }
@@ -37,7 +41,11 @@ export class PoolSupervisor implements CellHooks {
     if (!canSpawn || this.#router.queue?.closed) return false;
     if (cause instanceof ActorInitError) this.#broken.add(routee);
     // Callers learn at once why the pool cannot work, and do not wait for their timeouts.
-    if (this.#broken.size === this.#router.routees.length) this.#router.refuseQueued(cause);
+    if (this.#broken.size === this.#pool.ensureChildren().size) this.#router.refuseQueued(cause);
+    if (this.#resizer?.routeeStopped(routee)) {
+      this.#broken.delete(routee);
+      return false;
+    }
 
     const history = this.#histories.get(routee) ?? new RestartHistory();
     this.#histories.set(routee, history);

@@ -6,11 +6,14 @@ import type { Cause } from '../../protocol/control.js';
 import { ChildSpec, Props } from '../../protocol/props.js';
 import type { Extension } from '../../runtime/extension.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
+import { ElasticRoutee } from './elastic-routee.js';
+import { ElasticSize } from './elastic-size.js';
 import { GroupRouter } from './group-router.js';
-import { type GroupPlan, type PoolPlan, ROUTING } from './plan.js';
+import { type GroupPlan, type PoolPlan, ROUTING, type RouteePlan } from './plan.js';
 import { PoolConsumer } from './pool-consumer.js';
 import { PoolRouter } from './pool-router.js';
 import { QueueFrames } from './queue-frames.js';
+import type { Resizer } from './resizer.js';
 import { RouterStates } from './router-states.js';
 
 /** A guess, far above the pools that one thread sends to. For a forgotten one the thread merely builds another router. */
@@ -56,20 +59,33 @@ export class Routing implements Extension {
   }
 
   /** For a routee of a pool that has a shared queue. */
-  createCell(queue: SharedArrayBuffer, serial: number, spec: ChildSpec, restart: Cause | undefined): ActorCell {
-    const { id } = spec.props.parent!;
+  createCell({ queue, elastic }: RouteePlan, serial: number, spec: ChildSpec, restart: Cause | undefined): ActorCell {
+    const { parent, calls } = spec.props;
+    const { id } = parent!;
     if (!this.#consumers.has(id)) {
-      const shared = this.#open(queue, spec.props.calls.concurrency);
-      const consumer = new PoolConsumer(this.#runtime, spec.props, shared, this.#frames, () => {
+      const shared = this.#open(queue, calls.concurrency);
+      const consumer = new PoolConsumer(this.#runtime, spec.props, shared, this.#frames, elastic !== undefined, () => {
         this.#consumers.delete(id);
         this.#states.delete(consumer);
       });
       this.#consumers.set(id, consumer);
       this.#states.add(consumer);
     }
-    const routee = new ActorCell(this.#runtime, serial, holdsFrames(queue) ? withFairPriorities(spec) : spec, restart);
+    const ownSpec = holdsFrames(queue) ? withFairPriorities(spec) : spec;
+    const size =
+      elastic &&
+      new ElasticSize(this.#runtime, parent!, elastic, this.#open(queue, calls.concurrency), calls.concurrency);
+    const routee =
+      size === undefined
+        ? new ActorCell(this.#runtime, serial, ownSpec, restart)
+        : new ElasticRoutee(this.#runtime, serial, ownSpec, restart, size);
     this.#consumers.get(id)!.add(routee);
     return routee;
+  }
+
+  /** For an elastic pool that this thread has made. */
+  addResizer(pool: Address, resizer: Resizer): void {
+    this.#states.addUntilStopped(pool, resizer, () => resizer.close());
   }
 
   classNameAt({ id }: Pick<Address, 'id'>): string | undefined {

@@ -2,24 +2,22 @@ import { createSharedQueue } from '@corecast/wire';
 import type { ActorCell } from '../../actor/actor-cell.js';
 import { Actor } from '../../api/actor.js';
 import { checkCount, checkOptions } from '../../base/options.js';
-import {
-  type Deployment,
-  LARGEST_POOL,
-  type MailboxSettings,
-  ROUTER_NAMES,
-  type RouterName,
-} from '../../config/index.js';
+import { type Deployment, type MailboxSettings, ROUTER_NAMES, type RouterName } from '../../config/index.js';
 import type { ActorRef } from '../../messaging/actor-ref.js';
+import type { Address } from '../../protocol/address.js';
 import { classNameOf } from '../../protocol/props.js';
 import { CALL_OPTIONS, callRules, SPAWN_OPTIONS, type WithArgs } from '../../runtime/lifecycle.js';
 import { createChild, SpawnRequest } from '../../runtime/spawn-request.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
 import { serviceOf } from '../receptionist/api.js';
 import type { GroupOptions, PoolOptions } from './api.js';
+import { createRouteeStates } from './elastic-size.js';
 import type { GroupRouter } from './group-router.js';
-import { type GroupPlan, type PoolPlan, ROUTING } from './plan.js';
+import { type GroupPlan, type PoolPlan, ROUTING, type RouteePlan } from './plan.js';
 import type { PoolRouter } from './pool-router.js';
+import { poolBounds, routeeSlots } from './pool-size.js';
 import { PoolSupervisor } from './pool-supervisor.js';
+import { Resizer } from './resizer.js';
 import { Routing } from './routing.js';
 
 /** A larger message is assigned to a routee at the send. */
@@ -47,43 +45,50 @@ export function spawnPool(
   const calls = callRules(options, isModule);
   if (isModule && options.args !== undefined)
     throw new TypeError('A pool of functions has no constructor to take args. Pass them with each call');
-  const { placement, settings, extensions, childRegistry } = runtime;
+  const { settings, extensions, childRegistry } = runtime;
   const request = new SpawnRequest(runtime, parent, options.name);
   const deployment = request.deployment('pool');
   const { dispatcher, mailbox, nearSlot } = request.resolveOptions(options, deployment);
-  const { size, ...limits } = poolSettings(options, deployment, mailbox, dispatcher.threads);
+  const limits = poolSettings(options, deployment, mailbox);
+  const bounds = poolBounds(options.size, deployment, limits.router, dispatcher);
   const source = isModule ? request.moduleSource(type) : request.source(type, dispatcher);
   const args = request.copyArgs(options.args);
   request.checkAvailable();
 
-  const slots =
-    nearSlot === undefined
-      ? placement.placeApart({ source, dispatcher }, childRegistry.nextSerial + 1, size)
-      : Array.from({ length: size }, () => placement.placeAt(nearSlot));
+  const slots = routeeSlots(runtime, { source, dispatcher }, bounds, nearSlot);
   const segmentBytes = limits.router === 'balancing' ? Math.min(settings.wire.ringBytes, MAX_SEGMENT_BYTES) : 0;
   const queue =
     segmentBytes > 0 || limits.maxQueue !== Infinity ? createSharedQueue([...new Set(slots)], segmentBytes) : undefined;
   const className = classNameOf(source, runtime.loader);
-  const plan: PoolPlan = { kind: 'pool', ...limits, className, concurrency: calls.concurrency, slots, queue };
+  const { min, max, idleMs } = bounds;
+  const elastic = min < max ? { min, idleMs, states: createRouteeStates(min, max, calls.concurrency) } : undefined;
+  const plan: PoolPlan = { kind: 'pool', ...limits, className, concurrency: calls.concurrency, slots, queue, elastic };
   const ref = request.createHere(PoolActor, (address) => {
     // The routees have the serials right after the pool's.
-    childRegistry.takeSerials(size);
+    childRegistry.takeSerials(max);
     return extensions.get(Routing).createRoute(plan, address);
   });
 
   const [pool, router] = [runtime.directory.find(ref.address) as ActorCell, ref.route as PoolRouter];
-  const supervisor = new PoolSupervisor(pool, router);
   const children = pool.ensureChildren();
   const props = children.propsFor({
     source,
     dispatcher,
     mailbox,
     calls,
-    createdBy: queue && { extension: ROUTING, data: queue },
+    createdBy: queue && { extension: ROUTING, data: { queue, elastic } satisfies RouteePlan },
   });
+  const create = (routee: Address, cause?: 'replacement'): void => {
+    createChild(runtime, pool, props.childSpec(routee.path, args), routee, undefined, cause);
+  };
+  const resizer =
+    router.elastic &&
+    new Resizer(runtime, pool, router.elastic, router.routees, (routee) => create(routee, 'replacement'));
+  if (resizer !== undefined) extensions.get(Routing).addResizer(ref.address, resizer);
+  const supervisor = new PoolSupervisor(pool, router, resizer);
   pool.setHooks(supervisor);
   children.replaceStopped = (routee, cause) => supervisor.replace(routee, cause);
-  for (const routee of router.routees) createChild(runtime, pool, props.childSpec(routee.path, args), routee);
+  for (const routee of router.routees.slice(0, min)) create(routee);
   return ref;
 }
 
@@ -91,10 +96,8 @@ function poolSettings(
   options: PoolOptions,
   deployment: Deployment,
   mailbox: MailboxSettings,
-  threads: number,
-): Omit<PoolPlan, 'kind' | 'className' | 'concurrency' | 'slots' | 'queue'> & { readonly size: number } {
+): Omit<PoolPlan, 'kind' | 'className' | 'concurrency' | 'slots' | 'queue' | 'elastic'> {
   checkRouter(options.router, ROUTER_NAMES);
-  checkCount("A pool's size", options.size, LARGEST_POOL);
   checkCount('maxQueue', options.maxQueue, Infinity);
   // The shared queue has no strict priorities, and drops the newest message.
   const canBalance = !mailbox.prioritized && mailbox.overflow !== 'drop-oldest';
@@ -104,7 +107,6 @@ function poolSettings(
   const maxQueue = deployment.maxQueue ?? options.maxQueue ?? (router === 'balancing' ? capacity : Infinity);
   return {
     router,
-    size: deployment.size ?? options.size ?? threads,
     maxQueue,
     pushLimit: maxQueue === Infinity ? mailbox.pushLimit : maxQueue,
     pushLimitBytes: mailbox.pushLimitBytes,

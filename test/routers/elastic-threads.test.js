@@ -1,0 +1,65 @@
+import { once } from 'node:events';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { Routee } from '../fixtures/actors/routee.js';
+import { needsChannel, range, times } from '../fixtures/helpers.js';
+import { seedBatches } from '../fixtures/random.js';
+import { ownSystem } from '../fixtures/system.js';
+import { createTimeline, note, until } from '../fixtures/timeline.js';
+import { runElasticBursts } from './fixtures/elastic-bursts.js';
+
+const JOBS = new URL('./fixtures/thread-jobs.js', import.meta.url);
+const config = (idleTimeout) => `trio { thread-pool-executor.fixed-pool-size = 3, idle-timeout = ${idleTimeout} }`;
+
+test.each(seedBatches(60, 20))('random bursts, cancels and deaths strand no call, seeds %i to %i', async (_, __, seeds) => {
+  for (const seed of seeds) await runElasticBursts(seed);
+});
+
+describe('an elastic pool on real threads', () => {
+  test('starts a thread for each call of a burst, ends them all, and starts another', async () => {
+    const exits = new Map();
+    const onWorker = (worker) => exits.set(worker.threadId, once(worker, 'exit'));
+    process.on('worker', onWorker);
+    onTestFinished(() => process.off('worker', onWorker));
+    const { system, logs } = await ownSystem(config('5ms'));
+    const pool = system.pool(JOBS, { dispatcher: 'trio', size: { idle: 5 } });
+
+    const counter = new Int32Array(new SharedArrayBuffer(4));
+    const threads = await Promise.all(times(3, () => pool.ask.meet(counter, 3)));
+    expect(new Set(threads).size).toBe(3);
+    await Promise.all(threads.map((thread) => exits.get(thread)));
+    expect(threads).not.toContain(await pool.ask.thread());
+    expect(logs.items).toEqual([]);
+  });
+
+  test('stays at one routee for calls that come one at a time', async () => {
+    const { system } = await ownSystem(config('off'));
+    const pool = system.pool(JOBS, { dispatcher: 'trio', size: {}, maxQueue: 10 });
+    for (const round of range(3000)) await pool.ask.thread(round % 3 === 0 ? needsChannel() : 0);
+    expect(await system.resolve(`${pool.path}/$2`)).toBeUndefined();
+  });
+
+  test('grows past a routee that has room, but whose thread is blocked', async () => {
+    const { system } = await ownSystem(config('off'));
+    const timeline = createTimeline();
+    const pool = system.pool(Routee, { dispatcher: 'trio', size: {}, concurrency: Infinity, args: [timeline] });
+    pool.tell.block('first');
+    await until(timeline, 'first began');
+    expect(await pool.ask.echo(1)).toBe(1);
+    note(timeline, 'release');
+  });
+
+  test('answers callers on several threads while its routees and threads come and go', async () => {
+    const { system, logs } = await ownSystem(config('1ms'));
+    const pool = system.pool(JOBS, { dispatcher: 'trio', size: { idle: 1 } });
+    const callers = times(2, () => system.spawn(Routee, { dispatcher: 'pinned' }));
+    const threads = new Set();
+    for (let round = 0; threads.size < 10; round++) {
+      const payload = () => (round % 2 === 0 ? needsChannel() : 0);
+      const calls = callers.map((caller) => caller.ask.relay(pool, 'thread', payload()));
+      for (const thread of await Promise.all([...calls, pool.ask.thread(payload())])) threads.add(thread);
+      // The pauses vary, so that messages meet every stage of an end.
+      await new Promise((resolve) => setTimeout(resolve, round % 7));
+    }
+    expect(logs.items).toEqual([]);
+  });
+});
