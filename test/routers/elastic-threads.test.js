@@ -10,9 +10,12 @@ import { runElasticBursts } from './fixtures/elastic-bursts.js';
 const JOBS = new URL('./fixtures/thread-jobs.js', import.meta.url);
 const config = (idleTimeout) => `trio { thread-pool-executor.fixed-pool-size = 3, idle-timeout = ${idleTimeout} }`;
 
-test.each(seedBatches(60, 20))('random bursts, cancels and deaths strand no call, seeds %i to %i', async (_, __, seeds) => {
-  for (const seed of seeds) await runElasticBursts(seed);
-});
+test.each(seedBatches(60, 20))(
+  'random bursts, cancels and deaths strand no call, seeds %i to %i',
+  async (_, __, seeds) => {
+    for (const seed of seeds) await runElasticBursts(seed);
+  },
+);
 
 describe('an elastic pool on real threads', () => {
   test('starts a thread for each call of a burst, ends them all, and starts another', async () => {
