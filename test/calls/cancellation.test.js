@@ -1,7 +1,7 @@
 import { currentCall } from 'corecast';
 import { describe, expect, test } from 'vitest';
 import { range } from '../fixtures/helpers.js';
-import { listen, ownSystem, rejectionOf } from '../fixtures/system.js';
+import { inbox, listen, ownSystem, rejectionOf } from '../fixtures/system.js';
 import { createFlags, JOBS, raised } from './fixtures/flags.js';
 import { raise } from './fixtures/jobs.js';
 import { Worker } from './fixtures/worker.js';
@@ -47,6 +47,52 @@ describe('ctx.throwIfCancelled', () => {
     await worker.with({ timeout: Infinity }).ask.handled();
     expect((await rejectionOf(worker.ask.spin())).code).toBe('ASK_TIMEOUT');
     expect(await worker.with({ timeout: Infinity }).ask.handled()).toBe(2);
+  });
+
+  test.each(['spawn', 'pool'])("goes on throwing after a timeout on the asker's thread, with %s", async (kind) => {
+    const { system } = await ownSystem();
+    const [worker, seen] = [system[kind](Worker, { dispatcher: 'main' }), inbox(system)];
+    await worker.ask.handled();
+    expect((await rejectionOf(worker.with({ timeout: 100 }).ask.spinTwice(seen.ref))).code).toBe('ASK_TIMEOUT');
+    expect(await seen.find()).toEqual(['CANCELLED', 'CANCELLED']);
+  });
+
+  test('does not hide from ask-timeout that the loop holds up its thread', async () => {
+    const { system } = await ownSystem('corecast.ask-timeout = 200ms');
+    const [worker, neighbour] = range(2).map(() => system.spawn(Worker, { dispatcher: 'left' }));
+    await system.ready(neighbour);
+    const flags = createFlags();
+    worker.tell.spin(flags);
+    await raised(flags, 0);
+    expect((await rejectionOf(neighbour.ask.handled())).code).toBe('ASK_TIMEOUT');
+  });
+
+  test("ends an entity's loop", async () => {
+    const entity = (await ownSystem()).system.entity(Worker, 'one');
+    await cancelWhenRunning(entity, 'spin');
+    expect(await entity.ask.handled()).toBe(1);
+  });
+
+  test("in work that is no message's is not set off by an ask's cancel", async () => {
+    const flags = createFlags();
+    const worker = (await ownSystem()).system.spawn(Worker, { args: [flags] });
+    await raised(flags, 0);
+    await cancelWhenRunning(worker, 'linger');
+    await worker.ask.handled();
+    raise(flags, 1);
+    expect(await worker.ask.pumped()).toBe('done');
+  });
+
+  test("in detached work is not set off by a neighbour's failure", async () => {
+    const [worker, flags] = [(await ownSystem()).system.spawn(Worker), createFlags()];
+    // The actor's calls are told apart only from its first look.
+    await cancelWhenRunning(worker, 'spin');
+    const detached = worker.ask.pollDetached(flags).catch(({ code }) => code);
+    await raised(flags, 0);
+    await rejectionOf(worker.ask.failInHandler());
+    await worker.ask.countDetached('turns', 2);
+    raise(flags, 1);
+    expect(await detached).toBe('done');
   });
 
   test.each(['ask', 'tell'])('ends the loop of an %s when the actor is stopped', async (verb) => {
@@ -112,6 +158,11 @@ describe('currentCall', () => {
   test.each(['pool', 'tasks'])('has a signal in %s, which aborts when the asker gives up', async (kind) => {
     const jobs = (await ownSystem()).system[kind](JOBS);
     expect(await raised(await cancelWhenRunning(jobs, 'awaitSignal'), 1)).toMatch(/^(ok|not-equal)$/);
+  });
+
+  test.each(['pool', 'tasks'])('stays cancelled in %s, for work that outlasts the call', async (kind) => {
+    const jobs = (await ownSystem()).system[kind](JOBS);
+    expect(await raised(await cancelWhenRunning(jobs, 'pollTwice'), 1)).toMatch(/^(ok|not-equal)$/);
   });
 
   test('has a signal that aborts when the pool is stopped', async () => {

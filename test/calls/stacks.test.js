@@ -60,3 +60,37 @@ test("a timeout's stack shows the asker, and an abort's reason is left as it is"
   controller.abort(reason);
   expect((await outcome).stack).toBe(stack);
 });
+
+test.each(['main', 'left'])('rejections and results from %s settle in the order of their asks', async (dispatcher) => {
+  const worker = (await ownKit()).system.spawn(Worker, { dispatcher });
+  const settled = [];
+  const methods = ['missing', 'handled', 'missing', 'missing', 'handled', 'handled'];
+  const record = (index) => () => settled.push(index);
+  await Promise.all(methods.map((method, index) => worker.ask[method]().then(record(index), record(index))));
+  expect(settled).toEqual([0, 1, 2, 3, 4, 5]);
+});
+
+test('an error whose stack cannot be read or written still rejects the ask', async () => {
+  const { system } = await ownKit('corecast.actor.serialize-messages = off');
+  const unreadable = Object.defineProperty(new Error('odd'), 'stack', {
+    get() {
+      throw new Error('no stack');
+    },
+  });
+  for (const error of [unreadable, Object.freeze(new Error('odd'))]) {
+    const ref = system.expose({ fail: () => Promise.reject(error) }, { onError: 'reject' });
+    expect((await rejectionOf(ref.ask.fail())).message).toBe('odd');
+  }
+});
+
+test("a prepareStackTrace that throws does not replace the ask's error", async () => {
+  const worker = (await ownSystem()).system.spawn(Worker);
+  await worker.ask.handled();
+  const { prepareStackTrace } = Error;
+  Error.prepareStackTrace = () => {
+    throw new Error('no stack');
+  };
+  const { message } = await rejectionOf(worker.ask.failInHandler());
+  Error.prepareStackTrace = prepareStackTrace;
+  expect(message).toBe('bad input');
+});

@@ -25,6 +25,9 @@ function scenario(title, body, config = '') {
         instance() {
           return this.number;
         },
+        async *gates(names) {
+          for (const name of names) yield await this.wait(name);
+        },
         async *numbers(count) {
           try {
             for (const n of range(count)) yield n;
@@ -116,10 +119,34 @@ describe.each(['pool', 'expose'])('%s', (kind) => {
     expect((await Promise.all(streams.map(rest))).map((items) => items.length)).toEqual([17, 17, 18, 18, 19, 19]);
   });
 
+  scenario('lets no stream hold up another after a restart', async ({ [kind]: create, settled, running }) => {
+    const ref = create({ concurrency: 3, onError: 'restart' });
+    const [stalled, stream] = [ref.stream.gates(['never']), ref.stream.numbers(20)];
+    outcomeOf(stalled.next());
+    await settled(await stream.next());
+    await rejectionOf(ref.ask.fail());
+    expect(await rest(stream)).toEqual(range(19, 1));
+    expect([...running.keys()]).toEqual(['never']);
+  });
+
   scenario('refuses a wrong concurrency or onError', async ({ [kind]: create }) => {
     for (const concurrency of [0, 1.5, '2']) expect(() => create({ concurrency })).toThrow('concurrency must be');
     expect(() => create({ onError: 'ignore' })).toThrow('onError must be restart or reject');
   });
+});
+
+scenario('an exposed object still takes one call at a time after a restart with a stream open', async (sim) => {
+  const ref = sim.expose();
+  await sim.open('a', 'b');
+  const stream = ref.stream.gates(['a', 'b', 'b', 'b', 'c']);
+  await sim.settled(await stream.next());
+  await rejectionOf(ref.ask.fail());
+  const items = rest(stream);
+  await sim.kit.advance(1000);
+  await sim.begin(ref, ['d']);
+  expect([...sim.running.keys()]).toEqual(['c']);
+  await sim.open('c', 'd');
+  expect(await items).toEqual(['b', 'b', 'b', 'c']);
 });
 
 describe('a routee with a concurrency', () => {

@@ -6,15 +6,15 @@
  */
 import { inEmptyContext } from '../base/async-context.js';
 import type { Call } from '../base/call-scope.js';
-import { ActorStoppedError, CorecastError, timeoutError } from '../base/errors.js';
+import { ActorStoppedError, CorecastError } from '../base/errors.js';
 import type { Envelope } from '../protocol/envelope.js';
 import type { RuntimeContext } from './runtime-context.js';
 
 export interface CallHandler {
   readonly runtime: RuntimeContext;
   readonly path: string;
-  /** Whether the actor is being stopped, or this instance of it has ended. */
-  readonly isStopping: boolean;
+  /** Whether the actor is being stopped, or this instance has ended and the request's work does not outlast it. */
+  isStopping(request: Envelope | undefined): boolean;
 }
 
 const cancellations = new WeakSet<object>();
@@ -53,7 +53,7 @@ export class ActorCall implements Call {
       controller = new AbortController();
       abortControllers.set(request, controller);
       const abort = (): void => controller!.abort(cancellationOf(this.handler, request));
-      if (this.handler.isStopping || request.isCancelled) abort();
+      if (isCancelled(this.handler, request)) abort();
       else request.abortSignal.addEventListener('abort', abort);
     }
     return controller.signal;
@@ -75,12 +75,12 @@ function reportProgress({ peers }: RuntimeContext, request: Envelope, value: unk
 export function throwIfCancelled(handler: CallHandler, envelope: Envelope | undefined): void {
   const { runtime } = handler;
   if (runtime.peers.poller.isPollDue) readLinks(runtime, envelope);
-  if (handler.isStopping || envelope?.request.isCancelled) throw cancellationOf(handler, envelope?.request);
-  if (envelope?.headers !== undefined && isOverdue(runtime, envelope)) {
-    const error = timeoutError(envelope, envelope.headers.timeoutMs);
-    cancellations.add(error);
-    throw error;
-  }
+  if (envelope?.headers !== undefined) expireIfOverdue(runtime, envelope);
+  if (isCancelled(handler, envelope?.request)) throw cancellationOf(handler, envelope?.request);
+}
+
+function isCancelled(handler: CallHandler, request: Envelope | undefined): boolean {
+  return handler.isStopping(request) || request?.isCancelled === true;
 }
 
 function readLinks(runtime: RuntimeContext, envelope: Envelope | undefined): void {
@@ -91,15 +91,16 @@ function readLinks(runtime: RuntimeContext, envelope: Envelope | undefined): voi
 }
 
 /** The timer of an asker on this thread cannot fire while the loop runs. */
-function isOverdue({ peers, clock }: RuntimeContext, envelope: Envelope): boolean {
-  const { deadline, broadcast } = envelope.headers!;
-  if (deadline === Infinity || broadcast || !peers.local.requests.holds(envelope)) return false;
-  return clock.now() >= deadline;
+function expireIfOverdue({ peers, asks, clock }: RuntimeContext, envelope: Envelope): void {
+  const { deadline, timeoutMs, broadcast } = envelope.headers!;
+  if (deadline === Infinity || broadcast || !peers.local.requests.holds(envelope)) return;
+  if (clock.now() >= deadline) asks.expire(envelope.askId, timeoutMs);
 }
 
-function cancellationOf({ path, isStopping }: CallHandler, request: Envelope | undefined): Error {
+function cancellationOf(handler: CallHandler, request: Envelope | undefined): Error {
+  const { path } = handler;
   const what = request === undefined ? 'its work' : `${request.method.name}()`;
-  const error = isStopping
+  const error = handler.isStopping(request)
     ? new ActorStoppedError(`${path} is being stopped, and has given up ${what}`)
     : new CorecastError('CANCELLED', `Nobody waits for ${what} of ${path} any more`);
   cancellations.add(error);

@@ -448,7 +448,7 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
       this.trackOrigins(new OriginTracker(this.failedMethod, this.queued > 0, false));
     }
     this.#mailbox?.setStashedMethods();
-    this.#incarnation = new Incarnation(this);
+    if (!this.#incarnation?.isReusable) this.#incarnation = new Incarnation(this);
     this.#incarnation.start(restart);
   }
 
@@ -560,6 +560,8 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   async #retireInstance(error: unknown, message: Message | undefined): Promise<void> {
     const incarnation = this.#incarnation!;
     if (this.spec.props.calls.finishesStreams && incarnation.hasStreams && !this.children?.size) {
+      // Two instances around one object would between them have more calls in progress than its `concurrency`.
+      if (incarnation.isReusable) return;
       this.#ownCold().replaced ??= new ReplacedInstances();
       this.#cold.replaced!.add(incarnation, error, message);
       return;
@@ -701,6 +703,10 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
 
   get hasDetached(): boolean {
     return this.#cold.replies?.hasDetached === true;
+  }
+
+  isDetached(request: Envelope): boolean {
+    return this.#cold.replies?.isDetached(request) === true;
   }
 
   /** Whether detached work, a piped promise or a stream is in progress. */

@@ -22,6 +22,8 @@ export function storedCallOf(instance: CallHandler): ActorCall | undefined {
 export class CallTracker {
   readonly #instance: TrackedInstance;
   #stores: 'async' | 'all';
+  /** Whether no message has begun since it was created, so that the one in progress may not have been stored. */
+  #isNew = true;
 
   /** @param stores which calls to store. `async` means those of async functions, and is for objects that have no `ctx` */
   constructor(instance: TrackedInstance, stores: 'async' | 'all') {
@@ -29,8 +31,10 @@ export class CallTracker {
     this.#stores = stores;
   }
 
-  /** Async functions and generators are the ones that have a tag. */
-  wants(handler: Handler, { self }: Envelope): boolean {
+  /** A message begins. Returns whether to store its call. */
+  begins(handler: Handler, { self }: Envelope): boolean {
+    this.#isNew = false;
+    // Async functions and generators are the ones that have a tag.
     return this.#stores === 'all' || self !== undefined || Symbol.toStringTag in handler;
   }
 
@@ -52,7 +56,8 @@ export class CallTracker {
   throwIfCancelled(): void {
     const instance = this.#instance;
     const call = (onStack.instance as object | undefined) === instance ? this.callOnStack : storedCallOf(instance);
-    // Code that is in no stored call may be detached work, which another message's asker must not cancel.
-    throwIfCancelled(instance, call?.envelope ?? (instance.hasDetached ? undefined : instance.envelope));
+    // Other code that is in no stored call is detached work or the like, which another message's asker must not cancel.
+    const mayBeHandler = this.#isNew && !instance.hasDetached;
+    throwIfCancelled(instance, call?.envelope ?? (mayBeHandler ? instance.envelope : undefined));
   }
 }

@@ -31,6 +31,7 @@ export interface IncarnationOwner extends Cell, Sender {
   readonly isAtRest: boolean;
   readonly isStopping: boolean;
   readonly hasDetached: boolean;
+  isDetached(request: Envelope): boolean;
   started(): void;
   startFailed(cause: unknown): void;
   handlerFailed(error: unknown, message: Message): void;
@@ -83,8 +84,9 @@ export class Incarnation implements Binding, TrackedInstance, EndingInstance {
     return this.#cell.path;
   }
 
-  get isStopping(): boolean {
-    return this.#cell.isStopping || this.status === 'ended' || this.status === 'dropped';
+  isStopping(request: Envelope | undefined): boolean {
+    if (this.#cell.isStopping || this.status === 'dropped') return true;
+    return this.status === 'ended' && (request === undefined || !this.#cell.isDetached(request));
   }
 
   /** Whether a method or hook is running or awaiting. */
@@ -112,6 +114,11 @@ export class Incarnation implements Binding, TrackedInstance, EndingInstance {
 
   get hasStreams(): boolean {
     return this.#state?.backgroundWork?.hasStreams === true;
+  }
+
+  /** Whether it serves an exposed object or a module's functions, which a restart does not renew, and has not ended. */
+  get isReusable(): boolean {
+    return this.status === 'started' && this.hooks === undefined;
   }
 
   /** Whether a piped promise or a stream is open. */
@@ -227,8 +234,8 @@ export class Incarnation implements Binding, TrackedInstance, EndingInstance {
     // The journal and the like serve many requests in one go, and would pass one's values on with another's messages.
     if (headers?.contextValues !== undefined && !isWithin(this.#cell.basePath, '/system'))
       enterContextValues(headers.contextValues);
-    if (headers?.progress || this.#state?.callTracker?.wants(handler, envelope))
-      callStorage.enterWith(new ActorCall(this, envelope));
+    const isTracked = this.#state?.callTracker?.begins(handler, envelope);
+    if (headers?.progress || isTracked) callStorage.enterWith(new ActorCall(this, envelope));
   }
 
   #specialHandler({ method, self }: Envelope): Handler | 'rejected' | undefined {

@@ -17,6 +17,10 @@ export class PendingReplies {
     return this.#detached !== undefined && this.#detached.size > 0;
   }
 
+  isDetached(request: Envelope): boolean {
+    return this.#detached?.has(request) === true;
+  }
+
   awaitStart(request: Envelope): void {
     this.#awaitingStart ??= [];
     this.#awaitingStart.push(request);

@@ -1,18 +1,19 @@
 import type { Message } from '../api/actor.js';
+import { inEmptyContext } from '../base/async-context.js';
 import type { Envelope } from '../protocol/envelope.js';
 import type { Incarnation } from './incarnation.js';
 
 interface Replaced {
-  /** Resolves when the steps that have been given to it are over. */
-  stepsDone: Promise<unknown>;
+  /** The steps that wait until it has room for another call. */
+  readonly steps: Envelope[];
   /** Runs the hooks of the restart, once. */
   readonly end: () => Promise<void>;
 }
 
 /**
- * The instances of a routee or an exposed object that a restart has replaced while they had streams open. Those streams
+ * The instances of a routee that a restart has replaced while they had streams open. Those streams
  * belong to other callers than the one whose call failed, and may be read slowly. So the new instance starts at once, and the
- * old one handles nothing but their steps, one at a time, until the last has ended. Only then does its `preRestart` run.
+ * old one handles nothing but their steps, until the last has ended. Only then does its `preRestart` run.
  */
 export class ReplacedInstances {
   readonly #all = new Map<Incarnation, Replaced>();
@@ -30,11 +31,13 @@ export class ReplacedInstances {
     };
     let ended: Promise<void> | undefined;
     const end = (): Promise<void> => {
-      // The last stream ends in the middle of a step, so the hooks wait for a stack of their own.
-      ended ??= Promise.resolve().then(runHooks);
+      // The last stream ends in the middle of a step, so the hooks wait for a stack and a context of their own.
+      ended ??= inEmptyContext(() => Promise.resolve().then(runHooks));
       return ended;
     };
-    this.#all.set(instance, { stepsDone: instance.pendingCalls?.settled() ?? Promise.resolve(), end });
+    const steps: Envelope[] = [];
+    this.#all.set(instance, { steps, end });
+    for (const { settled } of instance.pendingCalls ?? []) void settled.then(() => handleSteps(instance, steps));
     instance.finishStreams(end);
   }
 
@@ -43,10 +46,8 @@ export class ReplacedInstances {
     const instance = step.self!.instance as Incarnation;
     const replaced = step.self!.stepOf && this.#all.get(instance);
     if (replaced === undefined) return false;
-    replaced.stepsDone = replaced.stepsDone.then(() => {
-      if (step.status === 'queued') instance.handle(step);
-      return instance.pendingCalls?.settled();
-    });
+    replaced.steps.push(step);
+    handleSteps(instance, replaced.steps);
     return true;
   }
 
@@ -57,5 +58,14 @@ export class ReplacedInstances {
 
   dropAll(): void {
     for (const instance of this.#all.keys()) instance.drop();
+  }
+}
+
+function handleSteps(instance: Incarnation, steps: Envelope[]): void {
+  while (steps.length > 0 && instance.hasRoom) {
+    const step = steps.shift()!;
+    if (step.status === 'queued') instance.handle(step);
+    const call = instance.pendingCalls?.newest;
+    if (call?.envelope === step) void call.settled.then(() => handleSteps(instance, steps));
   }
 }

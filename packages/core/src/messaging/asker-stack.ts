@@ -20,8 +20,23 @@ const FRAME = '    at ';
 /** The stacks as they arrived. One error may reject many asks, and must not collect the frames of all. */
 const originalStacks = new WeakMap<Error, string>();
 
-/** Resolve the ask's promise with the result. */
-export async function rejectWithAskerStack(error: Error): Promise<never> {
+/**
+ * Rejects an ask three microtasks from now.
+ * @param resolve resolves the ask's promise
+ * @param onRejected is called right after that
+ */
+export async function rejectWithAskerStack(
+  resolve: (outcome: unknown) => void,
+  error: Error,
+  onRejected: () => void,
+): Promise<void> {
+  resolve(throwWithAskerStack(error));
+  // It cannot await the throw, since V8 follows only a promise that has one subscriber.
+  for (let microtask = 0; microtask < 3; microtask++) await undefined;
+  onRejected();
+}
+
+async function throwWithAskerStack(error: Error): Promise<never> {
   // The ask's promise subscribes to this one in the second microtask from now.
   await undefined;
   await undefined;
@@ -31,14 +46,16 @@ export async function rejectWithAskerStack(error: Error): Promise<never> {
 
 /** Call it in a function that the asker awaits. */
 export function addAskerStack(error: Error): void {
-  const asker: { stack?: unknown } = {};
-  Error.captureStackTrace(asker, addAskerStack);
-  const stack: unknown = originalStacks.get(error) ?? error.stack;
-  // The program may have a `prepareStackTrace` that gives no text.
-  if (typeof stack !== 'string' || typeof asker.stack !== 'string') return;
-  originalStacks.set(error, stack);
-  const askerFrames = programLines(asker.stack).filter((line) => line.startsWith(FRAME) && !isNodeFrame(line));
-  Reflect.set(error, 'stack', [...programLines(stack), ...askerFrames].join('\n'));
+  try {
+    const asker = { stack: '' };
+    Error.captureStackTrace(asker, addAskerStack);
+    const stack = originalStacks.get(error) ?? error.stack!;
+    const askerFrames = programLines(asker.stack).filter((line) => line.startsWith(FRAME) && !isNodeFrame(line));
+    error.stack = [...programLines(stack), ...askerFrames].join('\n');
+    originalStacks.set(error, stack);
+  } catch {
+    // The error is frozen, or its stack is no text, or the program's `prepareStackTrace` has thrown. It stays as it is.
+  }
 }
 
 function programLines(stack: string): string[] {

@@ -64,13 +64,6 @@ export class PendingAsk {
     this.onLastProgress = undefined;
     this.cleanUp = undefined;
   }
-
-  /** Rejects it with an error of the recipient or of corecast. If the program awaits it, the stack then says where. */
-  fail(error: unknown): void {
-    const isPrograms = !this.method.isSystem && this.onLastProgress === undefined && this.onItem === undefined;
-    if (isPrograms && error instanceof Error) this.resolve(rejectWithAskerStack(error));
-    else this.reject(error);
-  }
 }
 
 const MAX_ASK_ID = 2 ** 30;
@@ -94,6 +87,8 @@ export class PendingAsks {
   readonly #queue: RunQueue;
   readonly #reporter: Reporter;
   readonly #hangDetector: HangDetector<PendingAsk>;
+  /** Defined while a rejection waits for its asker's stack. It settles the asks that must not overtake that one. */
+  #held: (() => void)[] | undefined;
   #lastId = 0;
   /** The last id that `startTimeouts` has seen. */
   #lastTimedId = 0;
@@ -108,7 +103,7 @@ export class PendingAsks {
       alarm: ({ to }) => peers.alarm(to.slot),
       isForwarded: ({ onLastProgress }) => onLastProgress !== undefined,
       inquire: (id) => this.inquire(id),
-      expire: (id) => this.#expire(id, askTimeoutMs),
+      expire: (id) => this.expire(id, askTimeoutMs),
     });
   }
 
@@ -221,8 +216,26 @@ export class PendingAsks {
       return;
     }
     this.#remove(id, pending);
-    if (kind === 'result') pending.resolve(value);
-    else pending.fail(value);
+    if (kind === 'result' && this.#held === undefined) pending.resolve(value);
+    else this.#settleInOrder(pending, kind, value);
+  }
+
+  #settleInOrder(pending: PendingAsk, kind: 'result' | 'error', value: unknown): void {
+    const isForwarded = pending.onLastProgress !== undefined;
+    const isPrograms = !isForwarded && !pending.method.isSystem && pending.onItem === undefined;
+    const settle = kind === 'result' ? pending.resolve : pending.reject;
+    if (kind === 'error' && isPrograms && value instanceof Error) this.#rejectWithStack(pending, value);
+    else if (this.#held === undefined || isForwarded) settle(value);
+    else this.#held.push(() => settle(value));
+  }
+
+  #rejectWithStack({ resolve }: PendingAsk, error: Error): void {
+    const held: (() => void)[] = [];
+    this.#held = held;
+    void rejectWithAskerStack(resolve, error, () => {
+      if (this.#held === held) this.#held = undefined;
+      for (const settle of held) settle();
+    });
   }
 
   /** Rejects the ask, and tells its recipient that the answer is no longer wanted. */
@@ -271,7 +284,7 @@ export class PendingAsks {
 
   /** Gives the ask up after that long, unless the result is called first. Without `ms`, `ask-timeout` applies. */
   startTimeout(id: number, ms: number | undefined): Cancel {
-    if (ms !== undefined) return this.#clock.after(ms, () => this.#expire(id, ms));
+    if (ms !== undefined) return this.#clock.after(ms, () => this.expire(id, ms));
     this.setDefaultTimeout(id, true);
     return () => this.setDefaultTimeout(id, false);
   }
@@ -306,10 +319,11 @@ export class PendingAsks {
     this.#hangDetector.progressed(id, at);
   }
 
-  #expire(id: number, timeoutMs: number): void {
+  /** Rejects the ask as timed out, and tells its recipient. */
+  expire(id: number, timeoutMs: number): void {
     const pending = this.#pending.get(id);
     if (pending === undefined) return;
-    pending.fail(timeoutError(pending, timeoutMs, pending.onItem && 'sent no item of'));
+    this.#settleInOrder(pending, 'error', timeoutError(pending, timeoutMs, pending.onItem && 'sent no item of'));
     this.#cancel(id, pending);
   }
 

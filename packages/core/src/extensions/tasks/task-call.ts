@@ -40,8 +40,9 @@ export class TaskCall implements Call {
   readonly #codec: TaskCodec;
   readonly #reportsProgress: boolean;
   #abortController: AbortController | undefined;
-  /** Work that outlasts the task must not be taken for the next task's. */
+  /** Work that outlasts the task must not be taken for the next task's, so it sees the state that this one ended in. */
   #hasEnded = false;
+  #endedCancelled = false;
 
   constructor(name: string, channel: CallChannel, codec: TaskCodec, reportsProgress: boolean) {
     this.#name = name;
@@ -75,15 +76,17 @@ export class TaskCall implements Call {
 
   end(): void {
     this.#hasEnded = true;
+    this.#endedCancelled = Atomics.load(this.#channel.state, 0) === CANCELLED;
     this.#channel.port.off('message', this.#abortIfCancelled);
+    this.#abortIfCancelled();
   }
 
   readonly #abortIfCancelled = (): void => {
-    if (this.#isCancelled()) this.#abortController!.abort(this.#cancellation());
+    if (this.#isCancelled()) this.#abortController?.abort(this.#cancellation());
   };
 
   #isCancelled(): boolean {
-    if (this.#hasEnded) return false;
+    if (this.#hasEnded) return this.#endedCancelled;
     const state = Atomics.load(this.#channel.state, 0);
     if (state === RUNNING) Atomics.store(this.#channel.state, 0, LOOKING);
     return state === CANCELLED;
