@@ -6,6 +6,12 @@ import { createFlags, JOBS, raised } from './fixtures/flags.js';
 import { raise } from './fixtures/jobs.js';
 import { Worker } from './fixtures/worker.js';
 
+/** The watchdog and ask-timeout set a busy thread's alarm sooner or later, which would hide a missing one. */
+const NO_OTHER_ALARMS = `
+  corecast.ask-timeout = 1h
+  corecast.actor.default-dispatcher.blocked-thread-warning = 1h
+`;
+
 /** Starts the call, and gives it up once it has raised its first flag. */
 async function cancelWhenRunning(ref, method) {
   const [controller, flags] = [new AbortController(), createFlags()];
@@ -67,10 +73,15 @@ describe('ctx.throwIfCancelled', () => {
     expect((await rejectionOf(neighbour.ask.handled())).code).toBe('ASK_TIMEOUT');
   });
 
-  test("ends an entity's loop", async () => {
-    const entity = (await ownSystem()).system.entity(Worker, 'one');
+  test("ends an entity's loop at a cancel, and at a stop", async () => {
+    const { system } = await ownSystem(NO_OTHER_ALARMS);
+    const [entity, flags] = [system.entity(Worker, 'one'), createFlags()];
     await cancelWhenRunning(entity, 'spin');
     expect(await entity.ask.handled()).toBe(1);
+    const outcome = rejectionOf(entity.ask.spin(flags));
+    await raised(flags, 0);
+    await system.stop(entity);
+    expect((await outcome).code).toBe('ACTOR_STOPPED');
   });
 
   test("in work that is no message's is not set off by an ask's cancel", async () => {

@@ -1,4 +1,5 @@
 import { ActorSystem, contextKey } from 'corecast';
+import { EventSourced } from 'corecast/persistence';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { range } from '../fixtures/helpers.js';
 import { ownKit } from '../fixtures/simulation.js';
@@ -71,6 +72,36 @@ test.each(['main', 'default-dispatcher'])("the logger is called with the request
     ['Dead letter', 'r3'],
     ['/user/worker failed', 'r4'],
   ]);
+});
+
+test("a persistent actor keeps each request's values past a write, and its stored messages have none", async () => {
+  const seen = new Collector();
+  class Account extends EventSourced {
+    static typeName = 'account';
+
+    initialState() {
+      return 0;
+    }
+
+    apply(state) {
+      return state + 1;
+    }
+
+    async pay() {
+      this.reliably(Account, 'payee').receive();
+      await this.persist({});
+      return requestId.get();
+    }
+
+    receive() {
+      seen.add(requestId.get());
+    }
+  }
+  const { kit, system } = await ownKit();
+  const asks = range(4).map((n) => requestId.run(`r${n}`, () => system.entity(Account, `payer-${n % 2}`).ask.pay()));
+  expect(await Promise.all(asks)).toEqual(['r0', 'r1', 'r2', 'r3']);
+  await requestId.run('driver', () => kit.settle());
+  expect(seen.items).toEqual(range(4).fill(undefined));
 });
 
 test('run nests, gives back what its function returns, and lasts past an await', async () => {

@@ -86,6 +86,8 @@ export class LinkPeer implements Peer, ReplyChannel {
     const pathBits = to === this.#lastRecipient ? this.#lastPathBits : this.#announcePath(to);
     this.metrics.countSent();
     this.#write(packet, frames.MESSAGE | (method.id << frames.METHOD_SHIFT) | pathBits, to, askId);
+    // An entity is stopped by a message, and not by a signal. Its handler may be a loop that looks only at the alarm.
+    if (method.isSystem && to.isVirtual) this.alarm();
   }
 
   reply(askId: number, kind: ReplyKind, value: unknown): number {
