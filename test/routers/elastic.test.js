@@ -280,6 +280,28 @@ describe('an elastic pool', () => {
     expect([sim.live.size, await sim.threads()]).toEqual([0, 0]);
   });
 
+  scenario(
+    'shows what waits beyond max, and times that out',
+    async ({ kit, system, pool, begin, open }) => {
+      const calls = await begin(pool({ max: 2 }), range(3));
+      const { classes, mailboxes } = await system.stats();
+      const of = (list, name) => list.find(({ className }) => className === name);
+      expect([of(classes, 'Worker').actors, of(mailboxes, 'Pool').queued]).toEqual([2, 1]);
+      await kit.advance(5100);
+      expect(states(calls)).toEqual(Array(3).fill('ASK_TIMEOUT'));
+      await open(...range(3));
+    },
+    'corecast.ask-timeout = 5s',
+  );
+
+  scenario('refuses calls once the thread that made it has died', async ({ kit, system, run, Worker, ...sim }) => {
+    const owner = system.spawn(sim.ScriptedActor, { dispatcher: 'left' });
+    const ref = await run(owner, ({ ctx }) => ctx.pool(Worker, { dispatcher: 'trio', size: {} }));
+    const call = outcomeOf(ref.ask.name());
+    await kit.killThreadOf(owner);
+    expect([call.code, (await rejectionOf(ref.ask.name())).code]).toEqual(['THREAD_LOST', 'ACTOR_STOPPED']);
+  });
+
   scenario('refuses a size that it cannot have', async ({ pool }) => {
     expect(() => pool({ min: 4 })).toThrow('size.min must be a whole number from 0 to 3, not 4');
     expect(() => pool({ max: 0 })).toThrow('size.max must be a whole number from 1');
