@@ -5,6 +5,7 @@ import { type Deployment, type DispatcherSettings, LARGEST_POOL, type RouterName
 import type { PropsInit } from '../../protocol/props.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
 import type { PoolOptions } from './api.js';
+import { Routing } from './routing.js';
 
 /** As long as a thread's default `idle-timeout`. What a routee has loaded outlasts the usual gaps in a service's load. */
 const IDLE_MS = 60_000;
@@ -53,7 +54,7 @@ function checkSize(size: PoolOptions['size']): void {
 
 /** The slot of each routee. Only the first `min` are placed. No thread gets a second routee before each has one. */
 export function routeeSlots(
-  { placement, childRegistry, table, slot: ownSlot }: ThreadRuntime,
+  { placement, childRegistry, extensions, table, slot: ownSlot }: ThreadRuntime,
   kind: Pick<PropsInit, 'source' | 'dispatcher'>,
   { min, max }: Bounds,
   nearSlot: number | undefined,
@@ -70,7 +71,7 @@ export function routeeSlots(
   for (const slot of slots) counts[table.threadNumber(slot) - 1]!++;
   try {
     // Pools begin at different threads, since each may never have more than one routee.
-    for (let turn = childRegistry.nextSerial; slots.length < max; turn++) {
+    for (let turn = extensions.get(Routing).elasticPools; slots.length < max; turn++) {
       const ordinal = turn % counts.length;
       if (counts[ordinal]! > Math.min(...counts)) continue;
       counts[ordinal]!++;

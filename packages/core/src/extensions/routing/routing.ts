@@ -22,6 +22,8 @@ const CACHED_ROUTERS = 4096;
 /** Pools and groups, as an extension of one thread's kernel. */
 export class Routing implements Extension {
   readonly id = ROUTING;
+  /** How many this thread has made. */
+  elasticPools = 0;
   readonly #runtime: ThreadRuntime;
   readonly #frames: QueueFrames;
   readonly #states: RouterStates;
@@ -85,6 +87,7 @@ export class Routing implements Extension {
 
   /** For an elastic pool that this thread has made. */
   addResizer(pool: Address, resizer: Resizer): void {
+    this.elasticPools++;
     this.#states.addUntilStopped(pool, resizer, () => resizer.close());
   }
 
