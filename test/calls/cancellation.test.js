@@ -73,6 +73,17 @@ describe('ctx.throwIfCancelled', () => {
     expect((await rejectionOf(neighbour.ask.handled())).code).toBe('ASK_TIMEOUT');
   });
 
+  test('ends a loop whose cancel waits behind more messages than the ring holds', async () => {
+    const worker = (await ownSystem(NO_OTHER_ALARMS)).system.spawn(Worker);
+    const [flags, controller] = [createFlags(), new AbortController()];
+    const outcome = rejectionOf(worker.with({ signal: controller.signal }).ask.spin(flags));
+    await raised(flags, 0);
+    for (const _ of range(5000)) worker.tell.handled('x'.repeat(1000));
+    controller.abort();
+    await outcome;
+    expect(await worker.ask.handled()).toBe(5001);
+  });
+
   test("ends an entity's loop at a cancel, and at a stop", async () => {
     const { system } = await ownSystem(NO_OTHER_ALARMS);
     const [entity, flags] = [system.entity(Worker, 'one'), createFlags()];

@@ -64,6 +64,8 @@ export class Link {
   #inbound: Inbound | undefined;
   #unposted: [PostedFrame, Transferable[]][] = [];
   #postedKib = 0;
+  /** How much of the overflow was sent before the last alarm. */
+  #urgentBytes = 0;
   #readsInProgress = 0;
   #closed = false;
 
@@ -128,14 +130,21 @@ export class Link {
 
   /** Makes the other thread read the frames sent so far before it handles another message. */
   alarm(): void {
+    this.#urgentBytes = this.#overflow.bytes;
     this.#doorbell.alarm();
   }
 
   /** Moves waiting frames into the ring, and says whether any fitted. */
   flush(): boolean {
     if (this.#overflow.bytes === 0 || this.#writer === undefined) return false;
+    const bytesBefore = this.#overflow.bytes;
     if (!this.#overflow.moveTo(this.#writer)) return false;
     this.#doorbell.ring(this.#ownSlot);
+    if (this.#urgentBytes > 0) {
+      // The other thread has answered the alarm without these frames, and a long handler looks only at the alarm.
+      this.#urgentBytes -= bytesBefore - this.#overflow.bytes;
+      this.#doorbell.alarm();
+    }
     return true;
   }
 
