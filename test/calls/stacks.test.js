@@ -33,6 +33,14 @@ describe.each([
     expect(await framesOf(() => ref.ask[method]())).toEqual([method, 'askFromHere']);
   });
 
+  test.each([[[1]], [[1, 2, 3]]])('of a map over %o shows the handler and then the reader', async (inputs) => {
+    const pool = (await start()).system.pool(JOBS);
+    async function read() {
+      for await (const _ of pool.map.failInHandler(inputs));
+    }
+    expect(await framesOf(read)).toEqual(['failInHandler', 'read', 'askFromHere']);
+  });
+
   test('shows each actor that passed the error on', async () => {
     const { system } = await start();
     const [first, second] = ['left', 'right'].map((dispatcher) => system.spawn(Worker, { dispatcher }));

@@ -2,6 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { AnyMapOptions, Inputs } from '../../api/map-options.js';
 import type { Clock } from '../../base/clock.js';
 import { interruptible } from '../../base/interrupts.js';
+import { addAskerStack } from '../asker-stack.js';
 import { type MapTarget, MapWindow } from './map-window.js';
 
 /** A call that is refused at the send needs no turn of the event loop, so an endless input would never give it one. */
@@ -50,6 +51,7 @@ async function* readReplies(
         signal?.throwIfAborted();
       }
       const { error, inputs: failed = 0 } = call.failure ?? {};
+      if (error instanceof Error) addAskerStack(error);
       if (failed > 0 && !options.settle) throw error;
       for (let left = failed; left > 0; left--) yield { status: 'rejected', reason: error };
       if (failed > 0 && ++failedCalls % FAILURES_PER_TURN === 0) await setImmediate();
