@@ -3,7 +3,7 @@ import { EXPOSE_IT, NODE_TYPES, SEND_FIGURES, STREAM_IT } from './node-types.js'
 
 const SEND_ENTRIES = 'send its entries: [...it]';
 const PASS_SIGNAL = 'give the signal to ref.with({ signal }), and read ctx.messageSignal in the handler';
-const SEND_ITEMS = "send an array, or have a generator method yield the items to a ref's stream";
+const SEND_ITEMS = 'send an array, or call an async generator method with ref.stream in place of ask';
 const MOVE_SIDES = 'move its .readable and .writable with transfer()';
 
 /** By `Symbol.toStringTag`, which a program's class of the same name lacks. */
