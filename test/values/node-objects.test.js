@@ -96,3 +96,28 @@ test('a stream that waits for room in a pool still moves', async () => {
   for (const stream of contents.map(streamOf)) void pool.push.readTo(read.ref, transfer(stream, [stream]));
   expect(await read.first(20)).toEqual(contents);
 });
+
+describe.each(PLACES)('what has moved to or from an actor $place is closed', ({ dispatcher }) => {
+  function cancellable() {
+    let stream;
+    const cancelled = new Promise((cancel) => {
+      stream = new ReadableStream({ cancel });
+    });
+    return { stream, cancelled };
+  }
+
+  test('if it is in a dead letter', async () => {
+    const [ref, { stream, cancelled }] = [shared.system.spawn(Mover, { dispatcher }), cancellable()];
+    await shared.system.stop(ref);
+    ref.tell.echo(moving(stream));
+    await cancelled;
+  });
+
+  test('if it is in a reply that comes too late', async () => {
+    const [ref, { stream, cancelled }] = [shared.system.spawn(Mover, { dispatcher }), cancellable()];
+    const controller = new AbortController();
+    const gate = shared.system.expose({ pass: () => controller.abort() });
+    await rejectionOf(ref.with({ signal: controller.signal }).ask.moveBackAfter(gate, moving(stream)));
+    await cancelled;
+  });
+});

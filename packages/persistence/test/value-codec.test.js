@@ -150,6 +150,8 @@ test('objects that were one come back as one, and no others', () => {
 test.each([
   [() => {}, 'a function cannot be stored'],
   [Symbol('s'), 'a symbol cannot be stored'],
+  [new Blob([]), 'a Blob cannot be stored'],
+  [new ReadableStream(), 'a ReadableStream cannot be stored'],
   [{ [Symbol('s')]: 1 }, 'a key that is a symbol'],
   [new (class Money {})(), 'an instance of Money'],
   [new (class Basket extends Map {})(), 'an instance of Basket'],

@@ -9,7 +9,7 @@
  * - A control frame waits here, and holds up later ones on the same link. A signal also holds up messages to its actor.
  */
 
-import type { Codec, Source } from '@corecast/wire';
+import { type Codec, closeMoved, type Source } from '@corecast/wire';
 import Denque from 'denque';
 import { decodeFailure } from '../base/errors.js';
 import type { RunQueue } from '../dispatch/run-queue.js';
@@ -93,7 +93,10 @@ export class ArrivalQueue {
 
   #replyInOrder(askId: number, kind: ReplyKind, arrived: Arrived): void {
     const ask = this.#asks.get(askId);
-    if (ask === undefined) return;
+    if (ask === undefined) {
+      Promise.resolve(arrived).then(closeMoved, () => {});
+      return;
+    }
     // The reply to a forwarded ask stays encoded until it reaches the original asker.
     const encoded = Array.isArray(arrived) && ask.onLastProgress === undefined ? encodedIn(arrived) : undefined;
     this.#enqueue(askId, encoded === undefined ? arrived : decodeEncoded(encoded), (outcome) => {

@@ -1,3 +1,4 @@
+import { closeMoved } from '@corecast/wire';
 import type { Cancel, Clock } from '../base/clock.js';
 import { ActorStoppedError, OverloadedError, timeoutError } from '../base/errors.js';
 import { IdTable } from '../base/id-table.js';
@@ -210,7 +211,10 @@ export class PendingAsks {
   /** A reply that comes late finds no ask, and is dropped. */
   receive(id: number, kind: ReplyKind, value: unknown): void {
     const pending = this.#pending.get(id);
-    if (pending === undefined) return;
+    if (pending === undefined) {
+      closeMoved([value]);
+      return;
+    }
     if (kind === 'item') {
       (pending.onItem ?? pending.onProgress)?.(value);
       return;

@@ -1,3 +1,4 @@
+import { closeMarked } from '@corecast/wire';
 import type { Address } from './address.js';
 import { MessageHeaders } from './headers.js';
 import type { Method } from './method.js';
@@ -149,7 +150,9 @@ export class Envelope {
   }
 
   resolve(value: unknown): void {
-    this.takeReplyTo()?.resolve(this, value);
+    const replyTo = this.takeReplyTo();
+    if (replyTo !== undefined) replyTo.resolve(this, value);
+    else if (this.status === 'cancelled') closeMarked(value);
   }
 
   reject(error: unknown): void {

@@ -1,3 +1,4 @@
+import { closeMoved } from '@corecast/wire';
 import type { RuntimeContext } from '../actor/runtime-context.js';
 import type { DeadLetter, Failure, MailboxHighWater } from '../api/events.js';
 import { LOG_LEVELS, type Logger } from '../api/log.js';
@@ -92,6 +93,8 @@ export class ThreadReporter implements Reporter {
     envelope.status = 'dead';
     // The event comes first, so that it has been published by the time the asker is rejected.
     if (envelope.self?.reportable ?? !envelope.method.isSystem) this.#publishDeadLetter(envelope, reason);
+    // The handler that could not stash a message still has its arguments.
+    if (reason !== 'stash-full') closeArgs(envelope);
     envelope.reject(error);
   }
 
@@ -148,4 +151,9 @@ export class ThreadReporter implements Reporter {
 /** Strips a line of its paths, its numbers and the cause at its end. */
 function kindOf(message: string): string {
   return message.split(/[:.] /, 1)[0]!.replace(/\/\S*|\d+/g, '');
+}
+
+function closeArgs(envelope: Envelope): void {
+  if (envelope.pendingArgs === undefined) closeMoved(envelope.args);
+  else void envelope.pendingArgs.then(() => closeMoved(envelope.args));
 }

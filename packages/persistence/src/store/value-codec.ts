@@ -71,10 +71,11 @@ class Encoder {
 
   #contents(value: object): string {
     if (this.#path.length >= MAX_DEPTH) this.#fail(`it holds itself, or is nested deeper than ${MAX_DEPTH} levels`);
+    const { is } = kindOf(value);
+    if (is === 'cloned' || is === 'moved') this.#fail(`a ${value.constructor.name} cannot be stored; ${STORABLE}`);
     if (Object.getOwnPropertySymbols(value).some((key) => Object.prototype.propertyIsEnumerable.call(value, key))) {
       this.#fail('a key that is a symbol cannot be stored');
     }
-    const { is } = kindOf(value);
     if (is === 'record' || is === 'bare') return this.#record(value as Record<string, unknown>, is === 'bare');
     if (is === 'array') return this.#array(value as unknown[]);
     const name = String(value.constructor?.name);
