@@ -127,3 +127,18 @@ test('a value that is not plain data, or is huge, is refused at run', async () =
   }
   expect(() => contextKey()).toThrow('contextKey takes a name');
 });
+
+test.each(['pool', 'tasks'])("currentCall().log in %s writes with the request's values", async (kind) => {
+  const lines = new Collector();
+  const write = (fields, message) => lines.add([fields, message, requestId.get()]);
+  const system = await ActorSystem.start({ logger: { debug() {}, info() {}, warn: write, error: write } });
+  onTestFinished(() => system.terminate());
+  const jobs = system[kind](JOBS, { name: 'jobs' });
+  await requestId.run('r1', () => jobs.ask.log('first'));
+  await jobs.ask.log('second');
+  const fields = { actor: expect.stringMatching(/^\/user\/jobs/), since: new Date(5), callback: expect.any(String) };
+  expect(await lines.first(2)).toEqual([
+    [fields, 'first', 'r1'],
+    [fields, 'second', undefined],
+  ]);
+});

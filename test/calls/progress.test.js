@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { Actor, currentCall } from 'corecast';
 import { describe, expect, test } from 'vitest';
-import { outcomeOf, range } from '../fixtures/helpers.js';
+import { outcomeOf, range, states } from '../fixtures/helpers.js';
 import { ownKit } from '../fixtures/simulation.js';
 import { ownSystem, rejectionOf } from '../fixtures/system.js';
 import { createFlags, JOBS } from './fixtures/flags.js';
@@ -85,28 +85,29 @@ test.each(['pool', 'tasks'])('a progress value in %s that cannot travel is refus
   expect(await rejectionOf(reportsOf(ref, 'reportFunction'))).toMatchObject({ code: 'SERIALIZATION' });
 });
 
-test('each progress value restarts ask-timeout', async () => {
+test.each([
+  ['an actor', (system, type) => system.spawn(type)],
+  ['an actor whose asker listens', (system, type) => system.spawn(type).with({ onProgress() {} })],
+  ['a pool', (system, type) => system.pool(type, { size: 1 })],
+  ['a concurrent pool', (system, type) => system.pool(type, { size: 1, concurrency: 2, router: 'round-robin' })],
+])('progress in %s restarts ask-timeout, also for the asks behind it', async (_, create) => {
   const { kit, system } = await ownKit('corecast.ask-timeout = 1s');
-  let call;
+  const calls = [];
   class Slow extends Actor {
     work() {
-      call = currentCall();
+      calls.push(currentCall());
       return new Promise(() => {});
     }
   }
-  const outcome = outcomeOf(
-    system
-      .spawn(Slow)
-      .with({ onProgress() {} })
-      .ask.work(),
-  );
+  const ref = create(system, Slow);
+  const outcomes = range(3).map(() => outcomeOf(ref.ask.work()));
   for (const _ of range(5)) {
     await kit.advance(800);
-    call.progress('alive');
+    for (const call of calls) call.progress('alive');
   }
-  expect(outcome.state).toBe('pending');
+  expect(states(outcomes)).toEqual(['pending', 'pending', 'pending']);
   await kit.advance(1100);
-  expect(outcome.error.message).toMatch(/did not answer work\(\) within 1000 ms/);
+  expect(outcomes[0].error.message).toMatch(/did not answer work\(\) within 1000 ms/);
 });
 
 test('onProgress must be a function', async () => {

@@ -11,7 +11,7 @@ export type {
   StopOptions,
   Timers,
 } from './api/context.js';
-export { currentCall } from './api/current-call.js';
+export { type Call, currentCall } from './api/current-call.js';
 export type {
   Activity,
   DeadLetter,
@@ -39,7 +39,6 @@ export {
   type SupervisorStrategy,
 } from './api/strategy.js';
 export type { Backoff } from './base/backoff.js';
-export type { Call } from './base/call-scope.js';
 export {
   ActorInitError,
   ActorStoppedError,

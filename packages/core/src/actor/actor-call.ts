@@ -4,17 +4,21 @@
  * A cancel and a stop both set the thread's alarm. So a loop that never yields needs only to look at that, and when it is
  * set, to read the links as the thread's loop would. Reading them runs no other actor's code.
  */
+
+import type { Call } from '../api/current-call.js';
+import type { Log } from '../api/log.js';
 import { inEmptyContext } from '../base/async-context.js';
-import type { Call } from '../base/call-scope.js';
 import { ActorStoppedError, CorecastError } from '../base/errors.js';
 import type { Envelope } from '../protocol/envelope.js';
-import type { RuntimeContext } from './runtime-context.js';
+import { logOf, type RuntimeContext } from './runtime-context.js';
 
 export interface CallHandler {
   readonly runtime: RuntimeContext;
   readonly path: string;
   /** Whether the actor is being stopped, or this instance has ended and the request's work does not outlast it. */
   isStopping(request: Envelope | undefined): boolean;
+  /** One of its calls has made progress. */
+  progressed(): void;
 }
 
 const cancellations = new WeakSet<object>();
@@ -39,11 +43,18 @@ export class ActorCall implements Call {
   // Both are bound, so that they can be taken out of the call.
 
   get progress(): (value: unknown) => void {
-    return (value) => reportProgress(this.handler.runtime, this.envelope, value);
+    return (value) => {
+      recordProgress(this.handler, this.envelope);
+      sendProgress(this.handler.runtime, this.envelope, value);
+    };
   }
 
   get throwIfCancelled(): () => void {
     return () => throwIfCancelled(this.handler, this.envelope);
+  }
+
+  get log(): Log {
+    return logOf(this.handler.runtime, this.handler.path);
   }
 
   get signal(): AbortSignal {
@@ -65,7 +76,13 @@ export function abortCall(handler: CallHandler, { request }: Envelope): void {
   abortControllers.get(request)?.abort(cancellationOf(handler, request));
 }
 
-function reportProgress({ peers }: RuntimeContext, request: Envelope, value: unknown): void {
+/** Restarts `ask-timeout` for the message, and for those that wait behind it. */
+export function recordProgress(handler: CallHandler, envelope: Envelope): void {
+  envelope.since = handler.runtime.recordActive();
+  handler.progressed();
+}
+
+function sendProgress({ peers }: RuntimeContext, request: Envelope, value: unknown): void {
   if (!request.headers?.progress || !request.awaited) return;
   peers.checkBacklog(request.to);
   request.emit(value);

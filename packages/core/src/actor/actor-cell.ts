@@ -57,6 +57,8 @@ export interface CellHooks {
   onIdle?(cell: ActorCell): void;
   /** A message's turn has come. The hook may turn it into a dead letter, or take it over. */
   onDequeue?(cell: ActorCell, envelope: Envelope): void;
+  /** A handler has reported progress. */
+  onProgress?(): void;
   /** A message has become a dead letter before its turn. */
   onDropped?(envelope: Envelope): void;
   /** The cell has begun to stop. */
@@ -345,8 +347,16 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
     return (this.#phase === 'running' ? (awaitingSince ?? pausedSince) : (pausedSince ?? awaitingSince)) ?? -Infinity;
   }
 
+  progressed(): void {
+    this.#cold.hooks?.onProgress?.();
+  }
+
   #handlingSince(): number | undefined {
-    return this.#incarnation?.envelope?.since ?? this.#incarnation?.pendingCalls?.newest.since;
+    const { envelope, pendingCalls } = this.#incarnation ?? {};
+    if (envelope?.since !== undefined || pendingCalls === undefined) return envelope?.since;
+    let latest = -Infinity;
+    for (const call of pendingCalls) latest = Math.max(latest, call.envelope?.since ?? call.since);
+    return latest;
   }
 
   /** The time is kept on the next message, so that an actor that keeps failing before it does not seem to move. */

@@ -1,6 +1,6 @@
-import { callStorage, onStack } from '../base/call-scope.js';
+import { callStorage, onStack } from '../api/current-call.js';
 import type { Envelope } from '../protocol/envelope.js';
-import { ActorCall, type CallHandler, throwIfCancelled } from './actor-call.js';
+import { ActorCall, type CallHandler, recordProgress, throwIfCancelled } from './actor-call.js';
 import type { Handler } from './handlers.js';
 
 export interface TrackedInstance extends CallHandler {
@@ -54,10 +54,23 @@ export class CallTracker {
   }
 
   throwIfCancelled(): void {
+    throwIfCancelled(this.#instance, this.#knownCall()?.envelope ?? this.#likelyEnvelope());
+  }
+
+  /** A value goes only to an asker that is known to be the right one. */
+  progress(value: unknown): void {
+    const [call, envelope] = [this.#knownCall(), this.#likelyEnvelope()];
+    if (call !== undefined) call.progress(value);
+    else if (envelope !== undefined) recordProgress(this.#instance, envelope);
+  }
+
+  #knownCall(): ActorCall | undefined {
     const instance = this.#instance;
-    const call = (onStack.instance as object | undefined) === instance ? this.callOnStack : storedCallOf(instance);
-    // Other code that is in no stored call is detached work or the like, which another message's asker must not cancel.
-    const mayBeHandler = this.#isNew && !instance.hasDetached;
-    throwIfCancelled(instance, call?.envelope ?? (mayBeHandler ? instance.envelope : undefined));
+    return (onStack.instance as object | undefined) === instance ? this.callOnStack : storedCallOf(instance);
+  }
+
+  /** Other code that is in no stored call is detached work or the like, which is no part of the message in progress. */
+  #likelyEnvelope(): Envelope | undefined {
+    return this.#isNew && !this.#instance.hasDetached ? this.#instance.envelope : undefined;
   }
 }

@@ -1,9 +1,9 @@
 import { Actor, type Binding, type Hooks, instantiate, isActorClass, type Message } from '../api/actor.js';
 import type { ActorContext } from '../api/context.js';
+import { callStorage, onStack } from '../api/current-call.js';
 import { Detached } from '../api/ref.js';
 import { DEFAULT_STRATEGY, SupervisorStrategy } from '../api/strategy.js';
 import { emptyScope, inEmptyContext } from '../base/async-context.js';
-import { callStorage, onStack } from '../base/call-scope.js';
 import { enterContextValues } from '../base/context-values.js';
 import { ActorStoppedError, Rejection } from '../base/errors.js';
 import { isWithin } from '../base/path.js';
@@ -33,6 +33,7 @@ export interface IncarnationOwner extends Cell, Sender {
   readonly hasDetached: boolean;
   isDetached(request: Envelope): boolean;
   started(): void;
+  progressed(): void;
   startFailed(cause: unknown): void;
   handlerFailed(error: unknown, message: Message): void;
 
@@ -340,6 +341,14 @@ export class Incarnation implements Binding, TrackedInstance, EndingInstance {
 
   throwIfCancelled(): void {
     this.#callTracker('all').throwIfCancelled();
+  }
+
+  progress(value: unknown): void {
+    this.#callTracker('all').progress(value);
+  }
+
+  progressed(): void {
+    this.#cell.progressed();
   }
 
   /** @param stores applies if there is no tracker yet */

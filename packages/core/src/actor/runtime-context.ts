@@ -1,6 +1,7 @@
 import type { Codec } from '@corecast/wire';
 import type { Binding } from '../api/actor.js';
 import type { ActorContext } from '../api/context.js';
+import { createLog, type Log } from '../api/log.js';
 import type { Clock } from '../base/clock.js';
 import type { RecentMap } from '../base/recent-map.js';
 import type { Settings } from '../config/index.js';
@@ -47,6 +48,8 @@ export interface RuntimeContext {
   readonly tombstones: RecentMap<string, unknown>;
   /** Reads what other threads have sent. It runs no actor. */
   poll(): boolean;
+  /** Shows other threads that this one does not hang. Returns the time. */
+  recordActive(): number;
   /** From 0 to 1. */
   random(): number;
   refTo(address: Address, route?: RefRoute): ActorRef;
@@ -71,4 +74,9 @@ export interface InstanceContext extends ActorContext {
 export function metricsOf(runtime: RuntimeContext, props: Props): ActorMetrics {
   props.metrics ??= runtime.instrumentation.metricsFor(props.source);
   return props.metrics;
+}
+
+/** The log that the program's code writes to in the actor's name. */
+export function logOf({ reporter }: RuntimeContext, path: string): Log {
+  return createLog(path, reporter.wants.bind(reporter), reporter.write.bind(reporter));
 }

@@ -92,7 +92,7 @@ export interface ActorContext<Self = unknown> extends ActorScope {
   readonly messageSignal: AbortSignal;
   /** Throws once that asker has given up or the actor is being stopped, even in a loop that never yields. It is no failure. */
   throwIfCancelled(): void;
-  /** Sends a value to the `onProgress` of the current message's asker. If it has none, this does nothing. */
+  /** Shows that the handler does not hang, and sends the value to that asker's `onProgress` if it has one. */
   progress(value: unknown): void;
   /** Milliseconds since 1970, by the test kit's clock where there is one. */
   now(): number;

@@ -1,10 +1,37 @@
-import { type Call, callStorage, onStack } from '../base/call-scope.js';
+/** Lets the program's code find the call that it is serving. */
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { createLog, type Log } from './log.js';
+
+/** One message, as the function that handles it sees it. */
+export interface Call {
+  /** Shows that the call does not hang, and sends the value to the asker's `onProgress` if it has one. */
+  progress(value: unknown): void;
+  /** Throws once the asker has given up or the actor is being stopped, even in a loop that never yields. */
+  throwIfCancelled(): void;
+  /** Aborts for the same reasons, when the event loop next runs. */
+  readonly signal: AbortSignal;
+  /** Writes to the system's logger, as `ctx.log` does. */
+  readonly log: Log;
+}
+
+/** Holds the call across `await`s. That has a cost, so most calls are never put here. */
+export const callStorage = new AsyncLocalStorage<Call>();
+
+/** The instance whose code is on this thread's stack. */
+export const onStack: { instance: { readonly call: Call | undefined } | undefined } = { instance: undefined };
 
 const NO_CALL: Call = {
   progress() {},
   throwIfCancelled() {},
   get signal() {
     return new AbortController().signal;
+  },
+  get log() {
+    return createLog(
+      '',
+      (level) => level !== 'trace' && level !== 'debug',
+      (_level, _fields, message) => console.error(message),
+    );
   },
 };
 

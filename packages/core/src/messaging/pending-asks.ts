@@ -302,11 +302,6 @@ export class PendingAsks {
     return applied;
   }
 
-  /** The handler has shown that it does not hang. */
-  restartDefaultTimeout(id: number): void {
-    if (this.#pending.get(id)?.deadline !== Infinity) this.setDefaultTimeout(id, true);
-  }
-
   /** The latest time at which the ask can have made progress. One that has just settled has made progress. */
   inquire(id: number): number {
     const pending = this.#pending.get(id);

@@ -25,10 +25,7 @@ export async function askWithProgress(
       asks.giveUp(request.askId, error);
     }
   };
-  const onProgress = (value: unknown): void => {
-    asks.restartDefaultTimeout(request.askId);
-    void Promise.resolve().then(() => report(value));
-  };
+  const onProgress = (value: unknown): void => void Promise.resolve().then(() => report(value));
   request.ensureHeaders().progress = true;
   const reply = await asks.send(request, { ...options, onProgress }, sender);
   if (failure !== undefined) throw failure.error;

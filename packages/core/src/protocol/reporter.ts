@@ -21,6 +21,9 @@ export type DeadLetterReason =
 /** Sends what goes wrong to the log and the event stream. */
 export interface Reporter {
   log(level: LogLevel, fields: object, message: string): void;
+  wants(level: LogLevel): boolean;
+  /** Writes one of the program's lines, which is never summarised. */
+  write(level: LogLevel, fields: object, message: string): void;
   /** Also rejects the ask, with `error`. */
   deadLetter(envelope: Envelope, reason: DeadLetterReason, error?: unknown): void;
   /** A dead letter for an actor that has stopped. `cause` is the failure that stopped it, if any. */

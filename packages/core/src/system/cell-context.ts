@@ -1,8 +1,7 @@
 import type { Config } from '@corecast/hocon';
 import type { ActorCell } from '../actor/actor-cell.js';
-import { storedCallOf } from '../actor/call-tracker.js';
 import type { Incarnation } from '../actor/incarnation.js';
-import type { InstanceContext } from '../actor/runtime-context.js';
+import { type InstanceContext, logOf } from '../actor/runtime-context.js';
 import type { StopOptions } from '../api/context.js';
 import { createLog, type Log } from '../api/log.js';
 import { Detached } from '../api/ref.js';
@@ -73,8 +72,7 @@ export class CellContext extends Scope {
   }
 
   get log(): Log {
-    const { reporter } = this.#runtime;
-    this.#log ??= createLog(this.#cell.path, reporter.wants.bind(reporter), reporter.write.bind(reporter));
+    this.#log ??= logOf(this.#runtime, this.#cell.path);
     return this.#log;
   }
 
@@ -91,7 +89,7 @@ export class CellContext extends Scope {
   }
 
   progress(value: unknown): void {
-    storedCallOf(this.#incarnation)?.progress(value);
+    this.#incarnation.progress(value);
   }
 
   now(): number {

@@ -1,5 +1,5 @@
 /**
- * Progress and cancellation between a task and its runner.
+ * Progress, log lines and cancellation between a task and its runner.
  *
  * Each task thread has a port and one word of shared memory. The runner resets the word before each task. The task sets it
  * when it first looks for a cancellation, and only such a task is given a moment to end before its thread is killed.
@@ -8,21 +8,32 @@
  */
 
 import type { MessagePort } from 'node:worker_threads';
-import type { Call } from '../../base/call-scope.js';
-import type { ContextValues } from '../../base/context-values.js';
+import type { Call } from '../../api/current-call.js';
+import { createLog, type Log } from '../../api/log.js';
+import { type ContextValues, currentContextValues } from '../../base/context-values.js';
 import { CorecastError } from '../../base/errors.js';
 import { sendRefusal } from '../../messaging/refusals.js';
-import { type Task, type TaskCodec, type ThreadSetup, transferListOf } from './task-codec.js';
+import type { LogLevel } from '../../protocol/control.js';
+import { type EncodedMessage, type Task, type TaskCodec, type ThreadSetup, transferListOf } from './task-codec.js';
 
 export const RUNNING = 0;
 export const LOOKING = 1;
 export const CANCELLED = 2;
 
 export interface CallChannel {
-  /** Carries progress values to the runner, and an empty message to the task when it is cancelled. */
+  /** Carries each `TaskReport` to the runner, and an empty message to the task when it is cancelled. */
   readonly port: MessagePort;
   readonly state: Int32Array;
 }
+
+export interface TaskLogLine {
+  readonly level: LogLevel;
+  readonly message: string;
+  readonly fields: EncodedMessage;
+  readonly contextValues: ContextValues | undefined;
+}
+
+export type TaskReport = { readonly progress: EncodedMessage } | TaskLogLine;
 
 export interface CallSetup extends ThreadSetup {
   readonly channel: CallChannel;
@@ -55,7 +66,7 @@ export class TaskCall implements Call {
     if (!this.#reportsProgress || this.#hasEnded) return;
     try {
       const message = this.#codec.encode([value]);
-      this.#channel.port.postMessage(message, transferListOf(message));
+      this.#channel.port.postMessage({ progress: message } satisfies TaskReport, transferListOf(message));
     } catch (error) {
       throw sendRefusal(`The task ${this.#name}() cannot send its progress`, 'reply', error);
     }
@@ -64,6 +75,19 @@ export class TaskCall implements Call {
   readonly throwIfCancelled = (): void => {
     if (this.#isCancelled()) throw this.#cancellation();
   };
+
+  /** The runner adds its path, and drops the levels that are off. */
+  get log(): Log {
+    return createLog(
+      '',
+      () => true,
+      (level, record, message) => {
+        const fields = this.#codec.encode([this.#codec.codec.thrown(record)]);
+        const line: TaskLogLine = { level, message, fields, contextValues: currentContextValues() };
+        this.#channel.port.postMessage(line, transferListOf(fields));
+      },
+    );
+  }
 
   get signal(): AbortSignal {
     if (this.#abortController === undefined) {

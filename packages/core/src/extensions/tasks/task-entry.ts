@@ -1,7 +1,7 @@
 /** The module that piscina runs on each task thread. */
 
+import { callStorage } from '../../api/current-call.js';
 import { inEmptyContext } from '../../base/async-context.js';
-import { callStorage } from '../../base/call-scope.js';
 import { withContextValues } from '../../base/context-values.js';
 import { CorecastError } from '../../base/errors.js';
 import { forwardOutput } from '../../base/output.js';

@@ -4,13 +4,13 @@ import { handleAnyMethod } from '../../actor/handlers.js';
 import type { RuntimeContext } from '../../actor/runtime-context.js';
 import { Actor } from '../../api/actor.js';
 import { currentCall } from '../../api/current-call.js';
-import { currentContextValues } from '../../base/context-values.js';
+import { currentContextValues, withContextValues } from '../../base/context-values.js';
 import { messageOf, Rejection, stoppedError, ThreadLostError } from '../../base/errors.js';
 import type { DispatcherSettings, MailboxSettings } from '../../config/index.js';
 import { sendRefusal } from '../../messaging/refusals.js';
 import { ACTOR_CALLS, type CallRules, type Constructor } from '../../protocol/props.js';
 import { IdleThreads } from './idle-threads.js';
-import type { CalledTask } from './task-call.js';
+import type { CalledTask, TaskLogLine } from './task-call.js';
 import { type EncodedMessage, TaskCodec, type TaskResult } from './task-codec.js';
 import { TaskThread } from './task-thread.js';
 
@@ -123,9 +123,16 @@ export function defineTaskRunner(
 
     #startThread(): TaskThread {
       const actor = this.ctx.self.path;
-      return new TaskThread({ module, entryUrl: runtime.loader.entryUrl, limits }, dispatcher.resourceLimits, (err) =>
-        runtime.reporter.log('error', { actor, err }, `A task's thread died between tasks: ${messageOf(err)}`),
-      );
+      const onIdleDeath = (err: unknown): void =>
+        runtime.reporter.log('error', { actor, err }, `A task's thread died between tasks: ${messageOf(err)}`);
+      const onLog = async ({ level, message, fields, contextValues }: TaskLogLine): Promise<void> => {
+        const [record] = await codec.decode(fields, "A log line's fields").catch((err) => [{ err }]);
+        withContextValues(contextValues, () =>
+          runtime.reporter.write(level, { ...(record as object), actor }, message),
+        );
+      };
+      const data = { module, entryUrl: runtime.loader.entryUrl, limits };
+      return new TaskThread(data, dispatcher.resourceLimits, onIdleDeath, onLog);
     }
   }
   return { type: TaskRunner, mailbox, calls: { ...ACTOR_CALLS, concurrency: dispatcher.threads, rejectsErrors: true } };

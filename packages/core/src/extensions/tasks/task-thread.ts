@@ -6,7 +6,16 @@ import type { Piscina } from 'piscina';
 import { messageOf } from '../../base/errors.js';
 import { createOutputChannel, printThreadOutput } from '../../base/output.js';
 import { loadPiscina } from './piscina.js';
-import { CANCELLED, type CallChannel, type CalledTask, type CallSetup, LOOKING, RUNNING } from './task-call.js';
+import {
+  CANCELLED,
+  type CallChannel,
+  type CalledTask,
+  type CallSetup,
+  LOOKING,
+  RUNNING,
+  type TaskLogLine,
+  type TaskReport,
+} from './task-call.js';
 import { type EncodedMessage, type TaskResult, type TaskWorkerData, transferListOf } from './task-codec.js';
 
 /** How long a task that looks for its cancellation may take to end. A guess at how seldom a loop looks. */
@@ -23,8 +32,17 @@ export class TaskThread {
   /** Undefined once the thread has started. */
   #starting: Promise<void> | undefined;
   #alive = true;
+  #onProgress: ((value: EncodedMessage) => void) | undefined;
+  readonly #receive: (report: TaskReport) => void;
 
-  constructor(data: TaskWorkerData, resourceLimits: ResourceLimits, onIdleDeath: (cause: unknown) => void) {
+  constructor(
+    data: TaskWorkerData,
+    resourceLimits: ResourceLimits,
+    onIdleDeath: (cause: unknown) => void,
+    onLog: (line: TaskLogLine) => void,
+  ) {
+    this.#receive = (report) => ('progress' in report ? this.#onProgress?.(report.progress) : onLog(report));
+    this.#ports.port1.on('message', this.#receive).unref();
     this.#pool = new (loadPiscina().Piscina)({
       // piscina would parse a URL at each call.
       filename: fileURLToPath(new URL('./task-entry.js', import.meta.url)),
@@ -66,23 +84,23 @@ export class TaskThread {
       }
       signal.throwIfAborted();
       signal.addEventListener('abort', cancel);
-      if (task.reportsProgress) port1.on('message', onProgress);
+      this.#onProgress = onProgress;
       Atomics.store(this.#state, 0, RUNNING);
       return await this.#pool.run(task, { signal: kill, transferList: transferListOf(task.args) });
     } finally {
       clearTimeout(grace);
       signal.removeEventListener('abort', cancel);
-      if (task.reportsProgress) this.#finishProgress(onProgress);
+      this.#receiveReports();
+      this.#onProgress = undefined;
       printThreadOutput();
     }
   }
 
   /** The result has come by another port, and may have overtaken these. */
-  #finishProgress(onProgress: (value: EncodedMessage) => void): void {
+  #receiveReports(): void {
     const { port1 } = this.#ports;
-    port1.off('message', onProgress);
     for (let next = receiveMessageOnPort(port1); next !== undefined; next = receiveMessageOnPort(port1))
-      onProgress(next.message);
+      this.#receive(next.message);
   }
 
   /** Resolves once the thread has ended. */
