@@ -66,7 +66,7 @@ describe.each([
     const { kit, pool, begin, open, live, running, hooks, threads } = sim;
     const ref = pool();
     await sim.system.ready(ref);
-    expect(hooks).toEqual([]);
+    expect([hooks, await threads()]).toEqual([[], 0]);
     const calls = await begin(ref, range(5), extra);
     expect([live.size, running.size, await threads()]).toEqual([3, 3, 3]);
     await open(...range(5));
@@ -136,6 +136,22 @@ describe.each([
     expect(stop.state).toBe('pending');
     await open(...range(5));
     expect([states([...calls, stop]), dead]).toEqual([Array(6).fill('resolved'), []]);
+  });
+
+  scenario('drains what arrives while a routee ends', async ({ kit, system, pool, script, ...sim }) => {
+    // Their serials lie on both sides of the routee's, so its thread could take it for gone.
+    const neighbour = () => system.spawn(sim.ScriptedActor, { dispatcher: 'left' });
+    const [, ref] = [neighbour(), pool({ min: 1, max: 2 }, { dispatcher: 'left' }), neighbour()];
+    await sim.begin(ref, ['first', 'second']);
+    await sim.open('second');
+    script.stopGate = 'stop';
+    await kit.advance(IDLE);
+    const calls = await sim.begin(ref, ['a', 'second', 'b', 'second'], extra);
+    const stop = await sim.settled(outcomeOf(system.stop(ref, { drain: true })));
+    await sim.open('first');
+    await sim.open('stop');
+    await sim.open('a', 'b');
+    expect(states([...calls, stop])).toEqual(Array(5).fill('resolved'));
   });
 
   scenario('starts routees for a sender on another thread', async ({ system, pool, run, ScriptedActor, ...sim }) => {

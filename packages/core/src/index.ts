@@ -55,7 +55,7 @@ export {
 export type { Passivation } from './extensions/entities/api.js';
 export { type Receptionist, type ServiceKey, serviceKey } from './extensions/receptionist/api.js';
 export type { ClusterStats, MemberStats } from './extensions/remoting/api.js';
-export type { GroupOptions, PoolOptions } from './extensions/routing/api.js';
+export type { ElasticPoolSize, GroupOptions, PoolOptions } from './extensions/routing/api.js';
 export type { TasksOptions } from './extensions/tasks/api.js';
 export type {
   ActorStats,

@@ -106,6 +106,12 @@ export class Placement {
     return dispatcher.isMain ? MAIN_SLOT : this.#threadsOf(dispatcher).slotOf(ordinal);
   }
 
+  /** Like `slotOf`, but no thread starts before an actor is created there. */
+  reserve(dispatcher: DispatcherSettings, ordinal: number): number {
+    if (dispatcher.isMain) return MAIN_SLOT;
+    return this.#startThread(dispatcher, this.#table.claimShared(dispatcher.index, ordinal, false));
+  }
+
   #spread(threads: SharedThreads, source: ActorSource, serial: number): number {
     return threads.take(source, serial, this.#options.clock.now());
   }

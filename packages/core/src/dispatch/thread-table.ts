@@ -41,7 +41,7 @@ const RELEASED = 1;
 const CLOSED = 2;
 /** A shared slot whose thread will end, unless another takes a hold on it first. */
 const IDLE = 3;
-/** A shared slot whose thread has ended, and which gets another when one is needed. */
+/** A shared slot whose thread has ended or has never started, and which gets one when one is needed. */
 const VACANT = 4;
 
 const ORDINAL_MASK = (1 << SLOT_BITS) - 1;
@@ -63,18 +63,23 @@ export class ThreadTable {
     this.buffer = buffer ?? new SharedArrayBuffer(4 * this.#indexOf(this.slots, 0));
     this.#words = new Int32Array(this.buffer);
     this.#floats = new Float64Array(this.buffer);
+    if (buffer === undefined) for (let slot = 1; slot < this.slots; slot += 2) this.#write(slot, STATE, VACANT);
   }
 
   get topSlot(): number {
     return Atomics.load(this.#words, TOP_SLOT);
   }
 
-  /** The slot of a shared thread, which is claimed if need be. Undefined means that the thread limit is reached. */
-  claimShared(dispatcherIndex: number, ordinal: number): number | undefined {
+  /**
+   * The slot of a shared thread, which is claimed if need be. Undefined means that the thread limit is reached.
+   * @param opens false leaves a new slot vacant
+   */
+  claimShared(dispatcherIndex: number, ordinal: number, opens = true): number | undefined {
     const claim = (dispatcherIndex << SLOT_BITS) | ordinal;
     for (let slot = 1; slot < this.slots; slot += 2) {
-      if (this.#read(slot, CLAIM) === 0 && this.#reserveThread() && !this.#swapClaim(slot, claim)) {
-        Atomics.sub(this.#words, THREADS, 1);
+      if (this.#read(slot, CLAIM) === 0 && this.#reserveThread()) {
+        if (!this.#swapClaim(slot, claim)) Atomics.sub(this.#words, THREADS, 1);
+        else if (opens) this.reopen(slot);
       }
       const owner = this.#read(slot, CLAIM);
       if (owner === claim) return slot;

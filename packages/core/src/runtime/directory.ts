@@ -15,7 +15,7 @@ import { MemoryAccount } from '../mailbox/memory-account.js';
 import { type Address, slotOf, THREAD, type ThreadId } from '../protocol/address.js';
 import type { RecreateCause, Signal } from '../protocol/control.js';
 import { Envelope } from '../protocol/envelope.js';
-import { type Method, READY } from '../protocol/method.js';
+import { FLUSH, type Method, READY } from '../protocol/method.js';
 import type { Recipients } from '../protocol/peer.js';
 import type { ChildSpec } from '../protocol/props.js';
 import type { Extensions } from './extension.js';
@@ -323,8 +323,9 @@ function cacheIndex(creator: ThreadId, serial: number): number {
   return (serial + creator * 61) & (CACHED_CELLS - 1);
 }
 
+/** A flush waits too, or it would be answered before the messages that it follows. */
 function awaitsReplacement(mail: Mail): boolean {
-  return mail instanceof Envelope && !mail.method.isSystem && mail.to.isReusable;
+  return mail instanceof Envelope && (!mail.method.isSystem || mail.method === FLUSH) && mail.to.isReusable;
 }
 
 function isReady(mail: Mail): boolean {

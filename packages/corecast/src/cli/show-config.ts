@@ -38,13 +38,16 @@ function dispatcherLines(dispatcher: DispatcherSettings): string[] {
 }
 
 function deploymentLine([path, deployment]: [string, Deployment]): string {
-  const { dispatcher, mailbox, router, size, maxQueue, paths } = deployment;
+  const { dispatcher, mailbox, router, size, resizer, maxQueue, paths } = deployment;
   const routees = paths && JSON.stringify(paths);
   const choices = Object.entries({
     dispatcher,
     mailbox,
     router,
     'nr-of-instances': size,
+    'resizer.lower-bound': resizer?.min,
+    'resizer.upper-bound': resizer?.max,
+    'resizer.idle': resizer?.idleMs === Infinity ? 'off' : resizer?.idleMs?.toString().concat('ms'),
     'max-queue': maxQueue,
     'routees.paths': routees,
   })

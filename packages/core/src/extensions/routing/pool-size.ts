@@ -75,7 +75,7 @@ export function routeeSlots(
       const ordinal = turn % counts.length;
       if (counts[ordinal]! > Math.min(...counts)) continue;
       counts[ordinal]!++;
-      slots.push(placement.slotOf(dispatcher, ordinal));
+      slots.push(placement.reserve(dispatcher, ordinal));
     }
   } catch (error) {
     for (const [index, slot] of slots.slice(0, min).entries()) placement.vacate(kind, firstSerial + index, slot);
