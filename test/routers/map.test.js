@@ -315,6 +315,58 @@ describe('a map', () => {
   });
 });
 
+describe.each([
+  ['a balancing pool', ({ pool }) => pool({ size: 1, maxQueue: 2 })],
+  ['a round-robin pool', ({ pool }) => pool({ size: 1, maxQueue: 2, router: 'round-robin' })],
+  ['a bounded mailbox', ({ system, Worker }) => system.spawn(Worker, { mailbox: 'two' })],
+])('a map that finds %s full', (_, create) => {
+  const config = 'two { mailbox-type = bounded, mailbox-capacity = 2 }';
+
+  /** Asks hold the recipient and fill its queue, until `release`. */
+  async function setUpFull() {
+    let release;
+    const held = new Promise((resolve) => (release = resolve));
+    const [handled, letters] = [[], []];
+    const setup = await setUp((input) => (input === 'hold' ? held : handled.push(input) && input), { config });
+    setup.system.events.subscribe('deadLetter', (letter) => letters.push(letter));
+    const ref = create(setup);
+    for (const _ of range(3)) {
+      void ref.ask.run('hold');
+      await setup.kit.advance(0);
+    }
+    return { kit: setup.kit, ref, release, handled, letters };
+  }
+
+  test('waits for room, beside other maps', async () => {
+    const { kit, ref, release, handled, letters } = await setUpFull();
+    const reading = Promise.all(range(3).map(() => all(ref.map.run(range(50)))));
+    await kit.advance(9000);
+    release();
+    expect(await reading).toEqual(range(3).fill(range(50)));
+    expect([handled.length, letters]).toEqual([150, []]);
+  });
+
+  test('fails once no room has been made for the push timeout', async () => {
+    const { kit, ref, release } = await setUpFull();
+    const failure = rejectionOf(all(ref.map.run([1])));
+    await kit.advance(11_000);
+    release();
+    expect(await failure).toMatchObject({ code: 'MAILBOX_FULL', message: expect.stringContaining('stayed full') });
+  });
+
+  test('withdraws the inputs that wait when it is aborted', async () => {
+    const { kit, ref, release, handled, letters } = await setUpFull();
+    const controller = new AbortController();
+    const failure = rejectionOf(all(ref.with({ signal: controller.signal }).map.run(endless())));
+    await kit.advance(1000);
+    controller.abort();
+    await kit.advance(0);
+    release();
+    await kit.advance(20_000);
+    expect([(await failure).name, handled, letters]).toEqual(['AbortError', [], []]);
+  });
+});
+
 describe('a map on real threads', () => {
   const pair = async () => {
     const { system } = await ownSystem('pair.thread-pool-executor.fixed-pool-size = 2');
@@ -341,6 +393,12 @@ describe('a map on real threads', () => {
     const buffer = new ArrayBuffer(8);
     const replies = await all((await pair()).map.echo([...range(2000), transfer({ buffer }, [buffer]), 1]));
     expect([buffer.byteLength, replies[2000].buffer.byteLength, replies[2001]]).toEqual([0, 8, 1]);
+  });
+
+  test.each(['pool', 'tasks'])('shares the maxQueue of %s with other maps', async (kind) => {
+    const { system } = await ownSystem();
+    const jobs = system[kind](FUNCTIONS, { maxQueue: 1 });
+    expect(await Promise.all(range(3).map(() => all(jobs.map.echo(range(200)))))).toEqual(range(3).fill(range(200)));
   });
 
   test('works on tasks, and reads from a stream', async () => {

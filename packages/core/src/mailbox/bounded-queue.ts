@@ -15,8 +15,8 @@ export interface MailboxOwner {
 }
 
 /**
- * Decides what may enter a queue. It drops what does not fit, and keeps pushes waiting until there is room. With
- * `overflow = wait`, every message waits like a push.
+ * Decides what may enter a queue. It drops what does not fit, and keeps pushes and a map's asks waiting until there is
+ * room. With `overflow = wait`, every message waits like a push.
  */
 export class BoundedQueue {
   readonly #queue: MessageQueue;
@@ -50,7 +50,7 @@ export class BoundedQueue {
       const follows = overflow === 'wait' && this.waiting > 0 && envelope.self === undefined;
       if (follows) this.#waiting.add(envelope, false);
       else this.#push(envelope);
-    } else if (overflow === 'wait' || isPush(envelope)) {
+    } else if (overflow === 'wait' || isPush(envelope) || (envelope.headers?.mapped && this.#hasCapacity())) {
       if (this.waiting === 0 && this.#hasRoom(envelope)) this.#push(envelope);
       else if (pushTimeoutMs === 0) this.#timeOut(envelope);
       else this.#waiting.add(envelope);

@@ -38,7 +38,7 @@ export class MessageHeaders {
   broadcast = false;
   /** Whether its route counts it as waiting until an actor begins on it. */
   counted = false;
-  /** Whether a map has sent it. A map that ends early gives up its calls, which makes no dead letters. */
+  /** Whether a map has sent it. It then waits for room in a full queue, and makes no dead letter if it is given up. */
   mapped = false;
   /** Whether its first argument is a list of inputs. See `batch.ts`. */
   batch = false;

@@ -74,6 +74,8 @@ export class PoolProducer implements Route, RouterState {
     if (this.#queue.closed) refuseAsStopped(this.#runtime, envelope);
     else if (envelope.headers?.push) this.#push(envelope);
     else if (maxQueue === Infinity || envelope.method === FLUSH) this.#enqueue(envelope);
+    // A map's ask waits for room as a push does, and its window limits how many wait.
+    else if (envelope.headers?.mapped) this.#push(envelope);
     else if (!this.#enqueueWithin(maxQueue, envelope)) this.#drop(envelope, `${maxQueue} messages are waiting`);
     this.#pool.elastic?.grow();
   }
