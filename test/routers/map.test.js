@@ -407,3 +407,18 @@ describe('a map on real threads', () => {
     expect(await all(replies)).toEqual(range(21).slice(1));
   });
 });
+
+test('an urgent call cuts a long batch short', async () => {
+  const jobs = (await ownSystem()).system.pool(new URL('./fixtures/counted-jobs.js', import.meta.url), { size: 1 });
+  const counter = new Int32Array(new SharedArrayBuffer(4));
+  await jobs.ask.share(counter);
+  let read = 0;
+  // By then the routee has worked for 0.6 s, and a batch has about 60 inputs.
+  for await (const _ of jobs.map.work(endless())) {
+    if (++read % 6000 !== 0) continue;
+    const answer = jobs.with({ priority: -1 }).ask.count();
+    const atSend = Atomics.load(counter, 0);
+    expect((await answer) - atSend).toBeLessThanOrEqual(4);
+    if (read === 18_000) break;
+  }
+});

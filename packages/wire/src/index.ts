@@ -12,5 +12,5 @@ export type { Class, CodecHost, CodecLimits, RefForm } from './values/host.js';
 export { kindOf } from './values/kinds.js';
 export { Deferred } from './values/loading.js';
 export type { Transferable } from './values/movable.js';
-export { closeMarked, closeMoved, holdsMark, markPorts, transfer } from './values/transfer.js';
+export { closeMarked, closeMoved, holdsMark, markMoved, transfer } from './values/transfer.js';
 export { type FieldPath, formatFieldPath, Unsendable } from './values/unsendable.js';

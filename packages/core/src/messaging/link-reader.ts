@@ -1,5 +1,4 @@
 import { FRAME_HEAD_BYTES, type FrameReceiver, type Source } from '@corecast/wire';
-import { withContextValues } from '../base/context-values.js';
 import { Address, type ThreadId } from '../protocol/address.js';
 import type { ControlMessage, Signal } from '../protocol/control.js';
 import { Envelope } from '../protocol/envelope.js';
@@ -154,11 +153,7 @@ export class LinkReader implements FrameReceiver {
         kind === frames.CONTROL
           ? (values as [ControlMessage])[0]
           : { kind: kind === frames.STOPPING ? 'stopping' : 'terminated', creator, serial };
-      arrivals.control(this, payload, (value) =>
-        withContextValues(message.kind === 'log' ? message.contextValues : undefined, () =>
-          onControl(message, value, fromSlot),
-        ),
-      );
+      arrivals.control(this, payload, (value) => onControl(message, value, fromSlot));
     }
   }
 }

@@ -4,6 +4,7 @@ import type { Cell } from '../actor/cell.js';
 import type { Incarnation } from '../actor/incarnation.js';
 import type { InstanceContext, RuntimeContext } from '../actor/runtime-context.js';
 import type { Clock } from '../base/clock.js';
+import { withContextValues } from '../base/context-values.js';
 import { ActorStoppedError, ThreadLostError } from '../base/errors.js';
 import type { Heap } from '../base/heap.js';
 import { isWithin } from '../base/path.js';
@@ -253,7 +254,9 @@ export class ThreadRuntime implements RuntimeContext, Workload {
         break;
       case 'log': {
         const fields = typeof payload === 'object' ? { ...payload } : { fields: payload };
-        this.reporter.write(message.level, fields, message.message, message.summaryKind);
+        withContextValues(message.contextValues, () =>
+          this.reporter.write(message.level, fields, message.message, message.summaryKind),
+        );
         break;
       }
       case 'reconcile':

@@ -1,4 +1,4 @@
-import { markPorts, Packet } from '@corecast/wire';
+import { markMoved, Packet } from '@corecast/wire';
 import { backlogError } from '../base/errors.js';
 import type { PeerTableOptions } from '../messaging/peer-services.js';
 import type { PendingAsks } from '../messaging/pending-asks.js';
@@ -35,7 +35,7 @@ export class WaitingPeer implements Peer {
     const { codec } = this.#services;
     this.#checkBacklog(envelope);
     try {
-      envelope.args = markPorts(codec.copy(envelope.args));
+      envelope.args = markMoved(codec.copy(envelope.args));
     } catch (error) {
       throw messageRefusal(envelope, error);
     }

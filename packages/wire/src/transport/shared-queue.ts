@@ -208,6 +208,11 @@ export class SharedQueue {
     return false;
   }
 
+  /** Whether a frame with a lower priority than this waits. */
+  hasMoreUrgent(priority: number): boolean {
+    return this.words[at.PRIORITIZED] === 1 && findMostUrgent(this, 0, priority) !== undefined;
+  }
+
   /** It looks again only if another thread has got the frame first. */
   #takeUrgent(thread: number, into: Packet): boolean {
     for (;;) {

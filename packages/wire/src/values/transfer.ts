@@ -54,7 +54,7 @@ export function holdsMark(value: unknown): boolean {
 }
 
 /** Marks the ports, and all else that cannot be copied, in received values that are to be forwarded. */
-export function markPorts(values: unknown[]): unknown[] {
+export function markMoved(values: unknown[]): unknown[] {
   for (const item of movedIn(values)) transfer(item, [item]);
   return values;
 }

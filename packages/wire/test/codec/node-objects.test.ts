@@ -10,7 +10,7 @@ import { text } from 'node:stream/consumers';
 import { rootCertificates, TLSSocket } from 'node:tls';
 import { MessageChannel } from 'node:worker_threads';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { closeMarked, closeMoved, markPorts, type Transferable, transfer } from '../../src/index.js';
+import { closeMarked, closeMoved, markMoved, type Transferable, transfer } from '../../src/index.js';
 import { refusalOf, setUp, THREAD_ROUTES } from '../fixtures/codec.js';
 import { acceptedSocket, listeningServer, MOVES_SOCKETS } from '../fixtures/sockets.js';
 
@@ -251,13 +251,13 @@ describe.each(THREAD_ROUTES)('%s threads', (route) => {
     await expect(received[0][0].stat()).rejects.toThrow();
   });
 
-  test('markPorts finds what must move in instances and errors too', () => {
+  test('markMoved finds what must move in instances and errors too', () => {
     class Job {
       static module = 'jobs';
       input = new ReadableStream();
     }
     const [job, error] = [new Job(), Object.assign(new Error(), { output: new WritableStream() })];
-    send(markPorts([{ job }, error]));
+    send(markMoved([{ job }, error]));
     expect([job.input.locked, error.output.locked]).toEqual([true, true]);
   });
 });

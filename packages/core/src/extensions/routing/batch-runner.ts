@@ -2,18 +2,18 @@
  * Works through a batch of a map's inputs on one routee. Each input becomes a message of its own, which is delivered when the
  * last has been answered, so the routee sees no difference. Only the crossing between threads is shared.
  */
-import { holdsMark } from '@corecast/wire';
+
+import { holdsMark, type SharedQueue } from '@corecast/wire';
 import type { ActorCell } from '../../actor/actor-cell.js';
 import { cancelSelfMessage } from '../../actor/self-message.js';
 import { replyRefusal } from '../../messaging/refusals.js';
 import { BATCH_BYTES, type BatchReply } from '../../protocol/batch.js';
 import type { Cause } from '../../protocol/control.js';
 import { Envelope, type ReplyTo, type Responder } from '../../protocol/envelope.js';
+import { type BatchTime, SHORTEST_BATCH_MS } from './batch-time.js';
 
-/** Long enough that a batch's own cost is about 1%, and short enough that other callers hardly wait for one. */
-const BATCH_MS = 0.25;
-/** A batch that has taken this long gives its other inputs back. */
-const OVERDUE_MS = 4 * BATCH_MS;
+/** A batch that is over its time by this much, or by half, gives its other inputs back. */
+const SLACK_MS = 0.75;
 /** So does one whose replies take this much memory. */
 const MAX_REPLY_BYTES = 256 * 1024;
 const MAX_BATCH_SIZE = 256;
@@ -24,17 +24,23 @@ export class BatchRunner implements ReplyTo, Responder {
   readonly #inputs: readonly unknown[];
   readonly #furtherArgs: unknown[];
   readonly #values: unknown[] = [];
+  readonly #queue: SharedQueue;
+  readonly #time: BatchTime;
   readonly #startedAt: number;
+  readonly #targetMs: number;
   #replyBytes = 0;
   #current: Envelope;
 
   /** Takes the request over in its turn, which goes to its first input unless other messages wait. */
-  constructor(routee: ActorCell, request: Envelope) {
+  constructor(routee: ActorCell, request: Envelope, queue: SharedQueue, time: BatchTime) {
     this.#routee = routee;
+    this.#queue = queue;
+    this.#time = time;
     this.#request = request;
     this.#inputs = request.args[0] as unknown[];
     this.#furtherArgs = request.args.slice(1);
     this.#startedAt = routee.runtime.clock.now();
+    this.#targetMs = time.begin(this.#startedAt);
     request.handOver(this);
     this.#current = this.#nextMessage();
     // The first input stands for the batch in the stats' samples.
@@ -59,7 +65,7 @@ export class BatchRunner implements ReplyTo, Responder {
   }
 
   resolve(message: Envelope, value: unknown): void {
-    const { codec, clock } = this.#routee.runtime;
+    const { codec } = this.#routee.runtime;
     const isSentAsItIs = this.#inputs.length === 1 || holdsMark(value);
     try {
       // The next input's handler may change what this one has returned.
@@ -70,7 +76,7 @@ export class BatchRunner implements ReplyTo, Responder {
       return;
     }
     const hasMore = !isSentAsItIs && this.#values.length < this.#inputs.length && this.#replyBytes < MAX_REPLY_BYTES;
-    if (hasMore && this.#routee.isIdle && clock.now() - this.#startedAt < OVERDUE_MS) {
+    if (hasMore && this.#routee.isIdle && this.#hasTime()) {
       this.#current = this.#nextMessage();
       this.#routee.deliver(this.#current);
     } else {
@@ -96,6 +102,12 @@ export class BatchRunner implements ReplyTo, Responder {
     return this.#routee.lastProgress(this.#current);
   }
 
+  #hasTime(): boolean {
+    const ms = this.#routee.runtime.clock.now() - this.#startedAt;
+    if (ms >= this.#targetMs + Math.max(SLACK_MS, this.#targetMs / 2)) return false;
+    return ms < SHORTEST_BATCH_MS || !this.#queue.hasMoreUrgent(this.#request.headers!.priority);
+  }
+
   #nextMessage(): Envelope {
     const { to, method, askId, headers } = this.#request;
     const args = [this.#inputs[this.#values.length]];
@@ -112,8 +124,9 @@ export class BatchRunner implements ReplyTo, Responder {
 
   #finish(failure: Cause | undefined): void {
     const handled = this.#values.length + (failure === undefined ? 0 : 1);
-    const ms = this.#routee.runtime.clock.now() - this.#startedAt;
-    const byTime = (handled * BATCH_MS) / ms;
+    const now = this.#routee.runtime.clock.now();
+    this.#time.end(now);
+    const byTime = (handled * this.#targetMs) / (now - this.#startedAt);
     const byBytes = (this.#inputs.length * BATCH_BYTES) / this.#request.argsBytes;
     const byReplies = (handled * MAX_REPLY_BYTES) / 2 / this.#replyBytes;
     const nextSize = Math.max(1, Math.floor(Math.min(2 * handled, byTime, byBytes, byReplies, MAX_BATCH_SIZE)));

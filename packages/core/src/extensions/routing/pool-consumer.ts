@@ -6,6 +6,7 @@ import type { Envelope } from '../../protocol/envelope.js';
 import type { Props } from '../../protocol/props.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
 import { BatchRunner } from './batch-runner.js';
+import { BatchTime } from './batch-time.js';
 import { isThreadAlive } from './forwarding.js';
 import { HostBalance } from './host-balance.js';
 import { IdleRoutees } from './idle-routees.js';
@@ -35,6 +36,7 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
   /** One that has been restarted since is removed when its turn comes. */
   readonly #idle: IdleRoutees;
   readonly #standby: Standby;
+  readonly #batchTime = new BatchTime();
   readonly #concurrency: number;
   /** Undefined if a routee takes one call at a time. */
   readonly #balance: HostBalance | undefined;
@@ -190,9 +192,15 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
   onDequeue(routee: ActorCell, envelope: Envelope): void {
     this.#markBusy(routee);
     this.onDropped(envelope);
+    this.onProgress();
+    if (envelope.status !== 'queued' || envelope.replyTo instanceof BatchRunner) return;
+    if (envelope.headers?.batch) new BatchRunner(routee, envelope, this.#queue, this.#batchTime);
+    else this.#batchTime.interrupt();
+  }
+
+  onProgress(): void {
     // Senders read the word beside the thread's record, so writing that each time would cost them a cache miss.
     this.#queue.recordStart(this.#host, this.#runtime.recordActive(1));
-    if (envelope.headers?.batch && envelope.status === 'queued') new BatchRunner(routee, envelope);
   }
 
   /** An assigned message no longer counts towards `maxQueue`. */

@@ -4,7 +4,7 @@ import {
   type CodecHost,
   type CodecLimits,
   Deferred,
-  markPorts,
+  markMoved,
   Packet,
   Source,
   Unsendable,
@@ -95,7 +95,7 @@ export class TaskCodec {
       return this.encode(values);
     } catch {
       // A search for ports takes longer than the encoding, so it is left until one may have been refused.
-      return this.encode(markPorts(values));
+      return this.encode(markMoved(values));
     }
   }
 
