@@ -48,6 +48,8 @@ const HEADERS = {
   expiresAt: 150,
   deadline: 160,
   timeoutMs: 70,
+  progress: false,
+  contextValues: ['id', 'sr1'],
   push: false,
   window: 32,
   windowBytes: 64,
@@ -62,7 +64,7 @@ test.each([
   [
     'message',
     { target: 't', method: 'm', askId: 1, payload: PAYLOAD, headers: HEADERS },
-    ['t', 'm', 1, PACKED, [1, 150, 160, 70, false, 32, 64, 'k', [2, '/user/a', 'c', 't']]],
+    ['t', 'm', 1, PACKED, [1, 150, 160, 70, false, 32, 64, 'k', [2, '/user/a', 'c', 't'], false, ['id', 'sr1']]],
   ],
   [
     'message',
@@ -113,6 +115,12 @@ test.each(['\ud800', '\ufeffa', `\ufeff${'a'.repeat(100)}`])('the text %j in a f
 
 test('system methods go by number', () => {
   expect([READY, STOP_IN_TURN, FIND_CHILD, PASSIVATE, PING].map(writeMethod)).toEqual([0, 1, 2, 3, 4]);
+});
+
+test('the headers of a member that knows no progress or context keys are read', () => {
+  const { progress, contextValues, ...older } = HEADERS;
+  expect(readHeaders(older, true, 0)).toMatchObject({ priority: 1, progress: false, contextValues: undefined });
+  expect(() => readHeaders({ ...HEADERS, contextValues: ['id'] }, true, 0)).toThrow('a context key has no value');
 });
 
 test("headers keep their values, and their times are moved to the recipient's clock", () => {

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { Actor } from '@corecast/core';
 import { TestKit } from '@corecast/testkit';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -135,7 +136,7 @@ describe('disposal', () => {
 test('an ask that waits for a pool that hangs times out, whatever the seed', async () => {
   class Hanging extends Actor {
     hang() {
-      return new Promise(() => {});
+      return once(this.ctx.signal, 'abort').then(() => {});
     }
   }
   for (let seed = 1; seed <= 30; seed++) {

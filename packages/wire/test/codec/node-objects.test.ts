@@ -131,7 +131,7 @@ describe.each(THREAD_ROUTES)('%s threads', (route) => {
     ['an AbortSignal', AbortSignal.abort(), /with\(\{ signal \}\)/],
     ['a Node stream', Readable.from([]), /toWeb/],
     ['a generator', (function* () {})(), /this Generator .* an array/],
-    ['an async generator', (async function* () {})(), /this AsyncGenerator .* stream/],
+    ['an async generator', (async function* () {})(), /this AsyncGenerator .* ref\.stream in place of ask/],
     ['an iterator', new Map().keys(), /an array/],
     ['a formatter', new Intl.NumberFormat(), /locale and options/],
     ['a TextEncoder', new TextEncoder(), /create one/],
