@@ -62,9 +62,10 @@ describe('a balancing pool on real threads', () => {
       for (const item of range(2000)) await ref.ask.echo(item);
       await ref.ask.blockSoon('callback', how);
       for (const item of range(20)) ref.tell.mark(`${item}`);
-      blockUntil(timeline, '19');
+      // The thread may take a few of them before its callback begins, so they come in any order.
+      for (const item of range(20)) blockUntil(timeline, `${item}`);
       await until(timeline, 'callback began');
-      expect(notes(timeline).filter((text) => text !== 'callback began')).toEqual(range(20).map(String));
+      expect(notes(timeline).sort()).toEqual([...range(20).map(String), 'callback began'].sort());
       note(timeline, 'release');
     },
   );
