@@ -1,11 +1,12 @@
 import { once } from 'node:events';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Routee } from '../fixtures/actors/routee.js';
-import { needsChannel, range, times } from '../fixtures/helpers.js';
+import { needsChannel, outcomeOf, range, times } from '../fixtures/helpers.js';
 import { seedBatches } from '../fixtures/random.js';
 import { ownSystem } from '../fixtures/system.js';
-import { createTimeline, note, until } from '../fixtures/timeline.js';
+import { blockUntil, createTimeline, note, until } from '../fixtures/timeline.js';
 import { runElasticBursts } from './fixtures/elastic-bursts.js';
+import { EndingRoutee } from './fixtures/ending-routee.js';
 
 const JOBS = new URL('./fixtures/thread-jobs.js', import.meta.url);
 const config = (idleTimeout) => `trio { thread-pool-executor.fixed-pool-size = 3, idle-timeout = ${idleTimeout} }`;
@@ -65,4 +66,22 @@ describe('an elastic pool on real threads', () => {
     }
     expect(logs.items).toEqual([]);
   });
+});
+
+test('a drain waits for a message that was assigned to an ending routee, and that its thread has yet to read', async () => {
+  const { system } = await ownSystem();
+  const timeline = createTimeline();
+  const pool = system.pool(EndingRoutee, { size: { max: 1, idle: 1 } });
+  await pool.ask.prepare(timeline);
+  await until(timeline, 'ending');
+  note(timeline, 'end');
+  blockUntil(timeline, 'blocking');
+  const answer = outcomeOf(pool.ask.echo(1, needsChannel()));
+  // By then this thread has read of the routee's end.
+  await system.spawn(EndingRoutee, { dispatcher: 'pinned' }).ask.echo(0);
+  const stopped = system.stop(pool, { drain: true });
+  await new Promise(setImmediate);
+  note(timeline, 'unblock');
+  await stopped;
+  expect(answer).toMatchObject({ state: 'resolved', value: 1 });
 });

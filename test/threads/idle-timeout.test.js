@@ -9,6 +9,7 @@ import { seedBatches } from '../fixtures/random.js';
 import { ownKit } from '../fixtures/simulation.js';
 import { Collector, listen, ownSystem, rejectionOf } from '../fixtures/system.js';
 import { createTimeline, note, notes, until } from '../fixtures/timeline.js';
+import { LatePublisher } from './fixtures/late-publisher.js';
 import { runBursts } from './fixtures/random-bursts.js';
 
 const threadsOf = async (system) => (await system.stats()).threads.slice(1).map(({ thread }) => thread);
@@ -177,6 +178,29 @@ describe('on real threads', () => {
     await blocked;
     expect(await (await child).ask.thread()).not.toBe(thread);
   });
+
+  test.each(['left', 'pinned'])(
+    'a worker that was blocked while a thread of %s ended reaches a subscriber on the next',
+    async (dispatcher) => {
+      const { exitOf } = watchExits();
+      const { system } = await ownSystem(BRIEF);
+      const timeline = createTimeline();
+      const events = new Collector();
+      const publisher = system.spawn(LatePublisher, { dispatcher: 'right' });
+      const first = system.spawn(TestActor, { dispatcher });
+      const thread = await first.ask.thread();
+      const published = publisher.ask.publishAfterBlock(timeline, 'news', [1, 2]);
+      await until(timeline, 'blocking');
+      await system.stop(first);
+      await exitOf(thread);
+      await system.spawn(TestActor, { dispatcher }).ask.forward('news', system.expose({ add: (n) => events.add(n) }));
+      note(timeline, 'unblock');
+      await published;
+      await publisher.ask.publish('news', 3);
+      await events.find((each) => each === 3);
+      expect(events.items).toEqual([1, 2, 3]);
+    },
+  );
 
   test('entities answer callers on several threads while their own threads come and go', async () => {
     const { system, logs } = await ownSystem(BRIEF);

@@ -30,7 +30,7 @@ const AWAITING = 5; // 1 if a handler was awaiting when the thread last parked; 
 const ACTIVE_AT = 6; // a float64 in two words: when it was last between two handlers; written by the slot's thread
 const UTILIZATION = 8; // a float64: the share of its recent time that it worked; written by the slot's thread
 const UTILIZATION_AT = 10; // a float64: when that was measured
-const ENDED_AT = 12; // the topology version of the last end of a shared thread here; written by the main thread
+const ENDED_AT = 12; // the topology version of the last end of a thread here; written by the main thread
 const PLACED = 14; // one word for each slot: this slot's share of that one's ACTORS; written by the slot's thread
 // The row ends with a bit for each slot whose thread holds this one; written by that thread.
 
@@ -155,8 +155,7 @@ export class ThreadTable {
 
   /** For the main thread. No thread links to the slot from now on, and none can claim it until `announce` has run. */
   free(slot: number, announce: () => void): void {
-    this.#write(slot, STATE, CLOSED);
-    announce();
+    this.#end(slot, CLOSED, announce);
     this.#write(slot, CLAIM, 0);
   }
 
@@ -169,11 +168,16 @@ export class ThreadTable {
     return this.#swapState(slot, IDLE, RELEASED) === IDLE;
   }
 
-  /** Like `free`, for a shared slot that stays claimed. `announce` must post one topology event. */
+  /** Like `free`, for a shared slot that stays claimed. */
   vacate(slot: number, announce: () => void): void {
     this.setActiveAt(slot, 0);
+    this.#end(slot, VACANT, announce);
+  }
+
+  /** @param announce must post one topology event */
+  #end(slot: number, state: number, announce: () => void): void {
     this.#write(slot, ENDED_AT, this.topologyVersion + 1);
-    this.#write(slot, STATE, VACANT);
+    this.#write(slot, STATE, state);
     announce();
   }
 

@@ -236,6 +236,11 @@ export class PeerTable implements Peers {
     this.#peers[slot] = this.#threads[slot] = undefined;
   }
 
+  /** What this thread holds that is unsent. */
+  get backlogBytes(): number {
+    return this.poller.backlogBytes;
+  }
+
   /** Throws `OverloadedError` if this thread holds too much that is unsent. */
   checkBacklog(to: Address): void {
     const limit = this.#services.settings.wire.overflowLimitBytes;

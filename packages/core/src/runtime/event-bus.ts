@@ -51,7 +51,7 @@ export class EventBus {
     try {
       const { codec, peers, settings } = this.#runtime;
       const limit = settings.wire.overflowLimitBytes;
-      if (peers.poller.backlogBytes > limit && !isOwnTopic(topic))
+      if (peers.backlogBytes > limit && !isOwnTopic(topic))
         throw backlogError(`the subscribers of ${JSON.stringify(topic)}`, limit);
       const commits = [];
       for (const extension of this.#extensions) commits.push(extension.preparePublish?.(topic, value));

@@ -6,6 +6,9 @@
  * - The slot is open, and this thread has read of every earlier end in it. It takes the hold, and uses the link.
  * - The slot's thread is ending, or this thread has yet to read of that. All waits in a `WaitingPeer` until it has.
  * - The slot is vacant. What needs a thread reopens it, and the rest finds no actor here and becomes a dead letter.
+ *
+ * An event takes no hold, and goes by the topics in the table. Those are a later thread's if this one has yet to read of an
+ * end in the slot, shared or pinned. So then the event waits too.
  */
 
 import type { PeerTableOptions } from '../messaging/peer-services.js';
@@ -47,8 +50,18 @@ export class HoldingPeerTable extends PeerTable {
   }
 
   override control(slot: number, message: ControlMessage, payload?: unknown): void {
+    if (message.kind === 'event' && !this.#hasReadOfEnd(slot) && this.isAlive(this.#options.thread)) {
+      this.#waitingPeer(slot).keepEvent(payload, (event) => this.control(slot, message, event));
+      return;
+    }
     const peer = this.withoutHold(slot);
     if (peer.slot === slot) peer.control(message, payload);
+  }
+
+  override get backlogBytes(): number {
+    let bytes = super.backlogBytes;
+    for (const waiting of this.#waiting.values()) bytes += waiting.bytes;
+    return bytes;
   }
 
   letGo(slot: number): void {
@@ -80,12 +93,16 @@ export class HoldingPeerTable extends PeerTable {
 
     if (table.actors(slot) > 0) this.#reopen(slot);
     const state = table.hold(slot, ownSlot);
-    const hasReadOfEnd = ((table.endedAt(slot) - this.#endsReadTo) | 0) <= 0;
+    const hasReadOfEnd = this.#hasReadOfEnd(slot);
     if (state === 'held' && hasReadOfEnd) return this.#use(slot);
     table.letGo(slot, ownSlot);
-    if (state === 'ending' || !hasReadOfEnd) return this.#startWaiting(slot);
+    if (state === 'ending' || !hasReadOfEnd) return this.#waitingPeer(slot);
     // The thread may have ended since the look at its actors.
     return table.actors(slot) > 0 ? this.#lookUp(slot) : this.#vacantPeer(slot);
+  }
+
+  #hasReadOfEnd(slot: number): boolean {
+    return ((this.#options.table.endedAt(slot) - this.#endsReadTo) | 0) <= 0;
   }
 
   #use(slot: number): Peer {
@@ -97,7 +114,8 @@ export class HoldingPeerTable extends PeerTable {
     if (this.#options.table.reopen(slot)) this.#options.reconcile();
   }
 
-  #startWaiting(slot: number): Peer {
+  #waitingPeer(slot: number): WaitingPeer {
+    if (this.#waiting.has(slot)) return this.#waiting.get(slot)!;
     const waiting = new WaitingPeer(slot, this.#options, this.asks);
     this.#waiting.set(slot, waiting);
     this.#options.queue.beginAsync();

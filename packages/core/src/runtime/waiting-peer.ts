@@ -25,6 +25,10 @@ export class WaitingPeer implements Peer {
     this.#asks = asks;
   }
 
+  get bytes(): number {
+    return this.#bytes;
+  }
+
   /** Removes the calls that have been made, to be repeated on another peer. */
   takeCalls(): ((peer: Peer) => void)[] {
     this.#bytes = 0;
@@ -65,7 +69,14 @@ export class WaitingPeer implements Peer {
     this.#calls.push((peer) => peer.signal(to, signal, payload));
   }
 
-  /** A control message is meant for the thread that is ending, and not for the next. */
+  keepEvent(event: unknown, send: (event: unknown) => void): void {
+    const { codec } = this.#services;
+    const [copy] = codec.copy([codec.thrown(event)]);
+    this.#bytes += codec.lastBytes;
+    this.#calls.push(() => send(copy));
+  }
+
+  /** Any other control message is meant for the thread that is ending, and not for the next. */
   control(): void {}
 
   #checkBacklog({ to, method }: Envelope): void {

@@ -109,7 +109,18 @@ export class PoolRouter implements RefRoute, Pool {
       this.#runtime.asks.request(to, FLUSH, [], { route }).catch(() => {});
     const isEmpty = this.#existing().length === 0 && this.queue?.unassigned === 0;
     if (this.#logic === undefined && !isEmpty) await flush(this.address, this);
-    await Promise.all(this.#existing().map((routee) => flush(routee)));
+    await Promise.all(this.routees.filter((_, index) => this.#mayHaveMail(index)).map((routee) => flush(routee)));
+  }
+
+  /**
+   * A message that was assigned to an ending routee starts the next one only when its thread reads it. The count is read
+   * first, since it falls only after that start.
+   */
+  #mayHaveMail(index: number): boolean {
+    const { elastic } = this;
+    if (elastic === undefined) return true;
+    const host = elastic.queue.hostSlots.indexOf(this.routees[index]!.slot);
+    return elastic.queue.assigned(host) > 0 || elastic.stateOf(index) !== ABSENT;
   }
 
   /** The routees, less those that an elastic pool does without at present. */
