@@ -93,8 +93,8 @@ export class ThreadReporter implements Reporter {
     envelope.status = 'dead';
     // The event comes first, so that it has been published by the time the asker is rejected.
     if (envelope.self?.reportable ?? !envelope.method.isSystem) this.#publishDeadLetter(envelope, reason);
-    // The handler that could not stash a message still has its arguments.
-    if (reason !== 'stash-full') closeArgs(envelope);
+    // The handler that could not stash a message still has its arguments, and those of a message to self have not moved.
+    if (reason !== 'stash-full' && envelope.self === undefined) closeArgs(envelope);
     envelope.reject(error);
   }
 
