@@ -54,11 +54,13 @@ export class ThreadMonitor {
 
   /** Resolves to undefined if the thread exits first. `Promise.race` would keep every call in memory until the exit. */
   unlessExited<T>(call: Promise<T>): Promise<T | undefined> {
+    // Comlink keeps an unanswered call for as long as the handle lives, so the callback must not lead back to that.
+    const listeners = this.#exitListeners;
     return new Promise((resolve) => {
       const onExit = (): void => resolve(undefined);
-      this.#exitListeners.add(onExit);
+      listeners.add(onExit);
       void call.then((value) => {
-        this.#exitListeners.delete(onExit);
+        listeners.delete(onExit);
         resolve(value);
       });
     });

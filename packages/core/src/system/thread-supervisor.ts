@@ -140,7 +140,7 @@ export class ThreadSupervisor {
 
   async #retire(worker: Worker): Promise<void> {
     worker.state = 'retiring';
-    await worker.handle.retire();
+    await worker.monitor.unlessExited(worker.handle.retire());
     worker.state = 'retired';
     if (!this.workers.includes(worker)) return;
     // The totals keep an exited thread's usage and recent errors. Only the errors need a snapshot.
