@@ -1,4 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { once } from 'node:events';
 import { Actor, currentCall } from 'corecast';
 import { describe, expect, test } from 'vitest';
 import { outcomeOf, range, states } from '../fixtures/helpers.js';
@@ -113,4 +114,30 @@ test.each([
 test('onProgress must be a function', async () => {
   const worker = (await ownKit()).system.spawn(Worker);
   expect(() => worker.with({ onProgress: true })).toThrow('onProgress must be a function');
+});
+
+test('an async callback that rejects fails the ask', async () => {
+  const pool = (await ownSystem()).system.pool(JOBS);
+  const onProgress = () => Promise.reject(new Error('bad callback'));
+  expect((await rejectionOf(pool.with({ onProgress }).ask.spin())).message).toBe('bad callback');
+});
+
+test("a generator's progress restarts ask-timeout in its later steps too", async () => {
+  const { kit, system } = await ownKit('corecast.ask-timeout = 1s');
+  let call;
+  class Slow extends Actor {
+    async *items() {
+      call = currentCall();
+      yield 1;
+      await once(this.ctx.signal, 'abort');
+    }
+  }
+  const stream = system.spawn(Slow).stream.items();
+  await stream.next();
+  const second = outcomeOf(stream.next());
+  for (const _ of range(5)) {
+    await kit.advance(800);
+    call.progress('alive');
+  }
+  expect(second.state).toBe('pending');
 });

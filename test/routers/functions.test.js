@@ -84,3 +84,8 @@ test('wrong arguments are refused at once', async () => {
   expect(() => system.pool(FUNCTIONS, { args: [1] })).toThrow('no constructor to take args');
   expect(() => system.pool(FUNCTIONS, { onError: 'ignore' })).toThrow('onError must be restart or reject');
 });
+
+test("piscina's options in the place of the module get advice", async () => {
+  const { system } = await ownKit();
+  expect(() => system.pool({ filename: FUNCTIONS.href })).toThrow("pool takes a module's URL first");
+});

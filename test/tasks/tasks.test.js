@@ -233,3 +233,8 @@ test('a thread ends after idle-timeout, and another starts when it is needed', a
   expect(await ref.ask.thread()).not.toBe(first);
   expect(logs.items).toEqual([]);
 });
+
+test('a stream from a task is refused, with advice', async () => {
+  const { code, message } = await rejectionOf(shared.system.tasks(JOBS).stream.echo().next());
+  expect([code, message]).toEqual(['NOT_A_STREAM', expect.stringContaining('Use a pool')]);
+});

@@ -12,5 +12,6 @@ export type { Class, CodecHost, CodecLimits, RefForm } from './values/host.js';
 export { kindOf } from './values/kinds.js';
 export { Deferred } from './values/loading.js';
 export type { Transferable } from './values/movable.js';
+export { hasOpenStreams } from './values/open-streams.js';
 export { closeMarked, closeMoved, holdsMark, markMoved, transfer } from './values/transfer.js';
 export { type FieldPath, formatFieldPath, Unsendable } from './values/unsendable.js';

@@ -78,7 +78,7 @@ export function abortCall(handler: CallHandler, { request }: Envelope): void {
 
 /** Restarts `ask-timeout` for the message, and for those that wait behind it. */
 export function recordProgress(handler: CallHandler, envelope: Envelope): void {
-  envelope.since = handler.runtime.recordActive();
+  envelope.since = envelope.request.since = handler.runtime.recordActive();
   handler.progressed();
 }
 

@@ -70,7 +70,8 @@ export class StreamProducer implements Responder, ReplyTo {
   }
 
   lastProgress(): number {
-    return this.#cell.lastProgress(this.#step ?? this.#request);
+    // The generator may report progress through the call of an earlier step.
+    return Math.max(this.#cell.lastProgress(this.#step ?? this.#request), this.#request.since ?? -Infinity);
   }
 
   // The outcome of a step.

@@ -1,5 +1,7 @@
 /** Lets the program's code find the call that it is serving. */
+
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { sharedByCopies } from '../base/copies.js';
 import { createLog, type Log } from './log.js';
 
 /** One message, as the function that handles it sees it. */
@@ -15,7 +17,7 @@ export interface Call {
 }
 
 /** Holds the call across `await`s. That has a cost, so most calls are never put here. */
-export const callStorage = new AsyncLocalStorage<Call>();
+export const callStorage = sharedByCopies('callStorage', new AsyncLocalStorage<Call>());
 
 /** The instance whose code is on this thread's stack. */
 export const onStack: { instance: { readonly call: Call | undefined } | undefined } = { instance: undefined };

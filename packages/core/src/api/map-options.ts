@@ -19,7 +19,9 @@ export type Inputs<T> = Iterable<T> | AsyncIterable<T>;
 export function checkMapArguments(inputs: unknown, options: AnyMapOptions): asserts inputs is Inputs<unknown> {
   // A string is iterable, but whoever gives one has meant it as a single input.
   if (typeof inputs !== 'object' || inputs === null || !(Symbol.iterator in inputs || Symbol.asyncIterator in inputs))
-    throw new TypeError('map takes its inputs as an iterable or an async iterable, such as an array or a stream');
+    throw new TypeError(
+      'map takes its inputs as an iterable or an async iterable, such as an array or a stream, and not as a string',
+    );
   checkOptions('map', options, ['ordered', 'settle', 'concurrency', 'args']);
   checkCount('concurrency', options.concurrency);
   if (options.args !== undefined && !Array.isArray(options.args))

@@ -53,3 +53,10 @@ function isInstance(this: Class, value: unknown): boolean {
 function ownMark(prototype: object): Mark | undefined {
   return Object.getOwnPropertyDescriptor(prototype, MARK)?.value;
 }
+
+/** One value for all copies on this thread. Under tsx, a task's thread has two without the program's doing. */
+export function sharedByCopies<T>(name: string, value: T): T {
+  const key = Symbol.for(`corecast.${name}`);
+  if (!(key in globalThis)) Object.defineProperty(globalThis, key, { value });
+  return Reflect.get(globalThis, key);
+}

@@ -55,7 +55,7 @@ export class ImportLoader implements ModuleLoader {
   }
 
   moduleKey(module: unknown): string {
-    const url = this.urlOf(module, "a pool's functions");
+    const url = this.urlOf(module, "a pool's module");
     return `module ${url} ${basename(displayPath(url))}`;
   }
 

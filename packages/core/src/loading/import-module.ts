@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { createRequire, Module } from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { isMainThread } from 'node:worker_threads';
@@ -19,7 +20,8 @@ const TSX_OPTION = [...process.execArgv, ...(process.env.NODE_OPTIONS?.split(' '
 let hasTsx: Promise<boolean> | undefined;
 
 /** Imports one of the program's modules. A worker does not inherit its parent's way of loading TypeScript. */
-export async function importModule(url: string): Promise<Namespace> {
+export async function importModule(given: string): Promise<Namespace> {
+  const url = sourceOf(given);
   const isTypeScript = TYPESCRIPT.test(url);
   if (isTypeScript || TSX_OPTION !== undefined) hasTsx ??= registerTsx(url);
   const nodeStripsTypes = !(await hasTsx) && isTypeScript;
@@ -33,6 +35,12 @@ export async function importModule(url: string): Promise<Namespace> {
   } catch (error) {
     throw explainError(error, url, nodeStripsTypes);
   }
+}
+
+/** TypeScript names a file by what it compiles to, which does not exist if the program runs from its source. */
+function sourceOf(url: string): string {
+  const source = url.replace(/^(file:.*\.[cm]?)js$/, '$1ts');
+  return source !== url && !existsSync(new URL(url)) && existsSync(new URL(source)) ? source : url;
 }
 
 export function displayPath(url: string): string {

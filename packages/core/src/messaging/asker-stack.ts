@@ -13,7 +13,7 @@ const OWN_FOLDERS = ['corecast/dist', 'core/src', 'wire/src', 'persistence/src',
 );
 
 /** What lies between corecast's own frames on a task's thread. */
-const CALLS_TASKS = /\(node:(async_hooks|internal\/async_local_storage)|piscina.dist.worker\.js/;
+const CALLS_TASKS = /\(node:(async_hooks|internal\/async_local_storage)|piscina.(dist|src).worker\.[jt]s/;
 
 const FRAME = '    at ';
 

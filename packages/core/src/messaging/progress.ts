@@ -1,4 +1,6 @@
 import { AsyncResource } from 'node:async_hooks';
+import { closeMoved } from '@corecast/wire';
+import { isThenable } from '../base/promises.js';
 import type { Cause } from '../protocol/control.js';
 import type { Envelope } from '../protocol/envelope.js';
 import type { AskOptions, PendingAsks, Sender } from './pending-asks.js';
@@ -16,18 +18,27 @@ export async function askWithProgress(
 ): Promise<unknown> {
   const askersScope = new AsyncResource('corecast.progress');
   let failure: Cause | undefined;
+  let hasEnded = false;
+  const fail = (error: unknown): void => {
+    // An async callback that fails after the ask has ended has nobody to tell but the process.
+    if (hasEnded) throw error;
+    failure ??= { error };
+    asks.giveUp(request.askId, error);
+  };
   const report = (value: unknown): void => {
-    if (failure !== undefined || options.signal?.aborted) return;
     try {
-      askersScope.runInAsyncScope(callback, undefined, value);
+      const isWanted = failure === undefined && !options.signal?.aborted;
+      const result = isWanted ? askersScope.runInAsyncScope(callback, undefined, value) : closeMoved([value]);
+      if (isThenable(result)) result.then(undefined, fail);
     } catch (error) {
-      failure = { error };
-      asks.giveUp(request.askId, error);
+      fail(error);
     }
   };
   const onProgress = (value: unknown): void => void Promise.resolve().then(() => report(value));
   request.ensureHeaders().progress = true;
   const reply = await asks.send(request, { ...options, onProgress }, sender);
-  if (failure !== undefined) throw failure.error;
-  return reply;
+  hasEnded = failure === undefined;
+  if (failure === undefined) return reply;
+  closeMoved([reply]);
+  throw failure.error;
 }

@@ -1,3 +1,4 @@
+import { closeMoved } from '@corecast/wire';
 import Denque from 'denque';
 import type { Envelope } from '../protocol/envelope.js';
 import { addAskerStack } from './asker-stack.js';
@@ -52,5 +53,6 @@ export async function* consumeStream(
     throw error;
   } finally {
     if (!ended) asks.giveUp(askId, undefined);
+    closeMoved(unread.toArray());
   }
 }

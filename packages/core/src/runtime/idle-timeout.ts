@@ -11,6 +11,7 @@
  * swaps race and one wins. From the release on, the thread ends as a pinned one does.
  */
 
+import { hasOpenStreams } from '@corecast/wire';
 import type { RuntimeContext } from '../actor/runtime-context.js';
 import { threadAddress } from '../protocol/address.js';
 import { systemMethod } from '../protocol/method.js';
@@ -76,7 +77,8 @@ export class IdleTimeout {
     const runtime = this.#runtime;
     const { asks, directory, peers, resources, slot, table } = runtime;
     // An open ask may be one that passes through this thread, or whose answer a callback waits for.
-    const isUnused = (): boolean => isStillEmpty() && table.actors(slot) + directory.size + asks.size === 0;
+    const isUnused = (): boolean =>
+      isStillEmpty() && table.actors(slot) + directory.size + asks.size === 0 && !hasOpenStreams();
     if (!(await runtime.onceIdle(isUnused))) return false;
     await resources.dispose();
 

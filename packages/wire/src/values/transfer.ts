@@ -1,6 +1,7 @@
 import { isMap, isProxy, isSet } from 'node:util/types';
 import { classOf, kindOf } from './kinds.js';
 import { checkMovable, type Transferable } from './movable.js';
+import { noteDeparture } from './open-streams.js';
 import { Unsendable } from './unsendable.js';
 
 const marks = new WeakMap<object, readonly Transferable[]>();
@@ -152,5 +153,6 @@ export function takeMark(value: object): readonly Transferable[] | undefined {
   }
   if (new Set(items).size < items.length) throw new Unsendable('transfer() lists one item twice; list each once');
   for (const item of items) checkMovable(item);
+  if (keepingDepth === 0) for (const item of items) noteDeparture(item);
   return items;
 }

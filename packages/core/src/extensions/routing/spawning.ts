@@ -43,6 +43,8 @@ export function spawnPool(
   checkOptions('pool', options, [...SPAWN_OPTIONS, 'size', 'router', 'maxQueue', ...CALL_OPTIONS]);
   const isModule = typeof type === 'string' || type instanceof URL;
   const calls = callRules(options, isModule);
+  if (Object(type).filename !== undefined)
+    throw new TypeError("pool takes a module's URL first, and its options after that");
   if (isModule && options.args !== undefined)
     throw new TypeError('A pool of functions has no constructor to take args. Pass them with each call');
   const { settings, extensions, childRegistry } = runtime;

@@ -1,11 +1,17 @@
+import { hasOpenStreams } from '@corecast/wire';
 import type { Cancel, Clock } from '../../base/clock.js';
 import type { TaskThread } from './task-thread.js';
+
+interface IdleThread {
+  readonly thread: TaskThread;
+  cancelTimeout?: Cancel;
+}
 
 /** A runner's threads that have no task. The one that was used last goes first, so that the others reach `idle-timeout`. */
 export class IdleThreads {
   readonly #clock: Clock;
   readonly #timeoutMs: number;
-  readonly #stack: { readonly thread: TaskThread; readonly cancelTimeout: Cancel }[] = [];
+  readonly #stack: IdleThread[] = [];
 
   constructor(clock: Clock, timeoutMs: number) {
     this.#clock = clock;
@@ -13,14 +19,14 @@ export class IdleThreads {
   }
 
   add(thread: TaskThread): void {
-    // The oldest timer is always that of the bottom of the stack.
-    const cancelTimeout = this.#clock.after(this.#timeoutMs, () => void this.#stack.shift()!.thread.destroy());
-    this.#stack.push({ thread, cancelTimeout });
+    const idle = { thread };
+    this.#stack.push(idle);
+    this.#endLater(idle);
   }
 
   take(): TaskThread | undefined {
     for (let top = this.#stack.pop(); top !== undefined; top = this.#stack.pop()) {
-      top.cancelTimeout();
+      top.cancelTimeout!();
       if (top.thread.alive) return top.thread;
     }
     return undefined;
@@ -28,5 +34,13 @@ export class IdleThreads {
 
   *takeAll(): Generator<TaskThread> {
     for (let thread = this.take(); thread !== undefined; thread = this.take()) yield thread;
+  }
+
+  /** A web stream that a task has returned passes through the runner's thread too, and so is counted here. */
+  #endLater(idle: IdleThread): void {
+    idle.cancelTimeout = this.#clock.after(this.#timeoutMs, () => {
+      if (hasOpenStreams()) this.#endLater(idle);
+      else void this.#stack.splice(this.#stack.indexOf(idle), 1)[0]!.thread.destroy();
+    });
   }
 }

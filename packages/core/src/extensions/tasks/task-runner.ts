@@ -5,7 +5,7 @@ import type { RuntimeContext } from '../../actor/runtime-context.js';
 import { Actor } from '../../api/actor.js';
 import { currentCall } from '../../api/current-call.js';
 import { currentContextValues, withContextValues } from '../../base/context-values.js';
-import { messageOf, Rejection, stoppedError, ThreadLostError } from '../../base/errors.js';
+import { CorecastError, messageOf, Rejection, stoppedError, ThreadLostError } from '../../base/errors.js';
 import type { DispatcherSettings, MailboxSettings } from '../../config/index.js';
 import { sendRefusal } from '../../messaging/refusals.js';
 import { ACTOR_CALLS, type CallRules, type Constructor } from '../../protocol/props.js';
@@ -79,6 +79,8 @@ export function defineTaskRunner(
 
     async #run(name: string, values: unknown[], call: ActorCall): Promise<unknown> {
       const { self, signal: stopping, messageSignal: signal } = this.ctx;
+      if (call.envelope.headers?.window)
+        throw new CorecastError('NOT_A_STREAM', `${self.path} cannot stream ${name}(): tasks only answer. Use a pool`);
       const reportsProgress = call.envelope.headers?.progress === true;
       let task: CalledTask;
       try {

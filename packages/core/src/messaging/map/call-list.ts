@@ -67,6 +67,10 @@ export class CallList {
     return first;
   }
 
+  *[Symbol.iterator](): Generator<Call> {
+    for (let call = this.#first; call !== undefined; call = call.next) yield call;
+  }
+
   #link(call: Call, after: Call | undefined): void {
     call.next = after?.next;
     if (after === undefined) this.#first = call;

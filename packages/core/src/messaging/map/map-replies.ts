@@ -1,4 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
+import { closeMoved } from '@corecast/wire';
 import type { AnyMapOptions, Inputs } from '../../api/map-options.js';
 import type { Clock } from '../../base/clock.js';
 import { interruptible } from '../../base/interrupts.js';
@@ -39,6 +40,7 @@ async function* readReplies(
   const onAbort = (): void => giveUp(window, calls, signal!.reason);
   signal?.addEventListener('abort', onAbort);
   let failedCalls = 0;
+  let [values, read]: [readonly unknown[], number] = [[], 0];
   try {
     for (signal?.throwIfAborted(); !window.isDone; calls.signal.throwIfAborted()) {
       const call = window.takeAnswered();
@@ -46,7 +48,8 @@ async function* readReplies(
         await window.changed();
         continue;
       }
-      for (const value of call.values!) {
+      for (values = call.values!, read = 0; read < values.length; ) {
+        const value = values[read++];
         yield options.settle ? { status: 'fulfilled', value } : value;
         signal?.throwIfAborted();
       }
@@ -60,6 +63,7 @@ async function* readReplies(
     if (window.inputFailure !== undefined) throw window.inputFailure.error;
   } finally {
     signal?.removeEventListener('abort', onAbort);
+    closeMoved(values.slice(read));
     const closed = window.close();
     calls.abort();
     await closed;

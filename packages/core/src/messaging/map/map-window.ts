@@ -9,7 +9,7 @@
  * unfinished, and its rest is sent again in smaller batches, as there is room. So long inputs spread over the routees, and large
  * replies do not pile up.
  */
-import { holdsMark } from '@corecast/wire';
+import { closeMoved, holdsMark } from '@corecast/wire';
 import type { AnyMapOptions, Inputs } from '../../api/map-options.js';
 import type { Clock } from '../../base/clock.js';
 import { BATCH_BYTES, type BatchReply } from '../../protocol/batch.js';
@@ -106,6 +106,7 @@ export class MapWindow implements InputSink {
 
   close(): Promise<void> {
     this.#closed = true;
+    for (const { values = [] } of this.#calls) closeMoved(values);
     return this.#reader.close();
   }
 
@@ -200,6 +201,7 @@ export class MapWindow implements InputSink {
   }
 
   #answer(call: Call, values: readonly unknown[], failure: Call['failure']): void {
+    if (this.#closed) closeMoved(values);
     this.#calls.answer(call, values, failure);
     if (failure !== undefined && !this.#settles) this.#wantsInputs = false;
     this.wake();
