@@ -14,12 +14,13 @@
  * signaller's stack. That happens in a later turn, or in the sequences `#retireInstance` and `#shutDown`.
  */
 
+import { Doorbell } from '@corecast/wire';
 import type { Message } from '../api/actor.js';
 import type { Cancel } from '../base/clock.js';
 import { startFailure } from '../base/errors.js';
 import { isWithin } from '../base/path.js';
 import type { DispatcherSettings } from '../config/index.js';
-import { LIFECYCLE_MESSAGES } from '../dispatch/class-profiles.js';
+import { LIFECYCLE_MESSAGES, workMs } from '../dispatch/class-profiles.js';
 import type { Runnable } from '../dispatch/run-queue.js';
 import type { MailboxOwner } from '../mailbox/bounded-queue.js';
 import {
@@ -241,15 +242,21 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   }
 
   sampleStep(): void {
-    const { clock, messenger, placement } = this.runtime;
+    const { clock, messenger, peers, placement } = this.runtime;
     const countSent = (): number =>
       messenger.sent + LIFECYCLE_MESSAGES * ((this.children?.size ?? 0) - Number(this.#phase === 'new'));
     const [sentBefore, starts] = [countSent(), this.#phase === 'new'];
+    const [framesBefore, wakeUpsBefore] = [peers.framesSent, Doorbell.wakeUps];
     const startedAt = clock.now();
     this.step();
     const ms = this.#incarnation?.isBusy ? Infinity : clock.now() - startedAt;
     const sent = Math.max(0, countSent() - sentBefore);
-    placement.profiles.record(this.spec.props.source, ms, sent, starts && !this.isStopping);
+    const work = workMs(
+      ms,
+      Math.max(0, peers.framesSent - framesBefore),
+      Math.max(0, Doorbell.wakeUps - wakeUpsBefore),
+    );
+    placement.profiles.record(this.spec.props.source, work, sent, starts && !this.isStopping);
   }
 
   /** Handles, on the caller's stack, what can be handled of the messages that are queued so far. */

@@ -2,6 +2,9 @@ import type { ActorSource } from '../protocol/props.js';
 
 /** Below this much work for each message that an actor sends, a crossing between threads is a large part of its cost. */
 const PASSING_MS = 0.0015;
+/** About what a send to another thread adds to a step, and what one adds that has to wake that thread. */
+const CROSSING_MS = 0.001;
+const WAKE_UP_MS = 0.04;
 /** One sample counts for at most this, so that a pause of the garbage collector does not outweigh all the others. */
 const LONGEST_SAMPLE_MS = 0.2;
 /** How much of the sums each sample keeps, so that they cover about the last 256. */
@@ -13,6 +16,11 @@ const MIN_SENT_PER_STEP = 0.4;
 
 /** What an actor and its parent send each other for its start and its stop. */
 export const LIFECYCLE_MESSAGES = 3;
+
+/** A step's time without what its placement has cost. Otherwise actors that were once spread would always seem to compute. */
+export function workMs(ms: number, crossings: number, wakeUps: number): number {
+  return Math.max(0, ms - crossings * CROSSING_MS - wakeUps * WAKE_UP_MS);
+}
 
 interface Profile {
   steps: number;

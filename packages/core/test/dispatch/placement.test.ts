@@ -1,6 +1,6 @@
 import { createDoorbells, Doorbell } from '@corecast/wire';
 import { expect, test } from 'vitest';
-import { ClassProfiles } from '../../src/dispatch/class-profiles.js';
+import { ClassProfiles, workMs } from '../../src/dispatch/class-profiles.js';
 import { SharedThreads } from '../../src/dispatch/shared-threads.js';
 import { ThreadLoad } from '../../src/dispatch/thread-load.js';
 import { ThreadTable } from '../../src/dispatch/thread-table.js';
@@ -67,4 +67,15 @@ test.each([
   const profiles = new ClassProfiles();
   for (let step = 0; step < 1000; step++) profiles.record('Relay', ...(sample(step) as [number, number]));
   expect([profiles.onlyPassesMessages('Relay'), profiles.onlyPassesMessages('Other')]).toEqual([expected, false]);
+});
+
+test.each([
+  ['a relay that has been spread, and must wake the next thread', 0.03, 1, true],
+  ['a relay that has been spread, while the next thread polls', 0.003, 0, true],
+  ['an actor that computes, and then wakes a thread', 0.1, 1, false],
+  ['an actor that computes a little, and wakes none', 0.01, 0, false],
+])('the cost of a crossing does not count as work: %s', (_, ms, wakeUps, expected) => {
+  const profiles = new ClassProfiles();
+  for (let step = 0; step < 100; step++) profiles.record('Relay', workMs(ms, 1, wakeUps), 1);
+  expect(profiles.onlyPassesMessages('Relay')).toBe(expected);
 });

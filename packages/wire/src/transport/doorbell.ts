@@ -41,6 +41,8 @@ export function createDoorbells(slots: number): Doorbells {
 }
 
 export class Doorbell {
+  /** How often this thread has woken a parked one, modulo 2³⁰. */
+  static wakeUps = 0;
   readonly #slot: number;
   readonly #words: Int32Array;
   readonly #awakeSet: Int32Array;
@@ -100,8 +102,10 @@ export class Doorbell {
     if (Atomics.load(this.#words, WAKE) !== PARKED) return;
     this.#markAwake();
     const was = Atomics.compareExchange(this.#words, WAKE, PARKED, AWAKE);
-    if (was === PARKED) Atomics.notify(this.#words, WAKE);
-    else if (was === VACANT) this.#markAsleep();
+    if (was === VACANT) this.#markAsleep();
+    if (was !== PARKED) return;
+    Atomics.notify(this.#words, WAKE);
+    Doorbell.wakeUps = (Doorbell.wakeUps + 1) & 0x3fffffff;
   }
 
   #markAwake(): void {
