@@ -71,7 +71,7 @@ test.each([
 
 test.each([
   ['a relay that has been spread, and must wake the next thread', 0.03, 1, true],
-  ['a relay that has been spread, while the next thread polls', 0.003, 0, true],
+  ['a relay that has been spread, while the next thread polls', 0.002, 0, true],
   ['an actor that computes, and then wakes a thread', 0.1, 1, false],
   ['an actor that computes a little, and wakes none', 0.01, 0, false],
 ])('the cost of a crossing does not count as work: %s', (_, ms, wakeUps, expected) => {
