@@ -42,11 +42,9 @@ describe.each(Object.entries(RECIPIENTS))('%s on another member', (_, make) => {
     ref.tell.note('kept');
     const overdrawn = new Overdrawn('Too much', { details: { by: 5n } });
     const rejection = await rejectionOf(ref.ask.raise(overdrawn));
-    expect([rejection.constructor, rejection.details, rejection.stack]).toEqual([
-      Overdrawn,
-      { by: 5n },
-      overdrawn.stack,
-    ]);
+    const [handlerStack, askerFrame] = rejection.stack.split('\n    at async ');
+    expect([rejection.constructor, rejection.details, handlerStack]).toEqual([Overdrawn, { by: 5n }, overdrawn.stack]);
+    expect(askerFrame).toContain('delivery.test.js');
     for (const name of ['preStart', 'postStop', 'onTerminated', 'balance', 'ready', 'stop', 'missing']) {
       await expect(ref.ask[name]()).rejects.toMatchObject({ code: 'UNKNOWN_METHOD' });
     }

@@ -50,7 +50,7 @@ test('what cannot leave the member is refused at the send, also for an entity th
     [new WithoutTypeName(), /typeName/],
     [() => {}, /function/],
     [stranger.expose({}), /another actor system/],
-    [transfer(port1, [port1]), /a port/],
+    [transfer(port1, [port1]), /a MessagePort/],
   ];
   const refs = [
     await sendRefTo(b.system.spawn(Scripted), b, a),
