@@ -140,14 +140,6 @@ export function stoppedError(path: string, method: string, cause: unknown): Acto
   return new ActorStoppedError(`${what}: ${messageOf(cause)}`, { cause });
 }
 
-export function timeoutError(
-  { to, method }: { readonly to: { readonly path: string }; readonly method: { readonly name: string } },
-  timeoutMs: number,
-  what = 'did not answer',
-): AskTimeoutError {
-  return new AskTimeoutError(`${to.path} ${what} ${method.name}() within ${timeoutMs} ms`);
-}
-
 export function startFailure(path: string, cause: unknown): ActorInitError {
   return new ActorInitError(`${path} could not start: ${messageOf(cause)}`, { cause });
 }

@@ -1,8 +1,8 @@
-import { formatFieldPath, Unsendable } from '@corecast/wire';
+import { Unsendable } from '@corecast/wire';
 import { MessagePackCodec, type MessagePackHost } from '@corecast/wire/msgpack';
 import { type ContextValues, currentContextValues, withContextValues } from '../base/context-values.js';
-import { SerializationError } from '../base/errors.js';
 import { checkFunction } from '../base/options.js';
+import { sendRefusal } from './refusals.js';
 
 /** A value that goes with every message that is sent inside `run`, and with those that their handlers send. */
 export interface ContextKey<T> {
@@ -68,8 +68,6 @@ function encode(name: string, value: unknown): string {
     const { bytes } = codec.encodeCopy([value]);
     return PACKED + Buffer.from(bytes).toString('base64');
   } catch (error) {
-    if (!(error instanceof Unsendable)) throw error;
-    const field = `value${formatFieldPath(error.path.slice(1))}`;
-    throw new SerializationError(`Cannot set the context key ${JSON.stringify(name)}: ${field}: ${error.reason}`);
+    throw sendRefusal(`Cannot set the context key ${JSON.stringify(name)}`, 'value', error);
   }
 }

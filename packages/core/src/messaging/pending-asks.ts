@@ -1,6 +1,6 @@
 import { closeMoved } from '@corecast/wire';
 import type { Cancel, Clock } from '../base/clock.js';
-import { ActorStoppedError, OverloadedError, timeoutError } from '../base/errors.js';
+import { ActorStoppedError, AskTimeoutError, OverloadedError } from '../base/errors.js';
 import { IdTable } from '../base/id-table.js';
 import type { RunQueue } from '../dispatch/run-queue.js';
 import { type Address, slotOf, type ThreadId } from '../protocol/address.js';
@@ -322,7 +322,13 @@ export class PendingAsks {
   expire(id: number, timeoutMs: number): void {
     const pending = this.#pending.get(id);
     if (pending === undefined) return;
-    this.#settleInOrder(pending, 'error', timeoutError(pending, timeoutMs, pending.onItem && 'sent no item of'));
+    const { to, method, onItem } = pending;
+    const what = onItem === undefined ? 'did not answer' : 'sent no item of';
+    this.#settleInOrder(
+      pending,
+      'error',
+      new AskTimeoutError(`${to.path} ${what} ${method.name}() within ${timeoutMs} ms`),
+    );
     this.#cancel(id, pending);
   }
 

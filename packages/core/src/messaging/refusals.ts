@@ -4,7 +4,7 @@ import { SerializationError } from '../base/errors.js';
 import type { Envelope } from '../protocol/envelope.js';
 
 /** @param values what the sender calls the values: `args`, or the name of a single one, such as `reply` */
-export function sendRefusal(what: string, values: 'args' | 'reply' | 'event', error: unknown): unknown {
+export function sendRefusal(what: string, values: 'args' | 'reply' | 'event' | 'value', error: unknown): unknown {
   if (!(error instanceof Unsendable)) return error;
   const field = values + formatFieldPath(values === 'args' ? error.path : error.path.slice(1));
   const options = 'cause' in error ? { cause: error.cause } : undefined;

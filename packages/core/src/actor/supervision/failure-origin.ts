@@ -13,7 +13,6 @@
 
 import type { FailureOrigin } from '../../protocol/control.js';
 import { type Envelope, NO_ASK } from '../../protocol/envelope.js';
-import { MessageHeaders } from '../../protocol/headers.js';
 
 /** An instance that has handled this many of its own messages is past its start. A guess. */
 const MESSAGES_OF_A_START = 100;
@@ -29,7 +28,7 @@ const marks = new WeakMap<Envelope, Mark>();
 function setMark(envelope: Envelope, mark: Mark): void {
   marks.set(envelope, mark);
   // A tell with no headers may be packed in a backlog, and then gets another envelope.
-  envelope.headers ??= new MessageHeaders();
+  envelope.ensureHeaders();
 }
 
 /** Follows one instance that replaces a failed one. */

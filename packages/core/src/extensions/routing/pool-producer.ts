@@ -5,7 +5,6 @@ import { dropAsFull, highWaterMark } from '../../mailbox/overflow.js';
 import { WaitQueue } from '../../mailbox/wait-queue.js';
 import { type Address, slotOf, type ThreadId } from '../../protocol/address.js';
 import { ASK_BYTES, type Envelope, NO_ASK } from '../../protocol/envelope.js';
-import { MessageHeaders } from '../../protocol/headers.js';
 import { FLUSH } from '../../protocol/method.js';
 import type { Route } from '../../protocol/peer.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
@@ -209,8 +208,7 @@ export class PoolProducer implements Route, RouterState {
   #assign(envelope: Envelope, encoded?: Packet): void {
     const address = envelope.to === this.#pool.address ? this.#leastBusyRoutee() : envelope.to;
     const host = this.#queue.hostSlots.indexOf(address.slot);
-    envelope.headers ??= new MessageHeaders();
-    envelope.headers.counted = true;
+    envelope.ensureHeaders().counted = true;
     // It is counted first, since the routee may begin on it before the send returns.
     this.#queue.assign(host);
     readdress(this.#runtime, envelope, { address, route: undefined });

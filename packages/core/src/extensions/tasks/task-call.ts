@@ -12,9 +12,10 @@ import type { Call } from '../../api/current-call.js';
 import { createLog, type Log } from '../../api/log.js';
 import { type ContextValues, currentContextValues } from '../../base/context-values.js';
 import { CorecastError } from '../../base/errors.js';
+import type { OutputChannel } from '../../base/output.js';
 import { sendRefusal } from '../../messaging/refusals.js';
 import type { LogLevel } from '../../protocol/control.js';
-import { type EncodedMessage, type Task, type TaskCodec, type ThreadSetup, transferListOf } from './task-codec.js';
+import { type EncodedMessage, type TaskCodec, transferListOf } from './task-codec.js';
 
 export const RUNNING = 0;
 export const LOOKING = 1;
@@ -35,11 +36,15 @@ export interface TaskLogLine {
 
 export type TaskReport = { readonly progress: EncodedMessage } | TaskLogLine;
 
-export interface CallSetup extends ThreadSetup {
+/** The first call to a thread. It carries what `workerData` cannot, since piscina transfers nothing with that. */
+export interface ThreadSetup {
+  readonly output: OutputChannel;
   readonly channel: CallChannel;
 }
 
-export interface CalledTask extends Task {
+export interface Task {
+  readonly name: string;
+  readonly args: EncodedMessage;
   readonly reportsProgress: boolean;
   readonly contextValues: ContextValues | undefined;
 }

@@ -10,7 +10,6 @@ import {
   Unsendable,
 } from '@corecast/wire';
 import { decodeFailure } from '../../base/errors.js';
-import type { OutputChannel } from '../../base/output.js';
 import { ActorRef } from '../../messaging/actor-ref.js';
 import { ClassValues } from '../../messaging/class-values.js';
 import type { ModuleLoader } from '../../protocol/module-loader.js';
@@ -36,16 +35,6 @@ export interface TaskWorkerData {
   readonly module: string;
   readonly entryUrl: string | undefined;
   readonly limits: CodecLimits;
-}
-
-/** The first call to a thread. It carries what `workerData` cannot, since piscina transfers nothing with that. */
-export interface ThreadSetup {
-  readonly output: OutputChannel;
-}
-
-export interface Task {
-  readonly name: string;
-  readonly args: EncodedMessage;
 }
 
 export interface TaskResult {

@@ -9,7 +9,7 @@ import { exportsOf, ImportLoader } from '../../loading/import-loader.js';
 import { displayPath, importModule } from '../../loading/import-module.js';
 import { sendRefusal } from '../../messaging/refusals.js';
 import { loadPiscina } from './piscina.js';
-import { type CallChannel, type CalledTask, type CallSetup, TaskCall } from './task-call.js';
+import { type CallChannel, type Task, TaskCall, type ThreadSetup } from './task-call.js';
 import { type EncodedMessage, TaskCodec, type TaskResult, type TaskWorkerData, transferListOf } from './task-codec.js';
 
 const piscina = loadPiscina();
@@ -18,7 +18,7 @@ const codec = new TaskCodec(new ImportLoader(entryUrl), limits);
 let channel: CallChannel;
 let moduleExports: Record<string, unknown> | undefined;
 
-export default async function run(task: CallSetup | CalledTask): Promise<unknown> {
+export default async function run(task: ThreadSetup | Task): Promise<unknown> {
   if ('output' in task) {
     channel = task.channel;
     return forwardOutput(task.output);
@@ -32,7 +32,7 @@ export default async function run(task: CallSetup | CalledTask): Promise<unknown
   return piscina.move({ [piscina.transferableSymbol]: transferList, [piscina.valueSymbol]: result });
 }
 
-async function runTask({ name, args, reportsProgress, contextValues }: CalledTask): Promise<EncodedMessage> {
+async function runTask({ name, args, reportsProgress, contextValues }: Task): Promise<EncodedMessage> {
   moduleExports ??= exportsOf(await inEmptyContext(() => importModule(module)));
   const task = Object.hasOwn(moduleExports, name) ? moduleExports[name] : undefined;
   if (typeof task !== 'function') {

@@ -10,7 +10,7 @@ import type { DispatcherSettings, MailboxSettings } from '../../config/index.js'
 import { sendRefusal } from '../../messaging/refusals.js';
 import { ACTOR_CALLS, type CallRules, type Constructor } from '../../protocol/props.js';
 import { IdleThreads } from './idle-threads.js';
-import type { CalledTask, TaskLogLine } from './task-call.js';
+import type { Task, TaskLogLine } from './task-call.js';
 import { type EncodedMessage, TaskCodec, type TaskResult } from './task-codec.js';
 import { TaskThread } from './task-thread.js';
 
@@ -82,7 +82,7 @@ export function defineTaskRunner(
       if (call.envelope.headers?.window)
         throw new CorecastError('NOT_A_STREAM', `${self.path} cannot stream ${name}(): tasks only answer. Use a pool`);
       const reportsProgress = call.envelope.headers?.progress === true;
-      let task: CalledTask;
+      let task: Task;
       try {
         const contextValues = currentContextValues();
         task = { name, args: codec.forward(values), reportsProgress, contextValues };
@@ -109,7 +109,7 @@ export function defineTaskRunner(
     }
 
     async #runOnThread(
-      task: CalledTask,
+      task: Task,
       signal: AbortSignal,
       onProgress: (value: EncodedMessage) => void,
     ): Promise<TaskResult> {

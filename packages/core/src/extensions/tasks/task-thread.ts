@@ -9,12 +9,12 @@ import { loadPiscina } from './piscina.js';
 import {
   CANCELLED,
   type CallChannel,
-  type CalledTask,
-  type CallSetup,
   LOOKING,
   RUNNING,
+  type Task,
   type TaskLogLine,
   type TaskReport,
+  type ThreadSetup,
 } from './task-call.js';
 import { type EncodedMessage, type TaskResult, type TaskWorkerData, transferListOf } from './task-codec.js';
 
@@ -26,7 +26,7 @@ const GRACE_MS = 1000;
  * queue for ever if a thread dies while starting, and does not say which task that thread was for.
  */
 export class TaskThread {
-  readonly #pool: Piscina<CallSetup | CalledTask, TaskResult>;
+  readonly #pool: Piscina<ThreadSetup | Task, TaskResult>;
   readonly #ports = new MessageChannel();
   readonly #state = new Int32Array(new SharedArrayBuffer(4));
   /** Undefined once the thread has started. */
@@ -65,7 +65,7 @@ export class TaskThread {
   }
 
   /** Rejects if the thread dies or cannot start. The signal cancels the task, or kills a thread that has started. */
-  async run(task: CalledTask, signal: AbortSignal, onProgress: (value: EncodedMessage) => void): Promise<TaskResult> {
+  async run(task: Task, signal: AbortSignal, onProgress: (value: EncodedMessage) => void): Promise<TaskResult> {
     const { port1 } = this.#ports;
     // piscina takes an EventEmitter as a signal, which costs far less than an `AbortController`.
     const kill = new EventEmitter();

@@ -8,7 +8,7 @@ import { CorecastError, messageOf } from '../../base/errors.js';
 import { isWithin } from '../../base/path.js';
 import type { ActorName, Address } from '../../protocol/address.js';
 import type { Envelope } from '../../protocol/envelope.js';
-import { MessageHeaders, type TraceHeader } from '../../protocol/headers.js';
+import type { TraceHeader } from '../../protocol/headers.js';
 import type { Instrumentation, OnHandled } from '../../protocol/instrumentation.js';
 import { type Method, TERMINATED } from '../../protocol/method.js';
 import { type ActorMetrics, type ActorSource, classNameOf } from '../../protocol/props.js';
@@ -93,8 +93,7 @@ export class Telemetry implements Extension, Instrumentation, StatsSource {
     const isFromSelf = self !== undefined || method === TERMINATED;
     // A piped promise continues its handler's chain without a hop. A timer or a `TERMINATED` starts a new chain.
     const current = isFromSelf && !self?.reportable ? undefined : this.#propagation?.current;
-    envelope.headers ??= new MessageHeaders();
-    envelope.headers.trace = {
+    envelope.ensureHeaders().trace = {
       sentAt: clock.now(),
       weight: this.tracesAll ? this.#sampler.takeAll(method) : this.#sampler.take(method),
       thread,
