@@ -28,8 +28,8 @@ function tree(files = {}) {
 }
 
 /** Starts the scanner as npm does: in the package's root, with the user's directory in INIT_CWD. */
-function start(typedIn, args, nodeOptions = []) {
-  return spawn(process.execPath, [...nodeOptions, MAIN, ...args], {
+function start(typedIn, args, [command, ...options] = [process.execPath]) {
+  return spawn(command, [...options, MAIN, ...args], {
     cwd: root,
     env: { ...process.env, INIT_CWD: typedIn },
   });
@@ -179,18 +179,10 @@ describe('odd trees', () => {
 
   onLinux('an unreadable file or directory is reported, and the rest go on', async () => {
     const directory = tree({ 'd/open': 'open', 'd/secret\n': 's', 'd/vault/a': 'a', 'd/z': 'z' });
-    chmodSync(directory, 0o755);
     for (const path of ['d/secret\n', 'd/vault']) chmodSync(join(directory, path), 0);
-    // Root reads anything, so the scanner gives up its rights once its modules have loaded.
-    const asNobody = `import fs from 'node:fs/promises'; import { syncBuiltinESMExports } from 'node:module';
-      const { opendir } = fs;
-      fs.opendir = (...args) => { if (process.getuid() === 0) process.setuid(65534); return opendir(...args); };
-      syncBuiltinESMExports();`;
-    const result = await scan(
-      directory,
-      ['d', '--json'],
-      [`--import=data:text/javascript,${encodeURIComponent(asNobody)}`],
-    );
+    // Root reads anything, so it runs the scanner without those capabilities.
+    const wrapper = process.getuid() === 0 ? ['setpriv', '--bounding-set=-dac_override,-dac_read_search'] : [];
+    const result = await scan(directory, ['d', '--json'], [...wrapper, process.execPath]);
     chmodSync(join(directory, 'd/vault'), 0o755);
     expect(hashes(result)).toEqual(hashesOf({ 'd/open': 'open', 'd/z': 'z' }));
     expect(result.stderr).toContain('Cannot read d/secret\\u000a: EACCES: permission denied\n');
@@ -234,8 +226,8 @@ describe('memory', () => {
     const directory = tree({ large: '', 'two.conf': 'corecast.cores = 2' });
     truncateSync(join(directory, 'large'), size);
     const reportPeak = `process.on('exit', () => console.error('peak', process.resourceUsage().maxRSS * 1024))`;
-    const options = [`--import=data:text/javascript,${encodeURIComponent(reportPeak)}`];
-    const result = await scan(directory, ['large', '--json', '--config', 'two.conf'], options);
+    const node = [process.execPath, `--import=data:text/javascript,${encodeURIComponent(reportPeak)}`];
+    const result = await scan(directory, ['large', '--json', '--config', 'two.conf'], node);
     expect(hashes(result)).toEqual({ large: '49bc20df15e412a64472421e13fe86ff1c5165e18b2afccf160d4dc19fe68a14' });
     expect(Number(/peak (\d+)\n$/.exec(result.stderr)[1])).toBeLessThan(size / 2);
   });
