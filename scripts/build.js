@@ -3,7 +3,7 @@ import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { root, turbo } from './tools.js';
 
-/** The bundled files, which have no source file of the same name. */
+/** The bundled files that have no source file of the same name, besides the entries of threads and processes. */
 const BUNDLED = [
   'rolldown-runtime',
   'api',
@@ -13,9 +13,6 @@ const BUNDLED = [
   'system',
   'node-environment',
   'journal',
-  'journal-entry',
-  'worker-entry',
-  'task-entry',
   'import-hooks',
   join('page', 'main'),
 ];
@@ -30,7 +27,7 @@ function removeOrphans(directory) {
   const sources = existsSync(join(directory, 'src')) ? join(directory, 'src') : directory;
   for (const output of readdirSync(dist, { recursive: true })) {
     const stem = /^(.*?)\.(js|js\.map|d\.ts)$/.exec(output)?.[1];
-    if (stem === undefined || BUNDLED.includes(stem)) continue;
+    if (stem === undefined || BUNDLED.includes(stem) || /^\w+-entry$/.test(stem)) continue;
     if (!existsSync(join(sources, `${stem}.ts`))) rmSync(join(dist, output), { force: true });
   }
 }

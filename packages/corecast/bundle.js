@@ -10,6 +10,12 @@ import { build } from 'rolldown';
 const inPackages = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
 const dist = inPackages('corecast/dist');
 
+/** The files that a thread or a process starts from. */
+const entriesIn = (directory) =>
+  readdirSync(inPackages(directory), { recursive: true })
+    .filter((file) => file.endsWith('-entry.ts'))
+    .map((file) => `${directory}/${file}`);
+
 const ENTRIES = [
   'corecast/src/index.ts',
   'corecast/src/cluster.ts',
@@ -21,10 +27,8 @@ const ENTRIES = [
   'corecast/src/cli.ts',
   // The runtime loads these by URL, so each must be a file of its own.
   'core/src/node/node-environment.ts',
-  'core/src/node/worker-entry.ts',
   'core/src/loading/import-hooks.ts',
-  'core/src/extensions/tasks/task-entry.ts',
-  'persistence/src/journal-entry.ts',
+  ...['core/src', 'persistence/src'].flatMap(entriesIn),
 ].map(inPackages);
 
 /**
