@@ -26,8 +26,21 @@ export interface DispatcherSettings {
   /** How long a thread may have no actor before it ends. A pinned thread ends with its actor, whatever this says. */
   readonly idleTimeoutMs: number;
   readonly resourceLimits: ResourceLimits;
+  /** Whether each of its threads runs in a child process of its own. */
+  readonly isolation: 'thread' | 'process';
+  /** The resident memory past which a process is killed. Infinity when off, and for threads. */
+  readonly maxMemoryBytes: number;
+  /** The scheduling priority, from -20 to 19. Undefined leaves it as it is. */
+  readonly nice: number | undefined;
+  readonly recycle: RecycleSettings;
   /** The mailbox of actors that name no mailbox of their own. */
   readonly mailbox: MailboxSettings;
+}
+
+/** When a thread is drained and replaced. Each limit is Infinity when off. */
+export interface RecycleSettings {
+  readonly afterMemoryBytes: number;
+  readonly afterMessages: number;
 }
 
 /** What a dispatcher's size depends on besides its block. */
@@ -42,6 +55,7 @@ export const DEFAULT_DISPATCHER_ID = 'default-dispatcher';
 /** Akka's id for the dispatcher of an actor's parent. */
 export const PARENT_DISPATCHER_ID = '..';
 export const BLOCKING_IO_DISPATCHER_ID = 'default-blocking-io-dispatcher';
+const JOURNAL_DISPATCHER_ID = 'journal-dispatcher';
 
 const TYPES: Choices<DispatcherSettings['type']> = {
   names: ['Dispatcher', 'PinnedDispatcher', 'CallingThreadDispatcher'],
@@ -72,7 +86,9 @@ export function readDispatcher(own: Entry, index: number, tree: ConfigTree, budg
   checkKeys(own, dispatcherSchema(tree));
 
   const common = { id: tree.idOf(own), index, type, isMain: false, mailbox, ...readCommonKeys(block) };
+  if (common.id === JOURNAL_DISPATCHER_ID) refuseIsolationAndRecycling(own, "the journal's thread");
   if (type === 'CallingThreadDispatcher') {
+    refuseIsolationAndRecycling(own, "a CallingThreadDispatcher, which uses its spawner's thread,");
     return { ...common, ...withoutOwnThread(block), sizing: "no thread of its own: each actor stays on its spawner's" };
   }
 
@@ -85,6 +101,8 @@ export function readDispatcher(own: Entry, index: number, tree: ConfigTree, budg
     blockedThreadWarningMs: warns ? durationOrOff(warning) : Infinity,
     maxHandlerTimeMs: durationOrOff(block.child('max-handler-time')),
     resourceLimits: readResourceLimits(block.child('resource-limits')),
+    nice: wholeNumber(block.child('nice'), { min: -20, max: 19, or: off(undefined) }),
+    ...readIsolation(own, block),
   };
 }
 
@@ -119,7 +137,11 @@ function withoutOwnThread(block: Entry) {
     blockedThreadWarningMs: durationOrOff(block.child('blocked-thread-warning')),
     maxHandlerTimeMs: Infinity,
     resourceLimits: {},
-  };
+    isolation: 'thread',
+    maxMemoryBytes: Infinity,
+    nice: undefined,
+    recycle: { afterMemoryBytes: Infinity, afterMessages: Infinity },
+  } as const;
 }
 
 function readThreads(block: Entry, executor: Executor, tree: ConfigTree, { cores, maxThreads }: ThreadBudget) {
@@ -133,6 +155,52 @@ function readThreads(block: Entry, executor: Executor, tree: ConfigTree, { cores
 
 function durationOrOff(entry: Entry): number {
   return durationMs(entry, { or: off(Infinity) });
+}
+
+const ISOLATIONS: Choices<DispatcherSettings['isolation']> = { names: ['thread', 'process'] };
+
+// A thread or a process takes much of this as soon as it starts. It also catches megabytes written without a unit.
+const MIN_MEMORY = { thread: 16 * MiB, process: 96 * MiB };
+
+function readIsolation(own: Entry, block: Entry) {
+  const isolation = oneOf(block.child('isolation'), ISOLATIONS);
+  // A dispatcher of threads does not inherit the limit from a default dispatcher of processes.
+  const limit = (isolation === 'process' ? block : own).child('max-memory');
+  const maxMemoryBytes = limit.exists ? sizeOrOff(limit, MIN_MEMORY.process) : Infinity;
+  if (isolation === 'thread' && maxMemoryBytes < Infinity) {
+    throw limit.error('this needs isolation = process; to limit the heap of a thread, use resource-limits');
+  }
+
+  const afterMemory = block.child('recycle').child('after-memory');
+  const afterMemoryBytes = sizeOrOff(afterMemory, MIN_MEMORY[isolation]);
+  if (afterMemoryBytes < Infinity && afterMemoryBytes >= maxMemoryBytes) {
+    throw afterMemory.expected(`less than ${limit.key}, ${limit.peek()}, at which the process is killed`);
+  }
+  const afterMessages = countOrOff(block.child('recycle').child('after-messages'));
+  return { isolation, maxMemoryBytes, recycle: { afterMemoryBytes, afterMessages } };
+}
+
+/** Checks only the dispatcher's own block. What the default dispatcher says of these keys does not apply to it. */
+function refuseIsolationAndRecycling(own: Entry, subject: string): void {
+  const [isolation, recycle] = [own.child('isolation'), own.child('recycle')];
+  if (isolation.exists && oneOf(isolation, ISOLATIONS) === 'process') {
+    throw isolation.error(`${subject} cannot run in a child process`);
+  }
+  const [maxMemory, afterMemory] = [own.child('max-memory'), recycle.child('after-memory')];
+  if (maxMemory.exists && sizeOrOff(maxMemory) < Infinity) throw maxMemory.error(`${subject} has no process to limit`);
+  const afterMessages = recycle.child('after-messages');
+  if (afterMemory.exists && sizeOrOff(afterMemory) < Infinity) throw afterMemory.error(`${subject} cannot be recycled`);
+  if (afterMessages.exists && countOrOff(afterMessages) < Infinity) {
+    throw afterMessages.error(`${subject} cannot be recycled`);
+  }
+}
+
+function sizeOrOff(entry: Entry, min = 0): number {
+  return bytes(entry, { min, or: off(Infinity) });
+}
+
+function countOrOff(entry: Entry): number {
+  return wholeNumber(entry, { min: 1, or: off(Infinity) });
 }
 
 // The minimums leave a worker room to start. They also catch a number of megabytes written without its unit.

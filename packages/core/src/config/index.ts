@@ -17,6 +17,7 @@ export {
   type DispatcherSettings,
   MAIN_ID,
   PARENT_DISPATCHER_ID,
+  type RecycleSettings,
 } from './dispatcher.js';
 export type { Entry } from './entry.js';
 export { type ConfigSource, type LoadOptions, loadSettings, loadTree, settingsFromTree } from './load.js';

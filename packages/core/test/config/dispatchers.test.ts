@@ -183,3 +183,68 @@ describe('ids', () => {
     expect(() => settings.dispatcher(id)).toThrow(problem);
   });
 });
+
+describe('isolation, recycling and priority', () => {
+  const MiB = 2 ** 20;
+  const never = { afterMemoryBytes: Infinity, afterMessages: Infinity };
+  const plain = { isolation: 'thread', maxMemoryBytes: Infinity, recycle: never };
+  const everything =
+    'isolation = process, max-memory = 512MiB, nice = 10, recycle { after-memory = 256MiB, after-messages = 9 }';
+  const isolated = {
+    isolation: 'process',
+    maxMemoryBytes: 512 * MiB,
+    nice: 10,
+    recycle: { afterMemoryBytes: 256 * MiB, afterMessages: 9 },
+  };
+
+  test('are off by default', () => {
+    expect(dispatcher('')).toMatchObject({ ...plain, nice: undefined });
+  });
+
+  test.each(['Dispatcher', 'PinnedDispatcher'])('are read for a %s', (type) => {
+    expect(dispatcher(`type = ${type}, ${everything}`)).toMatchObject(isolated);
+  });
+
+  test('are inherited, except by main, the journal and calling-thread dispatchers', () => {
+    const settings = load(`
+      corecast.actor.default-dispatcher { ${everything} }
+      heir.throughput = 1, threads.isolation = thread, calling.type = CallingThreadDispatcher`);
+    expect(settings.dispatcher('heir')).toMatchObject(isolated);
+    expect(settings.dispatcher('threads')).toMatchObject({
+      ...isolated,
+      isolation: 'thread',
+      maxMemoryBytes: Infinity,
+    });
+    for (const id of ['main', 'calling']) expect(settings.dispatcher(id)).toMatchObject({ ...plain, nice: undefined });
+    expect(settings.dispatcher('journal-dispatcher')).toMatchObject(plain);
+  });
+
+  test.each([
+    ['isolation = proces', 'did you mean process?'],
+    ['max-memory = 512MiB', 'd.max-memory: this needs isolation = process'],
+    ['isolation = process, max-memory = 512', 'expected a size of at least 96MiB or off, found "512"'],
+    ['isolation = process, recycle.after-memory = 32MiB', 'at least 96MiB'],
+    ['recycle.after-memory = 256', 'at least 16MiB'],
+    ['isolation = process, max-memory = 1GiB, recycle.after-memory = 1GiB', 'less than d.max-memory, 1GiB'],
+    ['recycle.after-messages = 0', 'at least 1 or off'],
+    ['recycle.after-message = 5', 'did you mean after-messages?'],
+    ['after-memory = 1GiB', 'did you mean d.recycle.after-memory?'],
+    ['recycle = on', 'expected a block'],
+    ['nice = 20', 'from -20 to 19 or off'],
+    ['nice = -21', 'from -20 to 19 or off'],
+    ['type = CallingThreadDispatcher, isolation = process', 'cannot run in a child process'],
+    ['type = CallingThreadDispatcher, max-memory = 1GiB', 'has no process to limit'],
+    ['type = CallingThreadDispatcher, recycle.after-messages = 5', 'cannot be recycled'],
+  ])('%s is refused', (body, problem) => {
+    expect(() => dispatcher(body)).toThrow(ConfigError);
+    expect(() => dispatcher(body)).toThrow(problem);
+  });
+
+  test.each([
+    ['isolation = process', "the journal's thread cannot run in a child process"],
+    ['recycle.after-memory = 1GiB', "the journal's thread cannot be recycled"],
+  ])("%s is refused in the journal's block", (body, problem) => {
+    const settings = load(`corecast.actor.journal-dispatcher { ${body} }`);
+    expect(() => settings.dispatcher('journal-dispatcher')).toThrow(problem);
+  });
+});
