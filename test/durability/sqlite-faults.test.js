@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import Database from 'better-sqlite3';
 import { describe, expect, it } from 'vitest';
+import { connect } from '../../packages/persistence/test/fixtures/sqlite-drivers.js';
 import { audit } from './fixtures/audit.js';
 import { Client } from './fixtures/client.js';
 import { expectRecovery, expectRefusal, expectToSurviveFault, testSharedFaults } from './fixtures/faults.js';
@@ -54,8 +54,8 @@ describe('SQLite', () => {
     async function copyAndReadElsewhere(service, path) {
       await service.call('copyFiles', path);
       // If this connection takes itself for the last one, it deletes the log.
-      const database = new Database(path, { timeout: 50_000 });
-      database.prepare('SELECT count(*) FROM corecast_events').get();
+      const database = connect({ path });
+      database.exec('SELECT count(*) FROM corecast_events');
       database.close();
     }
 

@@ -26,7 +26,13 @@ export { isThenable } from './base/promises.js';
 export { RecentMap } from './base/recent-map.js';
 export { RestartHistory } from './base/restart-history.js';
 export { realTime, type TimeFinder, type TimeSource, timeScope } from './base/time-source.js';
-export type { ClusterSettings, InspectorSettings, PersistenceSettings, Settings } from './config/index.js';
+export type {
+  ClusterSettings,
+  InspectorSettings,
+  PersistenceSettings,
+  Settings,
+  SqliteSettings,
+} from './config/index.js';
 export { SYSTEM_ENTITIES, USER_ENTITIES } from './config/index.js';
 export type { Heartbeat } from './dispatch/heartbeat.js';
 export { EVICT, PASSIVATE } from './extensions/entities/activation.js';

@@ -24,7 +24,7 @@ export { type ConfigSource, type LoadOptions, loadSettings, loadTree, settingsFr
 export type { MailboxSettings } from './mailbox.js';
 export type { InspectorSettings, RecordingSettings } from './observation.js';
 export { SYSTEM_ENTITIES, USER_ENTITIES } from './path-pattern.js';
-export type { PersistenceSettings } from './persistence.js';
+export type { PersistenceSettings, SqliteSettings } from './persistence.js';
 export { printable } from './printable.js';
 export { type Settings, type SettingsData, settingsFromData } from './settings.js';
 export type { GuardianStrategy } from './system-settings.js';

@@ -3,10 +3,14 @@ import type { Backoff } from '../base/backoff.js';
 import type { Entry } from './entry.js';
 import { durationMs, off, oneOf, readBackoff, text, wholeNumber } from './values.js';
 
+export interface SqliteSettings {
+  readonly kind: 'sqlite';
+  readonly path: string;
+  readonly driver: 'auto' | 'better-sqlite3' | 'node';
+}
+
 export interface PersistenceSettings {
-  readonly store:
-    | { readonly kind: 'sqlite'; readonly path: string }
-    | { readonly kind: 'postgres'; readonly url: string };
+  readonly store: SqliteSettings | { readonly kind: 'postgres'; readonly url: string };
   readonly timeoutMs: number;
   readonly pollMs: number;
   readonly retryBackoff: Backoff;
@@ -37,7 +41,8 @@ function readStore(block: Entry, cwd: string): PersistenceSettings['store'] {
     const entry = block.child('sqlite').child('path');
     const path = text(entry, "a file's path");
     if (path === '') throw entry.expected("a file's path");
-    return { kind, path: path === ':memory:' ? path : resolve(cwd, path) };
+    const driver = oneOf(block.child('sqlite').child('driver'), { names: ['auto', 'better-sqlite3', 'node'] });
+    return { kind, path: path === ':memory:' ? path : resolve(cwd, path), driver };
   }
   const entry = block.child('postgres').child('url');
   const url = text(entry, 'a URL in quotes');

@@ -7,7 +7,7 @@ import { load } from './fixtures.ts';
 const DEFAULTS = {
   entities: { idleMs: 120_000, maxLive: 100_000 },
   persistence: {
-    store: { kind: 'sqlite', path: resolve('corecast.db') },
+    store: { kind: 'sqlite', path: resolve('corecast.db'), driver: 'auto' },
     timeoutMs: 10_000,
     pollMs: 1000,
     retryBackoff: { min: 100, max: 5000 },

@@ -1,5 +1,5 @@
 import { Actor, type ActorContext, type Detached, type Ref, resource } from '@corecast/core';
-import { CellContext, Entities, messageOf, SERVICE } from '@corecast/core/internal';
+import { CellContext, Entities, messageOf, SERVICE, type SqliteSettings } from '@corecast/core/internal';
 import { JOURNAL_MODULE } from '../journal-module.js';
 import { SqliteStore } from '../store/sqlite-store.js';
 import type * as store from '../store/store.js';
@@ -163,9 +163,9 @@ export class Journal extends Actor<Journal> {
 
   // For queries.
 
-  /** Returns the rows or, for a SQLite file, the path at which the `QueryRunner` should run the statement. */
-  query(statement: store.Statement): Detached<unknown[] | { readonly file: string }> {
-    const run = async (store: store.Store) => (isSqliteFile(store) ? { file: store.path } : store.query(statement));
+  /** Returns the rows or, for a SQLite file, the file in which the `QueryRunner` should run the statement. */
+  query(statement: store.Statement): Detached<unknown[] | { readonly file: SqliteSettings }> {
+    const run = async (store: store.Store) => (isSqliteFile(store) ? { file: store.settings } : store.query(statement));
     return this.ctx.detach(this.#connection.use(run, { backOff: false }));
   }
 

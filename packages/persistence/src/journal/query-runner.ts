@@ -1,5 +1,5 @@
 import { Actor } from '@corecast/core';
-import { CellContext, SERVICE } from '@corecast/core/internal';
+import { CellContext, SERVICE, type SqliteSettings } from '@corecast/core/internal';
 import { JOURNAL_MODULE } from '../journal-module.js';
 import { querySqliteFile } from '../store/open-store.js';
 import { sqliteLabel } from '../store/sqlite-statements.js';
@@ -24,14 +24,14 @@ export class QueryRunner extends Actor {
 
   #preparedAt = -Infinity;
 
-  async query(path: string, statement: Statement): Promise<unknown[]> {
+  async query(file: SqliteSettings, statement: Statement): Promise<unknown[]> {
     const { clock, settings } = CellContext.runtimeOf(this.ctx);
     if (clock.now() >= this.#preparedAt + PREPARE_EVERY_MS) {
       await this.ctx.entity(Journal, '').ask.prepareForQuery();
       this.#preparedAt = clock.now();
     }
-    return querySqliteFile(path, settings.persistence.timeoutMs, statement).catch((cause) => {
-      throw asPersistenceError(sqliteLabel(path), cause);
+    return querySqliteFile(file, settings.persistence.timeoutMs, statement).catch((cause) => {
+      throw asPersistenceError(sqliteLabel(file.path), cause);
     });
   }
 }

@@ -1,4 +1,5 @@
-import { PersistenceError, type PersistenceSettings } from '@corecast/core/internal';
+import { PersistenceError, type PersistenceSettings, type SqliteSettings } from '@corecast/core/internal';
+import { isMissingModule, loadSqliteDriver } from './load-sqlite-driver.js';
 import { PostgresStore } from './postgres-store.js';
 import { runQuery, sqliteLabel } from './sqlite-statements.js';
 import { SqliteStore } from './sqlite-store.js';
@@ -14,20 +15,22 @@ export async function openStore(
   warn: Warn,
 ): Promise<Store> {
   const timeout = clampTimeout(timeoutMs);
-  if (store.kind === 'postgres')
-    return new PostgresStore(await loadDriver(import('pg'), 'pg'), store.url, timeout, warn);
-  return new SqliteStore(await loadSqliteDriver(), store.path, timeout, warn);
+  if (store.kind === 'postgres') return new PostgresStore(await loadPg(), store.url, timeout, warn);
+  return new SqliteStore(await loadSqliteDriver(store.driver), store, timeout, warn);
 }
 
 /**
  * Opens a connection for this one query, since the journal cannot regain lost locks while another connection is open.
  */
-export async function querySqliteFile(path: string, timeoutMs: number, statement: Statement): Promise<unknown[]> {
+export async function querySqliteFile(
+  { path, driver }: SqliteSettings,
+  timeoutMs: number,
+  statement: Statement,
+): Promise<unknown[]> {
   checkUserSql(sqliteLabel(path), statement.sql);
-  const Database = await loadSqliteDriver();
-  const database = new Database(path, { readonly: true, timeout: clampTimeout(timeoutMs) });
+  const database = (await loadSqliteDriver(driver)).connect(path, { mode: 'read', timeoutMs: clampTimeout(timeoutMs) });
   try {
-    return runQuery(database, statement);
+    return runQuery(database, sqliteLabel(path), statement);
   } finally {
     database.close();
   }
@@ -38,17 +41,11 @@ function clampTimeout(timeoutMs: number): number {
   return Math.min(Math.max(1, Math.ceil(timeoutMs)), MAX_TIMEOUT_MS);
 }
 
-function loadSqliteDriver() {
-  return loadDriver(import('better-sqlite3'), 'better-sqlite3@12');
-}
-
-async function loadDriver<T>(loading: Promise<{ default: T }>, packageName: string): Promise<T> {
+async function loadPg() {
   try {
-    return (await loading).default;
+    return (await import('pg')).default;
   } catch (cause) {
-    if ((cause as NodeJS.ErrnoException).code !== 'ERR_MODULE_NOT_FOUND') throw cause;
-    throw new PersistenceError('STORE_FAILED', `The store's driver is missing. Run \`npm install ${packageName}\``, {
-      cause,
-    });
+    if (!isMissingModule(cause)) throw cause;
+    throw new PersistenceError('STORE_FAILED', "The store's driver is missing. Run `npm install pg`", { cause });
   }
 }

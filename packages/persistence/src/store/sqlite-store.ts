@@ -1,10 +1,18 @@
 import { statSync } from 'node:fs';
-import { PersistenceError, RecentMap } from '@corecast/core/internal';
-import type Sqlite from 'better-sqlite3';
+import { RecentMap, type SqliteSettings } from '@corecast/core/internal';
 import { checkFormat, createTablesSql, idColumns, READ_FORMAT, storedKey } from './schema.js';
 import { SqlStore, secondaryStatements, type TransactionStep } from './sql-store.js';
+import type { ConnectOptions, SqliteConnection, SqliteDriver, SqliteStatement } from './sqlite-driver.js';
 import { SqliteFiles } from './sqlite-files.js';
-import { codeOf, namedParams, reportingBadSql, runQuery, sqliteLabel } from './sqlite-statements.js';
+import {
+  asBadSql,
+  codeOf,
+  firstValue,
+  inWriteTransaction,
+  numberedParams,
+  runQuery,
+  sqliteLabel,
+} from './sqlite-statements.js';
 import {
   type Commit,
   firstPage,
@@ -22,10 +30,10 @@ const INSERT_STREAM = 'INSERT INTO corecast_streams VALUES (?, ?, ?, 1, ?) ON CO
 const UPDATE_STREAM =
   'UPDATE corecast_streams SET revision = revision + 1, sequence = ? WHERE type = ? AND id = ? AND revision = ?';
 const INSERT_EVENT = 'INSERT INTO corecast_events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)';
-const READ_REVISION = 'SELECT revision FROM corecast_streams WHERE type = ? AND id = ?';
+const READ_REVISION = 'SELECT revision FROM corecast_streams WHERE type = $1 AND id = $2';
 
-/** Earlier versions can corrupt a database when two connections write and checkpoint at once ("the WAL-reset bug"). */
-const MIN_SQLITE = '3.51.3';
+/** The drivers have different defaults. */
+const CACHE_KIB = 16_000;
 /** Twice the size at which SQLite checkpoints by itself. */
 const LONG_LOG_BYTES = 8 * 1024 * 1024;
 /** Checking the files takes several system calls, so a burst of reads shares one check. */
@@ -44,17 +52,17 @@ class Rollback {}
 export class SqliteStore extends SqlStore {
   readonly label: string;
   readonly shared: boolean;
-  readonly path: string;
-  readonly #connect: (options: Sqlite.Options) => Sqlite.Database;
+  readonly settings: SqliteSettings;
+  readonly #connect: (mode: ConnectOptions['mode']) => SqliteConnection;
   readonly #timeoutMs: number;
   readonly #warn: Warn;
-  readonly #prepared = new RecentMap<string, Sqlite.Statement>(MAX_PREPARED);
-  #database: Sqlite.Database | undefined;
+  readonly #prepared = new RecentMap<string, SqliteStatement>(MAX_PREPARED);
+  #database: SqliteConnection | undefined;
   /**
    * The last connection to close checkpoints and deletes the log, unless it is read-only. Closing this one last
    * prevents that.
    */
-  #readOnlyConnection: Sqlite.Database | undefined;
+  #readOnlyConnection: SqliteConnection | undefined;
   #files: SqliteFiles | undefined;
   #filesCheckedAt = 0;
   #hasOpened = false;
@@ -71,13 +79,13 @@ export class SqliteStore extends SqlStore {
   #noBusyWaitUntil = 0;
   #closed = false;
 
-  constructor(Database: typeof Sqlite, path: string, timeoutMs: number, warn: Warn) {
+  constructor(driver: SqliteDriver, settings: SqliteSettings, timeoutMs: number, warn: Warn) {
     super();
+    const { path } = settings;
     this.label = sqliteLabel(path);
-    this.path = path;
+    this.settings = settings;
     this.shared = path !== ':memory:';
-    if (this.shared) checkVersion(Database);
-    this.#connect = (options) => new Database(path, { timeout: timeoutMs, ...options });
+    this.#connect = (mode) => driver.connect(path, { timeoutMs, mode });
     this.#timeoutMs = timeoutMs;
     this.#warn = warn;
   }
@@ -88,8 +96,8 @@ export class SqliteStore extends SqlStore {
 
   revisions(streams: readonly Stream[]): Promise<number[]> {
     return this.#use(() => {
-      const revision = this.#prepare(READ_REVISION).pluck();
-      return streams.map(({ type, id }) => (revision.get(type, storedKey(id)) as number | undefined) ?? 0);
+      const revision = this.#prepare(READ_REVISION);
+      return streams.map(({ type, id }) => firstValue<number>(revision, type, storedKey(id)) ?? 0);
     });
   }
 
@@ -107,7 +115,7 @@ export class SqliteStore extends SqlStore {
    */
   prepareForQuery(): Promise<void> {
     return this.#useChecked((database) => {
-      if (statSync(`${pathOf(database)}-wal`).size > LONG_LOG_BYTES) database.pragma('wal_checkpoint(PASSIVE)');
+      if (statSync(`${pathOf(database)}-wal`).size > LONG_LOG_BYTES) database.exec('PRAGMA wal_checkpoint(PASSIVE)');
     });
   }
 
@@ -117,21 +125,21 @@ export class SqliteStore extends SqlStore {
   }
 
   protected readOnlyQuery(statement: Statement): Promise<unknown[]> {
-    return this.#use((database) => runQuery(database, statement));
+    return this.#use((database) => runQuery(database, this.label, statement));
   }
 
   protected rows<Row>(sql: string, params: readonly SqlValue[]): Promise<Row[]> {
-    return this.#use(() => this.#prepare(sql).all(namedParams(params)) as Row[]);
+    return this.#use(() => this.#prepare(sql).all<Row>(numberedParams(params)));
   }
 
   protected page<Row extends StoredValue>(sql: string, params: readonly SqlValue[]): Promise<Row[]> {
-    return this.#use(() => firstPage(this.#prepare(sql).iterate(namedParams(params)) as Iterable<Row>));
+    return this.#use(() => firstPage(this.#prepare(sql).iterate<Row>(numberedParams(params))));
   }
 
   protected transact(steps: readonly TransactionStep[]): Promise<boolean> {
     return this.#useChecked((database) => {
       const runStep = (step: TransactionStep): void => {
-        const changes = step.fromUser ? reportingBadSql(database, step.sql, () => this.#run(step)) : this.#run(step);
+        const changes = step.fromUser ? this.#runUserSql(step) : this.#run(step);
         if (step.mustChangeRow && changes === 0) throw new Rollback();
       };
       try {
@@ -144,15 +152,15 @@ export class SqliteStore extends SqlStore {
     });
   }
 
-  #write<T>(database: Sqlite.Database, work: () => T): T {
+  #write<T>(database: SqliteConnection, work: () => T): T {
     const body = (): T => {
       this.#checkFormat();
       return work();
     };
     const waitsForLock = performance.now() >= this.#noBusyWaitUntil;
-    if (!waitsForLock) database.pragma('busy_timeout = 0');
+    if (!waitsForLock) database.exec('PRAGMA busy_timeout = 0');
     try {
-      const result = database.transaction(body).immediate();
+      const result = inWriteTransaction(database, body);
       this.#noBusyWaitUntil = 0;
       if (this.#files?.mayLoseCommit)
         throw new Error(`its locks or its log were lost during a write. ${WHY_LOCKS_ARE_LOST}`);
@@ -161,7 +169,7 @@ export class SqliteStore extends SqlStore {
       if (waitsForLock && isBusy(error)) this.#noBusyWaitUntil = performance.now() + this.#timeoutMs;
       throw error;
     } finally {
-      if (!waitsForLock) database.pragma(`busy_timeout = ${this.#timeoutMs}`);
+      if (!waitsForLock) database.exec(`PRAGMA busy_timeout = ${this.#timeoutMs}`);
     }
   }
 
@@ -178,33 +186,42 @@ export class SqliteStore extends SqlStore {
   }
 
   #readDataVersion(): unknown {
-    return this.#prepare('PRAGMA data_version').pluck().get();
+    return firstValue(this.#prepare('PRAGMA data_version'));
   }
 
   #checkFormat(): void {
-    checkFormat(this.label, (this.#prepare(READ_FORMAT).get() as { version: unknown }).version);
+    checkFormat(this.label, firstValue(this.#prepare(READ_FORMAT)));
   }
 
   #insert(commit: Commit): boolean {
     const { type, revision, sequence, time, version, events } = commit;
     const [id, fullId] = idColumns(commit.id);
     const last = sequence + events.length;
-    const { changes } =
+    const changes =
       revision === 0
-        ? this.#prepare(INSERT_STREAM).run(type, id, fullId, last)
-        : this.#prepare(UPDATE_STREAM).run(last, type, id, revision);
+        ? this.#prepare(INSERT_STREAM).runPositional(type, id, fullId, last)
+        : this.#prepare(UPDATE_STREAM).runPositional(last, type, id, revision);
     if (changes === 0) return false;
     const add = this.#prepare(INSERT_EVENT);
-    for (let i = 0; i < events.length; i++) add.run(type, id, fullId, sequence + 1 + i, time, version, events[i]);
+    for (let i = 0; i < events.length; i++)
+      add.runPositional(type, id, fullId, sequence + 1 + i, time, version, events[i]!);
     for (const statement of secondaryStatements(commit)) this.#run(statement);
     return true;
   }
 
   #run({ sql, params }: Statement): number {
-    return this.#prepare(sql).run(namedParams(params)).changes;
+    return this.#prepare(sql).run(numberedParams(params));
   }
 
-  #prepare(sql: string): Sqlite.Statement {
+  #runUserSql(statement: Statement): number {
+    try {
+      return this.#run(statement);
+    } catch (error) {
+      throw asBadSql(this.label, statement.sql, error);
+    }
+  }
+
+  #prepare(sql: string): SqliteStatement {
     let statement = this.#prepared.get(sql);
     if (statement === undefined) {
       statement = this.#database!.prepare(sql);
@@ -214,12 +231,12 @@ export class SqliteStore extends SqlStore {
   }
 
   /** Like `#use`, but checks the files however recent the last check was. */
-  #useChecked<T>(work: (database: Sqlite.Database) => T): Promise<T> {
+  #useChecked<T>(work: (database: SqliteConnection) => T): Promise<T> {
     return this.#use(work, true);
   }
 
   /** Reconnects after a failure, so that a repaired or restored file is picked up. */
-  async #use<T>(work: (database: Sqlite.Database) => T, alwaysCheckFiles = false): Promise<T> {
+  async #use<T>(work: (database: SqliteConnection) => T, alwaysCheckFiles = false): Promise<T> {
     try {
       if ((alwaysCheckFiles || this.#fileCheckIsDue()) && this.#filesAreUnsafe()) {
         this.#warn(
@@ -234,31 +251,32 @@ export class SqliteStore extends SqlStore {
     }
   }
 
-  #open(): Sqlite.Database {
+  #open(): SqliteConnection {
     if (this.#closed) throw new Error('it has been closed');
     const first = !this.#hasOpened;
     // A file that has gone missing must not be replaced with an empty database.
-    const database = this.#connect({ fileMustExist: !first });
+    const database = this.#connect(first ? 'create' : 'write');
     this.#database = database;
     this.#hasOpened = true;
     const exists = database.prepare("SELECT 1 FROM sqlite_master WHERE name = 'corecast_format'");
     // The format is checked before any write, so that a newer database is left untouched.
-    const existed = exists.get() !== undefined;
+    const existed = firstValue(exists) !== undefined;
     if (existed) this.#checkFormat();
     switchToWal(database, this.#timeoutMs);
     database.exec(`PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = ${LONG_LOG_BYTES}`);
+    database.exec(`PRAGMA cache_size = -${CACHE_KIB}`);
     // Another process may be creating the tables too.
     if (!existed)
-      database.transaction(() => (exists.get() ? this.#checkFormat() : database.exec(CREATE_TABLES))).immediate();
+      inWriteTransaction(database, () => (firstValue(exists) ? this.#checkFormat() : database.exec(CREATE_TABLES)));
     if (this.shared) this.#watchFiles(database);
     this.#dataVersion = first ? this.#readDataVersion() : undefined;
     return database;
   }
 
-  #watchFiles(database: Sqlite.Database): void {
-    this.#readOnlyConnection = this.#connect({ readonly: true });
+  #watchFiles(database: SqliteConnection): void {
+    this.#readOnlyConnection = this.#connect('read');
     // A connection takes its lock at its first read.
-    for (const each of [database, this.#readOnlyConnection]) each.prepare(READ_FORMAT).get();
+    for (const each of [database, this.#readOnlyConnection]) each.exec(READ_FORMAT);
     const files = new SqliteFiles(pathOf(database));
     this.#files = files;
     // The connections of a process share their locks, and regain them only after all have closed.
@@ -285,27 +303,15 @@ export class SqliteStore extends SqlStore {
   }
 }
 
-function checkVersion(Database: typeof Sqlite): void {
-  const probe = new Database(':memory:');
-  const version = probe.prepare('SELECT sqlite_version()').pluck().get() as string;
-  probe.close();
-  if (version.localeCompare(MIN_SQLITE, 'en', { numeric: true }) >= 0) return;
-  throw new PersistenceError(
-    'STORE_FAILED',
-    `The installed better-sqlite3 has SQLite ${version}, which can corrupt a database that has several writers. ` +
-      `corecast needs SQLite ${MIN_SQLITE} or later. Run \`npm install better-sqlite3@^12.8.0\``,
-  );
-}
-
 /** The path with symbolic links resolved, since the log is next to the real file. */
-function pathOf(database: Sqlite.Database): string {
-  return database.prepare("SELECT file FROM pragma_database_list WHERE name = 'main'").pluck().get() as string;
+function pathOf(database: SqliteConnection): string {
+  return firstValue<string>(database.prepare("SELECT file FROM pragma_database_list WHERE name = 'main'"))!;
 }
 
 /**
  * The switch upgrades a read lock to a write lock. To avoid deadlock SQLite does not wait for that, so this retries.
  */
-function switchToWal(database: Sqlite.Database, timeoutMs: number): void {
+function switchToWal(database: SqliteConnection, timeoutMs: number): void {
   for (const deadline = performance.now() + timeoutMs; ; ) {
     try {
       database.exec('PRAGMA journal_mode = WAL');

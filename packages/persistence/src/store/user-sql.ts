@@ -37,7 +37,8 @@ export function userStatement(caller: string, sql: string, params: readonly SqlV
   if (typeof sql !== 'string') throw new TypeError(`${caller} takes a statement, and its parameters`);
   const invalid = params.findIndex((param) => !isSqlValue(param));
   if (invalid >= 0) throw new TypeError(`$${invalid + 1} must be a string, a number, a bigint, a Uint8Array or null`);
-  return { sql, params };
+  // The drivers would each write a lone surrogate in their own way.
+  return { sql, params: params.map((param) => (typeof param === 'string' ? param.toWellFormed() : param)) };
 }
 
 function isSqlValue(value: unknown): boolean {
