@@ -15,8 +15,8 @@ import { firstValue } from './sqlite-statements.js';
 const MIN_SQLITE = '3.51.3';
 
 const DRIVERS = {
-  'better-sqlite3': { load: loadBetterSqlite3, name: 'better-sqlite3', remedy: 'run `npm install better-sqlite3@12`' },
-  node: { load: loadNodeSqlite, name: 'node:sqlite', remedy: 'use the latest release of Node 22 or later' },
+  'better-sqlite3': { load: loadBetterSqlite3, name: 'better-sqlite3', remedy: 'Run `npm install better-sqlite3@12`' },
+  node: { load: loadNodeSqlite, name: 'node:sqlite', remedy: 'Use the latest release of Node 22 or later' },
 };
 
 type Choice = SqliteSettings['driver'];
@@ -31,15 +31,15 @@ export function loadSqliteDriver(choice: Choice): Promise<SqliteDriver> {
 
 async function firstUsable(candidates: readonly (typeof DRIVERS)[keyof typeof DRIVERS][]): Promise<SqliteDriver> {
   const problems: string[] = [];
-  for (const { load, name } of candidates) {
+  for (const { load, name, remedy } of candidates) {
     try {
       return checkSqliteVersion(await load());
     } catch (error) {
-      problems.push(`${name} cannot be used: ${isMissingModule(error) ? 'it is not installed' : messageOf(error)}`);
+      const why = isMissingModule(error) ? 'it is not installed' : messageOf(error);
+      problems.push(`${name} cannot be used: ${why}. ${remedy}`);
     }
   }
-  const remedies = candidates.map(({ remedy }) => remedy).join(', or ');
-  throw new PersistenceError('STORE_FAILED', `SQLite has no driver. ${problems.join('. ')}. To get one, ${remedies}`);
+  throw new PersistenceError('STORE_FAILED', `SQLite needs a driver. ${problems.join('. Failing that, ')}`);
 }
 
 export function isMissingModule(error: unknown): boolean {
