@@ -216,7 +216,7 @@ export class ClusterNode implements MembershipListener {
   }
 
   #hasLease(): boolean {
-    return this.#runtime.extensions.get(Remoting).cluster.hasLease(this.#runtime.clock);
+    return this.#runtime.extensions.get(Remoting).cluster.hasLease;
   }
 
   #state(): string {

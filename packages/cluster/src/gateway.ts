@@ -141,7 +141,7 @@ export class ClusterGateway implements Gateway {
     const session = this.#session;
     const { clock } = this.#runtime;
     // Without a lease this member may have been removed, and the sender may have told its actors so.
-    if (session === undefined || batch.view > session.view || !this.#remoting.cluster.hasLease(clock)) {
+    if (session === undefined || batch.view > session.view || !this.#remoting.cluster.hasLease) {
       if (this.#early.push([recipient, batch, arrivedAt ?? clock.now()]) > MAX_EARLY_BATCHES) this.#early.shift();
       if (arrivedAt === undefined) this.#options.refreshMembership();
       return;

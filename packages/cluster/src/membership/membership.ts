@@ -197,7 +197,7 @@ export class Membership {
       return true;
     }
     // A NATS server that has just stopped being the leader can still answer, with an older table.
-    if (!continues && table.epoch === known.epoch && this.#cluster.hasLease(clock)) return false;
+    if (!continues && table.epoch === known.epoch && this.#cluster.hasLease) return false;
     this.#table = undefined;
     if (this.#intent === 'exit') return true;
     this.#sessionNumber++;
@@ -328,9 +328,8 @@ export class Membership {
   }
 
   #setLease(endsAt: number, grantedAt?: ClockReadings): void {
-    const { clock } = this.#runtime;
     // After a pause the renewal can come before the timer.
-    const expiredUnnoticed = this.#cancelCheck !== undefined && endsAt > 0 && !this.#cluster.hasLease(clock);
+    const expiredUnnoticed = this.#cancelCheck !== undefined && endsAt > 0 && !this.#cluster.hasLease;
     if (expiredUnnoticed) this.#listener.leaseExpired();
     this.#cancelCheck?.();
     this.#cluster.setLease(endsAt, grantedAt);
@@ -339,12 +338,12 @@ export class Membership {
 
   #checkLeaseLater(): Cancel {
     const { clock } = this.#runtime;
-    return clock.after(Math.min(this.#cluster.leaseLeftMs(clock), CHECK_MS), this.#checkLease);
+    return clock.after(Math.min(this.#cluster.leaseLeftMs, CHECK_MS), this.#checkLease);
   }
 
   readonly #checkLease = (): void => {
     const { clock, settings } = this.#runtime;
-    const leftMs = this.#cluster.leaseLeftMs(clock);
+    const leftMs = this.#cluster.leaseLeftMs;
     if (leftMs > 0) {
       this.#cancelCheck = this.#checkLeaseLater();
     } else {

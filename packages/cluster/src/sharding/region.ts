@@ -153,7 +153,7 @@ export class Region {
   }
 
   #hasLease(): boolean {
-    return this.#runtime.extensions.get(Remoting).cluster.hasLease(this.#runtime.clock);
+    return this.#runtime.extensions.get(Remoting).cluster.hasLease;
   }
 
   #lostError({ to, method }: Envelope): Error {

@@ -65,8 +65,17 @@ export class ActorInitError extends FixedCodeError {
   override readonly code: string = 'ACTOR_INIT';
 }
 
+/** How a dispatcher's child process ended. It has one of the two. */
+export interface ExitStatus {
+  readonly exitCode?: number;
+  readonly signal?: NodeJS.Signals;
+}
+
 /** The actor's thread died. A message that was on its way may or may not have been handled. */
-export class ThreadLostError extends FixedCodeError {
+export class ThreadLostError extends FixedCodeError implements ExitStatus {
+  /** If the thread was a child process: the code that it exited with, or the signal that ended it. */
+  declare readonly exitCode?: number;
+  declare readonly signal?: NodeJS.Signals;
   override name = 'ThreadLostError';
   override readonly code: string = 'THREAD_LOST';
 }

@@ -1,4 +1,4 @@
-import { FRAME_HEAD_BYTES, type Link, Packet } from '@corecast/wire';
+import { FRAME_HEAD_BYTES, type FrameSender, Packet } from '@corecast/wire';
 import { isInternalTopic } from '../api/events.js';
 import { Address } from '../protocol/address.js';
 import type { ControlMessage, RecreateCause, Signal } from '../protocol/control.js';
@@ -33,7 +33,7 @@ export class LinkPeer implements Peer, ReplyChannel {
   readonly slot: number;
   readonly requests: InboundRequests;
   readonly metrics: LinkMetrics;
-  readonly #link: Link;
+  readonly #link: FrameSender;
   readonly #services: PeerServices;
   readonly #buffers: PacketBuffers;
   readonly #checkBacklog: (packet: Packet, to: Address) => void;
@@ -50,7 +50,7 @@ export class LinkPeer implements Peer, ReplyChannel {
   /** @param checkBacklog throws `OverloadedError` if the thread holds too much that is unsent */
   constructor(
     slot: number,
-    link: Link,
+    link: FrameSender,
     metrics: LinkMetrics,
     services: PeerServices,
     buffers: PacketBuffers,
@@ -175,6 +175,8 @@ export class LinkPeer implements Peer, ReplyChannel {
     }
     if (message.kind === 'event') this.#sendEvent(message.topic, payload);
     else this.#sendControl(message, payload);
+    // The last line before a crash is the one that is wanted most.
+    if (message.kind === 'log') this.#link.flush();
 
     const dropped = this.#droppedReports;
     if (!mayDrop || dropped === 0) return;

@@ -1,4 +1,4 @@
-import type { Codec, Doorbells } from '@corecast/wire';
+import type { Codec, Doorbells, FrameReceiver, Links, PollerOwner } from '@corecast/wire';
 import type { Clock } from '../base/clock.js';
 import type { Settings } from '../config/index.js';
 import type { RunQueue } from '../dispatch/run-queue.js';
@@ -11,6 +11,8 @@ import type { Reporter } from '../protocol/reporter.js';
 import type { ThreadLoss, TopologyEvent } from '../protocol/topology.js';
 import type { ArrivalQueue } from './arrival-queue.js';
 import type { PendingAsks } from './pending-asks.js';
+
+export type PollerFactory = <R extends FrameReceiver>(owner: PollerOwner<R>) => Links<R>;
 
 /** What the thread's runtime gives its peers. */
 export interface PeerTableOptions {
@@ -29,6 +31,8 @@ export interface PeerTableOptions {
   /** The topology version before this thread's first event. */
   readonly topologyVersion: number;
   nextTopologyEvent(): TopologyEvent;
+  /** Left out, the links are rings. */
+  readonly createPoller?: PollerFactory;
   /** Is called between seeing frames and reading them. */
   beforeRead(): void;
   openLinkMetrics(slot: number): LinkMetrics;

@@ -1,4 +1,4 @@
-import { type Link, type Packet, Poller } from '@corecast/wire';
+import { type FrameSender, type Links, type Packet, Poller, type PollerOwner } from '@corecast/wire';
 import { backlogError } from '../base/errors.js';
 import { type Address, slotOf, type ThreadId } from '../protocol/address.js';
 import type { ControlMessage } from '../protocol/control.js';
@@ -17,7 +17,7 @@ const BACKLOG_CHECK_BYTES = 16 * 1024;
 
 /** One thread's peers: itself, and each slot that it talks with. Topology events keep the table up to date. */
 export class PeerTable implements Peers {
-  readonly poller: Poller<LinkReader>;
+  readonly poller: Links<LinkReader>;
   readonly asks: PendingAsks;
   readonly arrivals: ArrivalQueue;
   readonly local: LocalPeer;
@@ -49,13 +49,14 @@ export class PeerTable implements Peers {
     this.local = new LocalPeer(this.#services);
     this.#peers[slot] = this.local;
     this.#threads[slot] = thread;
-    this.poller = new Poller(slot, options.doorbells, settings.wire.ringBytes, {
+    const owner: PollerOwner<LinkReader> = {
       catchUp: () => {
         options.beforeRead();
         this.catchUp();
       },
       receiverFor: (other, link) => this.#linkOpened(other, link),
-    });
+    };
+    this.poller = options.createPoller?.(owner) ?? new Poller(slot, options.doorbells, settings.wire.ringBytes, owner);
   }
 
   at(slot: number): Peer {
@@ -219,7 +220,7 @@ export class PeerTable implements Peers {
     return isReachable && !this.#closed ? this.poller.open(slot).peer : this.local;
   }
 
-  #linkOpened(slot: number, link: Link): LinkReader {
+  #linkOpened(slot: number, link: FrameSender): LinkReader {
     const thread = this.#threads[slot];
     const metrics = this.#services.openLinkMetrics(slot);
     if (thread !== undefined) metrics.connect(thread);

@@ -5,6 +5,7 @@
  */
 
 import type { MessagePort } from 'node:worker_threads';
+import type { ExitStatus } from '../base/errors.js';
 import type { ThreadId } from './address.js';
 
 export type TopologyEvent =
@@ -18,6 +19,8 @@ export interface ThreadLoss {
   readonly thread: ThreadId;
   /** The message for the `ThreadLostError`. */
   readonly message: string;
+  /** Undefined unless the thread was a process. */
+  readonly status: ExitStatus | undefined;
   /** The slots of the threads that run children of the dead thread's actors. */
   readonly orphanHosts: readonly number[];
   /** Whether the thread died before it ran anything, so that no actor can start on it. */

@@ -8,10 +8,12 @@ import type { Heap } from '../base/heap.js';
 import type { Settings } from '../config/index.js';
 import type { Heartbeat } from '../dispatch/heartbeat.js';
 import type { ThreadTable } from '../dispatch/thread-table.js';
+import type { PollerFactory } from '../messaging/peer-services.js';
 import type { ThreadId } from '../protocol/address.js';
 import type { LogLevel } from '../protocol/control.js';
 import type { ModuleLoader } from '../protocol/module-loader.js';
 import type { TopologyEvent } from '../protocol/topology.js';
+import type { SharedMemory } from './shared-memory.js';
 
 export interface Platform {
   readonly clock: Clock;
@@ -80,6 +82,9 @@ export interface ThreadInit {
   /** The topology version before this thread's first event. */
   readonly topologyVersion: number;
   nextTopologyEvent(): TopologyEvent;
+  /** For a thread in a child process, which reaches other threads and shared memory through its relay. */
+  readonly createPoller?: PollerFactory;
+  readonly sharedMemory?: SharedMemory;
   /** What only the main thread can do. */
   readonly main?: {
     readonly logger: Logger;

@@ -38,6 +38,7 @@ import { Orphans } from './orphans.js';
 import type { Driver, Platform, SharedState, ThreadInit, Workload } from './platform.js';
 import { RefValues } from './ref-values.js';
 import { Resources } from './resources.js';
+import { directMemory, type SharedMemory } from './shared-memory.js';
 import { ThreadReporter } from './thread-reporter.js';
 
 /** A guess: enough that a caller who comes a moment late still learns why an actor stopped. */
@@ -68,6 +69,7 @@ export class ThreadRuntime implements RuntimeContext, Workload {
   readonly recordCodec: Codec;
   readonly memory: MailboxMemory;
   readonly shedder: LoadShedder;
+  readonly sharedMemory: SharedMemory;
   readonly peers: HoldingPeerTable;
   readonly asks: PendingAsks;
   readonly messenger: Messenger;
@@ -116,6 +118,9 @@ export class ThreadRuntime implements RuntimeContext, Workload {
     this.recordCodec = new Codec(codecHost, RECORD_LIMITS);
     this.queue = new RunQueue(clock, this.#driver, settings.dispatcherAt(table.dispatcherIndex(this.slot)));
     this.load = new ThreadLoad(table, this.#doorbell, this.slot);
+    this.sharedMemory =
+      init.sharedMemory ??
+      directMemory({ thread, slot: this.slot, table, doorbells, load: this.load, clock, isAlive: this.isAlive });
     this.placement = new Placement({
       slot: this.slot,
       settings,
@@ -177,6 +182,12 @@ export class ThreadRuntime implements RuntimeContext, Workload {
   get isOversubscribed(): boolean {
     return this.#driver.isOversubscribed;
   }
+
+  /** It first reads the topology events, so it must not be called in the middle of a frame. */
+  readonly isAlive = (thread: ThreadId): boolean => {
+    this.peers.catchUp();
+    return this.peers.isAlive(thread);
+  };
 
   // Refs and paths.
 
@@ -269,12 +280,15 @@ export class ThreadRuntime implements RuntimeContext, Workload {
 
   threadLost(loss: ThreadLoss): void {
     const slot = slotOf(loss.thread);
-    const error = new ThreadLostError(loss.message);
+    const error = Object.assign(new ThreadLostError(loss.message), loss.status);
     this.peers.threadLost(slot);
     for (const extension of this.extensions) extension.threadLost?.(slot);
     this.peers.rejectAsks(({ to, method, taker }) => {
       if (to.slot !== slot && taker !== loss.thread) return undefined;
-      return new ThreadLostError(`${to.path} did not answer ${method.name}(). ${loss.message}`);
+      return Object.assign(
+        new ThreadLostError(`${to.path} did not answer ${method.name}(). ${loss.message}`),
+        loss.status,
+      );
     });
     this.directory.forgetDeadCreators(error);
     if (loss.orphanHosts.includes(this.slot)) void this.orphans.stop(this.directory.createdBy(loss.thread), error);

@@ -1,5 +1,7 @@
 /** What gives a system its threads and its time. Node's workers are one implementation, and the simulator is another. */
+
 import type { Activity, ThreadEvent, ThreadLost } from '../api/events.js';
+import type { ExitStatus } from '../base/errors.js';
 import type { DispatcherSettings } from '../config/index.js';
 import type { StatsSource } from '../extensions/telemetry/snapshot.js';
 import type { ThreadId } from '../protocol/address.js';
@@ -18,6 +20,8 @@ export interface Exit {
   /** Completes "The thread …", as in `ran out of memory`. */
   readonly how: string;
   readonly cause?: unknown;
+  /** Undefined unless the thread was a process. */
+  readonly status?: ExitStatus;
   readonly runningHandlers: readonly RunningHandler[];
 }
 

@@ -37,7 +37,7 @@ export function createThreadRuntime(shared: SystemState, init: SystemThreadInit,
   runtime.messenger.stopOwned = (ref) => stopRef(runtime, ref, false);
   extensions.add(new Telemetry(runtime, init.meters, shared.propagation));
   extensions.add(new ReceptionistClient(runtime));
-  extensions.add(new Routing(runtime, shared.doorbells));
+  extensions.add(new Routing(runtime));
   extensions.add(new Tasks(runtime));
   extensions.add(new Remoting(runtime, shared.buffers.cluster));
   extensions.add(new Entities(runtime, shared.buffers.entityTypes));

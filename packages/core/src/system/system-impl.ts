@@ -150,8 +150,8 @@ export class ActorSystemImpl implements ThreadListener {
     this.statsCollector.totals.addExited(monitor, lost);
   }
 
-  threadLost(label: ThreadEvent, { reason, cause, runningHandlers }: Exit, message: string): void {
-    const error = new ThreadLostError(message, cause === undefined ? undefined : { cause });
+  threadLost(label: ThreadEvent, { reason, cause, status, runningHandlers }: Exit, message: string): void {
+    const error = Object.assign(new ThreadLostError(message, cause === undefined ? undefined : { cause }), status);
     this.runtime.reporter.log('error', cause === undefined ? { ...label } : { ...label, err: cause }, message);
     const telemetry = this.runtime.extensions.get(Telemetry);
     for (const { id, actor: path, method } of runningHandlers) telemetry.lostWithThread({ id, path }, method, error);

@@ -183,6 +183,7 @@ export class ThreadSupervisor {
     const loss = {
       thread,
       message,
+      status: exit.status,
       orphanHosts,
       neverStarted: reason === 'failed-to-start',
       suspects,

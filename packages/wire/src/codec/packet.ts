@@ -39,6 +39,13 @@ export class Packet {
     if (capacity > RETAINED_BYTES || capacity === 0) this.#allocate(INITIAL_BYTES);
   }
 
+  /** Replaces the frame with a copy of these bytes. */
+  assign(frame: Uint8Array): void {
+    this.reset(frame.length);
+    this.grow(frame.length, 0);
+    this.bytes.set(frame);
+  }
+
   /** Makes room for `totalBytes`, keeping the first `keptBytes`. */
   grow(totalBytes: number, keptBytes = this.length): void {
     const old = this.bytes;

@@ -33,6 +33,9 @@ export interface FrameReceiver {
   finishRead?(frames: number): void;
 }
 
+/** What a thread can do with its link to another. */
+export type FrameSender = Pick<Link, 'send' | 'alarm' | 'flush' | 'bypassesRing' | 'backlogBytes' | 'reclaim'>;
+
 /** What the channel carries for one frame. */
 interface PostedFrame {
   /** Undefined if the whole frame is in the ring. */

@@ -1,6 +1,6 @@
 import type { MessagePort } from 'node:worker_threads';
 import { Doorbell, type Doorbells } from './doorbell.js';
-import { type FrameReceiver, Link, receiveRing } from './link.js';
+import { type FrameReceiver, type FrameSender, Link, receiveRing } from './link.js';
 
 /**
  * How many frames one poll takes from one ring. A flood is then handled while it is still in the cache, rather than
@@ -20,8 +20,11 @@ export interface PollerOwner<R extends FrameReceiver> {
    */
   catchUp(): void;
   /** A link has been opened, by this thread or by the other's first frame. */
-  receiverFor(slot: number, link: Link): R;
+  receiverFor(slot: number, link: FrameSender): R;
 }
+
+/** What a `Poller` does, for a thread whose links may be of another kind. */
+export type Links<R extends FrameReceiver> = Omit<Poller<R>, 'dismissIdleLinks'>;
 
 /**
  * All of one thread's links, and the doorbell that says which of them to look at. Until their first frame, two threads have

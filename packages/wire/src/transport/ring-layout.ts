@@ -32,9 +32,14 @@ export const FRAME_HEAD_BYTES = 24;
 export const SKIP = -1;
 export const ON_CHANNEL = 1 << 30;
 
+/** A frame's length, given its length word. */
+export function frameBytes(lengthWord: number): number {
+  return lengthWord & ~ON_CHANNEL;
+}
+
 /** The room that a frame takes, given its length word. */
 export function strideBytes(lengthWord: number): number {
-  return ((lengthWord & ~ON_CHANNEL) + 7) & ~7;
+  return (frameBytes(lengthWord) + 7) & ~7;
 }
 
 /** Below this a loop beats `set`, which needs a subarray and a call into C++. A round guess. */

@@ -38,11 +38,6 @@ export function createSharedQueue(hostSlots: readonly number[], segmentBytes: nu
   return buffer;
 }
 
-/** False for a queue that only counts. */
-export function holdsFrames(buffer: SharedArrayBuffer): boolean {
-  return new Int32Array(buffer)[at.SEGMENT_WORDS] !== at.segmentWords(0);
-}
-
 /** One thread's view of the queue. */
 export class SharedQueue {
   readonly words: Int32Array;
@@ -245,6 +240,7 @@ export class SharedQueue {
     if (words[ticket + at.STATE] !== waiting) return false;
     const length = words[ticket + at.LENGTH]!;
     into.grow(length * 4, 0);
+    into.length = length * 4;
     at.copyWords(words, words[ticket + at.INDEX]!, into.words, 0, length);
     return Atomics.compareExchange(words, ticket + at.STATE, waiting, thread) === waiting;
   }

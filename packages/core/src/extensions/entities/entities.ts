@@ -14,7 +14,7 @@ import { PASSIVATE } from './activation.js';
 import { ENTITY, entityAddress, isEntityAddress, isEntityPath } from './entity-address.js';
 import { EntityRefs } from './entity-refs.js';
 import { EntitySupervisor } from './entity-supervisor.js';
-import { type EntityType, EntityTypes, type Guardian } from './entity-types.js';
+import { ENTITY_TYPES, type EntityType, type EntityTypes, type Guardian } from './entity-types.js';
 
 /** To a thread's entities: is answered once those below the given guardian have stopped. */
 const STOP_ENTITIES = systemMethod('stopEntities', 'stop');
@@ -42,7 +42,7 @@ export class Entities implements Extension, AddressOwner {
   constructor(runtime: ThreadRuntime, types: SharedArrayBuffer) {
     this.#runtime = runtime;
     this.#remoting = runtime.extensions.get(Remoting);
-    this.#types = new EntityTypes(types);
+    this.#types = runtime.sharedMemory.open(ENTITY_TYPES, types);
     this.refs = new EntityRefs(runtime, this.#types, this.#remoting.cluster);
     if (generationOf(runtime.thread) > 1) this.#awaitingOrphans = [];
     runtime.directory.registerAddressKind(ENTITY, this);

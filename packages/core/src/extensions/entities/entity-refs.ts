@@ -80,7 +80,7 @@ export class EntityRefs {
 
   /** Whether the path is at or below a sharded entity, and this member's lease has expired. */
   lacksLease(path: string): boolean {
-    return this.#cluster.joined && path.startsWith(`${USER_ENTITIES}/`) && !this.#cluster.hasLease(this.#runtime.clock);
+    return this.#cluster.joined && path.startsWith(`${USER_ENTITIES}/`) && !this.#cluster.hasLease;
   }
 
   /** In a cluster, resolves if this member uses the same store as the other members, and rejects if not. */

@@ -139,8 +139,8 @@ export class EntitySupervisor implements Supervisor, ActivationListener {
 
   /** Each thread checks the lease for itself, since after a pause the main thread may be the last to wake. */
   admits(envelope: Envelope): boolean {
-    const { clock, reporter } = this.runtime;
-    if (!this.#cluster.joined || this.guardian === 'system' || this.#cluster.hasLease(clock)) return true;
+    const { reporter } = this.runtime;
+    if (!this.#cluster.joined || this.guardian === 'system' || this.#cluster.hasLease) return true;
     const what = `${envelope.to.path} did not handle ${envelope.method.name}(): its member has no lease`;
     reporter.deadLetter(envelope, 'member-lost', envelope.awaited && new MemberLostError(what));
     return false;

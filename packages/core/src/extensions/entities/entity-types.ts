@@ -10,7 +10,9 @@
  * A writer reserves space, fills it and stores the length last, so a writer that dies leaves a gap and blocks no other.
  * Two threads may add one type at once. Their entries are equal, unless two classes have one name.
  */
+
 import { OverloadedError } from '../../base/errors.js';
+import { forwardTo, type SharedType } from '../../runtime/shared-memory.js';
 
 const ENTRY_COUNT = 0;
 const TEXT_BYTES = 1;
@@ -95,3 +97,18 @@ export class EntityTypes {
     }
   }
 }
+
+export const ENTITY_TYPES: SharedType<EntityTypes> = {
+  id: 'entityTypes',
+  open: (_, buffer) => new EntityTypes(buffer),
+  connect(relayed) {
+    // A type never changes once it has been added.
+    const known = new Map<string, EntityType>();
+    const find = (path: string): EntityType | undefined => {
+      const type = known.get(path) ?? relayed.read('find', path);
+      if (type !== undefined) known.set(path, type);
+      return type;
+    };
+    return forwardTo(relayed, EntityTypes, { reads: ['isClosed'], own: { find } });
+  },
+};

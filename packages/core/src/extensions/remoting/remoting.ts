@@ -11,7 +11,7 @@ import type { ChildSpec } from '../../protocol/props.js';
 import type { AddressOwner } from '../../runtime/directory.js';
 import type { Extension } from '../../runtime/extension.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
-import { ClusterState } from './cluster-state.js';
+import { CLUSTER_STATE, type ClusterState } from './cluster-state.js';
 import { type Gateway, REMOTE, REMOTING, type RemoteDeploy } from './gateway.js';
 import { areScalars, NetworkCodec, NetworkPayload } from './network-codec.js';
 
@@ -40,7 +40,7 @@ export class Remoting implements Extension, AddressOwner {
   readonly #route: RemoteRoute;
 
   constructor(runtime: ThreadRuntime, clusterState: SharedArrayBuffer) {
-    this.cluster = new ClusterState(clusterState);
+    this.cluster = runtime.sharedMemory.open(CLUSTER_STATE, clusterState);
     this.#runtime = runtime;
     this.codec = new NetworkCodec(runtime, (error) => this.#tell(MAIN_SLOT, { kind: 'malformed' }, error));
     this.#route = new RemoteRoute(runtime, this.codec);

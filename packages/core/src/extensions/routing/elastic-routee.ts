@@ -5,8 +5,9 @@ import { FLUSH } from '../../protocol/method.js';
 import type { ChildSpec } from '../../protocol/props.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
 import { BatchRunner } from './batch-runner.js';
-import { type ElasticSize, ENDING, PRESENT } from './elastic-size.js';
+import type { ElasticSize } from './elastic-size.js';
 import { routeeSerial } from './plan.js';
+import { ENDING, PRESENT } from './routee-states.js';
 
 /** Nothing announces the end of all that keeps a routee, so it looks again. This bounds how often, if `idle` is short. */
 const LOOK_AGAIN_MS = 100;
@@ -73,7 +74,7 @@ export class ElasticRoutee extends ActorCell {
   #showRoom(): void {
     this.#hasRun ||= this.isRunning;
     if (!this.#hasRun || this.isStopping) return;
-    this.#size.set(this.#index, PRESENT, this.#size.concurrency - this.callsInProgress - Number(this.runnable));
+    this.#size.states.set(this.#index, PRESENT, this.#size.concurrency - this.callsInProgress - Number(this.runnable));
   }
 
   #lookAfter(ms: number): void {
@@ -88,7 +89,7 @@ export class ElasticRoutee extends ActorCell {
   #endIfDue(): void {
     const { idleMs, queue } = this.#size;
     const now = this.runtime.clock.now();
-    if (this.hasBackgroundWork || this.queued > 0 || queue.hasWork) {
+    if (this.hasBackgroundWork || this.queued > 0 || queue.unassigned > 0) {
       this.#idleSince = undefined;
       this.#lookAfter(Math.max(idleMs, LOOK_AGAIN_MS));
       return;
@@ -102,7 +103,7 @@ export class ElasticRoutee extends ActorCell {
     const { directory, watches } = this.#runtime;
     const lateMail: Envelope[] = [];
     this.#lateMail = lateMail;
-    this.#size.set(this.#index, ENDING, 0);
+    this.#size.states.set(this.#index, ENDING, 0);
     watches.add(this.address, {
       notifyTerminated() {
         for (const envelope of lateMail) if (envelope.status !== 'dead') directory.deliver(envelope);

@@ -16,24 +16,15 @@
  * the directory (`elastic-routee.ts`). That holds all mail for a routee that is not there, and asks the pool's thread for it.
  * The question follows the news of the end on one link, so the pool's thread then starts the routee again.
  */
-import type { SharedQueue } from '@corecast/wire';
+
 import type { Address } from '../../protocol/address.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
 import { type ElasticPlan, MOST_CALLS, routeeSerial } from './plan.js';
-
-export const ABSENT = 0;
-export const STARTING = 1;
-export const PRESENT = 2;
-export const ENDING = 3;
+import type { PoolQueue } from './pool-queue.js';
+import { ABSENT, PRESENT, ROUTEE_STATES, type RouteeStates, STARTING } from './routee-states.js';
 
 /** A routee with room may have no thread to run on. A guess, long beside a thread's wake-up and about as long as its start. */
 const OVERDUE_MS = 50;
-
-export function createRouteeStates(min: number, max: number, concurrency: number): SharedArrayBuffer {
-  const buffer = new SharedArrayBuffer(8 * max);
-  new Int32Array(buffer).fill(STARTING, 0, min).fill(Math.min(concurrency, MOST_CALLS), max);
-  return buffer;
-}
 
 /** One thread's view of those words. */
 export class ElasticSize {
@@ -41,46 +32,33 @@ export class ElasticSize {
   readonly max: number;
   readonly idleMs: number;
   readonly concurrency: number;
-  readonly queue: SharedQueue;
+  readonly queue: PoolQueue;
+  readonly states: RouteeStates;
   readonly #runtime: ThreadRuntime;
   readonly #pool: Address;
-  readonly #states: Int32Array;
-  readonly #rooms: Int32Array;
   #isTiming = false;
 
-  constructor(runtime: ThreadRuntime, pool: Address, plan: ElasticPlan, queue: SharedQueue, concurrency: number) {
+  constructor(runtime: ThreadRuntime, pool: Address, plan: ElasticPlan, queue: PoolQueue, concurrency: number) {
     this.min = plan.min;
-    this.max = plan.states.byteLength / 8;
+    this.max = plan.max;
     this.idleMs = plan.idleMs;
     this.concurrency = Math.min(concurrency, MOST_CALLS);
     this.queue = queue;
     this.#runtime = runtime;
     this.#pool = pool;
-    this.#states = new Int32Array(plan.states, 0, this.max);
-    this.#rooms = new Int32Array(plan.states, 4 * this.max);
-  }
-
-  stateOf(index: number): number {
-    return Atomics.load(this.#states, index);
-  }
-
-  /** An absent routee has the room with which the next will start. */
-  set(index: number, state: number, room: number): void {
-    Atomics.store(this.#rooms, index, room);
-    Atomics.store(this.#states, index, state);
+    this.states = runtime.sharedMemory.open(ROUTEE_STATES, plan.states);
   }
 
   /** The calls for which routees will have room once they have started. Those do not count towards `maxQueue`. */
   get spareRoom(): number {
-    return (this.max - this.#count(PRESENT)) * this.concurrency;
+    return (this.max - this.states.count(PRESENT)) * this.concurrency;
   }
 
   /** Starts routees for the messages that wait beyond the room of the others. */
   grow(): void {
-    if (this.#count(ABSENT) === 0) return;
+    if (this.states.count(ABSENT) === 0) return;
     // A routee takes a message before it lowers its room, so in this order none counts twice.
-    let room = 0;
-    for (let index = 0; index < this.max; index++) room += this.#roomOf(index);
+    const { room } = this.states;
     const waiting = this.queue.surelyUnassigned;
     this.#startSome(Math.ceil((waiting - room) / this.concurrency));
     if (waiting > 0 && !this.#isTiming) this.#growIfOverdue();
@@ -88,16 +66,9 @@ export class ElasticSize {
 
   /** Takes room for a message that cannot wait in the queue, and returns the routee's index. Undefined if none has any. */
   takeRoom(): number | undefined {
-    let index = 0;
-    while (index < this.max && this.#roomOf(index) === 0) index++;
-    const chosen = index < this.max ? index : this.#startNext();
-    if (chosen !== undefined) Atomics.sub(this.#rooms, chosen, 1);
+    const chosen = this.states.firstWithRoom ?? this.#startNext();
+    if (chosen !== undefined) this.states.lowerRoom(chosen);
     return chosen;
-  }
-
-  /** False means that the routee was not absent. */
-  markStarting(index: number): boolean {
-    return Atomics.compareExchange(this.#states, index, ABSENT, STARTING) === ABSENT;
   }
 
   /** Room is of no use while a routee's thread computes, or while it waits to restart. */
@@ -110,7 +81,7 @@ export class ElasticSize {
       if (this.queue.closed) return;
       const waiting = this.queue.surelyUnassigned;
       const isOverdue = waiting > 1 || this.queue.lastStartedAt() <= since;
-      if (isOverdue && this.#count(STARTING) === 0) this.#startSome(waiting);
+      if (isOverdue && this.states.count(STARTING) === 0) this.#startSome(waiting);
       this.grow();
     });
   }
@@ -120,22 +91,9 @@ export class ElasticSize {
   }
 
   #startNext(): number | undefined {
-    for (let index = this.min; index < this.max; index++) {
-      if (this.stateOf(index) !== ABSENT || !this.markStarting(index)) continue;
+    const index = this.states.markNextStarting(this.min);
+    if (index !== undefined)
       this.#runtime.peers.control(this.#pool.slot, { kind: 'locate', serial: routeeSerial(this.#pool, index) });
-      return index;
-    }
-    return undefined;
-  }
-
-  /** It is not below 0, though senders may race for the last room. */
-  #roomOf(index: number): number {
-    return this.stateOf(index) === ABSENT ? 0 : Math.max(0, Atomics.load(this.#rooms, index));
-  }
-
-  #count(state: number): number {
-    let count = 0;
-    for (let index = 0; index < this.max; index++) if (this.stateOf(index) === state) count++;
-    return count;
+    return index;
   }
 }

@@ -2,7 +2,7 @@
 
 import { markMoved } from '@corecast/wire';
 import { messageRefusal } from '../../messaging/refusals.js';
-import type { Address, ThreadId } from '../../protocol/address.js';
+import type { Address } from '../../protocol/address.js';
 import { type Envelope, NO_ASK } from '../../protocol/envelope.js';
 import type { Route } from '../../protocol/peer.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
@@ -54,10 +54,4 @@ export function refuseAsStopped(runtime: ThreadRuntime, envelope: Envelope, caus
 /** The asker has given up on a message that still waits with the router. */
 export function cancelUnsent({ peers: { local } }: ThreadRuntime, envelope: Envelope): void {
   local.cancel(local.accept(envelope).askId);
-}
-
-/** It first reads the topology events, so it must not be called in the middle of a frame. */
-export function isThreadAlive({ peers }: ThreadRuntime, thread: ThreadId): boolean {
-  peers.catchUp();
-  return peers.isAlive(thread);
 }

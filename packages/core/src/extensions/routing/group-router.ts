@@ -6,10 +6,11 @@ import type { Envelope } from '../../protocol/envelope.js';
 import type { ExtensionData } from '../../protocol/extension-data.js';
 import { FLUSH } from '../../protocol/method.js';
 import { neededForReady, resolvePath, stopActor } from '../../runtime/lifecycle.js';
+import { SHARED_FLAG, type SharedFlag } from '../../runtime/shared-flag.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
 import { ReceptionistClient } from '../receptionist/receptionist-client.js';
 import type { ServiceSubscription } from '../receptionist/service-view.js';
-import { cancelUnsent, copyArgs, isThreadAlive, refuseAsStopped, sendLate } from './forwarding.js';
+import { cancelUnsent, copyArgs, refuseAsStopped, sendLate } from './forwarding.js';
 import { type GroupPlan, ROUTER_HAS_NO_THREAD, ROUTING } from './plan.js';
 import type { RouterState, RouterStates } from './router-states.js';
 import { RoutingLogic } from './routing-logic.js';
@@ -25,7 +26,7 @@ export class GroupRouter implements RefRoute, RouterState, Watcher {
   readonly #address: Address;
   readonly #plan: GroupPlan;
   readonly #logic: RoutingLogic;
-  readonly #stopped: Int32Array;
+  readonly #stopped: SharedFlag;
   #state: 'unused' | 'open' | 'stopped' = 'unused';
   /** The routees. Undefined while they are being looked up. */
   #refs: readonly ActorRef[] | undefined;
@@ -45,12 +46,12 @@ export class GroupRouter implements RefRoute, RouterState, Watcher {
     this.#plan = plan;
     this.#logic = new RoutingLogic(runtime, plan.router, refs);
     this.#refs = refs;
-    this.#stopped = new Int32Array(plan.stopped);
+    this.#stopped = runtime.sharedMemory.open(SHARED_FLAG, plan.stopped);
   }
 
   send(envelope: Envelope): void {
     const { routees } = this.#plan;
-    if (this.#state !== 'stopped' && Atomics.load(this.#stopped, 0) === 1) this.close();
+    if (this.#state !== 'stopped' && this.#stopped.isSet) this.close();
     if (this.#state === 'unused') this.#open();
     if (this.#state === 'open' && 'paths' in routees && this.#refs?.length !== routees.paths.length) {
       if (this.#refs?.length === 0) this.#refs = undefined;
@@ -78,7 +79,7 @@ export class GroupRouter implements RefRoute, RouterState, Watcher {
   }
 
   close(): void {
-    Atomics.store(this.#stopped, 0, 1);
+    this.#stopped.set();
     this.#state = 'stopped';
     this.#subscription?.stop();
     this.#setRoutees([]);
@@ -117,7 +118,7 @@ export class GroupRouter implements RefRoute, RouterState, Watcher {
     const runtime = this.#runtime;
     const { routees } = this.#plan;
     // A group ends with the thread that created it, which had no chance to say so.
-    if (!isThreadAlive(runtime, this.#address.creator)) {
+    if (!runtime.isAlive(this.#address.creator)) {
       this.close();
       return;
     }

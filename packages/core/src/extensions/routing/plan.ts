@@ -14,6 +14,7 @@ export const MOST_CALLS = 2 ** 20;
 
 export interface ElasticPlan {
   readonly min: number;
+  readonly max: number;
   readonly idleMs: number;
   /** As `elastic-size.ts` describes. */
   readonly states: SharedArrayBuffer;
@@ -22,6 +23,8 @@ export interface ElasticPlan {
 /** What the thread of a routee needs to know of a pool that has a shared queue. */
 export interface RouteePlan {
   readonly queue: SharedArrayBuffer;
+  /** False if the queue only counts. */
+  readonly isBalancing: boolean;
   readonly elastic: ElasticPlan | undefined;
 }
 

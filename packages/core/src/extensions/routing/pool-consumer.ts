@@ -1,4 +1,3 @@
-import type { SharedQueue } from '@corecast/wire';
 import type { ActorCell, CellHooks } from '../../actor/actor-cell.js';
 import type { Searcher } from '../../dispatch/run-queue.js';
 import type { Address } from '../../protocol/address.js';
@@ -7,10 +6,10 @@ import type { Props } from '../../protocol/props.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
 import { BatchRunner } from './batch-runner.js';
 import { BatchTime } from './batch-time.js';
-import { isThreadAlive } from './forwarding.js';
 import { HostBalance } from './host-balance.js';
 import { IdleRoutees } from './idle-routees.js';
 import { MOST_CALLS } from './plan.js';
+import type { PoolQueue } from './pool-queue.js';
 import type { QueueFrames } from './queue-frames.js';
 import type { RouterState } from './router-states.js';
 import { Standby } from './standby.js';
@@ -27,7 +26,7 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
   readonly drained = true;
   readonly #runtime: ThreadRuntime;
   readonly #pool: Address;
-  readonly #queue: SharedQueue;
+  readonly #queue: PoolQueue;
   readonly #frames: QueueFrames;
   /** This thread's index among those that run the pool's routees. */
   readonly #host: number;
@@ -48,7 +47,7 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
   constructor(
     runtime: ThreadRuntime,
     routeeProps: Props,
-    queue: SharedQueue,
+    queue: PoolQueue,
     frames: QueueFrames,
     isElastic: boolean,
     onEmpty: () => void,
@@ -258,7 +257,7 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
 
   /** It is deferred, since topology events cannot be read in the middle of a frame. */
   #forgetDeadProducersSoon(): void {
-    this.#runtime.queue.defer(() => this.#queue.forgetDeadProducers((thread) => isThreadAlive(this.#runtime, thread)));
+    this.#runtime.queue.defer(() => this.#queue.forgetDeadWriters());
   }
 
   /** What is still assigned while every routee is idle was dropped on its way, or lost with this thread's predecessor. */

@@ -1,16 +1,17 @@
-import { MAX_OVERTAKES, type Packet, QueueProducer, type SharedQueue } from '@corecast/wire';
+import { MAX_OVERTAKES, type Packet } from '@corecast/wire';
 import { backlogError } from '../../base/errors.js';
 import { MemoryAccount } from '../../mailbox/memory-account.js';
 import { dropAsFull, highWaterMark } from '../../mailbox/overflow.js';
 import { WaitQueue } from '../../mailbox/wait-queue.js';
-import { type Address, slotOf, type ThreadId } from '../../protocol/address.js';
+import { type Address, slotOf } from '../../protocol/address.js';
 import { ASK_BYTES, type Envelope, NO_ASK } from '../../protocol/envelope.js';
 import { FLUSH } from '../../protocol/method.js';
 import type { Route } from '../../protocol/peer.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
 import type { ElasticSize } from './elastic-size.js';
-import { cancelUnsent, copyArgs, isThreadAlive, readdress, refuseAsStopped, sendLate } from './forwarding.js';
+import { cancelUnsent, copyArgs, readdress, refuseAsStopped, sendLate } from './forwarding.js';
 import type { PoolPlan } from './plan.js';
+import type { PoolQueue, QueueWriter } from './pool-queue.js';
 import type { QueueFrames } from './queue-frames.js';
 import type { RouterState } from './router-states.js';
 
@@ -29,10 +30,10 @@ export interface Pool {
 export class PoolProducer implements Route, RouterState {
   readonly #runtime: ThreadRuntime;
   readonly #pool: Pool;
-  readonly #queue: SharedQueue;
+  readonly #queue: PoolQueue;
   readonly #frames: QueueFrames;
   /** Writes to this thread's segment of the queue. Undefined if other threads have all the segments. */
-  readonly #writer: QueueProducer | undefined;
+  readonly #writer: QueueWriter | undefined;
   /** For the frames that did not fit in the segment, and the pushes that wait. */
   readonly #account: MemoryAccount;
   /** The pushes that wait for room, by ask id. */
@@ -47,8 +48,8 @@ export class PoolProducer implements Route, RouterState {
   #lastAssignedPriority = -Infinity;
   #overtakesLeft = 0;
 
-  constructor(runtime: ThreadRuntime, pool: Pool, queue: SharedQueue, frames: QueueFrames) {
-    const { thread, slot, asks } = runtime;
+  constructor(runtime: ThreadRuntime, pool: Pool, queue: PoolQueue, frames: QueueFrames) {
+    const { asks } = runtime;
     const { pushTimeoutMs } = pool.plan;
     this.#runtime = runtime;
     this.#pool = pool;
@@ -59,13 +60,11 @@ export class PoolProducer implements Route, RouterState {
       this.#drop(this.#takePush(askId)!, `its queue stayed full for ${pushTimeoutMs} ms`);
     });
     // A pool ends with the thread that created it, which had no chance to say so.
-    if (!isThreadAlive(runtime, pool.address.creator)) queue.close();
-    const segment = queue.claimSegment(thread, (owner) => isThreadAlive(runtime, owner));
-    const taken = (askId: number, taker: ThreadId): void => {
+    if (!runtime.isAlive(pool.address.creator)) queue.close();
+    this.#writer = queue.openWriter((askId, taker) => {
       const ask = asks.get(askId);
       if (ask !== undefined) ask.taker = taker;
-    };
-    this.#writer = segment < 0 ? undefined : new QueueProducer(queue, segment, { thread, slot, taken });
+    });
   }
 
   send(envelope: Envelope): void {
@@ -150,7 +149,7 @@ export class PoolProducer implements Route, RouterState {
     const ask = runtime.asks.get(askId);
     if (ask?.taker === undefined) this.#writer?.collectTaken();
     const taker = ask?.taker;
-    return taker !== undefined && isThreadAlive(runtime, taker) ? runtime.peers.at(slotOf(taker)) : undefined;
+    return taker !== undefined && runtime.isAlive(taker) ? runtime.peers.at(slotOf(taker)) : undefined;
   }
 
   // Sending.
@@ -187,7 +186,7 @@ export class PoolProducer implements Route, RouterState {
     return isBlocked && this.#overtakesLeft-- > 0;
   }
 
-  #write(writer: QueueProducer, packet: Packet, envelope: Envelope): void {
+  #write(writer: QueueWriter, packet: Packet, envelope: Envelope): void {
     const { to, askId, headers } = envelope;
     const limit = this.#runtime.settings.wire.overflowLimitBytes;
     if (writer.pendingBytes > limit) throw backlogError(to.path, limit);

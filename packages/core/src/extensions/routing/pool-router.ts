@@ -1,4 +1,3 @@
-import type { SharedQueue } from '@corecast/wire';
 import type { RefRoute } from '../../messaging/ref-route.js';
 import type { Address } from '../../protocol/address.js';
 import type { Envelope } from '../../protocol/envelope.js';
@@ -7,11 +6,13 @@ import { FLUSH } from '../../protocol/method.js';
 import type { Route } from '../../protocol/peer.js';
 import { stopActor } from '../../runtime/lifecycle.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
-import { ABSENT, ElasticSize } from './elastic-size.js';
+import { ElasticSize } from './elastic-size.js';
 import type { Routee } from './forwarding.js';
 import { type PoolPlan, ROUTER_HAS_NO_THREAD, ROUTING, routeeAddress } from './plan.js';
 import { type Pool, PoolProducer } from './pool-producer.js';
+import type { PoolQueue } from './pool-queue.js';
 import type { QueueFrames } from './queue-frames.js';
+import { ABSENT } from './routee-states.js';
 import type { RouterStates } from './router-states.js';
 import { RoutingLogic } from './routing-logic.js';
 
@@ -23,7 +24,7 @@ export class PoolRouter implements RefRoute, Pool {
   readonly plan: PoolPlan;
   readonly routees: readonly Address[];
   readonly neededForReady: readonly Address[];
-  readonly queue: SharedQueue | undefined;
+  readonly queue: PoolQueue | undefined;
   readonly elastic: ElasticSize | undefined;
   readonly #runtime: ThreadRuntime;
   readonly #states: RouterStates;
@@ -37,7 +38,7 @@ export class PoolRouter implements RefRoute, Pool {
     runtime: ThreadRuntime,
     address: Address,
     plan: PoolPlan,
-    queue: SharedQueue | undefined,
+    queue: PoolQueue | undefined,
     states: RouterStates,
     frames: QueueFrames,
   ) {
@@ -120,12 +121,12 @@ export class PoolRouter implements RefRoute, Pool {
     const { elastic } = this;
     if (elastic === undefined) return true;
     const host = elastic.queue.hostSlots.indexOf(this.routees[index]!.slot);
-    return elastic.queue.assigned(host) > 0 || elastic.stateOf(index) !== ABSENT;
+    return elastic.queue.assigned(host) > 0 || elastic.states.stateOf(index) !== ABSENT;
   }
 
   /** The routees, less those that an elastic pool does without at present. */
   #existing(): Address[] {
-    return this.routees.filter((_, index) => this.elastic?.stateOf(index) !== ABSENT);
+    return this.routees.filter((_, index) => this.elastic?.states.stateOf(index) !== ABSENT);
   }
 
   /** Undefined if the pool has no queue. */

@@ -2,8 +2,9 @@ import type { ActorCell } from '../../actor/actor-cell.js';
 import type { Child } from '../../actor/supervision/child.js';
 import type { Address } from '../../protocol/address.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
-import { ABSENT, type ElasticSize, ENDING, PRESENT, STARTING } from './elastic-size.js';
+import type { ElasticSize } from './elastic-size.js';
 import { routeeSerial } from './plan.js';
+import { ABSENT, ENDING, PRESENT, STARTING } from './routee-states.js';
 import type { RouterState } from './router-states.js';
 
 /** Creates an elastic pool's routees when they are wanted, on the pool's thread. `elastic-size.ts` has the protocol. */
@@ -35,9 +36,9 @@ export class Resizer implements RouterState {
   routeeStopped({ serial }: Child): boolean {
     const size = this.#size;
     const index = serial - routeeSerial(this.#pool.address, 0);
-    const hasEnded = size.stateOf(index) === ENDING;
-    if (hasEnded) size.set(index, ABSENT, size.concurrency);
-    else size.set(index, PRESENT, 0);
+    const hasEnded = size.states.stateOf(index) === ENDING;
+    if (hasEnded) size.states.set(index, ABSENT, size.concurrency);
+    else size.states.set(index, PRESENT, 0);
     this.#runtime.queue.defer(() => this.#resize());
     return hasEnded;
   }
@@ -56,7 +57,7 @@ export class Resizer implements RouterState {
     const routee = this.#routees[index]!;
     if (this.#size.queue.closed) return this.#runtime.childRegistry.find(routee) !== undefined;
     const isFromHost = fromSlot === routee.slot;
-    if (isFromHost) this.#size.markStarting(index);
+    if (isFromHost) this.#size.states.markStarting(index);
     // An actor cannot be created in the middle of a frame.
     this.#runtime.queue.defer(() => this.#createIfWanted(index));
     return isFromHost;
@@ -71,7 +72,7 @@ export class Resizer implements RouterState {
   #createIfWanted(index: number): void {
     const { childRegistry, peers, placement } = this.#runtime;
     const routee = this.#routees[index]!;
-    if (this.#size.stateOf(index) !== STARTING || childRegistry.find(routee) !== undefined) return;
+    if (this.#size.states.stateOf(index) !== STARTING || childRegistry.find(routee) !== undefined) return;
     if (this.#size.queue.closed) {
       peers.control(routee.slot, { kind: 'gone', creator: routee.creator, serial: routee.serial });
       return;

@@ -1,7 +1,6 @@
-import { Doorbell, type Doorbells, holdsFrames, type Readiness, SharedQueue } from '@corecast/wire';
 import { ActorCell } from '../../actor/actor-cell.js';
 import { RecentMap } from '../../base/recent-map.js';
-import { type Address, MAIN_SLOT } from '../../protocol/address.js';
+import type { Address } from '../../protocol/address.js';
 import type { Cause } from '../../protocol/control.js';
 import { ChildSpec, Props } from '../../protocol/props.js';
 import type { Extension } from '../../runtime/extension.js';
@@ -11,8 +10,10 @@ import { ElasticSize } from './elastic-size.js';
 import { GroupRouter } from './group-router.js';
 import { type GroupPlan, type PoolPlan, ROUTING, type RouteePlan } from './plan.js';
 import { PoolConsumer } from './pool-consumer.js';
+import type { PoolQueue } from './pool-queue.js';
 import { PoolRouter } from './pool-router.js';
 import { QueueFrames } from './queue-frames.js';
+import { POOL_QUEUE } from './relayed-queue.js';
 import type { Resizer } from './resizer.js';
 import { RouterStates } from './router-states.js';
 
@@ -27,18 +28,15 @@ export class Routing implements Extension {
   readonly #runtime: ThreadRuntime;
   readonly #frames: QueueFrames;
   readonly #states: RouterStates;
-  readonly #doorbells: Doorbells;
-  readonly #doorbellsBySlot: Doorbell[] = [];
   /** By id. A router keeps its place in the round and its segment, however often its ref arrives in a message. */
   readonly #routers = new RecentMap<string, PoolRouter | GroupRouter>(CACHED_ROUTERS);
   /** By the id of the pool. */
   readonly #consumers = new Map<string, PoolConsumer>();
 
-  constructor(runtime: ThreadRuntime, doorbells: Doorbells) {
+  constructor(runtime: ThreadRuntime) {
     this.#runtime = runtime;
     this.#frames = new QueueFrames(runtime);
     this.#states = new RouterStates(runtime, ({ id }) => this.#routers.delete(id));
-    this.#doorbells = doorbells;
   }
 
   createRoute(plan: PoolPlan | GroupPlan, address: Address): PoolRouter | GroupRouter {
@@ -61,7 +59,12 @@ export class Routing implements Extension {
   }
 
   /** For a routee of a pool that has a shared queue. */
-  createCell({ queue, elastic }: RouteePlan, serial: number, spec: ChildSpec, restart: Cause | undefined): ActorCell {
+  createCell(
+    { queue, isBalancing, elastic }: RouteePlan,
+    serial: number,
+    spec: ChildSpec,
+    restart: Cause | undefined,
+  ): ActorCell {
     const { parent, calls } = spec.props;
     const { id } = parent!;
     if (!this.#consumers.has(id)) {
@@ -73,7 +76,7 @@ export class Routing implements Extension {
       this.#consumers.set(id, consumer);
       this.#states.add(consumer);
     }
-    const ownSpec = holdsFrames(queue) ? withFairPriorities(spec) : spec;
+    const ownSpec = isBalancing ? withFairPriorities(spec) : spec;
     const size =
       elastic &&
       new ElasticSize(this.#runtime, parent!, elastic, this.#open(queue, calls.concurrency), calls.concurrency);
@@ -112,29 +115,8 @@ export class Routing implements Extension {
     return { routers: this.#states.size };
   }
 
-  // For shared queues.
-
-  #open(queue: SharedArrayBuffer, concurrency: number): SharedQueue {
-    const { slot, clock } = this.#runtime;
-    return new SharedQueue(queue, {
-      ownSlot: slot,
-      alarm: (host) => this.#alarm(host),
-      after: (ms, callback) => clock.after(ms, callback),
-      // A routee that has room for another call may be in the middle of one.
-      readiness: (host, room) => this.#readiness(host, concurrency > 1 ? 0 : room),
-    });
-  }
-
-  #alarm(slot: number): void {
-    this.#doorbellsBySlot[slot] ??= new Doorbell(this.#doorbells, slot);
-    this.#doorbellsBySlot[slot].alarm();
-  }
-
-  #readiness(slot: number, idleRoutees: number): Readiness {
-    const { table, load } = this.#runtime;
-    if (slot === MAIN_SLOT) return 'doubtful';
-    if (table.actors(slot) <= idleRoutees) return 'certain';
-    return load.isIdle(slot) ? 'likely' : 'doubtful';
+  #open(queue: SharedArrayBuffer, concurrency: number): PoolQueue {
+    return this.#runtime.sharedMemory.open(POOL_QUEUE, queue, concurrency);
   }
 }
 

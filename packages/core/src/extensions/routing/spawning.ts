@@ -1,4 +1,3 @@
-import { createSharedQueue } from '@corecast/wire';
 import type { ActorCell } from '../../actor/actor-cell.js';
 import { Actor } from '../../api/actor.js';
 import { checkCount, checkOptions } from '../../base/options.js';
@@ -7,17 +6,19 @@ import type { ActorRef } from '../../messaging/actor-ref.js';
 import type { Address } from '../../protocol/address.js';
 import { classNameOf } from '../../protocol/props.js';
 import { CALL_OPTIONS, callRules, SPAWN_OPTIONS, type WithArgs } from '../../runtime/lifecycle.js';
+import { SHARED_FLAG } from '../../runtime/shared-flag.js';
 import { createChild, SpawnRequest } from '../../runtime/spawn-request.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
 import { serviceOf } from '../receptionist/api.js';
 import type { GroupOptions, PoolOptions } from './api.js';
-import { createRouteeStates } from './elastic-size.js';
 import type { GroupRouter } from './group-router.js';
-import { type GroupPlan, type PoolPlan, ROUTING, type RouteePlan } from './plan.js';
+import { type GroupPlan, MOST_CALLS, type PoolPlan, ROUTING, type RouteePlan } from './plan.js';
 import type { PoolRouter } from './pool-router.js';
 import { poolBounds, routeeSlots } from './pool-size.js';
 import { PoolSupervisor } from './pool-supervisor.js';
+import { POOL_QUEUE } from './relayed-queue.js';
 import { Resizer } from './resizer.js';
+import { ROUTEE_STATES } from './routee-states.js';
 import { Routing } from './routing.js';
 
 /** A larger message is assigned to a routee at the send. */
@@ -47,7 +48,7 @@ export function spawnPool(
     throw new TypeError("pool takes a module's URL first, and its options after that");
   if (isModule && options.args !== undefined)
     throw new TypeError('A pool of functions has no constructor to take args. Pass them with each call');
-  const { settings, extensions, childRegistry } = runtime;
+  const { settings, extensions, childRegistry, sharedMemory } = runtime;
   const request = new SpawnRequest(runtime, parent, options.name);
   const deployment = request.deployment('pool');
   const { dispatcher, mailbox, nearSlot } = request.resolveOptions(options, deployment);
@@ -60,10 +61,14 @@ export function spawnPool(
   const slots = routeeSlots(runtime, { source, dispatcher }, bounds, nearSlot);
   const segmentBytes = limits.router === 'balancing' ? Math.min(settings.wire.ringBytes, MAX_SEGMENT_BYTES) : 0;
   const queue =
-    segmentBytes > 0 || limits.maxQueue !== Infinity ? createSharedQueue([...new Set(slots)], segmentBytes) : undefined;
+    segmentBytes > 0 || limits.maxQueue !== Infinity
+      ? sharedMemory.create(POOL_QUEUE, [...new Set(slots)], segmentBytes)
+      : undefined;
   const className = classNameOf(source, runtime.loader);
   const { min, max, idleMs } = bounds;
-  const elastic = min < max ? { min, idleMs, states: createRouteeStates(min, max, calls.concurrency) } : undefined;
+  const room = Math.min(calls.concurrency, MOST_CALLS);
+  const elastic =
+    min < max ? { min, max, idleMs, states: sharedMemory.create(ROUTEE_STATES, min, max, room) } : undefined;
   const plan: PoolPlan = { kind: 'pool', ...limits, className, concurrency: calls.concurrency, slots, queue, elastic };
   const ref = request.createHere(PoolActor, (address) => {
     // The routees have the serials right after the pool's.
@@ -78,7 +83,10 @@ export function spawnPool(
     dispatcher,
     mailbox,
     calls,
-    createdBy: queue && { extension: ROUTING, data: { queue, elastic } satisfies RouteePlan },
+    createdBy: queue && {
+      extension: ROUTING,
+      data: { queue, isBalancing: segmentBytes > 0, elastic } satisfies RouteePlan,
+    },
   });
   const create = (routee: Address, cause?: 'replacement'): void => {
     createChild(runtime, pool, props.childSpec(routee.path, args), routee, undefined, cause);
@@ -132,7 +140,7 @@ export function spawnGroup(
   const plan: GroupPlan = {
     kind: 'group',
     router: (deployment.router ?? options.router ?? 'round-robin') as GroupPlan['router'],
-    stopped: new SharedArrayBuffer(4),
+    stopped: runtime.sharedMemory.create(SHARED_FLAG),
     routees: deployment.paths ? { paths: deployment.paths } : given,
   };
   request.checkAvailable();
