@@ -12,6 +12,7 @@ import type { TasksOptions } from './extensions/tasks/api.js';
 import type { LocalStats } from './extensions/telemetry/stats.js';
 import { startSystem } from './node/start-system.js';
 import type { Listener } from './runtime/event-bus.js';
+import { type PersistenceStats, PersistenceStatsSource } from './system/persistence-stats.js';
 import type { ShutdownPhase } from './system/shutdown.js';
 import type { ActorSystemImpl, SystemOptions } from './system/system-impl.js';
 
@@ -23,6 +24,8 @@ export interface TerminateOptions {
 export interface SystemStats extends LocalStats {
   /** Undefined unless the system has joined a cluster. All else is of this member alone. */
   readonly cluster: ClusterStats | undefined;
+  /** Undefined until the system has opened its store. */
+  readonly persistence: PersistenceStats | undefined;
 }
 
 /** These two convert between a system and its implementation, for corecast's other packages. */
@@ -140,7 +143,12 @@ export class ActorSystem implements ActorScope, AsyncDisposable {
 
   /** What the threads and the actors are doing. A stuck thread holds it up for 200 ms at most, and is named. */
   async stats(): Promise<SystemStats> {
-    return { ...(await this.#impl.statsCollector.stats()), cluster: this.#impl.clusterStats() };
+    const impl = this.#impl;
+    const [local, persistence] = await Promise.all([
+      impl.statsCollector.stats(),
+      PersistenceStatsSource.of(impl.runtime)?.stats(),
+    ]);
+    return { ...local, cluster: impl.clusterStats(), persistence };
   }
 
   /** Adds a task to a phase of the shutdown. The tasks of one phase run together. Returns the function that removes it. */

@@ -72,5 +72,6 @@ export type {
 export { type ContextKey, contextKey } from './messaging/context-key.js';
 export { type CircuitBreaker, type CircuitBreakerOptions, circuitBreaker } from './resilience/circuit-breaker.js';
 export { type RetryOptions, retry } from './resilience/retry.js';
+export type { PersistenceStats, ProjectionStats, StoredMessageStats } from './system/persistence-stats.js';
 export type { ShutdownPhase } from './system/shutdown.js';
 export type { SystemOptions } from './system/system-impl.js';

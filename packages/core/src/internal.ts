@@ -101,5 +101,6 @@ export { ThreadRuntime } from './runtime/thread-runtime.js';
 export { CellContext } from './system/cell-context.js';
 export type { Environment, Exit, Launch, RunningHandler, ThreadHandle, Usage } from './system/environment.js';
 export { createThreadRuntime, type SystemState } from './system/extensions.js';
+export { PersistenceStatsSource } from './system/persistence-stats.js';
 export { Scope } from './system/scope.js';
 export { ActorSystemImpl } from './system/system-impl.js';
