@@ -59,7 +59,7 @@ function kindFor(prototype: object | null): Kind {
   if (found !== undefined) return found;
 
   const type = classOf(prototype);
-  found = nodeKindFor(prototype) ?? (type && isBuiltIn(type) ? BUILT_IN.get(type.name) : undefined);
+  found = nodeKindFor(prototype) ?? (type && builtInKindFor(type));
   if (found === undefined) {
     const inherited = kindFor(Object.getPrototypeOf(prototype));
     // An empty prototype adds nothing. It may be filled later, so this result is not cached.
@@ -68,6 +68,12 @@ function kindFor(prototype: object | null): Kind {
   }
   kindsByPrototype.set(prototype, found);
   return found;
+}
+
+function builtInKindFor(type: Class): Kind | undefined {
+  // The fake timers of Jest and vitest put a subclass with this mark in the place of `Date`.
+  if (Object.hasOwn(type, 'isFake') && Object.getPrototypeOf(type).name === 'Date') return BUILT_IN.get('Date');
+  return isBuiltIn(type) ? BUILT_IN.get(type.name) : undefined;
 }
 
 /** What Node has cloned or moved may have a prototype of its own, which names the class as its constructor. */
