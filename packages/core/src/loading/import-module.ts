@@ -17,11 +17,16 @@ const TSX_OPTION = [...process.execArgv, ...(process.env.NODE_OPTIONS?.split(' '
   .map((option) => option.replace(/^--[\w-]+=/, ''))
   .find((option) => /^tsx(\/\w+)?$|^[^\n]*[\\/]tsx[\\/]dist[\\/][\w/\\]+\.[cm]js$/.test(option));
 
+/** Defined only in the CommonJS build, which Jest runs. */
+declare const commonJsRequire: NodeJS.Require | undefined;
+
 let hasTsx: Promise<boolean> | undefined;
 
 /** Imports one of the program's modules. A worker does not inherit its parent's way of loading TypeScript. */
 export async function importModule(given: string): Promise<Namespace> {
   const url = sourceOf(given);
+  // Jest compiles the module, applies its mocks, and gives the same instance that the test has.
+  if (typeof commonJsRequire === 'function') return { default: commonJsRequire(displayPath(url)) };
   const isTypeScript = TYPESCRIPT.test(url);
   if (isTypeScript || TSX_OPTION !== undefined) hasTsx ??= registerTsx(url);
   const nodeStripsTypes = !(await hasTsx) && isTypeScript;
