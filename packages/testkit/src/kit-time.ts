@@ -5,7 +5,8 @@
  * `AsyncLocalStorage` cannot say whose code is running, since each handler begins with no store. So while there is a kit,
  * each promise remembers the time of the code that made it, and its callbacks run with that.
  */
-import { promiseHooks } from 'node:v8';
+// Deno has `promiseHooks` only on the default export.
+import v8 from 'node:v8';
 import { type Platform, realTime, type TimeFinder, type TimeSource, timeScope } from '@corecast/core/internal';
 
 const TIME = Symbol('corecast.time');
@@ -14,7 +15,7 @@ type MarkedPromise = Promise<unknown> & { [TIME]?: TimeFinder | undefined };
 
 /** The kits that are starting or running, oldest first. */
 const kits: KitTime[] = [];
-let stopHooks: ReturnType<typeof promiseHooks.createHook> | undefined;
+let stopHooks: ReturnType<typeof v8.promiseHooks.createHook> | undefined;
 
 /** The time of one kit, for the test's own code. */
 export class KitTime {
@@ -49,7 +50,9 @@ export function timeOf(thread: Pick<Platform, 'clock' | 'random'>, hasEnded: () 
 }
 
 function startHooks(): void {
-  stopHooks = promiseHooks.createHook({
+  // Bun has no promise hooks. There, code that has awaited has the time of the newest kit.
+  if (process.versions.bun !== undefined) return;
+  stopHooks = v8.promiseHooks.createHook({
     init(promise: MarkedPromise) {
       promise[TIME] = timeScope.current;
     },

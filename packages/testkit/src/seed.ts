@@ -17,11 +17,15 @@ interface Vitest {
   onTestFailed(listener: (context: { readonly task?: object }) => void): void;
 }
 
+/** Jest passes this to every module. */
+declare const jest: { getSeed?(): number } | undefined;
+
 export function chooseSeed(given: number | undefined): number {
   const text = process.env.CORECAST_SEED;
   if (given !== undefined) return checkSeed('seed', given, given);
   if (text) return checkSeed('CORECAST_SEED', Number(text), JSON.stringify(text));
-  randomSeed ??= randomInt(2 ** 31);
+  // Jest tells a module of no failure, but it has a seed of its own, which `--showSeed` prints and `--seed` sets.
+  randomSeed ??= (typeof jest === 'object' ? jest.getSeed?.() : undefined) ?? randomInt(2 ** 31);
   return randomSeed;
 }
 
