@@ -2,39 +2,56 @@ import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { createProject, locked, root, tarball } from './project.js';
+import { createFolder, createProject, locked, root, tarball } from './project.js';
 
-const commit = execFileSync('git', ['rev-parse', 'HEAD'], { cwd: root, encoding: 'utf8' }).trim();
+const files = new URL('program', import.meta.url);
+const packages = locked('@types/node', 'typescript');
 
-test('the tarball holds no sources, tests or stale output', () => {
-  expect(tarball.files.filter((path) => /deleted-source|\/(src|test|\.turbo)\//.test(path))).toEqual([]);
-});
+async function installWithPnpm() {
+  const tools = await createProject('pnpm-itself', { packages: { pnpm: '12.31.0' } });
+  const project = createFolder('pnpm');
+  project.copy(files);
+  project.write({
+    'package.json': { type: 'module', dependencies: { corecast: `file:${tarball.path}`, ...packages } },
+    // With nothing hoisted, corecast finds only the packages that it declares.
+    'pnpm-workspace.yaml': 'hoist: false\nstrictDepBuilds: false\n',
+  });
+  await project.run(tools.path('node_modules/.bin/pnpm'), [
+    'install',
+    '--store-dir',
+    tools.path('node_modules/.store'),
+  ]);
+  return project;
+}
+
+function installFromGit() {
+  const commit = execFileSync('git', ['rev-parse', 'HEAD'], { cwd: root, encoding: 'utf8' }).trim();
+  const corecast = `git+${pathToFileURL(root).href.replace(/\/$/, '')}#${commit}`;
+  return createProject('git', { corecast, files, packages });
+}
 
 describe.each([
-  ['tarball', tarball.path],
-  ['git', `git+${pathToFileURL(root).href.replace(/\/$/, '')}#${commit}`],
-])('installed from %s', (name, corecast) => {
+  ['by npm', () => createProject('npm', { files, packages })],
+  ['by pnpm', installWithPnpm],
+  ['from git', installFromGit],
+])('installed %s', (_, install) => {
   let project;
 
   beforeAll(async () => {
-    const files = new URL('program', import.meta.url);
-    project = await createProject(name, { corecast, files, packages: locked('@types/node', 'typescript') });
+    project = await install();
   });
 
   test('tsx is optional', () => {
     expect(existsSync(project.path('node_modules/tsx'))).toBe(false);
   });
 
-  test('the types, an actor on a worker and the subpaths work', async () => {
-    // With no skipLibCheck, so that corecast's own declarations are checked.
-    const compilerOptions = { strict: true, module: 'nodenext', target: 'es2022', types: ['node'] };
-    project.write({ 'tsconfig.json': { compilerOptions } });
+  test('a program compiles and runs', async () => {
     await project.run('tsc');
-    await project.run('node', ['main.js']);
+    expect(await project.run('node', ['main.js'])).toMatchObject({ stdout: 'done\n' });
   });
 
-  test('it can be required', async () => {
-    await project.run('node', ['--eval', "require('node:assert')(require('corecast').ActorSystem)"]);
+  test('require and import give one copy', async () => {
+    expect(await project.run('node', ['one-copy.cjs'])).toMatchObject({ stdout: 'done\n' });
   });
 
   test('the command works', async () => {

@@ -10,7 +10,23 @@ export class Counter extends Actor {
     return this.#total;
   }
 
+  echo(value: unknown): unknown {
+    return value;
+  }
+
   isOnWorker(): boolean {
     return !isMainThread;
+  }
+
+  fail(): void {
+    throw new RangeError('too far');
+  }
+
+  exit(): void {
+    process.exit(1);
+  }
+
+  spin(): void {
+    for (;;);
   }
 }

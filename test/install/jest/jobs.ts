@@ -1,0 +1,3 @@
+export function wrap(n: number): { n: number[] } {
+  return { n: [n] };
+}

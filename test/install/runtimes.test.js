@@ -1,0 +1,37 @@
+import { beforeAll, describe, expect, test } from 'vitest';
+import { nodeOf } from './nodes.js';
+import { createProject, locked } from './project.js';
+
+let project;
+
+beforeAll(async () => {
+  project = await createProject('runtimes', {
+    files: new URL('program', import.meta.url),
+    packages: { bun: '1.5.0', deno: '2.9.6', ...locked('@types/node', 'typescript') },
+  });
+  await project.run('tsc');
+});
+
+// Node 22 warns that node:sqlite is experimental, and early releases of it that `require` of an ES module is.
+const node = (major) => (file) => project.run(nodeOf(major).path, ['--disable-warning=ExperimentalWarning', file]);
+const bun = (file) => project.run('bun', ['--no-install', file], { env: { DO_NOT_TRACK: '1' } });
+const deno = (file) =>
+  project.run('deno', ['run', '--allow-all', file], {
+    env: { DENO_DIR: project.path('.deno'), DENO_NO_UPDATE_CHECK: '1' },
+  });
+
+describe.each([
+  ['Node 22', node(22)],
+  ['Node 24', node(24)],
+  ['Node 26', node(26)],
+  ['Bun', bun],
+  ['Deno', deno],
+])('on %s', (_, run) => {
+  test('a program runs, and corecast prints nothing', async () => {
+    expect(await run('main.js')).toEqual({ stdout: 'done\n', stderr: '' });
+  });
+
+  test('require and import give one copy', async () => {
+    expect(await run('one-copy.cjs')).toEqual({ stdout: 'done\n', stderr: '' });
+  });
+});
