@@ -16,7 +16,7 @@ export { checkTypeName } from './api/type-name.js';
 export { inEmptyContext } from './base/async-context.js';
 export { backoffMs } from './base/backoff.js';
 export { type Cancel, type Clock, settlesWithin } from './base/clock.js';
-export { decodeFailure, messageOf, PersistenceError, startFailure } from './base/errors.js';
+export { decodeFailure, isMissingModule, messageOf, PersistenceError, startFailure } from './base/errors.js';
 export { hashOf, rendezvous } from './base/hash.js';
 export type { Heap } from './base/heap.js';
 export { IdTable } from './base/id-table.js';

@@ -1,6 +1,12 @@
 /** All that the cluster needs from NATS: a key to compare and set, and subjects to publish on. */
 import { randomUUID } from 'node:crypto';
-import { backoffMs, type ClusterSettings, messageOf, type ThreadRuntime } from '@corecast/core/internal';
+import {
+  backoffMs,
+  type ClusterSettings,
+  isMissingModule,
+  messageOf,
+  type ThreadRuntime,
+} from '@corecast/core/internal';
 import type { Msg, NatsConnection, NodeConnectionOptions } from '@nats-io/transport-node';
 import type { MembershipStore } from '../membership/membership.js';
 import type { MembershipTable } from '../membership/membership-table.js';
@@ -185,7 +191,7 @@ async function loadClients() {
   try {
     return await Promise.all([import('@nats-io/transport-node'), import('@nats-io/kv'), import('@nats-io/jetstream')]);
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'ERR_MODULE_NOT_FOUND') throw error;
+    if (!isMissingModule(error)) throw error;
     throw new PermanentError(
       'its clients are missing. Run `npm install @nats-io/transport-node @nats-io/kv @nats-io/jetstream`',
     );

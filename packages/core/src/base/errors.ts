@@ -143,6 +143,11 @@ export function messageOf(thrown: unknown): string {
   }
 }
 
+/** The code depends on whether `import()` has been compiled to `require`, as it is for Jest. */
+export function isMissingModule(error: unknown): boolean {
+  return /^(ERR_)?MODULE_NOT_FOUND$/.test((error as NodeJS.ErrnoException).code ?? '');
+}
+
 export function stoppedError(path: string, method: string, cause: unknown): ActorStoppedError {
   const what = `${path} has stopped, and cannot answer ${method}()`;
   if (cause === undefined) return new ActorStoppedError(what);

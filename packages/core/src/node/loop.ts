@@ -30,6 +30,8 @@ const POLL_DELAY_MS = 0.02;
 
 /** The shortest time over which the thread's utilization is measured. */
 const UTILIZATION_MS = 10;
+/** Bun gives a constant, and Deno nothing. */
+const MEASURES_IDLE_TIME = process.versions.bun === undefined && process.versions.deno === undefined;
 
 /**
  * A thread that searches, or has polled for a while, looks this often before it lets microtasks run. Senders then seldom
@@ -110,7 +112,8 @@ export class Loop implements Driver {
   /** The event loop's own measure also covers what a handler does after an `await`, which no pass sees. */
   #measureUtilization(): void {
     const { idleTime } = performance.nodeTiming;
-    this.#workload.recordUtilization(1 - (idleTime - this.#idleMs) / (this.#passStart - this.#measuredAt));
+    const utilization = 1 - (idleTime - this.#idleMs) / (this.#passStart - this.#measuredAt);
+    this.#workload.recordUtilization(MEASURES_IDLE_TIME ? utilization : 0);
     this.#idleMs = idleTime;
     this.#measuredAt = this.#passStart;
   }

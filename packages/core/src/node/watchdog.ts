@@ -5,6 +5,7 @@ import { realNow } from '../base/clock.js';
 import type { Launch } from '../system/environment.js';
 import { isInspectorOpen, isPaused } from './debugger.js';
 import type { HeartbeatReader } from './heartbeat.js';
+import { eventLoopUsageOf } from './worker-usage.js';
 
 /** Compiling and importing can block a thread for a while, which is no handler's fault. The number is a guess. */
 const LOADING_ALLOWANCE_MS = 30_000;
@@ -25,7 +26,7 @@ export function startWatchdog(
   const { blockedThreadWarningMs, maxHandlerTimeMs } = launch.dispatcher;
   const intervalMs = Math.max(MIN_INTERVAL_MS, Math.min(blockedThreadWarningMs, maxHandlerTimeMs) / CHECKS_PER_LIMIT);
   if (intervalMs === Infinity) return () => {};
-  const idleMs = (): number => worker.performance.eventLoopUtilization().idle;
+  const idleMs = (): number => eventLoopUsageOf(worker).idle;
   let last = { beat: 0, idleMs: 0, time: realNow() };
   let blockedMs = 0;
   let warned = false;

@@ -13,6 +13,7 @@ import type { WaitingWorker } from './create-worker.js';
 import { createHeartbeatBuffer, HeartbeatReader } from './heartbeat.js';
 import { startWatchdog } from './watchdog.js';
 import { endpointOf, type SharedWorkerData, type WorkerControl, type WorkerData } from './worker-data.js';
+import { eventLoopUsageOf } from './worker-usage.js';
 
 /** The main thread's handle on one worker. */
 export class WorkerThread implements ThreadHandle {
@@ -100,7 +101,7 @@ export class WorkerThread implements ThreadHandle {
   }
 
   usage(): Usage {
-    const { active = 0, utilization = 0 } = this.#worker?.performance.eventLoopUtilization() ?? {};
+    const { active, utilization } = eventLoopUsageOf(this.#worker);
     return { busyMs: active, utilization };
   }
 

@@ -1,4 +1,5 @@
 import { CorecastError } from '@corecast/core';
+import { isMissingModule } from '@corecast/core/internal';
 
 /**
  * The part of a prom-client `Registry` that corecast uses. Declaring it here lets programs compile without that
@@ -21,7 +22,7 @@ export async function loadPromClient(): Promise<PromClient> {
   try {
     return (await import('prom-client')).default;
   } catch (cause) {
-    if ((cause as NodeJS.ErrnoException).code !== 'ERR_MODULE_NOT_FOUND') throw cause;
+    if (!isMissingModule(cause)) throw cause;
     const message = 'Metrics need a package that is missing. Run `npm install prom-client`';
     throw new CorecastError('MISSING_PACKAGE', message, { cause });
   }

@@ -5,7 +5,7 @@
  * program that has installed better-sqlite3 may open the file with it, so that driver comes first. The choice depends
  * only on what is installed, so all threads make the same one.
  */
-import { messageOf, PersistenceError, type SqliteSettings } from '@corecast/core/internal';
+import { isMissingModule, messageOf, PersistenceError, type SqliteSettings } from '@corecast/core/internal';
 import { loadBetterSqlite3 } from './better-sqlite3-driver.js';
 import { loadNodeSqlite } from './node-sqlite-driver.js';
 import type { SqliteDriver } from './sqlite-driver.js';
@@ -40,10 +40,6 @@ async function firstUsable(candidates: readonly (typeof DRIVERS)[keyof typeof DR
     }
   }
   throw new PersistenceError('STORE_FAILED', `SQLite needs a driver. ${problems.join('. Failing that, ')}`);
-}
-
-export function isMissingModule(error: unknown): boolean {
-  return /^(ERR_)?MODULE_NOT_FOUND$/.test((error as NodeJS.ErrnoException).code ?? '');
 }
 
 export function checkSqliteVersion(driver: SqliteDriver): SqliteDriver {

@@ -1,5 +1,10 @@
-import { PersistenceError, type PersistenceSettings, type SqliteSettings } from '@corecast/core/internal';
-import { isMissingModule, loadSqliteDriver } from './load-sqlite-driver.js';
+import {
+  isMissingModule,
+  PersistenceError,
+  type PersistenceSettings,
+  type SqliteSettings,
+} from '@corecast/core/internal';
+import { loadSqliteDriver } from './load-sqlite-driver.js';
 import { PostgresStore } from './postgres-store.js';
 import { runQuery, sqliteLabel } from './sqlite-statements.js';
 import { SqliteStore } from './sqlite-store.js';

@@ -105,7 +105,8 @@ export class TaskThread {
 
   /** Resolves once the thread has ended. */
   destroy(): Promise<void> {
-    return this.#pool.destroy();
+    // piscina never ends its own async resource, which Jest would report as an open handle.
+    return this.#pool.destroy().finally(() => this.#pool.emitDestroy());
   }
 
   async #start(onIdleDeath: (cause: unknown) => void): Promise<void> {

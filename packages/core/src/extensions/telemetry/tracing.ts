@@ -4,7 +4,7 @@
  */
 
 import type * as Api from '@opentelemetry/api';
-import { messageOf, Rejection } from '../../base/errors.js';
+import { isMissingModule, messageOf, Rejection } from '../../base/errors.js';
 import type { Settings } from '../../config/index.js';
 import type { ModuleLoader } from '../../protocol/module-loader.js';
 
@@ -34,7 +34,7 @@ export class Tracing {
     try {
       api = await import('@opentelemetry/api');
     } catch (cause) {
-      if ((cause as NodeJS.ErrnoException).code !== 'ERR_MODULE_NOT_FOUND') throw cause;
+      if (!isMissingModule(cause)) throw cause;
       if (enabled === 'auto') return undefined;
       const problem = 'tracing needs a package that is missing. Run `npm install @opentelemetry/api`';
       throw settings.errorAt('tracing', setup === undefined ? 'enabled' : 'setup', problem, cause);
