@@ -6,6 +6,7 @@ export type {
   ActorContext,
   ActorScope,
   ExposeOptions,
+  MissingSelf,
   Overlay,
   SpawnOptions,
   StopOptions,
@@ -26,9 +27,10 @@ export type {
 } from './api/events.js';
 export type { Log, Logger } from './api/log.js';
 export type { MapOptions } from './api/map-options.js';
-export type { Detached, Ref } from './api/ref.js';
+export type { Detached, Ref, StoredTell } from './api/ref.js';
 export { type Resource, type ResourceDefinition, resource } from './api/resource.js';
 export type { SendOptions } from './api/send-options.js';
+export type { Sendable } from './api/sendable.js';
 export { type ActorAt, actorAt } from './api/spawnable.js';
 export {
   allForOne,
@@ -52,6 +54,7 @@ export {
   SerializationError,
   ThreadLostError,
 } from './base/errors.js';
+export type { ConfigObject } from './config/config-object.js';
 export type { Passivation } from './extensions/entities/api.js';
 export { type Receptionist, type ServiceKey, serviceKey } from './extensions/receptionist/api.js';
 export type { ClusterStats, MemberStats } from './extensions/remoting/api.js';

@@ -1,7 +1,7 @@
 import { markClass, secondCopyProblem } from '../base/copies.js';
 import { CorecastError } from '../base/errors.js';
-import type { ActorContext } from './context.js';
-import type { Ref } from './ref.js';
+import type { ActorContext, MissingSelf } from './context.js';
+import type { IS_ACTOR, Ref } from './ref.js';
 import type { SupervisorStrategy } from './strategy.js';
 
 /** The message that an actor failed on. */
@@ -62,7 +62,8 @@ export function wrappedMethod(actor: object, name: string): (...args: unknown[])
  *
  * @typeParam Self the subclass itself, which gives `ctx.self` its type
  */
-export abstract class Actor<Self = unknown> {
+export abstract class Actor<Self = MissingSelf> {
+  declare [IS_ACTOR]?: true;
   readonly #binding = construction?.instance === undefined ? construction?.binding : undefined;
 
   constructor() {

@@ -3,8 +3,9 @@
 import type { Config } from '@corecast/hocon';
 import type { EventStream } from './events.js';
 import type { Log } from './log.js';
-import type { Detached, MessageName, Ref, SendableArgs, Tell } from './ref.js';
+import type { Detached, MessageName, Ref, Tell } from './ref.js';
 import type { Resource } from './resource.js';
+import type { Sendable, SendableArgs } from './sendable.js';
 import type { SpawnArgs, Spawnable, SpawnedBy } from './spawnable.js';
 
 export interface SpawnOptions {
@@ -31,8 +32,14 @@ export interface CallOptions {
 
 export interface ExposeOptions extends Pick<SpawnOptions, 'name'>, CallOptions {}
 
+/** The `Self` of an actor that gives none. It has no messages, and the compiler prints the advice in its errors. */
+// biome-ignore lint/suspicious/noEmptyInterface: errors would not show the argument of a type alias
+export interface MissingSelf<
+  _Advice = 'Give the class as the last type argument of its base: class Cart extends Actor<Cart>',
+> {}
+
 /** For each method, what is to happen in its place. */
-export type Overlay<Self> = unknown extends Self
+export type Overlay<Self> = MissingSelf extends Self
   ? Readonly<Record<string, 'stash' | 'reject' | ((...args: never[]) => unknown)>>
   : { readonly [K in keyof Self as MessageName<Self, K>]?: 'stash' | 'reject' | Replacement<Self[K]> };
 
@@ -93,7 +100,7 @@ export interface ActorContext<Self = unknown> extends ActorScope {
   /** Throws once that asker has given up or the actor is being stopped, even in a loop that never yields. It is no failure. */
   throwIfCancelled(): void;
   /** Shows that the handler does not hang, and sends the value to that asker's `onProgress` if it has one. */
-  progress(value: unknown): void;
+  progress<T>(value: T & Sendable<T>): void;
   /** Milliseconds since 1970, by the test kit's clock where there is one. */
   now(): number;
   /** With no ref, stops this actor. Stopping oneself or an ancestor resolves at once. */

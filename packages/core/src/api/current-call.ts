@@ -3,11 +3,12 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { sharedByCopies } from '../base/copies.js';
 import { createLog, type Log } from './log.js';
+import type { Sendable } from './sendable.js';
 
 /** One message, as the function that handles it sees it. */
 export interface Call {
   /** Shows that the call does not hang, and sends the value to the asker's `onProgress` if it has one. */
-  progress(value: unknown): void;
+  progress<T>(value: T & Sendable<T>): void;
   /** Throws once the asker has given up or the actor is being stopped, even in a loop that never yields. */
   throwIfCancelled(): void;
   /** Aborts for the same reasons, when the event loop next runs. */

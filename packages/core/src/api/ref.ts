@@ -1,6 +1,18 @@
 /** The type of a ref, worked out from the methods of a class or an interface. */
 import type { Inputs, MapOptions } from './map-options.js';
+import type { AnyFunction, IsReadonly, MayBeMethod } from './members.js';
 import type { SendOptions } from './send-options.js';
+import type {
+  ArgsWithout,
+  Contents,
+  IfNone,
+  Reasons,
+  Refused,
+  Sendable,
+  SendableArgs,
+  Unsendable,
+  Unstorable,
+} from './sendable.js';
 
 /** Names that are never messages. */
 export const RESERVED_NAMES = [
@@ -20,28 +32,17 @@ export const RESERVED_NAMES = [
 /** Exists only as a type. Under this key a base class lists its hooks, which are not messages even if public. */
 export declare const HOOKS: unique symbol;
 
-type ReservedName = (typeof RESERVED_NAMES)[number] | keyof typeof Object.prototype;
-type AnyFunction = (...args: never[]) => unknown;
+/** Exists only as a type. It marks an actor, whose fields are not messages, though those of an exposed object are. */
+export declare const IS_ACTOR: unique symbol;
 
+type ReservedName = (typeof RESERVED_NAMES)[number] | keyof typeof Object.prototype;
+
+/** It must not look at what a method returns, since that may be inferred from a call on `ctx.self`. */
 export type MessageName<P, K extends keyof P> = K extends ReservedName | symbol | P[typeof HOOKS & keyof P]
   ? never
   : NonNullable<P[K]> extends AnyFunction
     ? K
     : never;
-
-/**
- * `T` with `never` for the functions and symbols in it. It looks into arrays and object literal types, five levels deep
- * so that recursive types stay cheap. The methods of a class cannot be told from fields, so those are left to run time.
- */
-export type Sendable<T, Depth extends 0[] = []> = T extends AnyFunction | symbol
-  ? never
-  : Depth['length'] extends 5
-    ? T
-    : T extends readonly unknown[] | Record<string, unknown>
-      ? { [K in keyof T]: Sendable<T[K], [...Depth, 0]> }
-      : T;
-
-export type SendableArgs<Args extends readonly unknown[]> = { [K in keyof Args]: Sendable<Args[K]> };
 
 /** What `ctx.detach` returns. The asker receives a `T`. */
 export class Detached<T> {
@@ -59,21 +60,70 @@ export class Detached<T> {
 
 type Reply<Result> = Result extends Detached<infer T> ? Awaited<T> : Result;
 
-export type Tell<P> = {
-  readonly [K in keyof P as MessageName<P, K>]-?: NonNullable<P[K]> extends (...args: infer Args) => unknown
-    ? (...args: SendableArgs<Args>) => void
+/** In a `Readonly<…>` of an actor, the methods too look like fields. */
+type ShowsFields<P> = typeof IS_ACTOR extends keyof P
+  ? IsReadonly<P, typeof IS_ACTOR & keyof P> extends true
+    ? false
+    : true
+  : false;
+
+// Each of these gives the reason why a call is refused, or `never`.
+
+type FieldProblem<P, K extends keyof P> =
+  ShowsFields<P> extends true
+    ? MayBeMethod<P, K> extends true
+      ? never
+      : 'This is a field or a getter, and only methods are messages. Make it a method'
     : never;
-};
+
+type UseStream = 'This is an async generator, which runs only when it is read. Use ref.stream';
+
+type GeneratorProblem<Result> = unknown extends Result
+  ? never
+  : Result extends AsyncIterableIterator<unknown>
+    ? UseStream
+    : never;
+
+type ValueProblem<Value> = `In the reply: ${Reasons[Contents<Value> & Unsendable]}`;
+
+type ReplyProblem<Result> = [GeneratorProblem<Result>] extends [never]
+  ? ValueProblem<Reply<Awaited<Result>>>
+  : UseStream;
+
+/**
+ * A function that a call may be refused on. The refusal is the type of its `this`, which the compiler prints, and which
+ * does not change what the ref is assignable to.
+ */
+type Stub<Problem extends string, Args extends readonly unknown[], Returns> = IfNone<
+  Problem,
+  IfNone<Contents<Args> & 'methods', (...args: Args) => Returns, CheckedAtCall<Args, Returns>>,
+  (this: Refused<Problem>, ...args: Args) => Returns
+>;
+
+// biome-ignore lint/suspicious/noExplicitAny: only `any` compares as a missing `this` does
+type ThisFor<Problem extends string> = IfNone<Problem, any, Refused<Problem>>;
+
+/** A parameter with methods may be given an instance of a class, which travels, or an object literal, which does not. */
+type CheckedAtCall<Args extends readonly unknown[], Returns> = <Given extends Args>(
+  this: ThisFor<Reasons[Contents<Given> & 'function']>,
+  ...args: Given
+) => Returns;
+
+type OneWay<P, K extends keyof P, Kinds extends Unstorable, Returns> =
+  NonNullable<P[K]> extends (...args: infer Args) => infer Result
+    ? Stub<FieldProblem<P, K> | GeneratorProblem<Result>, ArgsWithout<Args, Kinds>, Returns>
+    : never;
+
+export type Tell<P> = { readonly [K in keyof P as MessageName<P, K>]-?: OneWay<P, K, Unsendable, void> };
+
+/** As `Tell`, for a message that is stored until it is delivered. */
+export type StoredTell<P> = { readonly [K in keyof P as MessageName<P, K>]-?: OneWay<P, K, Unstorable, void> };
+
+export type Push<P> = { readonly [K in keyof P as MessageName<P, K>]-?: OneWay<P, K, Unsendable, Promise<void>> };
 
 export type Ask<P> = {
   readonly [K in keyof P as MessageName<P, K>]-?: NonNullable<P[K]> extends (...args: infer Args) => infer Result
-    ? (...args: SendableArgs<Args>) => Promise<Reply<Awaited<Result>>>
-    : never;
-};
-
-export type Push<P> = {
-  readonly [K in keyof P as MessageName<P, K>]-?: NonNullable<P[K]> extends (...args: infer Args) => unknown
-    ? (...args: SendableArgs<Args>) => Promise<void>
+    ? Stub<FieldProblem<P, K> | ReplyProblem<Result>, SendableArgs<Args>, Promise<Reply<Awaited<Result>>>>
     : never;
 };
 
@@ -85,7 +135,11 @@ export type Stream<P> = {
   readonly [K in keyof P as NonNullable<P[K]> extends Streaming ? MessageName<P, K> : never]-?: NonNullable<
     P[K]
   > extends (...args: infer Args) => infer Result
-    ? (...args: SendableArgs<Args>) => AsyncGenerator<ItemOf<Awaited<Result>>, void, undefined>
+    ? Stub<
+        FieldProblem<P, K> | ValueProblem<ItemOf<Awaited<Result>>>,
+        SendableArgs<Args>,
+        AsyncGenerator<ItemOf<Awaited<Result>>, void, undefined>
+      >
     : never;
 };
 
@@ -96,16 +150,19 @@ type MapArgs<Rest extends unknown[], Options> = [] extends Rest
 
 type MapOptionsWith<Settle> = Omit<MapOptions, 'args' | 'settle'> & Settle;
 
-interface MapMethod<Input, Rest extends unknown[], Value> {
+interface MapMethod<This, Input, Rest extends unknown[], Value> {
   (
+    this: This,
     inputs: Inputs<Sendable<Input>>,
     ...options: MapArgs<Rest, MapOptionsWith<{ readonly settle?: false | undefined }>>
   ): AsyncGenerator<Value, void, undefined>;
   (
+    this: This,
     inputs: Inputs<Sendable<Input>>,
     ...options: MapArgs<Rest, MapOptionsWith<{ readonly settle: true }>>
   ): AsyncGenerator<PromiseSettledResult<Value>, void, undefined>;
   (
+    this: This,
     inputs: Inputs<Sendable<Input>>,
     ...options: MapArgs<Rest, MapOptionsWith<{ readonly settle?: boolean | undefined }>>
   ): AsyncGenerator<Value | PromiseSettledResult<Value>, void, undefined>;
@@ -116,7 +173,7 @@ export type MapVerb<P> = {
     input: infer Input,
     ...rest: infer Rest
   ) => infer Result
-    ? MapMethod<Input, Rest, Reply<Awaited<Result>>>
+    ? MapMethod<ThisFor<FieldProblem<P, K> | ReplyProblem<Result>>, Input, Rest, Reply<Awaited<Result>>>
     : never;
 };
 

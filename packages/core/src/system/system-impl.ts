@@ -5,7 +5,8 @@ import { Resource, resourceName } from '../api/resource.js';
 import type { SupervisorStrategy } from '../api/strategy.js';
 import { messageOf, ThreadLostError } from '../base/errors.js';
 import { checkOptions } from '../base/options.js';
-import { type ConfigSource, loadSettings } from '../config/index.js';
+import type { ConfigOption } from '../config/config-object.js';
+import { loadSettings } from '../config/index.js';
 import { ThreadTable } from '../dispatch/thread-table.js';
 import type { ClusterStats } from '../extensions/remoting/api.js';
 import { Remoting } from '../extensions/remoting/remoting.js';
@@ -36,7 +37,7 @@ export interface SystemOptions {
   /** Appears in the built-in logger's lines. */
   readonly name?: string | undefined;
   /** A HOCON file's path or URL, a `Config`, or a plain object. The default is the file that `CORECAST_CONFIG` names, if any. */
-  readonly config?: ConfigSource | undefined;
+  readonly config?: ConfigOption | undefined;
   /** Gets the records of every thread. By default they go to standard error. */
   readonly logger?: Logger | undefined;
   /** Pairs of a resource and the one to use in its place. */
