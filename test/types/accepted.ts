@@ -26,6 +26,13 @@ interface Tree {
   byName: Map<string, Tree>;
 }
 
+/** Each level has new types, so only a limit on the depth ends it. */
+interface Growing<T> {
+  value: T;
+  list?: Growing<T[]>;
+  boxed?: Growing<{ value: T }>;
+}
+
 declare const brand: unique symbol;
 
 declare class Point {
@@ -50,7 +57,7 @@ declare class Money {
 
 interface Everything {
   json: Json;
-  tree: Tree;
+  tree: [Tree, Growing<number>];
   union: { kind: 'a'; a: number } | { kind: 'b'; b: [string, Date?] } | null;
   brands: [string & { readonly [brand]: true }, { id: number; readonly [brand]: (id: number) => void }];
   classes: [Point, Point[], Money];

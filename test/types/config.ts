@@ -9,6 +9,9 @@ export function accepted(shop: Shop, parsed: object, record: Record<string, unkn
   ActorSystem.start({ config: shop });
   ActorSystem.start({ config: parsed });
   ActorSystem.start({ config: record });
+  ActorSystem.start({ config: { corecast: record } });
+  ActorSystem.start({ config: { corecast: { ...parsed, persistence: record, actor: { deployment: record } } } });
+  ActorSystem.start({ config: { corecast: { 'db.throughput': 1, 'actor.deployment./a.router': 'random' } } });
   ActorSystem.start({
     config: {
       shop: { anything: [1] },
@@ -60,7 +63,7 @@ export const misspelt: ConfigObject[] = [
 ];
 
 export function misspeltInACall() {
-  // @ts-expect-error under the root
+  // @ts-expect-error "MisspeltKey"
   ActorSystem.start({ config: { corecast: { 'ask-timeot': '5s' } } });
   // @ts-expect-error in the test kit
   TestKit.start({ config: { corecast: { loglevl: 'off' } } });

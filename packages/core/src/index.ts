@@ -30,7 +30,7 @@ export type { MapOptions } from './api/map-options.js';
 export type { Detached, Ref, StoredTell } from './api/ref.js';
 export { type Resource, type ResourceDefinition, resource } from './api/resource.js';
 export type { SendOptions } from './api/send-options.js';
-export type { Sendable } from './api/sendable.js';
+export type { Refused, Sendable } from './api/sendable.js';
 export { type ActorAt, actorAt } from './api/spawnable.js';
 export {
   allForOne,

@@ -39,7 +39,8 @@ export type Unstorable = Kind;
 
 type Data = string | number | boolean | bigint | null | undefined | Date | Uint8Array;
 
-type BuiltIn = ArrayBufferView | RegExp | URL | Blob | Transferable;
+/** With the DOM's types loaded, the global `MessagePort` is not Node's. */
+type BuiltIn = ArrayBufferView | RegExp | URL | Blob | Transferable | InstanceType<typeof MessagePort>;
 
 /** Comparing with `Ref` itself would look into every method of the ref's actor. */
 type RefKey = 'tell' | 'ask' | 'push' | 'stream' | 'path';
@@ -69,7 +70,7 @@ type KindOf<T> = T extends Data
 
 /** One element for each level that has been entered. The limit ends the descent into a recursive type. */
 type Depth = readonly 0[];
-type MaxDepth = 8;
+type MaxDepth = 5;
 
 /** A method of a class stays on its prototype, but one of an object literal is a field. */
 type IsInherited<T, K extends keyof T> = IsLiteral<T> extends true ? false : MayBeMethod<T, K>;

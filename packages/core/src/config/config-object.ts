@@ -103,11 +103,11 @@ interface RootKeys
   actor: ActorKeys;
 }
 
-/** Each key, and each path of keys with dots between them, paired with what is there. A `string` key ends a path. */
+/** Each key, and each path of keys with dots between them, paired with what is there. */
 type Paths<Keys, Prefix extends string = ''> = Keys extends Value
   ? never
   : string extends keyof Keys
-    ? [`${Prefix}${string}`, unknown]
+    ? never
     : { [K in keyof Keys & string]: [`${Prefix}${K}`, Keys[K]] | Paths<Keys[K], `${Prefix}${K}.`> }[keyof Keys &
         string];
 
@@ -123,45 +123,44 @@ type Block<Pairs> = {
 type Known<Keys, Prefix extends string = ''> = Block<Paths<Keys, Prefix>>;
 
 /**
- * A block that may also have other keys. An index signature alone would apply to the known keys too. With this union,
- * the compiler checks each key of a literal against the side that has it.
+ * A block that may also have keys of the program's choice, alone or in paths. An index signature would apply to the known
+ * keys too, but in a union the compiler checks each key of a literal against the members that have it.
  */
-type Open<Named, Others> = Named | (Named & Others);
+type Open<Named, Dotted, Others> = Named | (Named & Dotted) | (Named & Dotted & Others);
 
-/** A dispatcher or a mailbox of the program's own, a block of those, or another name for one. */
-type OwnBlock = Open<Known<DispatcherKeys>, OwnBlocks> | `${string}${'dispatcher' | 'mailbox'}` | 'main' | undefined;
+/** A dispatcher or a mailbox of the program's own, a block of those, or another name for one. Errors show this name. */
+type OwnBlockOrMisspeltKey =
+  Open<Known<DispatcherKeys>, unknown, OwnBlocks> | `${string}${'dispatcher' | 'mailbox'}` | 'main' | undefined;
 
 interface OwnBlocks {
-  readonly [name: string]: OwnBlock;
+  readonly [name: string]: OwnBlockOrMisspeltKey;
 }
+
+/** The paths that lead into one of those blocks, or into a deployment. */
+type OwnPaths<Prefix extends string> = Known<DispatcherKeys, `${Prefix}${string}.`> & {
+  readonly [Path in `${Prefix}${string}deployment.${string}`]: unknown;
+};
 
 interface Deployments {
   readonly [path: string]: Known<DeploymentKeys> | null | undefined;
 }
 
-/** What may be written where these keys belong. In place of a dispatcher, a string names another. */
-type Written<Keys> = unknown extends Keys
-  ? unknown
-  : Keys extends Value
-    ? Value | undefined
-    : string extends keyof Keys
-      ? Open<Known<DeploymentKeys, `${string}.`>, Deployments> | undefined
-      : Keys extends RootKeys | ActorKeys
-        ? Open<Known<Keys> & Known<DispatcherKeys, `${string}.`>, OwnBlocks> | undefined
-        : Known<Keys> | (Keys extends MailboxKeys ? string : never) | undefined;
+/** What may be written where these keys belong. In place of a dispatcher or a mailbox, a string names another. */
+type Written<Keys> = Keys extends Value
+  ? Value | undefined
+  : string extends keyof Keys
+    ? Open<Known<{ default: DeploymentKeys }>, Known<DeploymentKeys, `${string}.`>, Deployments> | undefined
+    : Keys extends RootKeys | ActorKeys
+      ? Open<Known<Keys>, OwnPaths<''>, OwnBlocks> | undefined
+      : Known<Keys> | (Keys extends MailboxKeys ? string : never) | undefined;
 
 /** The keys outside the root are the application's. */
 interface TopLevel {
-  readonly [path: `corecast.${string}`]: OwnBlock;
+  readonly [path: `corecast.${string}`]: OwnBlockOrMisspeltKey;
   readonly [key: string]: unknown;
 }
 
-/**
- * A config as a plain object. The compiler checks the keys under `corecast` where the object is written. The first form
- * is for a value whose type is an interface, which suits no index signature.
- */
-export type ConfigObject =
-  | (object & { readonly corecast?: Written<RootKeys> })
-  | Open<Known<{ corecast: RootKeys }> & Known<DispatcherKeys, `corecast.${string}.`>, TopLevel>;
+/** A config as a plain object. The compiler checks the keys under `corecast` where the object is written. */
+export type ConfigObject = Open<object & Known<{ corecast: RootKeys }>, OwnPaths<'corecast.'>, TopLevel>;
 
 export type ConfigOption = string | URL | Config | ConfigObject;
