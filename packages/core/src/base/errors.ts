@@ -65,7 +65,7 @@ export class ActorInitError extends FixedCodeError {
   override readonly code: string = 'ACTOR_INIT';
 }
 
-/** How a dispatcher's child process ended. It has one of the two. */
+/** How a thread or a dispatcher's child process ended, as far as that is known. */
 export interface ExitStatus {
   readonly exitCode?: number;
   readonly signal?: NodeJS.Signals;
@@ -73,7 +73,7 @@ export interface ExitStatus {
 
 /** The actor's thread died. A message that was on its way may or may not have been handled. */
 export class ThreadLostError extends FixedCodeError implements ExitStatus {
-  /** If the thread was a child process: the code that it exited with, or the signal that ended it. */
+  /** The code that the thread or its process exited with, or the signal that ended the process. */
   declare readonly exitCode?: number;
   declare readonly signal?: NodeJS.Signals;
   override name = 'ThreadLostError';

@@ -282,6 +282,13 @@ export class ThreadTable {
     return this.#read(slot, TOPICS);
   }
 
+  /** The slots whose thread may have a subscriber to a topic with one of these bits. */
+  slotsWithTopics(bits: number): number[] {
+    const slots: number[] = [];
+    for (let slot = 0; slot <= this.topSlot; slot++) if ((this.topics(slot) & bits) !== 0) slots.push(slot);
+    return slots;
+  }
+
   setTopics(slot: number, bits: number): void {
     this.#write(slot, TOPICS, bits);
   }

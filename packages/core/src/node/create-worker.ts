@@ -1,4 +1,11 @@
-import { MessageChannel, type MessagePort, type ResourceLimits, SHARE_ENV, Worker } from 'node:worker_threads';
+import {
+  MessageChannel,
+  type MessagePort,
+  type ResourceLimits,
+  SHARE_ENV,
+  Worker,
+  workerData,
+} from 'node:worker_threads';
 
 /** A worker that loads corecast and then waits for its `WorkerData`. */
 export interface WaitingWorker {
@@ -7,9 +14,15 @@ export interface WaitingWorker {
   readonly dataPort: MessagePort;
 }
 
-export function createWorker(name: string, resourceLimits: ResourceLimits): WaitingWorker {
+type Entry = 'worker-entry' | 'relay-entry' | 'isolated-entry';
+
+export function createWorker(
+  name: string,
+  resourceLimits: ResourceLimits,
+  entry: Entry = 'worker-entry',
+): WaitingWorker {
   const { port1, port2 } = new MessageChannel();
-  const worker = new Worker(entryUrl(), {
+  const worker = new Worker(entryUrl(entry), {
     name,
     workerData: { corecast: port2 },
     transferList: [port2],
@@ -21,8 +34,16 @@ export function createWorker(name: string, resourceLimits: ResourceLimits): Wait
   return { worker, dataPort: port1 };
 }
 
+/** For the worker. */
+export async function receiveWorkerData<Data>(): Promise<Data> {
+  const port: MessagePort = workerData.corecast;
+  const data = await new Promise<Data>((resolve) => port.once('message', resolve));
+  port.close();
+  return data;
+}
+
 /** A data URL, since a worker that starts from a file fails under an inherited `--input-type`. */
-function entryUrl(): URL {
-  const source = `import ${JSON.stringify(new URL('./worker-entry.js', import.meta.url))}`;
+function entryUrl(entry: Entry): URL {
+  const source = `import ${JSON.stringify(new URL(`./${entry}.js`, import.meta.url))}`;
   return new URL(`data:text/javascript,${encodeURIComponent(source)}`);
 }

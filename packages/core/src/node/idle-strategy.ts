@@ -26,11 +26,15 @@ export interface IdleOptions {
   sleep(ms: number): void;
 }
 
+export function sleep(ms: number): void {
+  Atomics.wait(NEVER_NOTIFIED, 0, 0, ms);
+}
+
 export function idleOptionsOf({ wire, cores }: Settings): IdleOptions {
   return {
     pollMs: wire.pollMs,
     cores: Math.min(cores, availableParallelism()),
-    sleep: (ms) => Atomics.wait(NEVER_NOTIFIED, 0, 0, ms),
+    sleep,
   };
 }
 

@@ -15,6 +15,7 @@ import { heap } from './heap.js';
 import { idleOptionsOf } from './idle-strategy.js';
 import { Loop } from './loop.js';
 import type { PrestartedWorker } from './prestarted-worker.js';
+import { ProcessThread } from './process/process-thread.js';
 import { RealClock } from './real-clock.js';
 import type { SharedWorkerData } from './worker-data.js';
 import { WorkerThread } from './worker-thread.js';
@@ -82,6 +83,7 @@ export class NodeEnvironment implements Environment {
       launch.onExit(exit);
     };
     this.#forcedExit.countWorkers(1);
+    if (launch.dispatcher.isolation === 'process') return new ProcessThread(this.#data, { ...launch, onExit });
     return new WorkerThread(
       this.#data,
       { ...launch, onExit },

@@ -22,12 +22,15 @@ export interface SharedWorkerData extends Pick<SystemState, 'doorbells' | 'buffe
 export interface WorkerData extends SharedWorkerData {
   readonly thread: ThreadId;
   readonly label: ThreadEvent;
-  readonly heartbeat: SharedArrayBuffer;
   readonly meters: SharedArrayBuffer;
   readonly topologyVersion: number;
   readonly topologyEvents: MessagePort;
   readonly control: MessagePort;
   readonly output: OutputChannel;
+}
+
+export interface ActorWorkerData extends WorkerData {
+  readonly heartbeat: SharedArrayBuffer;
 }
 
 /** What the main thread can call on a worker. */

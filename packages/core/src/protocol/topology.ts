@@ -19,7 +19,6 @@ export interface ThreadLoss {
   readonly thread: ThreadId;
   /** The message for the `ThreadLostError`. */
   readonly message: string;
-  /** Undefined unless the thread was a process. */
   readonly status: ExitStatus | undefined;
   /** The slots of the threads that run children of the dead thread's actors. */
   readonly orphanHosts: readonly number[];

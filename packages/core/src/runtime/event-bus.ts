@@ -66,10 +66,7 @@ export class EventBus {
   /** Publishes one of corecast's events. A part that cannot be sent is replaced by its description. */
   announce(topic: string, event: unknown): void {
     const { table, peers } = this.#runtime;
-    const bit = topicBit(topic);
-    for (let slot = 0; slot <= table.topSlot; slot++) {
-      if ((table.topics(slot) & bit) !== 0) peers.control(slot, { kind: 'event', topic }, event);
-    }
+    for (const slot of table.slotsWithTopics(topicBit(topic))) peers.control(slot, { kind: 'event', topic }, event);
   }
 
   receive(topic: string, event: unknown): void {

@@ -20,7 +20,6 @@ export interface Exit {
   /** Completes "The thread …", as in `ran out of memory`. */
   readonly how: string;
   readonly cause?: unknown;
-  /** Undefined unless the thread was a process. */
   readonly status?: ExitStatus;
   readonly runningHandlers: readonly RunningHandler[];
 }
@@ -72,6 +71,11 @@ export interface Environment {
 export type EnvironmentFactory = (shared: SystemState) => Environment;
 
 export const MAIN_LABEL: ThreadEvent = { thread: 'main', dispatcher: 'main' };
+
+/** The exit of a thread that never ran. */
+export function failedToStart(exit: Omit<Exit, 'runningHandlers'>): Exit {
+  return { ...exit, reason: 'failed-to-start', how: `could not start: it ${exit.how}`, runningHandlers: [] };
+}
 
 export function activities(runningHandlers: readonly RunningHandler[]): Activity[] {
   return runningHandlers.map(({ actor, method }) => ({ actor, method }));

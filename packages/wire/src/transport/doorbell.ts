@@ -142,6 +142,15 @@ export class Doorbell {
     return this.#words[CALLERS + group]!;
   }
 
+  get hasCallers(): boolean {
+    return this.#words.some((bits, index) => index >= CALLERS && bits !== 0);
+  }
+
+  /** For an owner that has parked, but stands for a thread in another process that wants a core. */
+  showAwake(): void {
+    this.#markAwake();
+  }
+
   dismiss(caller: number): void {
     Atomics.and(this.#words, CALLERS + (caller >> 5), ~(1 << (caller & 31)));
   }

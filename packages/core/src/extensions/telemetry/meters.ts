@@ -146,6 +146,12 @@ export class LinkMeter implements LinkMetrics {
   }
 }
 
+/** The parts of a thread's buffer that are in use. */
+export interface MeterCopy {
+  readonly classes: Uint8Array;
+  readonly links: Uint8Array;
+}
+
 /** A view of one thread's buffer. That thread writes through one view, and the main thread reads through another. */
 export class ThreadMeters {
   readonly #buffer: SharedArrayBuffer;
@@ -194,6 +200,22 @@ export class ThreadMeters {
   linkTo(peer: ThreadId): LinkMeter | undefined {
     const link = new LinkMeter(this.#linkRow(slotOf(peer)));
     return link.leadsTo(peer) ? link : undefined;
+  }
+
+  // For a thread in a child process, whose counters are copied to the buffer that the main thread reads.
+
+  copy(): MeterCopy {
+    const linkFields = new Float64Array(this.#buffer, LINKS_OFFSET).findLastIndex((field) => field !== 0) + 1;
+    return {
+      classes: new Uint8Array(this.#buffer, PADDING_BYTES, this.classes.length * CLASS_BYTES).slice(),
+      links: new Uint8Array(this.#buffer, LINKS_OFFSET, Math.ceil(linkFields / LINK_FIELDS) * LINK_FIELDS * 8).slice(),
+    };
+  }
+
+  assign({ classes, links }: MeterCopy): void {
+    new Uint8Array(this.#buffer, PADDING_BYTES).set(classes);
+    new Uint8Array(this.#buffer, LINKS_OFFSET).set(links);
+    Atomics.store(new Int32Array(this.#buffer), 0, classes.length / CLASS_BYTES);
   }
 
   #nameAt(index: number): Buffer {

@@ -1,0 +1,57 @@
+/** What the main thread, a relay and its child process agree on, apart from records. */
+import type { MessagePort } from 'node:worker_threads';
+import type { MeterCopy } from '../../extensions/telemetry/meters.js';
+import type { Exit, Launch, RunningHandler, Usage } from '../../system/environment.js';
+import type { ActorWorkerData, SharedWorkerData, WorkerData } from '../worker-data.js';
+
+/** The child's end of the socket that the relay writes records to. */
+export const INBOUND_FD = 3;
+/** Its end of the socket that it writes records to, and that brings the replies to its calls. */
+export const OUTBOUND_FD = 4;
+
+export interface RelayData extends WorkerData {
+  /** Takes `ToRelay`, and brings `ToHandle`. */
+  readonly status: MessagePort;
+}
+
+export interface IsolatedData extends ActorWorkerData {
+  readonly outbox: SharedArrayBuffer;
+  /** A word that is 1 if the relay has raised an alarm whose records the thread may not have received. */
+  readonly alarmAhead: Int32Array;
+}
+
+/** What a child process starts with. Shared memory goes by its id. */
+export interface ProcessData
+  extends Omit<SharedWorkerData, 'table' | 'doorbells' | 'buffers'>,
+    Pick<Launch, 'thread' | 'label' | 'topologyVersion'> {
+  readonly dispatcherIndex: number;
+  readonly slots: number;
+  readonly buffers: Readonly<Record<string, number>>;
+}
+
+/** What a thread would show in shared memory. */
+export interface Vitals {
+  readonly beat: number;
+  readonly runningHandlers: readonly RunningHandler[];
+  readonly usage: Usage;
+}
+
+type Blocked = {
+  readonly kind: 'blocked';
+  readonly blockedMs: number;
+  readonly runningHandlers: readonly RunningHandler[];
+};
+type Ending = { readonly kind: 'exit'; readonly exit: Exit };
+/** One of comlink's messages, between the main thread and the child's. */
+type Control = { readonly kind: 'control'; readonly message: unknown };
+
+// These two go by Node's own channel, between the relay and the child's main thread.
+
+export type ToChild = { readonly kind: 'start'; readonly data: ProcessData } | { readonly kind: 'alarm' } | Control;
+
+export type FromChild =
+  { readonly kind: 'report'; readonly vitals: Vitals; readonly meters: MeterCopy } | Blocked | Ending | Control;
+
+export type ToRelay = 'kill';
+
+export type ToHandle = { readonly kind: 'vitals'; readonly vitals: Vitals } | Blocked | Ending;

@@ -1,0 +1,11 @@
+/** What a relay runs. It starts the child process first, so that the two boot side by side. */
+import { receiveWorkerData } from '../create-worker.js';
+import { spawnChild } from './child-process.js';
+import type { RelayData } from './process-data.js';
+
+const child = spawnChild();
+const ended = new Promise<Error | undefined>((resolve) =>
+  child.on('error', (error) => child.pid ?? resolve(error)).once('close', () => resolve(undefined)),
+);
+const [{ superviseChild }, data] = await Promise.all([import('./child-supervisor.js'), receiveWorkerData<RelayData>()]);
+superviseChild(data, child, ended);
