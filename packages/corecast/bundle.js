@@ -89,6 +89,9 @@ async function chunkFor(name, entry) {
   return { name, test: (id) => (ids.has(id) || isGenerated(id)) && !ENTRIES.includes(id) };
 }
 
+const isInChildOrRelay = (id) =>
+  id.startsWith(inPackages('core/src/node/process/')) && !id.endsWith('process-thread.ts');
+
 /** A chunk for the rest of a workspace's code that several entries share. */
 function sharedChunk(name, workspace) {
   return { name, minShareCount: 2, test: (id) => id.startsWith(inPackages(`${workspace}/`)) };
@@ -108,6 +111,12 @@ await build({
         chunkFor('parser', 'corecast/src/hocon.ts'),
         chunkFor('codec', 'core/src/extensions/tasks/task-entry.ts'),
         chunkFor('runtime', 'core/src/node/worker-entry.ts'),
+        { name: 'child-process', test: /process[\\/]child-process\.ts$/ },
+        {
+          name: 'process',
+          test: (id) => isInChildOrRelay(id) && !ENTRIES.includes(id),
+          includeDependenciesRecursively: false,
+        },
         { name: 'system', test: (id) => id.startsWith(inPackages('core/')) && !ENTRIES.includes(id) },
         sharedChunk('journal', 'persistence'),
       ]),

@@ -189,7 +189,12 @@ function noJetStream(error: Error): never {
 
 async function loadClients() {
   try {
-    return await Promise.all([import('@nats-io/transport-node'), import('@nats-io/kv'), import('@nats-io/jetstream')]);
+    // A bundler passes over a missing package only if its import is awaited directly in a `try`.
+    return [
+      await import('@nats-io/transport-node'),
+      await import('@nats-io/kv'),
+      await import('@nats-io/jetstream'),
+    ] as const;
   } catch (error) {
     if (!isMissingModule(error)) throw error;
     throw new PermanentError(

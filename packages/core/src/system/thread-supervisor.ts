@@ -44,7 +44,7 @@ export interface ThreadListener {
 
 /** Runs on the main thread. It starts, links, replaces and ends worker threads until they match the thread table. */
 export class ThreadSupervisor {
-  /** The events that the main thread has yet to read. */
+  /** @internal The events that the main thread has yet to read. */
   readonly topologyEvents = new Denque<TopologyEvent>();
   readonly #shared: SharedState;
   readonly #environment: Environment;

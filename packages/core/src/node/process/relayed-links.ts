@@ -5,10 +5,18 @@
  * that it wrote for one thread never reaches the next in that slot, however far behind it is.
  */
 
-import type { PollerFactory } from '../../messaging/peer-services.js';
-import { type Doorbell, type FrameReceiver, type FrameSender, type Links, type Packet, type PollerOwner, Source } from '@corecast/wire';
+import {
+  type Doorbell,
+  type FrameReceiver,
+  type FrameSender,
+  type Links,
+  type Packet,
+  type PollerOwner,
+  Source,
+} from '@corecast/wire';
 import Denque from 'denque';
 import { inEmptyContext } from '../../base/async-context.js';
+import type { PollerFactory } from '../../messaging/peer-services.js';
 import type { TopologyEvent } from '../../protocol/topology.js';
 import type { Relayed } from '../../runtime/shared-memory.js';
 import { type BufferIds, readAttachments, writeAttachments } from './attachments.js';
