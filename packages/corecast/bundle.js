@@ -22,6 +22,7 @@ const ENTRIES = [
   'corecast/src/hocon.ts',
   'corecast/src/inspector.ts',
   'corecast/src/persistence.ts',
+  'corecast/src/plugin.ts',
   'corecast/src/testkit.ts',
   'corecast/src/internal.ts',
   'corecast/src/cli.ts',

@@ -15,6 +15,7 @@ export { Resource } from './api/resource.js';
 export { checkTypeName } from './api/type-name.js';
 export { inEmptyContext } from './base/async-context.js';
 export { backoffMs } from './base/backoff.js';
+export { BUNDLE_URL } from './base/bundled.js';
 export { type Cancel, type Clock, settlesWithin } from './base/clock.js';
 export { decodeFailure, isMissingModule, messageOf, PersistenceError, startFailure } from './base/errors.js';
 export { hashOf, rendezvous } from './base/hash.js';

@@ -3,6 +3,8 @@
  * carries a mark under a symbol that all copies share. Instances that are plain data are accepted from any copy. The
  * others are refused, with an error that says where both copies are.
  */
+import { bundledWithoutPlugin } from './bundled.js';
+
 const MARK = Symbol.for('corecast.class');
 
 interface Mark {
@@ -13,7 +15,16 @@ interface Mark {
 
 type Class = { readonly prototype: object };
 
-const THIS_COPY = new URL('.', import.meta.url);
+declare const __webpack_require__: unknown;
+
+const THIS_COPY = ownDirectory();
+
+/** In a bundle, webpack makes `import.meta.url` a path of the machine that built it, and esbuild may leave it out. */
+function ownDirectory(): URL {
+  const url: string | undefined = import.meta.url;
+  if (url === undefined || typeof __webpack_require__ === 'function') throw bundledWithoutPlugin();
+  return new URL('.', url);
+}
 
 export function markClass(type: Class, name: string): void {
   Object.defineProperty(type.prototype, MARK, { value: { name, copy: THIS_COPY } satisfies Mark });

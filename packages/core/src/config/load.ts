@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { Config, fromObject, parseFileOver, parseString } from '@corecast/hocon';
+import { bundledWithoutPlugin } from '../base/bundled.js';
 import { secondCopyProblem } from '../base/copies.js';
 import { akkaBlockLines } from './akka.js';
 import { markConfigClass } from './config-class.js';
@@ -63,6 +64,14 @@ function readSource(source: ConfigSource = process.env.CORECAST_CONFIG || {}): C
 }
 
 function readReference(extraLines: readonly string[] = []): Config {
-  const lines = [readFileSync(REFERENCE_URL, 'utf8'), ...extraLines];
+  const lines = [readReferenceText(), ...extraLines];
   return parseString(lines.join('\n'), { name: fileURLToPath(REFERENCE_URL) });
+}
+
+function readReferenceText(): string {
+  try {
+    return readFileSync(REFERENCE_URL, 'utf8');
+  } catch (cause) {
+    throw (cause as NodeJS.ErrnoException).code === 'ENOENT' ? bundledWithoutPlugin({ cause }) : cause;
+  }
 }

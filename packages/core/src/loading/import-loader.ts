@@ -1,9 +1,11 @@
 import { basename, isAbsolute } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { Actor } from '../api/actor.js';
+import { BUNDLE_URL, USE_PLUGIN } from '../base/bundled.js';
 import { plainUrl } from '../base/module-url.js';
 import type { ModuleLoader } from '../protocol/module-loader.js';
 import { displayPath, importModule } from './import-module.js';
+import { checkNotMovedByWebpack } from './webpack-check.js';
 
 type Class = abstract new (...args: never[]) => object;
 type Exports = Record<string, unknown>;
@@ -13,6 +15,7 @@ const TEST_FILE = /\.(test|spec)\.[cm]?[jt]sx?$/;
 const NO_FILE = /(^|\/)(\[|%5B)(eval\d*|stdin)(\]|%5D)$/;
 /** An anonymous default export has the name that its compiler made up, which differs between vitest and a worker. */
 const GENERATED_NAME = /^(\w*_)?default\d*_*$/;
+const IF_BUNDLED = `If the program is bundled, ${USE_PLUGIN}`;
 
 /**
  * Finds classes and other exports by importing their modules. A key has one of these forms:
@@ -43,6 +46,7 @@ export class ImportLoader implements ModuleLoader {
       const found = findDeclarer(type);
       if (found === undefined) throw noModuleError(what);
       const url = this.urlOf(found.declarer.module, what);
+      checkNotMovedByWebpack(found.declarer, url);
       key = found.declarer === type ? `class ${url} ${namesOf(type)}` : `decorated ${url} ${found.names}`;
       this.#keysByClass.set(type, key);
       this.#classesByKey.set(key, type);
@@ -86,7 +90,8 @@ export class ImportLoader implements ModuleLoader {
 
   async loadModule(url: string): Promise<Exports> {
     this.#onLoading(1);
-    return exportsOf(await importModule(url).finally(() => this.#onLoading(-1)));
+    const importing = url.startsWith(BUNDLE_URL) ? importFromBundle(url) : importModule(url);
+    return exportsOf(await importing.finally(() => this.#onLoading(-1)));
   }
 
   async #import(key: string): Promise<unknown> {
@@ -102,13 +107,14 @@ export class ImportLoader implements ModuleLoader {
     const advice = 'Move it to a file of its own, and export it from there';
     const entryFileError = (file: string): Error =>
       new Error(
-        `${what} is in the entry file, ${basename(file)}, and each thread that loaded it would run the program again. ${advice}`,
+        `${what} is in the entry file, ${basename(file)}, and each thread that loaded it would run the program again. ${advice}. ${IF_BUNDLED}`,
       );
     if (typeof text === 'string' && NO_FILE.test(text)) throw entryFileError(text);
     const url = typeof text === 'string' ? toUrl(text) : undefined;
     if (url === undefined) {
       throw new Error(
-        `The module of ${what} must be a URL or an absolute path, such as import.meta.url, not ${String(module)}`,
+        `The module of ${what} must be a URL or an absolute path, such as import.meta.url, not ${String(module)}` +
+          (module === undefined ? `. ${IF_BUNDLED}` : ''),
       );
     }
     if (url === this.entryUrl) throw entryFileError(displayPath(url));
@@ -123,6 +129,11 @@ export class ImportLoader implements ModuleLoader {
 
 const FINDERS = { class: findClass, decorated: findDecorated, export: findExport, module: findFunctions };
 
+async function importFromBundle(url: string): Promise<Exports> {
+  const { importBundled } = await import('./bundle-entry.js');
+  return importBundled(url);
+}
+
 function parseKey(key: string): { kind: keyof typeof FINDERS; url: string; name: string } {
   const [, kind, url, name] = /^(\w+) (\S+) (.*)$/s.exec(key)!;
   return { kind: kind as keyof typeof FINDERS, url: url!, name: name! };
@@ -134,7 +145,7 @@ function toUrl(module: string): string | undefined {
 }
 
 /** A CommonJS module's exports are its default export, and if it was compiled from ESM they hold the real default. */
-export function exportsOf(namespace: Exports): Exports {
+function exportsOf(namespace: Exports): Exports {
   const { 'module.exports': _, ...named } = namespace;
   const commonJs = Object(namespace.default) as Exports;
   return commonJs.__esModule ? { ...named, ...commonJs } : { ...commonJs, ...named };
@@ -160,7 +171,7 @@ function findClass(exports: Exports, names: string, url: string): unknown {
   if (found.length > 1)
     throw new Error(`${displayPath(url)} exports ${found.length} classes named "${name}". Give each its own name`);
   throw new Error(
-    `${name || 'The anonymous class'} is not exported from ${displayPath(url)}. Export it, so that other threads can find it`,
+    `${name || 'The anonymous class'} is not exported from ${displayPath(url)}. Export it, so that other threads can find it. ${IF_BUNDLED}`,
   );
 }
 

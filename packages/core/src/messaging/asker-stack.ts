@@ -7,10 +7,9 @@
 import { fileURLToPath } from 'node:url';
 
 /** Stack frames name the bundle by URL, or with source maps its sources by path. */
-const PACKAGES = new URL('../../', import.meta.url);
-const OWN_FOLDERS = ['corecast/dist', 'core/src', 'wire/src', 'persistence/src', 'cluster/src', 'testkit/src'].flatMap(
-  (folder) => [new URL(`${folder}/`, PACKAGES).href, fileURLToPath(new URL(`${folder}/`, PACKAGES))],
-);
+const OWN_FOLDERS = ['./', ...['core', 'wire', 'persistence', 'cluster', 'testkit'].map((name) => `../../${name}/src/`)]
+  .map((folder) => new URL(folder, import.meta.url))
+  .flatMap((url) => [url.href, fileURLToPath(url)]);
 
 /** What lies between corecast's own frames on a task's thread. */
 const CALLS_TASKS = /\(node:(async_hooks|internal\/async_local_storage)|piscina.(dist|src).worker\.[jt]s/;

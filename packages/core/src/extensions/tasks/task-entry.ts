@@ -5,8 +5,8 @@ import { inEmptyContext } from '../../base/async-context.js';
 import { withContextValues } from '../../base/context-values.js';
 import { CorecastError } from '../../base/errors.js';
 import { forwardOutput } from '../../base/output.js';
-import { exportsOf, ImportLoader } from '../../loading/import-loader.js';
-import { displayPath, importModule } from '../../loading/import-module.js';
+import { ImportLoader } from '../../loading/import-loader.js';
+import { displayPath } from '../../loading/import-module.js';
 import { sendRefusal } from '../../messaging/refusals.js';
 import { loadPiscina } from './piscina.js';
 import { type CallChannel, type Task, TaskCall, type ThreadSetup } from './task-call.js';
@@ -14,7 +14,8 @@ import { type EncodedMessage, TaskCodec, type TaskResult, type TaskWorkerData, t
 
 const piscina = loadPiscina();
 const { module, entryUrl, limits }: TaskWorkerData = piscina.workerData;
-const codec = new TaskCodec(new ImportLoader(entryUrl), limits);
+const loader = new ImportLoader(entryUrl);
+const codec = new TaskCodec(loader, limits);
 let channel: CallChannel;
 let moduleExports: Record<string, unknown> | undefined;
 
@@ -33,7 +34,7 @@ export default async function run(task: ThreadSetup | Task): Promise<unknown> {
 }
 
 async function runTask({ name, args, reportsProgress, contextValues }: Task): Promise<EncodedMessage> {
-  moduleExports ??= exportsOf(await inEmptyContext(() => importModule(module)));
+  moduleExports ??= await inEmptyContext(() => loader.loadModule(module));
   const task = Object.hasOwn(moduleExports, name) ? moduleExports[name] : undefined;
   if (typeof task !== 'function') {
     throw new CorecastError('UNKNOWN_METHOD', `${displayPath(module)} exports no function ${JSON.stringify(name)}`);

@@ -1,0 +1,1 @@
+export const JOBS = new URL('./jobs.js', import.meta.url);
