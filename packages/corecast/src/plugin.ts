@@ -12,7 +12,14 @@
  *
  * Bundlers differ only in how they let a plugin wait for all modules, add an entry and add files.
  */
-import { createEsbuildPlugin, createRollupPlugin, createVitePlugin, createWebpackPlugin, type RollupPlugin, type VitePlugin } from 'unplugin';
+import {
+  createEsbuildPlugin,
+  createRollupPlugin,
+  createVitePlugin,
+  createWebpackPlugin,
+  type RollupPlugin,
+  type VitePlugin,
+} from 'unplugin';
 import { forEsbuild } from './plugin/esbuild.js';
 import { forRollup } from './plugin/rollup.js';
 import { forWebpack } from './plugin/webpack.js';

@@ -1,12 +1,12 @@
 /** `node build.js OPTIONS` bundles a program into `out/main.mjs` or `out/main.cjs`. The options are JSON. */
 import { resolve } from 'node:path';
 import { promisify } from 'node:util';
-import * as corecast from 'corecast/plugin';
+import { esbuild, rollup, vite, webpack } from 'corecast/plugin';
 
 const options = JSON.parse(process.argv[2]);
 const { bundler, format, out, entry = 'src/main.js', minify = true, plugin = true, external = [], cache } = options;
 const file = format === 'esm' ? 'main.mjs' : 'main.cjs';
-const plugins = plugin ? [corecast[bundler]()] : [];
+const plugins = plugin ? [{ esbuild, rollup, vite, webpack }[bundler]()] : [];
 
 const BUILDS = {
   async esbuild() {
@@ -20,7 +20,7 @@ const BUILDS = {
     const { nodeResolve } = await import('@rollup/plugin-node-resolve');
     const { default: commonjs } = await import('@rollup/plugin-commonjs');
     const { default: terser } = await import('@rollup/plugin-terser');
-    const others = [nodeResolve({ exportConditions: ['node'] }), commonjs(), minify && terser({ maxWorkers: 1 })];
+    const others = [nodeResolve({ exportConditions: ['node'], preferBuiltins: true }), commonjs(), minify && terser({ maxWorkers: 1 })];
     const bundle = await rollup({ input: entry, external, plugins: [...plugins, ...others] });
     await bundle.write({ dir: out, entryFileNames: file, format });
   },

@@ -56,6 +56,11 @@ export class Program {
     return `corecast-${createHash('sha256').update(portable).digest('hex').slice(0, 8)}`;
   }
 
+  /** The files of the module list, as of the last `update`. */
+  get modules(): readonly string[] {
+    return this.#modules;
+  }
+
   /** Whether corecast is in the bundle, as of the last `update`. */
   get hasCorecast(): boolean {
     return this.#subpaths.length > 0;

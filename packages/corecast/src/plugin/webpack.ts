@@ -7,6 +7,7 @@ import { LIST, ownFile, specifierOf } from './stand-ins.js';
 /** The parts of webpack's types that are used here. */
 interface Module {
   readonly resource?: string;
+  readonly layer: string | null;
   readonly buildInfo: { cacheable: boolean };
 }
 
@@ -14,12 +15,12 @@ interface Compilation {
   readonly modules: Set<Module>;
   readonly entries: Map<string, { dependencies: object[] }>;
   readonly moduleGraph: { getModule(dependency: object): Module | null };
-  readonly errors: unknown[];
   readonly hooks: Record<
     'succeedModule' | 'processAssets',
     { tap(options: unknown, run: (module: Module) => void): void }
   >;
   addEntry(context: string, dependency: object, options: object, done: (error: unknown) => void): void;
+  addModuleTree(tree: object, done: (error: unknown) => void): void;
   rebuildModule(module: Module, done: (error: unknown) => void): void;
   emitAsset(path: string, source: object, info: object): void;
 }
@@ -54,23 +55,27 @@ function setUp(compiler: WebpackCompiler, program: Program): void {
 
   // Last, since other plugins add entries in this hook too.
   hooks.finishMake.tapPromise({ name: 'corecast', stage: Infinity }, async (compilation: Compilation) => {
-    await completeList(compilation, program);
+    const lists = () => [...compilation.modules].filter(({ resource = '' }) => ownFile(resource) === LIST);
+    // A framework may compile the server's code in a layer that has rules of its own.
+    const layer = lists()[0]?.layer ?? undefined;
+    const dependencyOn = (file: string) => webpack.EntryPlugin.createDependency(specifierOf(file, root), {});
+    await loadAll(compilation, program, (file) => {
+      const tree = { context: root, dependency: dependencyOn(file), contextInfo: { issuerLayer: layer } };
+      return promisify(compilation.addModuleTree).call(compilation, tree);
+    });
     program.checkNotExternal();
     if (!program.hasCorecast) return;
-    const entry = { name: program.folder, filename: threadBundle() };
-    const dependency = webpack.EntryPlugin.createDependency(specifierOf(LIST, root), entry);
-    await promisify(compilation.addEntry).call(compilation, root, dependency, entry);
+    await Promise.all(lists().map((list) => promisify(compilation.rebuildModule).call(compilation, list)));
+    const entry = { name: program.folder, filename: threadBundle(), layer };
+    await promisify(compilation.addEntry).call(compilation, root, dependencyOn(LIST), entry);
   });
 }
 
-/** A module that only the list imports may name further ones, so the list is built until it stays the same. */
-async function completeList(compilation: Compilation, program: Program): Promise<void> {
+/** Adds the modules that are named and not imported, which may name further ones. */
+async function loadAll(compilation: Compilation, program: Program, add: (file: string) => Promise<void>): Promise<void> {
   const entries = [...compilation.entries.values()]
     .flatMap(({ dependencies }) => dependencies)
     .flatMap((dependency) => compilation.moduleGraph.getModule(dependency)?.resource ?? []);
   const files = () => [...compilation.modules].flatMap(({ resource }) => resource ?? []);
-  while (program.update(files(), entries)) {
-    const lists = [...compilation.modules].filter(({ resource = '' }) => ownFile(resource) === LIST);
-    for (const list of lists) await promisify(compilation.rebuildModule).call(compilation, list);
-  }
+  while (program.update(files(), entries)) await Promise.all(program.modules.map(add));
 }

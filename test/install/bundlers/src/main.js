@@ -11,6 +11,10 @@ import { counters, requestId } from './shared.js';
 const messageOf = (error) => error.message;
 
 const CHECKS = {
+  async missingPeer(system) {
+    const { Cluster } = await import('corecast/cluster');
+    return Cluster.join(system, { types: [] });
+  },
   actor: (system) => system.spawn(Shop).ask.where(),
   commonJsActor: (system) => system.spawn(Till).ask.where(),
   actorAt: (system) => system.spawn(actorAt(new URL('./actors/lazy.js', import.meta.url), 'Lazy')).ask.where(),
@@ -33,7 +37,10 @@ const CHECKS = {
     return [receipt.constructor.name, receipt.doubled() instanceof Money];
   },
   async error(system) {
-    const error = await system.spawn(Shop).ask.refuse().catch((thrown) => thrown);
+    const error = await system
+      .spawn(Shop)
+      .ask.refuse()
+      .catch((thrown) => thrown);
     return [error instanceof OutOfStock, error.name, /corecast-\w+\/runtime/.test(error.stack)];
   },
   contextKey: (system) => requestId.run({ id: 7 }, () => system.spawn(Shop).ask.request()),
@@ -43,10 +50,6 @@ const CHECKS = {
     return Promise.all(['/', '/main.js', '/style.css'].map(async (path) => (await fetch(url + path)).status));
   },
   installedPeer: (system) => registerMetrics(system).then(() => 'loaded'),
-  async missingPeer(system) {
-    const { Cluster } = await import('corecast/cluster');
-    return Cluster.join(system, { types: [] }).catch((error) => /npm install @nats-io/.test(error.message));
-  },
   async persistence(system) {
     const { Note } = await import('./actors/note.js');
     return system.entity(Note, 'n-1').ask.append('a');
@@ -56,7 +59,8 @@ const CHECKS = {
 async function main() {
   const system = await ActorSystem.start({ config: { corecast: { cores: 1, loglevel: 'off' } } });
   const seen = {};
-  for (const [name, check] of Object.entries(CHECKS)) seen[name] = await Promise.resolve(check(system)).catch(messageOf);
+  for (const [name, check] of Object.entries(CHECKS))
+    seen[name] = await Promise.resolve(check(system)).catch(messageOf);
   await system.terminate();
   console.log(JSON.stringify(seen));
 }

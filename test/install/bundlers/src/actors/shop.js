@@ -18,7 +18,7 @@ export class Shop extends Actor {
   }
 
   async priceOf(item) {
-    return (await this.ctx.resource(prices)).get(item);
+    return (await this.ctx.use(prices)).get(item);
   }
 
   refuse() {
