@@ -20,7 +20,11 @@ const BUILDS = {
     const { nodeResolve } = await import('@rollup/plugin-node-resolve');
     const { default: commonjs } = await import('@rollup/plugin-commonjs');
     const { default: terser } = await import('@rollup/plugin-terser');
-    const others = [nodeResolve({ exportConditions: ['node'], preferBuiltins: true }), commonjs(), minify && terser({ maxWorkers: 1 })];
+    const others = [
+      nodeResolve({ exportConditions: ['node'], preferBuiltins: true }),
+      commonjs(),
+      minify && terser({ maxWorkers: 1 }),
+    ];
     const bundle = await rollup({ input: entry, external, plugins: [...plugins, ...others] });
     await bundle.write({ dir: out, entryFileNames: file, format });
   },

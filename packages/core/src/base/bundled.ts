@@ -11,3 +11,15 @@ export const USE_PLUGIN = 'add corecast/plugin to the build, as docs/loading.md 
 export function bundledWithoutPlugin(options?: ErrorOptions): Error {
   return new Error(`corecast is in a bundle, where it cannot find its own files. To bundle it, ${USE_PLUGIN}`, options);
 }
+
+declare const __webpack_require__: unknown;
+
+/** The folder of corecast's files, once it is built. */
+export const OWN_DIRECTORY = ownDirectory();
+
+/** In a bundle, webpack makes `import.meta.url` a path of the machine that built it, and esbuild may leave it out. */
+function ownDirectory(): URL {
+  const url: string | undefined = import.meta.url;
+  if (url === undefined || typeof __webpack_require__ === 'function') throw bundledWithoutPlugin();
+  return new URL('.', url);
+}

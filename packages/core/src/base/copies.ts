@@ -3,7 +3,7 @@
  * carries a mark under a symbol that all copies share. Instances that are plain data are accepted from any copy. The
  * others are refused, with an error that says where both copies are.
  */
-import { bundledWithoutPlugin } from './bundled.js';
+import { OWN_DIRECTORY } from './bundled.js';
 
 const MARK = Symbol.for('corecast.class');
 
@@ -15,19 +15,8 @@ interface Mark {
 
 type Class = { readonly prototype: object };
 
-declare const __webpack_require__: unknown;
-
-const THIS_COPY = ownDirectory();
-
-/** In a bundle, webpack makes `import.meta.url` a path of the machine that built it, and esbuild may leave it out. */
-function ownDirectory(): URL {
-  const url: string | undefined = import.meta.url;
-  if (url === undefined || typeof __webpack_require__ === 'function') throw bundledWithoutPlugin();
-  return new URL('.', url);
-}
-
 export function markClass(type: Class, name: string): void {
-  Object.defineProperty(type.prototype, MARK, { value: { name, copy: THIS_COPY } satisfies Mark });
+  Object.defineProperty(type.prototype, MARK, { value: { name, copy: OWN_DIRECTORY } satisfies Mark });
 }
 
 /** Marks the class, and makes `instanceof` accept the instances of the same class of another copy. */
@@ -44,9 +33,9 @@ export function markedName(type: Class): string | undefined {
 /** Says what is wrong if the object is an instance, or a prototype, of a class of another copy. */
 export function secondCopyProblem(object: unknown): string | undefined {
   const mark: Mark | undefined = Object(object)[MARK];
-  if (mark?.copy === undefined || mark.copy === THIS_COPY) return undefined;
+  if (mark?.copy === undefined || mark.copy === OWN_DIRECTORY) return undefined;
   return (
-    `${mark.name} from a second copy of corecast, in ${mark.copy}, and this one is in ${THIS_COPY}. ` +
+    `${mark.name} from a second copy of corecast, in ${mark.copy}, and this one is in ${OWN_DIRECTORY}. ` +
     'Leave one copy: `npm ls corecast` lists them, and a library should have corecast as a peer dependency'
   );
 }

@@ -145,7 +145,7 @@ class Retry {
     const listed: Import[] = [];
     scans.set(alias, listed);
     const source = `import { corecastScan } from ${JSON.stringify(alias)}`;
-    await import(`data:text/javascript,${encodeURIComponent(source)}`).catch(() => {});
+    await import(new URL(`data:text/javascript,${encodeURIComponent(source)}`).href).catch(() => {});
     this.#readImports();
     scans.delete(alias);
     return listed.sort((a, b) => a.order - b.order);

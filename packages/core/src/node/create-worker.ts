@@ -6,6 +6,7 @@ import {
   Worker,
   workerData,
 } from 'node:worker_threads';
+import { OWN_DIRECTORY } from '../base/bundled.js';
 
 /** A worker that loads corecast and then waits for its `WorkerData`. */
 export interface WaitingWorker {
@@ -44,6 +45,6 @@ export async function receiveWorkerData<Data>(): Promise<Data> {
 
 /** A data URL, since a worker that starts from a file fails under an inherited `--input-type`. */
 function entryUrl(entry: Entry): URL {
-  const source = `import ${JSON.stringify(new URL(`./${entry}.js`, import.meta.url))}`;
+  const source = `import ${JSON.stringify(new URL(`${entry}.js`, OWN_DIRECTORY))}`;
   return new URL(`data:text/javascript,${encodeURIComponent(source)}`);
 }

@@ -31,12 +31,15 @@ export function forRollup(): UnpluginOptions {
     },
     outputOptions: (options) => (threadBundle === undefined ? null : withChunks(options)),
     // Last, since Vite drops the assets of a build for the server.
-    generateBundle: { order: 'post', handler() {
-      if (threadBundle === undefined) return;
-      for (const [fileName, source] of program.files(this.getFileName(threadBundle))) {
-        this.emitFile({ type: 'asset', fileName, source });
-      }
-    }},
+    generateBundle: {
+      order: 'post',
+      handler() {
+        if (threadBundle === undefined) return;
+        for (const [fileName, source] of program.files(this.getFileName(threadBundle))) {
+          this.emitFile({ type: 'asset', fileName, source });
+        }
+      },
+    },
   } satisfies Partial<VitePlugin>;
 
   async function beforeList(context: Context): Promise<void> {

@@ -72,7 +72,11 @@ function setUp(compiler: WebpackCompiler, program: Program): void {
 }
 
 /** Adds the modules that are named and not imported, which may name further ones. */
-async function loadAll(compilation: Compilation, program: Program, add: (file: string) => Promise<void>): Promise<void> {
+async function loadAll(
+  compilation: Compilation,
+  program: Program,
+  add: (file: string) => Promise<void>,
+): Promise<void> {
   const entries = [...compilation.entries.values()]
     .flatMap(({ dependencies }) => dependencies)
     .flatMap((dependency) => compilation.moduleGraph.getModule(dependency)?.resource ?? []);
