@@ -22,7 +22,6 @@ const ENTRIES = [
   'corecast/src/hocon.ts',
   'corecast/src/inspector.ts',
   'corecast/src/persistence.ts',
-  'corecast/src/plugin.ts',
   'corecast/src/testkit.ts',
   'corecast/src/internal.ts',
   'corecast/src/cli.ts',
@@ -127,6 +126,13 @@ await build({
     keepNames: true,
     sourcemap: true,
   },
+  experimental: { attachDebugInfo: 'none' },
+});
+// It shares no chunk, since webpack scans what a config imports, and warns of each computed `import()` there.
+await build({
+  ...inputOptions,
+  input: inPackages('corecast/src/plugin.ts'),
+  output: { dir: dist, comments: false, sourcemap: true },
   experimental: { attachDebugInfo: 'none' },
 });
 cpSync(inPackages('../configs/reference.conf'), `${dist}/reference.conf`);

@@ -1,18 +1,25 @@
-/** `node build.js OPTIONS` bundles a program into `out/main.mjs` or `out/main.cjs`. The options are JSON. */
+/**
+ * `node build.js OPTIONS` bundles a program into `main.mjs` or `main.cjs`, in the folder `out`. The options are JSON.
+ * With `edits` it then writes those files and builds again, with the caches of a build in watch mode.
+ */
+import { writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { esbuild, rollup, vite, webpack } from 'corecast/plugin';
 
 const options = JSON.parse(process.argv[2]);
-const { bundler, format, out, entry = 'src/main.js', minify = true, plugin = true, external = [], cache } = options;
+const { bundler, format, out, entry = 'src/main.js', minify = true, plugin = true, external = [] } = options;
+const { sourcemap = false, asFile, cacheFolder, edits } = options;
 const file = format === 'esm' ? 'main.mjs' : 'main.cjs';
 const plugins = plugin ? [{ esbuild, rollup, vite, webpack }[bundler]()] : [];
 
-const BUILDS = {
+/** Each gives a function that builds, and may give one that closes. */
+const BUNDLERS = {
   async esbuild() {
-    const { build } = await import('esbuild');
-    const outfile = `${out}/${file}`;
-    await build({ entryPoints: [entry], outfile, bundle: true, platform: 'node', format, minify, external, plugins });
+    const { context } = await import('esbuild');
+    const input = { entryPoints: [entry], bundle: true, platform: 'node', external, plugins };
+    const { rebuild, dispose } = await context({ ...input, outfile: `${out}/${file}`, format, minify, sourcemap });
+    return { build: rebuild, close: dispose };
   },
 
   async rollup() {
@@ -20,23 +27,21 @@ const BUILDS = {
     const { nodeResolve } = await import('@rollup/plugin-node-resolve');
     const { default: commonjs } = await import('@rollup/plugin-commonjs');
     const { default: terser } = await import('@rollup/plugin-terser');
-    const others = [
-      nodeResolve({ exportConditions: ['node'], preferBuiltins: true }),
-      commonjs(),
-      minify && terser({ maxWorkers: 1 }),
-    ];
-    const bundle = await rollup({ input: entry, external, plugins: [...plugins, ...others] });
-    await bundle.write({ dir: out, entryFileNames: file, format });
+    const others = [nodeResolve({ exportConditions: ['node'], preferBuiltins: true }), commonjs(), minify && terser()];
+    let cache;
+    async function build() {
+      const bundle = await rollup({ input: entry, external, cache, plugins: [...plugins, ...others] });
+      cache = bundle.cache;
+      await bundle.write({ ...(asFile ? { file: `${out}/${file}` } : { dir: out, entryFileNames: file }), format, sourcemap });
+    }
+    return { build };
   },
 
   async vite() {
     const { build } = await import('vite');
-    await build({
-      logLevel: 'warn',
-      plugins,
-      ssr: { noExternal: true },
-      build: { ssr: entry, outDir: out, minify, rollupOptions: { external, output: { format, entryFileNames: file } } },
-    });
+    const rollupOptions = { external, output: { format, entryFileNames: file } };
+    const config = { ssr: { noExternal: true }, build: { ssr: entry, outDir: out, minify, sourcemap, rollupOptions } };
+    return { build: () => build({ ...config, plugins, logLevel: 'warn' }) };
   },
 
   async webpack() {
@@ -49,14 +54,26 @@ const BUILDS = {
       externalsType: format === 'esm' ? 'module' : 'commonjs',
       experiments: { outputModule: format === 'esm' },
       output: { path: resolve(out), filename: file, module: format === 'esm' },
-      cache: cache ? { type: 'filesystem', cacheDirectory: resolve(cache) } : false,
+      cache: cacheFolder ? { type: 'filesystem', cacheDirectory: resolve(cacheFolder) } : true,
+      ...(sourcemap && { devtool: 'source-map' }),
       plugins,
     });
-    const stats = await promisify(compiler.run).call(compiler);
-    await promisify(compiler.close).call(compiler);
-    if (stats.hasErrors()) throw new Error(stats.toString('errors-only'));
-    if (stats.hasWarnings()) console.warn(stats.toString('errors-warnings'));
+    async function build() {
+      const stats = await promisify(compiler.run).call(compiler);
+      if (stats.hasErrors()) throw new Error(stats.toString('errors-only'));
+      if (stats.hasWarnings()) console.warn(stats.toString('errors-warnings'));
+    }
+    return { build, close: () => promisify(compiler.close).call(compiler) };
   },
 };
 
-await BUILDS[bundler]();
+const { build, close } = await BUNDLERS[bundler]();
+try {
+  await build();
+  if (edits !== undefined) {
+    for (const [path, text] of Object.entries(edits)) writeFileSync(path, text);
+    await build();
+  }
+} finally {
+  await close?.();
+}

@@ -1,9 +1,10 @@
 /** esbuild lets a plugin neither see the modules of a build nor add an entry, so both take further builds. */
 import { mkdir, writeFile } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
-import type { BuildOptions, OutputFile, Plugin, PluginBuild } from 'esbuild';
+import { dirname, extname, join, resolve } from 'node:path';
+import type { BuildOptions, Loader, OutputFile, Plugin, PluginBuild } from 'esbuild';
 import { createEsbuildPlugin, type UnpluginOptions } from 'unplugin';
 import { Program } from './program.js';
+import { SCRIPT } from './references.js';
 import { LIST } from './stand-ins.js';
 
 /** Without it, a CommonJS module in an ES bundle cannot load Node's modules. */
@@ -11,8 +12,13 @@ const DEFINE_REQUIRE = `const require = process.getBuiltinModule('node:module').
 
 export function forEsbuild(): UnpluginOptions {
   const program = new Program();
-  const hooks = { ...program.hooks(), esbuild: { onLoadFilter: /\.[cm]?[jt]sx?$/ } };
-  const setup = (build: PluginBuild) => setUp(build, program, createEsbuildPlugin(() => hooks)());
+  let loaders: BuildOptions['loader'];
+  const loader = (_: string, file: string) => loaders?.[extname(file)] ?? (SCRIPT.exec(file)![1] as Loader);
+  const hooks = { ...program.hooks(), esbuild: { onLoadFilter: SCRIPT, loader } };
+  function setup(build: PluginBuild): void {
+    loaders = build.initialOptions.loader;
+    setUp(build, program, createEsbuildPlugin(() => hooks)());
+  }
   return { ...hooks, esbuild: { ...hooks.esbuild, setup } };
 }
 

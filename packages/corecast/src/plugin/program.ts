@@ -7,7 +7,7 @@ import MagicString from 'magic-string';
 import type { TransformResult, UnpluginOptions } from 'unplugin';
 import { pinClassNames } from './class-names.js';
 import { mask } from './mask.js';
-import { findReferences, isInPackage, type Reference } from './references.js';
+import { findReferences, isInPackage, type Reference, SCRIPT } from './references.js';
 import { installedPackages, runtimeFiles } from './runtime-files.js';
 import {
   DIST,
@@ -21,7 +21,6 @@ import {
   subpathStandIn,
 } from './stand-ins.js';
 
-const SCRIPT = /\.[cm]?[jt]sx?$/;
 const MAY_NAME_A_MODULE = /import\.meta|__filename|__dirname|require\.resolve/;
 
 export interface Target {

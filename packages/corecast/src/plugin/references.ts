@@ -46,7 +46,8 @@ const CORECAST_USES = ['module', 'actorAt', 'pool', 'resource', 'tasks', 'setup'
 const FILE_USES = /^(Worker|SharedWorker|Piscina|filename|import|require|fork|\w*File(Sync)?|createReadStream)$/;
 /** How far back the use of an expression is looked for. */
 const CONTEXT_LENGTH = 300;
-const SCRIPT = /\.[cm]?[jt]sx?$/;
+
+export const SCRIPT = /\.[cm]?([jt]sx?)$/;
 
 export function findReferences(file: string, code: string, masked: string): Reference[] {
   const references: Reference[] = [];

@@ -7,6 +7,11 @@ import { LIST, ownFile, SUBPATHS, subpathFile } from './stand-ins.js';
 
 type Context = Rolldown.PluginContext;
 
+/** For a cached module, the CommonJS plugin waits for its imports. The list would then be waiting for itself. */
+const UNCACHED_STAND_INS = {
+  shouldTransformCachedModule: { order: 'pre', handler: ({ id }: { id: string }) => (ownFile(id) ? true : null) },
+} as const;
+
 export function forRollup(): UnpluginOptions {
   const program = new Program();
   let root = process.cwd();
@@ -51,9 +56,10 @@ export function forRollup(): UnpluginOptions {
 
   return {
     ...program.hooks(beforeList),
-    rollup: hooks,
+    rollup: { ...hooks, ...UNCACHED_STAND_INS },
     vite: {
       ...hooks,
+      ...UNCACHED_STAND_INS,
       // Vite's dev server and vitest run the source files, which need no plugin.
       apply: 'build',
       configResolved(config) {

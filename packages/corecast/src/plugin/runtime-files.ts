@@ -1,8 +1,7 @@
 /** The files of the output's folder for corecast: its own, and those of the packages that it loads by path. */
 import { readdirSync, readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { dirname, join, sep } from 'node:path';
-import { DIST, LIST } from './stand-ins.js';
+import { DIST, requireFromDist } from './stand-ins.js';
 
 /** The optional packages that are bundled if they are installed, by the subpath that needs them. Addons cannot be. */
 const OPTIONAL_PACKAGES: Record<string, readonly string[]> = {
@@ -19,8 +18,6 @@ const COPIED_PACKAGES = [
 
 const NOT_AT_RUN_TIME = /\.map$|\.d\.c?ts$|^(commonjs|types)\/|^(cli|internal|plugin)\.js$/;
 
-const require = createRequire(LIST);
-
 export function installedPackages(subpaths: readonly string[]): string[] {
   return subpaths.flatMap((subpath) => OPTIONAL_PACKAGES[subpath] ?? []).filter(isInstalled);
 }
@@ -35,7 +32,7 @@ export function runtimeFiles(threadBundle: string, subpaths: readonly string[]):
     if (!NOT_AT_RUN_TIME.test(path)) files.set(path, redirect(readCode(join(DIST, path))));
   }
   for (const { name, specifier, main, files: pattern } of COPIED_PACKAGES) {
-    const root = dirname(dirname(require.resolve(specifier)));
+    const root = dirname(dirname(requireFromDist.resolve(specifier)));
     const paths = filesIn(root).filter(
       (path) => ['package.json', 'LICENSE', main].includes(path) || pattern?.test(path),
     );
@@ -77,7 +74,7 @@ function filesIn(directory: string): string[] {
 
 function isInstalled(name: string): boolean {
   try {
-    require.resolve(name);
+    requireFromDist.resolve(name);
     return true;
   } catch {
     return false;

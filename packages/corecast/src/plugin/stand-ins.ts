@@ -1,13 +1,16 @@
 /** The code that the bundler is given in place of corecast's own files. */
 import { existsSync, realpathSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { dirname, join, relative, sep } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
+import { fileURLToPath } from 'node:url';
 
 /** corecast's files, of which this code is one once it is built. */
 export const DIST = realpathSync(dirname(fileURLToPath(import.meta.url)));
 
 /** The module list takes this file's place, since some bundlers can only load a module that exists. */
 export const LIST = join(DIST, 'bundle-entry.js');
+
+export const requireFromDist = createRequire(LIST);
 
 export const SUBPATHS = ['index', 'cluster', 'hocon', 'inspector', 'persistence', 'testkit'];
 
@@ -36,10 +39,10 @@ export function subpathFile(subpath: string): string {
   return join(DIST, `${subpath}.js`);
 }
 
-export async function subpathStandIn(file: string): Promise<string> {
+export function subpathStandIn(file: string): string {
   const subpath = /(\w+)\.c?js$/.exec(file)![1]!;
   if (file.endsWith('.cjs')) return `module.exports = require('../${subpath}.js');`;
-  const names = Object.keys(await import(pathToFileURL(file).href));
+  const names = Object.keys(requireFromDist(file));
   return [
     `import { subpaths } from './bundle-entry.js';`,
     ...names.map((name) => `export const ${name} = subpaths.${subpath}.${name};`),
