@@ -32,7 +32,11 @@ const BUNDLERS = {
     async function build() {
       const bundle = await rollup({ input: entry, external, cache, plugins: [...plugins, ...others] });
       cache = bundle.cache;
-      await bundle.write({ ...(asFile ? { file: `${out}/${file}` } : { dir: out, entryFileNames: file }), format, sourcemap });
+      await bundle.write({
+        ...(asFile ? { file: `${out}/${file}` } : { dir: out, entryFileNames: file }),
+        format,
+        sourcemap,
+      });
     }
     return { build };
   },
