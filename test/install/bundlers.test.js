@@ -25,6 +25,7 @@ const SEEN = {
   classThatMainDoesNotImport: ['Receipt', true],
   error: [true, 'OutOfStock', false],
   contextKey: { id: 7 },
+  childProcess: [true, true],
   entity: '/user/entities/Order/o-1',
   inspector: [200, 200, 200],
   installedPeer: 'loaded',

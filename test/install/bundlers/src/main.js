@@ -44,6 +44,11 @@ const CHECKS = {
     return [error instanceof OutOfStock, error.name, /corecast-\w+\/runtime/.test(error.stack)];
   },
   contextKey: (system) => requestId.run({ id: 7 }, () => system.spawn(Shop).ask.request()),
+  async childProcess(system) {
+    const shop = system.spawn(Shop, { dispatcher: 'isolated' });
+    const sum = await shop.ask.add(new Money(1), new Money(2));
+    return [(await shop.ask.pid()) !== process.pid, sum instanceof Money];
+  },
   entity: (system) => system.entity(Order, 'o-1').ask.path(),
   async inspector(system) {
     const { url } = await inspect(system, { port: 0 });
@@ -57,7 +62,8 @@ const CHECKS = {
 };
 
 async function main() {
-  const system = await ActorSystem.start({ config: { corecast: { cores: 1, loglevel: 'off' } } });
+  const isolated = { isolation: 'process' };
+  const system = await ActorSystem.start({ config: { corecast: { cores: 1, loglevel: 'off' }, isolated } });
   const seen = {};
   for (const [name, check] of Object.entries(CHECKS))
     seen[name] = await Promise.resolve(check(system)).catch(messageOf);

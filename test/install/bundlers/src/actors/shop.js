@@ -9,6 +9,10 @@ export class Shop extends Actor {
     return where();
   }
 
+  pid() {
+    return process.pid;
+  }
+
   add(first, second) {
     return first instanceof Money && new Money(first.cents + second.cents);
   }
