@@ -9,6 +9,7 @@
  *   of interfaces; `costs`, single figures
  * - if needed: `long`, to run it only once; `limitSeconds` for each process
  */
+
 import { ACTORS } from './actors.js';
 import { ASKS } from './asks.js';
 import { CLUSTER } from './cluster.js';
@@ -17,6 +18,7 @@ import { FOOTPRINT } from './footprint.js';
 import { INTERFACE_CASES } from './interfaces.js';
 import { PLACEMENT } from './placement.js';
 import { POOLING } from './pools.js';
+import { PROCESSES } from './processes.js';
 import { SCALE } from './scale.js';
 import { TELLS } from './tells.js';
 import { THREADS } from './threads.js';
@@ -26,6 +28,7 @@ import { VALUES } from './values.js';
 export const CASES = [
   ...ASKS,
   ...POOLING,
+  ...PROCESSES,
   ...TELLS,
   ...VALUES,
   ...ACTORS,

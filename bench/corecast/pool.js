@@ -23,8 +23,10 @@ const CALLEES = {
   pool: (system, threads) => system.pool(Tasks, { size: threads }),
 };
 
-export async function open({ task, threads, callee = 'pool' }) {
-  const system = await ActorSystem.start();
+export async function open({ task, threads, callee = 'pool', isolation }) {
+  const system = await ActorSystem.start({
+    config: isolation && { corecast: { actor: { 'default-dispatcher': { isolation } } } },
+  });
   const ref = CALLEES[callee](system, threads);
   const calls = {
     echo: (value) => ref.ask.echo(value),

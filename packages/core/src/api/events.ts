@@ -1,4 +1,5 @@
 import type { Ref } from './ref.js';
+import type { Sendable } from './sendable.js';
 
 /** A message that was not handled, or whose `Rejection` had nobody to go to. */
 export interface DeadLetter {
@@ -111,5 +112,5 @@ export interface EventStream {
   /** Returns the function that unsubscribes. An actor's subscriptions also end when it stops or restarts. */
   subscribe<Topic extends string>(topic: Topic, listener: (event: EventOf<Topic>) => unknown): () => void;
   /** Sends a copy of the value to the topic's subscribers on every thread. */
-  publish<Topic extends string>(topic: Topic, value: EventOf<Topic>): void;
+  publish<Topic extends string, Value extends EventOf<Topic>>(topic: Topic, value: Value & Sendable<Value>): void;
 }
