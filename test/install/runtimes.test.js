@@ -35,3 +35,17 @@ describe.each([
     expect(await run('one-copy.cjs')).toEqual({ stdout: 'done\n', stderr: '' });
   });
 });
+
+test('without tsx, a TypeScript actor in a CommonJS package gives an error that names it', async () => {
+  project.write({
+    'commonjs/package.json': { type: 'commonjs' },
+    'commonjs/typed.ts': `import { Actor } from 'corecast'; export class Typed extends Actor { static module = __filename; }`,
+    'commonjs/main.js': `const { ActorSystem, actorAt } = require('corecast');
+      ActorSystem.start().then(async (system) => {
+        const typed = system.spawn(actorAt(require.resolve('./typed.ts'), 'Typed'));
+        await system.ready(typed).catch((error) => console.log(error.message));
+        await system.terminate();
+      });`,
+  });
+  expect((await node(26)('commonjs/main.js')).stdout).toContain('Run `npm install tsx`');
+});

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { createRequire, Module } from 'node:module';
+import { dirname } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { isMainThread } from 'node:worker_threads';
 import { messageOf } from '../base/errors.js';
@@ -11,6 +12,8 @@ const TYPESCRIPT = /\.[cm]?tsx?([?#]|$)/;
 const INSTALL_TSX = 'Run `npm install tsx`, or compile them first';
 /** The codes with which Node's type stripping fails on what tsx can load: enums, `./x.js` for `x.ts`, JSX, packages. */
 const NEEDS_TSX = /^ERR_(UNSUPPORTED_\w*TYPE\w*|UNKNOWN_FILE_EXTENSION|MODULE_NOT_FOUND)$/;
+/** Node does not turn `import` and `export` into CommonJS either, and has no code for that. */
+const MIXES_MODULE_SYSTEMS = /import statement outside a module|token 'export'|not defined in ES module scope/;
 
 /** The option by which tsx runs this program, if it does: `tsx`, or a file of the package. */
 const TSX_OPTION = [...process.execArgv, ...(process.env.NODE_OPTIONS?.split(' ') ?? [])]
@@ -60,7 +63,11 @@ async function registerTsx(url: string): Promise<boolean> {
   const manifest = [TSX_OPTION, url, import.meta.url].map(findTsx).find((found) => found !== undefined);
   if (manifest === undefined) return false;
   for (const api of ['esm', 'cjs']) {
-    const { register } = await import(new URL(`dist/${api}/api/index.mjs`, pathToFileURL(manifest)).href);
+    const file = new URL(`dist/${api}/api/index.mjs`, pathToFileURL(manifest));
+    if (!existsSync(file)) {
+      throw new Error(`The tsx in ${dirname(manifest)} is too old to load actors. Run \`npm install tsx@latest\``);
+    }
+    const { register } = await import(file.href);
     register();
   }
   return true;
@@ -90,7 +97,7 @@ async function shareWithRequire(): Promise<void> {
 function explainError(cause: unknown, url: string, nodeStripsTypes: boolean): unknown {
   const { code = '' } = Object(cause) as NodeJS.ErrnoException;
   const message = messageOf(cause);
-  if (nodeStripsTypes && NEEDS_TSX.test(code)) {
+  if (nodeStripsTypes && (NEEDS_TSX.test(code) || MIXES_MODULE_SYSTEMS.test(message))) {
     return new Error(`${message}. Actors in TypeScript that Node cannot strip need tsx. ${INSTALL_TSX}`, { cause });
   }
   if (code === 'ERR_UNKNOWN_FILE_EXTENSION' && /"\.[cm]?tsx?"/.test(message)) {
