@@ -1,5 +1,5 @@
 import { SerializationError, transfer } from 'corecast';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Spawner } from '../fixtures/actors/lifecycle.js';
 import { deadLettersTo, ownSystem, PLACES, rejectionOf, sharedSystem, thrownBy } from '../fixtures/system.js';
 import { createTimeline, note, notes } from '../fixtures/timeline.js';
@@ -12,6 +12,14 @@ const nested = (depth) => (depth === 0 ? 0 : [nested(depth - 1)]);
 
 describe.each(PLACES)('an actor $place', ({ dispatcher }) => {
   const spawn = (options) => shared.system.spawn(ValueActor, { dispatcher, ...options });
+
+  test('gets a date that fake timers have made', async () => {
+    vi.useFakeTimers({ toFake: ['Date'], now: 5 });
+    onTestFinished(() => vi.useRealTimers());
+    const actor = spawn();
+    actor.tell.add(new Date());
+    expect(await actor.ask.items()).toEqual([new Date(5)]);
+  });
 
   describe('shares nothing with its senders', () => {
     test('arguments are copied at the send', async () => {
