@@ -47,7 +47,7 @@ describe.each([
 
   test('a program compiles and runs', async () => {
     await project.run('tsc');
-    expect(await project.run('node', ['main.js'])).toMatchObject({ stdout: 'done\n' });
+    expect(await project.run('node', ['dist/main.js'])).toMatchObject({ stdout: 'done\n' });
   });
 
   test('require and import give one copy', async () => {

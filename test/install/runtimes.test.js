@@ -16,19 +16,19 @@ beforeAll(async () => {
 const node = (major) => (file) => project.run(nodeOf(major).path, ['--disable-warning=ExperimentalWarning', file]);
 const bun = (file) => project.run('bun', ['--no-install', file], { env: { DO_NOT_TRACK: '1' } });
 const deno = (file) =>
-  project.run('deno', ['run', '--allow-all', file], {
+  project.run('deno', ['run', '--allow-all', '--sloppy-imports', file], {
     env: { DENO_DIR: project.path('.deno'), DENO_NO_UPDATE_CHECK: '1' },
   });
 
 describe.each([
-  ['Node 22', node(22)],
-  ['Node 24', node(24)],
-  ['Node 26', node(26)],
-  ['Bun', bun],
-  ['Deno', deno],
-])('on %s', (_, run) => {
+  ['Node 22', node(22), 'dist/main.js'],
+  ['Node 24', node(24), 'dist/main.js'],
+  ['Node 26', node(26), 'dist/main.js'],
+  ['Bun', bun, 'main.ts'],
+  ['Deno', deno, 'main.ts'],
+])('on %s', (_, run, main) => {
   test('a program runs, and corecast prints nothing', async () => {
-    expect(await run('main.js')).toEqual({ stdout: 'done\n', stderr: '' });
+    expect(await run(main)).toEqual({ stdout: 'done\n', stderr: '' });
   });
 
   test('require and import give one copy', async () => {

@@ -1,4 +1,6 @@
 import { ActorSystem, AskTimeoutError } from 'corecast';
+import { parseString } from 'corecast/hocon';
+import { registerMetrics } from 'corecast/inspector';
 import { Echo, Money } from './actors';
 import { testMessages } from './messages';
 
@@ -38,4 +40,15 @@ describe.each(['real', 'fake'])('with %s timers', (timers) => {
   test('the stats cover the worker', async () => {
     expect((await system.stats()).threads.length).toBeGreaterThan(1);
   });
+});
+
+test('a missing optional package is passed over, or named', async () => {
+  await using system = await ActorSystem.start({ config: parseString('corecast.context-propagation = on') });
+  await expect(registerMetrics(system)).rejects.toThrow('npm install prom-client');
+});
+
+test("a worker has the process's environment, and not the test's copy", async () => {
+  process.env.SET_BY_TEST = 'yes';
+  await using system = await ActorSystem.start();
+  expect(await system.pool<typeof import('./jobs')>(require.resolve('./jobs')).ask.env('SET_BY_TEST')).toBeUndefined();
 });

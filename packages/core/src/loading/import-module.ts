@@ -15,6 +15,8 @@ const NEEDS_TSX = /^ERR_(UNSUPPORTED_\w*TYPE\w*|UNKNOWN_FILE_EXTENSION|MODULE_NO
 /** Node does not turn `import` and `export` into CommonJS either, and has no code for that. */
 const MIXES_MODULE_SYSTEMS = /import statement outside a module|token 'export'|not defined in ES module scope/;
 
+const RUNTIME_COMPILES_TYPESCRIPT = process.versions.bun !== undefined || process.versions.deno !== undefined;
+
 /** The option by which tsx runs this program, if it does: `tsx`, or a file of the package. */
 const TSX_OPTION = [...process.execArgv, ...(process.env.NODE_OPTIONS?.split(' ') ?? [])]
   .map((option) => option.replace(/^--[\w-]+=/, ''))
@@ -30,9 +32,11 @@ export async function importModule(given: string): Promise<Namespace> {
   const url = sourceOf(given);
   // Jest compiles the module, applies its mocks, and gives the same instance that the test has.
   if (typeof commonJsRequire === 'function') return { default: commonJsRequire(displayPath(url)) };
+  if (RUNTIME_COMPILES_TYPESCRIPT) return importRetrying(url);
   const isTypeScript = TYPESCRIPT.test(url);
-  if (isTypeScript || TSX_OPTION !== undefined) hasTsx ??= registerTsx(url);
-  const nodeStripsTypes = !(await hasTsx) && isTypeScript;
+  const needsTsx = isTypeScript || TSX_OPTION !== undefined;
+  if (needsTsx) hasTsx ??= registerTsx(url);
+  const nodeStripsTypes = needsTsx && !(await hasTsx) && isTypeScript;
   if (nodeStripsTypes && !(process.features as { typescript?: unknown }).typescript) {
     throw new Error(`Actors in TypeScript files need tsx. ${INSTALL_TSX}`);
   }
