@@ -37,7 +37,7 @@ test.each([
   ['node16', 'node16', ['cts', 'mts']],
   ['bundler', 'esnext', ['ts']],
 ])('the declarations compile under %s resolution, with no `types` or `lib`', async (resolution, module, extensions) => {
-  const subpaths = Object.keys(manifest.exports).filter((subpath) => !/package\.json|plugin/.test(subpath));
+  const subpaths = Object.keys(manifest.exports).filter((subpath) => subpath !== './package.json');
   const imports = subpaths.map((subpath, n) => `export * as part${n} from '${posix.join('corecast', subpath)}';`);
   // An actor from a CommonJS file must be an `Actor` to an ES module.
   const [actor, main] = [`actor.${extensions[0]}`, `main.${extensions.at(-1)}`];

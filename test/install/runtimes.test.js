@@ -20,13 +20,15 @@ const deno = (file) =>
     env: { DENO_DIR: project.path('.deno'), DENO_NO_UPDATE_CHECK: '1' },
   });
 
-describe.each([
+const RUNTIMES = [
   ['Node 22', node(22), 'dist/main.js'],
   ['Node 24', node(24), 'dist/main.js'],
   ['Node 26', node(26), 'dist/main.js'],
   ['Bun', bun, 'main.ts'],
   ['Deno', deno, 'main.ts'],
-])('on %s', (_, run, main) => {
+];
+
+describe.each(RUNTIMES)('on %s', (_, run, main) => {
   test('a program runs, and corecast prints nothing', async () => {
     expect(await run(main)).toEqual({ stdout: 'done\n', stderr: '' });
   });
@@ -34,6 +36,14 @@ describe.each([
   test('require and import give one copy', async () => {
     expect(await run('one-copy.cjs')).toEqual({ stdout: 'done\n', stderr: '' });
   });
+});
+
+test.each(RUNTIMES.filter(([name]) => name !== 'Deno'))('on %s, an actor runs in a child process', async (_, run) => {
+  expect(await run('dist/isolated.js')).toEqual({ stdout: 'done\n', stderr: '' });
+});
+
+test("on Deno, whose workers cannot write to the process's file descriptors, it fails to start", async () => {
+  await expect(deno('dist/isolated.js')).rejects.toThrow(/could not start|isolation = process/);
 });
 
 test('without tsx, a TypeScript actor in a CommonJS package gives an error that names it', async () => {

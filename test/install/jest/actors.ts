@@ -26,6 +26,10 @@ export class Echo extends Actor {
     return !isMainThread;
   }
 
+  pid(): number {
+    return process.pid;
+  }
+
   convert({ cents }: Money): Money {
     return new Money(cents * rate());
   }

@@ -52,3 +52,10 @@ test("a worker has the process's environment, and not the test's copy", async ()
   await using system = await ActorSystem.start();
   expect(await system.pool<typeof import('./jobs')>(require.resolve('./jobs')).ask.env('SET_BY_TEST')).toBeUndefined();
 });
+
+test('an actor runs in a child process', async () => {
+  await using system = await ActorSystem.start({ config: parseString('isolated.isolation = process') });
+  const { ask } = system.spawn(Echo, { dispatcher: 'isolated' });
+  expect(await ask.pid()).not.toBe(process.pid);
+  expect(await ask.convert(new Money(5))).toStrictEqual(new Money(10));
+});

@@ -18,6 +18,10 @@ export class Counter extends Actor {
     return !isMainThread;
   }
 
+  pid(): number {
+    return process.pid;
+  }
+
   fail(): void {
     throw new RangeError('too far');
   }
