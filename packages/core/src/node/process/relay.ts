@@ -94,9 +94,12 @@ export class FrameRelay implements Relay {
       receiverFor: (other, link) => this.#connectionTo(other, link),
     });
     this.#poller = poller;
+    const relay = this;
     const load = {
-      awaitedAnswers: 0,
       answers: 0,
+      get awaitedAnswers() {
+        return Number(!relay.#isChildParked);
+      },
       get awakeThreads() {
         return poller.awakeThreads;
       },
@@ -119,6 +122,7 @@ export class FrameRelay implements Relay {
     const reader = new records.RecordReader(this.#fromChild);
     child.outbound.on('data', (bytes: Buffer) => {
       reader.append(bytes);
+      this.#idleStrategy.foundWork();
       this.#pump();
     });
     this.#schedule();
@@ -141,8 +145,8 @@ export class FrameRelay implements Relay {
     }
     if (poller.poll(this.#onAlarm)) this.#idleStrategy.foundWork();
     this.#write();
-    // While the child works it needs the core more, and its answer will wake this thread.
-    if ((this.#isChildParked && this.#idleStrategy.shouldLookAgain(realNow())) || !poller.park(this.#pump)) {
+    // It polls by turns of the event loop, which look at the socket too.
+    if (this.#idleStrategy.shouldLookAgain(realNow()) || !poller.park(this.#pump)) {
       this.#schedule();
     } else if (!this.#isChildParked) {
       this.#doorbell.showAwake();
