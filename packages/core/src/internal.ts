@@ -10,7 +10,7 @@ export { Child, type Supervisor } from './actor/supervision/child.js';
 export { implOf, systemOf, whenStarted } from './actor-system.js';
 export { isActorClass } from './api/actor.js';
 export { isOwnTopic } from './api/events.js';
-export { Detached, type HOOKS, type Tell } from './api/ref.js';
+export { Detached, type HOOKS } from './api/ref.js';
 export { Resource } from './api/resource.js';
 export { checkTypeName } from './api/type-name.js';
 export { inEmptyContext } from './base/async-context.js';

@@ -6,7 +6,13 @@ import { checkPersistent, type PersistentClass } from './actors/persistent.js';
 import { Projection } from './actors/projection.js';
 import { Journal, JournalWatchdog } from './journal/journal.js';
 import { QueryRunner } from './journal/query-runner.js';
-import type { SqlValue } from './store/store.js';
+import { allPages, type SqlValue } from './store/store.js';
+import {
+  describeMessages,
+  MESSAGE_STATES,
+  type MessageDescription,
+  type MessageFilter,
+} from './store/stored-message.js';
 import { userStatement } from './store/user-sql.js';
 
 export interface OpenJournalOptions {
@@ -56,6 +62,52 @@ export async function caughtUp(
     const why = 'It has not been spawned, is failing, or is far behind';
     throw new AskTimeoutError(`${projection.name} did not catch up within ask-timeout. ${why}`, { cause });
   });
+}
+
+/** The ids of a class that have events, a state or stored messages. It reads them a page at a time. */
+export function entityIds(scope: ActorScope, type: PersistentClass): AsyncIterableIterator<string> {
+  const journal = journalRef(scope, 'entityIds');
+  const { typeName } = checkPersistent(type, 'entityIds');
+  return allPages<string>((last) => journal.ask.ids(typeName, last));
+}
+
+export interface StoredMessageFilter extends Omit<MessageFilter, 'type'> {
+  /** The recipients' class, or its `typeName`. */
+  readonly type?: PersistentClass | string | undefined;
+}
+
+export interface StoredMessage extends MessageDescription {
+  /** Makes a message that has failed due now, and counts its attempts anew. Resolves with false for any other. */
+  retry(): Promise<boolean>;
+  /** Deletes the message. A handler that has begun goes on. Resolves with false if the message was already gone. */
+  drop(): Promise<boolean>;
+}
+
+/** The reminders and reliable messages that have yet to be handled, in the order in which they were stored. */
+export function storedMessages(
+  scope: ActorScope,
+  filter: StoredMessageFilter = {},
+): AsyncIterableIterator<StoredMessage> {
+  const journal = journalRef(scope, 'storedMessages');
+  const checked = checkFilter(filter);
+  async function* read(): AsyncGenerator<StoredMessage> {
+    for await (const message of describeMessages(journal.ask, checked, await journal.ask.date())) {
+      const { number } = message;
+      yield { ...message, retry: () => journal.ask.retryMessage(number), drop: () => journal.ask.dropMessage(number) };
+    }
+  }
+  return read();
+}
+
+function checkFilter(filter: StoredMessageFilter): MessageFilter {
+  checkOptions('storedMessages', filter, ['type', 'id', 'state', 'failed']);
+  const { type, id, state, failed } = filter;
+  if (id !== undefined && typeof id !== 'string') throw new TypeError('storedMessages takes a string as its id');
+  if (state !== undefined && !MESSAGE_STATES.includes(state))
+    throw new TypeError(`storedMessages takes one of ${MESSAGE_STATES.join(', ')} as its state`);
+  const typeName =
+    type === undefined || typeof type === 'string' ? type : checkPersistent(type, 'storedMessages').typeName;
+  return { type: typeName, id, state, failed };
 }
 
 function journalRef(scope: ActorScope, caller: string): Ref<Journal> {

@@ -27,6 +27,7 @@ import {
   STREAM_B,
   sql,
 } from './fixtures/store-helpers.js';
+import { newFormat1Location } from './format-1/sqlite-copy.js';
 
 describe.each(DRIVERS)('with the driver %s', (driver) => {
   const newLocation = () => newSqliteLocation(driver);
@@ -38,6 +39,7 @@ describe.each(DRIVERS)('with the driver %s', (driver) => {
     execute: (location, text) => connectAndRun(location, text).close(),
     contentOf: ({ path }) => [readdirSync(dirname(path)), readFileSync(path, 'hex')],
     openings: 30,
+    newFormat1: () => newFormat1Location(driver),
   });
 
   test('commits wait for the disk, and no statement of a program changes that', async () => {
@@ -87,7 +89,7 @@ describe.each(DRIVERS)('with the driver %s', (driver) => {
     await append(store, STREAM_A, { events: ['before'] });
     const locker = connectAndRun(location, 'BEGIN IMMEDIATE');
     for (let write = 0; write < 300; write++) {
-      await expect(store.postpone(1, 0)).rejects.toMatchObject({ code: 'SQLITE_BUSY' });
+      await expect(store.postpone(1, 0, 'why')).rejects.toMatchObject({ code: 'SQLITE_BUSY' });
     }
     locker.close();
     await append(store, STREAM_A, { events: ['after'] });

@@ -31,7 +31,7 @@ async function contentOf(location) {
 }
 
 testStore(async () => openTestStore(await newLocation()));
-testDatabase({ newLocation, execute, contentOf, openings: 5 });
+testDatabase({ newLocation, execute, contentOf, openings: 5, newFormat1 });
 testTimeouts(newLocation);
 testFormat1(async () => `corecast.persistence { journal = postgres, postgres.url = "${(await newFormat1()).url}" }`);
 
@@ -85,6 +85,8 @@ test('a role that can only read opens a database of format 1', async () => {
   await execute(location, 'CREATE ROLE reader LOGIN; GRANT SELECT ON ALL TABLES IN SCHEMA public TO reader');
   const store = await openTestStore({ ...location, url: location.url.replace('corecast@', 'reader@') });
   expect(await store.query(sql('SELECT version FROM corecast_format'))).toEqual([{ version: 1 }]);
+  expect(await store.head({ type: 'diary', id: 'trimmed' })).toMatchObject({ sequence: 6 });
+  await expect(store.offsets('p', ['order'])).rejects.toThrow("Run `corecast migrate` as the tables' owner");
 });
 
 test('slow queries and projections hold up no commit and no recovery', async () => {

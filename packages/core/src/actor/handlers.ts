@@ -12,6 +12,8 @@ export type Around = (this: object, run: Handler, args: unknown[], starts: false
 export interface BaseClass {
   /** Like the base class's own methods, these are not messages, whichever subclass declares them. */
   readonly hooks: readonly string[];
+  /** Methods of the base class that become messages where a subclass declares them. */
+  readonly overridable?: readonly string[];
   readonly around?: Around;
 }
 
@@ -84,9 +86,13 @@ function* declaredMethods(object: object): Generator<[string, Handler]> {
   const seen = new Set(NEVER_MESSAGES);
   for (const level of prototypeChain(object)) {
     const base = baseClasses.get(level);
-    if (base !== undefined) for (const name of [...base.hooks, ...Object.getOwnPropertyNames(level)]) seen.add(name);
+    if (base === undefined) continue;
+    for (const name of [...base.hooks, ...Object.getOwnPropertyNames(level)]) {
+      if (!base.overridable?.includes(name)) seen.add(name);
+    }
   }
   for (const level of prototypeChain(object)) {
+    if (baseClasses.has(level)) continue;
     for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(level))) {
       if (!seen.has(name) && typeof value === 'function') yield [name, value];
       seen.add(name);

@@ -90,8 +90,8 @@ interface RootKeys
   shutdown: Values<'timeout' | 'signals' | 'exit'>;
   wire: Values<'ring-size' | 'overflow-limit' | 'max-message-size' | 'max-message-depth' | 'poll-time'>;
   entities: Values<'passivate-after' | 'max-live'>;
-  persistence: Values<'journal' | 'timeout' | 'poll-interval' | 'snapshot-every'> & {
-    sqlite: Values<'path' | 'driver'>;
+  persistence: Values<'journal' | 'timeout' | 'poll-interval' | 'park-after' | 'snapshot-every'> & {
+    sqlite: Values<'path' | 'driver' | 'vacuum-up-to'>;
     postgres: Values<'url'>;
     'retry-backoff': BackoffKeys;
   };

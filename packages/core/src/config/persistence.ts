@@ -1,12 +1,14 @@
 import { resolve } from 'node:path';
 import type { Backoff } from '../base/backoff.js';
 import type { Entry } from './entry.js';
-import { durationMs, off, oneOf, readBackoff, text, wholeNumber } from './values.js';
+import { bytes, durationMs, off, oneOf, readBackoff, text, wholeNumber } from './values.js';
 
 export interface SqliteSettings {
   readonly kind: 'sqlite';
   readonly path: string;
   readonly driver: 'auto' | 'better-sqlite3' | 'node';
+  /** Infinity when unlimited. */
+  readonly vacuumUpToBytes: number;
 }
 
 export interface PersistenceSettings {
@@ -16,6 +18,8 @@ export interface PersistenceSettings {
   readonly retryBackoff: Backoff;
   /** Infinity when off. */
   readonly snapshotEvery: number;
+  /** Infinity when off. */
+  readonly parkAfter: number;
 }
 
 export function readPersistence(block: Entry, cwd: string): PersistenceSettings {
@@ -24,6 +28,7 @@ export function readPersistence(block: Entry, cwd: string): PersistenceSettings 
     timeoutMs: durationMs(block.child('timeout')),
     pollMs: durationMs(block.child('poll-interval')),
     retryBackoff: readBackoff(block.child('retry-backoff')),
+    parkAfter: wholeNumber(block.child('park-after'), { min: 1, or: off(Infinity) }),
     snapshotEvery: wholeNumber(block.child('snapshot-every'), { min: 1, or: off(Infinity) }),
   };
 }
@@ -42,7 +47,8 @@ function readStore(block: Entry, cwd: string): PersistenceSettings['store'] {
     const path = text(entry, "a file's path");
     if (path === '') throw entry.expected("a file's path");
     const driver = oneOf(block.child('sqlite').child('driver'), { names: ['auto', 'better-sqlite3', 'node'] });
-    return { kind, path: path === ':memory:' ? path : resolve(cwd, path), driver };
+    const vacuumUpToBytes = bytes(block.child('sqlite').child('vacuum-up-to'), { or: { unlimited: Infinity } });
+    return { kind, path: path === ':memory:' ? path : resolve(cwd, path), driver, vacuumUpToBytes };
   }
   const entry = block.child('postgres').child('url');
   const url = text(entry, 'a URL in quotes');

@@ -14,6 +14,7 @@ import { type ActorContext, Rejection } from '@corecast/core';
 import { CellContext, Detached, type Handler, isThenable, messageOf, PersistenceError } from '@corecast/core/internal';
 import type { Recovery } from '../journal/journal.js';
 import { HANDLED, Receipt } from '../journal/receipt.js';
+import { hasSender } from '../store/stored-message.js';
 import type { JournalWriter } from './journal-writer.js';
 import { openStoredMessage } from './outbox.js';
 import { OpenUnits, UnitOfWork } from './unit-of-work.js';
@@ -49,7 +50,7 @@ export class CommandInterceptor {
     if (this.applying) throw new TypeError('apply must only return the new state. Persist and send from a handler');
     let unit = this.#units.current;
     if (unit === undefined) {
-      unit = new UnitOfWork();
+      unit = new UnitOfWork(this.writer.erasedAt);
       this.#units.beginInline(unit);
       this.#complete(unit, undefined).catch((err) => {
         CellContext.runtimeLog(this.#ctx).error({ err }, `A write outside any handler has failed. ${messageOf(err)}`);
@@ -87,7 +88,7 @@ export class CommandInterceptor {
     return args[0] instanceof Receipt ? this.#handleDelivery(handler, args[0]) : this.run(handler, args);
   }
 
-  run(handler: Handler, args: unknown[], unit = new UnitOfWork()): unknown {
+  run(handler: Handler, args: unknown[], unit = new UnitOfWork(this.writer.erasedAt)): unknown {
     let result: unknown;
     try {
       result = this.#units.begin(unit, handler, args);
@@ -137,10 +138,12 @@ export class CommandInterceptor {
     if (inProgress !== undefined) return this.#ctx.detach(inProgress);
     // A write from detached work may be about to cancel the message.
     await writer.writing;
+    // An erase may delete the message while it is being read, so the unit begins first.
+    const unit = new UnitOfWork(writer.erasedAt);
     const body = await writer.message(number);
     if (body === undefined) return HANDLED;
     const [args, outbox] = openStoredMessage(writer.stream, number, method, body);
-    const unit = new UnitOfWork();
+    if (hasSender(body)) unit.senderLane = body.lane;
     writer.inFlight ??= new Map();
     writer.inFlight.set(unit, { lane: body.lane, outbox });
 

@@ -1,3 +1,4 @@
+import type { MissingSelf } from '@corecast/core';
 import { CellContext, declareBase, type HOOKS } from '@corecast/core/internal';
 import type { Recovery } from '../journal/journal.js';
 import type { StorageKind } from '../store/store.js';
@@ -6,6 +7,7 @@ import {
   INTERCEPTOR,
   notRecoveredError,
   Persistent,
+  PREPARE_RESET,
   RESERVED_METHODS,
   RESTORE,
   STORAGE_KIND,
@@ -19,7 +21,7 @@ import { type PersistentStatics, readState, unreadableError } from './versioning
  * An actor whose state is stored whole. Its class needs a `static typeName`, and may have `static version` and
  * `static upcastState(state, version)`.
  */
-export abstract class Durable<State, Self = unknown> extends Persistent<State, Self> {
+export abstract class Durable<State, Self = MissingSelf> extends Persistent<State, Self> {
   declare readonly [HOOKS]: 'initialState';
   #stored: Box<State> | undefined;
   /** Guards the whole state, however large, because the next `save` would store any change that it missed. */
@@ -83,15 +85,22 @@ export abstract class Durable<State, Self = unknown> extends Persistent<State, S
   }
 
   /** @internal */
-  [RESTORE]({ sequence, snapshot }: Recovery): void {
+  [RESTORE]({ sequence, snapshot, erasedAt }: Recovery): void {
     const { stream, name } = this[INTERCEPTOR].writer;
-    if (sequence !== (snapshot?.sequence ?? 0)) throw unreadableError(`The state of ${name}`, 'it is stored as events');
+    if (sequence !== (snapshot?.sequence ?? erasedAt ?? 0))
+      throw unreadableError(`The state of ${name}`, 'it is stored as events');
     const type = this.constructor as object as PersistentStatics;
-    this.#replace(
-      snapshot === undefined
-        ? unsharedInitialState(type.name, () => this.initialState())
-        : (readState(type, stream, snapshot) as State),
-    );
+    this.#replace(snapshot === undefined ? this.#unsharedInitialState() : (readState(type, stream, snapshot) as State));
+  }
+
+  /** @internal */
+  [PREPARE_RESET](): () => void {
+    const state = this.#unsharedInitialState();
+    return () => this.#replace(state);
+  }
+
+  #unsharedInitialState(): State {
+    return unsharedInitialState(this.constructor.name, () => this.initialState());
   }
 
   #replace(state: State): void {

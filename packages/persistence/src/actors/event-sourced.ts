@@ -1,3 +1,4 @@
+import type { MissingSelf } from '@corecast/core';
 import { CellContext, checkOptions, declareBase, type HOOKS, isThenable, messageOf } from '@corecast/core/internal';
 import type { Recovery } from '../journal/journal.js';
 import type { StorageKind } from '../store/store.js';
@@ -7,6 +8,7 @@ import {
   INTERCEPTOR,
   notRecoveredError,
   Persistent,
+  PREPARE_RESET,
   RESERVED_METHODS,
   RESTORE,
   STORAGE_KIND,
@@ -37,7 +39,7 @@ export interface Retention {
  * An actor whose state is built by applying its stored events. Its class needs a `static typeName`, and may have
  * `static retention`, `static version`, `static upcast(event, version)` and `static upcastState(state, version)`.
  */
-export abstract class EventSourced<State, Event, Self = unknown> extends Persistent<State, Self> {
+export abstract class EventSourced<State, Event, Self = MissingSelf> extends Persistent<State, Self> {
   declare readonly [HOOKS]: 'initialState' | 'apply';
   #stored: Box<State> | undefined;
   /**
@@ -103,15 +105,25 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
     this.#initial = this.initialState();
     this.#initialFields = mutableFieldsOf(this.#initial);
     this.#draft = undefined;
-    this.#stored = await this.#replay(recovery);
-    this.#draft = copyOf(this.#stored.state);
-    this.#guard.reset();
+    this.#replace(await this.#replay(recovery));
+  }
+
+  /** @internal */
+  [PREPARE_RESET](): () => void {
+    const state = this.#unsharedInitialState();
+    return () => this.#replace({ state });
   }
 
   /** @internal */
   [UNDO_CHANGES](isLast: boolean): Error | undefined {
     const changed = isLast ? this.#guard.release() : this.#guard.undo();
     return changed ? this.#changedOutsideApplyError() : undefined;
+  }
+
+  #replace(stored: Box<State>): void {
+    this.#stored = stored;
+    this.#draft = copyOf(stored.state);
+    this.#guard.reset();
   }
 
   #changedOutsideApplyError(): Error {
@@ -196,14 +208,20 @@ export abstract class EventSourced<State, Event, Self = unknown> extends Persist
 
   async #replay(recovery: Recovery): Promise<Box<State>> {
     const [writer, type] = [this[INTERCEPTOR].writer, this.#type()];
+    const { erasedAt = 0 } = recovery;
     let { snapshot, events } = recovery;
     // An outdated snapshot that cannot be upcast is ignored, which works as long as no event has been deleted.
-    if (snapshot && snapshot.sequence > 0 && snapshot.version < versionOf(type) && type.upcastState === undefined) {
+    if (
+      snapshot &&
+      snapshot.sequence > erasedAt &&
+      snapshot.version < versionOf(type) &&
+      type.upcastState === undefined
+    ) {
       [snapshot, events] = [undefined, []];
     }
     let state =
       snapshot === undefined ? this.#unsharedInitialState() : (readState(type, writer.stream, snapshot) as State);
-    for (let [sequence, index] = [(snapshot?.sequence ?? 0) + 1, 0]; sequence <= recovery.sequence; sequence++) {
+    for (let [sequence, index] = [(snapshot?.sequence ?? erasedAt) + 1, 0]; sequence <= recovery.sequence; sequence++) {
       if (index === events.length) [events, index] = [await writer.events(sequence - 1), 0];
       const stored = events[index++];
       const what = (): string => `Event ${sequence} of ${writer.name}`;

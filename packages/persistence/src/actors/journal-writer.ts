@@ -4,6 +4,7 @@ import { JOURNAL_STARTED, type Recovery } from '../journal/journal.js';
 import {
   type Commit,
   describeStream,
+  ERASURE,
   type MessageBody,
   type MessageChange,
   type StorageKind,
@@ -15,7 +16,7 @@ import { checkRecipients, journalOf, storeError } from './journal-client.js';
 import type { OutboxEntry } from './outbox.js';
 import type { UnitOfWork } from './unit-of-work.js';
 
-export interface PreparedWrite extends Partial<Pick<Commit, 'events' | 'snapshot' | 'deleteThrough'>> {
+export interface PreparedWrite extends Partial<Pick<Commit, 'events' | 'snapshot' | 'deleteThrough' | 'erase'>> {
   /** Updates the actor's state once the write is durable. */
   readonly onStored?: () => void;
 }
@@ -36,6 +37,8 @@ export class JournalWriter {
   readonly name: string;
   /** The sequence number of the last stored event. */
   sequence = 0;
+  /** The sequence number of the latest erasure. */
+  erasedAt: number | undefined;
   /** Set from a failed write or a detected conflict until the next recovery. */
   failure: PersistenceError | undefined;
   /** The stored messages that are being handled. There are several only if their handlers have detached their work. */
@@ -82,6 +85,7 @@ export class JournalWriter {
       this.#freshness.confirm(date, recovery.changeCounts);
       this.#revision = recovery.revision;
       this.sequence = recovery.sequence;
+      this.erasedAt = recovery.erasedAt;
       this.failure = undefined;
     };
     return this.#inSequence(recover);
@@ -129,6 +133,21 @@ export class JournalWriter {
     return outcome;
   }
 
+  /**
+   * Erases the stream. The later messages of the sender that asked for this stay, since they were sent after it.
+   * @param prepareReset returns the function that resets the actor's state
+   */
+  erase(unit: UnitOfWork, prepareReset: () => () => void): Promise<void> {
+    return this.write(unit, prepareReset, (reset) => ({
+      events: [ERASURE.data],
+      erase: { keepLane: unit.senderLane },
+      onStored: () => {
+        unit.erasedAt = this.erasedAt = this.sequence;
+        reset();
+      },
+    }));
+  }
+
   #inSequence(operation: () => Promise<void>): Promise<void> {
     const done = this.#lastOperation?.then(operation) ?? operation();
     this.#blockLaterOperations(done);
@@ -145,8 +164,9 @@ export class JournalWriter {
   }
 
   async #commit(unit: UnitOfWork, changes: PreparedWrite, outbox: readonly OutboxEntry[] | undefined): Promise<void> {
-    const { events = [], snapshot, deleteThrough, onStored } = changes;
+    const { events = [], snapshot, deleteThrough, erase, onStored } = changes;
     unit.failure ??= this.failure;
+    if (unit.erasedAt !== this.erasedAt) unit.failure ??= this.#conflictError('it was erased after the handler began');
     if (unit.failure !== undefined) throw unit.failure;
     let time: number;
     try {
@@ -163,8 +183,12 @@ export class JournalWriter {
     const messages = this.#outboxChanges(unit, outbox, time);
     if (events.length === 0 && snapshot === undefined && messages === undefined) return onStored?.();
     const { type, id } = this.stream;
-    const [revision, sequence, version] = [this.#revision, this.sequence, this.#version];
-    const commit = { type, id, revision, sequence, time, version, events, snapshot, deleteThrough, messages };
+    const [revision, sequence, version] = [
+      this.#revision,
+      this.sequence,
+      erase === undefined ? this.#version : ERASURE.version,
+    ];
+    const commit = { type, id, revision, sequence, time, version, events, snapshot, deleteThrough, messages, erase };
     try {
       if (await journalOf(this.#ctx).ask.commit(commit)) {
         this.#revision++;
@@ -196,8 +220,8 @@ export class JournalWriter {
     return this.#inSequence(compare);
   };
 
-  #conflictError(): PersistenceError {
-    return new PersistenceError('STORE_CONFLICT', `A write of ${this.name} was refused: another writer has changed it`);
+  #conflictError(why = 'another writer has changed it'): PersistenceError {
+    return new PersistenceError('STORE_CONFLICT', `A write of ${this.name} was refused: ${why}`);
   }
 
   #outboxChanges(

@@ -1,18 +1,9 @@
 /** Turns reminders and reliable deliveries into outbox changes, which commit together with the sender's write. */
 
-import { storedKey } from '../store/schema.js';
 import { describeStream, type MessageBody, type MessageChange, type Stream } from '../store/store.js';
+import { type MessageData, reminderLane, senderLane } from '../store/stored-message.js';
 import { decodeValue, encodeValue } from '../store/value-codec.js';
 import { unreadableError } from './versioning.js';
-
-/** The `data` column of a stored message. */
-interface MessageData {
-  readonly args: readonly unknown[];
-  /** The period of a repeating reminder, in milliseconds. */
-  readonly every?: number;
-  /** For a fixed-rate reminder, the time from which its periods count. */
-  readonly from?: number;
-}
 
 export type Repeat = 'never' | 'fixed-delay' | 'fixed-rate';
 
@@ -26,23 +17,27 @@ export interface Call {
 
 /** Each sender has its own lane, which keeps its messages in order. */
 export function delivery(from: Stream, to: Stream, { method, args }: Call): OutboxEntry {
-  const lane = storedKey(`from ${JSON.stringify([from.type, from.id])}`);
-  const data = encodeValue({ args } satisfies MessageData, `${method}() for ${describeStream(to)}: message`);
+  const [lane, fullLane] = senderLane(from);
+  const data = encodeValue(
+    { args, ...fullLane } satisfies MessageData,
+    `${method}() for ${describeStream(to)}: message`,
+  );
   return (due) => ({ kind: 'add', to, lane, message: { due, method, data } });
 }
 
 export function reminder(to: Stream, key: string, now: number, ms: number, repeat: Repeat, call: Call): OutboxEntry {
   const { method, args } = call;
+  const [lane, fullLane] = reminderLane(key);
   const repeats = { never: {}, 'fixed-delay': { every: ms }, 'fixed-rate': { every: ms, from: now } }[repeat];
   const data = encodeValue(
-    { args, ...repeats } satisfies MessageData,
+    { args, ...repeats, ...fullLane } satisfies MessageData,
     `${method}() for ${describeStream(to)}: reminder`,
   );
-  return () => ({ kind: 'add', to, lane: reminderLane(key), message: { due: Math.ceil(now + ms), method, data } });
+  return () => ({ kind: 'add', to, lane, message: { due: Math.ceil(now + ms), method, data } });
 }
 
 export function cancellation(key: string): OutboxEntry {
-  return () => ({ kind: 'clear', lane: reminderLane(key) });
+  return () => ({ kind: 'clear', lane: reminderLane(key)[0] });
 }
 
 /** Returns a stored message's arguments, and the outbox entries that remove it and schedule any repetition. */
@@ -68,8 +63,4 @@ function decodeMessage(to: Stream, method: string, data: string): MessageData {
   } catch (cause) {
     throw unreadableError(`The stored ${method}() for ${describeStream(to)}`, cause);
   }
-}
-
-function reminderLane(key: string): string {
-  return storedKey(`reminder ${key}`);
 }

@@ -1,4 +1,5 @@
-import { Actor, type ActorContext, CorecastError } from '@corecast/core';
+import { isDate } from 'node:util/types';
+import { Actor, type ActorContext, CorecastError, type StoredTell } from '@corecast/core';
 import {
   type Around,
   CellContext,
@@ -6,7 +7,6 @@ import {
   declareBase,
   entityAbove,
   type Handler,
-  type Tell,
   verbClass,
 } from '@corecast/core/internal';
 import type { Recovery } from '../journal/journal.js';
@@ -21,12 +21,14 @@ import { checkStatics, type PersistentStatics, versionOf } from './versioning.js
  * reminder.
  */
 export interface Reminders<Self> {
-  once(key: string | number, ms: number): Tell<Self>;
+  /** A date in the past is due at once. A number is milliseconds since 1970. */
+  at(key: string | number, date: Date | number): StoredTell<Self>;
+  once(key: string | number, ms: number): StoredTell<Self>;
   /**
    * Each period counts from the previous reminder's commit. With `fixedRate` it counts from the start, and missed ones
    * are skipped.
    */
-  every(key: string | number, ms: number, options?: { readonly fixedRate?: boolean | undefined }): Tell<Self>;
+  every(key: string | number, ms: number, options?: { readonly fixedRate?: boolean | undefined }): StoredTell<Self>;
   cancel(key: string | number): void;
 }
 
@@ -34,11 +36,16 @@ export type PersistentClass<Instance = object> = (new (
   id: string,
 ) => Instance & Persistent<unknown, unknown>) & { readonly typeName: string };
 
+/** A class may offer `erase` as a message of its own. */
+const OVERRIDABLE = ['erase'];
+
 /** A thousand years. The limit keeps due times safe integers. */
 const MAX_DELAY_MS = 1000 * 365 * 24 * 3600 * 1000;
 
 /** @internal */
 export const RESTORE = Symbol('restore');
+/** @internal */
+export const PREPARE_RESET = Symbol('prepare reset');
 /** @internal */
 export const UNDO_CHANGES = Symbol('undo changes');
 /** @internal */
@@ -68,7 +75,7 @@ export abstract class Persistent<State, Self> extends Actor<Self> {
       // actor must keep trying, because nothing would start it again.
       return actor.#createInterceptor(args[0]).start(run, starts === 'again' && !actor.#isEntity);
     };
-    declareBase(Persistent, { hooks: ['initialState'], around });
+    declareBase(Persistent, { hooks: ['initialState'], overridable: OVERRIDABLE, around });
   }
 
   /** Lets a subclass without a constructor accept the id. */
@@ -89,15 +96,19 @@ export abstract class Persistent<State, Self> extends Actor<Self> {
     const { clock } = CellContext.runtimeOf(this.ctx);
     if (!this.#isEntity)
       throw new CorecastError('NOT_AN_ENTITY', `Only an entity has reminders, and ${this.ctx.self} is spawned`);
-    const verb = (key: unknown, ms: number, repeat: Repeat): Tell<Self> => {
+    const verb = (key: unknown, ms: number, repeat: Repeat, from?: number): StoredTell<Self> => {
       const name = checkReminder(key, ms, repeat === 'never' ? 0 : 1);
       return new Verb((call) => {
         checkIsMessage(this.constructor, call.method);
-        const entry = reminder(interceptor.writer.stream, name, clock.date(), ms, repeat, call);
+        const entry = reminder(interceptor.writer.stream, name, from ?? clock.date(), ms, repeat, call);
         interceptor.unit.enqueueFor(this.constructor as object as PersistentStatics, cancellation(name), entry);
-      }) as Tell<Self>;
+      }) as StoredTell<Self>;
     };
     return {
+      at(key, date) {
+        const now = clock.date();
+        return verb(key, Math.max(0, timeOf(date) - now), 'never', now);
+      },
       once: (key, ms) => verb(key, ms, 'never'),
       every(key, ms, options = {}) {
         checkOptions('reminders.every', options, ['fixedRate']);
@@ -111,15 +122,27 @@ export abstract class Persistent<State, Self> extends Actor<Self> {
    * Sends a persistent entity a message that is stored with this handler's next commit, and tried until that entity has
    * handled it: `this.reliably(Payment, id).charge(total)`.
    */
-  protected reliably<E extends object>(type: PersistentClass<E>, id: string): Tell<E> {
+  protected reliably<E extends object>(type: PersistentClass<E>, id: string): StoredTell<E> {
     const interceptor = this[INTERCEPTOR];
     // Checks the id, and makes the class known to the journal.
     this.ctx.entity(checkPersistent(type, 'reliably'), id);
     return new Verb((call) => {
       checkIsMessage(type, call.method);
       interceptor.unit.enqueueFor(type, delivery(interceptor.writer.stream, { type: type.typeName, id }, call));
-    }) as Tell<E>;
+    }) as StoredTell<E>;
   }
+
+  /**
+   * Deletes this actor's events, snapshot or state, reminders and waiting messages for good, and tells the projections.
+   * Resolves once that is durable. The actor goes on from `initialState()`.
+   */
+  protected erase(): Promise<void> {
+    const { writer, unit } = this[INTERCEPTOR];
+    return writer.erase(unit, () => this[PREPARE_RESET]());
+  }
+
+  /** @internal Builds the initial state, which may throw, and returns the function that makes it the actor's state. */
+  abstract [PREPARE_RESET](): () => void;
 
   /** @internal The subclass's own methods and hooks, which cannot be sent as messages. */
   abstract get [RESERVED_METHODS](): readonly string[];
@@ -197,8 +220,15 @@ function checkIsMessage(type: { readonly name: string; readonly prototype?: obje
     (typeof Object.getOwnPropertyDescriptor(level, method)?.value === 'function' ||
       declares(Object.getPrototypeOf(level)));
   const reserved = (type.prototype as Persistent<unknown, unknown>)[RESERVED_METHODS];
-  if (declares(type.prototype!) && !(method in Persistent.prototype) && !reserved.includes(method)) return;
+  const isInherited = method in Persistent.prototype && !OVERRIDABLE.includes(method);
+  if (declares(type.prototype!) && !isInherited && !reserved.includes(method)) return;
   throw new CorecastError('UNKNOWN_METHOD', `${type.name} has no message ${method}()`);
+}
+
+function timeOf(date: Date | number): number {
+  const time = isDate(date) ? date.getTime() : date;
+  if (Number.isFinite(time)) return time;
+  throw new TypeError(`reminders.at takes a valid Date or milliseconds since 1970, not ${String(date)}`);
 }
 
 function checkReminder(key: unknown, ms: number, minMs: number): string {

@@ -2,7 +2,7 @@ import type { ActorContext } from '@corecast/core';
 import { type Cancel, CellContext, messageOf, PersistenceError, type ThreadRuntime } from '@corecast/core/internal';
 import { EVENTS_COMMITTED } from '../journal/journal.js';
 import { retryDelayMs } from '../journal/retry.js';
-import { describeStream, type ProjectedEvent, type Statement } from '../store/store.js';
+import { describeStream, ERASURE, type ProjectedEvent, type Statement } from '../store/store.js';
 import { journalOf, storeError } from './journal-client.js';
 
 /**
@@ -108,17 +108,19 @@ export class ProjectionRunner {
     if (through === this.#position) return shared ? this.#runtime.settings.persistence.pollMs : Infinity;
     const statements: Statement[][] = [];
     let handled: ProjectedEvent | undefined;
+    let erases = false;
     try {
       for (const event of events) {
         if (this.#ctx.signal.aborted || this.#runtime.table.timersOff) return Infinity;
         if (event.position <= this.#offsets!.get(event.type)!) continue;
         statements.push(await this.#project(event));
         handled = event;
+        erases ||= event.version === ERASURE.version && statements.at(-1)!.length > 0;
         if (event.position <= this.#oneByOneThrough) break;
       }
     } finally {
       // Commits the events before a failure too, so that they are not handled again.
-      if (handled !== undefined) await this.#commitOffsets(handled, statements);
+      if (handled !== undefined) await this.#commitOffsets(handled, statements, erases);
     }
     this.#position = handled?.position ?? through;
     return 0;
@@ -147,10 +149,10 @@ export class ProjectionRunner {
   }
 
   /** @param statements the statements of each event, up to `last` */
-  async #commitOffsets(last: ProjectedEvent, statements: Statement[][]): Promise<void> {
+  async #commitOffsets(last: ProjectedEvent, statements: Statement[][], erases: boolean): Promise<void> {
     const { position } = last;
     const offsets = Array.from(this.#offsets!, ([type, from]) => ({ type, from, to: Math.max(from, position) }));
-    const commit = { name: this.#name, offsets, statements: statements.flat() };
+    const commit = { name: this.#name, offsets, statements: statements.flat(), erases };
     const moved = await journalOf(this.#ctx)
       .ask.commitOffsets(commit)
       .catch((cause) => {

@@ -1,6 +1,6 @@
-import { Actor, type ActorContext, CorecastError } from '@corecast/core';
+import { Actor, type ActorContext, CorecastError, type MissingSelf } from '@corecast/core';
 import { type Around, checkTypeName, declareBase, type HOOKS } from '@corecast/core/internal';
-import type { SqlValue } from '../store/store.js';
+import { ERASURE, type SqlValue } from '../store/store.js';
 import { userStatement } from '../store/user-sql.js';
 import { EventSourced } from './event-sourced.js';
 import { ProjectionRunner } from './projection-runner.js';
@@ -22,8 +22,8 @@ export interface EventInfo {
  * An actor that receives the events of some classes in commit order, and continues from its stored offset after a
  * restart. Its class needs a `static typeName`, and `static sources`, a list of `EventSourced` classes.
  */
-export abstract class Projection<Event, Self = unknown> extends Actor<Self> {
-  declare readonly [HOOKS]: 'handle';
+export abstract class Projection<Event, Self = MissingSelf> extends Actor<Self> {
+  declare readonly [HOOKS]: 'handle' | 'onErased';
   /**
    * @internal A projection that ran as an entity would be passivated when idle, and no event would activate it again.
    */
@@ -42,13 +42,21 @@ export abstract class Projection<Event, Self = unknown> extends Actor<Self> {
   protected abstract handle(event: Event, info: EventInfo): unknown;
 
   /**
+   * Called in the place of an event when an actor has been erased, so that the projection can delete what it keeps of
+   * that actor. It may not have seen the erased events. If this throws, it is called again after a backoff.
+   */
+  protected onErased(_info: EventInfo): unknown {
+    return undefined;
+  }
+
+  /**
    * Runs a statement in the journal's database, in the transaction that stores the offset, so each event takes effect
-   * there exactly once. Call it from `preStart` or `handle`. The parameters are `$1`, `$2` and so on.
+   * there exactly once. Call it from `preStart`, `handle` or `onErased`. The parameters are `$1`, `$2` and so on.
    */
   protected sql(statement: string, ...params: SqlValue[]): void {
     const statements = this.#runner?.statements;
     if (statements === undefined)
-      throw new CorecastError('NOT_PROJECTING', 'sql can be used only in preStart and in handle');
+      throw new CorecastError('NOT_PROJECTING', 'sql can be used only in preStart and in handle or onErased');
     statements.push(userStatement('sql', statement, params));
   }
 
@@ -67,8 +75,9 @@ export abstract class Projection<Event, Self = unknown> extends Actor<Self> {
     const byName = new Map<string, PersistentStatics>(sources.map((source) => [source.typeName, source]));
     this.#runner = new ProjectionRunner(this.ctx as ActorContext, typeName, [...byName.keys()], (stored) => {
       const { type, id, sequence, position, time } = stored;
-      const event = readEvent(byName.get(type)!, stored, stored) as Event;
-      return this.handle(event, { type, id, sequence, position, time: new Date(time) });
+      const info = { type, id, sequence, position, time: new Date(time) };
+      if (stored.version === ERASURE.version) return this.onErased(info);
+      return this.handle(readEvent(byName.get(type)!, stored, stored) as Event, info);
     });
     return this.#runner;
   }

@@ -12,7 +12,15 @@ export class UnitOfWork {
   lastWrite: Promise<void> | undefined;
   /** The store's error, if a write failed. */
   failure: unknown;
+  /** The stream's latest erasure as this unit knows it. A unit from before a later one may hold erased data. */
+  erasedAt: number | undefined;
+  /** If the unit handles a reliable message, the lane of that message's sender. */
+  senderLane: string | undefined;
   #rejections: { readonly promise: ObservablePromise; readonly error: unknown }[] | undefined;
+
+  constructor(erasedAt: number | undefined) {
+    this.erasedAt = erasedAt;
+  }
 
   /** A write that was refused before it reached the store, and whose promise the program never awaited. */
   get unobservedRejection(): { readonly error: unknown } | undefined {

@@ -1,4 +1,5 @@
 import type { StorageKind, Stream } from '../store/store.js';
+import { Batcher } from './batcher.js';
 import type { StoreConnection } from './store-connection.js';
 
 /** A counter for each kind of storage. If it is unchanged, no other process has changed an actor of that kind. */
@@ -31,31 +32,5 @@ export class ExternalChanges {
   async revisionOf(stream: Stream): Promise<number> {
     const [revisions, index] = await this.#revisions.add(stream);
     return revisions[index]!;
-  }
-}
-
-/** Runs one call at a time. The requests that arrive during a call are batched into the next. */
-class Batcher<Request, Result> {
-  readonly #call: (requests: readonly Request[]) => Promise<Result>;
-  #last: Promise<unknown> = Promise.resolve();
-  #next: { readonly requests: Request[]; readonly result: Promise<Result> } | undefined;
-
-  constructor(call: (requests: readonly Request[]) => Promise<Result>) {
-    this.#call = call;
-  }
-
-  /** Resolves with the result of a call that began after the request, and with the request's index in that call. */
-  async add(request: Request): Promise<[Result, number]> {
-    if (this.#next === undefined) {
-      const requests: Request[] = [];
-      const result = this.#last.then(() => {
-        this.#next = undefined;
-        return this.#call(requests);
-      });
-      this.#next = { requests, result };
-      this.#last = result.catch(() => {});
-    }
-    const index = this.#next.requests.push(request) - 1;
-    return [await this.#next.result, index];
   }
 }

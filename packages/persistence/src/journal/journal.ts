@@ -1,5 +1,12 @@
-import { Actor, type ActorContext, type Detached, type Ref, resource } from '@corecast/core';
-import { CellContext, Entities, messageOf, SERVICE, type SqliteSettings } from '@corecast/core/internal';
+import { Actor, type ActorContext, type Detached, type PersistenceStats, type Ref, resource } from '@corecast/core';
+import {
+  CellContext,
+  Entities,
+  messageOf,
+  PersistenceStatsSource,
+  SERVICE,
+  type SqliteSettings,
+} from '@corecast/core/internal';
 import { JOURNAL_MODULE } from '../journal-module.js';
 import { SqliteStore } from '../store/sqlite-store.js';
 import type * as store from '../store/store.js';
@@ -8,7 +15,9 @@ import { type ChangeCounts, ExternalChanges } from './external-changes.js';
 import { IdRegistry } from './id-registry.js';
 import { OutboxRelay } from './outbox-relay.js';
 import { ProjectionProgress } from './projection-progress.js';
+import { Purger } from './purger.js';
 import { StoreConnection } from './store-connection.js';
+import { StoreStats } from './store-stats.js';
 
 /** Published when there may be new events. */
 export const EVENTS_COMMITTED = 'corecast.persistence.committed';
@@ -58,11 +67,14 @@ export class Journal extends Actor<Journal> {
     (commits) => this.#onCommitted(commits),
   );
   readonly #stopping = this.ctx.signal;
+  readonly #purger = new Purger(this.#connection, this.#runtime, this.#log, this.#stopping);
+  readonly #stats = new StoreStats(this.#connection, this.#runtime.clock, this.#progress);
 
   protected override preStart(): void {
     this.ctx.entity(JournalWatchdog, '').tell.activate();
     this.ctx.events.publish(JOURNAL_STARTED, undefined);
     this.announceRestart();
+    this.#purger.resume();
   }
 
   protected override onTerminated(ref: Ref): void {
@@ -87,7 +99,8 @@ export class Journal extends Actor<Journal> {
   // For persistent actors.
 
   commit(commit: store.Commit): Detached<boolean> {
-    return this.ctx.detach(this.#commits.add(commit));
+    const outcome = this.#commits.add(commit);
+    return this.ctx.detach(commit.erase === undefined ? outcome : this.#purger.after(outcome));
   }
 
   /**
@@ -101,7 +114,7 @@ export class Journal extends Actor<Journal> {
       this.#connection.use(async (store) => {
         const changeCounts = store.shared ? this.#externalChanges.counts : undefined;
         const head = await store.head(stream);
-        const after = head.snapshot?.sequence ?? 0;
+        const after = head.snapshot?.sequence ?? head.erasedAt ?? 0;
         return { ...head, changeCounts, events: after < head.sequence ? await store.events(stream, after) : [] };
       });
     const readAfterBackoff = (): Promise<Recovery> => this.#connection.afterBackoff()?.then(read) ?? read();
@@ -149,7 +162,8 @@ export class Journal extends Actor<Journal> {
   }
 
   commitOffsets(commit: store.OffsetCommit): Detached<boolean> {
-    return this.ctx.detach(this.#connection.use((store) => store.commitOffsets(commit), { backOff: false }));
+    const outcome = this.#connection.use((store) => store.commitOffsets(commit), { backOff: false });
+    return this.ctx.detach(commit.erases ? this.#purger.after(outcome) : outcome);
   }
 
   caughtUp(name: string): Detached<void> {
@@ -171,6 +185,33 @@ export class Journal extends Actor<Journal> {
 
   prepareForQuery(): Detached<void> {
     return this.#use(async (store) => (isSqliteFile(store) ? store.prepareForQuery() : undefined));
+  }
+
+  // For operators.
+
+  /** The time by which messages become due, which in the test kit is not the real one. */
+  date(): number {
+    return this.#runtime.clock.date();
+  }
+
+  ids(type: string, after: string | undefined): Detached<string[]> {
+    return this.#use((store) => store.ids(type, after));
+  }
+
+  listMessages(query: store.MessageQuery, afterNumber: number): Detached<store.ListedMessage[]> {
+    return this.#use((store) => store.listMessages(query, afterNumber));
+  }
+
+  retryMessage(number: number): Detached<boolean> {
+    return this.#use((store) => store.retryMessage(number, this.#runtime.clock.date()).finally(this.#relay.rescan));
+  }
+
+  dropMessage(number: number): Detached<boolean> {
+    return this.#use((store) => store.dropMessage(number, this.#runtime.clock.date()).finally(this.#relay.rescan));
+  }
+
+  stats(): Detached<PersistenceStats> {
+    return this.ctx.detach(this.#stats.read());
   }
 
   // For the cluster.
@@ -210,7 +251,8 @@ function isSqliteFile(store: store.Store): store is SqliteStore {
 
 /**
  * Runs on the main thread, and so outlives the journal's. It reactivates the journal after a thread dies, because
- * reminders become due even if nothing writes. It also keeps the recipient types that were passed to `openJournal`.
+ * reminders become due even if nothing writes. It also keeps the recipient types that were passed to `openJournal`,
+ * and fetches the store's figures for `system.stats()`.
  */
 export class JournalWatchdog extends Actor {
   static module = JOURNAL_MODULE;
@@ -224,6 +266,8 @@ export class JournalWatchdog extends Actor {
     this.ctx.events.subscribe('threadLost', wakeJournal);
     // The thread may have died before this subscription.
     wakeJournal();
+    const journal = this.ctx.entity(Journal, '').with({ timeout: Infinity });
+    PersistenceStatsSource.register(CellContext.runtimeOf(this.ctx), () => journal.ask.stats(), this.ctx.signal);
   }
 
   activate(): void {}

@@ -1,5 +1,5 @@
 import type { Log, Ref } from '@corecast/core';
-import { type Cancel, Entities, messageOf, type ThreadRuntime } from '@corecast/core/internal';
+import { type Cancel, Entities, messageOf, PersistenceError, type ThreadRuntime } from '@corecast/core/internal';
 import {
   type Commit,
   compareDue,
@@ -19,10 +19,12 @@ const MAX_PAGE_SIZE = 256;
 /** How many messages a poll may read again, on average. An estimate, at one or two milliseconds. */
 const REREADS_PER_POLL = 1000;
 
+const MAX_ERROR_LENGTH = 2000;
+
 type RecipientRef = Ref<Record<string, (receipt: Receipt) => unknown>>;
 
 /**
- * Sends stored reminders and deliveries when they are due, and retries each until its recipient has removed it.
+ * Sends stored reminders and deliveries when they are due, and retries each until its recipient has removed it or it is parked.
  *
  * Scans continue from a cursor, so the cost of a message does not depend on how many others are waiting. Anything that
  * may put a message behind the cursor rewinds it: a commit or a postponement rewinds to the message's due time, and a
@@ -186,21 +188,49 @@ export class OutboxRelay {
     this.#wake();
   }
 
-  /** Schedules a retry. Returns the earliest due time that the message may now have in the store. */
-  async #postpone({ number, type, id, due, method, attempts }: DueMessage, err: unknown): Promise<number> {
-    const { clock } = this.#runtime;
-    const delayMs = Math.ceil(retryDelayMs(this.#runtime, attempts));
-    const what = `${method}() for ${type} ${JSON.stringify(id)} is tried again in ${delayMs} ms: ${messageOf(err)}`;
-    this.#log.warn({ type, id, method, attempts: attempts + 1 }, what);
+  /** Schedules a retry, or parks the message. Returns the earliest due time that it may now have in the store. */
+  async #postpone(message: DueMessage, err: unknown): Promise<number | undefined> {
+    const { number, type, id, due, method } = message;
+    const { clock, settings } = this.#runtime;
+    const attempts = message.attempts + 1;
+    const delayMs = Math.ceil(retryDelayMs(this.#runtime, message.attempts));
+    const parks = attempts >= settings.persistence.parkAfter && !isStoreFailure(err);
+    const fields = { type, id, method, number, attempts };
+    const what = `${method}() for ${type} ${JSON.stringify(id)}`;
+    if (!parks) this.#log.warn(fields, `${what} is tried again in ${delayMs} ms: ${messageOf(err)}`);
     const later = clock.date() + delayMs;
     try {
-      await this.#connection.use((store) => store.postpone(number, later));
-      return later;
+      const changed = await this.#connection.use((store) =>
+        store.postpone(number, parks ? null : later, errorText(err)),
+      );
+      if (!parks) return later;
+      const remedy = `Later messages from its sender wait for \`corecast retry ${number}\` or \`corecast drop ${number}\``;
+      if (changed)
+        this.#log.error(
+          { ...fields, err },
+          `${what} is parked after ${attempts} attempts: ${messageOf(err)}. ${remedy}`,
+        );
+      return undefined;
     } catch {
       await sleep(clock, delayMs);
       return Math.min(due, later);
     }
   }
+}
+
+/** Such a failure says nothing about the message, and passes by itself. An entity's failure to start has it as a cause. */
+function isStoreFailure(error: unknown): boolean {
+  const seen = new Set<unknown>();
+  for (let each = error; each instanceof Error && !seen.has(each); each = each.cause) {
+    if (each instanceof PersistenceError) return each.code === 'STORE_FAILED' || each.code === 'STORE_CONFLICT';
+    seen.add(each);
+  }
+  return false;
+}
+
+/** The error's message as a text column can hold it. */
+function errorText(error: unknown): string {
+  return messageOf(error).slice(0, MAX_ERROR_LENGTH).replaceAll('\0', ' ').toWellFormed();
 }
 
 /**

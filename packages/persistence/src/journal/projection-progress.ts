@@ -4,10 +4,15 @@ interface Waiter {
   resolve(): void;
 }
 
-/** Tracks the position that each projection has reached, for `caughtUp`. */
+/** Tracks the position that each projection has reached, for `caughtUp` and the stats. */
 export class ProjectionProgress {
   readonly #positions = new Map<string, number>();
   readonly #waiters = new Set<Waiter>();
+
+  /** Returns 0 for a projection that does not run in this system. */
+  positionOf(name: string): number {
+    return this.#positions.get(name) ?? 0;
+  }
 
   reached(name: string, position: number): void {
     this.#positions.set(name, position);

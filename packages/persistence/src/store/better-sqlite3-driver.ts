@@ -1,9 +1,10 @@
 import { createRequire } from 'node:module';
+import { isMissingModule } from '@corecast/core/internal';
 import type Sqlite from 'better-sqlite3';
 import type { SqliteConnection, SqliteDriver, SqliteStatement } from './sqlite-driver.js';
 
 export async function loadBetterSqlite3(): Promise<SqliteDriver> {
-  const { default: Database } = await import('better-sqlite3');
+  const Database = await importDriver();
   checkNodeVersion();
   return {
     name: 'better-sqlite3',
@@ -12,6 +13,15 @@ export async function loadBetterSqlite3(): Promise<SqliteDriver> {
         new Database(path, { timeout: timeoutMs, readonly: mode === 'read', fileMustExist: mode !== 'create' }),
       ),
   };
+}
+
+/** A bundler accepts a missing package only if its import is in a `try`. */
+async function importDriver(): Promise<typeof Sqlite> {
+  try {
+    return (await import('better-sqlite3')).default;
+  } catch (cause) {
+    throw isMissingModule(cause) ? new Error('it is not installed', { cause }) : cause;
+  }
 }
 
 /** Must run before the first connection, which loads the addon. That of version 13 crashes Node 20. */

@@ -5,7 +5,7 @@
  * program that has installed better-sqlite3 may open the file with it, so that driver comes first. The choice depends
  * only on what is installed, so all threads make the same one.
  */
-import { isMissingModule, messageOf, PersistenceError, type SqliteSettings } from '@corecast/core/internal';
+import { messageOf, PersistenceError, type SqliteSettings } from '@corecast/core/internal';
 import { loadBetterSqlite3 } from './better-sqlite3-driver.js';
 import { loadNodeSqlite } from './node-sqlite-driver.js';
 import type { SqliteDriver } from './sqlite-driver.js';
@@ -35,8 +35,7 @@ async function firstUsable(candidates: readonly (typeof DRIVERS)[keyof typeof DR
     try {
       return checkSqliteVersion(await load());
     } catch (error) {
-      const why = isMissingModule(error) ? 'it is not installed' : messageOf(error);
-      problems.push(`${name} cannot be used: ${why}. ${remedy}`);
+      problems.push(`${name} cannot be used: ${messageOf(error)}. ${remedy}`);
     }
   }
   throw new PersistenceError('STORE_FAILED', `SQLite needs a driver. ${problems.join('. Failing that, ')}`);

@@ -6,9 +6,10 @@ import {
 } from '@corecast/core/internal';
 import { loadSqliteDriver } from './load-sqlite-driver.js';
 import { PostgresStore } from './postgres-store.js';
+import type { SchemaChanges } from './schema.js';
 import { runQuery, sqliteLabel } from './sqlite-statements.js';
 import { SqliteStore } from './sqlite-store.js';
-import type { Statement, Store, Warn } from './store.js';
+import type { Statement, Warn } from './store.js';
 import { checkUserSql } from './user-sql.js';
 
 /** Twice this value still fits in the 32 bits that drivers and timers accept. */
@@ -18,10 +19,11 @@ const MAX_TIMEOUT_MS = 2 ** 30 - 1;
 export async function openStore(
   { store, timeoutMs }: Pick<PersistenceSettings, 'store' | 'timeoutMs'>,
   warn: Warn,
-): Promise<Store> {
+  schemaChanges: SchemaChanges = 'create',
+): Promise<PostgresStore | SqliteStore> {
   const timeout = clampTimeout(timeoutMs);
-  if (store.kind === 'postgres') return new PostgresStore(await loadPg(), store.url, timeout, warn);
-  return new SqliteStore(await loadSqliteDriver(store.driver), store, timeout, warn);
+  if (store.kind === 'postgres') return new PostgresStore(await loadPg(), store.url, timeout, schemaChanges, warn);
+  return new SqliteStore(await loadSqliteDriver(store.driver), store, timeout, schemaChanges, warn);
 }
 
 /**
@@ -42,7 +44,7 @@ export async function querySqliteFile(
 }
 
 /** The minimum is 1 ms, because PostgreSQL reads 0 as no limit. */
-function clampTimeout(timeoutMs: number): number {
+export function clampTimeout(timeoutMs: number): number {
   return Math.min(Math.max(1, Math.ceil(timeoutMs)), MAX_TIMEOUT_MS);
 }
 

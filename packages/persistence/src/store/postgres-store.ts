@@ -1,15 +1,15 @@
 import type pg from 'pg';
 import { PostgresPool, type TransactionBody } from './postgres-pool.js';
-import { openTables } from './postgres-schema.js';
-import { checkFormat, idColumns, READ_FORMAT, storedKey } from './schema.js';
+import { LOCK_FORMAT, openTables } from './postgres-schema.js';
+import { checkWritableFormat, idColumns, READ_FORMAT, type SchemaChanges, storedKey } from './schema.js';
 import { READ_LAST_POSITION, SqlStore, secondaryStatements, type TransactionStep } from './sql-store.js';
 import {
   type Commit,
   PAGE_CHARS,
+  type Sized,
   type SqlValue,
   type Statement,
   type StorageKind,
-  type StoredValue,
   type Stream,
   streamKey,
   type Warn,
@@ -24,7 +24,7 @@ const FORCE_SYNC_COMMIT =
  * Serializes commits across processes. Otherwise a writer could commit a lower position after a projection has read a
  * higher one, and the projection would skip that event. The lock does not block readers.
  */
-const LOCK_FOR_COMMIT = `${FORCE_SYNC_COMMIT}; LOCK TABLE corecast_format IN EXCLUSIVE MODE`;
+const LOCK_FOR_COMMIT = `${FORCE_SYNC_COMMIT}; ${LOCK_FORMAT}`;
 /** The lock's number is "corecast" in ASCII. */
 const LOCK_FOR_DDL = `${FORCE_SYNC_COMMIT}; SELECT pg_advisory_xact_lock(x'636f726563617374'::bigint)`;
 
@@ -56,13 +56,14 @@ export class PostgresStore extends SqlStore {
   readonly label: string;
   readonly shared = true;
   readonly #pools: Pools;
+  readonly #schemaChanges: SchemaChanges;
   readonly #warn: Warn;
   /** Events up to this position were either written by this store or already reported by `externalChanges`. */
   #knownThrough = 0;
   #opened: Promise<void> | undefined;
   #closed: Promise<unknown> | undefined;
 
-  constructor(driver: typeof pg, url: string, timeoutMs: number, warn: Warn) {
+  constructor(driver: typeof pg, url: string, timeoutMs: number, schemaChanges: SchemaChanges, warn: Warn) {
     super();
     this.label = `The PostgreSQL database ${addressOf(url)}`;
     const pools = Object.entries(POOL_SIZES).map(([purpose, max]) => [
@@ -70,6 +71,7 @@ export class PostgresStore extends SqlStore {
       new PostgresPool(driver, url, timeoutMs, max),
     ]);
     this.#pools = Object.fromEntries(pools);
+    this.#schemaChanges = schemaChanges;
     this.#warn = warn;
   }
 
@@ -107,6 +109,9 @@ export class PostgresStore extends SqlStore {
     return ['events', 'state'];
   }
 
+  /** The server reclaims deleted rows by itself. */
+  async purge(): Promise<void> {}
+
   async close(): Promise<void> {
     this.#closed ??= Promise.all(Object.values(this.#pools).map((pool) => pool.end()));
     await this.#closed;
@@ -128,7 +133,7 @@ export class PostgresStore extends SqlStore {
     return this.#pools.journal.rows(sql, params);
   }
 
-  protected async page<Row extends StoredValue>(sql: string, params: SqlValue[], column: string): Promise<Row[]> {
+  protected async page<Row extends Sized>(sql: string, params: SqlValue[], column: string): Promise<Row[]> {
     const sized = `SELECT *, sum(octet_length(data)) OVER (ORDER BY ${column}) - octet_length(data) AS before`;
     const rows = await this.rows<Row & { before: number }>(
       `SELECT * FROM (${sized} FROM (${sql}) AS events) AS sized WHERE before < ${PAGE_CHARS} ORDER BY ${column}`,
@@ -145,6 +150,8 @@ export class PostgresStore extends SqlStore {
       }
       return true;
     };
+    if (steps.some(({ changesLane }) => changesLane))
+      return this.#write(this.#pools.journal, LOCK_FOR_COMMIT, runSteps);
     const pool = steps.some(({ fromUser }) => fromUser) ? this.#pools.projections : this.#pools.journal;
     // A projection's `preStart` statements lock no offset row, and one of two concurrent CREATE TABLE IF NOT EXISTS
     // would fail.
@@ -176,7 +183,7 @@ export class PostgresStore extends SqlStore {
   async #write<T>(pool: PostgresPool, preamble: string, body: TransactionBody<T>): Promise<T> {
     await this.#open();
     return pool.transact(WRITE_ISOLATION, `${preamble}; ${READ_FORMAT}`, async (client, preambleResult) => {
-      checkFormat(this.label, preambleResult.rows[0].version);
+      checkWritableFormat(this.label, preambleResult.rows[0].version);
       return body(client, preambleResult);
     });
   }
@@ -184,7 +191,7 @@ export class PostgresStore extends SqlStore {
   #open(): Promise<void> {
     this.#opened ??= this.#pools.journal
       .transact(WRITE_ISOLATION, LOCK_FOR_DDL, async (client) => {
-        await openTables(client, this.label, this.#warn);
+        await openTables(client, this.label, this.#schemaChanges, this.#warn);
         this.#knownThrough = (await client.query(READ_LAST_POSITION)).rows[0].last;
       })
       .catch((error) => {

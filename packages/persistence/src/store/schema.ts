@@ -3,9 +3,9 @@
 import { createHash } from 'node:crypto';
 import { PersistenceError } from '@corecast/core/internal';
 
-export const FORMAT = 1;
+export const FORMAT = 2;
 
-interface Dialect {
+export interface Dialect {
   readonly integer: string;
   /** The type of indexed text. It must compare byte by byte, whatever the server's locale. */
   readonly key: string;
@@ -13,10 +13,23 @@ interface Dialect {
   readonly serial: string;
 }
 
-export function createTablesSql({ integer, key, serial }: Dialect): string {
+/** A new database gets the tables of format 1 and is then upgraded, so it cannot differ from an old one. */
+export function createTablesSql(dialect: Dialect): string {
+  return format1Sql(dialect) + upgradeSql(dialect, 1);
+}
+
+/** The statements that bring a database to the current format. They must run in one transaction. */
+export function upgradeSql({ integer }: Dialect, from: number): string {
+  const toFormat2 = `
+    ALTER TABLE corecast_streams ADD COLUMN erased_at ${integer};
+    ALTER TABLE corecast_messages ADD COLUMN last_error TEXT;`;
+  return `${[toFormat2].slice(from - 1).join('')} UPDATE corecast_format SET version = ${FORMAT};`;
+}
+
+function format1Sql({ integer, key, serial }: Dialect): string {
   return `
     CREATE TABLE corecast_format (version ${integer} NOT NULL);
-    INSERT INTO corecast_format VALUES (${FORMAT});
+    INSERT INTO corecast_format VALUES (1);
 
     CREATE TABLE corecast_streams (
       type ${key} NOT NULL, id ${key} NOT NULL, full_id TEXT,
@@ -53,15 +66,34 @@ export function createTablesSql({ integer, key, serial }: Dialect): string {
 
 export const READ_FORMAT = 'SELECT max(version) AS version FROM corecast_format';
 
-/** Called on opening and in each write, since a later release may upgrade a database that this one has open. */
-export function checkFormat(label: string, version: unknown): void {
-  if (version === FORMAT) return;
+/**
+ * A store can read an earlier format as it is. So its reads select the columns that were added later with `*`, and
+ * never by name.
+ */
+export function readableFormat(label: string, version: unknown): number {
+  if (typeof version === 'number' && version >= 1 && version <= FORMAT) return version;
   const problem =
     typeof version === 'number' && version > FORMAT
       ? `has format ${version}, and this release of corecast reads up to format ${FORMAT}. Upgrade corecast`
       : 'has no valid version in its table corecast_format';
   throw new PersistenceError('STORE_UNREADABLE', `${label} ${problem}`);
 }
+
+/** Called in each write, since a later release may upgrade a database that this one has open. */
+export function checkWritableFormat(label: string, version: unknown): void {
+  if (readableFormat(label, version) === FORMAT) return;
+  throw new PersistenceError(
+    'STORE_UNREADABLE',
+    `${label} has format ${version}, and this release writes format ${FORMAT}. Run \`corecast migrate\` as the tables' owner`,
+  );
+}
+
+export function noTablesError(label: string): PersistenceError {
+  return new PersistenceError('STORE_UNREADABLE', `${label} has no tables of corecast`);
+}
+
+/** What a store may do to the tables when it opens a database: create or upgrade them, only upgrade them, or neither. */
+export type SchemaChanges = 'create' | 'upgrade' | 'none';
 
 const MAX_PLAIN_LENGTH = 200;
 

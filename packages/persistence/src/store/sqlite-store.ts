@@ -1,9 +1,21 @@
 import { statSync } from 'node:fs';
 import { RecentMap, type SqliteSettings } from '@corecast/core/internal';
-import { checkFormat, createTablesSql, idColumns, READ_FORMAT, storedKey } from './schema.js';
+import {
+  checkWritableFormat,
+  createTablesSql,
+  FORMAT,
+  idColumns,
+  noTablesError,
+  READ_FORMAT,
+  readableFormat,
+  type SchemaChanges,
+  storedKey,
+  upgradeSql,
+} from './schema.js';
 import { SqlStore, secondaryStatements, type TransactionStep } from './sql-store.js';
 import type { ConnectOptions, SqliteConnection, SqliteDriver, SqliteStatement } from './sqlite-driver.js';
 import { SqliteFiles } from './sqlite-files.js';
+import { markForPurge, SqlitePurge, vacuum } from './sqlite-purge.js';
 import {
   asBadSql,
   codeOf,
@@ -16,17 +28,18 @@ import {
 import {
   type Commit,
   firstPage,
+  type Sized,
   type SqlValue,
   type Statement,
   type StorageKind,
-  type StoredValue,
   type Stream,
   type Warn,
 } from './store.js';
 
-const CREATE_TABLES = createTablesSql({ integer: 'INTEGER', key: 'TEXT', serial: 'INTEGER PRIMARY KEY AUTOINCREMENT' });
+const DIALECT = { integer: 'INTEGER', key: 'TEXT', serial: 'INTEGER PRIMARY KEY AUTOINCREMENT' };
 
-const INSERT_STREAM = 'INSERT INTO corecast_streams VALUES (?, ?, ?, 1, ?) ON CONFLICT DO NOTHING';
+const INSERT_STREAM =
+  'INSERT INTO corecast_streams (type, id, full_id, revision, sequence) VALUES (?, ?, ?, 1, ?) ON CONFLICT DO NOTHING';
 const UPDATE_STREAM =
   'UPDATE corecast_streams SET revision = revision + 1, sequence = ? WHERE type = ? AND id = ? AND revision = ?';
 const INSERT_EVENT = 'INSERT INTO corecast_events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)';
@@ -45,6 +58,8 @@ const MAX_PREPARED = 256;
 /** An estimate of the time that another process takes to switch a new file to WAL. */
 const WAL_SWITCH_RETRY_MS = 5;
 
+const LOG_IN_USE = 'its log cannot be emptied while another connection uses it';
+
 /** Thrown to roll a transaction back. */
 class Rollback {}
 
@@ -55,7 +70,9 @@ export class SqliteStore extends SqlStore {
   readonly settings: SqliteSettings;
   readonly #connect: (mode: ConnectOptions['mode']) => SqliteConnection;
   readonly #timeoutMs: number;
+  readonly #schemaChanges: SchemaChanges;
   readonly #warn: Warn;
+  readonly #purge: SqlitePurge;
   readonly #prepared = new RecentMap<string, SqliteStatement>(MAX_PREPARED);
   #database: SqliteConnection | undefined;
   /**
@@ -79,7 +96,13 @@ export class SqliteStore extends SqlStore {
   #noBusyWaitUntil = 0;
   #closed = false;
 
-  constructor(driver: SqliteDriver, settings: SqliteSettings, timeoutMs: number, warn: Warn) {
+  constructor(
+    driver: SqliteDriver,
+    settings: SqliteSettings,
+    timeoutMs: number,
+    schemaChanges: SchemaChanges,
+    warn: Warn,
+  ) {
     super();
     const { path } = settings;
     this.label = sqliteLabel(path);
@@ -87,7 +110,9 @@ export class SqliteStore extends SqlStore {
     this.shared = path !== ':memory:';
     this.#connect = (mode) => driver.connect(path, { timeoutMs, mode });
     this.#timeoutMs = timeoutMs;
+    this.#schemaChanges = schemaChanges;
     this.#warn = warn;
+    this.#purge = new SqlitePurge(this.label, settings.vacuumUpToBytes, timeoutMs, warn);
   }
 
   commit(commits: readonly Commit[]): Promise<boolean[]> {
@@ -119,9 +144,22 @@ export class SqliteStore extends SqlStore {
     });
   }
 
+  async purge(): Promise<void> {
+    if (!(await this.#useChecked((database) => this.#purge.run(database)))) throw new Error(LOG_IN_USE);
+  }
+
+  /** Rewrites the whole file, whatever its size, with nothing but the rows that it has now. */
+  async vacuum(): Promise<void> {
+    if (!(await this.#useChecked(vacuum))) throw new Error(LOG_IN_USE);
+  }
+
   async close(): Promise<void> {
     this.#closed = true;
     this.#disconnect();
+  }
+
+  protected override afterErase(): Statement[] {
+    return this.shared ? [markForPurge()] : [];
   }
 
   protected readOnlyQuery(statement: Statement): Promise<unknown[]> {
@@ -132,7 +170,7 @@ export class SqliteStore extends SqlStore {
     return this.#use(() => this.#prepare(sql).all<Row>(numberedParams(params)));
   }
 
-  protected page<Row extends StoredValue>(sql: string, params: readonly SqlValue[]): Promise<Row[]> {
+  protected page<Row extends Sized>(sql: string, params: readonly SqlValue[]): Promise<Row[]> {
     return this.#use(() => firstPage(this.#prepare(sql).iterate<Row>(numberedParams(params))));
   }
 
@@ -154,7 +192,7 @@ export class SqliteStore extends SqlStore {
 
   #write<T>(database: SqliteConnection, work: () => T): T {
     const body = (): T => {
-      this.#checkFormat();
+      checkWritableFormat(this.label, firstValue(this.#prepare(READ_FORMAT)));
       return work();
     };
     const waitsForLock = performance.now() >= this.#noBusyWaitUntil;
@@ -189,8 +227,16 @@ export class SqliteStore extends SqlStore {
     return firstValue(this.#prepare('PRAGMA data_version'));
   }
 
-  #checkFormat(): void {
-    checkFormat(this.label, firstValue(this.#prepare(READ_FORMAT)));
+  /** Returns undefined if the database has no tables of corecast. */
+  #readFormat(): number | undefined {
+    const exists = firstValue(this.#prepare("SELECT 1 FROM sqlite_master WHERE name = 'corecast_format'"));
+    return exists === undefined ? undefined : readableFormat(this.label, firstValue(this.#prepare(READ_FORMAT)));
+  }
+
+  /** Reads the format again, since another process may have done this while this one waited for the lock. */
+  #createOrUpgradeTables(database: SqliteConnection): void {
+    const format = this.#readFormat();
+    if (format !== FORMAT) database.exec(format === undefined ? createTablesSql(DIALECT) : upgradeSql(DIALECT, format));
   }
 
   #insert(commit: Commit): boolean {
@@ -206,6 +252,7 @@ export class SqliteStore extends SqlStore {
     for (let i = 0; i < events.length; i++)
       add.runPositional(type, id, fullId, sequence + 1 + i, time, version, events[i]!);
     for (const statement of secondaryStatements(commit)) this.#run(statement);
+    if (commit.erase !== undefined) for (const statement of this.afterErase()) this.#run(statement);
     return true;
   }
 
@@ -255,19 +302,17 @@ export class SqliteStore extends SqlStore {
     if (this.#closed) throw new Error('it has been closed');
     const first = !this.#hasOpened;
     // A file that has gone missing must not be replaced with an empty database.
-    const database = this.#connect(first ? 'create' : 'write');
+    const database = this.#connect(first && this.#schemaChanges === 'create' ? 'create' : 'write');
     this.#database = database;
     this.#hasOpened = true;
-    const exists = database.prepare("SELECT 1 FROM sqlite_master WHERE name = 'corecast_format'");
     // The format is checked before any write, so that a newer database is left untouched.
-    const existed = firstValue(exists) !== undefined;
-    if (existed) this.#checkFormat();
+    const format = this.#readFormat();
+    if (format === undefined && this.#schemaChanges !== 'create') throw noTablesError(this.label);
     switchToWal(database, this.#timeoutMs);
     database.exec(`PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = ${LONG_LOG_BYTES}`);
-    database.exec(`PRAGMA cache_size = -${CACHE_KIB}`);
-    // Another process may be creating the tables too.
-    if (!existed)
-      inWriteTransaction(database, () => (firstValue(exists) ? this.#checkFormat() : database.exec(CREATE_TABLES)));
+    database.exec(`PRAGMA cache_size = -${CACHE_KIB}; PRAGMA secure_delete = ON`);
+    if (format !== FORMAT && this.#schemaChanges !== 'none')
+      inWriteTransaction(database, () => this.#createOrUpgradeTables(database));
     if (this.shared) this.#watchFiles(database);
     this.#dataVersion = first ? this.#readDataVersion() : undefined;
     return database;

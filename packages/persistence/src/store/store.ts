@@ -44,7 +44,15 @@ export interface StreamHead {
   /** The number of events that the stream has had. */
   readonly sequence: number;
   readonly snapshot: Snapshot | undefined;
+  /** The sequence number of the stream's latest erasure, if it has had one. Its own events follow that. */
+  readonly erasedAt?: number | undefined;
 }
+
+/**
+ * The event that an erase leaves in place of all the others. It tells the projections, and keeps the last position from
+ * falling. No class has its version, and no release can decode its data.
+ */
+export const ERASURE: StoredValue = { version: 0, data: '{"$":"erased"}' };
 
 /**
  * A change to the outbox, the table of reminders and reliable deliveries that wait for a stream's actor.
@@ -87,6 +95,48 @@ export interface MessageBody {
   readonly data: string;
 }
 
+/** A message is *parked* if it has failed and has no due time. It stays the first of its lane, and holds up the rest. */
+export interface ListedMessage extends Stream, MessageBody {
+  readonly number: number;
+  readonly method: string;
+  readonly due: number | null;
+  readonly attempts: number;
+  readonly lastError: string | null;
+}
+
+export interface MessageQuery {
+  readonly type?: string | undefined;
+  readonly id?: string | undefined;
+  /** Selects only the messages that have failed, which include the parked ones. */
+  readonly failed?: boolean | undefined;
+}
+
+export interface MessageCounts {
+  readonly type: string;
+  readonly total: number;
+  readonly due: number;
+  readonly parked: number;
+  /** Includes the parked ones. */
+  readonly failed: number;
+  readonly earliestDue: number | null;
+}
+
+export interface Offset {
+  readonly name: string;
+  readonly type: string;
+  readonly position: number;
+}
+
+export interface EventCount {
+  readonly count: number;
+  readonly earliestTime: number | null;
+}
+
+export interface Erase {
+  /** The one lane of the stream whose messages stay. */
+  readonly keepLane?: string | undefined;
+}
+
 /** An atomic write to one stream. The store accepts it only if the stream is still at `revision`. */
 export interface Commit extends Stream {
   readonly revision: number;
@@ -100,6 +150,11 @@ export interface Commit extends Stream {
   /** Deletes the events up to this sequence number, apart from those that a projection has yet to read. */
   readonly deleteThrough?: number | undefined;
   readonly messages?: readonly MessageChange[] | undefined;
+  /**
+   * After the changes to messages, deletes the stream's earlier events, its snapshot and the messages for it. The only
+   * event of such a commit is `ERASURE`. The revision goes on rising, so no writer from before can write again.
+   */
+  readonly erase?: Erase | undefined;
 }
 
 export type SqlValue = string | number | bigint | Uint8Array | null;
@@ -114,6 +169,8 @@ export interface OffsetCommit {
   readonly name: string;
   readonly offsets: readonly { readonly type: string; readonly from: number; readonly to: number }[];
   readonly statements: readonly Statement[];
+  /** Whether the statements follow an erasure, so that what they delete has to be purged too. */
+  readonly erases?: boolean | undefined;
 }
 
 /** How an actor is stored: `EventSourced` as events, and `Durable` as a state. */
@@ -143,12 +200,22 @@ export interface Store {
   externalChanges(): Promise<readonly StorageKind[]>;
   /** A page of the stream's events. */
   events(stream: Stream, afterSequence: number): Promise<StoredEvent[]>;
+  /** A page of the ids that have events, a state or messages. Their order is that of their keys. */
+  ids(type: string, after: string | undefined): Promise<string[]>;
+  /**
+   * Removes what erased data has left in the store's files, as far as a client can. Rejects if another connection
+   * prevents that for now.
+   */
+  purge(): Promise<void>;
 
   lastPosition(): Promise<number>;
   /**
    * A page of the events of these types within two positions. No later commit gets a position at or before `through`.
    */
   eventsBetween(types: readonly string[], after: number, through: number): Promise<ProjectedEvent[]>;
+  countEvents(type: string, after: number, through: number): Promise<EventCount>;
+  /** The offsets of all projections. */
+  allOffsets(): Promise<Offset[]>;
   /** The projection's offset for each type. Missing offsets are created at 0. */
   offsets(name: string, types: readonly string[]): Promise<number[]>;
   /** Resolves with false, and changes nothing, if an offset has moved. */
@@ -161,8 +228,18 @@ export interface Store {
   otherTypesDue(types: readonly string[], time: number): Promise<string[]>;
   /** Resolves with undefined if the message has been removed. */
   message(number: number): Promise<MessageBody | undefined>;
-  /** Sets a new due time, and counts a failed attempt. */
-  postpone(number: number, due: number): Promise<void>;
+  /**
+   * Counts a failed attempt, and sets a new due time or, with null, parks the message. Resolves with false if the message
+   * is gone or already parked.
+   */
+  postpone(number: number, due: number | null, error: string): Promise<boolean>;
+  /** A page of the stored messages, in the order of their numbers. */
+  listMessages(query: MessageQuery, afterNumber: number): Promise<ListedMessage[]>;
+  countMessages(time: number): Promise<MessageCounts[]>;
+  /** Makes a message that has failed due at `time`, with no attempts. Resolves with false if there is no such message. */
+  retryMessage(number: number, time: number): Promise<boolean>;
+  /** Deletes a message. The next of its lane becomes due at `time`. Resolves with false if there is no such message. */
+  dropMessage(number: number, time: number): Promise<boolean>;
 
   /** A token is a short text under a key, by which two systems can find out whether they use the same store. */
   token(key: string): Promise<string | undefined>;
@@ -176,7 +253,10 @@ export interface Store {
 export const PAGE_EVENTS = 500;
 export const PAGE_CHARS = 1024 * 1024;
 
-export function firstPage<Event extends StoredValue>(events: Iterable<Event>): Event[] {
+/** A row that counts towards a page's size. */
+export type Sized = Pick<StoredValue, 'data'>;
+
+export function firstPage<Event extends Sized>(events: Iterable<Event>): Event[] {
   const page: Event[] = [];
   let chars = 0;
   for (const event of events) {
@@ -184,4 +264,9 @@ export function firstPage<Event extends StoredValue>(events: Iterable<Event>): E
     if (page.push(event) === PAGE_EVENTS || chars >= PAGE_CHARS) break;
   }
   return page;
+}
+
+/** Reads page after page, each from the last item of the one before, until one is empty. */
+export async function* allPages<T>(read: (last: T | undefined) => Promise<readonly T[]>): AsyncGenerator<T, void> {
+  for (let page = await read(undefined); page.length > 0; page = await read(page.at(-1))) yield* page;
 }
