@@ -41,6 +41,8 @@ beforeAll(async () => {
     packages: {
       ...locked('esbuild', 'vite', 'prom-client'),
       rollup: '4.71.1',
+      typescript: '5.9.3',
+      'ts-loader': '9.6.2',
       webpack: '5.114.5',
       '@rollup/plugin-commonjs': '29.1.2',
       '@rollup/plugin-node-resolve': '16.1.0',
@@ -109,6 +111,17 @@ describe('with the plugin', () => {
     expect(await print()).toBe('/user/order');
   });
 
+  test('webpack keeps the name of a class that tsc decorates', async () => {
+    project.write({
+      'decorated/main.js': askJob('job.js'),
+      'decorated/job.ts': `const injectable = (type: Function) => {};
+        @injectable class Job {}
+        export const name = () => Job.name;`,
+      'decorated/tsconfig.json': { compilerOptions: { target: 'es2021', module: 'esnext', experimentalDecorators: true } },
+    });
+    expect(await (await ship({ bundler: 'webpack', format: 'esm', entry: 'decorated/main.js' })).print()).toBe('Job');
+  });
+
   test.for(['esbuild', 'vite'])('%s takes TypeScript, whose files are named .js', async (bundler) => {
     project.write({
       'typed/main.ts': askJob('job.js'),
@@ -130,7 +143,7 @@ describe('with the plugin', () => {
     expect(await print()).toMatch(/^started\n.*inline\.js is the entry file.*$/);
   });
 
-  test.for(['esbuild', 'rollup', 'webpack'])('%s refuses to keep corecast external', async (bundler) => {
+  test.for(['rollup', 'webpack'])('%s refuses to keep corecast external', async (bundler) => {
     const building = build({ bundler, format: 'esm', entry: 'src/small.js', external: ['corecast'] });
     await expect(building).rejects.toThrow('corecast/plugin needs corecast in the bundle');
   });
@@ -149,13 +162,17 @@ describe('without the plugin', () => {
     await expect(runInPlace({ ...options, minify: false })).rejects.toThrow(NAMES_PLUGIN);
   });
 
+  test.for(['esbuild', 'webpack'])('the optional packages that are missing do not stop %s before that', async (bundler) => {
+    await expect(runInPlace({ bundler, format: 'esm', entry: 'src/main.js', minify: false })).rejects.toThrow(NAMES_PLUGIN);
+  });
+
   test.for([
     { bundler: 'esbuild', format: 'esm' },
     { bundler: 'esbuild', format: 'cjs' },
     { bundler: 'webpack', format: 'esm', minify: false },
     { bundler: 'webpack', format: 'cjs', minify: false },
     { bundler: 'webpack', format: 'cjs' },
-  ])('so does one that holds only its actors: %j', async (options) => {
+  ])('a program that holds only its actors fails, and names the plugin: %j', async (options) => {
     await expect(runInPlace({ ...options, external: ['corecast'] })).rejects.toThrow(NAMES_PLUGIN);
   });
 

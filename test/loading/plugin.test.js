@@ -7,8 +7,8 @@ import { actor, attempts, CJS_HEAD, ESM_HEAD, project } from '../fixtures/projec
 const BUILD = `import { build } from 'esbuild';
   import { esbuild } from 'corecast/plugin';
   const options = { entryPoints: ['src/main.js'], bundle: true, platform: 'node', format: 'esm', minify: true };
-  // With conditions of its own, esbuild takes the package's CommonJS files for a require.
-  await build({ ...options, conditions: [], outdir: 'dist', plugins: [esbuild()] });
+  // Neither option may keep corecast out, or bring in its CommonJS files.
+  await build({ ...options, conditions: [], packages: 'external', outdir: 'dist', plugins: [esbuild()] });
   console.log('REPORT', true);`;
 
 test('a bundle runs without its source, and corecast imports no package that the plugin does not know', async () => {

@@ -13,21 +13,20 @@
  * Bundlers differ only in how they let a plugin wait for all modules, add an entry and add files.
  */
 import {
-  createEsbuildPlugin,
   createRollupPlugin,
   createVitePlugin,
   createWebpackPlugin,
   type RollupPlugin,
   type VitePlugin,
 } from 'unplugin';
-import { forEsbuild } from './plugin/esbuild.js';
+import { setUpEsbuild } from './plugin/esbuild.js';
 import { forRollup } from './plugin/rollup.js';
 import { forWebpack } from './plugin/webpack.js';
 
 // The types are spelt out, since unplugin's need the types of every bundler to be installed.
 
-export function esbuild(): { name: string; setup(build: object): void | Promise<void> } {
-  return createEsbuildPlugin(forEsbuild)();
+export function esbuild(): { name: string; setup(build: object): Promise<void> } {
+  return { name: 'corecast', setup: setUpEsbuild };
 }
 
 export function rollup(): { name: string } {

@@ -33,7 +33,7 @@ const BUNDLERS = {
       const bundle = await rollup({ input: entry, external, cache, plugins: [...plugins, ...others] });
       cache = bundle.cache;
       await bundle.write({
-        ...(asFile ? { file: `${out}/${file}` } : { dir: out, entryFileNames: file }),
+        ...(asFile ? { file: `${out}/${file}`, inlineDynamicImports: true } : { dir: out, entryFileNames: file }),
         format,
         sourcemap,
       });
@@ -54,6 +54,7 @@ const BUNDLERS = {
       mode: minify ? 'production' : 'development',
       target: 'node20',
       entry: `./${entry}`,
+      module: { rules: [{ test: /\.ts$/, loader: 'ts-loader', options: { transpileOnly: true } }] },
       externals: external,
       externalsType: format === 'esm' ? 'module' : 'commonjs',
       experiments: { outputModule: format === 'esm' },

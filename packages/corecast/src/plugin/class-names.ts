@@ -21,10 +21,9 @@ export function pinClassNames(masked: string, output: MagicString): void {
     const body = blockAfter(masked, index + text.length);
     if (body === undefined || OWN_NAME.test(masked.slice(body.start, body.end))) continue;
     if (ambient.some((block) => block !== undefined && block.start < index && index < block.end)) continue;
-    output.appendLeft(
-      body.start,
-      ` static { Object.defineProperty(this, 'name', { value: '${declared ?? assigned}' }); }`,
-    );
+    // Before ES2022, tsc makes `this` undefined in the static block of a decorated class.
+    const pin = `Object.defineProperty(${declared ?? 'this'}, 'name', { value: '${declared ?? assigned}' });`;
+    output.appendLeft(body.start, ` static { ${pin} }`);
   }
 }
 

@@ -90,6 +90,11 @@ export class Program {
     return this.#named.get(file) ?? [];
   }
 
+  /** Empties the module list, since the last build's may name a file that is gone. */
+  clear(): void {
+    this.update([], []);
+  }
+
   /** Takes the files that are in the bundle so far, and says whether the module list has changed. */
   update(files: readonly string[], entries: readonly string[]): boolean {
     const before = String([this.#modules, this.#subpaths]);

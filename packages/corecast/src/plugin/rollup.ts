@@ -3,7 +3,7 @@ import { basename, dirname, extname, isAbsolute } from 'node:path';
 import type { UnpluginOptions, VitePlugin } from 'unplugin';
 import type { Rolldown } from 'vite';
 import { Program } from './program.js';
-import { LIST, ownFile, SUBPATHS, subpathFile } from './stand-ins.js';
+import { LIST, ownFile, resolveSubpath } from './stand-ins.js';
 
 type Context = Rolldown.PluginContext;
 
@@ -25,10 +25,7 @@ export function forRollup(): UnpluginOptions {
       program.configure({ root, identity: input, location: 'import.meta.url' });
     },
     // Vite would leave corecast out of a build for the server, and Rollup alone finds no package.
-    resolveId(id) {
-      const subpath = SUBPATHS.find((name) => id === (name === 'index' ? 'corecast' : `corecast/${name}`));
-      return subpath && subpathFile(subpath);
-    },
+    resolveId: resolveSubpath,
     buildEnd(error) {
       if (error !== undefined || threadBundle !== undefined) return;
       program.update([...this.getModuleIds()], []);
@@ -84,8 +81,9 @@ async function loadAll(context: Context, program: Program, ids: readonly string[
   return [...seen];
 }
 
-/** The output has several files, and each needs the extension by which Node tells its format. */
-function withChunks({ file, ...options }: Rolldown.OutputOptions): Rolldown.OutputOptions {
+/** The output must be several files, even if one was asked for. Each needs the extension by which Node tells its format. */
+function withChunks({ file, inlineDynamicImports: _, ...options }: Rolldown.OutputOptions): Rolldown.OutputOptions {
+  if (options.codeSplitting === false) delete options.codeSplitting;
   const entryFileNames = file === undefined ? options.entryFileNames : basename(file);
   if (typeof entryFileNames !== 'string') return options;
   const dir = file === undefined ? options.dir : dirname(file);

@@ -39,6 +39,12 @@ export function subpathFile(subpath: string): string {
   return join(DIST, `${subpath}.js`);
 }
 
+/** The file of `corecast`, `corecast/persistence` and so on. */
+export function resolveSubpath(specifier: string): string | undefined {
+  const subpath = SUBPATHS.find((name) => specifier === (name === 'index' ? 'corecast' : `corecast/${name}`));
+  return subpath && subpathFile(subpath);
+}
+
 export function subpathStandIn(file: string): string {
   const subpath = /(\w+)\.c?js$/.exec(file)![1]!;
   if (file.endsWith('.cjs')) return `module.exports = require('../${subpath}.js');`;

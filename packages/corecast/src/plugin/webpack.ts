@@ -37,8 +37,7 @@ function setUp(compiler: WebpackCompiler, program: Program): void {
   const threadBundle = () => `${program.folder}/threads.${options.output.module ? 'mjs' : 'cjs'}`;
 
   hooks.thisCompilation.tap('corecast', (compilation: Compilation) => {
-    // An empty list, since the last build's may name a file that is gone.
-    program.update([], []);
+    program.clear();
     // A module that came from webpack's cache would not pass the plugin, which must learn what it names.
     compilation.hooks.succeedModule.tap('corecast', ({ resource = '', buildInfo }) => {
       if (program.namedBy(resource).length > 0 || ownFile(resource) === LIST) buildInfo.cacheable = false;
