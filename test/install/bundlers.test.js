@@ -117,7 +117,9 @@ describe('with the plugin', () => {
       'decorated/job.ts': `const injectable = (type: Function) => {};
         @injectable class Job {}
         export const name = () => Job.name;`,
-      'decorated/tsconfig.json': { compilerOptions: { target: 'es2021', module: 'esnext', experimentalDecorators: true } },
+      'decorated/tsconfig.json': {
+        compilerOptions: { target: 'es2021', module: 'esnext', experimentalDecorators: true },
+      },
     });
     expect(await (await ship({ bundler: 'webpack', format: 'esm', entry: 'decorated/main.js' })).print()).toBe('Job');
   });
@@ -162,9 +164,14 @@ describe('without the plugin', () => {
     await expect(runInPlace({ ...options, minify: false })).rejects.toThrow(NAMES_PLUGIN);
   });
 
-  test.for(['esbuild', 'webpack'])('the optional packages that are missing do not stop %s before that', async (bundler) => {
-    await expect(runInPlace({ bundler, format: 'esm', entry: 'src/main.js', minify: false })).rejects.toThrow(NAMES_PLUGIN);
-  });
+  test.for(['esbuild', 'webpack'])(
+    'the optional packages that are missing do not stop %s before that',
+    async (bundler) => {
+      await expect(runInPlace({ bundler, format: 'esm', entry: 'src/main.js', minify: false })).rejects.toThrow(
+        NAMES_PLUGIN,
+      );
+    },
+  );
 
   test.for([
     { bundler: 'esbuild', format: 'esm' },
