@@ -8,7 +8,7 @@ import type { HeartbeatReader } from './heartbeat.js';
 import { eventLoopUsageOf } from './worker-usage.js';
 
 /** Compiling and importing can block a thread for a while, which is no handler's fault. The number is a guess. */
-const LOADING_ALLOWANCE_MS = 30_000;
+export const LOADING_ALLOWANCE_MS = 30_000;
 const CHECKS_PER_LIMIT = 4;
 const MIN_INTERVAL_MS = 5;
 

@@ -3,7 +3,7 @@ import type { Clock } from '../base/clock.js';
 import type { ThreadTable } from '../dispatch/thread-table.js';
 import { ThreadMeters } from '../extensions/telemetry/meters.js';
 import type { ThreadSnapshot, TreeMatches } from '../extensions/telemetry/snapshot.js';
-import type { ThreadStats, TreeQuery } from '../extensions/telemetry/stats.js';
+import type { ProcessStats, ThreadStats, TreeQuery } from '../extensions/telemetry/stats.js';
 import { slotOf, type ThreadId } from '../protocol/address.js';
 import { activities, type ThreadHandle, type Usage } from './environment.js';
 
@@ -24,7 +24,9 @@ const EMPTY_SNAPSHOT: ThreadSnapshot = {
   recentDeadLetters: [],
 };
 
-type MonitoredHandle = Pick<ThreadHandle, 'snapshot' | 'queryTree' | 'beat' | 'runningHandlers' | 'usage'>;
+type MonitoredHandle = Pick<ThreadHandle, 'snapshot' | 'queryTree' | 'beat' | 'runningHandlers' | 'usage'> & {
+  processStats?(): ProcessStats | undefined;
+};
 
 /** What the main thread knows of one thread: its meters, which are always current, its last snapshot, and its exit. */
 export class ThreadMonitor {
@@ -122,6 +124,7 @@ export class ThreadMonitor {
     const { queued, overflowBytes, heapBytes, heapLimitBytes } = this.snapshot;
     return {
       ...this.label,
+      ...this.#handle.processStats?.(),
       actors: table.actors(slotOf(this.thread)),
       ...this.readUsage(),
       messages: this.meters.messages,

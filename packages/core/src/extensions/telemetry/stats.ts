@@ -15,7 +15,14 @@ export interface Load {
   readonly heapBytes: number;
 }
 
-export interface ThreadStats extends ThreadEvent, Load {
+/** A dispatcher's child process. */
+export interface ProcessStats {
+  readonly pid: number;
+  /** The memory that `max-memory` limits. It is 0 until the process has booted. */
+  readonly residentBytes: number;
+}
+
+export interface ThreadStats extends ThreadEvent, Load, Partial<ProcessStats> {
   readonly heapLimitBytes: number;
   /** The age of the figures for mailboxes, overflow and heap. It is 0 if the thread answered in time. */
   readonly ageMs: number;

@@ -1,40 +1,51 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
+import { OWN_DIRECTORY } from '../../base/bundled.js';
+import { HAS_GROUPS } from './process-group.js';
 
-/** Options that would run another program, or open a port. */
+/** Options that would run another program, open a port, or read a file whose variables the environment already has. */
 const NOT_INHERITED =
-  /^(-e|-p|-pe|--eval|--print|--input-type|--inspect(-[\w-]+)?|--test(-[\w-]+)?|--watch(-[\w-]+)?)(=|$)/;
+  /^"?(-[eip]|-pe|--(eval|print|interactive|input[-_]type|(inspect|test|watch|env[-_]file)([-_][\w-]+)?))(=|"?$)/;
 
-/** Windows has no process groups, and would give a detached child a console of its own. */
-const HAS_GROUPS = process.platform !== 'win32';
+/** One argument in `NODE_OPTIONS`, where double quotes keep spaces. */
+const ARGUMENT = /("(\\.|[^"\\])*"|[^\s"])+/g;
 
-/**
- * The child leads a process group of its own. So a terminal's Ctrl-C reaches only the parent, which ends it in good order,
- * and whatever the child has started can be ended with it.
- */
-export function spawnChild(): ChildProcess {
-  const entry = fileURLToPath(new URL('./process-entry.js', import.meta.url));
-  return spawn(process.execPath, [...inheritedOptions(process.execArgv), entry, ...process.argv.slice(2)], {
+export interface SpawnedChild {
+  readonly child: ChildProcess;
+  /** Resolves once all that the child wrote has been read, or to the error if it could not be spawned. */
+  readonly ended: Promise<Error | undefined>;
+}
+
+export function spawnChild(): SpawnedChild {
+  const entry = fileURLToPath(new URL('process-entry.js', OWN_DIRECTORY));
+  const child = spawn(process.execPath, [...inheritedOptions(process.execArgv), entry, ...process.argv.slice(2)], {
+    env: inheritedEnv(),
     stdio: ['ignore', 'inherit', 'inherit', 'pipe', 'pipe', 'ipc'],
     serialization: 'advanced',
     detached: HAS_GROUPS,
     windowsHide: true,
   });
+  const ended = new Promise<Error | undefined>((resolve) => {
+    child.once('close', () => resolve(undefined));
+    child.on('error', (error) => {
+      if (child.pid === undefined) resolve(error);
+    });
+  });
+  return { child, ended };
 }
 
 /** An argument that is no option is the value of the option before it. */
-export function inheritedOptions(execArgv: readonly string[]): string[] {
+function inheritedOptions(options: readonly string[]): string[] {
   let isInherited = true;
-  return execArgv.filter((arg) => {
-    if (arg.startsWith('-')) isInherited = !NOT_INHERITED.test(arg);
+  return options.filter((arg) => {
+    if (/^"?-/.test(arg)) isInherited = !NOT_INHERITED.test(arg);
     return isInherited;
   });
 }
 
-export function killGroup(pid: number): void {
-  try {
-    process.kill(HAS_GROUPS ? -pid : pid, 'SIGKILL');
-  } catch {
-    // It has ended already.
-  }
+function inheritedEnv(): NodeJS.ProcessEnv {
+  // `--watch` sets this, to have Node report each import on the channel, which here leads to the relay.
+  const { WATCH_REPORT_DEPENDENCIES: _, ...env } = process.env;
+  env.NODE_OPTIONS &&= inheritedOptions(env.NODE_OPTIONS.match(ARGUMENT) ?? []).join(' ');
+  return env;
 }

@@ -1,115 +1,168 @@
-import type { ChildProcess } from 'node:child_process';
 import type { Duplex } from 'node:stream';
 import { setInterval } from 'node:timers';
-import { type ExitStatus, messageOf } from '../../base/errors.js';
+import { messageOf } from '../../base/errors.js';
 import { forwardOutput } from '../../base/output.js';
-import { settingsFromData } from '../../config/index.js';
+import { type DispatcherSettings, settingsFromData } from '../../config/index.js';
 import { ThreadTable } from '../../dispatch/thread-table.js';
 import { ThreadMeters } from '../../extensions/telemetry/meters.js';
 import { slotOf } from '../../protocol/address.js';
-import { type Exit, failedToStart, type RunningHandler } from '../../system/environment.js';
-import { killGroup } from './child-process.js';
+import { type Exit, failedToStart } from '../../system/environment.js';
+import { LOADING_ALLOWANCE_MS } from '../watchdog.js';
+import type { SpawnedChild } from './child-process.js';
+import { ExitEvidence } from './exit-evidence.js';
 import {
   type FromChild,
   INBOUND_FD,
   OUTBOUND_FD,
   type ProcessData,
+  type ProcessHost,
   type RelayData,
   type ToChild,
   type ToHandle,
 } from './process-data.js';
+import { killGroup } from './process-group.js';
 import { FrameRelay } from './relay.js';
 
 /**
- * The child's main thread runs none of the program's code, and reports at least once a second. If it is silent for this many
- * seconds beyond `max-handler-time`, the whole process is stopped or deadlocked.
+ * The child's main thread runs none of the program's code, and reports at least once a second. If it is silent for this long
+ * beyond `max-handler-time`, the whole process is stopped or deadlocked.
  */
-const SILENT_SECONDS = 5;
+const SILENCE_ALLOWANCE_MS = 3000;
+const SILENCE_CHECK_MS = 1000;
 
-/**
- * Runs on a relay for as long as its child process lives, and then ends the relay. So the death of the one is that of the other.
- * @param ended resolves once all that the child wrote has been read, or to the error if it could not be started
- */
-export function superviseChild(data: RelayData, child: ChildProcess, ended: Promise<Error | undefined>): void {
-  const { thread, label, topologyVersion, logLevel, substitutes, entryUrl, status, control } = data;
-  const settings = settingsFromData(data.settings);
-  const table = new ThreadTable(settings.maxThreads, data.table);
-  const dispatcher = settings.dispatcherAt(table.dispatcherIndex(slotOf(thread)));
-  const meters = new ThreadMeters(data.meters);
-  const tellHandle = (message: ToHandle): void => status.postMessage(message);
-  // A failure to send means that the child has died, which `ended` reports.
-  const tellChild = (message: ToChild): void => void child.send(message, () => {});
-  let knownExit: Exit | undefined;
-  let starting: readonly RunningHandler[] = [];
-  let hasStarted = false;
-  let silentSeconds = 0;
-
-  const kill = (exit?: Exit): void => {
-    knownExit ??= exit;
-    if (child.pid !== undefined) killGroup(child.pid);
-  };
-
-  void ended.then((failure) => {
-    const exit = failure
-      ? { how: `could not be spawned: ${failure.message}`, cause: failure }
-      : (knownExit ?? deathOf(child));
-    const known = { reason: 'exit', runningHandlers: starting, status: statusOf(child), ...exit } as const;
-    tellHandle({ kind: 'exit', exit: hasStarted || knownExit ? known : failedToStart(known) });
+/** Runs on a relay for as long as its child process lives, and then ends the relay. So the death of the one is that of the other. */
+export function superviseChild(data: RelayData, { child, ended }: SpawnedChild): void {
+  const evidence = new ExitEvidence();
+  void ended.then((cause) => {
+    const exit = cause
+      ? failedToStart({ reason: 'error', how: `could not be spawned: ${cause.message}`, cause })
+      : evidence.exitOf(child);
+    data.status.postMessage({ kind: 'exit', exit } satisfies ToHandle);
     process.exit();
   });
-  if (child.pid === undefined || !child.connected) return;
+  if (child.pid !== undefined && child.connected) new ChildSupervisor(data, child, child.pid, evidence).start();
+}
 
-  // Only this thread can reap the child, so it must outlive it.
-  process.on('uncaughtException', (cause) =>
-    kill({ reason: 'error', how: `lost its relay: ${messageOf(cause)}`, cause, runningHandlers: [] }),
-  );
-  status.on('message', () => kill());
-  // What the child has started may hold its sockets open.
-  child.once('exit', () => kill());
+class ChildSupervisor {
+  readonly #data: RelayData;
+  readonly #child: SpawnedChild['child'];
+  readonly #pid: number;
+  readonly #evidence: ExitEvidence;
+  readonly #meters: ThreadMeters;
+  /** The messages for the child, until it listens. */
+  #unsent: ToChild[] | undefined = [];
+  #silentMs = 0;
 
-  forwardOutput(data.output);
-  const [inbound, outbound] = [INBOUND_FD, OUTBOUND_FD].map((fd) => (child.stdio[fd] as Duplex).on('error', () => {}));
-  const channels = { inbound: inbound!.resume(), outbound: outbound!, alarm: () => tellChild({ kind: 'alarm' }) };
-  const { memory } = new FrameRelay(data, settings, table, channels, {
-    print: (stream, chunk) => void process[stream].write(chunk),
-    setStarting(handlers) {
-      starting = handlers;
-      hasStarted = true;
-    },
-  });
-
-  control.on('message', (message) => tellChild({ kind: 'control', message }));
-  child.on('message', (message: FromChild) => {
-    silentSeconds = 0;
-    if (message.kind === 'report') {
-      meters.assign(message.meters);
-      tellHandle({ kind: 'vitals', vitals: message.vitals });
-    } else if (message.kind === 'control') control.postMessage(message.message);
-    else if (message.kind === 'blocked') tellHandle(message);
-    else kill(message.exit);
-  });
-  if (dispatcher.maxHandlerTimeMs < Infinity) {
-    setInterval(() => {
-      if (!hasStarted || ++silentSeconds < SILENT_SECONDS + dispatcher.maxHandlerTimeMs / 1000) return;
-      const how = `was killed after its process had been frozen for ${silentSeconds} s (max-handler-time)`;
-      kill({ reason: 'watchdog', how, runningHandlers: [] });
-    }, 1000);
+  constructor(data: RelayData, child: SpawnedChild['child'], pid: number, evidence: ExitEvidence) {
+    this.#data = data;
+    this.#child = child;
+    this.#pid = pid;
+    this.#evidence = evidence;
+    this.#meters = new ThreadMeters(data.meters);
   }
 
-  const start: ProcessData = {
-    ...{ thread, label, topologyVersion, logLevel, substitutes, entryUrl },
-    settings: data.settings,
-    dispatcherIndex: dispatcher.index,
-    slots: table.slots,
-    buffers: Object.fromEntries(Object.entries(data.buffers).map(([name, buffer]) => [name, memory.idOf(buffer)])),
-  };
-  tellChild({ kind: 'start', data: start });
+  start(): void {
+    const data = this.#data;
+    this.#tellHandle({ kind: 'spawned', pid: this.#pid });
+    // Only this thread can reap the child, so it must outlive it.
+    process.on('uncaughtException', (cause) =>
+      this.#kill({ reason: 'error', how: `lost its relay: ${messageOf(cause)}`, cause, runningHandlers: [] }),
+    );
+    data.status.on('message', () => this.#kill());
+    // What the child has started ends with it.
+    this.#child.once('exit', () => this.#kill());
+    this.#child.on('message', (message: FromChild) => this.#receive(message));
+    data.control.on('message', (message) => this.#tellChild({ kind: 'control', message }));
+    forwardOutput(data.output);
+
+    const settings = settingsFromData(data.settings);
+    const table = new ThreadTable(settings.maxThreads, data.table);
+    const dispatcher = settings.dispatcherAt(table.dispatcherIndex(slotOf(data.thread)));
+    const channels = {
+      inbound: this.#socket(INBOUND_FD).resume(),
+      outbound: this.#socket(OUTBOUND_FD),
+      alarm: () => this.#tellChild({ kind: 'alarm' }),
+    };
+    const host: ProcessHost = Object.assign(this.#evidence, { print });
+    const { memory } = new FrameRelay(data, settings, table, channels, host);
+
+    const { thread, label, topologyVersion, logLevel, substitutes, entryUrl } = data;
+    const processData: ProcessData = {
+      thread,
+      label,
+      topologyVersion,
+      logLevel,
+      substitutes,
+      entryUrl,
+      settings: data.settings,
+      dispatcherIndex: dispatcher.index,
+      slots: table.slots,
+      buffers: Object.fromEntries(Object.entries(data.buffers).map(([name, buffer]) => [name, memory.idOf(buffer)])),
+    };
+    this.#tellChild({ kind: 'start', data: processData });
+    this.#killIfFrozen(dispatcher);
+  }
+
+  /** An error means that the child has died, which its exit reports. */
+  #socket(fd: number): Duplex {
+    return (this.#child.stdio[fd] as Duplex).on('error', () => {});
+  }
+
+  #tellChild(message: ToChild): void {
+    if (this.#unsent === undefined) this.#child.send(message, () => {});
+    else this.#unsent.push(message);
+  }
+
+  #tellHandle(message: ToHandle): void {
+    this.#data.status.postMessage(message);
+  }
+
+  /** A preloaded module can send on the channel too, and that is ignored. */
+  #receive(message: FromChild | null): void {
+    this.#silentMs = 0;
+    switch (message?.kind) {
+      case 'listening':
+        this.#sendUnsent();
+        break;
+      case 'report':
+        this.#meters.assign(message.meters);
+        this.#tellHandle({ kind: 'vitals', vitals: message.vitals });
+        break;
+      case 'control':
+        this.#data.control.postMessage(message.message);
+        break;
+      case 'blocked':
+        this.#tellHandle(message);
+        break;
+      case 'exit':
+        this.#evidence.setCause(message.exit);
+    }
+  }
+
+  #sendUnsent(): void {
+    const unsent = this.#unsent ?? [];
+    this.#unsent = undefined;
+    for (const message of unsent) this.#tellChild(message);
+  }
+
+  /** It counts checks and reads no clock, since this process may have been paused as well. */
+  #killIfFrozen({ maxHandlerTimeMs }: DispatcherSettings): void {
+    if (maxHandlerTimeMs === Infinity) return;
+    setInterval(() => {
+      this.#silentMs += SILENCE_CHECK_MS;
+      const allowanceMs = this.#evidence.hasStarted ? SILENCE_ALLOWANCE_MS : LOADING_ALLOWANCE_MS;
+      if (this.#silentMs < maxHandlerTimeMs + allowanceMs) return;
+      const how = `was killed after its process had been frozen for about ${this.#silentMs} ms (max-handler-time)`;
+      this.#kill({ reason: 'watchdog', how, runningHandlers: [] });
+    }, SILENCE_CHECK_MS);
+  }
+
+  #kill(cause?: Exit): void {
+    if (cause !== undefined) this.#evidence.setCause(cause);
+    killGroup(this.#pid);
+  }
 }
 
-function statusOf({ exitCode, signalCode }: ChildProcess): ExitStatus {
-  return signalCode === null ? { exitCode: exitCode! } : { signal: signalCode };
-}
-
-function deathOf({ exitCode, signalCode }: ChildProcess): Pick<Exit, 'how'> {
-  return { how: signalCode === null ? `exited with code ${exitCode}` : `was ended by ${signalCode}` };
+function print(stream: 'stdout' | 'stderr', chunk: Uint8Array): void {
+  process[stream].write(chunk);
 }

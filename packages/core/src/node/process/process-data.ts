@@ -3,6 +3,7 @@ import type { MessagePort } from 'node:worker_threads';
 import type { MeterCopy } from '../../extensions/telemetry/meters.js';
 import type { Exit, Launch, RunningHandler, Usage } from '../../system/environment.js';
 import type { ActorWorkerData, SharedWorkerData, WorkerData } from '../worker-data.js';
+import type { RelayHost } from './relay-api.js';
 
 /** The child's end of the socket that the relay writes records to. */
 export const INBOUND_FD = 3;
@@ -10,7 +11,7 @@ export const INBOUND_FD = 3;
 export const OUTBOUND_FD = 4;
 
 export interface RelayData extends WorkerData {
-  /** Takes `ToRelay`, and brings `ToHandle`. */
+  /** Brings `ToRelay`, and takes `ToHandle`. */
   readonly status: MessagePort;
 }
 
@@ -29,13 +30,23 @@ export interface ProcessData
   readonly buffers: Readonly<Record<string, number>>;
 }
 
-/** What a thread would show in shared memory. */
+/** What the thread tells its relay beforehand, since a crash leaves no time. */
+export interface ProcessHost extends RelayHost {
+  /** A start has begun to await, an import perhaps. */
+  beginStart(token: number, handler: RunningHandler): void;
+  endStart(token: number): void;
+  aborting(handlers: readonly RunningHandler[]): void;
+}
+
+/** What a thread would show in shared memory, and the size of its process. */
 export interface Vitals {
   readonly beat: number;
   readonly runningHandlers: readonly RunningHandler[];
   readonly usage: Usage;
+  readonly residentBytes: number;
 }
 
+export type Start = { readonly kind: 'start'; readonly data: ProcessData };
 type Blocked = {
   readonly kind: 'blocked';
   readonly blockedMs: number;
@@ -47,11 +58,22 @@ type Control = { readonly kind: 'control'; readonly message: unknown };
 
 // These two go by Node's own channel, between the relay and the child's main thread.
 
-export type ToChild = { readonly kind: 'start'; readonly data: ProcessData } | { readonly kind: 'alarm' } | Control;
+export type ToChild = Start | { readonly kind: 'alarm' } | Control;
 
+/** The child begins with `listening`. The relay sends nothing before that, since a preloaded module might take it. */
 export type FromChild =
-  { readonly kind: 'report'; readonly vitals: Vitals; readonly meters: MeterCopy } | Blocked | Ending | Control;
+  | { readonly kind: 'listening' }
+  | { readonly kind: 'report'; readonly vitals: Vitals; readonly meters: MeterCopy }
+  | Blocked
+  | Ending
+  | Control;
+
+// These two go between the relay and the system's main thread.
 
 export type ToRelay = 'kill';
 
-export type ToHandle = { readonly kind: 'vitals'; readonly vitals: Vitals } | Blocked | Ending;
+export type ToHandle =
+  | { readonly kind: 'spawned'; readonly pid: number }
+  | { readonly kind: 'vitals'; readonly vitals: Vitals }
+  | Blocked
+  | Ending;

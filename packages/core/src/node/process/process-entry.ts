@@ -1,19 +1,24 @@
 /** What a dispatcher's child process runs. Its main thread runs none of the program's code, so it is always free to act. */
 import { createWorker } from '../create-worker.js';
-import { killGroup } from './child-process.js';
-import type { ToChild } from './process-data.js';
+import { endProcess, killOwnGroup, tellRelay } from './parent-channel.js';
+import type { Start } from './process-data.js';
 
-// The channel closes however the parent ends. Only a signal can end a process one of whose threads is stuck in native code.
-process.on('disconnect', () => killGroup(process.pid));
-if (!process.connected) killGroup(process.pid);
-// A service manager sends these to every process. The parent gets them too, and decides.
-for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => {});
+/** A service manager sends the first three to every process, and the parent decides. The last would open the inspector. */
+const IGNORED_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGUSR1'];
 
-const early: ToChild[] = [];
-const started = new Promise<void>((resolve) => process.once('message', () => resolve()));
-process.on('message', (message: ToChild) => early.push(message));
+// The channel closes however the parent ends.
+process.on('disconnect', killOwnGroup);
+if (!process.connected) killOwnGroup();
+// Node's own exit would wait for a thread that is stuck, and leave behind what the actors have started.
+process.on('uncaughtException', (cause) =>
+  endProcess({ reason: 'error', how: `died of an error in its process: ${cause}`, cause, runningHandlers: [] }),
+);
+for (const signal of IGNORED_SIGNALS) process.on(signal, () => {});
+
 // A worker's limits cannot be changed, so one is started ahead for a dispatcher that sets none.
 const prestarted = createWorker('isolated', {}, 'isolated-entry');
-const [{ monitorThread }] = await Promise.all([import('./process-monitor.js'), started]);
+const { monitorThread } = await import('./process-monitor.js');
+// A preloaded module may be listening.
 process.removeAllListeners('message');
-monitorThread(early, prestarted);
+process.once('message', ({ data }: Start) => process.on('message', monitorThread(data, prestarted)));
+tellRelay({ kind: 'listening' });

@@ -1,16 +1,18 @@
-import { setInterval } from 'node:timers';
+import { clearInterval, setInterval } from 'node:timers';
+import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import { createDoorbells, Doorbell } from '@corecast/wire';
-import { type Endpoint, expose } from 'comlink';
+import { expose } from 'comlink';
 import { settingsFromData } from '../../config/index.js';
 import { MiB } from '../../config/values.js';
 import { createMeters, ThreadMeters } from '../../extensions/telemetry/meters.js';
 import { slotOf } from '../../protocol/address.js';
 import type { Exit, Launch } from '../../system/environment.js';
 import { createWorker, type WaitingWorker } from '../create-worker.js';
-import type { SharedWorkerData } from '../worker-data.js';
+import { endpointOf, type SharedWorkerData } from '../worker-data.js';
 import { WorkerThread } from '../worker-thread.js';
 import { createOutbox, Outbox } from './outbox.js';
-import type { FromChild, ProcessData, ToChild } from './process-data.js';
+import { endProcess, tellRelay } from './parent-channel.js';
+import type { ProcessData, ToChild, Vitals } from './process-data.js';
 import { createStandIn } from './relayed-memory.js';
 
 /** How far the parent's view of the thread can be behind. It calls a thread blocked after twice this. */
@@ -20,18 +22,11 @@ const QUIET_REPORTS = 1000 / REPORT_MS;
 /** Memory can be filled at a few megabytes in each millisecond. */
 const MEMORY_CHECK_MS = 10;
 
-function tellRelay(message: FromChild): void {
-  process.send!(message, undefined, undefined, () => {});
-}
-
 /**
  * Runs on the main thread of a child process. It is to the process's one worker what the system's main thread is to others,
- * and reports to the relay. It never ends the process itself: the relay does, once it has been told why.
- *
- * @param messages what the relay has sent so far, beginning with the start
+ * and reports to the relay. Returns the function that takes the relay's further messages.
  */
-export function monitorThread([start, ...messages]: readonly ToChild[], prestarted: WaitingWorker): void {
-  const { data } = start as { data: ProcessData };
+export function monitorThread(data: ProcessData, prestarted: WaitingWorker): (message: ToChild) => void {
   const dispatcher = settingsFromData(data.settings).dispatcherAt(data.dispatcherIndex);
   const meterBuffer = createMeters(data.slots);
   const meters = new ThreadMeters(meterBuffer);
@@ -40,13 +35,18 @@ export function monitorThread([start, ...messages]: readonly ToChild[], prestart
   const shared = { ...data, doorbells: createDoorbells(data.slots), ...standIns(data) };
 
   const report = (): void => {
-    const vitals = { beat: thread.beat(), runningHandlers: thread.runningHandlers(), usage: thread.usage() };
+    const vitals: Vitals = {
+      beat: thread.beat(),
+      runningHandlers: thread.runningHandlers(),
+      usage: thread.usage(),
+      residentBytes: residentBytes(),
+    };
     tellRelay({ kind: 'report', vitals, meters: meters.copy() });
   };
   const end = (exit: Exit): void => {
     outbox.flushForOwner();
     report();
-    tellRelay({ kind: 'exit', exit });
+    endProcess(exit);
   };
   const launch: Launch = {
     ...data,
@@ -63,47 +63,62 @@ export function monitorThread([start, ...messages]: readonly ToChild[], prestart
   const thread = new WorkerThread({ ...shared, ...own }, launch, obtainWorker, end);
   void outbox.watch();
 
+  reportChanges(thread, report);
+  limitMemory(dispatcher.maxMemoryBytes, (how) =>
+    end({ reason: 'out-of-memory', how, runningHandlers: thread.runningHandlers() }),
+  );
   // Each answer follows a report, so that the counters are as fresh as a snapshot is.
-  let onControl: (event: { data: unknown }) => void;
-  const endpoint = {
-    postMessage(message: unknown) {
-      report();
-      tellRelay({ kind: 'control', message });
-    },
-    addEventListener(_: string, listener: typeof onControl) {
-      onControl = listener;
-    },
-  };
-  expose(thread, endpoint as object as Endpoint);
-
+  const control = exposeControl(thread, (message) => {
+    report();
+    tellRelay({ kind: 'control', message });
+  });
   const doorbell = new Doorbell(shared.doorbells, slotOf(data.thread));
-  const receive = (message: ToChild): void => {
-    if (message.kind === 'control') {
-      onControl({ data: message.message });
-      return;
-    }
-    Atomics.store(own.alarmAhead, 0, 1);
-    doorbell.alarm();
-  };
-  for (const message of messages) receive(message);
-  process.on('message', receive);
 
+  return (message) => {
+    if (message.kind === 'control') {
+      control.postMessage(message.message);
+    } else if (message.kind === 'alarm') {
+      Atomics.store(own.alarmAhead, 0, 1);
+      doorbell.alarm();
+    }
+  };
+}
+
+/** Returns the port that takes comlink's calls. */
+function exposeControl(thread: WorkerThread, answer: (message: unknown) => void): MessagePort {
+  const { port1, port2 } = new MessageChannel();
+  expose(thread, endpointOf(port2));
+  return port1.on('message', answer);
+}
+
+function reportChanges(thread: WorkerThread, report: () => void): void {
   let last = '';
   let skipped = 0;
   setInterval(() => {
     const current = `${thread.beat()} ${Math.round(thread.usage().busyMs)}`;
     if (current === last && ++skipped < QUIET_REPORTS) return;
-    [last, skipped] = [current, 0];
+    last = current;
+    skipped = 0;
     report();
   }, REPORT_MS);
+}
 
-  if (dispatcher.maxMemoryBytes < Infinity) {
-    setInterval(() => {
-      const bytes = process.memoryUsage.rss();
-      if (bytes <= dispatcher.maxMemoryBytes) return;
-      const how = `was killed for using ${Math.round(bytes / MiB)} MiB of memory (max-memory)`;
-      end({ reason: 'out-of-memory', how, runningHandlers: thread.runningHandlers() });
-    }, MEMORY_CHECK_MS);
+function limitMemory(maxBytes: number, onExceeded: (how: string) => void): void {
+  if (maxBytes === Infinity) return;
+  const timer = setInterval(() => {
+    const bytes = residentBytes();
+    if (bytes <= maxBytes) return;
+    clearInterval(timer);
+    onExceeded(`was killed for using ${Math.round(bytes / MiB)} MiB of memory (max-memory)`);
+  }, MEMORY_CHECK_MS);
+}
+
+function residentBytes(): number {
+  try {
+    return process.memoryUsage.rss();
+  } catch {
+    // On Linux that opens a file, and the actors may have used up the descriptors. The peak needs none.
+    return process.resourceUsage().maxRSS * 1024;
   }
 }
 

@@ -1,15 +1,27 @@
 import { MessageChannel, type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
+import type { ProcessStats } from '../../extensions/telemetry/stats.js';
 import { type Exit, failedToStart, type Launch, type RunningHandler, type Usage } from '../../system/environment.js';
 import { createWorker } from '../create-worker.js';
 import type { SharedWorkerData } from '../worker-data.js';
-import { WorkerHandle } from '../worker-handle.js';
+import { type ExitCause, WorkerHandle } from '../worker-handle.js';
+import { killGroup } from './process-group.js';
 import type { ToHandle, ToRelay, Vitals } from './process-data.js';
+
+/** The threads whose processes may be alive. */
+const living = new Set<ProcessThread>();
+
+/** A child ends by itself when this process does, but not if it is frozen. */
+function killLiving(): void {
+  for (const thread of living) thread.kill();
+}
 
 /** The main thread's handle on a thread in a child process. Its worker is the relay, which passes on what the child reports. */
 export class ProcessThread extends WorkerHandle {
   readonly #launch: Launch;
   readonly #status: MessagePort;
-  #vitals: Vitals = { beat: 0, runningHandlers: [], usage: { busyMs: 0, utilization: 0 } };
+  #vitals: Vitals = { beat: 0, runningHandlers: [], usage: { busyMs: 0, utilization: 0 }, residentBytes: 0 };
+  /** Undefined before the process is spawned, and once the relay has reaped it. */
+  #pid: number | undefined;
   #exit: Exit | undefined;
 
   constructor(shared: SharedWorkerData, launch: Launch) {
@@ -20,6 +32,8 @@ export class ProcessThread extends WorkerHandle {
     port1.unref();
     const obtainWorker = () => createWorker(`${launch.label.thread}-relay`, {}, 'relay-entry');
     this.start(Object.assign({ status: port2 }, shared), launch, obtainWorker, [port2]);
+    if (living.size === 0) process.on('exit', killLiving);
+    living.add(this);
   }
 
   beat(): number {
@@ -34,27 +48,57 @@ export class ProcessThread extends WorkerHandle {
     return this.#currentVitals().usage;
   }
 
-  /** The relay kills the child, reaps it, and then ends. If this process ends first, the child kills itself. */
+  processStats(): ProcessStats | undefined {
+    const { residentBytes } = this.#currentVitals();
+    return this.#pid === undefined ? undefined : { pid: this.#pid, residentBytes };
+  }
+
+  /** The relay reaps the child, and then ends. This process may end first, so the kill is not left to the relay alone. */
   kill(): void {
+    this.#catchUp();
+    if (this.#pid !== undefined) killGroup(this.#pid);
     this.#status.postMessage('kill' satisfies ToRelay);
     this.worker?.unref();
   }
 
-  protected exited(relayExit: Omit<Exit, 'runningHandlers'>): Exit {
-    this.#currentVitals();
+  protected exited(relayExit: ExitCause): Exit {
+    this.#catchUp();
     this.#status.close();
-    return this.#exit ?? failedToStart(relayExit);
+    living.delete(this);
+    if (living.size === 0) process.off('exit', killLiving);
+    if (this.#exit !== undefined) return this.#exit;
+    if (this.#pid === undefined) return failedToStart(relayExit);
+    // The relay has died before its child.
+    killGroup(this.#pid);
+    this.#pid = undefined;
+    return { ...relayExit, runningHandlers: [] };
   }
 
   #currentVitals(): Vitals {
-    for (let next = receiveMessageOnPort(this.#status); next !== undefined; next = receiveMessageOnPort(this.#status))
-      this.#receive(next.message);
+    this.#catchUp();
     return this.#vitals;
   }
 
+  #catchUp(): void {
+    for (let next = receiveMessageOnPort(this.#status); next !== undefined; next = receiveMessageOnPort(this.#status))
+      this.#receive(next.message);
+  }
+
   #receive(message: ToHandle): void {
-    if (message.kind === 'vitals') this.#vitals = message.vitals;
-    else if (message.kind === 'exit') this.#exit = message.exit;
-    else queueMicrotask(() => this.#launch.onBlocked(message.blockedMs, message.runningHandlers));
+    switch (message.kind) {
+      case 'spawned':
+        this.#pid = message.pid;
+        break;
+      case 'vitals':
+        this.#vitals = message.vitals;
+        break;
+      case 'blocked':
+        // This may be the middle of any call to the handle.
+        queueMicrotask(() => this.#launch.onBlocked(message.blockedMs, message.runningHandlers));
+        break;
+      case 'exit':
+        this.#exit = message.exit;
+        this.#pid = undefined;
+    }
   }
 }

@@ -3,9 +3,6 @@ import { receiveWorkerData } from '../create-worker.js';
 import { spawnChild } from './child-process.js';
 import type { RelayData } from './process-data.js';
 
-const child = spawnChild();
-const ended = new Promise<Error | undefined>((resolve) =>
-  child.on('error', (error) => child.pid ?? resolve(error)).once('close', () => resolve(undefined)),
-);
+const spawned = spawnChild();
 const [{ superviseChild }, data] = await Promise.all([import('./child-supervisor.js'), receiveWorkerData<RelayData>()]);
-superviseChild(data, child, ended);
+superviseChild(data, spawned);
