@@ -1,7 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { OWN_DIRECTORY } from '../../base/bundled.js';
-import { HAS_GROUPS } from './process-group.js';
 
 /** Options that would run another program, open a port, or read a file whose variables the environment already has. */
 const NOT_INHERITED =
@@ -16,13 +15,18 @@ export interface SpawnedChild {
   readonly ended: Promise<Error | undefined>;
 }
 
+/**
+ * The child leads a process group of its own. So a terminal's Ctrl-C reaches only the parent, which ends it in good order,
+ * and whatever the child has started can be ended with it.
+ */
 export function spawnChild(): SpawnedChild {
   const entry = fileURLToPath(new URL('process-entry.js', OWN_DIRECTORY));
   const child = spawn(process.execPath, [...inheritedOptions(process.execArgv), entry, ...process.argv.slice(2)], {
     env: inheritedEnv(),
     stdio: ['ignore', 'inherit', 'inherit', 'pipe', 'pipe', 'ipc'],
     serialization: 'advanced',
-    detached: HAS_GROUPS,
+    // Windows has no process groups, and would give a detached child a console of its own.
+    detached: process.platform !== 'win32',
     windowsHide: true,
   });
   const ended = new Promise<Error | undefined>((resolve) => {

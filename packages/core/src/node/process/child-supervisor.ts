@@ -20,7 +20,7 @@ import {
   type ToChild,
   type ToHandle,
 } from './process-data.js';
-import { killGroup } from './process-group.js';
+import { killGroup } from '../kill-group.js';
 import { FrameRelay } from './relay.js';
 
 /**

@@ -11,7 +11,7 @@ import { createWorker, type WaitingWorker } from '../create-worker.js';
 import { endpointOf, type SharedWorkerData } from '../worker-data.js';
 import { WorkerThread } from '../worker-thread.js';
 import { createOutbox, Outbox } from './outbox.js';
-import { endProcess, tellRelay } from './parent-channel.js';
+import { endProcess, listenToRelay, tellRelay } from './parent-channel.js';
 import type { ProcessData, ToChild, Vitals } from './process-data.js';
 import { createStandIn } from './relayed-memory.js';
 
@@ -24,9 +24,14 @@ const MEMORY_CHECK_MS = 10;
 
 /**
  * Runs on the main thread of a child process. It is to the process's one worker what the system's main thread is to others,
- * and reports to the relay. Returns the function that takes the relay's further messages.
+ * and reports to the relay.
  */
-export function monitorThread(data: ProcessData, prestarted: WaitingWorker): (message: ToChild) => void {
+export function monitorProcess(prestarted: WaitingWorker): void {
+  listenToRelay((data) => monitorThread(data, prestarted));
+}
+
+/** Returns the function that takes the relay's further messages. */
+function monitorThread(data: ProcessData, prestarted: WaitingWorker): (message: ToChild) => void {
   const dispatcher = settingsFromData(data.settings).dispatcherAt(data.dispatcherIndex);
   const meterBuffer = createMeters(data.slots);
   const meters = new ThreadMeters(meterBuffer);

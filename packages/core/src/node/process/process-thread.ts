@@ -4,8 +4,8 @@ import { type Exit, failedToStart, type Launch, type RunningHandler, type Usage 
 import { createWorker } from '../create-worker.js';
 import type { SharedWorkerData } from '../worker-data.js';
 import { type ExitCause, WorkerHandle } from '../worker-handle.js';
-import { killGroup } from './process-group.js';
 import type { ToHandle, ToRelay, Vitals } from './process-data.js';
+import { killGroup } from '../kill-group.js';
 
 /** The threads whose processes may be alive. */
 const living = new Set<ProcessThread>();
