@@ -46,8 +46,14 @@ describe('a process that dies', () => {
   ])('in %s() has first printed and logged all that came before', async (method, config, signal) => {
     const program = runNode([fileOf('programs/crashes.js'), method, config]);
     const { code, stdout, stderr } = await program.ended;
-    expect(await program.report()).toMatchObject({ code: 'THREAD_LOST', signal: expect.stringMatching(signal), isBack: true });
-    expect(stdout).toMatch(new RegExp(`^printed before ${method}\nlogged before ${method}\nThread isolated-1 was ended by`));
+    expect(await program.report()).toMatchObject({
+      code: 'THREAD_LOST',
+      signal: expect.stringMatching(signal),
+      isBack: true,
+    });
+    expect(stdout).toMatch(
+      new RegExp(`^printed before ${method}\nlogged before ${method}\nThread isolated-1 was ended by`),
+    );
     expect(stderr).toContain(`warned before ${method}`);
     expect(code).toBe(0);
   });
@@ -126,7 +132,11 @@ describe('a process that cannot start', () => {
     expect(await losses.find()).toMatchObject({ reason: 'failed-to-start', error: cause });
     vi.unstubAllEnvs();
     // One more may have been spawned already.
-    await until(() => spawnIn(system).ask.add('item').catch(() => false));
+    await until(() =>
+      spawnIn(system)
+        .ask.add('item')
+        .catch(() => false),
+    );
   });
 
   test('since it is killed while it boots is replaced, and its actors start there', async () => {

@@ -10,7 +10,10 @@ useScratchDirectory();
 /** Checks that `act` gets the process killed, reaped and replaced. Returns the `threadLost` event. */
 async function lossOf(config, act) {
   const { system } = await ownSystem(`${ISOLATED} isolated { ${config} }`);
-  const [crasher, losses] = [system.spawn(Crasher, { name: 'crasher', dispatcher: 'isolated' }), listen(system, 'threadLost')];
+  const [crasher, losses] = [
+    system.spawn(Crasher, { name: 'crasher', dispatcher: 'isolated' }),
+    listen(system, 'threadLost'),
+  ];
   const pid = await crasher.ask.pid();
   expect(await rejectionOf(act(crasher, pid))).toMatchObject({ code: 'THREAD_LOST', signal: 'SIGKILL' });
   expect(stateOf(pid)).toBeUndefined();

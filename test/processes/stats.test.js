@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { implOf } from '../../packages/corecast/dist/internal.js';
 import { listen, ownSystem, rejectionOf } from '../fixtures/system.js';
 import { Crasher } from './fixtures/crasher.js';
 import { ISOLATED, until } from './fixtures/os-processes.js';
@@ -28,7 +29,11 @@ test('a process shows as a thread, with its pid and its resident memory', async 
 
 test('its actors are in the tree', async () => {
   const { system } = await start();
-  const page = await until(() => system.queryTree({ search: 'crasher', limit: 10 }).then((each) => each.total && each));
+  const page = await until(() =>
+    implOf(system)
+      .statsCollector.tree({ search: 'crasher', limit: 10 })
+      .then((each) => each.total && each),
+  );
   expect(page.actors).toMatchObject([{ actor: '/user/crasher', thread: 'isolated-1' }]);
 });
 

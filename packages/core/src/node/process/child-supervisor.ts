@@ -7,6 +7,8 @@ import { ThreadTable } from '../../dispatch/thread-table.js';
 import { ThreadMeters } from '../../extensions/telemetry/meters.js';
 import { slotOf } from '../../protocol/address.js';
 import { type Exit, failedToStart } from '../../system/environment.js';
+import { killGroup } from '../kill-group.js';
+import { packExit, unpackExit } from '../packed-exit.js';
 import { LOADING_ALLOWANCE_MS } from '../watchdog.js';
 import type { SpawnedChild } from './child-process.js';
 import { ExitEvidence } from './exit-evidence.js';
@@ -20,7 +22,6 @@ import {
   type ToChild,
   type ToHandle,
 } from './process-data.js';
-import { killGroup } from '../kill-group.js';
 import { FrameRelay } from './relay.js';
 
 /**
@@ -37,7 +38,7 @@ export function superviseChild(data: RelayData, { child, ended }: SpawnedChild):
     const exit = cause
       ? failedToStart({ reason: 'error', how: `could not be spawned: ${cause.message}`, cause })
       : evidence.exitOf(child);
-    data.status.postMessage({ kind: 'exit', exit } satisfies ToHandle);
+    data.status.postMessage({ kind: 'exit', exit: packExit(exit) } satisfies ToHandle);
     process.exit();
   });
   if (child.pid !== undefined && child.connected) new ChildSupervisor(data, child, child.pid, evidence).start();
@@ -135,7 +136,7 @@ class ChildSupervisor {
         this.#tellHandle(message);
         break;
       case 'exit':
-        this.#evidence.setCause(message.exit);
+        this.#evidence.setCause(unpackExit(message.exit));
     }
   }
 

@@ -2,6 +2,7 @@
 import { messageOf } from '../../base/errors.js';
 import type { Exit } from '../../system/environment.js';
 import { killGroup } from '../kill-group.js';
+import { packExit } from '../packed-exit.js';
 import type { FromChild, ProcessData, Start, ToChild } from './process-data.js';
 
 /** @param onStart returns the function that takes the further messages */
@@ -26,7 +27,7 @@ export function tellRelay(message: FromChild, onSent: () => void = () => {}): vo
 
 /** Tells the relay why, and does not wait for it: memory may be filling up meanwhile. */
 export function endProcess(exit: Exit): void {
-  tellRelay({ kind: 'exit', exit }, killOwnGroup);
+  tellRelay({ kind: 'exit', exit: packExit(exit) }, killOwnGroup);
 }
 
 function killOwnGroup(): void {

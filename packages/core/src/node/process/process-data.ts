@@ -1,7 +1,8 @@
 /** What the main thread, a relay and its child process agree on, apart from records. */
 import type { MessagePort } from 'node:worker_threads';
 import type { MeterCopy } from '../../extensions/telemetry/meters.js';
-import type { Exit, Launch, RunningHandler, Usage } from '../../system/environment.js';
+import type { Launch, RunningHandler, Usage } from '../../system/environment.js';
+import type { PackedExit } from '../packed-exit.js';
 import type { ActorWorkerData, SharedWorkerData, WorkerData } from '../worker-data.js';
 import type { RelayHost } from './relay-api.js';
 
@@ -52,7 +53,7 @@ type Blocked = {
   readonly blockedMs: number;
   readonly runningHandlers: readonly RunningHandler[];
 };
-type Ending = { readonly kind: 'exit'; readonly exit: Exit };
+type Ending = { readonly kind: 'exit'; readonly exit: PackedExit };
 /** One of comlink's messages, between the main thread and the child's. */
 type Control = { readonly kind: 'control'; readonly message: unknown };
 

@@ -2,10 +2,11 @@ import { MessageChannel, type MessagePort, receiveMessageOnPort } from 'node:wor
 import type { ProcessStats } from '../../extensions/telemetry/stats.js';
 import { type Exit, failedToStart, type Launch, type RunningHandler, type Usage } from '../../system/environment.js';
 import { createWorker } from '../create-worker.js';
+import { killGroup } from '../kill-group.js';
+import { unpackExit } from '../packed-exit.js';
 import type { SharedWorkerData } from '../worker-data.js';
 import { type ExitCause, WorkerHandle } from '../worker-handle.js';
 import type { ToHandle, ToRelay, Vitals } from './process-data.js';
-import { killGroup } from '../kill-group.js';
 
 /** The threads whose processes may be alive. */
 const living = new Set<ProcessThread>();
@@ -97,7 +98,7 @@ export class ProcessThread extends WorkerHandle {
         queueMicrotask(() => this.#launch.onBlocked(message.blockedMs, message.runningHandlers));
         break;
       case 'exit':
-        this.#exit = message.exit;
+        this.#exit = unpackExit(message.exit);
         this.#pid = undefined;
     }
   }
