@@ -164,6 +164,11 @@ const MIN_MEMORY = { thread: 16 * MiB, process: 96 * MiB };
 
 function readIsolation(own: Entry, block: Entry) {
   const isolation = oneOf(block.child('isolation'), ISOLATIONS);
+  if (isolation === 'process' && process.versions.deno !== undefined) {
+    throw block
+      .child('isolation')
+      .error("isolation = process does not work on Deno, whose workers cannot reach a child's sockets");
+  }
   // A dispatcher of threads does not inherit the limit from a default dispatcher of processes.
   const limit = (isolation === 'process' ? block : own).child('max-memory');
   const maxMemoryBytes = limit.exists ? sizeOrOff(limit, MIN_MEMORY.process) : Infinity;

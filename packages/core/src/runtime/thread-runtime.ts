@@ -5,7 +5,7 @@ import type { Incarnation } from '../actor/incarnation.js';
 import type { InstanceContext, RuntimeContext } from '../actor/runtime-context.js';
 import type { Clock } from '../base/clock.js';
 import { withContextValues } from '../base/context-values.js';
-import { ActorStoppedError, ThreadLostError } from '../base/errors.js';
+import { ActorStoppedError, startFailure, ThreadLostError } from '../base/errors.js';
 import type { Heap } from '../base/heap.js';
 import { isWithin } from '../base/path.js';
 import { RecentMap } from '../base/recent-map.js';
@@ -25,7 +25,7 @@ import { WatchTable } from '../messaging/watch-table.js';
 import { type Address, actorId, MAIN_SLOT, slotOf, type ThreadId } from '../protocol/address.js';
 import type { ControlMessage } from '../protocol/control.js';
 import type { Instrumentation } from '../protocol/instrumentation.js';
-import { AWAIT_ORPHANS, AWAIT_TURNS } from '../protocol/method.js';
+import { AWAIT_ORPHANS, AWAIT_TURNS, READY } from '../protocol/method.js';
 import type { ModuleLoader } from '../protocol/module-loader.js';
 import type { ThreadLoss } from '../protocol/topology.js';
 import { ChildRegistry } from './child-registry.js';
@@ -285,6 +285,8 @@ export class ThreadRuntime implements RuntimeContext, Workload {
     for (const extension of this.extensions) extension.threadLost?.(slot);
     this.peers.rejectAsks(({ to, method, taker }) => {
       if (to.slot !== slot && taker !== loss.thread) return undefined;
+      // `ready` would ask the next thread, which may fail in the same way.
+      if (method === READY && loss.neverStarted) return startFailure(to.path, error);
       return Object.assign(
         new ThreadLostError(`${to.path} did not answer ${method.name}(). ${loss.message}`),
         loss.status,

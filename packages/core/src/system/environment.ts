@@ -4,6 +4,7 @@ import type { Activity, ThreadEvent, ThreadLost } from '../api/events.js';
 import type { ExitStatus } from '../base/errors.js';
 import type { DispatcherSettings } from '../config/index.js';
 import type { StatsSource } from '../extensions/telemetry/snapshot.js';
+import type { ProcessStats } from '../extensions/telemetry/stats.js';
 import type { ThreadId } from '../protocol/address.js';
 import type { TopologyEvent } from '../protocol/topology.js';
 import type { Platform } from '../runtime/platform.js';
@@ -22,6 +23,8 @@ export interface Exit {
   readonly cause?: unknown;
   readonly status?: ExitStatus;
   readonly runningHandlers: readonly RunningHandler[];
+  /** Whether other code than these handlers may have been running, or the cause may have come from outside. */
+  readonly isUncertain?: boolean;
 }
 
 export interface Launch {
@@ -54,6 +57,8 @@ export interface ThreadHandle extends StatsSource {
   beat(): number;
   runningHandlers(): readonly RunningHandler[];
   usage(): Usage;
+  /** For a thread in a child process, once that is spawned. */
+  processStats?(): ProcessStats | undefined;
 }
 
 export interface Environment {

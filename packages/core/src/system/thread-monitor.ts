@@ -3,7 +3,7 @@ import type { Clock } from '../base/clock.js';
 import type { ThreadTable } from '../dispatch/thread-table.js';
 import { ThreadMeters } from '../extensions/telemetry/meters.js';
 import type { ThreadSnapshot, TreeMatches } from '../extensions/telemetry/snapshot.js';
-import type { ProcessStats, ThreadStats, TreeQuery } from '../extensions/telemetry/stats.js';
+import type { ThreadStats, TreeQuery } from '../extensions/telemetry/stats.js';
 import { slotOf, type ThreadId } from '../protocol/address.js';
 import { activities, type ThreadHandle, type Usage } from './environment.js';
 
@@ -24,9 +24,10 @@ const EMPTY_SNAPSHOT: ThreadSnapshot = {
   recentDeadLetters: [],
 };
 
-type MonitoredHandle = Pick<ThreadHandle, 'snapshot' | 'queryTree' | 'beat' | 'runningHandlers' | 'usage'> & {
-  processStats?(): ProcessStats | undefined;
-};
+type MonitoredHandle = Pick<
+  ThreadHandle,
+  'snapshot' | 'queryTree' | 'beat' | 'runningHandlers' | 'usage' | 'processStats'
+>;
 
 /** What the main thread knows of one thread: its meters, which are always current, its last snapshot, and its exit. */
 export class ThreadMonitor {

@@ -187,7 +187,7 @@ export class ThreadSupervisor {
       orphanHosts,
       neverStarted: reason === 'failed-to-start',
       suspects,
-      certain: runningHandlers.length === 1,
+      certain: runningHandlers.length === 1 && !exit.isUncertain,
     };
     for (const host of orphanHosts) table.addOrphanGroups(host, 1);
     this.#broadcast(() => ({ kind: 'lost', loss }));

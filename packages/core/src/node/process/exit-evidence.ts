@@ -48,7 +48,6 @@ export class ExitEvidence implements Omit<ProcessHost, 'print'> {
     // While a start awaits, any other handler may be running.
     const isOnStack = this.#onStack.length > 0;
     const runningHandlers = isOnStack ? this.#onStack : [...this.#awaitingStarts.values()];
-    const exit = { reason: 'exit', how, status, runningHandlers, isUncertain: isFromOutside || !isOnStack } as const;
-    return exit;
+    return { reason: 'exit', how, status, runningHandlers, isUncertain: isFromOutside || !isOnStack };
   }
 }

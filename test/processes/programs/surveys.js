@@ -1,0 +1,3 @@
+import { reportSurvey } from '../fixtures/surveyor.js';
+
+await reportSurvey();
