@@ -30,6 +30,7 @@ const EXTENSIONS = {
   tasks: [],
   remoting: [],
   entities: ['remoting'],
+  recycling: ['telemetry', 'routing', 'entities'],
 };
 
 /** It holds the URL of the journal's entry file, and so has to lie beside that. */

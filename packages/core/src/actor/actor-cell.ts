@@ -66,6 +66,8 @@ export interface CellHooks {
   onStopping?(cell: ActorCell): void;
   /** Is offered each message that the stop has overtaken. False leaves it to become a dead letter. */
   adopt?(envelope: Envelope): boolean;
+  /** Whether a waiting message can be handled only on this thread. */
+  isBoundToThread?(envelope: Envelope): boolean;
   /** How many messages the extension holds for the actor. */
   readonly backlog?: number;
   /** Whether messages wait elsewhere that the actor could be given. */
@@ -102,6 +104,10 @@ class ColdState {
   /** The path of the topmost ancestor that waits for this actor to stop. */
   stoppingAncestor: string | undefined;
   restartSignals = 0;
+  /** The methods that the instance has `become` stash. */
+  stashedMethods: ReadonlySet<string> | undefined;
+  /** Whether its stop only makes way for a cell on the slot's next thread. */
+  isMoving = false;
 }
 
 const NO_COLD_STATE: Readonly<ColdState> = new ColdState();
@@ -373,12 +379,33 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   }
 
   setStashedMethods(methods: ReadonlySet<string>): void {
+    this.#ownCold().stashedMethods = methods;
     this.ensureMailbox().setStashedMethods(methods);
     this.schedule();
   }
 
+  /** Removes the waiting messages that another instance could handle as well, the oldest first. */
+  takeMail(): Envelope[] {
+    if (this.#inbox === undefined && this.#mailbox === undefined) return [];
+    const { hooks, stashedMethods } = this.#cold;
+    const taken: Envelope[] = [];
+    const waiting = [...this.ensureMailbox().drain()];
+    this.#mailbox!.setStashedMethods(stashedMethods);
+    for (const envelope of waiting) {
+      const stays = envelope.self !== undefined || envelope.method === TERMINATED || hooks?.isBoundToThread?.(envelope);
+      if (stays) this.#enqueue(envelope);
+      else taken.push(envelope);
+    }
+    this.schedule();
+    return taken;
+  }
+
   detach(request: Envelope, promise: PromiseLike<unknown>): void {
-    this.#ensureReplies().detach(request, promise, () => this.schedule());
+    this.#ensureReplies().detach(request, promise, () => {
+      this.schedule();
+      // Something may be waiting for the thread to come to rest.
+      this.runtime.queue.wake();
+    });
   }
 
   // Signals.
@@ -464,6 +491,7 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
       this.metrics.countRestart();
       this.trackOrigins(new OriginTracker(this.failedMethod, this.queued > 0, false));
     }
+    if (this.#cold.stashedMethods !== undefined) this.#ownCold().stashedMethods = undefined;
     this.#mailbox?.setStashedMethods();
     if (!this.#incarnation?.isReusable) this.#incarnation = new Incarnation(this);
     this.#incarnation.start(restart);
@@ -620,6 +648,12 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
 
   // Stopping.
 
+  /** Stops the instance of a cell that is at rest. Neither the parent nor the watchers take that for the actor's end. */
+  moveOut(): void {
+    this.#ownCold().isMoving = true;
+    this.#stop(undefined, true);
+  }
+
   #stop(cause: Cause | undefined, parentKnows: boolean): void {
     if (this.isStopping) return;
     if (!parentKnows) this.#tellParent({ kind: 'stopping', creator: this.creator, serial: this.serial });
@@ -659,6 +693,12 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
     if (this.#phase !== 'closing') return;
     const cause = this.#cold.failure?.cause?.error;
     this.#phase = 'stopped';
+    // Only the parent's thread can create it again.
+    if (this.#cold.isMoving && this.runtime.peers.isAlive(this.creator)) {
+      this.#cold.deathWatch?.unwatchAll();
+      this.runtime.cellMoved(this);
+      return;
+    }
     this.runtime.cellStopped(this, cause);
     this.#cold.replies?.close(cause);
     this.#cold.deathWatch?.close(cause);
@@ -729,6 +769,16 @@ export class ActorCell implements Cell, Runnable, IncarnationOwner, MailboxOwner
   /** Whether detached work, a piped promise or a stream is in progress. */
   get hasBackgroundWork(): boolean {
     return this.hasDetached || this.#incarnation?.hasBackgroundWork === true || Boolean(this.#cold.replaced?.size);
+  }
+
+  /** The open streams of its present instance. */
+  get streams(): Iterable<object> {
+    return this.#incarnation?.streams ?? [];
+  }
+
+  /** Whether it has a running instance whose state is only in memory. */
+  get hasVolatileState(): boolean {
+    return this.#phase === 'running' && !this.#incarnation!.isPersistent;
   }
 
   get queued(): number {

@@ -39,6 +39,10 @@ export class BackgroundWork {
     return this.#streams !== undefined && this.#streams.size > 0;
   }
 
+  get streams(): Iterable<object> {
+    return this.#streams ?? [];
+  }
+
   setTimer(key: unknown, schedule: Schedule, method: Method, args: unknown[]): void {
     if (this.#closed) return;
     this.cancelTimer(key);

@@ -34,6 +34,10 @@ export class DeathWatch implements Watcher {
     if (this.#watching?.delete(address.id)) this.#runtime.watches.remove(address, this);
   }
 
+  unwatchAll(): void {
+    for (const watched of this.#watching?.values() ?? []) this.unwatch(watched);
+  }
+
   notifyTerminated(address: Address, cause: unknown): void {
     const delayMs = cause === undefined ? 0 : respawnDelayMs(this.#cell.address.id, cause);
     if (delayMs === 0) this.#sendNotice(address, cause);
@@ -56,7 +60,7 @@ export class DeathWatch implements Watcher {
   /** The actor has stopped. */
   close(cause: unknown): void {
     const { creator, serial } = this.#cell;
-    for (const watched of this.#watching?.values() ?? []) this.unwatch(watched);
+    this.unwatchAll();
     for (const slot of this.#watcherSlots ?? [])
       this.#runtime.peers.control(slot, { kind: 'terminated', creator, serial }, cause);
   }

@@ -117,6 +117,15 @@ export class Incarnation implements Binding, TrackedInstance, EndingInstance {
     return this.#state?.backgroundWork?.hasStreams === true;
   }
 
+  get streams(): Iterable<object> {
+    return this.#state?.backgroundWork?.streams ?? [];
+  }
+
+  /** Whether its class keeps its state in the journal. It is known once the class has loaded. */
+  get isPersistent(): boolean {
+    return this.#handlers?.around !== undefined;
+  }
+
   /** Whether it serves an exposed object or a module's functions, which a restart does not renew, and has not ended. */
   get isReusable(): boolean {
     return this.status === 'started' && this.hooks === undefined;

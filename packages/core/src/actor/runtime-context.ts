@@ -61,6 +61,8 @@ export interface RuntimeContext {
   createContext(cell: Cell, instance: Binding): InstanceContext;
   /** Takes a stopped cell out of the directory, and tells its parent. */
   cellStopped(cell: Cell, cause: unknown): void;
+  /** Takes out a cell whose actor goes on in the slot's next thread, and has its parent create it there. */
+  cellMoved(cell: Cell): void;
   /** Resolves once every actor below `path` that lost its parent with a thread has stopped, on whichever thread. */
   orphansStopped(path: string): Promise<void>;
 }

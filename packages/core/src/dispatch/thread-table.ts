@@ -9,6 +9,8 @@
  *
  *   pinned   OPEN → RELEASED → CLOSED → OPEN
  *   shared   OPEN ⇄ IDLE → RELEASED → VACANT → OPEN, as `runtime/idle-timeout.ts` describes
+ *
+ * A slot of either kind stays open while its thread is recycled. That has phases of its own: see `extensions/recycling`.
  */
 import { SLOT_BITS } from '../protocol/address.js';
 
@@ -31,6 +33,7 @@ const ACTIVE_AT = 6; // a float64 in two words: when it was last between two han
 const UTILIZATION = 8; // a float64: the share of its recent time that it worked; written by the slot's thread
 const UTILIZATION_AT = 10; // a float64: when that was measured
 const ENDED_AT = 12; // the topology version of the last end of a thread here; written by the main thread
+const RECYCLE_PHASE = 13; // written by the slot's thread up to `stopping`, and from then on by the main thread
 const PLACED = 14; // one word for each slot: this slot's share of that one's ACTORS; written by the slot's thread
 // The row ends with a bit for each slot whose thread holds this one; written by that thread.
 
@@ -43,6 +46,9 @@ const CLOSED = 2;
 const IDLE = 3;
 /** A shared slot whose thread has ended or has never started, and which gets one when one is needed. */
 const VACANT = 4;
+
+const RECYCLE_PHASES = ['none', 'draining', 'closed', 'stopping', 'drained', 'starting'] as const;
+export type RecyclePhase = (typeof RECYCLE_PHASES)[number];
 
 const ORDINAL_MASK = (1 << SLOT_BITS) - 1;
 
@@ -165,7 +171,7 @@ export class ThreadTable {
 
   /** The slot still counts towards the thread limit, so that reopening it cannot fail. */
   releaseIfIdle(slot: number): boolean {
-    return this.#swapState(slot, IDLE, RELEASED) === IDLE;
+    return this.recyclePhase(slot) === 'none' && this.#swapState(slot, IDLE, RELEASED) === IDLE;
   }
 
   /** Like `free`, for a shared slot that stays claimed. */
@@ -190,9 +196,11 @@ export class ThreadTable {
     return this.#swapState(slot, VACANT, OPEN) === VACANT;
   }
 
-  /** Keeps a shared slot's thread from ending, unless it is too late. Whatever the result, the bit stays until `letGo`. */
-  hold(slot: number, holder: number): 'held' | 'ending' | 'vacant' {
+  /** Keeps the slot's thread from ending, unless it is too late. Whatever the result, the bit stays until `letGo`. */
+  hold(slot: number, holder: number): 'held' | 'ending' | 'vacant' | 'recycling' {
     Atomics.or(this.#words, this.#holderIndex(slot, holder), holderBit(holder));
+    const phase = this.recyclePhase(slot);
+    if (phase !== 'none' && phase !== 'draining') return 'recycling';
     const state = this.#swapState(slot, IDLE, OPEN);
     return state === RELEASED ? 'ending' : state === VACANT ? 'vacant' : 'held';
   }
@@ -205,6 +213,54 @@ export class ThreadTable {
     return Array.from({ length: this.topSlot + 1 }, (_, holder) => holder).filter(
       (holder) => (Atomics.load(this.#words, this.#holderIndex(slot, holder)) & holderBit(holder)) !== 0,
     );
+  }
+
+  recyclePhase(slot: number): RecyclePhase {
+    return RECYCLE_PHASES[this.#read(slot, RECYCLE_PHASE)]!;
+  }
+
+  setRecyclePhase(slot: number, phase: RecyclePhase): void {
+    this.#write(slot, RECYCLE_PHASE, RECYCLE_PHASES.indexOf(phase));
+  }
+
+  /** Goes on to `draining`, unless a thread of the dispatcher is being recycled, or this one is ending anyway. */
+  beginRecycle(slot: number): boolean {
+    if (this.timersOff || this.isEnding(slot) || this.recyclePhase(slot) !== 'none') return false;
+    const isRival = (other: number): boolean =>
+      this.recyclePhase(other) !== 'none' && this.dispatcherIndex(other) === this.dispatcherIndex(slot);
+    return this.#enterAlone(slot, 'draining', isRival);
+  }
+
+  /** Goes on to `stopping`, unless any other thread is in that phase. */
+  commitRecycle(slot: number): boolean {
+    return this.#enterAlone(slot, 'stopping', (other) => this.recyclePhase(other) === 'stopping');
+  }
+
+  /** Whether a `commitRecycle` would fail at present. */
+  isAnyStopping(): boolean {
+    return this.#someSlot((slot) => this.recyclePhase(slot) === 'stopping');
+  }
+
+  /** It writes and then reads, so of two threads that race at least one sees the other, and steps back. */
+  #enterAlone(slot: number, phase: RecyclePhase, isRival: (other: number) => boolean): boolean {
+    const before = this.recyclePhase(slot);
+    this.setRecyclePhase(slot, phase);
+    const isAlone = !this.#someSlot((other) => other !== slot && isRival(other));
+    if (!isAlone) this.setRecyclePhase(slot, before);
+    return isAlone;
+  }
+
+  #someSlot(matches: (slot: number) => boolean): boolean {
+    for (let slot = 1; slot <= this.topSlot; slot++) if (matches(slot)) return true;
+    return false;
+  }
+
+  /** Like `free`, for a slot whose drained thread has ended, and which stays open for the next. */
+  recycle(slot: number, announce: () => void): void {
+    this.#write(slot, ENDED_AT, this.topologyVersion + 1);
+    this.setRecyclePhase(slot, 'starting');
+    announce();
+    this.clearOrphanGroups(slot);
   }
 
   actors(slot: number): number {

@@ -103,6 +103,12 @@ export class PeerTable implements Peers {
     return [...this.#readers.values()].reduce((sum, { peer }) => sum + peer.requests.size, this.local.requests.size);
   }
 
+  /** The other thread that waits for the answer to this request, if there is one. */
+  askerOf(request: Envelope): ThreadId | undefined {
+    for (const [slot, { peer }] of this.#readers) if (peer.requests.holds(request)) return this.#threads[slot];
+    return undefined;
+  }
+
   // For routes that pass messages through a shared queue, and not through a link.
 
   /** This thread has written a frame to such a queue, or has taken one. */

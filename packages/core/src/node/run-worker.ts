@@ -2,9 +2,11 @@ import { expose } from 'comlink';
 import type { UncaughtError } from '../api/events.js';
 import type { Clock } from '../base/clock.js';
 import { messageOf } from '../base/errors.js';
+import { applyNice } from '../base/nice.js';
 import { Propagation } from '../extensions/telemetry/propagation.js';
 import { Telemetry } from '../extensions/telemetry/telemetry.js';
 import { ImportLoader } from '../loading/import-loader.js';
+import { slotOf } from '../protocol/address.js';
 import type { SharedState, ThreadInit } from '../runtime/platform.js';
 import type { ThreadRuntime } from '../runtime/thread-runtime.js';
 import { createThreadRuntime } from '../system/extensions.js';
@@ -28,6 +30,8 @@ export async function runWorker(data: WorkerData, parts: WorkerParts): Promise<v
   const { thread, doorbells, buffers, logLevel, substitutes, topologyVersion, meters } = data;
   const { settings, table, clock, heartbeat, pollMs, ...init } = parts;
   const propagation = Propagation.ifOn(settings);
+  const { nice, isolation } = settings.dispatcherAt(table.dispatcherIndex(slotOf(thread)));
+  const niceWarning = nice === undefined ? undefined : await applyNice(nice, isolation);
 
   // This loader does not touch the heartbeat, since the thread counts as started from its first beat.
   await propagation?.load(new ImportLoader(data.entryUrl));
@@ -45,6 +49,8 @@ export async function runWorker(data: WorkerData, parts: WorkerParts): Promise<v
         new Loop(workload, { ...idleOptionsOf(settings), pollMs, beat: () => heartbeat.beat(), crash }),
     },
   );
+
+  if (niceWarning !== undefined) runtime.reporter.log('warn', { ...data.label }, niceWarning);
 
   const telemetry = runtime.extensions.get(Telemetry);
   const control: WorkerControl = {

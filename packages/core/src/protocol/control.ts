@@ -25,6 +25,8 @@ export type ControlMessage =
   /** To the parent's thread: someone else has stopped the child, so it must not be recreated if its thread dies now. */
   | { kind: 'stopping'; creator: ThreadId; serial: number }
   | { kind: 'terminated'; creator: ThreadId; serial: number }
+  /** To the parent's thread: the actor's thread is being recycled, and the next one needs it created. */
+  | { kind: 'moved'; creator: ThreadId; serial: number }
   /** The answer to a watch that found no actor. It says nothing of an actor that has reused the address since. */
   | { kind: 'absent'; creator: ThreadId; serial: number }
   /** To a creator: messages have arrived for this actor, but the actor has not. The only answer is `gone`. */

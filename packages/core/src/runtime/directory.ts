@@ -33,6 +33,12 @@ export interface AddressOwner {
   lastProgress?(request: Envelope): number;
 }
 
+/** Is offered each message to an actor before the actor is looked up. */
+export interface MailInterceptor {
+  /** True means that it has taken the message over. */
+  intercept(envelope: Envelope): boolean;
+}
+
 interface PendingSignal {
   readonly to: Address;
   readonly signal: Signal;
@@ -46,6 +52,8 @@ type Mail = Envelope | PendingSignal;
 interface AbsentActor {
   mail: Mail[];
   readonly account: MemoryAccount;
+  /** When the first of it came. */
+  readonly since: number;
   /** The length at which the dead letters among it are next removed. */
   sweepAt: number;
 }
@@ -64,6 +72,7 @@ class CreatorTable {
 const CACHED_CELLS = 1024;
 
 export class Directory implements Recipients {
+  interceptor: MailInterceptor | undefined;
   readonly #runtime: RuntimeContext;
   readonly #extensions: Extensions;
   readonly #creators = new Map<ThreadId, CreatorTable>();
@@ -143,6 +152,7 @@ export class Directory implements Recipients {
 
   deliver(envelope: Envelope, local = false): void {
     const { to } = envelope;
+    if (this.interceptor !== undefined && to.creator !== THREAD && this.interceptor.intercept(envelope)) return;
     if (to.isVirtual) {
       this.#owners.get(to.creator)!.deliver(envelope);
       return;
@@ -176,9 +186,13 @@ export class Directory implements Recipients {
 
   lastProgress(request: Envelope): number {
     if (request.status !== 'queued') return request.since ?? -Infinity;
+    // An interceptor keeps messages only briefly.
+    if (this.interceptor !== undefined) return this.#runtime.clock.now();
+    const { to } = request;
     return (
-      this.find(request.to)?.lastProgress(request) ??
-      this.#owners.get(request.to.creator)?.lastProgress?.(request) ??
+      this.find(to)?.lastProgress(request) ??
+      this.#owners.get(to.creator)?.lastProgress?.(request) ??
+      this.#creators.get(to.creator)?.absent.get(to.serial)?.since ??
       -Infinity
     );
   }
@@ -253,7 +267,8 @@ export class Directory implements Recipients {
     } else if (table.absent.has(serial)) {
       this.#hold(mail, table.absent.get(serial)!);
     } else {
-      const actor = { mail: [], account: new MemoryAccount(this.#runtime.memory), sweepAt: 0 };
+      const { clock, memory } = this.#runtime;
+      const actor = { mail: [], account: new MemoryAccount(memory), since: clock.now(), sweepAt: 0 };
       table.absent.set(serial, actor);
       this.#hold(mail, actor);
       if (!table.inDoubt) this.#locate(creator, serial);

@@ -51,6 +51,8 @@ export interface Extension {
   actorStopped?(address: Address): void;
   /** Is called before the asks to the dead thread are rejected. */
   threadLost?(slot: number): void;
+  /** The slot's thread has ended in good order, and all that it sent has been read. */
+  threadEnded?(slot: number): void;
   /** Another thread has set this one's alarm. The extension should look at any shared memory of its own. */
   alarmRaised?(): void;
 
@@ -61,6 +63,14 @@ export interface Extension {
   close?(): void;
   /** The sizes of its tables that must shrink again as actors stop. */
   tableSizes?(): Record<string, number>;
+}
+
+/** Is called in each pass of the thread's loop, when none of the program's code is on the stack. */
+export interface PassObserver {
+  /** Returns how many steps may follow before the next call. */
+  beforeRun(maxSteps: number): number;
+  /** False means that there is work now. */
+  beforePark(): boolean;
 }
 
 /** The extensions that are installed on one thread. */

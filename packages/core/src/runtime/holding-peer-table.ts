@@ -7,16 +7,24 @@
  * - The slot's thread is ending, or this thread has yet to read of that. All waits in a `WaitingPeer` until it has.
  * - The slot is vacant. What needs a thread reopens it, and the rest finds no actor here and becomes a dead letter.
  *
+ * A slot whose thread is being recycled is like one that is ending, until word comes that it has opened. Pinned slots are
+ * held for that reason alone.
+ *
  * An event takes no hold, and goes by the topics in the table. Those are a later thread's if this one has yet to read of an
  * end in the slot, shared or pinned. So then the event waits too.
  */
 
 import type { PeerTableOptions } from '../messaging/peer-services.js';
 import { PeerTable } from '../messaging/peer-table.js';
+import { MAIN_SLOT, threadAddress } from '../protocol/address.js';
 import type { ControlMessage } from '../protocol/control.js';
 import type { Envelope } from '../protocol/envelope.js';
+import { systemMethod } from '../protocol/method.js';
 import type { Peer } from '../protocol/peer.js';
 import { WaitingPeer } from './waiting-peer.js';
+
+/** To a thread: is answered once it no longer holds the given slot. */
+export const LET_GO = systemMethod('letGo');
 
 export interface HoldingOptions extends PeerTableOptions {
   /** Whether the message should start a thread, though no actor is placed on its slot. */
@@ -32,6 +40,7 @@ export class HoldingPeerTable extends PeerTable {
   readonly #waiting = new Map<number, WaitingPeer>();
   /** This thread has read of all ends up to this topology version. */
   #endsReadTo: number;
+  #waitsForOthers = true;
 
   constructor(options: HoldingOptions) {
     super(options);
@@ -64,39 +73,64 @@ export class HoldingPeerTable extends PeerTable {
     return bytes;
   }
 
+  /** The ask cannot move while its slot has no thread to take it, so it counts from when that began. */
+  override inquire(slot: number, askId: number): number {
+    const peer = this.at(slot);
+    return peer instanceof WaitingPeer ? peer.since : super.inquire(slot, askId);
+  }
+
+  /** Asks a thread to let go of this one's slot. The answer follows all that it has sent here. */
+  askToLetGo(holder: number): Promise<unknown> {
+    const args = [{ slot: this.local.slot }];
+    return this.asks.request(threadAddress(holder), LET_GO, args, { route: this.withoutHold(holder) });
+  }
+
   letGo(slot: number): void {
     this.#usable[slot] = 0;
     this.#options.table.letGo(slot, this.local.slot);
   }
 
+  /** This thread is about to end, and others may be waiting for that. */
+  stopWaitingForOthers(): void {
+    this.#waitsForOthers = false;
+  }
+
   /** What waits counts as on its way to the dead thread: its asks are rejected, and its actors are created again. */
   threadLost(slot: number): void {
     this.#waiting.get(slot)?.takeCalls();
+    this.retry(slot);
   }
 
   threadEnded(slot: number): void {
-    const waiting = this.#waiting.get(slot);
     this.#endsReadTo = this.topologyVersion;
+    this.retry(slot);
+  }
+
+  /** Sends what waits for the slot. It waits anew, in the same order, if the slot still cannot take it. */
+  retry(slot: number): void {
+    const waiting = this.#waiting.get(slot);
     if (waiting === undefined) return;
     this.#waiting.delete(slot);
-    for (const call of waiting.takeCalls()) call(this.#lookUp(slot));
+    for (const call of waiting.takeCalls()) call(this.at(slot));
     this.#options.queue.endAsync();
   }
 
   #lookUp(slot: number): Peer {
     const { table, thread } = this.#options;
     const ownSlot = this.local.slot;
-    if (slot === ownSlot || !table.isShared(slot)) return this.#use(slot);
+    if (slot === ownSlot || slot === MAIN_SLOT) return this.#use(slot);
     // Two ending threads that waited for each other would never end.
-    if (!this.isAlive(thread) || table.hasTimedOut(ownSlot)) return super.at(slot);
+    if (!this.isAlive(thread) || !this.#waitsForOthers) return super.at(slot);
     if (this.#waiting.has(slot)) return this.#waiting.get(slot)!;
 
-    if (table.actors(slot) > 0) this.#reopen(slot);
+    const isShared = table.isShared(slot);
+    if (isShared && table.actors(slot) > 0) this.#reopen(slot);
     const state = table.hold(slot, ownSlot);
     const hasReadOfEnd = this.#hasReadOfEnd(slot);
-    if (state === 'held' && hasReadOfEnd) return this.#use(slot);
+    // No other thread follows a pinned one that ends, so nothing waits for that.
+    if ((isShared ? state === 'held' : state !== 'recycling') && hasReadOfEnd) return this.#use(slot);
     table.letGo(slot, ownSlot);
-    if (state === 'ending' || !hasReadOfEnd) return this.#waitingPeer(slot);
+    if (state !== 'vacant' || !hasReadOfEnd) return this.#waitingPeer(slot);
     // The thread may have ended since the look at its actors.
     return table.actors(slot) > 0 ? this.#lookUp(slot) : this.#vacantPeer(slot);
   }

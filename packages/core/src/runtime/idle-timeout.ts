@@ -13,14 +13,9 @@
 
 import { hasOpenStreams } from '@corecast/wire';
 import type { RuntimeContext } from '../actor/runtime-context.js';
-import { threadAddress } from '../protocol/address.js';
-import { systemMethod } from '../protocol/method.js';
 import type { Directory } from './directory.js';
-import type { HoldingPeerTable } from './holding-peer-table.js';
+import { type HoldingPeerTable, LET_GO } from './holding-peer-table.js';
 import type { Resources } from './resources.js';
-
-/** To a thread: is answered once it no longer holds the given slot. */
-const LET_GO = systemMethod('letGo');
 
 /** The parts of `ThreadRuntime` that it uses. */
 interface Runtime extends Pick<RuntimeContext, 'asks' | 'clock' | 'placement' | 'slot' | 'table'> {
@@ -82,15 +77,15 @@ export class IdleTimeout {
     if (!(await runtime.onceIdle(isUnused))) return false;
     await resources.dispose();
 
-    const askToLetGo = (holder: number): Promise<unknown> =>
-      asks.request(threadAddress(holder), LET_GO, [{ slot }], { route: peers.withoutHold(holder) });
     await runtime.onceIdle(() => table.markIdle(slot));
-    await Promise.allSettled(table.holders(slot).map(askToLetGo));
+    await Promise.allSettled(table.holders(slot).map((holder) => peers.askToLetGo(holder)));
 
     const isReleased = await runtime.onceIdle(() => {
       // A holder that has ended gave no answer, so the rings are looked at after its bit.
       const nothingIsComing = table.holders(slot).length === 0 && peers.poller.drained && peers.confirmHandover();
-      return nothingIsComing && isUnused() && table.releaseIfIdle(slot);
+      if (!(nothingIsComing && isUnused() && table.releaseIfIdle(slot))) return false;
+      peers.stopWaitingForOthers();
+      return true;
     });
     if (isReleased) runtime.reconcile();
     return isReleased;

@@ -31,7 +31,7 @@ import type { ThreadLoss } from '../protocol/topology.js';
 import { ChildRegistry } from './child-registry.js';
 import { Directory } from './directory.js';
 import { EventBus } from './event-bus.js';
-import { Extensions } from './extension.js';
+import { Extensions, type PassObserver } from './extension.js';
 import { HoldingPeerTable } from './holding-peer-table.js';
 import { IdleTimeout } from './idle-timeout.js';
 import { Orphans } from './orphans.js';
@@ -84,6 +84,8 @@ export class ThreadRuntime implements RuntimeContext, Workload {
   readonly orphans: Orphans = new Orphans(this);
   /** Makes the main thread start and end threads to match the table. */
   readonly reconcile: () => void;
+  /** Is set by an extension that has to act between two messages. */
+  passObserver: PassObserver | undefined;
   readonly #platform: Platform;
   readonly #contextFactory: ContextFactory;
   readonly #driver: Driver;
@@ -230,6 +232,13 @@ export class ThreadRuntime implements RuntimeContext, Workload {
     if (parent !== undefined) this.peers.control(parent.slot, { kind: 'terminated', creator, serial }, cause);
   }
 
+  cellMoved(cell: Cell): void {
+    const { creator, serial } = cell;
+    this.instrumentation.stopped(cell, cell.metrics);
+    this.directory.remove(cell);
+    this.peers.control(slotOf(creator), { kind: 'moved', creator, serial });
+  }
+
   orphansStopped(path: string): Promise<void> {
     return this.orphans.whenStopped(path);
   }
@@ -244,6 +253,9 @@ export class ThreadRuntime implements RuntimeContext, Workload {
         break;
       case 'stopping':
         childRegistry.find(message)?.markStopping();
+        break;
+      case 'moved':
+        childRegistry.find(message)?.moved();
         break;
       case 'terminated':
       case 'absent': {
@@ -301,6 +313,7 @@ export class ThreadRuntime implements RuntimeContext, Workload {
 
   threadEnded(slot: number): void {
     this.peers.threadEnded(slot);
+    for (const extension of this.extensions) extension.threadEnded?.(slot);
     this.directory.forgetDeadCreators(undefined);
     this.watches.renew(slot);
   }
@@ -318,7 +331,7 @@ export class ThreadRuntime implements RuntimeContext, Workload {
   };
 
   run(maxSteps: number): boolean {
-    const worked = this.queue.run(maxSteps, this.#doorbell);
+    const worked = this.queue.run(this.passObserver?.beforeRun(maxSteps) ?? maxSteps, this.#doorbell);
     this.asks.startTimeouts();
     return worked;
   }
@@ -372,7 +385,7 @@ export class ThreadRuntime implements RuntimeContext, Workload {
   }
 
   park(onWake: () => void): boolean {
-    if (!this.queue.endSearch()) return false;
+    if (this.passObserver?.beforePark() === false || !this.queue.endSearch()) return false;
     this.table.setAwaiting(this.slot, !this.queue.idle);
     if (!this.peers.poller.park(onWake)) return false;
     if (this.#idleTasks.length > 0 && this.#isIdle()) this.#idleTasks = this.#idleTasks.filter((task) => !task());

@@ -9,11 +9,13 @@ import type { Envelope } from '../protocol/envelope.js';
 import type { Peer } from '../protocol/peer.js';
 import type { ChildSpec } from '../protocol/props.js';
 
-type Services = Pick<PeerTableOptions, 'codec' | 'reporter' | 'settings'>;
+type Services = Pick<PeerTableOptions, 'clock' | 'codec' | 'reporter' | 'settings'>;
 
-/** Keeps, in order, what is sent to a slot whose thread is ending, until there can be a link to the next one. */
+/** Keeps, in order, what is sent to a slot whose thread is ending or being recycled, until there can be a link to the next one. */
 export class WaitingPeer implements Peer {
   readonly slot: number;
+  /** When it was made, by the system's clock. */
+  readonly since: number;
   readonly #services: Services;
   readonly #asks: PendingAsks;
   #calls: ((peer: Peer) => void)[] = [];
@@ -21,6 +23,7 @@ export class WaitingPeer implements Peer {
 
   constructor(slot: number, services: Services, asks: PendingAsks) {
     this.slot = slot;
+    this.since = services.clock.now();
     this.#services = services;
     this.#asks = asks;
   }

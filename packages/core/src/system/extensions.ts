@@ -1,6 +1,7 @@
 import { Entities } from '../extensions/entities/entities.js';
 import { createEntityTypes } from '../extensions/entities/entity-types.js';
 import { ReceptionistClient } from '../extensions/receptionist/receptionist-client.js';
+import { Recycling } from '../extensions/recycling/recycling.js';
 import { createClusterState } from '../extensions/remoting/cluster-state.js';
 import { Remoting } from '../extensions/remoting/remoting.js';
 import { Routing } from '../extensions/routing/routing.js';
@@ -41,5 +42,6 @@ export function createThreadRuntime(shared: SystemState, init: SystemThreadInit,
   extensions.add(new Tasks(runtime));
   extensions.add(new Remoting(runtime, shared.buffers.cluster));
   extensions.add(new Entities(runtime, shared.buffers.entityTypes));
+  extensions.add(new Recycling(runtime, init.meters));
   return runtime;
 }

@@ -10,18 +10,20 @@ import type {
 import type { ThreadMonitor } from './thread-monitor.js';
 
 type ErrorLists = Pick<ThreadSnapshot, 'recentFailures' | 'recentDeadLetters'>;
+type ExitedTotals = Record<'busyMs' | 'messages' | 'threadsLost' | 'threadsRecycled', number>;
 
 /** Adds up the threads' figures. It keeps the counts of threads that have exited, so that no total ever decreases. */
 export class StatsTotals {
   readonly #exitedByClass = new Map<string, ClassMeter>();
-  readonly #exitedByDispatcher = new Map<string, { busyMs: number; messages: number; threadsLost: number }>();
+  readonly #exitedByDispatcher = new Map<string, ExitedTotals>();
   #exitedErrors: ErrorLists = { recentFailures: [], recentDeadLetters: [] };
 
-  addExited({ label, meters, busyMs, snapshot }: ThreadMonitor, lost: boolean): void {
+  addExited({ label, meters, busyMs, snapshot, wasRecycled }: ThreadMonitor, lost: boolean): void {
     const exited = this.#exitedTotals(label.dispatcher);
     exited.busyMs += busyMs;
     exited.messages += meters.messages;
     exited.threadsLost += Number(lost);
+    exited.threadsRecycled += Number(wasRecycled);
     for (const meter of meters.classes) this.#exitedMeter(meter.className).add(meter);
     this.#exitedErrors = mostRecent([snapshot, this.#exitedErrors]);
   }
@@ -36,6 +38,7 @@ export class StatsTotals {
         dispatcher,
         threads: running.length,
         threadsLost: exited.threadsLost,
+        threadsRecycled: exited.threadsRecycled,
         utilization: sum('utilization') / Math.max(1, running.length),
         busyMs: exited.busyMs + sum('busyMs'),
         actors: sum('actors'),
@@ -80,7 +83,7 @@ export class StatsTotals {
 
   #exitedTotals(dispatcher: string) {
     if (!this.#exitedByDispatcher.has(dispatcher))
-      this.#exitedByDispatcher.set(dispatcher, { busyMs: 0, messages: 0, threadsLost: 0 });
+      this.#exitedByDispatcher.set(dispatcher, { busyMs: 0, messages: 0, threadsLost: 0, threadsRecycled: 0 });
     return this.#exitedByDispatcher.get(dispatcher)!;
   }
 

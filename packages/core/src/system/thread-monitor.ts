@@ -37,6 +37,8 @@ export class ThreadMonitor {
   snapshot = EMPTY_SNAPSHOT;
   /** The last value that was read, since a thread that has exited reports none. */
   busyMs = 0;
+  /** Whether it has ended to make way for a new thread. */
+  wasRecycled = false;
   readonly #handle: MonitoredHandle;
   readonly #clock: Clock;
   readonly #exitListeners = new Set<() => void>();

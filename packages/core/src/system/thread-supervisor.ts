@@ -71,6 +71,7 @@ export class ThreadSupervisor {
       const [worker, slotState] = [this.#workers.get(slot), this.#slotStates[slot]!];
       if (this.#state === 'open' && !table.isReleased(slot)) {
         if (worker === undefined && slotState.cancelReplacement === undefined) this.#launch(slot, slotState);
+        else if (worker?.state === 'working' && table.recyclePhase(slot) === 'drained') void this.#retire(worker);
       } else if (worker === undefined) {
         this.#free(slot, slotState);
       } else if (worker.state === 'working') {
@@ -162,11 +163,15 @@ export class ThreadSupervisor {
   #exited(worker: Worker, exit: Exit): void {
     if (this.#state === 'closed') return;
     const slot = slotOf(worker.monitor.thread);
+    const { table } = this.#shared;
     this.#workers.delete(slot);
+    worker.monitor.wasRecycled = worker.state === 'retired' && table.recyclePhase(slot) === 'drained';
     this.#listener.threadExited(worker.monitor, worker.state !== 'retired');
     new Doorbell(this.#shared.doorbells, slot).vacate();
-    const hosts = this.#shared.table.reclaim(slot);
-    if (worker.state !== 'retired') {
+    const hosts = table.reclaim(slot);
+    if (worker.monitor.wasRecycled) {
+      table.recycle(slot, () => this.#broadcast(() => ({ kind: 'ended', slot })));
+    } else if (worker.state !== 'retired') {
       this.#reportLoss(worker.monitor, exit, hosts);
       this.#delayReplacement(worker, this.#slotStates[slot]!);
     }

@@ -82,6 +82,7 @@ export const FAMILIES: readonly Supervisor[] = [
 
   ofDispatchers('dispatcher_threads', 'Threads that are running.', (each) => each.threads),
   ofDispatchers('dispatcher_threads_lost_total', 'Threads that have died.', (each) => each.threadsLost),
+  ofDispatchers('dispatcher_threads_recycled_total', 'Threads that were recycled.', (each) => each.threadsRecycled),
   ofDispatchers('dispatcher_busy_seconds_total', 'Busy time of all its threads.', (each) => each.busyMs / 1000),
   ofDispatchers('dispatcher_messages_total', 'Messages that all its threads have handled.', (each) => each.messages),
 

@@ -135,6 +135,12 @@ export class Child implements ReportedActor {
     this.ownStats().state = 'stopping';
   }
 
+  /** The new cell ignores the signals that were sent before its creation, so those that still matter are repeated. */
+  moved(): void {
+    this.#createAgain('replacement');
+    if (this.state === 'stopping') this.#signal({ kind: 'stop' }, this.error);
+  }
+
   threadLost(error: unknown): void {
     this.ownStats().presence = 'lost';
     if (this.state === 'stopping') {
@@ -231,10 +237,7 @@ export class Child implements ReportedActor {
     const { runtime } = this.supervisor;
     const stats = this.ownStats();
     const create = (): void => {
-      stats.presence = 'live';
-      stats.restartSignals = 0;
-      this.create(cause);
-      if (stats.suspended) this.#signal({ kind: 'suspend', suspended: true });
+      this.#createAgain(cause);
       onCreated?.();
     };
     let cancelled = false;
@@ -246,6 +249,14 @@ export class Child implements ReportedActor {
     if (cancelled) return;
     if (delayMs > 0) stats.cancelRecreate = runtime.clock.after(delayMs, create);
     else create();
+  }
+
+  #createAgain(cause: RecreateCause): void {
+    const stats = this.ownStats();
+    stats.presence = 'live';
+    stats.restartSignals = 0;
+    this.create(cause);
+    if (stats.suspended) this.#signal({ kind: 'suspend', suspended: true });
   }
 
   /** A child with no cell cannot say that it has stopped, so this says it in its place. */

@@ -126,11 +126,18 @@ export class Entities implements Extension, AddressOwner {
     return { entities: [...this.#supervisors.values()].reduce((sum, { size }) => sum + size, 0) };
   }
 
-  // For the cluster's gateway, and the shutdown.
+  // For the cluster's gateway, recycling and the shutdown.
 
   /** The type of the entity at the path, if it is known here. */
   typeAt(path: string): EntityType | undefined {
     return this.#types.find(typePathOf(path));
+  }
+
+  /** The program's active entities on this thread that are never passivated. */
+  get alwaysActive(): Address[] {
+    return this.#supervisorsOf('user')
+      .filter((supervisor) => !supervisor.passivates)
+      .flatMap(({ paths }) => paths.map((path) => entityAddress(this.#runtime.slot, path)));
   }
 
   /** Where an entity is to live on this member. */

@@ -33,6 +33,7 @@ const REMEMBERED_FAILURES = 1024;
 export class EntitySupervisor implements Supervisor, ActivationListener {
   readonly runtime: ThreadRuntime;
   readonly guardian: Guardian;
+  readonly passivates: boolean;
   readonly #types: EntityTypes;
   readonly #cluster: ClusterState;
   readonly #props: Props;
@@ -57,6 +58,7 @@ export class EntitySupervisor implements Supervisor, ActivationListener {
     const parent = new Address(slot, thread, runtime.childRegistry.takeSerials(), type.path);
     this.runtime = runtime;
     this.guardian = type.path.startsWith(USER_ENTITIES) ? 'user' : 'system';
+    this.passivates = type.passivation !== undefined;
     this.#types = types;
     this.#cluster = runtime.extensions.get(Remoting).cluster;
     this.#props = new Props({ source: type.classKey, dispatcher, mailbox }, parent, thread, []);

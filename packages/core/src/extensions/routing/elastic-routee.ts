@@ -46,6 +46,10 @@ export class ElasticRoutee extends ActorCell {
     }
   }
 
+  override takeMail(): Envelope[] {
+    return this.#lateMail?.splice(0) ?? super.takeMail();
+  }
+
   override becameIdle(): void {
     this.#showRoom();
     super.becameIdle();

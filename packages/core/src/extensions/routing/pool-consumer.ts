@@ -39,6 +39,9 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
   readonly #concurrency: number;
   /** Undefined if a routee takes one call at a time. */
   readonly #balance: HostBalance | undefined;
+  /** The messages that have been taken from the queue, and that no routee could begin on at once. */
+  readonly #takenEarly = new WeakSet<Envelope>();
+  #isPaused = false;
   #recheckDue = false;
   /** False if this host's bit is known to be clear. Its predecessor may have left it set. */
   #wantsWork = true;
@@ -72,6 +75,13 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
     this.#routees.add(routee);
   }
 
+  /** While it is paused its routees count as busy, and the other threads take the queue's messages. */
+  setPaused(isPaused: boolean): void {
+    this.#isPaused = isPaused;
+    this.#runtime.queue.interruptSearch();
+    for (const routee of this.#routees) this.onIdle(routee);
+  }
+
   // Its own turns.
 
   get runnable(): boolean {
@@ -89,7 +99,7 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
 
   /** How many calls this thread's routees could begin on. */
   #room(): number {
-    if (this.#balance === undefined) return this.#idle.size;
+    if (this.#balance === undefined || this.#isPaused) return this.#idle.size;
     let room = 0;
     for (const routee of this.#routees) if (routee.isRunning) room += this.#concurrency - routee.callsInProgress;
     return room;
@@ -103,7 +113,9 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
     if (frame !== undefined || !isIdle) this.#markBusy(routee);
     this.#queue.offerRoom();
     if (frame === undefined) return;
-    routee.handleNow(this.#frames.envelopeOf(frame, routee.address));
+    const envelope = this.#frames.envelopeOf(frame, routee.address);
+    routee.handleNow(envelope);
+    if (envelope.status === 'queued') this.#takenEarly.add(envelope);
   }
 
   sampleStep(): void {
@@ -180,7 +192,7 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
   // Its routees' turns.
 
   onIdle(routee: ActorCell): void {
-    if (!routee.isIdle) {
+    if (!routee.isIdle || this.#isPaused) {
       this.#markBusy(routee);
     } else if (this.#idle.add(routee) || this.#balance !== undefined) {
       // It is not counted as idle yet, since the consumer's turn may give it the next message at once.
@@ -218,6 +230,11 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
 
   adopt({ replyTo }: Envelope): boolean {
     return replyTo instanceof BatchRunner && replyTo.giveBack();
+  }
+
+  /** The sender of a message from the queue knows only the thread that has taken it. */
+  isBoundToThread(envelope: Envelope): boolean {
+    return envelope.replyTo instanceof BatchRunner || this.#takenEarly.has(envelope);
   }
 
   get hasWork(): boolean {

@@ -32,6 +32,7 @@ export class Routing implements Extension {
   readonly #routers = new RecentMap<string, PoolRouter | GroupRouter>(CACHED_ROUTERS);
   /** By the id of the pool. */
   readonly #consumers = new Map<string, PoolConsumer>();
+  #isPaused = false;
 
   constructor(runtime: ThreadRuntime) {
     this.#runtime = runtime;
@@ -73,6 +74,7 @@ export class Routing implements Extension {
         this.#consumers.delete(id);
         this.#states.delete(consumer);
       });
+      if (this.#isPaused) consumer.setPaused(true);
       this.#consumers.set(id, consumer);
       this.#states.add(consumer);
     }
@@ -86,6 +88,12 @@ export class Routing implements Extension {
         : new ElasticRoutee(this.#runtime, serial, ownSpec, restart, size);
     this.#consumers.get(id)!.add(routee);
     return routee;
+  }
+
+  /** Has this thread's routees take no messages from their pools' shared queues, or take them again. */
+  setPaused(isPaused: boolean): void {
+    this.#isPaused = isPaused;
+    for (const consumer of this.#consumers.values()) consumer.setPaused(isPaused);
   }
 
   /** For an elastic pool that this thread has made. */

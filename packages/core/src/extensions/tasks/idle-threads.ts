@@ -18,7 +18,12 @@ export class IdleThreads {
     this.#timeoutMs = timeoutMs;
   }
 
-  add(thread: TaskThread): void {
+  /** @param isSpent whether it is past a `recycle` limit. It then ends, unless a web stream may still come from it */
+  add(thread: TaskThread, isSpent: boolean): void {
+    if (isSpent && !hasOpenStreams()) {
+      void thread.destroy();
+      return;
+    }
     const idle = { thread };
     this.#stack.push(idle);
     this.#endLater(idle);

@@ -35,11 +35,16 @@ export interface TaskWorkerData {
   readonly module: string;
   readonly entryUrl: string | undefined;
   readonly limits: CodecLimits;
+  readonly nice: number | undefined;
+  /** Infinity when off. */
+  readonly afterMemoryBytes: number;
 }
 
 export interface TaskResult {
   readonly threw: boolean;
   readonly value: EncodedMessage;
+  /** Whether the thread has passed `recycle.after-memory`. */
+  readonly isPastLimit: boolean;
 }
 
 class TaskValues extends ClassValues implements CodecHost {

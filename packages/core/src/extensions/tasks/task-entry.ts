@@ -4,6 +4,8 @@ import { callStorage } from '../../api/current-call.js';
 import { inEmptyContext } from '../../base/async-context.js';
 import { withContextValues } from '../../base/context-values.js';
 import { CorecastError } from '../../base/errors.js';
+import { MemoryGauge } from '../../base/memory-gauge.js';
+import { applyNice } from '../../base/nice.js';
 import { forwardOutput } from '../../base/output.js';
 import { ImportLoader } from '../../loading/import-loader.js';
 import { displayPath } from '../../loading/import-module.js';
@@ -13,21 +15,25 @@ import { type CallChannel, type Task, TaskCall, type ThreadSetup } from './task-
 import { type EncodedMessage, TaskCodec, type TaskResult, type TaskWorkerData, transferListOf } from './task-codec.js';
 
 const piscina = loadPiscina();
-const { module, entryUrl, limits }: TaskWorkerData = piscina.workerData;
+const { module, entryUrl, limits, nice, afterMemoryBytes }: TaskWorkerData = piscina.workerData;
 const loader = new ImportLoader(entryUrl);
 const codec = new TaskCodec(loader, limits);
+const gauge = afterMemoryBytes === Infinity ? undefined : new MemoryGauge(afterMemoryBytes, 'thread');
 let channel: CallChannel;
 let moduleExports: Record<string, unknown> | undefined;
 
 export default async function run(task: ThreadSetup | Task): Promise<unknown> {
   if ('output' in task) {
     channel = task.channel;
+    const message = nice === undefined ? undefined : await applyNice(nice, 'thread');
+    if (message !== undefined) channel.port.postMessage({ level: 'warn', message, fields: codec.encode([{}]) });
     return forwardOutput(task.output);
   }
-  const result = await runTask(task).then(
-    (value): TaskResult => ({ threw: false, value }),
-    (error): TaskResult => ({ threw: true, value: codec.encode([codec.codec.thrown(error)]) }),
+  const outcome = await runTask(task).then(
+    (value) => ({ threw: false, value }),
+    (error) => ({ threw: true, value: codec.encode([codec.codec.thrown(error)]) }),
   );
+  const result: TaskResult = { ...outcome, isPastLimit: gauge?.isPastLimit() ?? false };
   const transferList = transferListOf(result.value);
   if (transferList.length === 0) return result;
   return piscina.move({ [piscina.transferableSymbol]: transferList, [piscina.valueSymbol]: result });

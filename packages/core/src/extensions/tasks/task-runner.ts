@@ -28,6 +28,8 @@ export function defineTaskRunner(
   const limits = { maxBytes: wire.maxMessageBytes, maxDepth: wire.maxMessageDepth };
   const codec = new TaskCodec(runtime.loader, limits);
   const busy = new Set<TaskThread>();
+  const { afterMemoryBytes, afterMessages } = dispatcher.recycle;
+  const tasksRun = new WeakMap<TaskThread, number>();
   const idle = new IdleThreads(runtime.clock, dispatcher.idleTimeoutMs);
   const mailbox: MailboxSettings = {
     ...plainMailbox,
@@ -115,11 +117,16 @@ export function defineTaskRunner(
     ): Promise<TaskResult> {
       const thread = idle.take() ?? this.#startThread();
       busy.add(thread);
+      const count = (tasksRun.get(thread) ?? 0) + 1;
+      tasksRun.set(thread, count);
+      let isSpent = count >= afterMessages;
       try {
-        return await thread.run(task, signal, onProgress);
+        const result = await thread.run(task, signal, onProgress);
+        isSpent ||= result.isPastLimit;
+        return result;
       } finally {
         busy.delete(thread);
-        if (thread.alive && this.#threadsEnded === undefined) idle.add(thread);
+        if (thread.alive && this.#threadsEnded === undefined) idle.add(thread, isSpent);
       }
     }
 
@@ -133,7 +140,7 @@ export function defineTaskRunner(
           runtime.reporter.write(level, { ...(record as object), actor }, message),
         );
       };
-      const data = { module, entryUrl: runtime.loader.entryUrl, limits };
+      const data = { module, entryUrl: runtime.loader.entryUrl, limits, nice: dispatcher.nice, afterMemoryBytes };
       return new TaskThread(data, dispatcher.resourceLimits, onIdleDeath, onLog);
     }
   }

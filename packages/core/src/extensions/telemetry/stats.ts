@@ -35,6 +35,7 @@ export interface DispatcherStats extends Load {
   readonly dispatcher: string;
   readonly threads: number;
   readonly threadsLost: number;
+  readonly threadsRecycled: number;
 }
 
 /** Estimated from samples, each of which represents the messages since the previous sample. */
