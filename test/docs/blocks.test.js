@@ -99,10 +99,12 @@ function checkTestFilter(filter = 'test/docs') {
   expect(siblings.filter((name) => name.startsWith(posix.basename(filter)))).not.toEqual([]);
 }
 
+/** A peer's range is `*`, so a version must be the one that the tests use. */
 function checkPackages(text, declared) {
   for (const word of text.split(' ')) {
     const [, name, major = ''] = /^(.+?)(?:@(\d+))?$/.exec(word);
-    expect(declared[name], word).toMatch(new RegExp(`^\\^${major}`));
+    expect(declared, word).toHaveProperty([name]);
+    expect(manifest.devDependencies[name], word).toMatch(new RegExp(`^\\^${major}`));
   }
 }
 
