@@ -5,7 +5,7 @@ import { composeUpdate } from '../../packages/inspector/dist/view/compose.js';
 import { times } from '../fixtures/helpers.js';
 import { cluster, member } from './fixtures/cluster-stats.js';
 
-const LISTS = ['threads', 'traffic', 'classes', 'mailboxes', 'conversations', 'failing', 'recentDeadLetters'];
+const LISTS = ['threads', 'dispatchers', 'methods', 'pools', 'traffic', 'classes', 'mailboxes', 'conversations', 'failing', 'recentDeadLetters'];
 const reading = (second, parts) => ({
   at: 1000 * second,
   ...Object.fromEntries(LISTS.map((list) => [list, []])),
@@ -43,9 +43,57 @@ describe('a mailbox', () => {
     const found = headlines(depths.length, (second) => ({
       mailboxes: [{ actor: '/a', className, thread: 't', queued: depths[second] }],
       classes: [{ className: 'SampleActor', messages: perSecond * second }],
-      conversations: [{ actor: '/a/$1', perSecond }],
+      pools: className === 'Pool' ? [{ pool: '/a', className: 'SampleActor', busy: 1, awaitingMs: 0 }] : [],
     }));
     expect(found).toEqual(expected);
+  });
+
+  test.each([
+    ['awaits for long', { queued: 500, awaitingMs: 5000 }, 2, ['/a takes no messages']],
+    ['awaits for very long', { queued: 1, awaitingMs: 30_000 }, 2, ['/a takes no messages']],
+    ['awaits for a while', { queued: 1, awaitingMs: 9000 }, 6, []],
+    ['hangs in its start', { queued: 20, awaitingMs: 5000, state: 'starting' }, 2, ['/a does not finish starting']],
+    ['waits for a restart', { queued: 1, state: 'restarting' }, 6, ['/a takes no messages']],
+    ['stashes all', { queued: 20, state: 'idle' }, 6, ['/a takes no messages']],
+  ])('whose actor %s, while others of its class work', (_, mailbox, count, expected) => {
+    const found = headlines(count, (second) => ({
+      mailboxes: [{ actor: '/a', className: 'A', thread: 't', state: 'busy', ...mailbox }],
+      classes: [{ className: 'A', messages: 1000 * second }],
+    }));
+    expect(found).toEqual(expected);
+  });
+
+  test.each([
+    ['all hang', { busy: 2, awaitingMs: 5000 }, ['/a takes no messages']],
+    ['are all gone', { busy: 0, awaitingMs: 0 }, ['/a takes no messages']],
+    ['work', { busy: 2, awaitingMs: 0 }, []],
+  ])('of a pool whose routees %s', (_, pool, expected) => {
+    const mailboxes = [{ actor: '/a', className: 'Pool', thread: 't', queued: 50, awaitingMs: 60_000 }];
+    expect(headlines(6, () => ({ mailboxes, pools: [{ pool: '/a', ...pool }] }))).toEqual(expected);
+  });
+
+  test.each(['cpu', 'io'])('behind handlers that each block %s for 3 s is found soon, and without a gap', (dispatcher) => {
+    const after = findingsOverTime(60, (second) => {
+      const blocked = { ms: 1000 * (second % 3), handlers: [{ actor: '/a', method: 'm' }] };
+      const messages = Math.floor(second / 3);
+      return {
+        threads: [{ thread: 't', dispatcher, actors: 1, queued: 10 * second, messages, ageMs: 200, blocked }],
+        mailboxes: messages === 0 ? [] : [{ actor: '/a', className: 'A', thread: 't', queued: 29 * messages }],
+        classes: [{ className: 'A', messages }],
+      };
+    });
+    const open = after.map((findings) => findings.filter(({ until }) => until === undefined));
+    expect(open.slice(2).filter((findings) => findings.length === 0)).toEqual([]);
+    const namesActor = (findings) => findings.some(({ kind, actorPaths }) => kind === 'mailbox' && actorPaths[0] === '/a');
+    expect(open.slice(5).every(namesActor)).toBe(true);
+  });
+
+  test.each([
+    [10, ['t is falling behind']],
+    [9000, []],
+  ])('of each of many actors, on a thread that handles %i a second', (rate, expected) => {
+    const threadsAt = (second) => [{ thread: 't', queued: 100 * second, messages: rate * second }];
+    expect(headlines(10, (second) => ({ threads: threadsAt(second) }))).toEqual(expected);
   });
 
   test('that is full', () => {
@@ -68,14 +116,72 @@ test.each([
   );
 });
 
+test('a block of the main thread is reported afterwards', () => {
+  const findingsAt = (second) =>
+    new FindingTracker().update([reading(second - 1), reading(second)], [{ endedAt: 0, ms: 22_000 }]);
+  expect(findingsAt(2)).toMatchObject([{ summary: 'main was blocked', detail: expect.stringContaining('22 s') }]);
+  expect(findingsAt(50)).toEqual([]);
+});
+
 test.each([
-  [4, 0, 4, []],
-  [5, 0, 5, ['/a keeps restarting']],
-  [5, 0, 0, ['/a keeps failing']],
-  [500, -30_000, 500, []],
-])('an actor with %i failures, the last at %i, and %i restarts', (failures, at, restarts, expected) => {
-  const failing = [{ actor: '/a', className: 'A', failures, at, error: 'Error' }];
-  expect(headlines(2, () => ({ failing, classes: [{ className: 'A', restarts }] }))).toEqual(expected);
+  ['now and then', { failures: 4, restarts: 4 }, []],
+  ['and is restarted', { failures: 5, restarts: 5 }, ['/a keeps restarting']],
+  ['and is resumed', { failures: 5, restarts: 0 }, ['/a keeps failing']],
+  ['and is stopped', { failures: 6, restarts: 5, stopped: true }, ['/a has failed and stopped']],
+  ['no more', { failures: 500, restarts: 500, at: -30_000 }, []],
+  ['at its start, with a long backoff', { failures: 2, failedToStart: true, at: -30_000 }, ['/a cannot start']],
+])('an actor that fails %s, while others of its class restart', (_, parts, expected) => {
+  const failing = [{ actor: '/a', className: 'A', at: 0, error: 'Error', ...parts }];
+  expect(headlines(2, () => ({ failing, classes: [{ className: 'A', restarts: 99 }] }))).toEqual(expected);
+});
+
+test.each([
+  ['keep coming', (second) => 1 + second, ['/a has stopped, and still gets messages']],
+  ['came once', () => 500, []],
+])('dead letters to a stopped actor that %s', (_, countAt, expected) => {
+  const lettersAt = (second) => [{ at: 0, actor: '/a', method: 'm', reason: 'stopped', count: countAt(second) }];
+  expect(headlines(6, (second) => ({ recentDeadLetters: lettersAt(second) }))).toEqual(expected);
+});
+
+describe('in the store', () => {
+  const found = (partsAt) =>
+    headlines(8, (second) => ({ persistence: { at: 1000 * second, messages: [], projections: [], ...partsAt(second) } }));
+
+  test.each([
+    ['are parked', () => ({ parked: 1 }), ['Stored messages to T are parked']],
+    ['keep failing', () => ({ failing: 1 }), ['Stored messages to T keep failing']],
+    ['fail once', (second) => ({ failing: Number(second === 6) }), []],
+    ['stay due', (second) => ({ due: 5, overdueMs: 9000 + 1000 * second }), ['Stored messages to T are overdue']],
+    ['are being worked off', (second) => ({ due: 900 - second, overdueMs: 60_000 + 1000 * second }), []],
+  ])('messages that %s', (_, rowAt, expected) => {
+    const none = { type: 'T', waiting: 9, due: 0, parked: 0, failing: 0, overdueMs: 0 };
+    expect(found((second) => ({ messages: [{ ...none, ...rowAt(second) }] }))).toEqual(expected);
+  });
+
+  test.each([
+    ['stands still', (second) => ({ lag: 5, lagMs: 9000 + 1000 * second }), ['The projection P is falling behind']],
+    ['catches up', (second) => ({ lag: 900 - second, lagMs: 60_000 + 1000 * second }), []],
+    ['is a moment behind', (second) => ({ lag: 5 + second, lagMs: 100 + second }), []],
+  ])('a projection that %s', (_, rowAt, expected) => {
+    expect(found((second) => ({ projections: [{ name: 'P', ...rowAt(second) }] }))).toEqual(expected);
+  });
+
+  test('figures that are old', () => {
+    expect(found(() => ({ at: -60_000 }))).toEqual(['The store does not answer']);
+  });
+});
+
+test.each([
+  [1500, 0.5, 0.25],
+  [500, 0.25, 0],
+])("with %i ms of busy time in 2 s, a method's 1000 ms are %d of a core, and %d is left", (busyMs, cores, otherCores) => {
+  const at = (second, share) =>
+    reading(second, {
+      dispatchers: [{ busyMs: 9000 + share * busyMs }],
+      methods: [{ className: 'A', method: 'm', busyMs: 7000 + share * 1000, messages: 5 + share * 10 }],
+    });
+  const { cpu } = composeUpdate({}, [at(0, 0), at(2, 1)], []);
+  expect(cpu).toEqual({ methods: [{ className: 'A', method: 'm', cores, perSecond: 5, meanMs: 100 }], otherCores });
 });
 
 describe('conversations', () => {
@@ -108,7 +214,8 @@ test('a finding that has passed is marked so, and later goes', () => {
   const threads = [{ thread: 't', dispatcher: 'cpu', actors: 1, queued: 0, blocked: { ms: 9000, handlers: [] } }];
   const after = findingsOverTime(30, (second) => (second <= 2 ? { threads } : {}));
   expect(after[1]).toMatchObject([{ since: 1000, until: undefined }]);
-  expect(after[2]).toMatchObject([{ since: 1000, until: 2000 }]);
+  expect(after[4]).toMatchObject([{ since: 1000, until: undefined }]);
+  expect(after[5]).toMatchObject([{ since: 1000, until: 2000 }]);
   expect(after.at(-1)).toEqual([]);
 });
 
@@ -125,7 +232,7 @@ test('an update shows current rates, however long the system has run', () => {
       ],
       classes: [{ className: 'A', messages, waiting: histogram(1e6, 0), handling: histogram(1e6, slow) }],
     });
-  expect(composeUpdate('s', [at(0, 0, 1e6, 0), at(2, 500, 1e6 + 100, 100)], [])).toMatchObject({
+  expect(composeUpdate({}, [at(0, 0, 1e6, 0), at(2, 500, 1e6 + 100, 100)], [])).toMatchObject({
     threads: [
       { utilization: 0.25, perSecond: 50 },
       { utilization: 0.25, perSecond: 5 },

@@ -6,7 +6,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { project } from '../fixtures/project.js';
 import { listen, ownSystem, rejectionOf } from '../fixtures/system.js';
 import { Account, PingPong, SampleActor } from './fixtures/actors.js';
-import { block, get, parseMetrics, repeat, startInspector } from './fixtures/inspector.js';
+import { block, get, parseMetrics, repeat, startInspector, showStore } from './fixtures/inspector.js';
 
 const LONG_TIMEOUT = { timeout: 30_000 };
 
@@ -68,7 +68,7 @@ describe('series', () => {
     for (const [name] of manual.matchAll(/corecast_\w+/g)) expect(text).toContain(`# TYPE ${name} `);
   });
 
-  test('have no label of an actor or a method, and a bounded number of classes', async () => {
+  test('have no label of an actor, and a bounded number of classes', async () => {
     const { system, scrape } = await startWithMetrics();
     await rejectionOf(system.entity(Account, 'secret-id').ask.fail('secret-error'));
     await system.entity(Account, 'secret-too').ask.ping();
@@ -78,11 +78,35 @@ describe('series', () => {
     }
     const { text, series, all, value } = await scrape();
     const keys = new Set(series.flatMap(({ labels }) => Object.keys(labels)));
-    expect(keys).toEqual(new Set(['system', 'dispatcher', 'thread', 'class', 'le']));
+    expect(keys).toEqual(new Set(['system', 'dispatcher', 'thread', 'class', 'method', 'le']));
     expect(text).not.toMatch(/secret|\/user/);
     expect(all('actors').length).toBeLessThanOrEqual(256);
     expect(all('actors').reduce((sum, each) => sum + each.value, 0)).toBe(401);
     expect(value('actors', { class: '(other)' })).toBeGreaterThan(0);
+  });
+
+  test('say where the CPU goes, and give each named pool a label, up to a bound', async () => {
+    const { system, scrape } = await startWithMetrics();
+    const spawnPool = (name) => system.pool(SampleActor, { name, size: 1, dispatcher: 'main' });
+    await spawnPool('a').ask.compute(50);
+    await system.ready(spawnPool(undefined));
+    const first = await scrape();
+    expect(first.value('method_busy_seconds_total', { class: 'SampleActor', method: 'compute' })).toBeGreaterThan(0.04);
+    expect(first.all('pool_size').map(({ labels, value }) => `${labels.pool} ${value}`).sort()).toEqual(['(other) 1', '/user/a 1']);
+
+    for (let index = 0; index < 70; index++) await system.ready(spawnPool(`b${index}`));
+    const { all, value } = await scrape();
+    expect([all('pool_size').length, value('pool_size', { pool: '(other)' })]).toEqual([65, 8]);
+  });
+
+  test("hold the store's backlog and each projection's lag", async () => {
+    const { system, scrape } = await startWithMetrics();
+    showStore(system);
+    const { all } = await scrape();
+    const values = (labels, ...names) => names.map((name) => all(name, labels)[0].value);
+    const counts = ['waiting', 'due', 'failing', 'parked'].map((kind) => `stored_${kind}_messages`);
+    expect(values({ type: 'Order' }, ...counts, 'stored_overdue_seconds')).toEqual([7, 3, 2, 1, 4]);
+    expect(values({ projection: 'Totals' }, 'projection_lag_events', 'projection_lag_seconds')).toEqual([120, 5]);
   });
 
   test('never fall when a thread is replaced', async () => {

@@ -5,7 +5,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { project } from '../fixtures/project.js';
 import { Collector, ownSystem, rejectionOf } from '../fixtures/system.js';
 import { SampleActor } from './fixtures/actors.js';
-import { get, repeat, startInspector, subscribe } from './fixtures/inspector.js';
+import { block, get, repeat, startInspector, subscribe } from './fixtures/inspector.js';
 
 const isServing = (url) =>
   get(url, '/').then(
@@ -42,6 +42,17 @@ describe('updates', () => {
     expect(update.threads.map(({ thread }) => thread)).toEqual(['main', 'left-1']);
     expect(update.threads[1].perSecond).toBeGreaterThan(0);
     expect(update.classes).toMatchObject([{ className: 'SampleActor', actors: 1, handling: { recent: true } }]);
+  });
+
+  test('tell a page that is opened later how long a worker and the main thread have been blocked', async () => {
+    const { system, url } = await startInspector('left.blocked-thread-warning = off');
+    await block(system.spawn(SampleActor, { dispatcher: 'left' }));
+    const onMain = system.spawn(SampleActor, { dispatcher: 'main' });
+    await onMain.ask.wait(600);
+    await onMain.ask.compute(1200);
+    const { threads, findings } = await (await subscribe(url)).updates.find();
+    expect(threads[1].blocked.ms).toBeGreaterThan(1200);
+    expect(findings).toMatchObject([{ summary: 'main was blocked' }]);
   });
 
   test('are the same for every page, and take one reading each', async () => {

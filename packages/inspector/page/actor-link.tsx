@@ -3,10 +3,14 @@ import { useContext } from 'preact/hooks';
 
 export interface Search {
   readonly text: string;
+  /** Whether the text is a whole path, and only that actor is wanted. */
+  readonly isPath?: boolean;
 }
 
 /** The start of the path of another member's actor. The member's name follows. */
 export const REMOTE_PREFIX = '/remote/';
+/** How much of a path's end stays visible, if its last name is longer. */
+const TAIL_LENGTH = 18;
 
 export const SearchContext = createContext<(search: Search) => void>(() => {});
 
@@ -16,19 +20,26 @@ export function printable(text: string): string {
   return text.replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu, escaped);
 }
 
-/** An actor's path. A click searches for the actor in the tree. */
+/** A path that is shortened in the middle if it does not fit, since paths differ at their ends. */
+export function Path({ path }: { path: string }) {
+  const name = [...path.slice(Math.max(0, path.lastIndexOf('/')))];
+  const tail = name.slice(-TAIL_LENGTH).join('');
+  return (
+    <code class="path">
+      <span class="head">{printable(path.slice(0, path.length - tail.length))}</span>
+      <span class="tail">{printable(tail)}</span>
+    </code>
+  );
+}
+
+/** An actor's path. A click shows the actor in the tree, with its whole path. */
 export function ActorLink({ path }: { path: string }) {
   const searchFor = useContext(SearchContext);
-  const cut = ['/user/', REMOTE_PREFIX].find((start) => path.startsWith(start))?.length ?? 0;
+  // The stats cut a very long path.
+  const search = path.endsWith('…') ? { text: path.slice(0, -1) } : { text: path, isPath: true };
   return (
-    <button
-      type="button"
-      class="name"
-      title={printable(path)}
-      onClick={() => searchFor({ text: path.replace(/…$/, '') })}
-    >
-      <span class="faint">{path.slice(0, cut)}</span>
-      {printable(path.slice(cut))}
+    <button type="button" class="name" title={printable(path)} aria-label={printable(path)} onClick={() => searchFor(search)}>
+      <Path path={path} />
     </button>
   );
 }

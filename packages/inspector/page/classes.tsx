@@ -1,11 +1,15 @@
 import { formatCompact, formatDuration } from '../src/view/format.js';
-import type { ClassRow, Quantiles } from '../src/view/update.js';
+import type { ClassRow, CpuView, Quantiles } from '../src/view/update.js';
 import { printable } from './actor-link.js';
-import { Empty, NumberCell, Section, useCollapsedList } from './layout.js';
+import { formatPercent } from './cpu.js';
+import { Empty, NumberCell, Section, Table, useCollapsedList } from './layout.js';
 
 const SHOWN = 12;
+const HEADINGS = ['Actors', 'CPU', 'Msg/s', 'Waiting p50', 'p99', 'Handling p50', 'p99', 'Failures', 'Restarts', 'Dead letters'];
 
-export function Classes({ classes }: { classes: readonly ClassRow[] }) {
+export function Classes({ classes, cpu }: { classes: readonly ClassRow[]; cpu: CpuView }) {
+  const coresOf = ({ className }: ClassRow): number =>
+    cpu.methods.reduce((sum, each) => sum + (each.className === className ? each.cores : 0), 0);
   // Sorting by the total rather than the rate keeps the rows from jumping.
   const [shown, more] = useCollapsedList(
     classes.toSorted((a, b) => b.messages - a.messages),
@@ -13,34 +17,12 @@ export function Classes({ classes }: { classes: readonly ClassRow[] }) {
   );
   return (
     <Section id="classes" title="Actor classes" aside="Times are of the last ten seconds; faint ones, since the start">
-      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
-      <div class="scrolls" tabIndex={0}>
-        <table>
-          <thead>
-            <tr>
-              <th>Class</th>
-              {[
-                'Actors',
-                'Msg/s',
-                'Waiting p50',
-                'p99',
-                'Handling p50',
-                'p99',
-                'Failures',
-                'Restarts',
-                'Dead letters',
-              ].map((heading, index) => (
-                <th key={index} class="number">
-                  {heading}
-                </th>
-              ))}
-            </tr>
-          </thead>
-          <tbody>
+      <Table label="Class" headings={HEADINGS}>
             {shown.map((row) => (
               <tr key={row.className}>
                 <th scope="row">{printable(row.className)}</th>
                 <NumberCell of={row.actors} as={formatCompact} />
+                <NumberCell of={coresOf(row)} as={formatPercent} />
                 <NumberCell of={row.perSecond} as={formatCompact} />
                 <QuantileCells of={row.waiting} />
                 <QuantileCells of={row.handling} />
@@ -49,9 +31,7 @@ export function Classes({ classes }: { classes: readonly ClassRow[] }) {
                 <NumberCell of={row.deadLetters} as={formatCompact} kind="danger" />
               </tr>
             ))}
-          </tbody>
-        </table>
-      </div>
+      </Table>
       {classes.length === 0 && <Empty>No actor has been spawned.</Empty>}
       {more}
     </Section>

@@ -1,46 +1,69 @@
 import { Fragment } from 'preact';
+import { useState } from 'preact/hooks';
+import { formatCount } from '../src/view/format.js';
 import type { Finding, PageUpdate } from '../src/view/update.js';
 import { ActorLink, printable } from './actor-link.js';
-import { formatTime, useCollapsedList } from './layout.js';
+import { formatTime } from './layout.js';
+import { useSteadyList } from './steady-list.js';
+import { isBlocked } from './threads.js';
 
 const KIND_LABELS: Record<Finding['kind'], string> = {
   thread: 'Blocked thread',
   mailbox: 'Mailbox',
-  restarts: 'Restart loop',
+  failures: 'Failures',
+  store: 'Store',
+  projection: 'Projection',
   loop: 'Message loop',
   lease: 'Lease',
   'hand-over': 'Hand-over',
   backlog: 'Backlog',
 };
-const SHOWN = 5;
+const MAX_ANNOUNCED = 5;
 const MAX_PATHS_SHOWN = 4;
 
+/** It has a fixed height unless the reader enlarges it, so that the page does not move when a finding comes or goes. */
 export function Findings({ update, isLive }: { update: PageUpdate; isLive: boolean }) {
-  const [shown, more] = useCollapsedList(interleaveKinds(update.findings), SHOWN);
+  const { ref, rows } = useSteadyList<Finding, HTMLUListElement>(interleaveKinds(update.findings), ({ key }) => key);
+  const [isEnlarged, setEnlarged] = useState(false);
   const open = update.findings.filter(({ until }) => until === undefined);
   return (
-    <section id="findings" aria-label="Findings">
+    <section id="findings" aria-label="Findings" class={isEnlarged ? 'enlarged' : undefined}>
       {/* Only headlines are announced. The details change each second, and a screen reader would never stop. */}
       <p class="visually-hidden" role="status">
         {open
-          .slice(0, SHOWN)
+          .slice(0, MAX_ANNOUNCED)
           .map(({ actorPaths, summary }) =>
             printable(`${actorPaths.slice(0, MAX_PATHS_SHOWN).join(', ')} ${summary}. `),
           )}
       </p>
-      {open.length === 0 && isLive && (
-        <p class="healthy">
-          <strong>All is calm.</strong> No growing mailbox, blocked thread, restart loop or message loop is in sight.
-        </p>
-      )}
-      <ul>
-        {shown.map((finding) => (
-          <Item key={finding.key} finding={finding} />
+      <div class="verdict">
+        <Verdict update={update} open={open.length} isLive={isLive} />
+        {(rows.length > 0 || isEnlarged) && (
+          <button type="button" class="more" aria-expanded={isEnlarged} onClick={() => setEnlarged(!isEnlarged)}>
+            {isEnlarged ? 'Show less' : 'Show all'}
+          </button>
+        )}
+      </div>
+      <ul ref={ref}>
+        {rows.map(({ key, item, isGone }) => (
+          <Item key={key} finding={isGone ? { ...item, until: item.until ?? update.at } : item} />
         ))}
       </ul>
-      {more}
+      {rows.length === 0 && (
+        <p class="note">
+          Growing queues, blocked threads, failing actors, message loops and stuck stored messages are named here.
+        </p>
+      )}
     </section>
   );
+}
+
+/** Says that all is calm only when it can tell. */
+function Verdict({ update, open, isLive }: { update: PageUpdate; open: number; isLive: boolean }) {
+  if (!isLive) return <strong>Nothing is known of the present.</strong>;
+  if (open > 0) return <strong class="danger">{formatCount(open, 'finding')}</strong>;
+  if (!update.hasTrends || update.threads.some(isBlocked)) return <strong>Watching…</strong>;
+  return <strong class="healthy">All is calm.</strong>;
 }
 
 /** Orders the findings round-robin by kind, so that many of one kind hide no other kind. */

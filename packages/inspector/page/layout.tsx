@@ -21,6 +21,28 @@ export function Section({ id, title, aside, children }: SectionProps) {
   );
 }
 
+/** A table whose rows have a name and then numbers. It scrolls sideways on a narrow screen. */
+export function Table(props: { label: string; headings: readonly string[]; children: ComponentChildren }) {
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
+    <div class="scrolls" tabIndex={0}>
+      <table class="figures">
+        <thead>
+          <tr>
+            <th>{props.label}</th>
+            {props.headings.map((heading, index) => (
+              <th key={index} class="number">
+                {heading}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>{props.children}</tbody>
+      </table>
+    </div>
+  );
+}
+
 /** Shows the first few items of a list, and has a button for the rest. */
 export function useCollapsedList<T>(
   items: readonly T[],

@@ -3,6 +3,9 @@ import { useEffect, useState } from 'preact/hooks';
 import { type Search, SearchContext } from './actor-link.js';
 import { Classes } from './classes.js';
 import { useConnection } from './connection.js';
+import { Cpu } from './cpu.js';
+import { Persistence } from './persistence.js';
+import { Pools } from './pools.js';
 import { Findings } from './findings.js';
 import { ConnectionAlert, Header } from './header.js';
 import { Conversations, DeadLetters, Failures, Mailboxes } from './lists.js';
@@ -13,7 +16,7 @@ import { Traffic } from './traffic.js';
 import { Tree } from './tree.js';
 
 function Page() {
-  const { update, history, status } = useConnection();
+  const { update, history, status, heardAt } = useConnection();
   // The state is an object, so that searching for the same text again counts as a change.
   const [search, setSearch] = useState<Search>({ text: '' });
   const open = update?.findings.filter(({ until }) => until === undefined).length ?? 0;
@@ -24,7 +27,7 @@ function Page() {
 
   return (
     <SearchContext.Provider value={setSearch}>
-      <Header update={update} status={status} />
+      <Header update={update} status={status} heardAt={heardAt} />
       <ConnectionAlert update={update} status={status} />
       {update && (
         <main class={status === 'live' ? undefined : 'stale'}>
@@ -34,13 +37,19 @@ function Page() {
             <Threads threads={update.threads} history={history} />
             <Traffic update={update} />
           </div>
+          <div class="columns">
+            <Cpu cpu={update.cpu} />
+            <Pools update={update} />
+          </div>
+          {update.persistence && <Persistence persistence={update.persistence} />}
           {update.cluster && <Members cluster={update.cluster} />}
           <div class="columns">
             <Mailboxes update={update} />
             <Conversations update={update} />
           </div>
-          <Classes classes={update.classes} />
+          <Classes classes={update.classes} cpu={update.cpu} />
           <Tree
+            key={update.run}
             search={search}
             isClustered={update.cluster !== undefined}
             actors={history.at(-1)!.total.actors}

@@ -93,6 +93,11 @@ function Label({ row, isOnlyThread }: { row: ThreadRow; isOnlyThread: boolean })
     <span title={printable(row.thread)}>
       {printable(isOnlyThread ? row.thread : row.thread.replace(`${row.dispatcher}-`, 'thread '))}
       {isBlocked(row) && <span class="blocked-for"> held {formatInteger(row.blocked!.ms / 1000)} s</span>}
+      {row.pid !== undefined && (
+        <span class="process">
+          pid {row.pid}, {formatBytes(row.residentBytes ?? 0)}
+        </span>
+      )}
     </span>
   );
 }
@@ -119,6 +124,6 @@ function Overview({ rows }: { rows: readonly ThreadRow[] }) {
   );
 }
 
-function isBlocked({ blocked }: ThreadRow): boolean {
+export function isBlocked({ blocked }: ThreadRow): boolean {
   return blocked !== undefined && blocked.ms >= MIN_BLOCKED_MS;
 }

@@ -1,4 +1,5 @@
 /** Causes each problem in a real system. Both `stats()` and the page must name the actor at fault. */
+import { Actor } from 'corecast';
 import { expect, test } from 'vitest';
 import { PingPong, SampleActor } from '../../inspector/fixtures/actors.js';
 import { block, repeat, startInspector, subscribe } from '../../inspector/fixtures/inspector.js';
@@ -54,15 +55,37 @@ test('a blocked thread', async () => {
   ]);
   expect(await textOf(page, '#threads .blocked')).toMatch(/default-dispatcher-1 held \d+ s/);
 
+  await page.locator('.finding .name').click();
+  expect(await textOf(page, '#tree .details')).toMatch(/\/user\/hog.*in block\(\)/);
+
   release();
   expect(await textOf(page, '.finding.passed')).toContain('/user/hog');
+});
+
+test('an actor that hangs in an await, while another of its class works', async () => {
+  const { system, page } = await startWithPage();
+  const hung = system.spawn(SampleActor, { name: 'hung' });
+  for (let count = 0; count <= 500; count++) hung.tell.hang();
+  expect(await finding(page, 'mailbox')).toMatch(/\/user\/hung takes no messages.*500 messages.*hang\(\) for \d+ s/);
+  await expectOnly(page, '/user/hung');
+});
+
+test('an actor that cannot start, with the causes of its error', async () => {
+  class Broken extends Actor {
+    preStart() {
+      throw new AggregateError([new Error('refused', { cause: { port: 5432 } })]);
+    }
+  }
+  const { system, page } = await startWithPage();
+  system.spawn(Broken, { name: 'broken', dispatcher: 'main' });
+  expect(await finding(page, 'failures')).toMatch(/\/user\/broken cannot start.*Error: refused.*{ port: 5432 }/s);
 });
 
 test('a restart loop', async () => {
   const { system, page } = await startWithPage();
   const sample = system.spawn(SampleActor, { name: 'fragile' });
   repeat(50, () => sample.tell.fail('no database'));
-  expect(await finding(page, 'restarts')).toMatch(/\/user\/fragile keeps restarting.*Error: no database/);
+  expect(await finding(page, 'failures')).toMatch(/\/user\/fragile keeps restarting.*Error: no database/);
   await expectOnly(page, '/user/fragile');
   expect((await system.stats()).failing).toMatchObject([{ actor: '/user/fragile', error: 'Error: no database' }]);
   expect(await textOf(page, '#failures li')).toMatch(/\/user\/fragile fail\(\).*no database/);

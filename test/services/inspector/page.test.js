@@ -5,7 +5,7 @@ import { inspect } from 'corecast/inspector';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { ownSystem } from '../../fixtures/system.js';
 import { Account, SampleActor } from '../../inspector/fixtures/actors.js';
-import { repeat, startInspector } from '../../inspector/fixtures/inspector.js';
+import { repeat, showStore, startInspector } from '../../inspector/fixtures/inspector.js';
 import { sharedBrowser, textOf } from './fixtures/browser.js';
 
 const open = sharedBrowser();
@@ -83,6 +83,88 @@ test('a dispatcher of many threads is folded, and fits a phone in the dark', asy
   expect(await backgroundRed()).toBeGreaterThan(192);
 });
 
+test('a large tree is read anew when the program has restarted', async () => {
+  const startLarge = async (name, port) => {
+    const { system } = await ownSystem();
+    await system.spawn(SampleActor, { name }).ask.spawnChildren(10_001);
+    return { system, url: (await inspect(system, { port })).url };
+  };
+  const { system, url } = await startLarge('old', 0);
+  const page = await open(url, { expectsErrors: true });
+  await textOf(page, '#tree .node', '/old');
+  await system.terminate();
+  await startLarge('new', Number(new URL(url).port));
+  await textOf(page, '#tree .node', '/new');
+  expect(await nodeNames(page)).not.toContain('/old');
+});
+
+test('the tree answers in each of eight tabs', async () => {
+  const { system, url } = await startInspector();
+  await system.ready(system.spawn(SampleActor, { name: 'sample' }));
+  const context = await (await open(url)).context().browser().newContext();
+  onTestFinished(() => context.close());
+  for (let count = 0; count < 8; count++) await (await context.newPage()).goto(url);
+  for (const tab of context.pages()) await textOf(tab, '#tree .node', '/sample');
+});
+
+test('a click on a name shows that actor alone', async () => {
+  const { system, url } = await startInspector();
+  await system.entity(Account, '42@x.org').ask.ping();
+  system.entity(Account, '42@x').tell.fail('no');
+  const page = await open(url);
+  await page.locator('#failures .name').click();
+  await textOf(page, '#tree .details');
+  expect(await nodeNames(page)).toEqual(['/user/entities/account/42%40x']);
+});
+
+test.each([390, 720])('at %i px a path keeps its end, and the keyboard gets all of it', async (width) => {
+  const { system, url } = await startInspector();
+  const account = system.entity(Account, `${'long-'.repeat(20)}777`);
+  await account.ask.ping();
+  const page = await open(url, { viewport: { width, height: 800 } });
+  await page.getByRole('searchbox').fill('777');
+  await page.keyboard.press('Enter');
+  const result = page.locator('#tree').getByRole('button', { name: account.path });
+  const [row, tail] = [await result.boundingBox(), await result.locator('.tail').boundingBox()];
+  expect(tail.x + tail.width).toBeLessThanOrEqual(row.x + row.width + 1);
+  expect(await result.locator('.tail').evaluate((each) => each.scrollWidth - each.clientWidth)).toBe(0);
+  await result.press('Enter');
+  expect(await textOf(page, '#tree .details code')).toBe(account.path);
+  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(width);
+});
+
+test('a row keeps its focus and scroll position, and the page its place, while lists and findings change', async () => {
+  const { system, url } = await startInspector();
+  system.entity(Account, 'first').tell.fail('line\n'.repeat(40));
+  const page = await open(url, { viewport: { width: 390, height: 800 } });
+  const [link, error] = ['.name', '.error'].map((part) => page.locator('#failures li', { hasText: 'first' }).locator(part));
+  await link.focus();
+  await error.evaluate((each) => each.scrollTo(0, 50));
+  const offset = () => page.locator('#threads').evaluate((each) => each.offsetTop);
+  const before = await offset();
+
+  repeat(50, () => {
+    for (let id = 0; id < 8; id++) system.entity(Account, `${id}`).tell.fail('other');
+  });
+  await page.locator('.finding').nth(7).waitFor();
+  expect(await offset()).toBe(before);
+  expect(await link.evaluate((each) => each === document.activeElement)).toBe(true);
+  expect(await error.evaluate((each) => each.scrollTop)).toBe(50);
+});
+
+test('shows where the CPU goes, the pools and the store', async () => {
+  const { system, url } = await startInspector();
+  showStore(system);
+  const pool = system.pool(SampleActor, { name: 'workers', size: 2 });
+  repeat(50, () => pool.tell.compute(20));
+  const page = await open(url);
+  expect(await textOf(page, '#cpu li', 'compute()')).toMatch(/SampleActor.*[\d.]+%/);
+  expect(await textOf(page, '#pools li', 'of 2 busy')).toContain('/user/workers');
+  expect(await page.locator('#stored-messages tbody tr > *').allTextContents()).toEqual(['Order', '7', '3', '4 s', '2', '1']);
+  expect(await page.locator('#projections tbody tr > *').allTextContents()).toEqual(['Totals', '120', '5 s']);
+  expect(await textOf(page, '.finding')).toContain('Stored messages to Order are parked');
+});
+
 test('a browser gets in with the token as its password', async () => {
   const { url } = await startInspector('', { token: 'sécret' });
   const page = await open(url, { httpCredentials: { username: 'anyone', password: 'sécret' } });
@@ -101,6 +183,14 @@ describe('the page says so', () => {
     expect(await textOf(page, '[role=alert]')).toBe('');
   });
 
+  test('when the token has changed', async () => {
+    const { system, inspector, url } = await startInspector('', { token: 'old' });
+    const page = await open(url, { httpCredentials: { username: 'anyone', password: 'old' }, expectsErrors: true });
+    await inspector.close();
+    await inspect(system, { port: Number(new URL(url).port), token: 'new' });
+    await textOf(page, '[role=alert]', 'no longer accepts the token');
+  });
+
   test('when the main thread is blocked, and when the connection is lost', async () => {
     const program = `import { ActorSystem } from 'corecast';
       import { inspect } from 'corecast/inspector';
@@ -113,6 +203,8 @@ describe('the page says so', () => {
     const page = await open(url, { expectsErrors: true });
     child.send('block');
     expect(await textOf(page, '[role=alert]', 'does not answer')).toContain('main thread');
+    expect(await textOf(page, '#findings')).not.toContain('All is calm');
+    expect(await textOf(page, '.status')).toMatch(/No answer +for \d+ s/);
     child.kill('SIGKILL');
     expect(await textOf(page, '[role=alert]', 'The connection is lost')).toMatch(/What you see is from \d\d:/);
   });

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { settlesWithin } from '../base/clock.js';
 import { Entities } from '../extensions/entities/entities.js';
+import { poolStats } from '../extensions/telemetry/pools.js';
 import type { TreeMatches } from '../extensions/telemetry/snapshot.js';
 import type { ActorStats, LocalStats, Traffic, TreePage, TreeQuery } from '../extensions/telemetry/stats.js';
 import { Telemetry } from '../extensions/telemetry/telemetry.js';
@@ -54,12 +55,18 @@ export class StatsCollector {
     const monitors = this.#monitors();
     const [main, ...workers] = monitors.map((to) => to.read(table, inFlightTo(to, monitors), askedAt));
     // The built-in actors are left out. The root was never counted, since it has no parent.
-    const threads = [{ ...main!, actors: Math.max(0, main!.actors - (BUILT_IN_ACTORS - 1)) }, ...workers];
+    const threads = [
+      { ...main!, actors: Math.max(0, main!.actors - (BUILT_IN_ACTORS - 1)) },
+      ...workers,
+      ...this.totals.taskThreads.running(monitors, askedAt),
+    ];
     return {
       at: clock.date(),
       threads,
-      dispatchers: this.totals.dispatchers(threads),
+      dispatchers: this.totals.dispatchers(threads, monitors),
       classes: this.totals.classes(monitors),
+      methods: this.totals.methods(monitors),
+      pools: poolStats(monitors.map(({ snapshot }) => snapshot)),
       traffic: monitors.flatMap((from) => trafficFrom(from, monitors)),
       // The caller gets a copy, since the monitors keep their snapshots.
       ...structuredClone(this.totals.lists(monitors)),
@@ -78,13 +85,22 @@ export class StatsCollector {
       .flatMap(([{ label }, answer]) => answer?.actors.map((each) => ({ ...each, thread: label.thread })) ?? [])
       .sort((a, b) => a.position - b.position);
     const page = found.slice(0, query.limit).map(({ snapshot, thread }) => ({ ...snapshot, thread }));
-    const groups = 'parent' in query ? this.#groupsBelow(query.parent, monitors) : [];
+    const silent = monitors.filter((monitor) => !matches.get(monitor));
+    const first =
+      'parent' in query
+        ? this.#groupsBelow(query.parent, monitors)
+        : silent.flatMap((monitor) => blockerAt(query.search, monitor));
     return {
-      actors: query.after === undefined ? [...groups, ...page] : page,
-      total: [...matches.values()].reduce((sum, answer) => sum + (answer?.total ?? 0), groups.length),
+      actors: query.after === undefined ? [...first, ...page] : page,
+      total: [...matches.values()].reduce((sum, answer) => sum + (answer?.total ?? 0), first.length),
       next: found.length > query.limit ? found[query.limit - 1]!.position : undefined,
-      silent: monitors.filter((monitor) => !matches.get(monitor)).map(({ label }) => label.thread),
+      silent: silent.map(({ label }) => label.thread),
     };
+  }
+
+  /** Called now and then, it lets a later `stats()` say for how long a thread has been blocked. No thread is asked. */
+  watchThreads(): void {
+    for (const { monitor } of this.#threadSupervisor.workers) monitor.watch();
   }
 
   /** Releases the callers that wait for a scan of the main thread, which cannot finish once the clock has stopped. */
@@ -128,6 +144,7 @@ export class StatsCollector {
         thread: '',
         state: 'group',
         handling: undefined,
+        awaitingMs: 0,
         queued: 0,
         capacity: undefined,
         children,
@@ -135,6 +152,14 @@ export class StatsCollector {
     }
     return [...groups.values()];
   }
+}
+
+/** A blocked thread cannot be searched, but its heartbeat names the actor that blocks it. */
+function blockerAt(path: string, { blocked, label }: ThreadMonitor): ActorStats[] {
+  const handler = blocked?.handlers.find(({ actor }) => actor === path);
+  if (handler === undefined) return [];
+  const unknown = { className: '', awaitingMs: 0, queued: 0, capacity: undefined, children: 0 };
+  return [{ actor: path, thread: label.thread, state: 'busy', handling: handler.method, ...unknown }];
 }
 
 /** The query is checked first, since an error on the thread that answers would be an unhandled rejection here. */

@@ -1,3 +1,4 @@
+import { BusyEstimator } from '../extensions/telemetry/busy-estimator.js';
 import { ClassMeter, MAX_CLASSES, OTHER_CLASSES } from '../extensions/telemetry/meters.js';
 import { highest, RANKED, RECENT, type ThreadSnapshot } from '../extensions/telemetry/snapshot.js';
 import type {
@@ -5,8 +6,10 @@ import type {
   DispatcherStats,
   FailingActor,
   LocalStats,
+  MethodStats,
   ThreadStats,
 } from '../extensions/telemetry/stats.js';
+import { TaskThreadStats, taskBusyMs } from './task-thread-stats.js';
 import type { ThreadMonitor } from './thread-monitor.js';
 
 type ErrorLists = Pick<ThreadSnapshot, 'recentFailures' | 'recentDeadLetters'>;
@@ -14,11 +17,16 @@ type ExitedTotals = Record<'busyMs' | 'messages' | 'threadsLost' | 'threadsRecyc
 
 /** Adds up the threads' figures. It keeps the counts of threads that have exited, so that no total ever decreases. */
 export class StatsTotals {
+  readonly taskThreads = new TaskThreadStats();
+  readonly #busyEstimator = new BusyEstimator((className) => this.#exitedMeter(className).className);
   readonly #exitedByClass = new Map<string, ClassMeter>();
   readonly #exitedByDispatcher = new Map<string, ExitedTotals>();
   #exitedErrors: ErrorLists = { recentFailures: [], recentDeadLetters: [] };
 
-  addExited({ label, meters, busyMs, snapshot, wasRecycled }: ThreadMonitor, lost: boolean): void {
+  addExited(monitor: ThreadMonitor, lost: boolean): void {
+    const { label, meters, busyMs, snapshot, wasRecycled } = monitor;
+    this.taskThreads.addExited(monitor);
+    this.#estimateBusy(monitor);
     const exited = this.#exitedTotals(label.dispatcher);
     exited.busyMs += busyMs;
     exited.messages += meters.messages;
@@ -28,9 +36,12 @@ export class StatsTotals {
     this.#exitedErrors = mostRecent([snapshot, this.#exitedErrors]);
   }
 
-  dispatchers(threads: readonly ThreadStats[]): DispatcherStats[] {
+  dispatchers(threads: readonly ThreadStats[], monitors: readonly ThreadMonitor[]): DispatcherStats[] {
+    const endedTasks = this.taskThreads.ended(monitors);
     for (const { dispatcher } of threads) this.#exitedTotals(dispatcher);
-    return Array.from(this.#exitedByDispatcher, ([dispatcher, exited]) => {
+    for (const dispatcher of endedTasks.keys()) this.#exitedTotals(dispatcher);
+    return Array.from(this.#exitedByDispatcher, ([dispatcher, ofWorkers]) => {
+      const exited = { ...ofWorkers, ...endedTasks.get(dispatcher) };
       const running = threads.filter((thread) => thread.dispatcher === dispatcher);
       const sum = (key: keyof DispatcherStats & keyof Omit<ThreadStats, 'dispatcher'>): number =>
         running.reduce((total, thread) => total + thread[key], 0);
@@ -65,6 +76,15 @@ export class StatsTotals {
     return Array.from(sums.values(), ({ meter, actors }) => meter.read(actors))
       .filter((each) => each.actors + each.messages + each.failures + each.restarts + each.deadLetters > 0)
       .sort((a, b) => a.className.localeCompare(b.className, 'en'));
+  }
+
+  methods(monitors: readonly ThreadMonitor[]): MethodStats[] {
+    for (const monitor of monitors) this.#estimateBusy(monitor);
+    return this.#busyEstimator.methods;
+  }
+
+  #estimateBusy(monitor: ThreadMonitor): void {
+    this.#busyEstimator.update(monitor.meters, monitor.busyMs + taskBusyMs(monitor));
   }
 
   lists(monitors: readonly ThreadMonitor[]): ErrorLists & Pick<LocalStats, 'mailboxes' | 'conversations' | 'failing'> {
@@ -108,7 +128,8 @@ function mostRecent(lists: readonly ErrorLists[]): ErrorLists {
 function mostFailing(entries: readonly FailingActor[]): FailingActor[] {
   const byActor = new Map<string, FailingActor>();
   for (const entry of entries.toSorted((a, b) => a.at - b.at)) {
-    byActor.set(entry.actor, { ...entry, failures: entry.failures + (byActor.get(entry.actor)?.failures ?? 0) });
+    const { failures = 0, restarts = 0 } = byActor.get(entry.actor) ?? {};
+    byActor.set(entry.actor, { ...entry, failures: entry.failures + failures, restarts: entry.restarts + restarts });
   }
   return highest([...byActor.values()], RANKED, ({ failures }) => failures);
 }

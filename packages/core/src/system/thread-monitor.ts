@@ -8,7 +8,9 @@ import { slotOf, type ThreadId } from '../protocol/address.js';
 import { activities, type ThreadHandle, type Usage } from './environment.js';
 
 /** A thread counts as blocked once it has given neither an answer nor a heartbeat for this long. A guess. */
-const BLOCKED_MS = 100;
+export const BLOCKED_MS = 100;
+/** A thread that was busy for this share of the time has not waited for events. A process reports a little late. */
+const FULLY_BUSY = 0.8;
 
 const EMPTY_SNAPSHOT: ThreadSnapshot = {
   heapBytes: 0,
@@ -18,6 +20,9 @@ const EMPTY_SNAPSHOT: ThreadSnapshot = {
   actorsByClass: new Map(),
   entitiesByType: new Map(),
   mailboxes: [],
+  pools: [],
+  poolParts: new Map(),
+  taskThreads: { running: [], ended: new Map() },
   conversations: [],
   failing: [],
   recentFailures: [],
@@ -47,6 +52,7 @@ export class ThreadMonitor {
   #answeredAt: number;
   #beat = 0;
   #silentSince = 0;
+  #lastWatch = { at: 0, busyMs: Infinity };
 
   constructor(thread: ThreadId, label: ThreadEvent, meters: SharedArrayBuffer, handle: MonitoredHandle, clock: Clock) {
     this.thread = thread;
@@ -81,11 +87,10 @@ export class ThreadMonitor {
 
   /** Resolves once the thread has sent a new snapshot, or has exited. */
   refresh(): Promise<void> {
-    if (this.#request === undefined) this.#silentSince = this.#clock.now();
-    this.checkHeartbeat();
+    this.watch();
     this.#request ??= this.unlessExited(this.#handle.snapshot()).then((snapshot) => {
       this.snapshot = snapshot ?? this.snapshot;
-      this.#answeredAt = this.#clock.now();
+      this.#answeredAt = this.#silentSince = this.#clock.now();
       this.#request = undefined;
     });
     return this.#request;
@@ -93,6 +98,20 @@ export class ThreadMonitor {
 
   queryTree(query: TreeQuery): Promise<TreeMatches | undefined> {
     return this.unlessExited(this.#handle.queryTree(query));
+  }
+
+  /** Notes when a block began, without asking the thread. An idle thread has no heartbeat either, but is not busy. */
+  watch(): void {
+    const [before, now] = [this.#lastWatch, { at: this.#clock.now(), busyMs: this.readUsage().busyMs }];
+    const wasBusy = now.busyMs - before.busyMs > FULLY_BUSY * (now.at - before.at);
+    if (this.#request === undefined && !wasBusy) this.#silentSince = now.at;
+    this.#lastWatch = now;
+    this.checkHeartbeat();
+  }
+
+  /** @param askedAt when the caller asked for a new snapshot */
+  ageMs(askedAt: number): number {
+    return this.#answeredAt >= askedAt ? 0 : Math.round(this.#clock.now() - this.#answeredAt);
   }
 
   checkHeartbeat(): void {
@@ -135,7 +154,7 @@ export class ThreadMonitor {
       overflowBytes,
       heapBytes,
       heapLimitBytes,
-      ageMs: this.#answeredAt >= askedAt ? 0 : Math.round(this.#clock.now() - this.#answeredAt),
+      ageMs: this.ageMs(askedAt),
       blocked: this.blocked,
     };
   }

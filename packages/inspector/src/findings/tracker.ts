@@ -1,12 +1,16 @@
+import type { MainBlock } from '../stats/block-watch.js';
 import type { Readings } from '../stats/readings.js';
 import type { Finding } from '../view/update.js';
 import { clusterProblems } from './cluster.js';
 import { messageLoops } from './loops.js';
 import { mailboxProblems } from './mailboxes.js';
-import { restartLoops } from './restarts.js';
-import { blockedThreads } from './threads.js';
+import { failureProblems } from './failures.js';
+import { persistenceProblems } from './persistence.js';
+import { blockedMain, blockedThreads } from './threads.js';
 
-/** How long a finding stays after its problem has passed, so that it can be read and does not flicker. */
+/** A problem has passed once no rule has seen it for this long. One that comes in waves is then one lasting finding. */
+const PASSED_AFTER_MS = 3500;
+/** How long a finding stays after it was last seen, so that it can be read. */
 const LINGER_MS = 20_000;
 
 /** Runs the rules on each new reading, and tracks when each problem began and ended. */
@@ -24,15 +28,17 @@ export class FindingTracker {
   }
 
   /** Returns the findings oldest first, so that none moves on the page while someone reads it. */
-  update(readings: Readings): Finding[] {
+  update(readings: Readings, mainBlocks: readonly MainBlock[] = []): Finding[] {
     const { at, cluster } = readings.at(-1)!;
     this.#rebalancingSince = cluster?.rebalancing ? (this.#rebalancingSince ?? at) : undefined;
     const movingMs = at - (this.#rebalancingSince ?? at);
     const problems = [
       ...clusterProblems(readings, movingMs > this.#handOverMs ? movingMs : undefined),
       ...blockedThreads(readings, this.#warningMs),
+      ...blockedMain(mainBlocks, at),
       ...mailboxProblems(readings),
-      ...restartLoops(readings),
+      ...failureProblems(readings),
+      ...persistenceProblems(readings),
       ...messageLoops(readings),
     ];
     for (const problem of problems) {
@@ -43,7 +49,7 @@ export class FindingTracker {
     for (const [key, seen] of this.#seen) if (at - seen.at > LINGER_MS) this.#seen.delete(key);
     return Array.from(this.#seen.values(), (seen) => ({
       ...seen.finding,
-      until: seen.at === at ? undefined : seen.at,
+      until: at - seen.at < PASSED_AFTER_MS ? undefined : seen.at,
     }));
   }
 }

@@ -1,7 +1,8 @@
 import type { ActorSystem } from '@corecast/core';
 import { checkOptions, implOf } from '@corecast/core/internal';
 import { readStats } from '../stats/readings.js';
-import { FAMILIES, type Sample, type Supervisor } from './families.js';
+import { FAMILIES, type Sample, type Family } from './families.js';
+import { PoolLabels } from './pool-labels.js';
 import { checkRegistry, loadPromClient, type MetricsRegistry } from './registry.js';
 
 export interface MetricsOptions {
@@ -30,7 +31,7 @@ const seriesByRegistry = new WeakMap<MetricsRegistry, SeriesBySystem>();
 export function exportTo(registry: MetricsRegistry, system: ActorSystem): () => void {
   const series: SeriesBySystem = seriesByRegistry.get(registry) ?? new Map();
   seriesByRegistry.set(registry, series);
-  const isOwn = ({ name }: Supervisor): boolean => registry.getSingleMetric(name) instanceof Metric;
+  const isOwn = ({ name }: Family): boolean => registry.getSingleMetric(name) instanceof Metric;
   const missing = FAMILIES.filter((family) => !isOwn(family));
   const taken = missing.find(({ name }) => registry.getSingleMetric(name) !== undefined);
   if (taken !== undefined) throw new Error(`The registry already has a metric named ${taken.name}`);
@@ -60,13 +61,13 @@ function unusedLabel(name: string, series: SeriesBySystem): string {
 class Metric {
   /** Mutable, because an OpenMetrics registry strips `_total` from it. */
   name: string;
-  readonly type: Supervisor['type'];
+  readonly type: Family['type'];
   readonly help: string;
   readonly aggregator = 'sum';
-  readonly #family: Supervisor;
+  readonly #family: Family;
   readonly #series: SeriesBySystem;
 
-  constructor(family: Supervisor, series: SeriesBySystem) {
+  constructor(family: Family, series: SeriesBySystem) {
     this.name = family.name;
     this.type = family.type;
     this.help = family.help;
@@ -99,7 +100,8 @@ class SystemSeries {
   /** One token for each active registration. */
   readonly registrations = new Set<object>();
   readonly #system: ActorSystem;
-  readonly #counts = new Map<Supervisor, Map<string, CounterState>>();
+  readonly #poolLabels = new PoolLabels();
+  readonly #counts = new Map<Family, Map<string, CounterState>>();
 
   constructor(system: ActorSystem, label: string) {
     this.#system = system;
@@ -107,15 +109,15 @@ class SystemSeries {
   }
 
   /** A registry asks for all its metrics at once, so they share one reading. */
-  async samples(family: Supervisor): Promise<Sample[]> {
-    const samples = family.samples(await readStats(this.#system));
+  async samples(family: Family): Promise<Sample[]> {
+    const samples = family.samples(await readStats(this.#system), this.#poolLabels);
     return (family.type === 'counter' ? this.#keepMonotonic(family, samples) : samples).map((sample) => {
       return { ...sample, labels: { system: this.label, ...sample.labels } };
     });
   }
 
   /** A thread or member that replaces another takes its name but counts from zero, and a counter must not fall. */
-  #keepMonotonic(family: Supervisor, samples: readonly Sample[]): Sample[] {
+  #keepMonotonic(family: Family, samples: readonly Sample[]): Sample[] {
     const [before, now] = [this.#counts.get(family), new Map<string, CounterState>()];
     this.#counts.set(family, now);
     return samples.map(({ labels, value }) => {

@@ -1,6 +1,7 @@
 /**
- * Defines every metric. Each label has a bounded number of values: core limits classes, `max-threads` limits threads,
- * the cluster limits members, and `MAX_TYPES` limits entity types.
+ * Defines every metric. Each label has a bounded number of values: core limits classes and methods, `max-threads`
+ * limits threads, the cluster limits members, `PoolLabels` limits pools, and `MAX_TYPES` limits the types of shards. The
+ * types of stored messages and the projections are classes of the program.
  */
 import type {
   ClassStats,
@@ -8,10 +9,13 @@ import type {
   DispatcherStats,
   Histogram,
   MemberStats,
+  ProjectionStats,
+  StoredMessageStats,
   SystemStats,
   ThreadStats,
 } from '@corecast/core';
 import { selfSustainingExchanges } from '../stats/exchanges.js';
+import type { PoolLabels, PoolRow } from './pool-labels.js';
 
 export interface Sample {
   readonly labels: Readonly<Record<string, string | number>>;
@@ -20,11 +24,11 @@ export interface Sample {
   readonly suffix?: '_bucket' | '_sum' | '_count';
 }
 
-export interface Supervisor {
+export interface Family {
   readonly name: string;
   readonly type: 'counter' | 'gauge' | 'histogram';
   readonly help: string;
-  samples(stats: SystemStats): Sample[];
+  samples(stats: SystemStats, poolLabels: PoolLabels): Sample[];
 }
 
 const ofSystem = familiesOver<SystemStats>(
@@ -42,6 +46,26 @@ const ofDispatchers = familiesOver<DispatcherStats>(
 const ofClasses = familiesOver<ClassStats>(
   ({ classes }) => classes,
   ({ className }) => ({ class: className }),
+);
+const ofMethods = familiesOver<SystemStats['methods'][number]>(
+  ({ methods }) => methods,
+  ({ className, method }) => ({ class: className, method }),
+);
+const ofPools = familiesOver<PoolRow>(
+  (stats, poolLabels) => poolLabels.rowsOf(stats),
+  ({ pool }) => ({ pool }),
+);
+const ofStore = familiesOver<number>(
+  ({ persistence }) => (persistence === undefined ? [] : [persistence.at]),
+  () => ({}),
+);
+const ofStoredMessages = familiesOver<StoredMessageStats>(
+  ({ persistence }) => persistence?.messages ?? [],
+  ({ type }) => ({ type }),
+);
+const ofProjections = familiesOver<ProjectionStats>(
+  ({ persistence }) => persistence?.projections ?? [],
+  ({ name }) => ({ projection: name }),
 );
 const ofCluster = familiesOver<ClusterStats>(
   ({ cluster }) => (cluster === undefined ? [] : [cluster]),
@@ -64,7 +88,7 @@ const ofShardCounts = familiesOver<ShardCount>(
   ({ member, type }) => ({ member, type }),
 );
 
-export const FAMILIES: readonly Supervisor[] = [
+export const FAMILIES: readonly Family[] = [
   ofThreads('thread_busy_seconds_total', 'Time that the thread has been busy.', (each) => each.busyMs / 1000),
   ofThreads('thread_messages_total', 'Messages that the thread has handled.', (each) => each.messages),
   ofThreads('thread_actors', 'Actors on the thread.', (each) => each.actors),
@@ -100,6 +124,24 @@ export const FAMILIES: readonly Supervisor[] = [
     return stats.failing.find(({ className }) => className === each.className)?.failures ?? 0;
   }),
 
+  ofMethods('method_busy_seconds_total', 'Time that it has kept threads busy, by samples.', (each) => each.busyMs / 1000),
+  ofMethods('method_messages_total', 'Messages that it has handled, by samples.', (each) => each.messages),
+
+  ofPools('pool_size', 'Routees, or threads of tasks, that the pool has now.', (each) => each.size),
+  ofPools('pool_max_size', 'The most that it may have.', (each) => each.max),
+  ofPools('pool_busy_routees', 'Those of them that have work.', (each) => each.busy),
+  ofPools('pool_queued_messages', "Messages in its queue and its routees' mailboxes.", (each) => each.queued),
+  ofPools('pool_waiting_seconds', 'The mean waiting time of its latest samples.', (each) => each.waitingMs / 1000),
+
+  ofStore('store_read_timestamp_seconds', 'When the figures of the store were read.', (at) => at / 1000),
+  ofStoredMessages('stored_waiting_messages', 'Not yet due, or behind an earlier one.', (each) => each.waiting),
+  ofStoredMessages('stored_due_messages', 'Stored messages that could be handled now.', (each) => each.due),
+  ofStoredMessages('stored_failing_messages', 'Waiting or due, and have failed before.', (each) => each.failing),
+  ofStoredMessages('stored_parked_messages', 'Stored messages that wait for an operator.', (each) => each.parked),
+  ofStoredMessages('stored_overdue_seconds', 'How long the oldest has been due.', (each) => each.overdueMs / 1000),
+  ofProjections('projection_lag_events', 'Events that the projection has yet to handle.', (each) => each.lag),
+  ofProjections('projection_lag_seconds', 'The age of the oldest of those events.', (each) => each.lagMs / 1000),
+
   ofSystem('busiest_exchange_rate', 'Messages a second between two actors that get little else.', (stats) => {
     return selfSustainingExchanges(stats.conversations)[0]?.perSecond ?? 0;
   }),
@@ -126,16 +168,16 @@ export const FAMILIES: readonly Supervisor[] = [
   ),
 ];
 
-function familiesOver<T>(rowsOf: (stats: SystemStats) => readonly T[], labelsOf: (row: T) => Sample['labels']) {
-  return (name: string, help: string, measure: (row: T, stats: SystemStats) => number): Supervisor => ({
+function familiesOver<T>(rowsOf: (stats: SystemStats, poolLabels: PoolLabels) => readonly T[], labelsOf: (row: T) => Sample['labels']) {
+  return (name: string, help: string, measure: (row: T, stats: SystemStats) => number): Family => ({
     name: `corecast_${name}`,
     type: name.endsWith('_total') ? 'counter' : 'gauge',
     help,
-    samples: (stats) => rowsOf(stats).map((row) => ({ labels: labelsOf(row), value: measure(row, stats) })),
+    samples: (stats, poolLabels) => rowsOf(stats, poolLabels).map((row) => ({ labels: labelsOf(row), value: measure(row, stats) })),
   });
 }
 
-function histogram(name: string, help: string, pick: (row: ClassStats) => Histogram): Supervisor {
+function histogram(name: string, help: string, pick: (row: ClassStats) => Histogram): Family {
   const samplesOf = (row: ClassStats): Sample[] => {
     const { buckets, count, sumMs } = pick(row);
     const labels = { class: row.className };

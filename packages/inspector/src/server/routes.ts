@@ -50,10 +50,12 @@ async function handle(endpoints: Endpoints, request: IncomingMessage, response: 
       const page = await endpoints.tree.query(new URLSearchParams(query));
       return send(response, { type: 'application/json', body: JSON.stringify(page) });
     }
-    case '/events':
+    case '/events': {
+      const after = Number(new URLSearchParams(query).get('after') ?? Infinity);
       // `x-accel-buffering` stops nginx from buffering the events.
       response.writeHead(200, { ...HEADERS, 'content-type': 'text/event-stream', 'x-accel-buffering': 'no' });
-      return request.method === 'HEAD' ? void response.end() : endpoints.updates.add(response);
+      return request.method === 'HEAD' ? void response.end() : endpoints.updates.add(response, after);
+    }
     default:
       throw new HttpError(404, 'There is no such page');
   }

@@ -1,6 +1,7 @@
 /** Turns readings, whose counters are cumulative, into a page update with current rates. */
 import type { ClusterStats, Histogram, MemberStats, SystemStats, Traffic } from '@corecast/core';
 import { perSecond, type Readings } from '../stats/readings.js';
+import { cpuView } from './cpu.js';
 import type {
   ClassRow,
   ClusterView,
@@ -14,13 +15,19 @@ import type {
 
 /** Sixty-four threads have 4,160 links, and the page cannot draw more than this many legibly. */
 const MAX_TRAFFIC_ROWS = 200;
+/** No rule sees a rise in fewer. */
+const TREND_READINGS = 4;
 
-export function composeUpdate(system: string, readings: Readings, findings: readonly Finding[]): PageUpdate {
+export function composeUpdate(source: Pick<PageUpdate, 'system' | 'run'>, readings: Readings, findings: readonly Finding[]): PageUpdate {
   const [before, now] = [readings.at(-2)!, readings.at(-1)!];
-  const { at, mailboxes, conversations, recentFailures, recentDeadLetters } = now;
+  const { at, pools, persistence, mailboxes, conversations, recentFailures, recentDeadLetters } = now;
   return {
-    system,
+    ...source,
     at,
+    hasTrends: readings.length >= TREND_READINGS,
+    cpu: cpuView(readings[0]!, now),
+    pools,
+    persistence,
     findings,
     threads: threadRows(before, now),
     traffic: trafficRows(before, now),

@@ -2,13 +2,34 @@
 import type { ClassStats, ClusterStats, MemberStats, SystemStats, ThreadStats } from '@corecast/core';
 
 export interface PageUpdate
-  extends Pick<SystemStats, 'at' | 'mailboxes' | 'conversations' | 'recentFailures' | 'recentDeadLetters'> {
+  extends Pick<SystemStats, 'at' | 'pools' | 'persistence' | 'mailboxes' | 'conversations' | 'recentFailures' | 'recentDeadLetters'> {
   readonly system: string;
+  /** Differs between two runs of a program. */
+  readonly run: string;
+  /** False until there are enough readings to see a trend. */
+  readonly hasTrends: boolean;
+  readonly cpu: CpuView;
   readonly findings: readonly Finding[];
   readonly threads: readonly ThreadRow[];
   readonly traffic: readonly TrafficRow[];
   readonly classes: readonly ClassRow[];
   readonly cluster: ClusterView | undefined;
+}
+
+/** Busy time over the kept readings, in cores: 1 is one thread that is busy all the time. */
+export interface CpuView {
+  /** The busiest first. */
+  readonly methods: readonly MethodRow[];
+  /** What the listed methods do not explain. */
+  readonly otherCores: number;
+}
+
+export interface MethodRow {
+  readonly className: string;
+  readonly method: string;
+  readonly cores: number;
+  readonly perSecond: number;
+  readonly meanMs: number;
 }
 
 export interface ClusterView extends Omit<ClusterStats, 'members'> {
@@ -56,7 +77,7 @@ export interface Quantiles {
 
 /** What a rule has detected in the latest readings. Its headline is `actorPaths` followed by `summary`. */
 export interface Problem {
-  readonly kind: 'thread' | 'mailbox' | 'restarts' | 'loop' | 'lease' | 'hand-over' | 'backlog';
+  readonly kind: 'thread' | 'mailbox' | 'failures' | 'store' | 'projection' | 'loop' | 'lease' | 'hand-over' | 'backlog';
   readonly actorPaths: readonly string[];
   readonly summary: string;
   readonly detail: string;

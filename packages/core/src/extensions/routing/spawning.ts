@@ -6,6 +6,7 @@ import type { ActorRef } from '../../messaging/actor-ref.js';
 import type { Address } from '../../protocol/address.js';
 import { classNameOf } from '../../protocol/props.js';
 import { CALL_OPTIONS, callRules, SPAWN_OPTIONS, type WithArgs } from '../../runtime/lifecycle.js';
+import { PoolRegistry } from '../../runtime/pool-registry.js';
 import { SHARED_FLAG } from '../../runtime/shared-flag.js';
 import { createChild, SpawnRequest } from '../../runtime/spawn-request.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
@@ -97,6 +98,7 @@ export function spawnPool(
   if (resizer !== undefined) extensions.get(Routing).addResizer(ref.address, resizer);
   const supervisor = new PoolSupervisor(pool, router, resizer);
   pool.setHooks(supervisor);
+  PoolRegistry.of(runtime).addPool({ address: ref.address, className, router: limits.router, min, max });
   children.replaceStopped = (routee, cause) => supervisor.replace(routee, cause);
   for (const routee of router.routees.slice(0, min)) create(routee);
   return ref;

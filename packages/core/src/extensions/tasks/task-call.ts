@@ -46,6 +46,8 @@ export interface Task {
   readonly name: string;
   readonly args: EncodedMessage;
   readonly reportsProgress: boolean;
+  /** Whether the stats want it measured. */
+  readonly isSample: boolean;
   readonly contextValues: ContextValues | undefined;
 }
 

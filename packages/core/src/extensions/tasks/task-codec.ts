@@ -1,4 +1,5 @@
 /** The messages to and from a task's thread. Values use the codec of actors' messages, and so arrive in the same form. */
+
 import {
   Codec,
   type CodecHost,
@@ -13,6 +14,7 @@ import { decodeFailure } from '../../base/errors.js';
 import { ActorRef } from '../../messaging/actor-ref.js';
 import { ClassValues } from '../../messaging/class-values.js';
 import type { ModuleLoader } from '../../protocol/module-loader.js';
+import type { TaskUsage } from './task-usage.js';
 
 /** To allocate and move an `ArrayBuffer` takes microseconds, so a frame up to this size is posted as Latin-1 text. */
 const MAX_TEXT_FRAME_BYTES = 4096;
@@ -45,6 +47,8 @@ export interface TaskResult {
   readonly value: EncodedMessage;
   /** Whether the thread has passed `recycle.after-memory`. */
   readonly isPastLimit: boolean;
+  /** Set if the task is a sample. */
+  readonly usage: TaskUsage | undefined;
 }
 
 class TaskValues extends ClassValues implements CodecHost {

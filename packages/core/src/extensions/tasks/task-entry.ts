@@ -13,6 +13,7 @@ import { sendRefusal } from '../../messaging/refusals.js';
 import { loadPiscina } from './piscina.js';
 import { type CallChannel, type Task, TaskCall, type ThreadSetup } from './task-call.js';
 import { type EncodedMessage, TaskCodec, type TaskResult, type TaskWorkerData, transferListOf } from './task-codec.js';
+import { measureUsage, type TaskUsage } from './task-usage.js';
 
 const piscina = loadPiscina();
 const { module, entryUrl, limits, nice, afterMemoryBytes }: TaskWorkerData = piscina.workerData;
@@ -29,22 +30,30 @@ export default async function run(task: ThreadSetup | Task): Promise<unknown> {
     if (message !== undefined) channel.port.postMessage({ level: 'warn', message, fields: codec.encode([{}]) });
     return forwardOutput(task.output);
   }
-  const outcome = await runTask(task).then(
+  let usageSoFar: (() => TaskUsage) | undefined;
+  const onLoaded = (): void => {
+    if (task.isSample) usageSoFar = measureUsage();
+  };
+  const outcome = await runTask(task, onLoaded).then(
     (value) => ({ threw: false, value }),
     (error) => ({ threw: true, value: codec.encode([codec.codec.thrown(error)]) }),
   );
-  const result: TaskResult = { ...outcome, isPastLimit: gauge?.isPastLimit() ?? false };
+  const result: TaskResult = { ...outcome, usage: usageSoFar?.(), isPastLimit: gauge?.isPastLimit() ?? false };
   const transferList = transferListOf(result.value);
   if (transferList.length === 0) return result;
   return piscina.move({ [piscina.transferableSymbol]: transferList, [piscina.valueSymbol]: result });
 }
 
-async function runTask({ name, args, reportsProgress, contextValues }: Task): Promise<EncodedMessage> {
+async function runTask(
+  { name, args, reportsProgress, contextValues }: Task,
+  onLoaded: () => void,
+): Promise<EncodedMessage> {
   moduleExports ??= await inEmptyContext(() => loader.loadModule(module));
   const task = Object.hasOwn(moduleExports, name) ? moduleExports[name] : undefined;
   if (typeof task !== 'function') {
     throw new CorecastError('UNKNOWN_METHOD', `${displayPath(module)} exports no function ${JSON.stringify(name)}`);
   }
+  onLoaded();
   const values = await codec.decode(args, `The arguments of ${name}()`);
   const call = new TaskCall(name, channel, codec, reportsProgress);
   let result: unknown;

@@ -9,6 +9,7 @@ import { CorecastError, messageOf, Rejection, stoppedError, ThreadLostError } fr
 import type { DispatcherSettings, MailboxSettings } from '../../config/index.js';
 import { sendRefusal } from '../../messaging/refusals.js';
 import { ACTOR_CALLS, type CallRules, type Constructor } from '../../protocol/props.js';
+import { PoolRegistry } from '../../runtime/pool-registry.js';
 import { IdleThreads } from './idle-threads.js';
 import type { Task, TaskLogLine } from './task-call.js';
 import { type EncodedMessage, TaskCodec, type TaskResult } from './task-codec.js';
@@ -27,6 +28,7 @@ export function defineTaskRunner(
   const { wire, plainMailbox } = runtime.settings;
   const limits = { maxBytes: wire.maxMessageBytes, maxDepth: wire.maxMessageDepth };
   const codec = new TaskCodec(runtime.loader, limits);
+  const registry = PoolRegistry.of(runtime);
   const busy = new Set<TaskThread>();
   const { afterMemoryBytes, afterMessages } = dispatcher.recycle;
   const tasksRun = new WeakMap<TaskThread, number>();
@@ -84,10 +86,11 @@ export function defineTaskRunner(
       if (call.envelope.headers?.window)
         throw new CorecastError('NOT_A_STREAM', `${self.path} cannot stream ${name}(): tasks only answer. Use a pool`);
       const reportsProgress = call.envelope.headers?.progress === true;
+      const trace = call.envelope.headers?.trace;
       let task: Task;
       try {
         const contextValues = currentContextValues();
-        task = { name, args: codec.forward(values), reportsProgress, contextValues };
+        task = { name, args: codec.forward(values), reportsProgress, isSample: trace !== undefined, contextValues };
       } catch (error) {
         throw sendRefusal(`Cannot send ${name}() to ${self.path}`, 'args', error);
       }
@@ -98,12 +101,13 @@ export function defineTaskRunner(
         // A failure is thrown when the task has ended.
         reported.catch(() => {});
       };
-      const { threw, value } = await this.#runOnThread(task, signal, onProgress).catch((cause) => {
+      const { threw, value, usage } = await this.#runOnThread(task, signal, onProgress).catch((cause) => {
         if (stopping.aborted) throw stoppedError(self.path, name, undefined);
         throw new ThreadLostError(`${self.path} did not answer ${name}(). Its thread died: ${messageOf(cause)}`, {
           cause,
         });
       });
+      if (usage !== undefined) registry.onTaskTimed?.(TaskRunner.name, name, usage.busyMs, trace!.weight);
       if (reported !== undefined) await reported;
       const result = await receive(value, `The result of ${name}()`);
       if (threw) throw result;
@@ -120,11 +124,15 @@ export function defineTaskRunner(
       const count = (tasksRun.get(thread) ?? 0) + 1;
       tasksRun.set(thread, count);
       let isSpent = count >= afterMessages;
+      thread.meter.begin(task.name, task.isSample);
+      let result: TaskResult | undefined;
       try {
-        const result = await thread.run(task, signal, onProgress);
+        result = await thread.run(task, signal, onProgress);
         isSpent ||= result.isPastLimit;
         return result;
       } finally {
+        thread.meter.end(result?.usage);
+        if (!thread.alive && !signal.aborted && this.#threadsEnded === undefined) thread.meter.wasLost = true;
         busy.delete(thread);
         if (thread.alive && this.#threadsEnded === undefined) idle.add(thread, isSpent);
       }
@@ -141,7 +149,9 @@ export function defineTaskRunner(
         );
       };
       const data = { module, entryUrl: runtime.loader.entryUrl, limits, nice: dispatcher.nice, afterMemoryBytes };
-      return new TaskThread(data, dispatcher.resourceLimits, onIdleDeath, onLog);
+      const thread = new TaskThread(data, dispatcher.resourceLimits, onIdleDeath, onLog);
+      registry.addTaskThread(() => thread.meter.read(actor, `${dispatcher.id}-tasks`));
+      return thread;
     }
   }
   return { type: TaskRunner, mailbox, calls: { ...ACTOR_CALLS, concurrency: dispatcher.threads, rejectsErrors: true } };

@@ -1,7 +1,7 @@
 import { addAbortListener, EventEmitter } from 'node:events';
 import { clearTimeout, setTimeout } from 'node:timers';
 import { fileURLToPath } from 'node:url';
-import { MessageChannel, type ResourceLimits, receiveMessageOnPort, SHARE_ENV } from 'node:worker_threads';
+import { MessageChannel, type ResourceLimits, receiveMessageOnPort, SHARE_ENV, type Worker } from 'node:worker_threads';
 import type { Piscina } from 'piscina';
 import { messageOf } from '../../base/errors.js';
 import { createOutputChannel, printThreadOutput } from '../../base/output.js';
@@ -17,6 +17,7 @@ import {
   type ThreadSetup,
 } from './task-call.js';
 import { type EncodedMessage, type TaskResult, type TaskWorkerData, transferListOf } from './task-codec.js';
+import { TaskThreadMeter } from './task-thread-meter.js';
 
 /** How long a task that looks for its cancellation may take to end. A guess at how seldom a loop looks. */
 const GRACE_MS = 1000;
@@ -26,6 +27,7 @@ const GRACE_MS = 1000;
  * queue for ever if a thread dies while starting, and does not say which task that thread was for.
  */
 export class TaskThread {
+  readonly meter: TaskThreadMeter = new TaskThreadMeter(this);
   readonly #pool: Piscina<ThreadSetup | Task, TaskResult>;
   readonly #ports = new MessageChannel();
   readonly #state = new Int32Array(new SharedArrayBuffer(4));
@@ -62,6 +64,10 @@ export class TaskThread {
 
   get alive(): boolean {
     return this.#alive;
+  }
+
+  get worker(): Worker | undefined {
+    return this.#pool.threads[0];
   }
 
   /** Rejects if the thread dies or cannot start. The signal cancels the task, or kills a thread that has started. */

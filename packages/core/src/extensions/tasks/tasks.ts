@@ -5,6 +5,7 @@ import type { ActorRef } from '../../messaging/actor-ref.js';
 import { DirectRoute, type RefRoute } from '../../messaging/ref-route.js';
 import type { Address } from '../../protocol/address.js';
 import type { Extension } from '../../runtime/extension.js';
+import { PoolRegistry } from '../../runtime/pool-registry.js';
 import { SpawnRequest } from '../../runtime/spawn-request.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
 import type { TasksOptions } from './api.js';
@@ -36,7 +37,10 @@ export class Tasks implements Extension {
     }
     request.checkAvailable();
     const { type, mailbox, calls } = defineTaskRunner(this.#runtime, module, dispatcher, maxQueue);
-    return request.createHere(type, (address) => this.createRoute(undefined, address), mailbox, calls);
+    const ref = request.createHere(type, (address) => this.createRoute(undefined, address), mailbox, calls);
+    const pool = { address: ref.address, className: type.name, router: TASKS, min: 0, max: dispatcher.threads };
+    PoolRegistry.of(this.#runtime).addPool(pool);
+    return ref;
   }
 
   createRoute(_: undefined, address: Address): RefRoute {

@@ -3,6 +3,7 @@
  *
  *   header    CLASSES, how many rows are in use
  *   classes   for each: MESSAGES, FAILURES, RESTARTS, DEAD_LETTERS and two histograms; then its name
+ *   methods   as `method-meters.ts` describes
  *   links     for each slot: PEER, its thread id + 1 once it is linked; SENT, RECEIVED, POOLED
  *
  * The thread writes all of it, as float64s with plain stores. A reader may be a moment behind, which is fine for counters.
@@ -13,6 +14,7 @@ import { slotOf, type ThreadId } from '../../protocol/address.js';
 import type { LinkMetrics } from '../../protocol/instrumentation.js';
 import type { ActorMetrics } from '../../protocol/props.js';
 import { addSample, HISTOGRAM_FIELDS, readHistogram } from './histogram.js';
+import { MethodMeters, methodTableBytes } from './method-meters.js';
 import type { ClassStats } from './stats.js';
 
 const MESSAGES = 0;
@@ -40,7 +42,8 @@ export const OTHER_CLASSES = '(other)';
 /** Padding at each end, so that no counter shares a pair of cache lines with memory that another thread writes. */
 const PADDING_BYTES = 128;
 
-const LINKS_OFFSET = PADDING_BYTES + MAX_CLASSES * CLASS_BYTES;
+const METHODS_OFFSET = PADDING_BYTES + MAX_CLASSES * CLASS_BYTES;
+const LINKS_OFFSET = METHODS_OFFSET + methodTableBytes(MAX_CLASSES);
 
 export function createMeters(slots: number): SharedArrayBuffer {
   return new SharedArrayBuffer(LINKS_OFFSET + slots * LINK_FIELDS * 8 + PADDING_BYTES);
@@ -149,17 +152,20 @@ export class LinkMeter implements LinkMetrics {
 /** The parts of a thread's buffer that are in use. */
 export interface MeterCopy {
   readonly classes: Uint8Array;
+  readonly methods: Uint8Array;
   readonly links: Uint8Array;
 }
 
 /** A view of one thread's buffer. That thread writes through one view, and the main thread reads through another. */
 export class ThreadMeters {
+  readonly methods: MethodMeters;
   readonly #buffer: SharedArrayBuffer;
   readonly #classes: ClassMeter[] = [];
   readonly #byName = new Map<string, ClassMeter>();
 
   constructor(buffer: SharedArrayBuffer) {
     this.#buffer = buffer;
+    this.methods = new MethodMeters(buffer, METHODS_OFFSET);
   }
 
   // For the writer.
@@ -208,11 +214,13 @@ export class ThreadMeters {
     const linkFields = new Float64Array(this.#buffer, LINKS_OFFSET).findLastIndex((field) => field !== 0) + 1;
     return {
       classes: new Uint8Array(this.#buffer, PADDING_BYTES, this.classes.length * CLASS_BYTES).slice(),
+      methods: this.methods.copy(),
       links: new Uint8Array(this.#buffer, LINKS_OFFSET, Math.ceil(linkFields / LINK_FIELDS) * LINK_FIELDS * 8).slice(),
     };
   }
 
-  assign({ classes, links }: MeterCopy): void {
+  assign({ classes, methods, links }: MeterCopy): void {
+    this.methods.assign(methods);
     new Uint8Array(this.#buffer, PADDING_BYTES).set(classes);
     new Uint8Array(this.#buffer, LINKS_OFFSET).set(links);
     Atomics.store(new Int32Array(this.#buffer), 0, classes.length / CLASS_BYTES);

@@ -1,7 +1,16 @@
 /** A thread's answers to the main thread's queries, and the limits on their size. */
 
 import type { Heap } from '../../base/heap.js';
-import type { ActorStats, Conversation, FailingActor, RecentDeadLetter, RecentFailure, TreeQuery } from './stats.js';
+import type { PoolRegistry } from '../../runtime/pool-registry.js';
+import type {
+  ActorStats,
+  Conversation,
+  FailingActor,
+  PoolStats,
+  RecentDeadLetter,
+  RecentFailure,
+  TreeQuery,
+} from './stats.js';
 
 /** How many entries a ranking has, and how many recent errors are kept. */
 export const RANKED = 20;
@@ -12,6 +21,13 @@ const MAX_TEXT_LENGTH = 2000;
 /** A thread does not know its own name. */
 export type ActorSnapshot = Omit<ActorStats, 'thread'>;
 
+/** What one thread has of one pool. */
+export interface PoolPart extends Pick<PoolStats, 'size' | 'busy' | 'queued' | 'awaitingMs'> {
+  /** The weighted sum of the recent samples' waiting times, and the sum of their weights. */
+  readonly waitedMs: number;
+  readonly weight: number;
+}
+
 export interface ThreadSnapshot extends Heap {
   readonly queued: number;
   readonly overflowBytes: number;
@@ -19,6 +35,11 @@ export interface ThreadSnapshot extends Heap {
   /** The keys are the types' paths. */
   readonly entitiesByType: ReadonlyMap<string, number>;
   readonly mailboxes: readonly ActorSnapshot[];
+  /** The pools that the thread has spawned. */
+  readonly pools: readonly Pick<PoolStats, 'pool' | 'className' | 'router' | 'min' | 'max'>[];
+  /** The keys are the pools' paths. */
+  readonly poolParts: ReadonlyMap<string, PoolPart>;
+  readonly taskThreads: ReturnType<PoolRegistry['readTaskThreads']>;
   readonly conversations: readonly Conversation[];
   readonly failing: readonly FailingActor[];
   readonly recentFailures: readonly RecentFailure[];

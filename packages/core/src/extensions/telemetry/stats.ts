@@ -24,6 +24,8 @@ export interface ProcessStats {
 
 export interface ThreadStats extends ThreadEvent, Load, Partial<ProcessStats> {
   readonly heapLimitBytes: number;
+  /** Set for a thread of `tasks()`. Its `dispatcher` is the name of its own, followed by `-tasks`. */
+  readonly runsTasks?: true;
   /** The age of the figures for mailboxes, overflow and heap. It is 0 if the thread answered in time. */
   readonly ageMs: number;
   /** Set while the thread's event loop is blocked, as it has been for at least `ms`. */
@@ -63,6 +65,37 @@ export interface ClassStats {
   readonly handling: Histogram;
 }
 
+/** Estimated from samples, since the system's start. */
+export interface MethodStats {
+  readonly className: string;
+  readonly method: string;
+  readonly messages: number;
+  /** How long it has kept threads busy. A handler counts until it returns or first awaits, and a task to its end. */
+  readonly busyMs: number;
+}
+
+/** A pool, or the threads of one call of `tasks()`. */
+export interface PoolStats {
+  /** Its path. */
+  readonly pool: string;
+  /** The class of its routees. */
+  readonly className: string;
+  /** A router's name, or `tasks`. */
+  readonly router: string;
+  /** How many routees or threads it has now, and their bounds. */
+  readonly size: number;
+  readonly min: number;
+  readonly max: number;
+  /** How many of them have work. */
+  readonly busy: number;
+  /** The messages in its shared queue and in its routees' mailboxes. */
+  readonly queued: number;
+  /** The mean time from the send to the handler, of the latest samples. */
+  readonly waitingMs: number;
+  /** If every routee awaits, for how long all of them have. Otherwise 0. */
+  readonly awaitingMs: number;
+}
+
 export interface ActorStats {
   readonly actor: string;
   readonly className: string;
@@ -71,6 +104,8 @@ export interface ActorStats {
   readonly state: string;
   /** The method whose promise the actor is awaiting. */
   readonly handling: string | undefined;
+  /** For how long it has been awaiting that promise, or 0. */
+  readonly awaitingMs: number;
   /** Includes stashed messages and, for a pool, the messages in its shared queue. */
   readonly queued: number;
   /** Undefined if the mailbox is unbounded. */
@@ -101,6 +136,12 @@ export interface FailingActor {
   readonly className: string;
   /** The number of failures within the last minute. */
   readonly failures: number;
+  /** The number of restarts within the last minute. */
+  readonly restarts: number;
+  /** Whether the last failure was one of its start, and it has not begun another. */
+  readonly failedToStart: boolean;
+  /** Whether it has stopped since the last failure. */
+  readonly stopped: boolean;
   /** The date and text of the last failure. */
   readonly at: number;
   readonly error: string;
@@ -111,7 +152,7 @@ export interface RecentFailure {
   readonly actor: string;
   readonly className: string;
   readonly method: string | undefined;
-  /** The error's name and message. */
+  /** The error's name and message, with a further line for each cause. */
   readonly error: string;
 }
 
@@ -129,11 +170,15 @@ export interface RecentDeadLetter {
 
 export interface LocalStats {
   readonly at: number;
-  /** The main thread, and then each worker that is running. */
+  /** The main thread, then each worker that is running, and then the threads of tasks. */
   readonly threads: readonly ThreadStats[];
   readonly dispatchers: readonly DispatcherStats[];
   /** Sorted by name. */
   readonly classes: readonly ClassStats[];
+  /** The busiest first. */
+  readonly methods: readonly MethodStats[];
+  /** Sorted by path. Of more than 256, those with the longest queues. */
+  readonly pools: readonly PoolStats[];
   readonly traffic: readonly Traffic[];
   /** The 20 deepest mailboxes, the deepest first. */
   readonly mailboxes: readonly ActorStats[];
@@ -154,7 +199,7 @@ export type TreeQuery = ({ readonly parent: string } | { readonly search: string
 };
 
 export interface TreePage {
-  /** In the order of spawning. `/user/entities` and each type below it are listed too, with the state `group`. */
+  /** In the order of spawning, after a search's exact matches. `/user/entities` and each type below it are listed too, with the state `group`. */
   readonly actors: readonly ActorStats[];
   /** The number of actors on all pages. */
   readonly total: number;

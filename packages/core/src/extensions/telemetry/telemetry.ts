@@ -13,15 +13,17 @@ import type { Instrumentation, OnHandled } from '../../protocol/instrumentation.
 import { type Method, TERMINATED } from '../../protocol/method.js';
 import { type ActorMetrics, type ActorSource, classNameOf } from '../../protocol/props.js';
 import type { Extension } from '../../runtime/extension.js';
+import { PoolRegistry, type RegisteredPool } from '../../runtime/pool-registry.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
 import { Conversations } from './conversations.js';
 import { type ClassMeter, type LinkMeter, ThreadMeters } from './meters.js';
+import { addParts, describePool, PoolWaits, poolAbove } from './pools.js';
 import type { MessageContext, Propagation } from './propagation.js';
 import { RecentErrors } from './recent-errors.js';
 import { Recorder } from './recorder.js';
 import { Sampler } from './sampler.js';
 import { findMatches, scanActors } from './scan.js';
-import type { StatsSource, ThreadSnapshot, TreeMatches } from './snapshot.js';
+import type { PoolPart, StatsSource, ThreadSnapshot, TreeMatches } from './snapshot.js';
 import type { TreeQuery } from './stats.js';
 import type { Span } from './tracing.js';
 
@@ -43,6 +45,8 @@ export class Telemetry implements Extension, Instrumentation, StatsSource {
   readonly #sampler: Sampler;
   readonly #conversations: Conversations;
   readonly #recentErrors: RecentErrors;
+  readonly #registry: PoolRegistry;
+  readonly #poolWaits: PoolWaits;
   readonly #propagation: Propagation | undefined;
   readonly #recorder: Recorder | undefined;
   /** The context of each stream's request, in which the stream's later steps run too. */
@@ -63,6 +67,10 @@ export class Telemetry implements Extension, Instrumentation, StatsSource {
     this.#sampler = new Sampler(runtime.clock);
     this.#conversations = new Conversations(runtime.clock);
     this.#recentErrors = new RecentErrors(runtime.clock);
+    this.#poolWaits = new PoolWaits(runtime.clock);
+    this.#registry = PoolRegistry.of(runtime);
+    this.#registry.onTaskTimed = (className, method, ms, weight) =>
+      this.#meters.methods.forMethod(this.#meters.forClass(className).className, method).recordBusy(ms, weight);
     this.#propagation = propagation;
     this.#recorder = recording && new Recorder(runtime, recording);
     this.tracesAll = propagation !== undefined || logsMessages || recording !== undefined;
@@ -107,21 +115,18 @@ export class Telemetry implements Extension, Instrumentation, StatsSource {
 
   // At the recipient.
 
-  starting({ path }: ActorName, { className }: ActorMetrics, args: unknown[], restart: boolean): void {
-    this.#recorder?.recordStart(path, className, args, restart);
+  starting(actor: ActorName, { className }: ActorMetrics, args: unknown[], restart: boolean): void {
+    this.#recentErrors.noteStart(actor, restart);
+    this.#recorder?.recordStart(actor.path, className, args, restart);
   }
 
   aroundHook<T>({ path }: ActorName, run: () => T): T {
     return this.#propagation === undefined ? run() : this.#propagation.run(newChain(path), run);
   }
 
-  aroundMessage(
-    { path: actor }: Address,
-    meter: ClassMeter,
-    envelope: Envelope,
-    handle: (done: OnHandled) => void,
-  ): void {
-    const { clock } = this.#runtime;
+  aroundMessage(address: Address, meter: ClassMeter, envelope: Envelope, handle: (done: OnHandled) => void): void {
+    const { clock, directory } = this.#runtime;
+    const actor = address.path;
     const headers = envelope.headers!;
     const trace = headers.trace!;
     // An actor below `/system`, such as the journal, batches the work of many senders, so it joins no chain.
@@ -132,6 +137,12 @@ export class Telemetry implements Extension, Instrumentation, StatsSource {
     const waitedMs = Math.max(0, dequeuedAt - trace.sentAt);
     meter.recordWaiting(waitedMs, trace.weight);
     this.#conversations.add(actor, envelope.method.name, trace, dequeuedAt);
+    const cell = directory.find(address);
+    const runsTasks = this.#poolAt(address)?.router === 'tasks';
+    const pool = runsTasks ? actor : cell && poolAbove(cell);
+    if (pool !== undefined && envelope.self === undefined) this.#poolWaits.add(pool, waitedMs, trace.weight);
+    const methodMeter = this.#meters.methods.forMethod(meter.className, envelope.method.name);
+    methodMeter.countSample();
     const stream = envelope.self?.stepOf;
     const isObserved = this.tracesAll && !isSystem && stream === undefined;
     const span = isObserved ? this.#observe(actor, meter, envelope, waitedMs) : undefined;
@@ -143,12 +154,18 @@ export class Telemetry implements Extension, Instrumentation, StatsSource {
     const startedAt = clock.now();
     if (this.#propagation === undefined) {
       handle(done);
-      return;
+    } else {
+      let context = isSystem ? newChain(actor) : stream && this.#streamContexts.get(stream);
+      context ??= { actor, message: messageId(trace), hops: trace.hops!, trace: span?.context };
+      if (headers.window > 0) this.#streamContexts.set(envelope, context);
+      this.#propagation.run(context, () => handle(done));
     }
-    let context = isSystem ? newChain(actor) : stream && this.#streamContexts.get(stream);
-    context ??= { actor, message: messageId(trace), hops: trace.hops!, trace: span?.context };
-    if (headers.window > 0) this.#streamContexts.set(envelope, context);
-    this.#propagation.run(context, () => handle(done));
+    // A task is timed on its own thread.
+    if (!runsTasks) methodMeter.recordBusy(clock.now() - startedAt, trace.weight);
+  }
+
+  #poolAt({ creator, serial }: ActorName): RegisteredPool | undefined {
+    return creator === this.#runtime.thread ? this.#registry.pools.get(serial) : undefined;
   }
 
   #dropIfOverHopLimit(actor: string, envelope: Envelope): boolean {
@@ -215,7 +232,10 @@ export class Telemetry implements Extension, Instrumentation, StatsSource {
     return this.#meters.openLink(slot);
   }
 
-  stopped({ creator, serial }: ActorName, meter: ClassMeter): void {
+  stopped(actor: ActorName, meter: ClassMeter): void {
+    const { creator, serial } = actor;
+    this.#recentErrors.noteStop(actor);
+    if (this.#poolAt(actor) !== undefined) this.#registry.pools.delete(serial);
     this.#stopped ??= Array.from({ length: REMEMBERED_STOPS }, () => ({ creator, serial, meter }));
     // The entry is overwritten, since a new one would live just long enough to be promoted to the old generation.
     const entry = this.#stopped[serial % REMEMBERED_STOPS]!;
@@ -270,13 +290,25 @@ export class Telemetry implements Extension, Instrumentation, StatsSource {
     this.#sampler.sampleNext();
     // The loop's heartbeat then shows that the thread has answered, even before the answer is read.
     runtime.queue.wake();
+    const scan = await scanActors(runtime);
     return {
-      ...(await scanActors(runtime)),
+      ...scan,
+      ...this.#readPools(scan.poolParts),
       ...runtime.heap(),
       ...this.#recentErrors.read(),
       overflowBytes: runtime.peers.poller.backlogBytes,
       conversations: this.#conversations.busiest,
     };
+  }
+
+  /** Adds to what the scan has found of the routees. */
+  #readPools(parts: Map<string, PoolPart>): Pick<ThreadSnapshot, 'pools' | 'taskThreads'> {
+    const add = (pool: string, part: Partial<PoolPart>) => parts.set(pool, addParts(parts.get(pool), part));
+    const [pools, taskThreads] = [[...this.#registry.pools.values()], this.#registry.readTaskThreads()];
+    for (const { address } of pools) add(address.path, { queued: this.#runtime.directory.find(address)?.queued ?? 0 });
+    for (const { actor, task } of taskThreads.running) add(actor, { size: 1, busy: Number(task !== undefined) });
+    this.#poolWaits.addTo(parts);
+    return { pools: pools.map(describePool), taskThreads };
   }
 
   queryTree(query: TreeQuery): Promise<TreeMatches> {
