@@ -5,7 +5,18 @@ import { composeUpdate } from '../../packages/inspector/dist/view/compose.js';
 import { times } from '../fixtures/helpers.js';
 import { cluster, member } from './fixtures/cluster-stats.js';
 
-const LISTS = ['threads', 'dispatchers', 'methods', 'pools', 'traffic', 'classes', 'mailboxes', 'conversations', 'failing', 'recentDeadLetters'];
+const LISTS = [
+  'threads',
+  'dispatchers',
+  'methods',
+  'pools',
+  'traffic',
+  'classes',
+  'mailboxes',
+  'conversations',
+  'failing',
+  'recentDeadLetters',
+];
 const reading = (second, parts) => ({
   at: 1000 * second,
   ...Object.fromEntries(LISTS.map((list) => [list, []])),
@@ -72,21 +83,25 @@ describe('a mailbox', () => {
     expect(headlines(6, () => ({ mailboxes, pools: [{ pool: '/a', ...pool }] }))).toEqual(expected);
   });
 
-  test.each(['cpu', 'io'])('behind handlers that each block %s for 3 s is found soon, and without a gap', (dispatcher) => {
-    const after = findingsOverTime(60, (second) => {
-      const blocked = { ms: 1000 * (second % 3), handlers: [{ actor: '/a', method: 'm' }] };
-      const messages = Math.floor(second / 3);
-      return {
-        threads: [{ thread: 't', dispatcher, actors: 1, queued: 10 * second, messages, ageMs: 200, blocked }],
-        mailboxes: messages === 0 ? [] : [{ actor: '/a', className: 'A', thread: 't', queued: 29 * messages }],
-        classes: [{ className: 'A', messages }],
-      };
-    });
-    const open = after.map((findings) => findings.filter(({ until }) => until === undefined));
-    expect(open.slice(2).filter((findings) => findings.length === 0)).toEqual([]);
-    const namesActor = (findings) => findings.some(({ kind, actorPaths }) => kind === 'mailbox' && actorPaths[0] === '/a');
-    expect(open.slice(5).every(namesActor)).toBe(true);
-  });
+  test.each(['cpu', 'io'])(
+    'behind handlers that each block %s for 3 s is found soon, and without a gap',
+    (dispatcher) => {
+      const after = findingsOverTime(60, (second) => {
+        const blocked = { ms: 1000 * (second % 3), handlers: [{ actor: '/a', method: 'm' }] };
+        const messages = Math.floor(second / 3);
+        return {
+          threads: [{ thread: 't', dispatcher, actors: 1, queued: 10 * second, messages, ageMs: 200, blocked }],
+          mailboxes: messages === 0 ? [] : [{ actor: '/a', className: 'A', thread: 't', queued: 29 * messages }],
+          classes: [{ className: 'A', messages }],
+        };
+      });
+      const open = after.map((findings) => findings.filter(({ until }) => until === undefined));
+      expect(open.slice(2).filter((findings) => findings.length === 0)).toEqual([]);
+      const namesActor = (findings) =>
+        findings.some(({ kind, actorPaths }) => kind === 'mailbox' && actorPaths[0] === '/a');
+      expect(open.slice(5).every(namesActor)).toBe(true);
+    },
+  );
 
   test.each([
     [10, ['t is falling behind']],
@@ -145,7 +160,9 @@ test.each([
 
 describe('in the store', () => {
   const found = (partsAt) =>
-    headlines(8, (second) => ({ persistence: { at: 1000 * second, messages: [], projections: [], ...partsAt(second) } }));
+    headlines(8, (second) => ({
+      persistence: { at: 1000 * second, messages: [], projections: [], ...partsAt(second) },
+    }));
 
   test.each([
     ['are parked', () => ({ parked: 1 }), ['Stored messages to T are parked']],
@@ -174,15 +191,18 @@ describe('in the store', () => {
 test.each([
   [1500, 0.5, 0.25],
   [500, 0.25, 0],
-])("with %i ms of busy time in 2 s, a method's 1000 ms are %d of a core, and %d is left", (busyMs, cores, otherCores) => {
-  const at = (second, share) =>
-    reading(second, {
-      dispatchers: [{ busyMs: 9000 + share * busyMs }],
-      methods: [{ className: 'A', method: 'm', busyMs: 7000 + share * 1000, messages: 5 + share * 10 }],
-    });
-  const { cpu } = composeUpdate({}, [at(0, 0), at(2, 1)], []);
-  expect(cpu).toEqual({ methods: [{ className: 'A', method: 'm', cores, perSecond: 5, meanMs: 100 }], otherCores });
-});
+])(
+  "with %i ms of busy time in 2 s, a method's 1000 ms are %d of a core, and %d is left",
+  (busyMs, cores, otherCores) => {
+    const at = (second, share) =>
+      reading(second, {
+        dispatchers: [{ busyMs: 9000 + share * busyMs }],
+        methods: [{ className: 'A', method: 'm', busyMs: 7000 + share * 1000, messages: 5 + share * 10 }],
+      });
+    const { cpu } = composeUpdate({}, [at(0, 0), at(2, 1)], []);
+    expect(cpu).toEqual({ methods: [{ className: 'A', method: 'm', cores, perSecond: 5, meanMs: 100 }], otherCores });
+  },
+);
 
 describe('conversations', () => {
   const talk = (sender, actor, hops) => ({ sender, actor, method: 'm', perSecond: 100, hops });

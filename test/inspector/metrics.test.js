@@ -6,7 +6,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { project } from '../fixtures/project.js';
 import { listen, ownSystem, rejectionOf } from '../fixtures/system.js';
 import { Account, PingPong, SampleActor } from './fixtures/actors.js';
-import { block, get, parseMetrics, repeat, startInspector, showStore } from './fixtures/inspector.js';
+import { block, get, parseMetrics, repeat, showStore, startInspector } from './fixtures/inspector.js';
 
 const LONG_TIMEOUT = { timeout: 30_000 };
 
@@ -92,7 +92,12 @@ describe('series', () => {
     await system.ready(spawnPool(undefined));
     const first = await scrape();
     expect(first.value('method_busy_seconds_total', { class: 'SampleActor', method: 'compute' })).toBeGreaterThan(0.04);
-    expect(first.all('pool_size').map(({ labels, value }) => `${labels.pool} ${value}`).sort()).toEqual(['(other) 1', '/user/a 1']);
+    expect(
+      first
+        .all('pool_size')
+        .map(({ labels, value }) => `${labels.pool} ${value}`)
+        .sort(),
+    ).toEqual(['(other) 1', '/user/a 1']);
 
     for (let index = 0; index < 70; index++) await system.ready(spawnPool(`b${index}`));
     const { all, value } = await scrape();

@@ -15,12 +15,20 @@ test.each([
   ['a string', 'plain', 'plain'],
   ['an object', { code: 5 }, '{ code: 5 }'],
   ['an object without a prototype', Object.create(null), '[Object: null prototype] {}'],
-  ['a cause', new Error('a', { cause: new TypeError('b', { cause: 1 }) }), 'Error: a\nCaused by TypeError: b\nCaused by 1'],
+  [
+    'a cause',
+    new Error('a', { cause: new TypeError('b', { cause: 1 }) }),
+    'Error: a\nCaused by TypeError: b\nCaused by 1',
+  ],
   ['a cause that the message repeats', new Error('a: b', { cause: new Error('b') }), 'Error: a: b'],
   ['an aggregate', new AggregateError([new Error('a'), { b: 1 }]), 'AggregateError\n- Error: a\n- { b: 1 }'],
   ['a cycle', cyclic, `Error: again${'\nCaused by Error: again'.repeat(7)}\n…`],
   ['a cause that cannot be read', Object.defineProperty(new Error('a'), 'cause', { get: refuse }), 'Error: a'],
-  ['an error that cannot be printed', Object.assign(new Error(), { toString: refuse }), 'a value that cannot be printed'],
+  [
+    'an error that cannot be printed',
+    Object.assign(new Error(), { toString: refuse }),
+    'a value that cannot be printed',
+  ],
 ])('the text of %s', (_, thrown, expected) => {
   expect(errorText(thrown)).toBe(expected);
 });

@@ -5,7 +5,8 @@ import { dispatcherOf, freshStats, statsWhere } from './fixtures/stats.js';
 import { createGate, Workload } from './fixtures/workload.js';
 
 const MODULE = new URL('fixtures/workload.js', import.meta.url);
-const CONFIG = 'corecast.log-dead-letters = off, isolated { isolation = process, thread-pool-executor.fixed-pool-size = 1 }';
+const CONFIG =
+  'corecast.log-dead-letters = off, isolated { isolation = process, thread-pool-executor.fixed-pool-size = 1 }';
 
 test.each([
   ['balancing', 'default-dispatcher'],
@@ -18,7 +19,9 @@ test.each([
   await system.ready(pool);
   times(10, () => pool.tell.hang());
   const { pools } = await statsWhere(system, ({ pools: [each] }) => each?.awaitingMs > 0 && each.queued === 8);
-  expect(pools).toMatchObject([{ pool: '/user/pool', className: 'Workload', router, size: 2, min: 2, max: 2, busy: 2 }]);
+  expect(pools).toMatchObject([
+    { pool: '/user/pool', className: 'Workload', router, size: 2, min: 2, max: 2, busy: 2 },
+  ]);
   await system.stop(pool);
   expect((await freshStats(system)).pools).toEqual([]);
 });

@@ -67,6 +67,8 @@ export type {
   DispatcherStats,
   FailingActor,
   Histogram,
+  MethodStats,
+  PoolStats,
   RecentDeadLetter,
   RecentFailure,
   ThreadStats,

@@ -38,7 +38,13 @@ export function ActorLink({ path }: { path: string }) {
   // The stats cut a very long path.
   const search = path.endsWith('…') ? { text: path.slice(0, -1) } : { text: path, isPath: true };
   return (
-    <button type="button" class="name" title={printable(path)} aria-label={printable(path)} onClick={() => searchFor(search)}>
+    <button
+      type="button"
+      class="name"
+      title={printable(path)}
+      aria-label={printable(path)}
+      onClick={() => searchFor(search)}
+    >
       <Path path={path} />
     </button>
   );

@@ -27,7 +27,12 @@ export function urlOf(path: string): URL {
 
 /** Receives the server's updates. It reconnects after any loss, and so finds a program that has been restarted. */
 export function useConnection(): Connection {
-  const [connection, setConnection] = useState<Connection>({ status: 'connecting', update: undefined, history: [], heardAt: Date.now() });
+  const [connection, setConnection] = useState<Connection>({
+    status: 'connecting',
+    update: undefined,
+    history: [],
+    heardAt: Date.now(),
+  });
   useEffect(() => {
     let timer: number | undefined;
     const after = (ms: number, task: () => void): void => {

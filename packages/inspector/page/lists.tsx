@@ -33,7 +33,11 @@ export function Mailboxes({ update: { mailboxes } }: { update: PageUpdate }) {
 export function Conversations({ update: { conversations } }: { update: PageUpdate }) {
   return (
     <Section id="conversations" title="Busiest conversations" aside="Messages a second">
-      <List keyOf={({ sender, actor, method }) => `${sender} ${actor} ${method}`} items={conversations} empty="No message has been handled lately.">
+      <List
+        keyOf={({ sender, actor, method }) => `${sender} ${actor} ${method}`}
+        items={conversations}
+        empty="No message has been handled lately."
+      >
         {({ sender, actor, method, perSecond, hops }) => (
           <>
             <p class="call">
@@ -78,7 +82,11 @@ export function Failures({ update: { recentFailures } }: { update: PageUpdate })
 export function DeadLetters({ update: { recentDeadLetters } }: { update: PageUpdate }) {
   return (
     <Section id="dead-letters" title="Recent dead letters">
-      <List keyOf={({ sender, actor, method, reason }) => `${sender} ${actor} ${method} ${reason}`} items={recentDeadLetters} empty="No message has gone unhandled.">
+      <List
+        keyOf={({ sender, actor, method, reason }) => `${sender} ${actor} ${method} ${reason}`}
+        items={recentDeadLetters}
+        empty="No message has gone unhandled."
+      >
         {({ at, actor, method, reason, sender, count }) => (
           <>
             <p class="call">

@@ -16,7 +16,8 @@ export function Pools({ update: { pools } }: { update: PageUpdate }) {
             </p>
             <span class="number">{formatInteger(queued)}</span>
             <p class="note">
-              {busy} of {size} busy{(min < max || size < max) && `, up to ${max}`}, wait {waitingMs === 0 ? '–' : formatDuration(waitingMs)}
+              {busy} of {size} busy{(min < max || size < max) && `, up to ${max}`}, wait{' '}
+              {waitingMs === 0 ? '–' : formatDuration(waitingMs)}
             </p>
             <Bar share={size && busy / size} />
           </>

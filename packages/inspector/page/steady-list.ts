@@ -35,5 +35,7 @@ export function useSteadyList<T, E extends HTMLElement>(
 function isInUse(list: HTMLElement): boolean {
   // On a touch screen, whatever was tapped last counts as hovered.
   const isPointedAt = matchMedia('(hover: hover)').matches && list.matches(':hover');
-  return isPointedAt || list.matches(':focus-within') || [...list.querySelectorAll('*')].some((each) => each.scrollTop > 0);
+  return (
+    isPointedAt || list.matches(':focus-within') || [...list.querySelectorAll('*')].some((each) => each.scrollTop > 0)
+  );
 }

@@ -66,7 +66,12 @@ export function Tree({ search, actors, isLive, isClustered }: Props) {
   );
   return (
     <Section id="tree" title="Supervision tree" aside={controls}>
-      <Branch key={`${search.isPath} ${search.text}`} scope={search.text ? { search: search.text } : { parent: '/' }} isPath={search.isPath} refreshKey={read.at} />
+      <Branch
+        key={`${search.isPath} ${search.text}`}
+        scope={search.text ? { search: search.text } : { parent: '/' }}
+        isPath={search.isPath}
+        refreshKey={read.at}
+      />
       {/* These actors' parents are on other members, so no branch leads to them. */}
       {isClustered && search.text === '' && (
         <button type="button" class="more" onClick={() => searchFor({ text: REMOTE_PREFIX })}>

@@ -137,7 +137,9 @@ test('a row keeps its focus and scroll position, and the page its place, while l
   const { system, url } = await startInspector();
   system.entity(Account, 'first').tell.fail('line\n'.repeat(40));
   const page = await open(url, { viewport: { width: 390, height: 800 } });
-  const [link, error] = ['.name', '.error'].map((part) => page.locator('#failures li', { hasText: 'first' }).locator(part));
+  const [link, error] = ['.name', '.error'].map((part) =>
+    page.locator('#failures li', { hasText: 'first' }).locator(part),
+  );
   await link.focus();
   await error.evaluate((each) => each.scrollTo(0, 50));
   const offset = () => page.locator('#threads').evaluate((each) => each.offsetTop);
@@ -160,7 +162,14 @@ test('shows where the CPU goes, the pools and the store', async () => {
   const page = await open(url);
   expect(await textOf(page, '#cpu li', 'compute()')).toMatch(/SampleActor.*[\d.]+%/);
   expect(await textOf(page, '#pools li', 'of 2 busy')).toContain('/user/workers');
-  expect(await page.locator('#stored-messages tbody tr > *').allTextContents()).toEqual(['Order', '7', '3', '4 s', '2', '1']);
+  expect(await page.locator('#stored-messages tbody tr > *').allTextContents()).toEqual([
+    'Order',
+    '7',
+    '3',
+    '4 s',
+    '2',
+    '1',
+  ]);
   expect(await page.locator('#projections tbody tr > *').allTextContents()).toEqual(['Totals', '120', '5 s']);
   expect(await textOf(page, '.finding')).toContain('Stored messages to Order are parked');
 });

@@ -2,7 +2,7 @@
  * A deep mailbox alone is not a problem: a burst drains, and callers that await their replies keep a queue level. The
  * rules detect a queue that keeps growing, one that is stalled, and one that drops messages. The thresholds are estimates.
  */
-import type { ActorStats, SystemStats, ThreadStats } from '@corecast/core';
+import type { ActorStats, PoolStats, SystemStats, ThreadStats } from '@corecast/core';
 import { endsRising, perSecond, READINGS_KEPT, type Readings } from '../stats/readings.js';
 import { formatCompact, formatCount, formatInteger } from '../view/format.js';
 import type { Problem } from '../view/update.js';
@@ -43,7 +43,9 @@ function hanging(mailbox: ActorStats, now: SystemStats): Problem | undefined {
 }
 
 function growing(mailbox: ActorStats, readings: Readings): Problem | undefined {
-  const isLate = readings.some(({ threads }) => threads.some((each) => each.thread === mailbox.thread && each.ageMs > 0));
+  const isLate = readings.some(({ threads }) =>
+    threads.some((each) => each.thread === mailbox.thread && each.ageMs > 0),
+  );
   const drain = drainRate(mailbox, readings.slice(-RISING_READINGS));
   const growth = growthOf(depthsOf(mailbox, readings), readings, drain, isLate);
   if (growth === undefined) return undefined;
@@ -88,7 +90,12 @@ function stalled(mailbox: ActorStats, readings: Readings): Problem | undefined {
   // A blocked thread has a finding of its own.
   if (last.at(-1)!.threads.some(({ thread, blocked }) => thread === mailbox.thread && blocked)) return undefined;
   const problem = (why: string): Problem => {
-    return { kind: 'mailbox', actorPaths: [mailbox.actor], summary: 'takes no messages', detail: `${holds(mailbox)}.${why}` };
+    return {
+      kind: 'mailbox',
+      actorPaths: [mailbox.actor],
+      summary: 'takes no messages',
+      detail: `${holds(mailbox)}.${why}`,
+    };
   };
   const neverFalls = past.every(({ queued }, index) => queued >= (past[index - 1]?.queued ?? 0));
   if (neverFalls && past.every(({ state }) => state === 'failed' || state === 'restarting' || state === 'held'))
@@ -128,7 +135,7 @@ function drainRate(mailbox: ActorStats, readings: Readings): number {
   return perSecond(handled(first), handled(last), last.at - first.at);
 }
 
-function poolAt({ actor }: ActorStats, { pools }: SystemStats): SystemStats['pools'][number] | undefined {
+function poolAt({ actor }: ActorStats, { pools }: SystemStats): PoolStats | undefined {
   return pools.find(({ pool }) => pool === actor);
 }
 

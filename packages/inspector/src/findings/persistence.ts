@@ -34,7 +34,10 @@ function storedMessageProblem(now: StoredMessageStats, past: readonly Persistenc
   if (rows.every(({ failing }) => failing > 0))
     return problem('keep failing', `Failing: ${formatCount(now.failing, 'message')}. Run: corecast messages --failed`);
   if (now.overdueMs < LATE_MS || now.overdueMs <= rows[0]!.overdueMs || now.due < rows[0]!.due) return undefined;
-  return problem('are overdue', `Due: ${formatCount(now.due, 'message')}, the oldest for ${formatDuration(now.overdueMs)}.`);
+  return problem(
+    'are overdue',
+    `Due: ${formatCount(now.due, 'message')}, the oldest for ${formatDuration(now.overdueMs)}.`,
+  );
 }
 
 function projectionProblem(now: ProjectionStats, past: readonly PersistenceStats[]): Problem | undefined {

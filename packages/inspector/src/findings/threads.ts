@@ -16,7 +16,9 @@ export function blockedThreads(readings: Readings, warningMs: (dispatcher: strin
     if (blocked.ms < (limitMs === Infinity ? DEFAULT_WARNING_MS : limitMs)) return [];
     const { handlers } = blocked;
     const held = `has held the thread for ${formatInteger(blocked.ms / 1000)} s`;
-    const cost = runsTasks ? '' : ` Held up there: ${formatCount(actors, 'actor')} and ${formatCount(queued, 'message')}.`;
+    const cost = runsTasks
+      ? ''
+      : ` Held up there: ${formatCount(actors, 'actor')} and ${formatCount(queued, 'message')}.`;
     if (handlers.length === 0) {
       const detail = `Code outside any handler ${held}.${cost}`;
       return [{ kind: 'thread', actorPaths: [], summary: `${thread} is blocked`, detail }];

@@ -2,9 +2,9 @@ import type { MainBlock } from '../stats/block-watch.js';
 import type { Readings } from '../stats/readings.js';
 import type { Finding } from '../view/update.js';
 import { clusterProblems } from './cluster.js';
+import { failureProblems } from './failures.js';
 import { messageLoops } from './loops.js';
 import { mailboxProblems } from './mailboxes.js';
-import { failureProblems } from './failures.js';
 import { persistenceProblems } from './persistence.js';
 import { blockedMain, blockedThreads } from './threads.js';
 

@@ -1,7 +1,7 @@
 import type { ActorSystem } from '@corecast/core';
 import { checkOptions, implOf } from '@corecast/core/internal';
 import { readStats } from '../stats/readings.js';
-import { FAMILIES, type Sample, type Family } from './families.js';
+import { FAMILIES, type Family, type Sample } from './families.js';
 import { PoolLabels } from './pool-labels.js';
 import { checkRegistry, loadPromClient, type MetricsRegistry } from './registry.js';
 

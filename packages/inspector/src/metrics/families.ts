@@ -9,6 +9,7 @@ import type {
   DispatcherStats,
   Histogram,
   MemberStats,
+  MethodStats,
   ProjectionStats,
   StoredMessageStats,
   SystemStats,
@@ -47,7 +48,7 @@ const ofClasses = familiesOver<ClassStats>(
   ({ classes }) => classes,
   ({ className }) => ({ class: className }),
 );
-const ofMethods = familiesOver<SystemStats['methods'][number]>(
+const ofMethods = familiesOver<MethodStats>(
   ({ methods }) => methods,
   ({ className, method }) => ({ class: className, method }),
 );
@@ -124,7 +125,11 @@ export const FAMILIES: readonly Family[] = [
     return stats.failing.find(({ className }) => className === each.className)?.failures ?? 0;
   }),
 
-  ofMethods('method_busy_seconds_total', 'Time that it has kept threads busy, by samples.', (each) => each.busyMs / 1000),
+  ofMethods(
+    'method_busy_seconds_total',
+    'Time that it has kept threads busy, by samples.',
+    (each) => each.busyMs / 1000,
+  ),
   ofMethods('method_messages_total', 'Messages that it has handled, by samples.', (each) => each.messages),
 
   ofPools('pool_size', 'Routees, or threads of tasks, that the pool has now.', (each) => each.size),
@@ -168,12 +173,16 @@ export const FAMILIES: readonly Family[] = [
   ),
 ];
 
-function familiesOver<T>(rowsOf: (stats: SystemStats, poolLabels: PoolLabels) => readonly T[], labelsOf: (row: T) => Sample['labels']) {
+function familiesOver<T>(
+  rowsOf: (stats: SystemStats, poolLabels: PoolLabels) => readonly T[],
+  labelsOf: (row: T) => Sample['labels'],
+) {
   return (name: string, help: string, measure: (row: T, stats: SystemStats) => number): Family => ({
     name: `corecast_${name}`,
     type: name.endsWith('_total') ? 'counter' : 'gauge',
     help,
-    samples: (stats, poolLabels) => rowsOf(stats, poolLabels).map((row) => ({ labels: labelsOf(row), value: measure(row, stats) })),
+    samples: (stats, poolLabels) =>
+      rowsOf(stats, poolLabels).map((row) => ({ labels: labelsOf(row), value: measure(row, stats) })),
   });
 }
 

@@ -1,9 +1,9 @@
-import type { SystemStats } from '@corecast/core';
+import type { PoolStats, SystemStats } from '@corecast/core';
 
 const MAX_NAMED_POOLS = 64;
 const OTHER_POOLS = '(other)';
 
-export type PoolRow = Pick<SystemStats['pools'][number], 'pool' | 'size' | 'max' | 'busy' | 'queued' | 'waitingMs'>;
+export type PoolRow = Pick<PoolStats, 'pool' | 'size' | 'max' | 'busy' | 'queued' | 'waitingMs'>;
 
 /** Bounds the label `pool` over a system's life, since a program may create pools without end. */
 export class PoolLabels {

@@ -18,7 +18,11 @@ const MAX_TRAFFIC_ROWS = 200;
 /** No rule sees a rise in fewer. */
 const TREND_READINGS = 4;
 
-export function composeUpdate(source: Pick<PageUpdate, 'system' | 'run'>, readings: Readings, findings: readonly Finding[]): PageUpdate {
+export function composeUpdate(
+  source: Pick<PageUpdate, 'system' | 'run'>,
+  readings: Readings,
+  findings: readonly Finding[],
+): PageUpdate {
   const [before, now] = [readings.at(-2)!, readings.at(-1)!];
   const { at, pools, persistence, mailboxes, conversations, recentFailures, recentDeadLetters } = now;
   return {

@@ -2,7 +2,10 @@
 import type { ClassStats, ClusterStats, MemberStats, SystemStats, ThreadStats } from '@corecast/core';
 
 export interface PageUpdate
-  extends Pick<SystemStats, 'at' | 'pools' | 'persistence' | 'mailboxes' | 'conversations' | 'recentFailures' | 'recentDeadLetters'> {
+  extends Pick<
+    SystemStats,
+    'at' | 'pools' | 'persistence' | 'mailboxes' | 'conversations' | 'recentFailures' | 'recentDeadLetters'
+  > {
   readonly system: string;
   /** Differs between two runs of a program. */
   readonly run: string;
@@ -77,7 +80,16 @@ export interface Quantiles {
 
 /** What a rule has detected in the latest readings. Its headline is `actorPaths` followed by `summary`. */
 export interface Problem {
-  readonly kind: 'thread' | 'mailbox' | 'failures' | 'store' | 'projection' | 'loop' | 'lease' | 'hand-over' | 'backlog';
+  readonly kind:
+    | 'thread'
+    | 'mailbox'
+    | 'failures'
+    | 'store'
+    | 'projection'
+    | 'loop'
+    | 'lease'
+    | 'hand-over'
+    | 'backlog';
   readonly actorPaths: readonly string[];
   readonly summary: string;
   readonly detail: string;
