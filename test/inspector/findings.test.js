@@ -143,6 +143,7 @@ test.each([
   ['and is restarted', { failures: 5, restarts: 5 }, ['/a keeps restarting']],
   ['and is resumed', { failures: 5, restarts: 0 }, ['/a keeps failing']],
   ['and is stopped', { failures: 6, restarts: 5, stopped: true }, ['/a has failed and stopped']],
+  ['as an entity', { actor: '/user/entities/T/1', failures: 5, stopped: true }, ['/user/entities/T/1 keeps failing']],
   ['no more', { failures: 500, restarts: 500, at: -30_000 }, []],
   ['at its start, with a long backoff', { failures: 2, failedToStart: true, at: -30_000 }, ['/a cannot start']],
 ])('an actor that fails %s, while others of its class restart', (_, parts, expected) => {

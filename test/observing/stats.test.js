@@ -11,8 +11,8 @@ const LEFT = { dispatcher: 'left' };
 describe('counts', () => {
   test('a new system has one thread and nothing else', async () => {
     const { kit } = await ownKit();
-    const { at, threads, dispatchers, cluster, ...lists } = await settledStats(kit);
-    expect(cluster).toBeUndefined();
+    const { at, threads, dispatchers, cluster, persistence, ...lists } = await settledStats(kit);
+    expect([cluster, persistence]).toEqual([undefined, undefined]);
     expect(at).toBe(Date.UTC(2000, 0, 1));
     expect(threads).toMatchObject([{ thread: 'main', actors: 0, messages: 0, queued: 0, ageMs: 0 }]);
     expect(dispatchers).toMatchObject([{ dispatcher: 'main', threads: 1, threadsLost: 0 }]);
@@ -49,7 +49,9 @@ describe('counts', () => {
     const stats = await settledStats(kit);
     const [who, at] = [{ actor: '/user/observed', className: 'Observed' }, stats.at];
     expect(classOf(stats, 'Observed')).toMatchObject({ messages: 3, failures: 2, restarts: 2, deadLetters: 1 });
-    expect(stats.failing).toEqual([{ ...who, failures: 2, at, error: 'RangeError: second' }]);
+    expect(stats.failing).toEqual([
+      { ...who, failures: 2, restarts: 2, failedToStart: false, stopped: false, at, error: 'RangeError: second' },
+    ]);
     expect(stats.recentFailures).toEqual([
       { ...who, at, method: 'fail', error: 'RangeError: second' },
       { ...who, at: at - 5, method: 'fail', error: 'RangeError: first' },
@@ -239,6 +241,7 @@ describe('mailboxes', () => {
       thread: expect.stringMatching(/^default-dispatcher-\d$/),
       state: 'busy',
       handling: 'wait',
+      awaitingMs: expect.any(Number),
       queued: 59,
       capacity: 99,
       children: 0,

@@ -10,7 +10,7 @@ export interface Search {
 /** The start of the path of another member's actor. The member's name follows. */
 export const REMOTE_PREFIX = '/remote/';
 /** How much of a path's end stays visible, if its last name is longer. */
-const TAIL_LENGTH = 18;
+const TAIL_LENGTH = 22;
 
 export const SearchContext = createContext<(search: Search) => void>(() => {});
 
@@ -26,7 +26,9 @@ export function Path({ path }: { path: string }) {
   const tail = name.slice(-TAIL_LENGTH).join('');
   return (
     <code class="path">
-      <span class="head">{printable(path.slice(0, path.length - tail.length))}</span>
+      <span class={name.length > TAIL_LENGTH ? 'head' : 'head parent'}>
+        {printable(path.slice(0, path.length - tail.length))}
+      </span>
       <span class="tail">{printable(tail)}</span>
     </code>
   );

@@ -8,6 +8,9 @@ export function Cpu({ cpu: { methods, otherCores } }: { cpu: CpuView }) {
   const total = methods.reduce((sum, { cores }) => sum + cores, otherCores);
   return (
     <Section id="cpu" title="Where the CPU goes" aside="Of one thread, over ten seconds">
+      <p class="note caption">
+        Not listed: {formatPercent(otherCores)} for code after an await, hooks, messaging and code outside actors.
+      </p>
       <List items={methods} keyOf={(row) => `${row.className} ${row.method}`} empty="No method has run lately.">
         {({ className, method, cores, perSecond, meanMs }) => (
           <>
@@ -22,9 +25,6 @@ export function Cpu({ cpu: { methods, otherCores } }: { cpu: CpuView }) {
           </>
         )}
       </List>
-      <p class="note footnote">
-        Another {formatPercent(otherCores)} goes to code after an await, hooks, messaging and all outside actors.
-      </p>
     </Section>
   );
 }

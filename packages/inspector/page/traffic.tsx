@@ -11,7 +11,10 @@ const LISTED_ROWS = 3;
 const MAX_NUMBERED = 32;
 
 /** Draws the threads in a ring, and the traffic between two as a stroke that narrows towards the receiver. */
-export function Traffic({ update: { threads, traffic } }: { update: PageUpdate }) {
+export function Traffic({ update }: { update: PageUpdate }) {
+  const { traffic } = update;
+  // A task thread has no link to the others.
+  const threads = update.threads.filter(({ runsTasks }) => !runsTasks);
   const positions = ringPositions(threads);
   const widest = Math.min(0.085, Math.PI / threads.length);
   return (

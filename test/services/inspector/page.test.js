@@ -110,7 +110,11 @@ test('the tree answers in each of eight tabs', async () => {
 test('a click on a name shows that actor alone', async () => {
   const { system, url } = await startInspector();
   await system.entity(Account, '42@x.org').ask.ping();
-  system.entity(Account, '42@x').tell.fail('no');
+  await system
+    .entity(Account, '42@x')
+    .ask.fail('no')
+    .catch(() => {});
+  await system.entity(Account, '42@x').ask.ping();
   const page = await open(url);
   await page.locator('#failures .name').click();
   await textOf(page, '#tree .details');

@@ -18,7 +18,9 @@ export function failureProblems(readings: Readings): Problem[] {
 }
 
 function failureProblem(failing: FailingActor, now: number): Problem | undefined {
-  const { actor, failures, restarts, failedToStart, stopped, at, error } = failing;
+  const { actor, failures, restarts, failedToStart, at, error } = failing;
+  // The next message activates an entity again.
+  const stopped = failing.stopped && !/^\/user\/entities\/[^/]+\/[^/]+$/.test(actor);
   const count = `It has failed ${formatCount(failures, 'time')} in the last minute`;
   const detail = `${count}${stopped ? ', and has been stopped' : ''}. ${error}`;
   // A backoff spaces the attempts out, so their number and their dates say little.

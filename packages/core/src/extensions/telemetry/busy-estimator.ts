@@ -69,7 +69,7 @@ export class BusyEstimator {
         own.map(([, each]) => each),
       );
       const accounted = account.unsampledByClass.get(className) ?? 0;
-      const unsampled = messages - sum(own, ([, each]) => each.samples) - accounted;
+      const unsampled = messages - sum(own, ([, each]) => each.begun) - accounted;
       if (unsampled <= 0 || shares.length === 0) return [];
       account.unsampledByClass.set(className, accounted + unsampled);
       return shares.map((share) => ({ className, share, unsampled }));

@@ -2,14 +2,15 @@
  * One thread's samples of how long each method keeps it busy, in shared memory. It is laid out and written as `meters.ts` says.
  *
  *   header   how many rows are in use
- *   rows     for each: the four fields of `MethodSamples`; then the class's name and the method's
+ *   rows     for each: the five fields of `MethodSamples`; then the class's name and the method's
  */
 
 const SAMPLES = 0;
 const SAMPLED_MS = 1;
 const REPRESENTED = 2;
 const REPRESENTED_MS = 3;
-const FIELDS = 4;
+const BEGUN = 4;
+const FIELDS = 5;
 const HEADER_BYTES = 8;
 /** A name is one byte of length, followed by UTF-8. */
 const NAME_BYTES = 128;
@@ -26,6 +27,8 @@ export function methodTableBytes(classes: number): number {
 export interface MethodSamples {
   readonly className: string;
   readonly method: string;
+  /** How many samples have begun, and how many of them have been timed. */
+  readonly begun: number;
   readonly samples: number;
   readonly sampledMs: number;
   /** How many unsampled messages the samples stand for, and their time if each took as long as its sample. */
@@ -42,10 +45,11 @@ export class MethodMeter {
 
   /** Is called before the handler, when its class counts the message too. */
   countSample(): void {
-    this.#row[SAMPLES]!++;
+    this.#row[BEGUN]!++;
   }
 
   recordBusy(ms: number, weight: number): void {
+    this.#row[SAMPLES]!++;
     this.#row[SAMPLED_MS]! += ms;
     this.#row[REPRESENTED]! += weight - 1;
     this.#row[REPRESENTED_MS]! += ms * (weight - 1);
@@ -86,6 +90,7 @@ export class MethodMeters {
       return {
         className: textOf(this.#nameAt(index, 0)),
         method: textOf(this.#nameAt(index, 1)),
+        begun: row[BEGUN]!,
         samples: row[SAMPLES]!,
         sampledMs: row[SAMPLED_MS]!,
         represented: row[REPRESENTED]!,
