@@ -58,6 +58,12 @@ describe('tasks', () => {
     expect(stats.methods[0].busyMs).toBeGreaterThanOrEqual(49);
   });
 
+  test('count the threads that were recycled', async () => {
+    const { system } = await ownSystem('left.recycle.after-messages = 1');
+    await system.tasks(MODULE, { dispatcher: 'left' }).ask.compute(0);
+    expect(dispatcherOf(await freshStats(system), 'left-tasks')).toMatchObject({ threadsLost: 0, threadsRecycled: 1 });
+  });
+
   test("keep their counts when a thread dies, and the next takes that one's name", async () => {
     const { system } = await ownSystem();
     const tasks = system.tasks(MODULE, { dispatcher: 'left' });

@@ -93,6 +93,11 @@ function Label({ row, isOnlyThread }: { row: ThreadRow; isOnlyThread: boolean })
     <span title={printable(row.thread)}>
       {printable(isOnlyThread ? row.thread : row.thread.replace(`${row.dispatcher}-`, 'thread '))}
       {isBlocked(row) && <span class="blocked-for"> held {formatInteger(row.blocked!.ms / 1000)} s</span>}
+      {row.pid !== undefined && (
+        <span class="process">
+          pid {row.pid}, {formatBytes(row.residentBytes ?? 0)}
+        </span>
+      )}
     </span>
   );
 }

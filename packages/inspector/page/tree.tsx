@@ -159,8 +159,8 @@ function TreeNode({ actor, isSearchResult, startsOpen, children: branch }: NodeP
   const [isOpen, setOpen] = useState(startsOpen || (path === '/user' && !isSearchResult));
   const name = isSearchResult ? path : path.slice(path.lastIndexOf('/'));
   const isGroup = state === 'group';
-  // A group of entities has no child count.
-  const hasBranch = children > 0 || isGroup;
+  // Entities and their groups are in no actor's count of children.
+  const hasBranch = children > 0 || isGroup || path === '/user';
   const hasDetails = !hasBranch || isSearchResult || name.length > MAX_SHORT_NAME;
   const activity = isGroup ? '' : handling === undefined ? state : printable(`in ${handling}()`);
   // A remote child's thread is only that of its local proxy.

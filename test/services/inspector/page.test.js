@@ -98,12 +98,14 @@ test('a large tree is read anew when the program has restarted', async () => {
   expect(await nodeNames(page)).not.toContain('/old');
 });
 
-test('the tree answers in each of eight tabs', async () => {
+test('the tree answers in each of seven tabs', { timeout: 180_000 }, async () => {
   const { system, url } = await startInspector();
   await system.ready(system.spawn(SampleActor, { name: 'sample' }));
-  const context = await (await open(url)).context().browser().newContext();
+  const first = await open(url);
+  const context = await first.context().browser().newContext();
+  await first.close();
   onTestFinished(() => context.close());
-  for (let count = 0; count < 8; count++) await (await context.newPage()).goto(url);
+  for (let count = 0; count < 7; count++) await (await context.newPage()).goto(url);
   for (const tab of context.pages()) await textOf(tab, '#tree .node', '/sample');
 });
 

@@ -17,7 +17,7 @@ export interface TaskThreadReading extends Heap {
   /** The path of its runner. */
   readonly actor: string;
   readonly dispatcher: string;
-  readonly state: 'running' | 'ended' | 'lost';
+  readonly state: 'running' | 'ended' | 'lost' | 'recycled';
   readonly busyMs: number;
   readonly utilization: number;
   readonly messages: number;
@@ -25,7 +25,7 @@ export interface TaskThreadReading extends Heap {
   readonly task: { readonly method: string; readonly heldMs: number } | undefined;
 }
 
-export type TaskThreadTotals = Record<'busyMs' | 'messages' | 'threadsLost', number>;
+export type TaskThreadTotals = Record<'busyMs' | 'messages' | 'threadsLost' | 'threadsRecycled', number>;
 
 const registries = new WeakMap<RuntimeContext, PoolRegistry>();
 
@@ -69,14 +69,16 @@ export class PoolRegistry {
 }
 
 export function addTaskThread(totals: Map<string, TaskThreadTotals>, reading: TaskThreadReading): void {
-  addTotals(totals, reading.dispatcher, { ...reading, threadsLost: Number(reading.state === 'lost') });
+  const [threadsLost, threadsRecycled] = [Number(reading.state === 'lost'), Number(reading.state === 'recycled')];
+  addTotals(totals, reading.dispatcher, { ...reading, threadsLost, threadsRecycled });
 }
 
 export function addTotals(totals: Map<string, TaskThreadTotals>, dispatcher: string, more: TaskThreadTotals): void {
-  const { busyMs = 0, messages = 0, threadsLost = 0 } = totals.get(dispatcher) ?? {};
+  const { busyMs = 0, messages = 0, threadsLost = 0, threadsRecycled = 0 } = totals.get(dispatcher) ?? {};
   totals.set(dispatcher, {
     busyMs: busyMs + more.busyMs,
     messages: messages + more.messages,
     threadsLost: threadsLost + more.threadsLost,
+    threadsRecycled: threadsRecycled + more.threadsRecycled,
   });
 }

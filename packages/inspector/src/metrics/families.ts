@@ -40,6 +40,10 @@ const ofThreads = familiesOver<ThreadStats>(
   ({ threads }) => threads,
   ({ dispatcher, thread }) => ({ dispatcher, thread }),
 );
+const ofProcesses = familiesOver<ThreadStats>(
+  ({ threads }) => threads.filter(({ residentBytes }) => residentBytes !== undefined),
+  ({ dispatcher, thread }) => ({ dispatcher, thread }),
+);
 const ofDispatchers = familiesOver<DispatcherStats>(
   ({ dispatchers }) => dispatchers,
   ({ dispatcher }) => ({ dispatcher }),
@@ -101,6 +105,11 @@ export const FAMILIES: readonly Family[] = [
   ),
   ofThreads('thread_heap_used_bytes', 'Heap in use.', (each) => each.heapBytes),
   ofThreads('thread_heap_limit_bytes', 'The most that its heap may grow to.', (each) => each.heapLimitBytes),
+  ofProcesses(
+    'thread_resident_bytes',
+    "The resident memory of the thread's child process.",
+    (each) => each.residentBytes!,
+  ),
   ofThreads('thread_blocked_seconds', 'How long one piece of code has held the thread, at least.', ({ blocked }) => {
     return (blocked?.ms ?? 0) / 1000;
   }),

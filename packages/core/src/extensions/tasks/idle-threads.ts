@@ -21,6 +21,7 @@ export class IdleThreads {
   /** @param isSpent whether it is past a `recycle` limit. It then ends, unless a web stream may still come from it */
   add(thread: TaskThread, isSpent: boolean): void {
     if (isSpent && !hasOpenStreams()) {
+      thread.meter.ending = 'recycled';
       void thread.destroy();
       return;
     }

@@ -132,7 +132,7 @@ export function defineTaskRunner(
         return result;
       } finally {
         thread.meter.end(result?.usage);
-        if (!thread.alive && !signal.aborted && this.#threadsEnded === undefined) thread.meter.wasLost = true;
+        if (!thread.alive && !signal.aborted && this.#threadsEnded === undefined) thread.meter.ending = 'lost';
         busy.delete(thread);
         if (thread.alive && this.#threadsEnded === undefined) idle.add(thread, isSpent);
       }

@@ -16,7 +16,8 @@ let lastId = 0;
 
 /** The figures of one task thread, as its runner sees them. Only a reading or a sampled task reads a clock. */
 export class TaskThreadMeter {
-  wasLost = false;
+  /** Set if the thread has ended for another reason than an idle timeout, a cancellation or a stop. */
+  ending: 'lost' | 'recycled' | undefined;
   readonly #id = ++lastId;
   readonly #thread: MeasuredThread;
   #messages = 0;
@@ -52,7 +53,7 @@ export class TaskThreadMeter {
       id: this.#id,
       actor,
       dispatcher,
-      state: this.wasLost ? 'lost' : this.#thread.alive ? 'running' : 'ended',
+      state: this.ending ?? (this.#thread.alive ? 'running' : 'ended'),
       busyMs: this.#usage.active,
       utilization: this.#usage.utilization,
       messages: this.#messages,
