@@ -167,7 +167,7 @@ describe('without the plugin', () => {
   test.for(['esbuild', 'webpack'])(
     'the optional packages that are missing do not stop %s before that',
     async (bundler) => {
-      await expect(runInPlace({ bundler, format: 'esm', entry: 'src/main.js', minify: false })).rejects.toThrow(
+      await expect(runInPlace({ bundler, format: 'cjs', entry: 'src/main.js', minify: false })).rejects.toThrow(
         NAMES_PLUGIN,
       );
     },
