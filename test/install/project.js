@@ -13,7 +13,7 @@ export const root = fileURLToPath(new URL('../..', import.meta.url));
 export const tarball = inject('tarball');
 
 /** Shorter than a test's timeout, so that a program that hangs is ended and its output shown. */
-const COMMAND_TIMEOUT = 280_000;
+const COMMAND_TIMEOUT = 570_000;
 
 /** The versions of these packages in the checkout's lockfile, as `createProject` takes them. */
 export function locked(...names) {

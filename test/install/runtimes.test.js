@@ -42,8 +42,8 @@ test.each(RUNTIMES.filter(([name]) => name !== 'Deno'))('on %s, an actor runs in
   expect(await run('dist/isolated.js')).toEqual({ stdout: 'done\n', stderr: '' });
 });
 
-test("on Deno, whose workers cannot write to the process's file descriptors, it fails to start", async () => {
-  await expect(deno('dist/isolated.js')).rejects.toThrow(/could not start|isolation = process/);
+test('on Deno, a config that asks for that is refused', async () => {
+  await expect(deno('dist/isolated.js')).rejects.toThrow('isolation = process does not work on Deno');
 });
 
 test('without tsx, a TypeScript actor in a CommonJS package gives an error that names it', async () => {

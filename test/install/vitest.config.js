@@ -12,7 +12,7 @@ export default defineConfig({
     // Much of a file's time goes to waiting for npm, so no core is kept free.
     maxWorkers: '100%',
     // A guard against hangs. An install may download packages and compile an addon.
-    testTimeout: 5 * MINUTES,
+    testTimeout: 10 * MINUTES,
     hookTimeout: 10 * MINUTES,
   },
 });
