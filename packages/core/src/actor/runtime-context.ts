@@ -16,6 +16,7 @@ import type { Messenger } from '../messaging/messenger.js';
 import type { PeerTable } from '../messaging/peer-table.js';
 import type { PendingAsks } from '../messaging/pending-asks.js';
 import type { RefRoute } from '../messaging/ref-route.js';
+import type { ValueCodecs } from '../messaging/value-codecs.js';
 import type { WatchTable } from '../messaging/watch-table.js';
 import type { Address, ThreadId } from '../protocol/address.js';
 import type { Instrumentation } from '../protocol/instrumentation.js';
@@ -35,6 +36,8 @@ export interface RuntimeContext {
   readonly heartbeat: Heartbeat;
   readonly queue: RunQueue;
   readonly placement: Placement;
+  readonly codecs: ValueCodecs;
+  /** The same as `codecs.own`. */
   readonly codec: Codec;
   readonly memory: MailboxMemory;
   readonly shedder: LoadShedder;

@@ -1,3 +1,4 @@
+import type { Codec } from '@corecast/wire';
 import { IdTable } from '../base/id-table.js';
 import type { RunQueue } from '../dispatch/run-queue.js';
 import { type Envelope, NO_ASK, type ReplyTo } from '../protocol/envelope.js';
@@ -8,6 +9,7 @@ import { replyRefusal } from './refusals.js';
 
 /** Carries replies back to the one thread or member that the requests came from. */
 export interface ReplyChannel {
+  readonly codec?: Codec;
   /** Returns about how many bytes the value takes. Throws `Unsendable`, except for an error, which is always sent. */
   reply(askId: number, kind: ReplyKind, value: unknown): number;
 }
@@ -32,6 +34,10 @@ export class InboundRequests implements ReplyTo {
 
   get size(): number {
     return this.#requests.size;
+  }
+
+  get codec(): Codec | undefined {
+    return this.#channel.codec;
   }
 
   has(askId: number): boolean {

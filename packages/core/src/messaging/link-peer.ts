@@ -1,4 +1,4 @@
-import { FRAME_HEAD_BYTES, type FrameSender, Packet } from '@corecast/wire';
+import { type Codec, FRAME_HEAD_BYTES, type FrameSender, Packet } from '@corecast/wire';
 import { isInternalTopic } from '../api/events.js';
 import { Address } from '../protocol/address.js';
 import type { ControlMessage, RecreateCause, Signal } from '../protocol/control.js';
@@ -33,6 +33,7 @@ export class LinkPeer implements Peer, ReplyChannel {
   readonly slot: number;
   readonly requests: InboundRequests;
   readonly metrics: LinkMetrics;
+  readonly codec: Codec;
   readonly #link: FrameSender;
   readonly #services: PeerServices;
   readonly #buffers: PacketBuffers;
@@ -59,6 +60,7 @@ export class LinkPeer implements Peer, ReplyChannel {
     this.slot = slot;
     this.requests = new InboundRequests(this, services.recipients, services.queue, services.reporter);
     this.metrics = metrics;
+    this.codec = services.codecs.forSlot(slot);
     this.#link = link;
     this.#services = services;
     this.#buffers = buffers;
@@ -91,7 +93,7 @@ export class LinkPeer implements Peer, ReplyChannel {
   }
 
   reply(askId: number, kind: ReplyKind, value: unknown): number {
-    const packet = this.#encode([kind === 'error' ? this.#services.codec.thrown(value) : value]);
+    const packet = this.#encode([kind === 'error' ? this.codec.thrown(value) : value]);
     const bytes = kind === 'item' ? packet.totalBytes : 0;
     this.#sendValues(
       packet,
@@ -139,7 +141,7 @@ export class LinkPeer implements Peer, ReplyChannel {
       const to = new Address(this.slot, creator, serial, isCurrent ? known.basePath : '/deadLetters');
       const envelope = new Envelope(to, this.#methods[frames.methodIdIn(word)]!, []);
       envelope.askId = view.getInt32(offset + frames.ASK_ID_OFFSET, true);
-      visit(envelope, whole ? decodeFrame(this.#services.codec, source, offset + FRAME_HEAD_BYTES) : []);
+      visit(envelope, whole ? decodeFrame(this.codec, source, offset + FRAME_HEAD_BYTES) : []);
     });
   }
 
@@ -193,7 +195,7 @@ export class LinkPeer implements Peer, ReplyChannel {
   }
 
   #sendEvent(topic: string, event: unknown): void {
-    const packet = this.#encode([this.#services.codec.thrown(event)]);
+    const packet = this.#encode([this.codec.thrown(event)]);
     if (topic !== this.#topic) this.#sendRecord(frames.TOPIC, NOBODY, [topic]);
     this.#topic = topic;
     this.#sendValues(packet, frames.EVENT, NOBODY, NO_ASK);
@@ -201,7 +203,7 @@ export class LinkPeer implements Peer, ReplyChannel {
 
   #sendPayload(payload: unknown): void {
     if (payload === undefined) return;
-    this.#sendValues(this.#encode([this.#services.codec.thrown(payload)]), frames.PAYLOAD, NOBODY, NO_ASK);
+    this.#sendValues(this.#encode([this.codec.thrown(payload)]), frames.PAYLOAD, NOBODY, NO_ASK);
   }
 
   // The tables that both ends keep.
@@ -247,7 +249,7 @@ export class LinkPeer implements Peer, ReplyChannel {
     const packet = buffers.forValues ?? Object.assign(new Packet(), { maxInlineBytes: 0 });
     buffers.forValues = undefined;
     packet.length = FRAME_HEAD_BYTES;
-    this.#services.codec.encode(values, packet);
+    this.codec.encode(values, packet);
     return packet;
   }
 

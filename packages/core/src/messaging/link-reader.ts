@@ -34,7 +34,8 @@ export class LinkReader implements FrameReceiver {
   }
 
   receive(source: Source, offset: number, attachments: readonly unknown[] | undefined): void {
-    const { codec, arrivals } = this.#services;
+    const { arrivals } = this.#services;
+    const { codec } = this.peer;
     const { view } = source;
     const word = view.getInt32(offset + frames.KIND_OFFSET, true);
     const creator = view.getInt32(offset + frames.CREATOR_OFFSET, true);

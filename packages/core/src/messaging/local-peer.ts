@@ -15,9 +15,9 @@ import { messageRefusal } from './refusals.js';
 export class LocalPeer implements Peer, ReplyChannel {
   readonly slot: number;
   readonly requests: InboundRequests;
+  readonly codec: Codec;
   readonly #services: PeerServices;
   readonly #recipients: Recipients;
-  readonly #codec: Codec;
   readonly #copiesValues: boolean;
 
   constructor(services: PeerServices) {
@@ -25,7 +25,7 @@ export class LocalPeer implements Peer, ReplyChannel {
     this.requests = new InboundRequests(this, services.recipients, services.queue, services.reporter);
     this.#services = services;
     this.#recipients = services.recipients;
-    this.#codec = services.codec;
+    this.codec = services.codecs.own;
     this.#copiesValues = services.settings.serializeMessages;
   }
 
@@ -37,8 +37,8 @@ export class LocalPeer implements Peer, ReplyChannel {
 
   sendEncoded(envelope: Envelope, { bytes, attachments, transfers }: Packet): void {
     const moved = structuredClone(attachments, { transfer: transfers });
-    const args = decodeFrame(this.#codec, new Source(bytes.buffer), FRAME_HEAD_BYTES, moved);
-    envelope.argsBytes = this.#codec.lastBytes;
+    const args = decodeFrame(this.codec, new Source(bytes.buffer), FRAME_HEAD_BYTES, moved);
+    envelope.argsBytes = this.codec.lastBytes;
     this.requests.open(envelope);
     this.#services.arrivals.message(envelope, args);
   }
@@ -50,14 +50,14 @@ export class LocalPeer implements Peer, ReplyChannel {
     } catch (error) {
       throw messageRefusal(envelope, error);
     }
-    envelope.argsBytes = this.#codec.lastBytes;
+    envelope.argsBytes = this.codec.lastBytes;
     this.requests.open(envelope);
     return envelope;
   }
 
   reply(askId: number, kind: ReplyKind, value: unknown): number {
-    const copy = this.#copy([kind === 'error' ? this.#codec.thrown(value) : value]);
-    const bytes = this.#codec.lastBytes;
+    const copy = this.#copy([kind === 'error' ? this.codec.thrown(value) : value]);
+    const bytes = this.codec.lastBytes;
     this.#services.arrivals.reply(askId, kind, copy);
     return bytes;
   }
@@ -83,10 +83,10 @@ export class LocalPeer implements Peer, ReplyChannel {
   }
 
   #copy(values: unknown[]): unknown[] {
-    return this.#copiesValues ? this.#codec.copy(values) : this.#codec.unwrap(values);
+    return this.#copiesValues ? this.codec.copy(values) : this.codec.unwrap(values);
   }
 
   #copyPayload(payload: unknown): unknown {
-    return payload === undefined ? undefined : this.#copy([this.#codec.thrown(payload)])[0];
+    return payload === undefined ? undefined : this.#copy([this.codec.thrown(payload)])[0];
   }
 }

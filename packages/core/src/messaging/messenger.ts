@@ -16,9 +16,10 @@ import { mapReplies } from './map/map-replies.js';
 import type { MapTarget } from './map/map-window.js';
 import type { AskOptions, PendingAsks, Sender } from './pending-asks.js';
 import { askWithProgress } from './progress.js';
-import type { RefRoute } from './ref-route.js';
+import { type RefRoute, slotsBehind } from './ref-route.js';
 import { messageRefusal } from './refusals.js';
 import { consumeStream } from './stream-consumer.js';
+import type { ValueCodecs } from './value-codecs.js';
 
 /** A map holds few inputs, so by default it fills no more of a routee's `concurrency` than this. */
 const MAP_CONCURRENCY = 64;
@@ -42,12 +43,12 @@ export class Messenger {
   stopOwned!: (ref: { readonly address: Address; readonly route: RefRoute | undefined }) => Promise<void>;
   readonly #peers: Peers;
   readonly #asks: PendingAsks;
-  readonly #codec: Codec;
+  readonly #codecs: ValueCodecs;
   readonly #clock: Clock;
   readonly #settings: Settings;
 
-  constructor(system: object, peers: Peers, asks: PendingAsks, codec: Codec, clock: Clock, settings: Settings) {
-    this.#codec = codec;
+  constructor(system: object, peers: Peers, asks: PendingAsks, codecs: ValueCodecs, clock: Clock, settings: Settings) {
+    this.#codecs = codecs;
     this.system = system;
     this.#peers = peers;
     this.#asks = asks;
@@ -124,6 +125,7 @@ export class Messenger {
     const contextValues = currentContextValues();
     // What applies to each message must apply to each input.
     const mayBatch = timeout === Infinity && ttl === Infinity && !onProgress && !this.instrumentation.tracesAll;
+    const codec = this.#codecs.forAll(slotsBehind({ address: to, route }));
     const connect = (signal: AbortSignal): MapTarget => {
       const takesBatches = mayBatch && route?.takesBatches === true;
       const onSend = (envelope: Envelope): void => {
@@ -141,19 +143,11 @@ export class Messenger {
         takesBatches,
         ask,
         askBatch: (list) => ask(list) as Promise<BatchReply>,
-        copy: (input) => this.#copyInput(to, method, input),
-        copiedBytes: () => this.#codec.lastBytes,
+        copy: (input) => copyInput(codec, to, method, input),
+        copiedBytes: () => codec.lastBytes,
       };
     };
     return mapReplies(connect, this.#clock, inputs, mapOptions, options.signal);
-  }
-
-  #copyInput(to: Address, method: Method, input: unknown): unknown {
-    try {
-      return this.#codec.copy([input])[0];
-    } catch (error) {
-      throw messageRefusal(new Envelope(to, method, []), error);
-    }
   }
 
   #envelope(to: Address, method: Method, args: unknown[], options: RefOptions | undefined): Envelope {
@@ -171,6 +165,14 @@ export class Messenger {
     if (priority !== undefined) envelope.ensureHeaders().priority = priority;
     if (ttl !== undefined) envelope.ensureHeaders().expiresAt = this.#clock.now() + ttl;
     if (hashKey !== undefined) envelope.ensureHeaders().hashKey = String(hashKey);
+  }
+}
+
+function copyInput(codec: Codec, to: Address, method: Method, input: unknown): unknown {
+  try {
+    return codec.copy([input])[0];
+  } catch (error) {
+    throw messageRefusal(new Envelope(to, method, []), error);
   }
 }
 

@@ -11,6 +11,7 @@ import type { Reporter } from '../protocol/reporter.js';
 import type { ThreadLoss, TopologyEvent } from '../protocol/topology.js';
 import type { ArrivalQueue } from './arrival-queue.js';
 import type { PendingAsks } from './pending-asks.js';
+import type { ValueCodecs } from './value-codecs.js';
 
 export type PollerFactory = <R extends FrameReceiver>(owner: PollerOwner<R>) => Links<R>;
 
@@ -25,7 +26,7 @@ export interface PeerTableOptions {
 
   readonly reporter: Reporter;
   readonly recipients: Recipients;
-  readonly codec: Codec;
+  readonly codecs: ValueCodecs;
   /** For the runtime's own records, which the limits on messages must not refuse. */
   readonly recordCodec: Codec;
   /** The topology version before this thread's first event. */

@@ -25,6 +25,14 @@ export interface RefRoute extends Route {
   stop?(drain: boolean): Promise<void>;
 }
 
+/** The slots that a message to the ref may go to. */
+export function slotsBehind(ref: {
+  address: Address;
+  route: (Route & Pick<RefRoute, 'routees'>) | undefined;
+}): number[] {
+  return (ref.route?.routees ?? [ref.address]).map(({ slot }) => slot);
+}
+
 /** Sends by the peer of one slot, as a plain ref does. It is the base of routes that add only a little to that. */
 export class DirectRoute implements Route {
   readonly #peers: Peers;

@@ -1,3 +1,4 @@
+import type { Codec } from '@corecast/wire';
 import { closeMarked } from '@corecast/wire';
 import type { Address } from './address.js';
 import { MessageHeaders } from './headers.js';
@@ -5,6 +6,8 @@ import type { Method } from './method.js';
 
 /** Takes the answer to a message back to whoever waits for it. */
 export interface ReplyTo {
+  /** The one that will check the reply, if the asker is on a thread of this system. */
+  readonly codec?: Codec | undefined;
   resolve(envelope: Envelope, value: unknown): void;
   reject(envelope: Envelope, error: unknown): void;
   /** Sends an item of a stream or a progress value, and returns about how many bytes it takes. Throws `SerializationError`. */

@@ -49,14 +49,15 @@ export class EventBus {
   publish(topic: string, value: unknown): void {
     checkTopic(topic);
     try {
-      const { codec, peers, settings } = this.#runtime;
+      const { codecs, peers, settings } = this.#runtime;
       const limit = settings.wire.overflowLimitBytes;
       if (peers.backlogBytes > limit && !isOwnTopic(topic))
         throw backlogError(`the subscribers of ${JSON.stringify(topic)}`, limit);
       const commits = [];
       for (const extension of this.#extensions) commits.push(extension.preparePublish?.(topic, value));
-      const [event] = codec.keep([value]);
-      this.announce(topic, event);
+      const slots = this.#slotsFor(topic);
+      const [event] = codecs.forAll(slots).keep([value]);
+      this.#send(slots, topic, event);
       for (const commit of commits) commit?.(event);
     } catch (error) {
       throw sendRefusal(`Cannot publish on ${JSON.stringify(topic)}`, 'event', error);
@@ -65,8 +66,15 @@ export class EventBus {
 
   /** Publishes one of corecast's events. A part that cannot be sent is replaced by its description. */
   announce(topic: string, event: unknown): void {
-    const { table, peers } = this.#runtime;
-    for (const slot of table.slotsWithTopics(topicBit(topic))) peers.control(slot, { kind: 'event', topic }, event);
+    this.#send(this.#slotsFor(topic), topic, event);
+  }
+
+  #slotsFor(topic: string): number[] {
+    return this.#runtime.table.slotsWithTopics(topicBit(topic));
+  }
+
+  #send(slots: readonly number[], topic: string, event: unknown): void {
+    for (const slot of slots) this.#runtime.peers.control(slot, { kind: 'event', topic }, event);
   }
 
   receive(topic: string, event: unknown): void {

@@ -38,7 +38,7 @@ export function spawnActor(
   const request = new SpawnRequest(runtime, parent, options.name);
   const { dispatcher, mailbox, nearSlot } = request.resolveOptions(options, request.deployment('spawn'));
   const source = request.source(type, dispatcher);
-  const args = request.copyArgs(options.args);
+  const args = request.copyArgs(options.args, dispatcher);
   request.checkAvailable();
   const { placement, childRegistry } = runtime;
   const init = { source, dispatcher, mailbox };

@@ -103,14 +103,22 @@ export class SpawnRequest {
     }
   }
 
-  /** @param check throws `Unsendable` for arguments that the codec between threads would let through */
-  copyArgs(args: readonly unknown[] | undefined, check?: (args: unknown[]) => void): unknown[] {
+  /**
+   * @param dispatcher the child's, if it runs on this member
+   * @param check throws `Unsendable` for arguments that the codec between threads would let through
+   */
+  copyArgs(
+    args: readonly unknown[] | undefined,
+    dispatcher?: DispatcherSettings,
+    check?: (args: unknown[]) => void,
+  ): unknown[] {
     if (args === undefined) return NO_ARGS;
     if (!Array.isArray(args))
       throw new TypeError(`Cannot spawn ${this.path}: args must be an array of constructor arguments`);
     try {
       check?.([...args]);
-      return this.#runtime.codec.keep([...args]);
+      const { codecs } = this.#runtime;
+      return (dispatcher ? codecs.forDispatcher(dispatcher) : codecs.own).keep([...args]);
     } catch (error) {
       throw sendRefusal(`Cannot spawn ${this.path}`, 'args', error);
     }

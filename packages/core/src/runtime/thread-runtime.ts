@@ -21,6 +21,7 @@ import { ActorRef } from '../messaging/actor-ref.js';
 import { Messenger } from '../messaging/messenger.js';
 import type { PendingAsks } from '../messaging/pending-asks.js';
 import type { RefRoute } from '../messaging/ref-route.js';
+import { ValueCodecs } from '../messaging/value-codecs.js';
 import { WatchTable } from '../messaging/watch-table.js';
 import { type Address, actorId, MAIN_SLOT, slotOf, type ThreadId } from '../protocol/address.js';
 import type { ControlMessage } from '../protocol/control.js';
@@ -64,6 +65,7 @@ export class ThreadRuntime implements RuntimeContext, Workload {
   readonly queue: RunQueue;
   readonly load: ThreadLoad;
   readonly placement: Placement;
+  readonly codecs: ValueCodecs;
   readonly codec: Codec;
   /** For the runtime's own records, which the limits on messages must not refuse. */
   readonly recordCodec: Codec;
@@ -113,10 +115,8 @@ export class ThreadRuntime implements RuntimeContext, Workload {
     this.reconcile = () => (main ? main.reconcile() : this.peers.control(MAIN_SLOT, { kind: 'reconcile' }));
 
     const codecHost = new RefValues(this, this.extensions);
-    this.codec = new Codec(codecHost, {
-      maxBytes: settings.wire.maxMessageBytes,
-      maxDepth: settings.wire.maxMessageDepth,
-    });
+    this.codecs = new ValueCodecs(codecHost, settings, table, this.slot);
+    this.codec = this.codecs.own;
     this.recordCodec = new Codec(codecHost, RECORD_LIMITS);
     this.queue = new RunQueue(clock, this.#driver, settings.dispatcherAt(table.dispatcherIndex(this.slot)));
     this.load = new ThreadLoad(table, this.#doorbell, this.slot);
@@ -145,7 +145,7 @@ export class ThreadRuntime implements RuntimeContext, Workload {
       queue: this.queue,
       reporter: this.reporter,
       recipients: this.directory,
-      codec: this.codec,
+      codecs: this.codecs,
       recordCodec: this.recordCodec,
       beforeRead: () => {
         this.queue.interruptSearch();
@@ -160,7 +160,7 @@ export class ThreadRuntime implements RuntimeContext, Workload {
       reconcile: this.reconcile,
     });
     this.asks = this.peers.asks;
-    this.messenger = new Messenger(table, this.peers, this.asks, this.codec, clock, settings);
+    this.messenger = new Messenger(table, this.peers, this.asks, this.codecs, clock, settings);
     this.watches = new WatchTable(this.peers, (address) => this.extensions.actorStopped(address));
 
     this.directory.serve(AWAIT_ORPHANS, (request) => this.orphans.answer(request));

@@ -9,7 +9,7 @@ import type { Envelope } from '../protocol/envelope.js';
 import type { Peer } from '../protocol/peer.js';
 import type { ChildSpec } from '../protocol/props.js';
 
-type Services = Pick<PeerTableOptions, 'clock' | 'codec' | 'reporter' | 'settings'>;
+type Services = Pick<PeerTableOptions, 'clock' | 'codecs' | 'reporter' | 'settings'>;
 
 /** Keeps, in order, what is sent to a slot whose thread is ending or being recycled, until there can be a link to the next one. */
 export class WaitingPeer implements Peer {
@@ -39,7 +39,7 @@ export class WaitingPeer implements Peer {
   }
 
   send(envelope: Envelope): void {
-    const { codec } = this.#services;
+    const codec = this.#services.codecs.forSlot(this.slot);
     this.#checkBacklog(envelope);
     try {
       envelope.args = markMoved(codec.copy(envelope.args));
@@ -73,7 +73,7 @@ export class WaitingPeer implements Peer {
   }
 
   keepEvent(event: unknown, send: (event: unknown) => void): void {
-    const { codec } = this.#services;
+    const codec = this.#services.codecs.own;
     const [copy] = codec.copy([codec.thrown(event)]);
     this.#bytes += codec.lastBytes;
     this.#calls.push(() => send(copy));

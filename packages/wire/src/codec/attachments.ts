@@ -34,13 +34,16 @@ export class Attachments {
     return this.#list.push(item) - 1;
   }
 
+  get moved(): Packet['transfers'] {
+    return [...(this.#indexes?.keys() ?? NONE)].filter((item) => !isSharedArrayBuffer(item)) as Packet['transfers'];
+  }
+
   commit(packet: Packet): void {
-    if (this.#indexes !== undefined) this.#listTransfers([...this.#indexes.keys()], packet);
+    if (this.#indexes !== undefined) this.#listTransfers(this.moved, packet);
     this.#committed = this.#list.length;
   }
 
-  #listTransfers(items: object[], { transfers }: Packet): void {
-    const moved = items.filter((item) => !isSharedArrayBuffer(item)) as Packet['transfers'];
+  #listTransfers(moved: Packet['transfers'], { transfers }: Packet): void {
     // A getter may have moved or closed one since it was checked.
     for (const item of moved) {
       if (isArrayBuffer(item)) checkAttached(item);

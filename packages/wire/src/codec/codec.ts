@@ -1,3 +1,4 @@
+import { rebuildPortables } from '../values/between-processes.js';
 import type { LoadedClass } from '../values/classes.js';
 import type { CodecHost, CodecLimits } from '../values/host.js';
 import { Deferred, findClasses } from '../values/loading.js';
@@ -53,15 +54,19 @@ export class Codec {
     return readScalar(source.view, offset) ?? this.#decodeOrDefer(source, offset, attachments);
   }
 
-  #decodeOrDefer(source: Source, offset: number, attachments: readonly unknown[] | undefined): unknown[] | Deferred {
+  #decodeOrDefer(source: Source, offset: number, arrived: readonly unknown[] | undefined): unknown[] | Deferred {
+    const attachments = arrived && rebuildPortables(arrived);
     const needed = classKeysOf(source, offset);
-    if (needed === undefined) return this.#decode(source, offset, attachments, undefined);
-    const classes = findClasses(needed.keys, this.#host);
-    if (Array.isArray(classes)) return this.#decode(source, offset, attachments, classes);
+    const classes = needed && findClasses(needed.keys, this.#host);
+    if (!(classes instanceof Promise || attachments instanceof Promise)) {
+      return this.#decode(source, offset, attachments, classes);
+    }
 
-    const copy = new Source(new Uint8Array(source.bytes.subarray(offset, offset + needed.byteLength)).buffer);
-    this.lastBytes = needed.byteLength + attachedBytes(attachments ?? []);
-    return new Deferred(classes.then((loaded) => this.#decode(copy, 0, attachments, loaded)));
+    // A message with portables has a list of classes, if an empty one, and so its length is known.
+    const { byteLength } = needed!;
+    const copy = new Source(new Uint8Array(source.bytes.subarray(offset, offset + byteLength)).buffer);
+    this.lastBytes = byteLength + attachedBytes(arrived ?? []);
+    return new Deferred(Promise.all([attachments, classes]).then((ready) => this.#decode(copy, 0, ...ready)));
   }
 
   #decode(source: Source, offset: number, attachments?: readonly unknown[], classes?: LoadedClass[]): unknown[] {

@@ -1,7 +1,10 @@
+import { Blob } from 'node:buffer';
 import { isArrayBuffer } from 'node:util/types';
+import { checkCanLeaveProcess, portableCloneOf, portableOf } from '../values/between-processes.js';
 import { bytesOf } from '../values/builtins.js';
 import { cloneOf } from '../values/cloned.js';
 import type { CodecLimits, SendingHost } from '../values/host.js';
+import { kindOf } from '../values/kinds.js';
 import { notListed, type Transferable } from '../values/movable.js';
 import type { NodeType } from '../values/node-types.js';
 import { Unsendable } from '../values/unsendable.js';
@@ -11,6 +14,9 @@ import { REVISITED, Tag } from './format.js';
 import type { Packet } from './packet.js';
 import { type OutgoingShape, outgoingShape } from './shapes.js';
 import { Writer } from './writer.js';
+
+/** Between processes, Blobs and moved buffers are copied. With the largest message they must stay within one write to a socket. */
+const MAX_COPIED_BYTES = 1e9;
 
 let messageIds = 0;
 
@@ -23,6 +29,9 @@ interface Checkpoint {
 /** Appends one message at a time to a packet, in the layout of `format.ts`. */
 export class Encoder extends Writer implements ValueWriter<Checkpoint> {
   readonly #walker: ValueWalker;
+  readonly #betweenProcesses: boolean;
+  readonly #cloneOf: typeof cloneOf;
+  #copiedBytes = 0;
   /** If not, only buffers may move. */
   #movesAll = true;
   #classKeys: string[] | undefined;
@@ -30,20 +39,25 @@ export class Encoder extends Writer implements ValueWriter<Checkpoint> {
   #messageId = 0;
   #shapeCount = 0;
 
-  constructor(host: SendingHost, limits: CodecLimits) {
-    super(limits.maxBytes);
-    this.#walker = new ValueWalker(host, limits.maxDepth, this);
+  /** @param isLocal whether the receiver is on this thread */
+  constructor(host: SendingHost, { maxBytes, maxDepth, betweenProcesses = false }: CodecLimits, isLocal = false) {
+    super(maxBytes);
+    this.#walker = new ValueWalker(host, maxDepth, this, betweenProcesses);
+    this.#betweenProcesses = betweenProcesses;
+    this.#cloneOf = !betweenProcesses ? cloneOf : isLocal ? portableCloneOf : portableOf;
   }
 
   /** Appends the message, or throws `Unsendable` and leaves the packet as it was. */
   encode(values: readonly unknown[], packet: Packet, movesAll: boolean): void {
     this.#movesAll = movesAll;
     this.#classKeys = undefined;
-    this.#messageId = this.#shapeCount = 0;
+    this.#messageId = this.#shapeCount = this.#copiedBytes = 0;
     try {
       this.begin(packet);
       this.size(values.length);
       this.#walker.walk(values);
+      // The walk names the field of a listed port. This is for one that the values do not hold.
+      if (this.#betweenProcesses) for (const item of this.attachments.moved) checkCanLeaveProcess(item, kindOf(item));
       if (this.#classKeys !== undefined) this.#appendClassKeys(this.#classKeys);
       this.commit();
     } finally {
@@ -106,12 +120,23 @@ export class Encoder extends Writer implements ValueWriter<Checkpoint> {
   }
 
   move(item: Transferable): void {
-    if (!this.#movesAll && !isArrayBuffer(item)) {
+    if (this.#betweenProcesses) {
+      if (isArrayBuffer(item) && this.attachments.indexOf(item) === undefined) this.#countCopied(item.byteLength);
+    } else if (!this.#movesAll && !isArrayBuffer(item)) {
       throw new Unsendable(
         `a ${item.constructor.name} can move only once, but these values are needed again; send it in a message`,
       );
     }
     this.attachments.add(item);
+  }
+
+  #countCopied(byteLength: number): void {
+    if (this.#copiedBytes + byteLength > MAX_COPIED_BYTES) {
+      throw new Unsendable(
+        `a message to or from a child process holds at most ${MAX_COPIED_BYTES} bytes in Blobs and moved buffers; send them in parts`,
+      );
+    }
+    this.#copiedBytes += byteLength;
   }
 
   attachment(item: object): boolean {
@@ -121,7 +146,12 @@ export class Encoder extends Writer implements ValueWriter<Checkpoint> {
   }
 
   nodeObject(value: object, type: NodeType): void {
-    if (type.is === 'cloned') this.tagAndInt32(Tag.Clone, this.attachments.addCopied(cloneOf(value, type)));
+    if (this.#betweenProcesses) {
+      if (value instanceof Blob) this.#countCopied(value.size);
+      // The reader may have to keep the message for a while, and finds its end by the list of classes.
+      this.#classKeys ??= [];
+    }
+    if (type.is === 'cloned') this.tagAndInt32(Tag.Clone, this.attachments.addCopied(this.#cloneOf(value, type)));
     else if (!this.attachment(value)) throw notListed(value, type);
   }
 

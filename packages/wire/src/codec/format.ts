@@ -9,7 +9,7 @@
  *   contents  `Bytes`, or an `Attachment` that is a copy of them
  *
  * A message depends on no earlier one, so any thread can read it, and a refused or lost message harms no other.
- * These bytes never leave the process, so the layout is free to change.
+ * These bytes reach only the same version of this code, so the layout is free to change.
  */
 export const Tag = {
   Undefined: 0,
@@ -77,7 +77,7 @@ export const Tag = {
   Error: 29,
   /** size │ u8 × size. This is not a value. */
   Bytes: 30,
-  /** u32 index among the attachments, of what `cloneOf` gave */
+  /** u32 index among the attachments, of what `cloneOf` or `portableOf` gave */
   Clone: 31,
 } as const;
 

@@ -20,7 +20,7 @@ export class Loopback {
     };
     const isRef = (value: object) => host.isRef(value);
     const flattenRef = (ref: object) => [this.#refs.push(host.copyRef(ref)) - 1];
-    this.#encoder = new Encoder({ isRef, flattenRef, keyOf }, limits);
+    this.#encoder = new Encoder({ isRef, flattenRef, keyOf }, limits, true);
     this.#decoder = new Decoder({ reviveRef: ([index]) => this.#refs[index as number]! });
   }
 

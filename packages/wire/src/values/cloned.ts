@@ -36,28 +36,51 @@ function fileOf([content, name, lastModified]: FileParts): File {
 /** The check reads a Blob through, so its result is kept. */
 const inMemory = new WeakSet<Blob>();
 
-interface BlobHandle {
-  getReader?(): { pull(onPart: (status: number) => void): void };
+interface BlobReader {
+  pull(onPart: (status: number, part?: ArrayBuffer) => void): void;
+}
+
+function readerOf(blob: Blob): BlobReader | undefined {
+  return (internalField(blob, 'kHandle') as { getReader?(): BlobReader } | undefined)?.getReader?.();
 }
 
 /**
  * Node refuses a Blob from `openAsBlob`, but clones a slice of one, or a File made of one, and then aborts the process when
- * another thread reads that. Such a part shows only in that Node's reader does not deliver it at once.
+ * another thread reads that.
  */
 function checkInMemory(blob: Blob): void {
-  if (inMemory.has(blob)) return;
-  const reader = (internalField(blob, 'kHandle') as BlobHandle | undefined)?.getReader?.();
+  const reader = inMemory.has(blob) ? undefined : readerOf(blob);
   if (reader === undefined) return;
+  readThrough(reader, () => {});
+  inMemory.add(blob);
+}
+
+/** A copy of the Blob's bytes. Its own methods give them only later. */
+export function readInMemory(blob: Blob): ArrayBuffer {
+  const reader = readerOf(blob);
+  if (reader === undefined) throw new Unsendable('this runtime cannot copy a Blob at the send; send its bytes');
+  const bytes = new Uint8Array(blob.size);
+  let length = 0;
+  readThrough(reader, (part) => {
+    bytes.set(new Uint8Array(part), length);
+    length += part.byteLength;
+  });
+  return bytes.buffer;
+}
+
+/** A part that comes from a file shows only in that Node's reader does not deliver it at once. */
+function readThrough(reader: BlobReader, onPart: (part: ArrayBuffer) => void): void {
   // A status is positive while there is more, 0 at the end, and negative for a file that cannot be read.
   let status = 1;
   while (status > 0) {
+    let part: ArrayBuffer | undefined;
     status = -1;
-    reader.pull((next) => {
-      status = next;
+    reader.pull((...next) => {
+      [status, part] = next;
     });
+    if (part !== undefined) onPart(part);
   }
   if (status < 0) {
     throw new Unsendable('a Blob that reads from a file cannot be sent; send the path, or move its .stream()');
   }
-  inMemory.add(blob);
 }

@@ -29,6 +29,8 @@ export interface CodecLimits {
    * costliest kind were measured to take half of the main thread's stack. A worker's stack is four times as large.
    */
   maxDepth: number;
+  /** Whether the values go to or from a child process, as `between-processes.ts` describes. */
+  betweenProcesses?: boolean;
 }
 
 /** The part of the host that encoding uses. */

@@ -4,7 +4,7 @@ import type { CodecHost } from './host.js';
 
 type ClassSource = Pick<CodecHost, 'classFor' | 'load'>;
 
-/** Values that wait for their classes to load. */
+/** Values that wait for their classes to load, or for a key to be imported. */
 export class Deferred {
   /** Rejects if a load or a `static decode` fails, but never as an unhandled rejection. */
   readonly values: Promise<unknown[]>;

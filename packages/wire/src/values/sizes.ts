@@ -1,3 +1,5 @@
+import { isPortable } from './between-processes.js';
+
 /** What decoded values take on V8's heap, besides their text and bytes. Rounded up from measurements. */
 export const HEAP_BYTES = { value: 16, object: 48, leaf: 128, collection: 160 } as const;
 
@@ -8,6 +10,7 @@ export function attachedBytes(attachments: readonly unknown[]): number {
     const item = attachments[i];
     if (typeof item === 'string') sum += item.length;
     else if (item instanceof ArrayBuffer) sum += item.byteLength;
+    else if (isPortable(item)) sum += item.content?.byteLength ?? 0;
   }
   return sum;
 }

@@ -1,4 +1,5 @@
 import { isArrayBuffer } from 'node:util/types';
+import { checkCanLeaveProcess } from './between-processes.js';
 import { BUFFER, WRAPPERS } from './builtins.js';
 import { encodeInstance, isSelfCoding, sendableClassOf } from './classes.js';
 import { errorClassesOf, errorKeys } from './errors.js';
@@ -38,6 +39,7 @@ interface LenientMode {
 export class ValueWalker {
   readonly #host: SendingHost;
   readonly #maxDepth: number;
+  readonly #betweenProcesses: boolean;
   readonly #out: ValueWriter;
   /** The writer's id for each object. */
   readonly #seen = new Seen<number>();
@@ -47,10 +49,11 @@ export class ValueWalker {
   #refusalPath: Key[] = [];
   #lenient: LenientMode | undefined;
 
-  constructor(host: SendingHost, maxDepth: number, out: ValueWriter) {
+  constructor(host: SendingHost, maxDepth: number, out: ValueWriter, betweenProcesses = false) {
     this.#host = host;
     this.#maxDepth = maxDepth;
     this.#out = out;
+    this.#betweenProcesses = betweenProcesses;
   }
 
   /** @throws Unsendable */
@@ -91,7 +94,8 @@ export class ValueWalker {
   }
 
   #object(value: object, depth: number): void {
-    const { is, type } = kindOf(value);
+    const kind = kindOf(value);
+    const { is, type } = kind;
     if (is === 'thrown') {
       this.#thrown((value as Thrown).value, depth);
       return;
@@ -106,6 +110,8 @@ export class ValueWalker {
       this.#ref(value);
       return;
     }
+    // The shared memory in a ref's form is the host's, which has its own way to reach that from another process.
+    if (this.#betweenProcesses && depth > 0) checkCanLeaveProcess(value, kind);
     this.#enter(value, depth);
     if (is === 'record') this.#record(value as Fields, depth);
     else if (is === 'array') this.#array(value as unknown[], depth);

@@ -47,7 +47,9 @@ export function spawnOnMember(
     mailbox: deployment.mailbox ?? options.mailbox,
   };
   // The arguments reach the proxy encoded, so that the main thread has no class to load before it can spawn the child.
-  const args = [remoting.codec.encode(request.copyArgs(options.args, (values) => remoting.codec.check(values)))];
+  const args = [
+    remoting.codec.encode(request.copyArgs(options.args, undefined, (values) => remoting.codec.check(values))),
+  ];
   request.checkAvailable();
 
   const init = {

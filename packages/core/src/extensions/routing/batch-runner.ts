@@ -65,7 +65,7 @@ export class BatchRunner implements ReplyTo, Responder {
   }
 
   resolve(message: Envelope, value: unknown): void {
-    const { codec } = this.#routee.runtime;
+    const codec = this.#request.replyTo?.codec ?? this.#routee.runtime.codec;
     const isSentAsItIs = this.#inputs.length === 1 || holdsMark(value);
     try {
       // The next input's handler may change what this one has returned.

@@ -1,6 +1,6 @@
 /** What a router can do with a message on the sender's thread. */
 
-import { markMoved } from '@corecast/wire';
+import { type Codec, markMoved } from '@corecast/wire';
 import { messageRefusal } from '../../messaging/refusals.js';
 import type { Address } from '../../protocol/address.js';
 import { type Envelope, NO_ASK } from '../../protocol/envelope.js';
@@ -28,7 +28,7 @@ export function readdress({ asks }: ThreadRuntime, envelope: Envelope, { address
 }
 
 /** For a message that has to wait. It copies the arguments, since the sender may go on to change them. */
-export function copyArgs({ codec }: ThreadRuntime, envelope: Envelope): void {
+export function copyArgs(codec: Codec, envelope: Envelope): void {
   try {
     envelope.args = markMoved(codec.copy(envelope.args));
   } catch (error) {

@@ -105,7 +105,7 @@ export class GroupRouter implements RefRoute, RouterState, Watcher {
     if (this.#state === 'stopped') {
       refuseAsStopped(runtime, envelope);
     } else if (refs === undefined) {
-      copyArgs(runtime, envelope);
+      copyArgs(runtime.codec, envelope);
       this.#waiting.push(envelope);
     } else if (envelope.method === FLUSH) {
       runtime.asks.receive(envelope.askId, 'result', undefined);

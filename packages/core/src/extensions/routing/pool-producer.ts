@@ -1,4 +1,4 @@
-import { MAX_OVERTAKES, type Packet } from '@corecast/wire';
+import { type Codec, MAX_OVERTAKES, type Packet } from '@corecast/wire';
 import { backlogError } from '../../base/errors.js';
 import { MemoryAccount } from '../../mailbox/memory-account.js';
 import { dropAsFull, highWaterMark } from '../../mailbox/overflow.js';
@@ -32,6 +32,7 @@ export class PoolProducer implements Route, RouterState {
   readonly #pool: Pool;
   readonly #queue: PoolQueue;
   readonly #frames: QueueFrames;
+  readonly #codec: Codec;
   /** Writes to this thread's segment of the queue. Undefined if other threads have all the segments. */
   readonly #writer: QueueWriter | undefined;
   /** For the frames that did not fit in the segment, and the pushes that wait. */
@@ -55,6 +56,7 @@ export class PoolProducer implements Route, RouterState {
     this.#pool = pool;
     this.#queue = queue;
     this.#frames = frames;
+    this.#codec = runtime.codecs.forAll(queue.hostSlots);
     this.#account = new MemoryAccount(runtime.memory);
     this.#pushOrder = new WaitQueue(runtime.clock, pushTimeoutMs, (askId) => {
       this.#drop(this.#takePush(askId)!, `its queue stayed full for ${pushTimeoutMs} ms`);
@@ -160,7 +162,7 @@ export class PoolProducer implements Route, RouterState {
       this.#assign(envelope);
       return;
     }
-    const packet = this.#frames.encode(envelope, writer.maxFrameBytes);
+    const packet = this.#frames.encode(this.#codec, envelope, writer.maxFrameBytes);
     const argsEnd = packet.length;
     if (packet.attachments.length === 0 && argsEnd <= writer.maxFrameBytes) this.#frames.complete(packet, envelope);
     if (packet.length > argsEnd && packet.length <= writer.maxFrameBytes) {
@@ -274,8 +276,8 @@ export class PoolProducer implements Route, RouterState {
       this.#assign(envelope);
       return;
     }
-    copyArgs(this.#runtime, envelope);
-    envelope.argsBytes = this.#runtime.codec.lastBytes;
+    copyArgs(this.#codec, envelope);
+    envelope.argsBytes = this.#codec.lastBytes;
     const refusal = this.#account.refusal(envelope.to, envelope.bytes);
     if (refusal !== undefined) {
       this.#drop(envelope, refusal);

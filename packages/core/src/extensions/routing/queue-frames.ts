@@ -9,7 +9,7 @@
  *   word 6   the arguments, and from the next whole word the label: the method's key and the headers
  */
 
-import { FRAME_HEAD_BYTES, Packet, type SharedQueue, Source } from '@corecast/wire';
+import { type Codec, FRAME_HEAD_BYTES, Packet, type SharedQueue, Source } from '@corecast/wire';
 import { decodeFrame } from '../../messaging/arrival-queue.js';
 import { messageRefusal } from '../../messaging/refusals.js';
 import type { Address, ThreadId } from '../../protocol/address.js';
@@ -52,13 +52,13 @@ export class QueueFrames {
    * Encodes the arguments, for the queue or for a link. Give the packet back with `recycle`.
    * @param maxFrameBytes the size past which the message goes by a link in any case
    */
-  encode(envelope: Envelope, maxFrameBytes: number): Packet {
+  encode(codec: Codec, envelope: Envelope, maxFrameBytes: number): Packet {
     const packet = this.#spare ?? new Packet();
     this.#spare = undefined;
     packet.length = FRAME_HEAD_BYTES;
     packet.maxInlineBytes = maxFrameBytes;
     try {
-      this.#runtime.codec.encode(envelope.args, packet);
+      codec.encode(envelope.args, packet);
     } catch (error) {
       throw messageRefusal(envelope, error);
     }

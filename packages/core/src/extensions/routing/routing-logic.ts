@@ -1,9 +1,10 @@
 import { CorecastError } from '../../base/errors.js';
 import { hashOf, rendezvous } from '../../base/hash.js';
+import { slotsBehind } from '../../messaging/ref-route.js';
 import type { Address } from '../../protocol/address.js';
 import { Envelope, NO_ASK } from '../../protocol/envelope.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
-import { type Routee, sendToRoutee } from './forwarding.js';
+import { copyArgs, type Routee, sendToRoutee } from './forwarding.js';
 import type { GroupPlan } from './plan.js';
 
 /** Picks a routee at the send. Each sending thread has its own, and so goes round the routees by itself. */
@@ -54,12 +55,15 @@ export class RoutingLogic {
   }
 
   #broadcast(envelope: Envelope, routees: readonly Routee[]): void {
-    const { asks, codec } = this.#runtime;
+    const { asks, codec, codecs } = this.#runtime;
     const { method, askId, headers } = envelope;
     if (headers?.window) {
       this.#refuse(envelope, 'a stream comes from one routee, and it broadcasts');
       return;
     }
+    // What a child process would refuse must be refused before any routee gets it.
+    const strictest = codecs.forAll(routees.flatMap(slotsBehind));
+    if (strictest !== codec) copyArgs(strictest, envelope);
     // A buffer can be transferred only once, so it is transferred to here, and each routee gets a copy.
     const args = codec.unwrap(envelope.args);
     const copies = routees.map(

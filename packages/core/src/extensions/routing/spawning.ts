@@ -56,7 +56,7 @@ export function spawnPool(
   const limits = poolSettings(options, deployment, mailbox);
   const bounds = poolBounds(options.size, deployment, limits.router, dispatcher);
   const source = isModule ? request.moduleSource(type) : request.source(type, dispatcher);
-  const args = request.copyArgs(options.args);
+  const args = request.copyArgs(options.args, dispatcher);
   request.checkAvailable();
 
   const slots = routeeSlots(runtime, { source, dispatcher }, bounds, nearSlot);

@@ -1,5 +1,5 @@
 import type { ActorCell } from '../../actor/actor-cell.js';
-import { startFailure } from '../../base/errors.js';
+import { CorecastError, startFailure } from '../../base/errors.js';
 import { checkCount, checkOptions } from '../../base/options.js';
 import type { ActorRef } from '../../messaging/actor-ref.js';
 import { DirectRoute, type RefRoute } from '../../messaging/ref-route.js';
@@ -28,6 +28,13 @@ export class Tasks implements Extension {
     const request = new SpawnRequest(this.#runtime, parent, options.name);
     const deployment = request.deployment('tasks');
     const dispatcher = request.dispatcher(deployment.dispatcher ?? options.dispatcher);
+    if (dispatcher.isolation === 'process') {
+      throw new CorecastError(
+        'PLACEMENT',
+        `${request.path} cannot run on ${dispatcher.id}, which has isolation = process: tasks run on threads of their ` +
+          "spawner's process. Use pool(moduleUrl), which runs the same functions in child processes",
+      );
+    }
     const maxQueue = deployment.maxQueue ?? options.maxQueue ?? Infinity;
     let module: string;
     try {
