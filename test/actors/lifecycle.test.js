@@ -1,8 +1,8 @@
-import { threadId } from 'node:worker_threads';
 import { ActorInitError, ActorStoppedError, actorAt, ConfigError } from 'corecast';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { FailsToStart, Respawner, Spawner, Traced } from '../fixtures/actors/lifecycle.js';
 import { TestActor } from '../fixtures/actors/test-actor.js';
+import { threadId } from '../fixtures/isolation.js';
 import {
   deadLettersTo,
   inbox,

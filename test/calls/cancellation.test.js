@@ -1,7 +1,9 @@
 import { currentCall } from 'corecast';
 import { describe, expect, test } from 'vitest';
+import { countOf } from '../fixtures/counters.js';
 import { range } from '../fixtures/helpers.js';
-import { inbox, listen, ownSystem, rejectionOf } from '../fixtures/system.js';
+import { onThreads } from '../fixtures/isolation.js';
+import { inbox, listen, ownSystem, rejectionOf, threadsOnly } from '../fixtures/system.js';
 import { createFlags, JOBS, raised } from './fixtures/flags.js';
 import { raise } from './fixtures/jobs.js';
 import { Worker } from './fixtures/worker.js';
@@ -177,12 +179,15 @@ describe('currentCall', () => {
     expect(await jobs.ask.echo(1)).toBe(1);
   });
 
-  test.each(['pool', 'tasks'])('has a signal in %s, which aborts when the asker gives up', async (kind) => {
-    const jobs = (await ownSystem()).system[kind](JOBS);
-    expect(await raised(await cancelWhenRunning(jobs, 'awaitSignal'), 1)).toMatch(/^(ok|not-equal)$/);
-  });
+  test.each(['pool', ...onThreads('tasks')])(
+    'has a signal in %s, which aborts when the asker gives up',
+    async (kind) => {
+      const jobs = (await ownSystem()).system[kind](JOBS);
+      expect(await raised(await cancelWhenRunning(jobs, 'awaitSignal'), 1)).toMatch(/^(ok|not-equal)$/);
+    },
+  );
 
-  test.each(['pool', 'tasks'])('stays cancelled in %s, for work that outlasts the call', async (kind) => {
+  test.each(['pool', ...onThreads('tasks')])('stays cancelled in %s, for work that outlasts the call', async (kind) => {
     const jobs = (await ownSystem()).system[kind](JOBS);
     expect(await raised(await cancelWhenRunning(jobs, 'pollTwice'), 1)).toMatch(/^(ok|not-equal)$/);
   });
@@ -197,12 +202,12 @@ describe('currentCall', () => {
     expect(logs.items).toEqual([]);
   });
 
-  test('lets a task that looks run its finally, and kills one that goes on', async () => {
+  threadsOnly.test('lets a task that looks run its finally, and kills one that goes on', async () => {
     const jobs = (await ownSystem()).system.tasks(JOBS, { dispatcher: 'left' });
     const flags = createFlags();
     await cancelAtProgress(jobs, 'spin', flags);
     const thread = await jobs.ask.thread();
-    expect(flags[1]).toBe(1);
+    expect(countOf(flags, 1)).toBe(1);
     await cancelAtProgress(jobs, 'stubborn');
     expect(await jobs.ask.thread()).not.toBe(thread);
   });

@@ -2,6 +2,7 @@ import { ActorSystem, contextKey } from 'corecast';
 import { EventSourced } from 'corecast/persistence';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { range } from '../fixtures/helpers.js';
+import { ISOLATION, onThreads } from '../fixtures/isolation.js';
 import { ownKit } from '../fixtures/simulation.js';
 import { Collector, inbox, ownSystem, thrownBy } from '../fixtures/system.js';
 import { JOBS } from './fixtures/flags.js';
@@ -17,49 +18,52 @@ async function toArray(items) {
   return all;
 }
 
-describe.each([
-  ['on real threads', ownSystem],
-  ['in the test kit', ownKit],
-])('a context key %s', (_, start) => {
-  test.each([
-    ['an actor', (system) => system.spawn(Worker), 'context'],
-    ["an actor on the sender's thread", (system) => system.spawn(Worker, { dispatcher: 'main' }), 'context'],
-    ['an entity', (system) => system.entity(Worker, 'one'), 'context'],
-    ['a pool', (system) => system.pool(JOBS), 'contextLater'],
-    ['a concurrent pool', (system) => system.pool(JOBS, { concurrency: 8 }), 'contextLater'],
-    ['a task', (system) => system.tasks(JOBS), 'contextLater'],
-  ])('reaches %s, and no other message there', async (_, create, method) => {
-    const ref = create((await start()).system);
-    const ask = () => ref.ask[method]();
-    const asks = range(20).flatMap((n) => [requestId.run(`r${n}`, () => user.run(ALICE, ask)), ask()]);
-    expect(await Promise.all(asks)).toEqual(range(20).flatMap((n) => [[`r${n}`, ALICE], NONE]));
-  });
+describe.each([['on real threads', ownSystem], ...onThreads(['in the test kit', ownKit])])(
+  'a context key %s',
+  (_, start) => {
+    test.each([
+      ['an actor', (system) => system.spawn(Worker), 'context'],
+      ["an actor on the sender's thread", (system) => system.spawn(Worker, { dispatcher: 'main' }), 'context'],
+      ['an entity', (system) => system.entity(Worker, 'one'), 'context'],
+      ['a pool', (system) => system.pool(JOBS), 'contextLater'],
+      ['a concurrent pool', (system) => system.pool(JOBS, { concurrency: 8 }), 'contextLater'],
+      ...onThreads(['a task', (system) => system.tasks(JOBS), 'contextLater']),
+    ])('reaches %s, and no other message there', async (_, create, method) => {
+      const ref = create((await start()).system);
+      const ask = () => ref.ask[method]();
+      const asks = range(20).flatMap((n) => [requestId.run(`r${n}`, () => user.run(ALICE, ask)), ask()]);
+      expect(await Promise.all(asks)).toEqual(range(20).flatMap((n) => [[`r${n}`, ALICE], NONE]));
+    });
 
-  test("goes on through a handler's messages and pipes, but not its timers", async () => {
-    const { system } = await start();
-    const [first, second] = ['left', 'right'].map((dispatcher) => system.spawn(Worker, { dispatcher }));
-    const seen = inbox(system);
-    expect(await requestId.run('r', () => first.ask.relay(second))).toEqual(['r', undefined]);
-    for (const [index, method] of ['tellContext', 'pipeContext', 'timeContext'].entries()) {
-      requestId.run(method, () => first.tell[method](seen.ref));
-      if (start === ownKit && method === 'timeContext') return;
-      expect((await seen.first(index + 1))[index][0]).toBe(method === 'timeContext' ? undefined : method);
-    }
-  });
+    test("goes on through a handler's messages and pipes, but not its timers", async () => {
+      const { system } = await start();
+      const [first, second] = ['left', 'right'].map((dispatcher) => system.spawn(Worker, { dispatcher }));
+      const seen = inbox(system);
+      expect(await requestId.run('r', () => first.ask.relay(second))).toEqual(['r', undefined]);
+      for (const [index, method] of ['tellContext', 'pipeContext', 'timeContext'].entries()) {
+        requestId.run(method, () => first.tell[method](seen.ref));
+        if (start === ownKit && method === 'timeContext') return;
+        expect((await seen.first(index + 1))[index][0]).toBe(method === 'timeContext' ? undefined : method);
+      }
+    });
 
-  test('reaches each step of a stream and each input of a map, wherever they are read', async () => {
-    const { system } = await start();
-    const stream = requestId.run('stream', () => system.spawn(Worker).stream.contexts());
-    const map = requestId.run('map', () => system.pool(JOBS).map.context(range(2000)));
-    expect(await requestId.run('reader', () => toArray(stream))).toEqual(range(3).fill(['stream', undefined]));
-    expect(await requestId.run('reader', () => toArray(map))).toEqual(range(2000).fill(['map', undefined]));
-  });
-});
+    test('reaches each step of a stream and each input of a map, wherever they are read', async () => {
+      const { system } = await start();
+      const stream = requestId.run('stream', () => system.spawn(Worker).stream.contexts());
+      const map = requestId.run('map', () => system.pool(JOBS).map.context(range(2000)));
+      expect(await requestId.run('reader', () => toArray(stream))).toEqual(range(3).fill(['stream', undefined]));
+      expect(await requestId.run('reader', () => toArray(map))).toEqual(range(2000).fill(['map', undefined]));
+    });
+  },
+);
 
 test.each(['main', 'default-dispatcher'])("the logger is called with the request's values, from %s", async (place) => {
   const lines = new Collector();
   const write = (_, message) => lines.add([message.split(/[ :]/, 2).join(' '), requestId.get()]);
-  const system = await ActorSystem.start({ logger: { debug() {}, info: write, warn: write, error: write } });
+  const system = await ActorSystem.start({
+    config: { corecast: ISOLATION },
+    logger: { debug() {}, info: write, warn: write, error: write },
+  });
   onTestFinished(() => system.terminate());
   const worker = system.spawn(Worker, { name: 'worker', ...(place === 'main' && { dispatcher: place }) });
   requestId.run('r1', () => worker.tell.log('first'));
@@ -128,10 +132,13 @@ test('a value that is not plain data, or is huge, is refused at run', async () =
   expect(() => contextKey()).toThrow('contextKey takes a name');
 });
 
-test.each(['pool', 'tasks'])("currentCall().log in %s writes with the request's values", async (kind) => {
+test.each(['pool', ...onThreads('tasks')])("currentCall().log in %s writes with the request's values", async (kind) => {
   const lines = new Collector();
   const write = (fields, message) => lines.add([fields, message, requestId.get()]);
-  const system = await ActorSystem.start({ logger: { debug() {}, info() {}, warn: write, error: write } });
+  const system = await ActorSystem.start({
+    config: { corecast: ISOLATION },
+    logger: { debug() {}, info() {}, warn: write, error: write },
+  });
   onTestFinished(() => system.terminate());
   const jobs = system[kind](JOBS, { name: 'jobs' });
   await requestId.run('r1', () => jobs.ask.log('first'));

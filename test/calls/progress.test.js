@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { Actor, currentCall } from 'corecast';
 import { describe, expect, test } from 'vitest';
 import { outcomeOf, range, states } from '../fixtures/helpers.js';
+import { onThreads } from '../fixtures/isolation.js';
 import { ownKit } from '../fixtures/simulation.js';
 import { ownSystem, rejectionOf } from '../fixtures/system.js';
 import { createFlags, JOBS } from './fixtures/flags.js';
@@ -25,63 +26,66 @@ const RECIPIENTS = [
   ['a group', (system) => system.group([system.spawn(Worker)])],
   ['a broadcast', (system) => system.pool(Worker, { size: 1, router: 'broadcast' })],
   ['an exposed object', (system) => system.expose({ count: jobs.count })],
-  ['a task', (system) => system.tasks(JOBS)],
+  ...onThreads(['a task', (system) => system.tasks(JOBS)]),
 ];
 
-describe.each([
-  ['on real threads', ownSystem],
-  ['in the test kit', ownKit],
-])('progress %s', (_, start) => {
-  test.each(RECIPIENTS)('of %s comes in order, before the reply', async (_, create) => {
-    const ref = create((await start()).system);
-    expect(await reportsOf(ref, 'count', 3000)).toEqual([...range(3000), 'done']);
-    expect(await ref.ask.count(3)).toBe('done');
-  });
+describe.each([['on real threads', ownSystem], ...onThreads(['in the test kit', ownKit])])(
+  'progress %s',
+  (_, start) => {
+    test.each(RECIPIENTS)('of %s comes in order, before the reply', async (_, create) => {
+      const ref = create((await start()).system);
+      expect(await reportsOf(ref, 'count', 3000)).toEqual([...range(3000), 'done']);
+      expect(await ref.ask.count(3)).toBe('done');
+    });
 
-  test.each([
-    ['concurrent calls', (system) => system.pool(JOBS, { size: 1, concurrency: 2 }), 'countSlowly'],
-    ['detached work', (system) => system.spawn(Worker), 'countDetached'],
-  ])('of %s reaches each its own asker', async (_, create, method) => {
-    const ref = create((await start()).system);
-    const unheard = ref.ask[method]('unheard', 5);
-    expect(await Promise.all(['a', 'b'].map((name) => reportsOf(ref, method, name, 2)))).toEqual([
-      ['a 0', 'a 1', undefined],
-      ['b 0', 'b 1', undefined],
-    ]);
-    await unheard;
-  });
+    test.each([
+      ['concurrent calls', (system) => system.pool(JOBS, { size: 1, concurrency: 2 }), 'countSlowly'],
+      ['detached work', (system) => system.spawn(Worker), 'countDetached'],
+    ])('of %s reaches each its own asker', async (_, create, method) => {
+      const ref = create((await start()).system);
+      const unheard = ref.ask[method]('unheard', 5);
+      expect(await Promise.all(['a', 'b'].map((name) => reportsOf(ref, method, name, 2)))).toEqual([
+        ['a 0', 'a 1', undefined],
+        ['b 0', 'b 1', undefined],
+      ]);
+      await unheard;
+    });
 
-  test('of each input of a map reaches the callback', async () => {
-    const seen = [];
-    const pool = (await start()).system.pool(JOBS).with({ onProgress: (value) => seen.push(value) });
-    for await (const _ of pool.map.count(range(500).fill(1)));
-    expect(seen).toEqual(range(500).fill(0));
-  });
+    test('of each input of a map reaches the callback', async () => {
+      const seen = [];
+      const pool = (await start()).system.pool(JOBS).with({ onProgress: (value) => seen.push(value) });
+      for await (const _ of pool.map.count(range(500).fill(1)));
+      expect(seen).toEqual(range(500).fill(0));
+    });
 
-  test("runs the callback in the asker's async context, and a throw there fails the ask", async () => {
-    const storage = new AsyncLocalStorage();
-    const seen = [];
+    test("runs the callback in the asker's async context, and a throw there fails the ask", async () => {
+      const storage = new AsyncLocalStorage();
+      const seen = [];
+      const onProgress = (value) => {
+        seen.push([value, storage.getStore()]);
+        throw new Error('bad callback');
+      };
+      const worker = (await start()).system.spawn(Worker).with({ onProgress });
+      expect((await rejectionOf(storage.run('asker', () => worker.ask.count(3)))).message).toBe('bad callback');
+      expect(seen).toEqual([[0, 'asker']]);
+    });
+  },
+);
+
+test.each(['pool', ...onThreads('tasks')])(
+  'progress in %s arrives while the handler still holds its thread',
+  async (kind) => {
+    const [flags, seen] = [createFlags(), []];
     const onProgress = (value) => {
-      seen.push([value, storage.getStore()]);
-      throw new Error('bad callback');
+      seen.push(value);
+      jobs.raise(flags, 0);
     };
-    const worker = (await start()).system.spawn(Worker).with({ onProgress });
-    expect((await rejectionOf(storage.run('asker', () => worker.ask.count(3)))).message).toBe('bad callback');
-    expect(seen).toEqual([[0, 'asker']]);
-  });
-});
+    expect(await (await ownSystem()).system[kind](JOBS).with({ onProgress }).ask.reportAndBlock(flags)).toBe('done');
+    expect(seen).toEqual([{ at: new Date(5) }]);
+  },
+);
 
-test.each(['pool', 'tasks'])('progress in %s arrives while the handler still holds its thread', async (kind) => {
-  const [flags, seen] = [createFlags(), []];
-  const onProgress = (value) => {
-    seen.push(value);
-    jobs.raise(flags, 0);
-  };
-  expect(await (await ownSystem()).system[kind](JOBS).with({ onProgress }).ask.reportAndBlock(flags)).toBe('done');
-  expect(seen).toEqual([{ at: new Date(5) }]);
-});
-
-test.each(['pool', 'tasks'])('a progress value in %s that cannot travel is refused', async (kind) => {
+test.each(['pool', ...onThreads('tasks')])('a progress value in %s that cannot travel is refused', async (kind) => {
   const ref = (await ownSystem()).system[kind](JOBS);
   expect(await rejectionOf(reportsOf(ref, 'reportFunction'))).toMatchObject({ code: 'SERIALIZATION' });
 });

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { onThreads } from '../fixtures/isolation.js';
 import { ownKit } from '../fixtures/simulation.js';
 import { ownSystem, rejectionOf } from '../fixtures/system.js';
 import { JOBS } from './fixtures/flags.js';
@@ -16,47 +17,47 @@ async function framesOf(call) {
   return names.slice(0, names.indexOf('askFromHere') + 1);
 }
 
-describe.each([
-  ['on real threads', ownSystem],
-  ['in the test kit', ownKit],
-])("a rejected ask's stack %s", (_, start) => {
-  test.each([
-    ['an actor', (system) => system.spawn(Worker), 'failInHandler'],
-    ["an actor on the asker's thread", (system) => system.spawn(Worker, { dispatcher: 'main' }), 'failInHandler'],
-    ['an entity', (system) => system.entity(Worker, 'one'), 'failInHandler'],
-    ['a pool', (system) => system.pool(JOBS), 'failInHandler'],
-    ['a Rejection', (system) => system.pool(JOBS), 'rejectInHandler'],
-    ['an ask with progress', (system) => system.pool(JOBS).with({ onProgress() {} }), 'failInHandler'],
-    ['a task', (system) => system.tasks(JOBS), 'failInHandler'],
-  ])('of %s shows the handler and then the asker', async (_, create, method) => {
-    const ref = create((await start()).system);
-    expect(await framesOf(() => ref.ask[method]())).toEqual([method, 'askFromHere']);
-  });
+describe.each([['on real threads', ownSystem], ...onThreads(['in the test kit', ownKit])])(
+  "a rejected ask's stack %s",
+  (_, start) => {
+    test.each([
+      ['an actor', (system) => system.spawn(Worker), 'failInHandler'],
+      ["an actor on the asker's thread", (system) => system.spawn(Worker, { dispatcher: 'main' }), 'failInHandler'],
+      ['an entity', (system) => system.entity(Worker, 'one'), 'failInHandler'],
+      ['a pool', (system) => system.pool(JOBS), 'failInHandler'],
+      ['a Rejection', (system) => system.pool(JOBS), 'rejectInHandler'],
+      ['an ask with progress', (system) => system.pool(JOBS).with({ onProgress() {} }), 'failInHandler'],
+      ...onThreads(['a task', (system) => system.tasks(JOBS), 'failInHandler']),
+    ])('of %s shows the handler and then the asker', async (_, create, method) => {
+      const ref = create((await start()).system);
+      expect(await framesOf(() => ref.ask[method]())).toEqual([method, 'askFromHere']);
+    });
 
-  test.each([[[1]], [[1, 2, 3]]])('of a map over %o shows the handler and then the reader', async (inputs) => {
-    const pool = (await start()).system.pool(JOBS);
-    async function read() {
-      for await (const _ of pool.map.failInHandler(inputs));
-    }
-    expect(await framesOf(read)).toEqual(['failInHandler', 'read', 'askFromHere']);
-  });
+    test.each([[[1]], [[1, 2, 3]]])('of a map over %o shows the handler and then the reader', async (inputs) => {
+      const pool = (await start()).system.pool(JOBS);
+      async function read() {
+        for await (const _ of pool.map.failInHandler(inputs));
+      }
+      expect(await framesOf(read)).toEqual(['failInHandler', 'read', 'askFromHere']);
+    });
 
-  test('shows each actor that passed the error on', async () => {
-    const { system } = await start();
-    const [first, second] = ['left', 'right'].map((dispatcher) => system.spawn(Worker, { dispatcher }));
-    expect(await framesOf(() => first.ask.passOnFailure(second))).toEqual([
-      'failInHandler',
-      'passOnFailure',
-      'askFromHere',
-    ]);
-  });
+    test('shows each actor that passed the error on', async () => {
+      const { system } = await start();
+      const [first, second] = ['left', 'right'].map((dispatcher) => system.spawn(Worker, { dispatcher }));
+      expect(await framesOf(() => first.ask.passOnFailure(second))).toEqual([
+        'failInHandler',
+        'passOnFailure',
+        'askFromHere',
+      ]);
+    });
 
-  test("shows the asker of one of corecast's own errors", async () => {
-    const { system } = await start();
-    const worker = system.spawn(Worker);
-    expect(await framesOf(() => worker.ask.missing())).toEqual(['askFromHere']);
-  });
-});
+    test("shows the asker of one of corecast's own errors", async () => {
+      const { system } = await start();
+      const worker = system.spawn(Worker);
+      expect(await framesOf(() => worker.ask.missing())).toEqual(['askFromHere']);
+    });
+  },
+);
 
 test("a timeout's stack shows the asker, and an abort's reason is left as it is", async () => {
   const worker = (await ownSystem()).system.spawn(Worker);

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { implOf } from '../../packages/corecast/dist/internal.js';
 import { outcomeOf, range, states } from '../fixtures/helpers.js';
 import { scenario, threadedScenario } from '../fixtures/simulated-processors.js';
-import { listen, ownSystem, rejectionOf, runProgram } from '../fixtures/system.js';
+import { listen, ownSystem, rejectionOf, runProgram, threadsOnly } from '../fixtures/system.js';
 import { createTimeline, note, until } from '../fixtures/timeline.js';
 import { BusyActor } from './fixtures/busy-actor.js';
 
@@ -154,7 +154,7 @@ describe('the memory of waiting messages', () => {
   });
 });
 
-describe('a window in bytes', () => {
+threadsOnly.describe('a window in bytes', () => {
   const config = 'corecast.actor { default-mailbox.push-window-size = 1MiB, stream-window-size = 1MiB }';
 
   for (const [name, start, size, most] of [
@@ -201,7 +201,7 @@ describe('a window in bytes', () => {
   );
 });
 
-describe("a broadcast's losing asks", () => {
+threadsOnly.describe("a broadcast's losing asks", () => {
   for (const options of [{}, { timeout: Infinity }, { timeout: 60_000 }]) {
     scenario(
       `with ${JSON.stringify(options)} end when their routee hangs`,
@@ -224,7 +224,7 @@ describe("a broadcast's losing asks", () => {
   });
 });
 
-describe("Akka's blocking mailbox", () => {
+threadsOnly.describe("Akka's blocking mailbox", () => {
   const config = `blocking {
     mailbox-type = "akka.dispatch.BoundedMailbox", mailbox-capacity = 3, mailbox-push-timeout-time = 1s
   }`;

@@ -3,7 +3,7 @@ import { Actor, oneForOne } from 'corecast';
 import { describe, expect, test } from 'vitest';
 import { outcomeOf, range, states } from '../fixtures/helpers.js';
 import { scenario as plainScenario } from '../fixtures/simulated-processors.js';
-import { ownSystem, rejectionOf } from '../fixtures/system.js';
+import { ownSystem, rejectionOf, threadsOnly } from '../fixtures/system.js';
 import { createTimeline, note, until } from '../fixtures/timeline.js';
 import { BusyActor } from './fixtures/busy-actor.js';
 
@@ -66,7 +66,7 @@ const TARGETS = {
   'a broadcast': ({ pool }, TimedProcessor) => pool({ size: 2, router: 'broadcast' }, TimedProcessor),
 };
 
-describe.each(Object.entries(TARGETS))('ask-timeout, for %s,', (_, make) => {
+threadsOnly.describe.each(Object.entries(TARGETS))('ask-timeout, for %s,', (_, make) => {
   scenario(
     'lets a batch take far longer, with jobs that each nearly use it up',
     async (sim) => {
@@ -116,7 +116,7 @@ describe.each(Object.entries(TARGETS))('ask-timeout, for %s,', (_, make) => {
   );
 });
 
-describe('ask-timeout', () => {
+threadsOnly.describe('ask-timeout', () => {
   scenario(
     'counts from the start of a handler that hangs after a long wait',
     async ({ kit, pool }) => {
@@ -228,7 +228,7 @@ describe('on real threads, ask-timeout', () => {
   });
 });
 
-describe('with deadlines', () => {
+threadsOnly.describe('with deadlines', () => {
   /** Offers jobs of 50 ms on average for four seconds. Returns the items that were answered in the last two. */
   async function offer({ kit }, ref, perSecond, timeout, sizes) {
     const answered = [];

@@ -1,5 +1,4 @@
 /** Tracing, with the real OpenTelemetry SDK on every thread. */
-import { BroadcastChannel } from 'node:worker_threads';
 import {
   baggageEntryMetadataFromString,
   context,
@@ -13,6 +12,7 @@ import { afterAll, describe, expect, test } from 'vitest';
 import { Wallet } from '../fixtures/actors/observed.js';
 import { times } from '../fixtures/helpers.js';
 import { Collector, inbox, ownSystem, sharedSystem } from '../fixtures/system.js';
+import { onSpans } from './fixtures/spans.js';
 import { PROPAGATION } from './fixtures/stats.js';
 import { Traced } from './fixtures/traced.js';
 
@@ -23,9 +23,7 @@ const shared = sharedSystem(CONFIG);
 const spawn = (dispatcher, name) => shared.system.spawn(Traced, { dispatcher, name });
 
 const spans = new Collector();
-const channel = new BroadcastChannel('spans');
-channel.onmessage = ({ data }) => spans.add(data);
-afterAll(() => channel.close());
+afterAll(onSpans(spans.add));
 
 /** Runs `work` in a new trace. `next` waits for the span of a name below a given one. */
 function inTrace(work, from = ROOT_CONTEXT) {

@@ -1,9 +1,9 @@
-import { once } from 'node:events';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { Routee } from '../fixtures/actors/routee.js';
+import { createCounters } from '../fixtures/counters.js';
 import { needsChannel, outcomeOf, range, times } from '../fixtures/helpers.js';
 import { seedBatches } from '../fixtures/random.js';
-import { ownSystem } from '../fixtures/system.js';
+import { ownSystem, threadsOnly, watchExits } from '../fixtures/system.js';
 import { blockUntil, createTimeline, note, until } from '../fixtures/timeline.js';
 import { runElasticBursts } from './fixtures/elastic-bursts.js';
 import { EndingRoutee } from './fixtures/ending-routee.js';
@@ -11,7 +11,7 @@ import { EndingRoutee } from './fixtures/ending-routee.js';
 const JOBS = new URL('./fixtures/thread-jobs.js', import.meta.url);
 const config = (idleTimeout) => `trio { thread-pool-executor.fixed-pool-size = 3, idle-timeout = ${idleTimeout} }`;
 
-test.each(seedBatches(60, 20))(
+threadsOnly.test.each(seedBatches(60, 20))(
   'random bursts, cancels and deaths strand no call, seeds %i to %i',
   async (_, __, seeds) => {
     for (const seed of seeds) await runElasticBursts(seed);
@@ -20,17 +20,14 @@ test.each(seedBatches(60, 20))(
 
 describe('an elastic pool on real threads', () => {
   test('starts a thread for each call of a burst, ends them all, and starts another', async () => {
-    const exits = new Map();
-    const onWorker = (worker) => exits.set(worker.threadId, once(worker, 'exit'));
-    process.on('worker', onWorker);
-    onTestFinished(() => process.off('worker', onWorker));
+    const { exitOf } = watchExits();
     const { system, logs } = await ownSystem(config('5ms'));
     const pool = system.pool(JOBS, { dispatcher: 'trio', size: { idle: 5 } });
 
-    const counter = new Int32Array(new SharedArrayBuffer(4));
+    const counter = createCounters();
     const threads = await Promise.all(times(3, () => pool.ask.meet(counter, 3)));
     expect(new Set(threads).size).toBe(3);
-    await Promise.all(threads.map((thread) => exits.get(thread)));
+    await Promise.all(threads.map(exitOf));
     expect(threads).not.toContain(await pool.ask.thread());
     expect(logs.items).toEqual([]);
   });

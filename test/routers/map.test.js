@@ -3,9 +3,11 @@ import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import { Actor, SerializationError, transfer } from 'corecast';
 import { describe, expect, test } from 'vitest';
+import { countOf, createCounters } from '../fixtures/counters.js';
 import { range } from '../fixtures/helpers.js';
+import { onThreads } from '../fixtures/isolation.js';
 import { ownKit, seeds } from '../fixtures/simulation.js';
-import { ownSystem, rejectionOf } from '../fixtures/system.js';
+import { ownSystem, rejectionOf, threadsOnly } from '../fixtures/system.js';
 
 const FUNCTIONS = new URL('../fixtures/actors/functions.js', import.meta.url);
 
@@ -395,13 +397,13 @@ describe('a map on real threads', () => {
     expect([buffer.byteLength, replies[2000].buffer.byteLength, replies[2001]]).toEqual([0, 8, 1]);
   });
 
-  test.each(['pool', 'tasks'])('shares the maxQueue of %s with other maps', async (kind) => {
+  test.each(['pool', ...onThreads('tasks')])('shares the maxQueue of %s with other maps', async (kind) => {
     const { system } = await ownSystem();
     const jobs = system[kind](FUNCTIONS, { maxQueue: 1 });
     expect(await Promise.all(range(3).map(() => all(jobs.map.echo(range(200)))))).toEqual(range(3).fill(range(200)));
   });
 
-  test('works on tasks, and reads from a stream', async () => {
+  threadsOnly.test('works on tasks, and reads from a stream', async () => {
     const { system } = await ownSystem();
     const replies = system.tasks(FUNCTIONS).map.add(system.pool(FUNCTIONS).stream.numbers(20), { args: [1] });
     expect(await all(replies)).toEqual(range(21).slice(1));
@@ -410,14 +412,14 @@ describe('a map on real threads', () => {
 
 test('an urgent call cuts a long batch short', async () => {
   const jobs = (await ownSystem()).system.pool(new URL('./fixtures/counted-jobs.js', import.meta.url), { size: 1 });
-  const counter = new Int32Array(new SharedArrayBuffer(4));
+  const counter = createCounters();
   await jobs.ask.share(counter);
   let read = 0;
   // By then the routee has worked for 0.6 s, and a batch has about 60 inputs.
   for await (const _ of jobs.map.work(endless())) {
     if (++read % 6000 !== 0) continue;
     const answer = jobs.with({ priority: -1 }).ask.count();
-    const atSend = Atomics.load(counter, 0);
+    const atSend = countOf(counter);
     expect((await answer) - atSend).toBeLessThanOrEqual(4);
     if (read === 18_000) break;
   }

@@ -1,8 +1,9 @@
-import { describe, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { Routee } from '../fixtures/actors/routee.js';
+import { countOf, createCounters } from '../fixtures/counters.js';
 import { needsChannel, outcomeOf, range, states } from '../fixtures/helpers.js';
 import { scenario, threadedScenario } from '../fixtures/simulated-processors.js';
-import { ownSystem } from '../fixtures/system.js';
+import { ownSystem, threadsOnly } from '../fixtures/system.js';
 import { blockUntil, createTimeline, note, until } from '../fixtures/timeline.js';
 
 const TINY = 'corecast.wire.ring-size = 1KiB';
@@ -13,7 +14,7 @@ const tellAll = (_, pool, items, priority) => {
   for (const item of items) pool.with({ priority }).tell.work(item);
 };
 
-describe('a balancing pool with priorities', () => {
+threadsOnly.describe('a balancing pool with priorities', () => {
   scenario('serves the lower first, and equals in order', async ({ busyPool, open, done }) => {
     const pool = await busyPool();
     pool.tell.work('plain');
@@ -210,7 +211,7 @@ scenario('a round-robin pool ignores priorities, also with maxQueue', async ({ k
 
 test('on real threads, an urgent call is next although its sender has a backlog and is blocked', async () => {
   const { system } = await ownSystem();
-  const [timeline, counts] = [createTimeline(), new Int32Array(new SharedArrayBuffer(4))];
+  const [timeline, counts] = [createTimeline(), createCounters()];
   const pool = system.pool(Routee, { args: [timeline, counts], size: 1 });
   pool.tell.block('first');
   await until(timeline, 'first began');
@@ -218,8 +219,8 @@ test('on real threads, an urgent call is next although its sender has a backlog 
   pool.with({ priority: -1 }).tell.block('urgent', 'end');
   note(timeline, 'release');
   blockUntil(timeline, 'urgent began');
-  const before = Atomics.load(counts, 0);
+  const before = countOf(counts);
   note(timeline, 'end');
   await pool.ask.echo();
-  expect([before, counts[0]]).toEqual([0, 5000]);
+  expect([before, countOf(counts)]).toEqual([0, 5000]);
 });

@@ -2,13 +2,14 @@ import { once } from 'node:events';
 import { serviceKey, ThreadLostError, transfer } from 'corecast';
 import { describe, expect, test } from 'vitest';
 import { Routee } from '../fixtures/actors/routee.js';
+import { countOf, countsOf, createCounters } from '../fixtures/counters.js';
 import { range } from '../fixtures/helpers.js';
-import { listen, ownSystem, rejectionOf } from '../fixtures/system.js';
+import { listen, ownSystem, rejectionOf, threadsOnly } from '../fixtures/system.js';
 import { blockUntil, createTimeline, note, notes, until } from '../fixtures/timeline.js';
 
 async function setUp(counters = 2, config = '') {
   const { system, logs } = await ownSystem(config);
-  const [timeline, counts] = [createTimeline(), new Int32Array(new SharedArrayBuffer(4 * counters))];
+  const [timeline, counts] = [createTimeline(), createCounters(counters)];
   const args = [timeline, counts];
   const ready = (ref) => system.ready(ref).then(() => ref);
   return {
@@ -137,7 +138,7 @@ describe('a balancing pool on real threads', () => {
     sender.tell.sendAndExit(ref, 100);
     await losses.find();
     note(timeline, 'release');
-    await expect.poll(() => [...counts], { timeout: 30_000 }).toEqual(Array(100).fill(1));
+    await expect.poll(() => countsOf(counts), { timeout: 30_000 }).toEqual(Array(100).fill(1));
     expect(await sender.ask.relay(ref, 'echo', 'again')).toBe('again');
   });
 
@@ -150,11 +151,11 @@ describe('a balancing pool on real threads', () => {
     await Promise.all(senders.map((sender, index) => sender.ask.pushAll(ref, index * 2000, (index + 1) * 2000)));
     await system.stop(ref, { drain: true });
     await system.terminate();
-    expect(counts.filter((count) => count !== 1)).toHaveLength(0);
+    expect(countsOf(counts).filter((count) => count !== 1)).toHaveLength(0);
   });
 });
 
-describe('a port moves', () => {
+threadsOnly.describe('a port moves', () => {
   async function greeted(send) {
     const { port1, port2 } = new MessageChannel();
     const sent = send(transfer(port2, [port2]));
@@ -196,15 +197,15 @@ describe('terminate', () => {
     const ref = await pool();
     for (const index of range(5000)) ref.tell.count(index);
     await system.terminate();
-    expect([counts.filter((count) => count !== 1).length, logs.items]).toEqual([0, []]);
+    expect([countsOf(counts).filter((count) => count !== 1).length, logs.items]).toEqual([0, []]);
   });
 
   test('cancels timers, and does not wait for them', async () => {
     const { system, spawn, counts, logs } = await setUp();
     for (const dispatcher of ['left', 'main']) await (await spawn(dispatcher)).ask.tick(1);
-    await expect.poll(() => counts[0], { timeout: 30_000 }).toBeGreaterThan(5);
+    await expect.poll(() => countOf(counts), { timeout: 30_000 }).toBeGreaterThan(5);
     await system.terminate();
-    expect([counts[1], logs.items]).toEqual([0, []]);
+    expect([countOf(counts, 1), logs.items]).toEqual([0, []]);
   });
 
   test('leaves pools and groups that refuse, whether or not they had been used', async () => {

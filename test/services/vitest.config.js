@@ -4,5 +4,5 @@ import base from '../../vitest.config.js';
 
 export default defineConfig({
   root: fileURLToPath(new URL('../..', import.meta.url)),
-  test: { ...base.test, include: ['test/services/**/*.test.js'], exclude: [] },
+  test: { ...base.test, include: ['test/services/**/*.test.js'], exclude: [], projects: undefined },
 });

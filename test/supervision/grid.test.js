@@ -1,11 +1,13 @@
 import { ActorSystem } from 'corecast';
 import { TestKit } from 'corecast/testkit';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { ISOLATION } from '../fixtures/isolation.js';
 import { overSeeds, singleThreaded } from '../fixtures/simulation.js';
+import { threadsOnly } from '../fixtures/system.js';
 import { createTimeline, notes } from '../fixtures/timeline.js';
 import { HookRecorder } from './fixtures/hook-recorder.js';
 
-const options = { config: { corecast: { loglevel: 'off' }, ...singleThreaded(['left', 'right']) } };
+const options = { config: { corecast: { loglevel: 'off', ...ISOLATION }, ...singleThreaded(['left', 'right']) } };
 
 /** The parent has the children a, b and c. The child b fails. */
 const NAMES = ['a', 'b', 'c'];
@@ -67,7 +69,7 @@ async function check(system, row) {
 
 const TITLE = '$strategy, $directive, $method on $place';
 
-describe('in the simulator', () => {
+threadsOnly.describe('in the simulator', () => {
   test.each(GRID)(TITLE, (row) =>
     overSeeds(async (seed) => {
       const kit = await TestKit.start({ ...options, seed });

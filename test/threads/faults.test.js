@@ -3,7 +3,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { FailsToStart, Traced } from '../fixtures/actors/lifecycle.js';
 import { TestActor } from '../fixtures/actors/test-actor.js';
 import { ThreadActor } from '../fixtures/actors/threads.js';
-import { listen, ownSystem, rejectionOf, runProgram, sharedSystem } from '../fixtures/system.js';
+import { listen, ownSystem, rejectionOf, runProgram, sharedSystem, threadsOnly } from '../fixtures/system.js';
 import { createTimeline, note, notes, until } from '../fixtures/timeline.js';
 
 describe('a thread that dies', () => {
@@ -143,14 +143,14 @@ describe.each([
   });
 });
 
-test("a stray error on the main thread is left to Node's own handling", async () => {
+threadsOnly.test("a stray error on the main thread is left to Node's own handling", async () => {
   const { code, stderr } = await runProgram('threads/programs/stray-error-on-main.js').ended;
   expect(code).toBe(1);
   expect(stderr).toContain('Error: thrown in a timer');
   expect(stderr).not.toContain('Uncaught error on thread');
 });
 
-test.each([
+threadsOnly.test.each([
   ['open', ['loopForEver']],
   ['closed', expect.arrayContaining(['loopForEver'])],
 ])(
@@ -161,7 +161,7 @@ test.each([
   },
 );
 
-test('all threads share process.env, whenever they started', async () => {
+threadsOnly.test('all threads share process.env, whenever they started', async () => {
   const { system } = await ownSystem();
   const refs = ['left', 'right'].map((dispatcher) => system.spawn(ThreadActor, { dispatcher }));
   refs.push(system.tasks(new URL('../fixtures/tasks.js', import.meta.url)));

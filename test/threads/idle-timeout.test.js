@@ -1,20 +1,19 @@
-import { once } from 'node:events';
 import { Actor, resource } from 'corecast';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { Device, ShortLivedDevice } from '../entities/fixtures/device.js';
 import { ResourceUser } from '../fixtures/actors/resources.js';
 import { TestActor } from '../fixtures/actors/test-actor.js';
 import { outcomeOf, range, times } from '../fixtures/helpers.js';
 import { seedBatches } from '../fixtures/random.js';
 import { ownKit } from '../fixtures/simulation.js';
-import { Collector, listen, ownSystem, rejectionOf } from '../fixtures/system.js';
+import { Collector, listen, ownSystem, rejectionOf, threadsOnly, watchExits } from '../fixtures/system.js';
 import { createTimeline, note, notes, until } from '../fixtures/timeline.js';
 import { LatePublisher } from './fixtures/late-publisher.js';
 import { runBursts } from './fixtures/random-bursts.js';
 
 const threadsOf = async (system) => (await system.stats()).threads.slice(1).map(({ thread }) => thread);
 
-describe('in the simulator', () => {
+threadsOnly.describe('in the simulator', () => {
   const LEFT = { dispatcher: 'left' };
 
   test('a thread ends a minute after its last actor has stopped, and the totals keep its counts', async () => {
@@ -136,17 +135,6 @@ describe('in the simulator', () => {
 
 describe('on real threads', () => {
   const BRIEF = 'corecast.actor.default-dispatcher.idle-timeout = 1ms';
-
-  function watchExits() {
-    const exits = new Collector();
-    const add = (worker) => {
-      const { threadId } = worker;
-      void once(worker, 'exit').then(() => exits.add(threadId));
-    };
-    process.on('worker', add);
-    onTestFinished(() => void process.off('worker', add));
-    return { exitOf: (threadId) => exits.find((each) => each === threadId) };
-  }
 
   test('the worker disposes of its resources and exits, and the next actor gets another', async () => {
     const { exitOf } = watchExits();

@@ -2,7 +2,7 @@ import { ActorStoppedError, OverloadedError, SerializationError } from 'corecast
 import { TestKit } from 'corecast/testkit';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Flooder, Talker } from '../fixtures/actors/delivery.js';
-import { inbox, listen, ownSystem, rejectionOf, sharedSystem } from '../fixtures/system.js';
+import { inbox, listen, ownSystem, rejectionOf, sharedSystem, threadsOnly } from '../fixtures/system.js';
 import { blockUntil, createTimeline, note, notes, until } from '../fixtures/timeline.js';
 
 /** Two started actors, each on a worker of its own. */
@@ -49,29 +49,32 @@ test('two workers exchange their first messages while the main thread is blocked
   expect(notes(timeline)).toEqual(['main is held', 'answered 11']);
 });
 
-test('shared memory grows with the threads and the pairs that talk, and not with the square of the threads', async () => {
-  const kit = await TestKit.start({ seed: 1, config: { pinned: { type: 'PinnedDispatcher' } } });
-  onTestFinished(() => kit.system.terminate());
-  let bytes = 0;
-  const construct = (type, args) => {
-    bytes += args[0];
-    return new type(...args);
-  };
-  vi.stubGlobal('SharedArrayBuffer', new Proxy(SharedArrayBuffer, { construct }));
-  onTestFinished(() => void vi.unstubAllGlobals());
-  const costs = [];
-  let previous = kit.system.spawn(Talker, { dispatcher: 'pinned' });
-  await previous.ask.echo();
-  for (let thread = 0; thread < 40; thread++) {
-    const [before, actor] = [bytes, kit.system.spawn(Talker, { dispatcher: 'pinned' })];
-    await actor.ask.relay(previous, 'ask', 'echo');
-    costs.push(bytes - before);
-    previous = actor;
-  }
-  expect(new Set(costs).size).toBe(1);
-  expect(costs[0]).toBeGreaterThan(0);
-  expect(costs[0]).toBeLessThan(512 * 1024);
-});
+threadsOnly.test(
+  'shared memory grows with the threads and the pairs that talk, and not with the square of the threads',
+  async () => {
+    const kit = await TestKit.start({ seed: 1, config: { pinned: { type: 'PinnedDispatcher' } } });
+    onTestFinished(() => kit.system.terminate());
+    let bytes = 0;
+    const construct = (type, args) => {
+      bytes += args[0];
+      return new type(...args);
+    };
+    vi.stubGlobal('SharedArrayBuffer', new Proxy(SharedArrayBuffer, { construct }));
+    onTestFinished(() => void vi.unstubAllGlobals());
+    const costs = [];
+    let previous = kit.system.spawn(Talker, { dispatcher: 'pinned' });
+    await previous.ask.echo();
+    for (let thread = 0; thread < 40; thread++) {
+      const [before, actor] = [bytes, kit.system.spawn(Talker, { dispatcher: 'pinned' })];
+      await actor.ask.relay(previous, 'ask', 'echo');
+      costs.push(bytes - before);
+      previous = actor;
+    }
+    expect(new Set(costs).size).toBe(1);
+    expect(costs[0]).toBeGreaterThan(0);
+    expect(costs[0]).toBeLessThan(512 * 1024);
+  },
+);
 
 describe('with tiny rings', () => {
   const shared = sharedSystem('corecast.wire.ring-size = 1KiB');

@@ -1,11 +1,12 @@
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { runProgram } from '../fixtures/system.js';
+import { onThreads } from '../fixtures/isolation.js';
+import { runProgram, threadsOnly } from '../fixtures/system.js';
 
 const run = (scenario, place) => runProgram('threads/programs/prints.js', scenario, place).ended;
 
-describe.each(['actor', 'task', 'nested'])('the output of an %s', (place) => {
+describe.each(['actor', ...onThreads('task', 'nested')])('the output of an %s', (place) => {
   test('comes before what follows its answer', async () => {
     expect(await run('asks', place)).toMatchObject({ code: 0, stdout: 'a\nb\nanswered\n'.repeat(50) });
   });
@@ -35,7 +36,7 @@ describe("actors' output", () => {
     expect(letters.sort().join('')).toBe(['a', 'b', 'm'].map((letter) => letter.repeat(20)).join(''));
   });
 
-  test('takes bounded memory in a flood, and every line and callback comes', async () => {
+  threadsOnly.test('takes bounded memory in a flood, and every line and callback comes', async () => {
     const { stdout, stderr } = await run('floods', 'actor');
     expect(stdout.trimEnd().split('\n').map(Number)).toEqual(Array.from({ length: 1000 }, (_, line) => line));
     const { mostKept, mostAhead } = JSON.parse(stderr);
@@ -55,7 +56,7 @@ describe("actors' output", () => {
     expect(await ended).toMatchObject({ code: 0, stderr: 'started\n' });
   });
 
-  test('includes what a preloaded module wrote while the main thread was blocked', async () => {
+  threadsOnly.test('includes what a preloaded module wrote while the main thread was blocked', async () => {
     vi.stubEnv(
       'NODE_OPTIONS',
       `--require ${JSON.stringify(fileURLToPath(new URL('programs/preload-prints.cjs', import.meta.url)))}`,

@@ -1,7 +1,15 @@
 import { SerializationError, transfer } from 'corecast';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Spawner } from '../fixtures/actors/lifecycle.js';
-import { deadLettersTo, ownSystem, PLACES, rejectionOf, sharedSystem, thrownBy } from '../fixtures/system.js';
+import {
+  deadLettersTo,
+  ownSystem,
+  PLACES,
+  rejectionOf,
+  sharedSystem,
+  threadsOnly,
+  thrownBy,
+} from '../fixtures/system.js';
 import { createTimeline, note, notes } from '../fixtures/timeline.js';
 import { SlowToLoad } from './fixtures/slow-to-load.js';
 import { Declined, Point, Undecodable, ValueActor } from './fixtures/values.js';
@@ -63,7 +71,7 @@ describe.each(PLACES)('an actor $place', ({ dispatcher }) => {
       expect(pooled.toString()).toBe('small');
     });
 
-    test('but for a SharedArrayBuffer', async () => {
+    threadsOnly.test('but for a SharedArrayBuffer', async () => {
       const view = new Int32Array(new SharedArrayBuffer(4));
       await spawn().ask.store(view, 42);
       expect(view[0]).toBe(42);

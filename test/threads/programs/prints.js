@@ -2,11 +2,12 @@
 import { once } from 'node:events';
 import { ActorSystem } from 'corecast';
 import { Routee } from '../../fixtures/actors/routee.js';
+import { ISOLATION } from '../../fixtures/isolation.js';
 import { blockUntil, createTimeline, until } from '../../fixtures/timeline.js';
 import { Printer } from '../fixtures/printer.js';
 
 const [scenario, place] = process.argv.slice(2);
-const system = await ActorSystem.start({ config: { corecast: { cores: 2, loglevel: 'off' } } });
+const system = await ActorSystem.start({ config: { corecast: { cores: 2, loglevel: 'off', ...ISOLATION } } });
 const PLACES = {
   actor: () => system.spawn(Printer),
   task: () => system.tasks(Printer.module),

@@ -1,6 +1,7 @@
 /**
- * What a frame has beside its bytes, on its way between processes. Nothing can be moved or shared there, so it is copied.
- * The exception is the memory behind a ref, such as a pool's queue. That stays with the relay, and goes by its id.
+ * What a frame has beside its bytes, on its way between processes. The codec has left only buffers, strings and plain data
+ * there, and they are copied. The exception is the memory behind a ref, such as a pool's queue. That stays with the relay, and goes
+ * by its id.
  */
 import { isSharedArrayBuffer } from 'node:util/types';
 import { Source } from '@corecast/wire';
