@@ -183,13 +183,17 @@ describe('currentCall', () => {
     'has a signal in %s, which aborts when the asker gives up',
     async (kind) => {
       const jobs = (await ownSystem()).system[kind](JOBS);
-      expect(await raised(await cancelWhenRunning(jobs, 'awaitSignal'), 1)).toMatch(/^(ok|not-equal)$/);
+      const flags = await cancelWhenRunning(jobs, 'awaitSignal');
+ await raised(flags, 1);
+ expect(countOf(flags, 1)).toBe(1);
     },
   );
 
   test.each(['pool', ...onThreads('tasks')])('stays cancelled in %s, for work that outlasts the call', async (kind) => {
     const jobs = (await ownSystem()).system[kind](JOBS);
-    expect(await raised(await cancelWhenRunning(jobs, 'pollTwice'), 1)).toMatch(/^(ok|not-equal)$/);
+    const flags = await cancelWhenRunning(jobs, 'pollTwice');
+ await raised(flags, 1);
+ expect(countOf(flags, 1)).toBe(1);
   });
 
   test('has a signal that aborts when the pool is stopped', async () => {

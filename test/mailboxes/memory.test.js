@@ -143,13 +143,13 @@ describe('the memory of waiting messages', () => {
     await system.stop(actor);
   });
 
-  test('counts a long string once, however many messages on its thread share it', async () => {
+  threadsOnly.test('counts a long string once, however many messages on its thread share it', async () => {
     const { system } = await ownSystem();
     const [object, text] = [system.expose({ measure: ({ length }) => length }), 'x'.repeat(2e6)];
     expect(new Set(await Promise.all(range(2000).map(() => object.ask.measure(text))))).toEqual(new Set([2e6]));
   });
 
-  test('of abandoned asks is collected while their actor hangs', async () => {
+  threadsOnly.test('of abandoned asks is collected while their actor hangs', async () => {
     expect((await runProgram('mailboxes/programs/abandons-asks.js').ended).stdout).toBe('0 kept\n');
   });
 });

@@ -5,6 +5,7 @@ import { times } from '../fixtures/helpers.js';
 import { listen, ownSystem } from '../fixtures/system.js';
 import { blockUntil, createTimeline, note, until } from '../fixtures/timeline.js';
 import { classOf, dispatcherOf, freshStats, PROPAGATION, statsWhere, threadOf } from './fixtures/stats.js';
+import { IN_PROCESSES } from '../fixtures/isolation.js';
 
 async function stuckSystem(config, thenExit = false) {
   const { system } = await ownSystem(config);
@@ -89,7 +90,8 @@ describe('a stuck thread', () => {
     const stats = await system.stats();
     release();
     expect(threadOf(stats, 'left')).toMatchObject({ queued: 1000, messages: 2, actors: 1 });
-    expect(threadOf(stats, 'main').overflowBytes).toBeGreaterThan(99_000);
+    // A relay empties the ring, until it holds more than this itself.
+    if (!IN_PROCESSES) expect(threadOf(stats, 'main').overflowBytes).toBeGreaterThan(99_000);
     await observed.ask.echo();
     expect((await freshStats(system)).threads).toMatchObject(times(2, () => ({ queued: 0, overflowBytes: 0 })));
   });

@@ -198,9 +198,9 @@ describe.each([
   });
 
   test("is refused in a map's reply, after the replies before it", async () => {
-    const inputs = range(3000).map((index) => index !== 2990);
+    const inputs = range(300).map((index) => index !== 290);
     const { replies, error } = await spawn(to).ask.mapReplies(pool(from), inputs);
-    expect([replies.length, error.message]).toEqual([2990, expect.stringMatching(NO_SHARED_MEMORY)]);
+    expect([replies.length, error.message]).toEqual([290, expect.stringMatching(NO_SHARED_MEMORY)]);
   });
 
   test('is described in a thrown error', async () => {

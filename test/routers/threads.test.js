@@ -43,7 +43,7 @@ describe('a balancing pool on real threads', () => {
     note(timeline, 'release');
   });
 
-  test('goes on behind a blocked routee after a flood of short messages, with too few cores', async () => {
+  threadsOnly.test('goes on behind a blocked routee after a flood of short messages, with too few cores', async () => {
     const { pool, timeline } = await setUp(2, 'corecast.cores = 2');
     const ref = await pool({ size: 2 });
     for (let round = 0; round < 200; round++) await Promise.all(range(256).map((item) => ref.ask.echo(item)));

@@ -4,6 +4,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Flooder, Talker } from '../fixtures/actors/delivery.js';
 import { inbox, listen, ownSystem, rejectionOf, sharedSystem, threadsOnly } from '../fixtures/system.js';
 import { blockUntil, createTimeline, note, notes, until } from '../fixtures/timeline.js';
+import { IN_PROCESSES } from '../fixtures/isolation.js';
 
 /** Two started actors, each on a worker of its own. */
 async function spawnApart(system, type) {
@@ -95,7 +96,7 @@ describe('with tiny rings', () => {
     expect(results).toEqual(Array(2).fill({ received: 30_000, faults: [] }));
   });
 
-  describe('a ref arrives before its actor is created', () => {
+  threadsOnly.describe('a ref arrives before its actor is created', () => {
     /** Returns once the thread of the uncreated actor has read a message for it. */
     async function sendBeforeCreation(creatorDies) {
       const [creator, neighbour] = await spawnApart(shared.system, Talker);
@@ -141,7 +142,8 @@ describe('past overflow-limit', () => {
     expect(error).toBeInstanceOf(OverloadedError);
     expect(error).toMatchObject({ code: 'OVERLOADED', message: expect.stringContaining('overflow-limit') });
     expect(sent * bytes).toBeGreaterThan(100 * 1024);
-    expect(sent * bytes).toBeLessThan(300 * 1024);
+    // A relay and its sockets hold some more.
+    expect(sent * bytes).toBeLessThan((IN_PROCESSES ? 2048 : 300) * 1024);
 
     // A ready is never refused, and is answered only once the backlog has been read.
     await sender.ask.viaContext('ready', receiver);

@@ -56,6 +56,7 @@ export class RelayedMemory implements SharedMemory, BufferIds {
     const relayed = this.#channel.object<ThreadTable>(TABLE_ID);
     let activeAt = -Infinity;
     let wasAwaiting: boolean | undefined;
+    let isLoggingDeadLetters = true;
     const { isPinned, isShared } = ThreadTable.prototype;
     return forwardTo(relayed, ThreadTable, {
       reads: [
@@ -80,6 +81,12 @@ export class RelayedMemory implements SharedMemory, BufferIds {
         isShared,
         get topologyVersion() {
           return topologyVersion();
+        },
+        // The count never falls, so a flood of dead letters need not cost a round trip each.
+        countDeadLetter(limit) {
+          const number = isLoggingDeadLetters ? relayed.call('countDeadLetter', limit) : 0;
+          isLoggingDeadLetters = number > 0;
+          return number;
         },
         setActiveAt(slot, time) {
           if (time - activeAt < ACTIVE_AT_SLACK_MS) return;
