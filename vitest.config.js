@@ -1,18 +1,12 @@
 import { defineConfig } from 'vitest/config';
 
-/** The files with real threads whose tests run again over child processes, as test/fixtures/isolation.js describes. */
-const AGAIN_IN_PROCESSES = [
-  'actors/{async-context,delivery,events,fast-paths,lifecycle,logging,resources}',
-  'calls/*',
-  'entities/threads',
-  'mailboxes/{memory,overload}',
-  'observing/{chains,threads,tracing,tree}',
-  'persistence/threads',
-  'routers/{elastic-threads,functions,map,pools,priorities,threads}',
-  'supervision/grid',
-  'threads/{faults,idle-timeout,links,output}',
-  'values/values',
-];
+/** What it takes to run these files again over child processes, as test/fixtures/isolation.js describes. */
+export function inProcesses(files) {
+  return { include: files.map((each) => `test/${each}.test.js`), setupFiles: ['test/fixtures/isolate.js'] };
+}
+
+/** The quick ones. `npm run test:processes` has them all. */
+const AGAIN_IN_PROCESSES = ['actors/{delivery,events}', 'routers/pools', 'supervision/grid', 'values/values'];
 
 export default defineConfig({
   test: {
@@ -27,14 +21,7 @@ export default defineConfig({
         extends: true,
         test: { name: 'threads', include: ['packages/*/test/**/*.test.{js,ts}', 'test/**/*.test.{js,ts}'] },
       },
-      {
-        extends: true,
-        test: {
-          name: 'processes',
-          include: AGAIN_IN_PROCESSES.map((files) => `test/${files}.test.js`),
-          setupFiles: ['test/fixtures/isolate.js'],
-        },
-      },
+      { extends: true, test: { name: 'processes', ...inProcesses(AGAIN_IN_PROCESSES) } },
     ],
   },
 });

@@ -184,16 +184,16 @@ describe('currentCall', () => {
     async (kind) => {
       const jobs = (await ownSystem()).system[kind](JOBS);
       const flags = await cancelWhenRunning(jobs, 'awaitSignal');
- await raised(flags, 1);
- expect(countOf(flags, 1)).toBe(1);
+      await raised(flags, 1);
+      expect(countOf(flags, 1)).toBe(1);
     },
   );
 
   test.each(['pool', ...onThreads('tasks')])('stays cancelled in %s, for work that outlasts the call', async (kind) => {
     const jobs = (await ownSystem()).system[kind](JOBS);
     const flags = await cancelWhenRunning(jobs, 'pollTwice');
- await raised(flags, 1);
- expect(countOf(flags, 1)).toBe(1);
+    await raised(flags, 1);
+    expect(countOf(flags, 1)).toBe(1);
   });
 
   test('has a signal that aborts when the pool is stopped', async () => {

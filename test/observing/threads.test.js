@@ -2,10 +2,10 @@
 import { describe, expect, test } from 'vitest';
 import { Observed } from '../fixtures/actors/observed.js';
 import { times } from '../fixtures/helpers.js';
+import { IN_PROCESSES } from '../fixtures/isolation.js';
 import { listen, ownSystem } from '../fixtures/system.js';
 import { blockUntil, createTimeline, note, until } from '../fixtures/timeline.js';
 import { classOf, dispatcherOf, freshStats, PROPAGATION, statsWhere, threadOf } from './fixtures/stats.js';
-import { IN_PROCESSES } from '../fixtures/isolation.js';
 
 async function stuckSystem(config, thenExit = false) {
   const { system } = await ownSystem(config);

@@ -29,7 +29,8 @@ describe.each([
     const { pool, sender, gate, seen } = parts;
     await sender.ask.start(pool, {}, 'ask', 'pass', gate.ref, 'first');
     await gate.arrivals.first(1);
-    const send = (verb, item, options = {}) => sender.ask.start(pool, options, verb, 'relay', seen.ref, 'ask', 'add', item);
+    const send = (verb, item, options = {}) =>
+      sender.ask.start(pool, options, verb, 'relay', seen.ref, 'ask', 'add', item);
     return { ...parts, send };
   }
 
@@ -47,7 +48,11 @@ describe.each([
     const [maker, member] = [spawn(places.spawner), spawn(places.routees)];
     const key = serviceKey(places.title);
     await shared.system.receptionist.register(key, member);
-    const groups = [maker.ask.viaContext('group', [member]), maker.ask.viaContext('group', [pool, member]), maker.ask.groupOf(places.title)];
+    const groups = [
+      maker.ask.viaContext('group', [member]),
+      maker.ask.viaContext('group', [pool, member]),
+      maker.ask.groupOf(places.title),
+    ];
     for (const group of await Promise.all(groups)) {
       expect(await sender.ask.askMany(group, 20)).toEqual(range(20));
       await shared.system.stop(group);
@@ -71,13 +76,16 @@ describe.each([
     expect(await sender.ask.askMany(pool, 20)).toEqual(range(20));
   });
 
-  test.each(['balancing', 'round-robin'])('refuses an ask past maxQueue, and holds a push, as a %s pool', async (router) => {
-    const { sender, gate, seen, send } = await setUpBusy({ maxQueue: 2, router });
-    for (const [index, verb] of ['ask', 'ask', 'ask', 'push'].entries()) await send(verb, index);
-    gate.open();
-    expect(await sender.ask.outcomes()).toEqual(['first', 'done', 'done', 'MAILBOX_FULL', 'done']);
-    expect(await seen.first(3)).toEqual([0, 1, 3]);
-  });
+  test.each(['balancing', 'round-robin'])(
+    'refuses an ask past maxQueue, and holds a push, as a %s pool',
+    async (router) => {
+      const { sender, gate, seen, send } = await setUpBusy({ maxQueue: 2, router });
+      for (const [index, verb] of ['ask', 'ask', 'ask', 'push'].entries()) await send(verb, index);
+      gate.open();
+      expect(await sender.ask.outcomes()).toEqual(['first', 'done', 'done', 'MAILBOX_FULL', 'done']);
+      expect(await seen.first(3)).toEqual([0, 1, 3]);
+    },
+  );
 
   test('takes each push once through a small queue', async () => {
     const { pool, sender, seen } = await setUp({ maxQueue: 2 });

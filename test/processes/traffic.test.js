@@ -35,7 +35,8 @@ describe.each([
     recipient.tell.pass(gate.ref);
     await gate.arrivals.first(1);
     const refusals = listen(shared.system, 'deadLetter', (letter) => letter.recipient.id === recipient.id);
-    for (const [item, verb] of ['ask', 'ask', 'ask', 'push'].entries()) await sender.ask.start(recipient, {}, verb, 'add', item);
+    for (const [item, verb] of ['ask', 'ask', 'ask', 'push'].entries())
+      await sender.ask.start(recipient, {}, verb, 'add', item);
     await refusals.first(1);
     gate.open();
     expect(await sender.ask.outcomes()).toEqual([1, 2, 'MAILBOX_FULL', 'done']);
@@ -100,9 +101,12 @@ describe.each([
   });
 });
 
-test.each(['pinned', 'alone'])('a parent in a process has a child on %s built anew after a crash', async (dispatcher) => {
-  const child = await spawn('near').ask.create('spawn', { dispatcher });
-  const place = await child.ask.place();
-  await expect(child.ask.exit()).rejects.toMatchObject({ code: 'THREAD_LOST' });
-  expect(await child.ask.place()).not.toBe(place);
-});
+test.each(['pinned', 'alone'])(
+  'a parent in a process has a child on %s built anew after a crash',
+  async (dispatcher) => {
+    const child = await spawn('near').ask.create('spawn', { dispatcher });
+    const place = await child.ask.place();
+    await expect(child.ask.exit()).rejects.toMatchObject({ code: 'THREAD_LOST' });
+    expect(await child.ask.place()).not.toBe(place);
+  },
+);

@@ -17,7 +17,8 @@ const shared = sharedSystem(PROCESSES);
 const spawn = (dispatcher, options) => shared.system.spawn(ValueSender, { dispatcher, ...options });
 const pool = (dispatcher, options) => shared.system.pool(ValueSender, { dispatcher, size: 2, ...options });
 
-const NO_SHARED_MEMORY = /\.counts: a view on a SharedArrayBuffer cannot be sent to or from a child process, since .+; send/;
+const NO_SHARED_MEMORY =
+  /\.counts: a view on a SharedArrayBuffer cannot be sent to or from a child process, since .+; send/;
 
 const blockList = new BlockList();
 blockList.addAddress('192.0.2.1');
@@ -82,7 +83,8 @@ test('an event and a context key reach a process, and come back from it', async 
   const user = contextKey('user');
   shared.system.events.publish('news', new File([], 'down'));
   await actor.ask.publish('news', new File([], 'up'));
-  for (const events of [forwarded, news]) expect((await events.first(2)).map(({ name }) => name)).toEqual(['down', 'up']);
+  for (const events of [forwarded, news])
+    expect((await events.first(2)).map(({ name }) => name)).toEqual(['down', 'up']);
   const reader = shared.system.expose({ read: () => user.get() });
   expect(await user.run({ id: 1n }, () => actor.ask.relay(reader, 'ask', 'read'))).toEqual({ id: 1n });
   await shared.system.stop(actor);
@@ -217,7 +219,9 @@ describe('shared memory from a process', () => {
       for await (const item of actor.stream.yieldShared()) items.push(item);
     };
     await expect(read()).rejects.toThrow(NO_SHARED_MEMORY);
-    await expect(actor.with({ onProgress: (item) => items.push(item) }).ask.reportShared()).rejects.toThrow(NO_SHARED_MEMORY);
+    await expect(actor.with({ onProgress: (item) => items.push(item) }).ask.reportShared()).rejects.toThrow(
+      NO_SHARED_MEMORY,
+    );
     expect(items).toEqual(['first']);
   });
 

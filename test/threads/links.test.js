@@ -2,9 +2,9 @@ import { ActorStoppedError, OverloadedError, SerializationError } from 'corecast
 import { TestKit } from 'corecast/testkit';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Flooder, Talker } from '../fixtures/actors/delivery.js';
+import { IN_PROCESSES } from '../fixtures/isolation.js';
 import { inbox, listen, ownSystem, rejectionOf, sharedSystem, threadsOnly } from '../fixtures/system.js';
 import { blockUntil, createTimeline, note, notes, until } from '../fixtures/timeline.js';
-import { IN_PROCESSES } from '../fixtures/isolation.js';
 
 /** Two started actors, each on a worker of its own. */
 async function spawnApart(system, type) {
