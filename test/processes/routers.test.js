@@ -134,3 +134,17 @@ describe.each([
     expect(await sender.ask.outcomes()).toEqual(['first', outcome, 'done']);
   });
 });
+
+test("a router's shared memory outlasts a garbage collection in a process that uses it", async () => {
+  const { system } = shared;
+  const elastic = system.pool(Agent, { dispatcher: 'near', size: { max: 2 } });
+  for (const router of [elastic, system.group([elastic])]) {
+    const holder = spawn('near');
+    // The ref goes as an attachment, through a pool in the same process.
+    await spawn('near').ask.relay(elastic, 'ask', 'relay', holder, 'ask', 'keep', router);
+    for (const _ of range(2)) {
+      await holder.ask.collectGarbage();
+      expect(await holder.ask.askKept()).toEqual(range(3));
+    }
+  }
+});

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { onThreads } from '../fixtures/isolation.js';
+import { IN_PROCESSES, onThreads } from '../fixtures/isolation.js';
 import { runProgram, threadsOnly } from '../fixtures/system.js';
 
 const run = (scenario, place) => runProgram('threads/programs/prints.js', scenario, place).ended;
@@ -21,7 +21,7 @@ describe.each(['actor', ...onThreads('task', 'nested')])('the output of an %s', 
 });
 
 describe("actors' output", () => {
-  test('is whole if the main thread exits without returning to its event loop', async () => {
+  threadsOnly.test('is whole if the main thread exits without returning to its event loop', async () => {
     expect(await run('main exits', 'actor')).toMatchObject({ code: 0, stdout: 'a\nb\nc\nd\n', stderr: 'x\ny\n' });
   });
 
@@ -69,7 +69,8 @@ describe("actors' output", () => {
   test('holds back a stream that is piped to it', async () => {
     const { stdout, stderr } = await run('pipes', 'actor');
     expect(stdout.length).toBe(2_000_000);
-    expect(Number(stderr)).toBeGreaterThan(0);
+    // A child process waits in the write itself, and keeps nothing.
+    expect(Number(stderr) > 0).toBe(!IN_PROCESSES);
     expect(Number(stderr)).toBeLessThan(100_000);
   });
 });

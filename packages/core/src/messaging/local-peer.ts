@@ -35,9 +35,9 @@ export class LocalPeer implements Peer, ReplyChannel {
     this.#recipients.deliver(envelope, true);
   }
 
-  sendEncoded(envelope: Envelope, { bytes, attachments, transfers }: Packet): void {
-    const moved = structuredClone(attachments, { transfer: transfers });
-    const args = decodeFrame(this.codec, new Source(bytes.buffer), FRAME_HEAD_BYTES, moved);
+  sendEncoded(envelope: Envelope, packet: Packet): void {
+    const { attachments } = packet.takeAttachments();
+    const args = decodeFrame(this.codec, new Source(packet.bytes.buffer), FRAME_HEAD_BYTES, attachments);
     envelope.argsBytes = this.codec.lastBytes;
     this.requests.open(envelope);
     this.#services.arrivals.message(envelope, args);

@@ -24,7 +24,10 @@ type ArgsOf<Member> = Member extends (...args: infer Args) => unknown ? Args : [
 type ResultOf<Member> = Member extends (...args: never[]) => infer Result ? Result : Member;
 type Access<T> = <Key extends keyof T & string>(key: Key, ...args: ArgsOf<T[Key]>) => ResultOf<T[Key]>;
 
-/** An object on the relay. Arguments and results are plain values, and each access follows all that was sent before it. */
+/**
+ * An object on the relay, which keeps that until this is collected. Arguments and results are plain values, and each access
+ * follows all that was sent before it.
+ */
 export interface Relayed<T> {
   /** Waits for the result. */
   readonly call: Access<T>;
@@ -88,8 +91,8 @@ export function forwardTo<T extends object>(
   for (let each = type.prototype; each !== Object.prototype; each = Object.getPrototypeOf(each)) {
     for (const [name, { get }] of Object.entries(Object.getOwnPropertyDescriptors(each))) {
       const key = name as keyof T & string;
-      const access = get || reads.includes(key) ? relayed.read : posts.includes(key) ? relayed.post : relayed.call;
-      const forward = (...args: unknown[]): unknown => access(key, ...(args as never));
+      const access = get || reads.includes(key) ? 'read' : posts.includes(key) ? 'post' : 'call';
+      const forward = (...args: unknown[]): unknown => Reflect.apply(relayed[access], relayed, [key, ...args]);
       members[key] ??= get ? { get: forward } : { value: forward };
     }
   }

@@ -102,9 +102,10 @@ export class WaitingPeer implements Peer {
 }
 
 /** What the packet moves, it moves to the copy. */
-function copyOf({ bytes, length, attachments, transfers }: Packet): Packet {
+function copyOf(packet: Packet): Packet {
+  const { bytes, length } = packet;
   const copy = new Packet();
   copy.grow(length);
   copy.length = bytes.copy(copy.bytes, 0, 0, length);
-  return Object.assign(copy, structuredClone({ attachments, transfers }, { transfer: transfers }));
+  return Object.assign(copy, packet.takeAttachments());
 }

@@ -39,6 +39,13 @@ export class Packet {
     if (capacity > RETAINED_BYTES || capacity === 0) this.#allocate(INITIAL_BYTES);
   }
 
+  /** For a frame that stays on this thread: takes what it moves from the sender. The other attachments need no copy. */
+  takeAttachments(): Pick<Packet, 'attachments' | 'transfers'> {
+    const transfers = structuredClone(this.transfers, { transfer: this.transfers });
+    const moved = new Map<unknown, unknown>(this.transfers.map((item, index) => [item, transfers[index]]));
+    return { attachments: this.attachments.map((item) => moved.get(item) ?? item), transfers };
+  }
+
   /** Replaces the frame with a copy of these bytes. */
   assign(frame: Uint8Array): void {
     this.reset(frame.length);
