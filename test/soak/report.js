@@ -18,19 +18,19 @@ const median = (numbers) => quantile(numbers, 0.5);
 const inMib = (bytes) => (bytes / MIB).toFixed(1);
 
 /** Prints the figures, and returns what went wrong. */
-export function report({ kills, deaths, samples, counters, seconds }) {
+export function report({ kills, deaths, samples, counters, seconds, aimMs }) {
   console.log(`${kills.length} kills in ${seconds.toFixed(0)} s, on Node ${process.versions.node}`);
   if (deaths > kills.length) console.log(`${deaths - kills.length} more threads died unasked`);
-  console.log(`${sum(counters.handled)} messages checked, ${sum(counters.answered)} asks answered`);
-  printRecovery(kills);
+  console.log(`${sum(counters.handled.all())} messages checked, ${sum(counters.answered.all())} asks answered`);
+  printRecovery(kills, aimMs);
   const grown = checkMemory(samples, kills.length >= KILLS_TO_JUDGE_MEMORY);
   console.log('\nFaults');
-  for (const [index, kind] of FAULTS.entries()) printRow(kind, [counters.faults[index]]);
-  return [...FAULTS.filter((_, index) => counters.faults[index] > 0), ...grown];
+  for (const [index, kind] of FAULTS.entries()) printRow(kind, [counters.faults.get(index)]);
+  return [...FAULTS.filter((_, index) => counters.faults.get(index) > 0), ...grown];
 }
 
-function printRecovery(kills) {
-  console.log('\nFrom a kill to the next answered ask, in ms (the aim is under 250)');
+function printRecovery(kills, aimMs) {
+  console.log(`\nFrom a kill to the next answered ask, in ms (the aim is under ${aimMs})`);
   printRow('', ['kills', 'median', 'p95', 'max']);
   for (const label of [...new Set(kills.map((kill) => kill.label)), 'all']) {
     const times = kills.filter((kill) => label === 'all' || kill.label === label).map((kill) => kill.recoveryMs);

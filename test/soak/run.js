@@ -1,13 +1,24 @@
-/** Kills real threads under traffic, and checks that the system heals: `npm run soak -- [--kills N] [--seconds N]`. */
+/**
+ * Kills real threads or processes under traffic, and checks that the system heals:
+ * `npm run soak -- [--isolation process] [--kills N] [--seconds N]`.
+ */
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { ActorSystem, ThreadLostError } from 'corecast';
 import { parseString } from 'corecast/hocon';
-import { createCounters, FAULTS, streamOf, TALKERS } from './counters.js';
+import { createStorage, FAULTS, microseconds, openCounters, streamOf } from './counters.js';
+import { MODES } from './modes.js';
 import { RING_BYTES } from './payload.js';
 import { report } from './report.js';
 import { isThreadLoss } from './strategy.js';
 import { Talker } from './talker.js';
+
+const options = readOptions();
+const { reasons, aimMs, config } = MODES[options.isolation];
+const isProcess = options.isolation === 'process';
 
 const CONFIG = `
   corecast {
@@ -17,16 +28,16 @@ const CONFIG = `
     thread-restart-backoff { min = 10ms, max = 10ms }
   }
   steady.thread-pool-executor.fixed-pool-size = 1
-  exit = \${steady}
-  out-of-memory = \${steady} { resource-limits { max-old-generation-size = 32MiB, max-young-generation-size = 4MiB } }
-  watchdog = \${steady} { max-handler-time = 200ms }
+  ${config}
 `;
-const DEATHS = TALKERS.slice(2).flatMap((how) => [false, true].map((midWrite) => ({ how, midWrite })));
+/** One talker runs on each of these dispatchers. */
+const TALKERS = ['main', 'steady', ...Object.keys(reasons)];
+const DEATHS = Object.keys(reasons).flatMap((how) => [false, true].map((midWrite) => ({ how, midWrite })));
 const STREAMS = TALKERS.flatMap((_, from) => TALKERS.flatMap((_, to) => (from === to ? [] : [streamOf(from, to)])));
 const SHOWN_FAULTS = 20;
 
-const options = readOptions();
-const counters = createCounters();
+const storage = createStorage(isProcess ? scratchFile() : undefined);
+const counters = openCounters(storage);
 const [kills, samples] = [[], []];
 let [deaths, shownFaults] = [0, 0];
 
@@ -36,11 +47,16 @@ setTimeout(() => {
 }, options.seconds * 1000).unref();
 
 const ignore = () => {};
-const logger = { debug: ignore, info: ignore, warn: ignore, error: ({ fault }, text) => fault && show(fault, text) };
+const logger = {
+  debug: ignore,
+  info: ignore,
+  warn: ignore,
+  error: ({ fault: kind }, text) => kind && show(kind, text),
+};
 const system = await ActorSystem.start({ config: parseString(CONFIG), logger });
 system.events.subscribe('threadLost', ({ dispatcher, reason, error }) => {
   deaths++;
-  if (reason !== dispatcher) unexpected(error);
+  if (reason !== reasons[dispatcher]) unexpected(error);
 });
 system.events.subscribe('failure', ({ error }) => isThreadLoss(error) || unexpected(error));
 system.events.subscribe('uncaughtError', ({ error }) => unexpected(error));
@@ -51,7 +67,7 @@ system.events.subscribe('deadLetter', ({ method, reason }) => {
 
 const registry = system.expose({ talkers: () => talkers });
 const talkers = TALKERS.map((name, index) => {
-  return system.spawn(Talker, { name, dispatcher: name, args: [index, counters, registry] });
+  return system.spawn(Talker, { name, dispatcher: name, args: [index, storage, registry] });
 });
 
 await everyStreamMoves();
@@ -62,19 +78,32 @@ while (kills.length < options.kills) {
 }
 await Promise.all(talkers.map((talker) => retryOnThreadLoss(() => talker.ask.stopSending())));
 await system.terminate();
+for (const index of TALKERS.keys()) checkIsGone(counters.pids.get(index));
 
-const failures = report({ kills, deaths, samples, counters, seconds: performance.now() / 1000 });
+const failures = report({ kills, deaths, samples, counters, aimMs, seconds: performance.now() / 1000 });
 console.log(failures.length === 0 ? '\nPassed' : `\nFailed: ${failures.join(', ')}`);
 process.exitCode = failures.length === 0 ? 0 : 1;
 
 function readOptions() {
   const { values } = parseArgs({
-    options: { kills: { type: 'string', default: '200' }, seconds: { type: 'string', default: '600' } },
+    options: {
+      isolation: { type: 'string', default: 'thread' },
+      kills: { type: 'string', default: '200' },
+      seconds: { type: 'string', default: '600' },
+    },
   });
-  for (const [name, text] of Object.entries(values)) {
+  const { isolation, ...numbers } = values;
+  if (!Object.hasOwn(MODES, isolation)) throw new RangeError(`--isolation takes thread or process, not ${isolation}`);
+  for (const [name, text] of Object.entries(numbers)) {
     if (!/^[1-9]\d{0,5}$/.test(text)) throw new RangeError(`--${name} takes a number from 1 to 999999, not ${text}`);
   }
-  return { kills: Number(values.kills), seconds: Number(values.seconds) };
+  return { isolation, kills: Number(values.kills), seconds: Number(values.seconds) };
+}
+
+function scratchFile() {
+  const directory = mkdtempSync(join(tmpdir(), 'corecast-soak-'));
+  process.on('exit', () => rmSync(directory, { recursive: true }));
+  return join(directory, 'counters');
 }
 
 async function kill({ how, midWrite }) {
@@ -82,22 +111,40 @@ async function kill({ how, midWrite }) {
   // Each round's last writes go to another talker: on the main thread, on a worker, or on one that also dies.
   const others = talkers.filter((talker) => talker !== victim);
   const peer = midWrite ? others[Math.floor(kills.length / DEATHS.length) % others.length] : undefined;
-  Atomics.store(counters.lastRanAt, 0, 0n);
-  await victim.ask.die(how, peer, talkers.indexOf(peer)).catch(unlessThreadLost);
+  const pid = counters.pids.get(TALKERS.indexOf(how));
+  counters.lastRanAt.set(0, 0);
+  const dying = victim.ask.die(how, isProcess, peer, talkers.indexOf(peer)).catch(unlessThreadLost);
+  if (how === 'sigkill') {
+    while (counters.lastRanAt.get() === 0) await sleep(1);
+    process.kill(pid, 'SIGKILL');
+  }
+  await dying;
+  checkIsGone(pid);
   await retryOnThreadLoss(() => victim.ask.ping());
-  const diedAt = Atomics.load(counters.lastRanAt, 0);
+  const diedAt = counters.lastRanAt.get();
   // The thread died of something else before it got the request, so this one does not count.
-  if (diedAt === 0n) return;
+  if (diedAt === 0) return;
   kills.push({
     label: midWrite ? `${how}, in mid-write` : how,
-    recoveryMs: Number(process.hrtime.bigint() - diedAt) / 1e6,
+    recoveryMs: (microseconds() - diedAt) / 1000,
   });
+}
+
+/** A zombie counts too. */
+function checkIsGone(pid) {
+  if (pid === process.pid) return;
+  try {
+    process.kill(pid, 0);
+  } catch {
+    return;
+  }
+  fault('processes left behind', pid);
 }
 
 /** Waits for a newly answered ask from each talker to each other one, so no link can stay dead unnoticed. */
 async function everyStreamMoves() {
-  const before = counters.answered.slice();
-  while (STREAMS.some((stream) => Atomics.load(counters.answered, stream) === before[stream])) await sleep(2);
+  const before = counters.answered.all();
+  while (STREAMS.some((stream) => counters.answered.get(stream) === before[stream])) await sleep(2);
 }
 
 /** The steady worker and the main thread live through every kill, so a leak would gather there. */
@@ -122,8 +169,12 @@ function unlessThreadLost(error) {
 }
 
 function unexpected(error) {
-  Atomics.add(counters.faults, FAULTS.indexOf('other errors'), 1);
-  show('other errors', error);
+  fault('other errors', error);
+}
+
+function fault(kind, details) {
+  counters.faults.increment(FAULTS.indexOf(kind));
+  show(kind, details);
 }
 
 function show(kind, details) {

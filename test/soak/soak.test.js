@@ -5,10 +5,16 @@ import { expect, test } from 'vitest';
 
 const RUN = fileURLToPath(new URL('run.js', import.meta.url));
 
-test('a short soak run kills a thread in each way, and finds no fault', async () => {
-  const { stdout, stderr } = await promisify(execFile)(process.execPath, [RUN, '--kills=6', '--seconds=55']);
+const WAYS = ['exit', 'out-of-memory', 'watchdog'];
+
+test.each([
+  ['thread', WAYS],
+  ['process', [...WAYS, 'sigkill']],
+])('a short soak run kills a %s in each way, and finds no fault', async (isolation, ways) => {
+  const args = [RUN, `--isolation=${isolation}`, `--kills=${2 * ways.length}`, '--seconds=55'];
+  const { stdout, stderr } = await promisify(execFile)(process.execPath, args);
   expect(stderr).toBe('');
-  for (const how of ['exit', 'out-of-memory', 'watchdog']) {
+  for (const how of ways) {
     expect(stdout).toMatch(new RegExp(`^ +${how} +1 .*\\n +${how}, in mid-write +1 `, 'm'));
   }
   expect(stdout).toMatch(/\nPassed\n$/);

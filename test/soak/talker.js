@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { Actor, AskTimeoutError, ThreadLostError } from 'corecast';
-import { FAULTS, streamOf } from './counters.js';
+import { FAULTS, microseconds, openCounters, streamOf } from './counters.js';
 import { payloadOf } from './payload.js';
 
 const BURST = 10;
@@ -24,12 +24,13 @@ export class Talker extends Actor {
   /** By receiver: the number of the last ask. */
   #asked = [];
 
-  constructor(index, counters, registry) {
+  constructor(index, storage, registry) {
     super();
     this.#index = index;
-    this.#counters = counters;
+    this.#counters = openCounters(storage);
     this.#registry = registry;
-    this.#incarnation = Atomics.add(counters.incarnations, index, 1);
+    this.#incarnation = this.#counters.incarnations.increment(index);
+    this.#counters.pids.set(index, process.pid);
   }
 
   preStart() {
@@ -41,7 +42,8 @@ export class Talker extends Actor {
   take(from, incarnation, number, lastAsk, payload) {
     const { received, handled } = this.#counters;
     const stream = streamOf(from, this.#index);
-    const last = Atomics.exchange(received, stream, number);
+    const last = received.get(stream);
+    received.set(stream, number);
     const what = `message ${number} from talker ${from}, after ${last}`;
     // An ask that is still queued when its sender dies is a dead letter, and the tells behind it are handled.
     const latestAllowed = lastAsk === last + 1 ? last + 2 : last + 1;
@@ -50,15 +52,15 @@ export class Talker extends Actor {
     else if (number > latestAllowed && this.#heardFrom[from] === incarnation) this.#fault('lost without a death', what);
     if (!isDeepStrictEqual(payload, payloadOf(number))) this.#fault('corrupt', what);
     this.#heardFrom[from] = incarnation;
-    Atomics.add(handled, stream, 1);
+    handled.increment(stream);
     return payload;
   }
 
   ping() {}
 
   /** With a `peer`, the thread dies while it writes to that talker. */
-  die(how, peer, to) {
-    const markRunning = () => Atomics.store(this.#counters.lastRanAt, 0, process.hrtime.bigint());
+  die(how, isProcess, peer, to) {
+    const markRunning = () => this.#counters.lastRanAt.set(0, microseconds());
     const write = () => peer && this.#send(peer.tell, to);
     if (how === 'exit') {
       const exit = () => {
@@ -70,11 +72,11 @@ export class Talker extends Actor {
       // The encoder reads the getter when it has written the first part of the message.
       this.#send(peer.tell, to, Object.defineProperty({ text: 'half' }, 'rest', { enumerable: true, get: exit }));
     }
-    // Both the heap limit and the watchdog end a thread at whatever instruction it has reached.
+    // The limits and SIGKILL end a thread at whatever instruction it has reached.
     for (const retained = []; ; ) {
       markRunning();
       write();
-      if (how === 'out-of-memory') retained.push(new Array(2000).fill(retained.length));
+      if (how === 'out-of-memory') retained.push(isProcess ? Buffer.alloc(2 ** 17, 1) : new Array(2000).fill(1));
     }
   }
 
@@ -98,10 +100,10 @@ export class Talker extends Actor {
       try {
         for (let count = 1; count < BURST; count++) this.#send(peer.tell, to);
         const reply = this.#send(peer.ask, to);
-        const number = Atomics.load(this.#counters.sent, stream);
+        const number = this.#counters.sent.get(stream);
         this.#asked[to] = number;
         if (!isDeepStrictEqual(await reply, payloadOf(number))) this.#fault('corrupt', `the reply to ${number}`);
-        Atomics.add(this.#counters.answered, stream, 1);
+        this.#counters.answered.increment(stream);
       } catch (error) {
         if (error instanceof AskTimeoutError) this.#fault('hung asks', error.message);
         else if (!(error instanceof ThreadLostError)) this.#fault('other errors', error.stack);
@@ -111,12 +113,12 @@ export class Talker extends Actor {
   }
 
   #send(verb, to, payload) {
-    const number = Atomics.add(this.#counters.sent, streamOf(this.#index, to), 1) + 1;
+    const number = this.#counters.sent.increment(streamOf(this.#index, to));
     return verb.take(this.#index, this.#incarnation, number, this.#asked[to], payload ?? payloadOf(number));
   }
 
   #fault(kind, details) {
-    Atomics.add(this.#counters.faults, FAULTS.indexOf(kind), 1);
+    this.#counters.faults.increment(FAULTS.indexOf(kind));
     this.ctx.log.error({ fault: kind }, details);
   }
 }

@@ -11,10 +11,26 @@ export class Archive extends Actor {
   }
 }
 
-export class FrontDesk extends Actor {
+export class Decoder extends Actor {
   static module = import.meta.url;
 
+  /** Simulates a native library that takes its process down on bad input. Unlike a segfault, this leaves no core dump. */
+  decode(file: string) {
+    if (file.startsWith('corrupt')) process.kill(process.pid, 'SIGKILL');
+    return `decoded ${file}`;
+  }
+}
+
+export class FrontDesk extends Actor {
+  static module = import.meta.url;
+  #guests = 0;
+
   greet() {
+    this.#guests++;
     return threadId;
+  }
+
+  guests() {
+    return this.#guests;
   }
 }
