@@ -161,3 +161,14 @@ test("a deployment's queue limit and paths are shown", () => {
   expect(stdout).toContain('/user/p: max-queue = 9');
   expect(stdout).toContain('/user/g: routees.paths = ["/user/a"]');
 });
+
+test("a dispatcher's isolation and limits are shown", () => {
+  const text = `images {
+    fork-join-executor { parallelism-min = 2, parallelism-max = 2 }
+    isolation = process, max-memory = 1GiB, recycle.after-messages = 500, nice = 10
+  }`;
+  expect(config(text).stdout).toMatch(
+    /images: 2 processes.*\n.*\n +max-memory = 1GiB, recycle\.after-messages = 500, nice = 10\n/,
+  );
+  expect(JSON.parse(config(text, '--json').stdout).dispatchers.images.isolation).toBe('process');
+});

@@ -28,4 +28,4 @@ export type { PersistenceSettings, SqliteSettings } from './persistence.js';
 export { printable } from './printable.js';
 export { type Settings, type SettingsData, settingsFromData } from './settings.js';
 export type { GuardianStrategy } from './system-settings.js';
-export { UnavailableError } from './values.js';
+export { formatBytes, UnavailableError } from './values.js';

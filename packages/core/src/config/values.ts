@@ -142,6 +142,6 @@ function bounds(min: number, max: number, format: (bound: number) => string): st
   return max === Infinity ? ` of at least ${format(min)}` : ` from ${format(min)} to ${format(max)}`;
 }
 
-function formatBytes(size: number): string {
+export function formatBytes(size: number): string {
   return size >= GiB ? `${size / GiB}GiB` : size >= MiB ? `${size / MiB}MiB` : `${size / KiB}KiB`;
 }

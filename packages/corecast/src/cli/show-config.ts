@@ -1,4 +1,4 @@
-import type { Deployment, DispatcherSettings } from '@corecast/core/config';
+import { type Deployment, type DispatcherSettings, formatBytes } from '@corecast/core/config';
 import type { ConfigCommand } from './command-line.js';
 import { type ConfigReport, describeConfig } from './config-report.js';
 
@@ -9,7 +9,10 @@ export function showConfig({ file, cores, json }: ConfigCommand): string[] {
 }
 
 function asJson({ dispatchers, ignored }: ConfigReport) {
-  const entries = dispatchers.map(({ id, type, threads, throughput }) => [id, { type, threads, throughput }]);
+  const entries = dispatchers.map(({ id, type, threads, throughput, isolation }) => [
+    id,
+    { type, threads, throughput, isolation: isolation === 'process' ? isolation : undefined },
+  ]);
   return { dispatchers: Object.fromEntries(entries), ignored };
 }
 
@@ -32,15 +35,29 @@ function asText(report: ConfigReport): string[] {
 }
 
 function dispatcherLines(dispatcher: DispatcherSettings): string[] {
-  const { id, type, threads, throughput, sizing } = dispatcher;
-  const size = type === 'Dispatcher' ? count(threads, 'thread') : type;
-  return [`${id}: ${size}, throughput ${throughput}`, `  ${sizing}`];
+  const { id, throughput, sizing, maxMemoryBytes, recycle, nice } = dispatcher;
+  const limits = assignments({
+    'max-memory': sizeLimit(maxMemoryBytes),
+    'recycle.after-memory': sizeLimit(recycle.afterMemoryBytes),
+    'recycle.after-messages': recycle.afterMessages === Infinity ? undefined : recycle.afterMessages,
+    nice,
+  });
+  return [`${id}: ${sizeOf(dispatcher)}, throughput ${throughput}`, `  ${sizing}`, ...(limits ? [`  ${limits}`] : [])];
+}
+
+function sizeOf({ type, threads, isolation }: DispatcherSettings): string {
+  if (isolation === 'thread') return type === 'Dispatcher' ? count(threads, 'thread') : type;
+  return type === 'Dispatcher' ? count(threads, 'process', 'processes') : `${type} of processes`;
+}
+
+function sizeLimit(bytes: number): string | undefined {
+  return bytes === Infinity ? undefined : formatBytes(bytes);
 }
 
 function deploymentLine([path, deployment]: [string, Deployment]): string {
   const { dispatcher, mailbox, router, size, resizer, maxQueue, paths } = deployment;
   const routees = paths && JSON.stringify(paths);
-  const choices = Object.entries({
+  const choices = assignments({
     dispatcher,
     mailbox,
     router,
@@ -50,10 +67,16 @@ function deploymentLine([path, deployment]: [string, Deployment]): string {
     'resizer.idle': resizer?.idleMs === Infinity ? 'off' : resizer?.idleMs?.toString().concat('ms'),
     'max-queue': maxQueue,
     'routees.paths': routees,
-  })
+  });
+  return `${path}: ${choices || 'all left to the code'}`;
+}
+
+/** Leaves out the keys that have no value. */
+function assignments(values: Record<string, unknown>): string {
+  return Object.entries(values)
     .filter(([, value]) => value !== undefined)
-    .map(([key, value]) => `${key} = ${value}`);
-  return `${path}: ${choices.join(', ') || 'all left to the code'}`;
+    .map(([key, value]) => `${key} = ${value}`)
+    .join(', ');
 }
 
 function hasPool({ type, isMain }: DispatcherSettings): boolean {
@@ -64,6 +87,6 @@ function section(title: string, lines: readonly string[]): string[] {
   return lines.length > 0 ? ['', title, ...lines.map((line) => `  ${line}`)] : [];
 }
 
-function count(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
+function count(amount: number, noun: string, plural = `${noun}s`): string {
+  return `${amount} ${amount === 1 ? noun : plural}`;
 }
