@@ -1,3 +1,4 @@
+import { Tally } from '../persistence/fixtures/actors.js';
 import { Actor } from 'corecast';
 import { EventSourced } from 'corecast/persistence';
 import { describe, expect, test } from 'vitest';
@@ -266,8 +267,8 @@ describe.each([
   { isolation: 'thread', limit: 'recycle.after-memory = 64MiB', mostMiB: 96 },
   { isolation: 'process', limit: 'recycle.after-memory = 160MiB, max-memory = 300MiB', mostMiB: 200 },
 ])('on a real $isolation', ({ isolation, limit, mostMiB }) => {
-  const start = (limits) =>
-    ownSystem(`left { isolation = ${isolation}, thread-pool-executor.fixed-pool-size = 2, ${limits} }`);
+  const start = (limits, config = '') =>
+    ownSystem(`left { isolation = ${isolation}, thread-pool-executor.fixed-pool-size = 2, ${limits} }\n${config}`);
 
   test.each(['balancing', 'round-robin'])('a %s pool that leaks stays bounded, and fails no call', async (router) => {
     const { system, logs } = await start(limit);
@@ -276,6 +277,18 @@ describe.each([
     expect(Math.max(...replies.map(({ leakedMiB }) => leakedMiB))).toBeLessThanOrEqual(mostMiB);
     expect(await statsOf(system)).toMatchObject({ threadsLost: 0, messages: 120 });
     expect(problemsIn(logs)).toEqual([]);
+  });
+
+  test('a persistent entity takes each reliable message once, and in order', async () => {
+    const { system } = await start(
+      'recycle.after-messages = 12',
+      'corecast { persistence.sqlite.path = ":memory:", actor.deployment."/entities/tally/*".dispatcher = left }',
+    );
+    await system.entity(Tally, 'from').ask.pass('to', range(30));
+    const recipient = system.entity(Tally, 'to');
+    await Promise.all(range(30).map(() => recipient.ask.add(-1)));
+    expect((await recipient.ask.whenItHas(60)).filter((number) => number >= 0)).toEqual(range(30));
+    expect(await recycled(system)).toBeGreaterThan(0);
   });
 
   test('large messages, a map and a stream go on in order', async () => {
