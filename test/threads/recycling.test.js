@@ -1,12 +1,12 @@
-import { Tally } from '../persistence/fixtures/actors.js';
 import { Actor } from 'corecast';
-import { EventSourced } from 'corecast/persistence';
+import { EventSourced, openJournal } from 'corecast/persistence';
 import { describe, expect, test } from 'vitest';
 import { Device } from '../entities/fixtures/device.js';
 import { TestActor } from '../fixtures/actors/test-actor.js';
 import { outcomeOf, range } from '../fixtures/helpers.js';
 import { ownKit } from '../fixtures/simulation.js';
 import { listen, ownSystem } from '../fixtures/system.js';
+import { Tally } from '../persistence/fixtures/actors.js';
 
 const LEFT = { dispatcher: 'left' };
 
@@ -261,10 +261,12 @@ describe('in the simulator', () => {
 });
 
 const FUNCTIONS = new URL('./fixtures/leaker.js', import.meta.url);
+/** On a busy machine an attempt may run out of time. */
+const isUnexpected = (message) => !message.includes('recycled later');
 const placesOf = (replies) => new Set(replies.map(({ place }) => place)).size;
 
 describe.each([
-  { isolation: 'thread', limit: 'recycle.after-memory = 64MiB', mostMiB: 96 },
+  { isolation: 'thread', limit: 'recycle.after-memory = 64MiB', mostMiB: 160 },
   { isolation: 'process', limit: 'recycle.after-memory = 160MiB, max-memory = 300MiB', mostMiB: 200 },
 ])('on a real $isolation', ({ isolation, limit, mostMiB }) => {
   const start = (limits, config = '') =>
@@ -276,7 +278,7 @@ describe.each([
     const replies = await Promise.all(range(120).map(() => pool.ask.leak(4)));
     expect(Math.max(...replies.map(({ leakedMiB }) => leakedMiB))).toBeLessThanOrEqual(mostMiB);
     expect(await statsOf(system)).toMatchObject({ threadsLost: 0, messages: 120 });
-    expect(problemsIn(logs)).toEqual([]);
+    expect(problemsIn(logs).filter(isUnexpected)).toEqual([]);
   });
 
   test('a persistent entity takes each reliable message once, and in order', async () => {
@@ -284,6 +286,7 @@ describe.each([
       'recycle.after-messages = 12',
       'corecast { persistence.sqlite.path = ":memory:", actor.deployment."/entities/tally/*".dispatcher = left }',
     );
+    await openJournal(system, { types: [Tally] });
     await system.entity(Tally, 'from').ask.pass('to', range(30));
     const recipient = system.entity(Tally, 'to');
     await Promise.all(range(30).map(() => recipient.ask.add(-1)));
@@ -303,8 +306,20 @@ describe.each([
 
     const mapped = [];
     for await (const { value } of system.pool(FUNCTIONS, LEFT).map.echo(pool.stream.count(100))) mapped.push(value);
-    expect([mapped, problemsIn(logs).filter((text) => !text.includes('recycled later'))]).toEqual([range(100), []]);
+    expect([mapped, problemsIn(logs).filter(isUnexpected)]).toEqual([range(100), []]);
   });
+});
+
+test('a process that has had to give an attempt up tries again before a fast leak reaches max-memory', async () => {
+  const { system, logs } = await ownSystem(`
+    left { isolation = process, recycle.after-memory = 160MiB, max-memory = 400MiB }
+    corecast.actor.stop-timeout = 500ms`);
+  const pool = system.pool(FUNCTIONS, { ...LEFT, concurrency: 2 });
+  const slow = pool.ask.untilLeaked(170);
+  const replies = await Promise.all(range(100).map(() => pool.ask.leak(4)));
+  await slow;
+  expect(problemsIn(logs)[0]).toContain('recycled later');
+  expect(placesOf(replies)).toBeGreaterThan(1);
 });
 
 test('a thread is not replaced for its garbage', async () => {

@@ -13,13 +13,17 @@ const MEASURE_EVERY_MS = 1;
 export class Limits {
   /** The limit that has been passed, in words. It stays passed. */
   passed: string | undefined;
+  /** Whether its memory has gone far past the limit, or far past what it was at the last `watchGrowth`. */
+  hasGrown = false;
   readonly #runtime: ThreadRuntime;
   readonly #meters: ThreadMeters;
   /** Undefined without `after-memory`, and on a simulated thread, which has no memory of its own. */
   readonly #gauge: MemoryGauge | undefined;
   readonly #settings: DispatcherSettings['recycle'];
   readonly #mostMessages: number;
-  readonly #mostBytes: number;
+  readonly #maxMemoryBytes: number;
+  /** The memory at which it next counts as having grown. */
+  #mostBytes: number;
   #messages = 0;
   #measuredAt = -Infinity;
   #isFarPast = false;
@@ -30,7 +34,8 @@ export class Limits {
     this.#meters = new ThreadMeters(meters);
     this.#settings = dispatcher.recycle;
     this.#mostMessages = Math.floor(afterMessages * (1 + OVERRUN));
-    this.#mostBytes = Math.min(afterMemoryBytes * (1 + OVERRUN), (afterMemoryBytes + dispatcher.maxMemoryBytes) / 2);
+    this.#maxMemoryBytes = dispatcher.maxMemoryBytes;
+    this.#mostBytes = this.#farPast(afterMemoryBytes);
     if (afterMemoryBytes < Infinity && runtime.heap().capacity !== undefined)
       this.#gauge = new MemoryGauge(afterMemoryBytes, dispatcher.isolation);
   }
@@ -47,12 +52,22 @@ export class Limits {
   }
 
   update(): void {
-    if (this.#isFarPast) return;
     this.#messages = this.#meters.messages;
     if (this.#messages >= this.#settings.afterMessages) this.passed ??= `has handled ${this.#messages} messages`;
     if (this.#messages >= this.#mostMessages) this.#isFarPast = true;
     // Every thread handles a message, or one that starts above the limit would be replaced without end.
     if (this.#gauge !== undefined && this.#messages > 0) this.#measure(this.#gauge);
+  }
+
+  watchGrowth(): void {
+    if (this.#gauge === undefined) return;
+    this.hasGrown = false;
+    const bytes = this.#gauge.bytes - this.#runtime.memory.bytes;
+    this.#mostBytes = this.#farPast(Math.max(bytes, this.#settings.afterMemoryBytes));
+  }
+
+  #farPast(bytes: number): number {
+    return Math.min(bytes + OVERRUN * this.#settings.afterMemoryBytes, (bytes + this.#maxMemoryBytes) / 2);
   }
 
   /** Waiting messages do not count, since they would only move to the next thread. */
@@ -63,6 +78,7 @@ export class Limits {
     this.#measuredAt = now;
     if (this.passed === undefined && gauge.isPastLimit(memory.bytes))
       this.passed = `uses more than ${inMiB(this.#settings.afterMemoryBytes)}`;
-    if (this.passed !== undefined && gauge.bytes - memory.bytes > this.#mostBytes) this.#isFarPast = true;
+    if (this.passed !== undefined && gauge.bytes - memory.bytes > this.#mostBytes)
+      this.hasGrown = this.#isFarPast = true;
   }
 }

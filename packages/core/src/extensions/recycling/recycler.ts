@@ -38,7 +38,8 @@ export class Recycler implements PassObserver {
   #cancelLook: Cancel | undefined;
   #cancelDeadline: Cancel | undefined;
   #failedAttempts = 0;
-  #isPausing = false;
+  /** Defined during the pause after an attempt that has failed. */
+  #cancelPause: Cancel | undefined;
   /** What stood in the way of the last attempt. There is no other while it lasts. */
   #obstacle: (() => boolean) | undefined;
   readonly #warnings = new Set<string>();
@@ -74,7 +75,9 @@ export class Recycler implements PassObserver {
     switch (this.#state) {
       case 'serving':
         this.#limits.update();
-        if (this.#limits.passed !== undefined && !this.#isPausing && !this.#obstacle?.()) this.#begin();
+        // A fast leak would reach `max-memory` before the pause is over.
+        if (this.#limits.hasGrown && this.#cancelPause !== undefined) this.#endPause();
+        if (this.#limits.passed !== undefined && this.#cancelPause === undefined && !this.#obstacle?.()) this.#begin();
         break;
       case 'waiting':
         this.#begin();
@@ -198,31 +201,33 @@ export class Recycler implements PassObserver {
     return false;
   }
 
+  /** A thread that waits for its turn allows for the other's longest attempt, and for its replacement. */
   #startDeadline(): void {
     const { clock, settings } = this.#runtime;
-    const ms = Math.min(
-      FIRST_ATTEMPT_MS * 2 ** this.#failedAttempts,
-      settings.stopTimeoutMs,
-      settings.askTimeoutMs / 2,
-    );
+    const attemptMs = Math.min(FIRST_ATTEMPT_MS * 2 ** this.#failedAttempts, settings.stopTimeoutMs);
+    const ms = Math.min(this.#state === 'waiting' ? 2 * settings.stopTimeoutMs : attemptMs, settings.askTimeoutMs / 2);
     this.#cancelDeadline?.();
     this.#cancelDeadline = clock.after(ms, () => this.#giveUp(ms));
   }
 
   /** A stream may stay open for good, and each further attempt would only hold the other callers up. */
   #giveUp(afterMs: number): void {
-    const { clock, directory, queue } = this.#runtime;
+    const { clock, directory } = this.#runtime;
     const streaming = [...directory.cells()].filter((cell) => cell instanceof ActorCell && cell.hasBackgroundWork);
     const openStreams = (): object[] => streaming.flatMap((cell) => [...(cell as ActorCell).streams]);
     const outlasting = new Set(openStreams());
     if (this.#state !== 'waiting')
       this.#warnOnce('busy', `but its work did not end within ${afterMs} ms. It goes on, and is recycled later`);
     this.#stay(() => openStreams().some((stream) => outlasting.has(stream)));
-    this.#isPausing = true;
-    clock.after(Math.min(FIRST_ATTEMPT_MS * 2 ** this.#failedAttempts++, LONGEST_PAUSE_MS), () => {
-      this.#isPausing = false;
-      queue.wake();
-    });
+    this.#limits.watchGrowth();
+    const pauseMs = Math.min(FIRST_ATTEMPT_MS * 2 ** this.#failedAttempts++, LONGEST_PAUSE_MS);
+    this.#cancelPause = clock.after(pauseMs, () => this.#endPause());
+  }
+
+  #endPause(): void {
+    this.#cancelPause!();
+    this.#cancelPause = undefined;
+    this.#runtime.queue.wake();
   }
 
   /** Undoes the attempt, if there is one. */
