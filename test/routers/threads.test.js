@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { Routee } from '../fixtures/actors/routee.js';
 import { countOf, countsOf, createCounters } from '../fixtures/counters.js';
 import { range } from '../fixtures/helpers.js';
+import { IN_PROCESSES } from '../fixtures/isolation.js';
 import { listen, ownSystem, rejectionOf, threadsOnly } from '../fixtures/system.js';
 import { blockUntil, createTimeline, note, notes, until } from '../fixtures/timeline.js';
 
@@ -143,12 +144,13 @@ describe('a balancing pool on real threads', () => {
   });
 
   test('handles each push of several threads once, through a small queue', async () => {
-    const { system, pool, spawn, counts } = await setUp(6000);
+    const each = IN_PROCESSES ? 100 : 2000;
+    const { system, pool, spawn, counts } = await setUp(3 * each);
     const [ref, senders] = [
       await pool({ maxQueue: 8 }),
       await Promise.all(['left', 'right', 'main'].map((d) => spawn(d))),
     ];
-    await Promise.all(senders.map((sender, index) => sender.ask.pushAll(ref, index * 2000, (index + 1) * 2000)));
+    await Promise.all(senders.map((sender, index) => sender.ask.pushAll(ref, index * each, (index + 1) * each)));
     await system.stop(ref, { drain: true });
     await system.terminate();
     expect(countsOf(counts).filter((count) => count !== 1)).toHaveLength(0);

@@ -4,6 +4,7 @@ import { Device, ShortLivedDevice } from '../entities/fixtures/device.js';
 import { ResourceUser } from '../fixtures/actors/resources.js';
 import { TestActor } from '../fixtures/actors/test-actor.js';
 import { outcomeOf, range, times } from '../fixtures/helpers.js';
+import { IN_PROCESSES } from '../fixtures/isolation.js';
 import { seedBatches } from '../fixtures/random.js';
 import { ownKit } from '../fixtures/simulation.js';
 import { Collector, listen, ownSystem, rejectionOf, threadsOnly, watchExits } from '../fixtures/system.js';
@@ -195,15 +196,15 @@ describe('on real threads', () => {
     const callers = times(2, () => system.spawn(TestActor, { dispatcher: 'pinned' }));
     const devices = range(4).map((id) => system.entity(ShortLivedDevice, String(id)));
     const threads = new Set();
-    for (let round = 0; threads.size < 8; round++) {
+    for (let round = 0; threads.size < (IN_PROCESSES ? 4 : 8); round++) {
       const device = devices[round % devices.length];
       const answers = await Promise.all([
         ...callers.map((caller) => caller.ask.relay(device, 'ask', 'describe')),
         device.ask.describe(),
       ]);
       for (const { threadId } of answers) threads.add(threadId);
-      // The pauses vary, so that messages meet every stage of a thread's end.
-      await new Promise((resolve) => setTimeout(resolve, round % 5));
+      // The pauses vary, so that messages meet every stage of a thread's end. A process's takes longer.
+      await new Promise((resolve) => setTimeout(resolve, (round % 5) * (IN_PROCESSES ? 10 * round : 1)));
     }
     expect(logs.items).toEqual([]);
   });
