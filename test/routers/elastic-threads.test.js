@@ -2,7 +2,6 @@ import { describe, expect, test } from 'vitest';
 import { Routee } from '../fixtures/actors/routee.js';
 import { createCounters } from '../fixtures/counters.js';
 import { needsChannel, outcomeOf, range, times } from '../fixtures/helpers.js';
-import { IN_PROCESSES } from '../fixtures/isolation.js';
 import { seedBatches } from '../fixtures/random.js';
 import { ownSystem, threadsOnly, watchExits } from '../fixtures/system.js';
 import { blockUntil, createTimeline, note, until } from '../fixtures/timeline.js';
@@ -33,10 +32,11 @@ describe('an elastic pool on real threads', () => {
     expect(logs.items).toEqual([]);
   });
 
-  test('stays at one routee for calls that come one at a time', async () => {
+  // A pool also grows for a call that has waited for 50 ms, as one to a process may on a loaded machine.
+  threadsOnly.test('stays at one routee for calls that come one at a time', async () => {
     const { system } = await ownSystem(config('off'));
     const pool = system.pool(JOBS, { dispatcher: 'trio', size: {}, maxQueue: 10 });
-    for (const round of range(IN_PROCESSES ? 150 : 3000)) await pool.ask.thread(round % 3 === 0 ? needsChannel() : 0);
+    for (const round of range(3000)) await pool.ask.thread(round % 3 === 0 ? needsChannel() : 0);
     expect(await system.resolve(`${pool.path}/$2`)).toBeUndefined();
   });
 
