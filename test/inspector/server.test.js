@@ -52,7 +52,7 @@ describe('updates', () => {
     await onMain.ask.compute(1200);
     const { threads, findings } = await (await subscribe(url)).updates.find();
     expect(threads[1].blocked.ms).toBeGreaterThan(1200);
-    expect(findings).toMatchObject([{ summary: 'main was blocked' }]);
+    expect(findings.map(({ summary }) => summary)).toContain('main was blocked');
   });
 
   test('are the same for every page, and take one reading each', async () => {

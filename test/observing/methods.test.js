@@ -76,6 +76,16 @@ describe('the estimate', () => {
     expect(busyMs(meters, 200)).toEqual({ quick: 1200 });
   });
 
+  test('counts the whole of a long handler, whose time is spent after it is counted', () => {
+    const { meters, busyMs } = setUp();
+    sample(meters, 'long', 3000, 2);
+    for (let second = 3; second < 30; second++) {
+      if (second % 3 === 0) unsampled(meters, 1);
+      busyMs(meters, 1000 * second);
+    }
+    expect(busyMs(meters, 30_000)).toEqual({ long: 30_000 });
+  });
+
   test('names a bounded number of methods', () => {
     const { meters, busyMs } = setUp();
     times(600, (index) => sample(meters, `m${index}`, 1, 1));

@@ -12,15 +12,18 @@ import type { ThreadMeters } from './meters.js';
 import { MAX_METHODS_NAMED, type MethodSamples, OTHER_METHODS } from './method-meters.js';
 import type { MethodStats } from './stats.js';
 
-/** A message is counted when it begins, before its time is spent. So this much unexplained busy time is carried over. */
-const MAX_SPARE_MS = 1000;
+/** A message is counted when it begins, and a sample's time when it ends. So estimates and busy time may be this far apart. */
+const MIN_TOLERANCE_MS = 1000;
 
 /** What has been accounted for of one thread. */
 interface Account {
   samples: readonly MethodSamples[];
   readonly unsampledByClass: Map<string, number>;
   busyMs: number;
+  /** The busy time that no method explains. */
   spareMs: number;
+  /** It grows to twice the time of the thread's longest handlers. */
+  toleranceMs: number;
 }
 
 /** A method's share of a class's unsampled messages, and the time that it adds to the mean of those. */
@@ -50,12 +53,12 @@ export class BusyEstimator {
 
   /** Adds what the thread has done since the last call. @param busyMs 0 where a runtime does not measure it */
   update(meters: ThreadMeters, busyMs: number): void {
-    const account = this.#accounts.get(meters) ?? { samples: [], unsampledByClass: new Map(), busyMs: 0, spareMs: 0 };
+    const account = this.#accounts.get(meters) ?? { samples: [], unsampledByClass: new Map(), busyMs: 0, spareMs: 0, toleranceMs: MIN_TOLERANCE_MS };
     this.#accounts.set(meters, account);
     // The counts are read first, so that a sample that begins meanwhile is not taken for an unsampled message.
     const counts = meters.classes.map(({ className, messages }) => ({ className, messages }));
     const samples = meters.methods.read();
-    account.spareMs = Math.min(account.spareMs, MAX_SPARE_MS) + busyMs - account.busyMs;
+    account.spareMs = Math.min(account.spareMs, account.toleranceMs) + busyMs - account.busyMs;
     account.busyMs = busyMs;
 
     const estimates = counts.flatMap(({ className, messages }) => {
@@ -68,6 +71,7 @@ export class BusyEstimator {
         added,
         own.map(([, each]) => each),
       );
+      account.toleranceMs = Math.max(account.toleranceMs, 2 * sum(shares, (each) => each.busyMs));
       const accounted = account.unsampledByClass.get(className) ?? 0;
       const unsampled = messages - sum(own, ([, each]) => each.begun) - accounted;
       if (unsampled <= 0 || shares.length === 0) return [];
@@ -77,8 +81,8 @@ export class BusyEstimator {
     account.samples = samples;
 
     const estimatedMs = sum(estimates, ({ share, unsampled }) => share.busyMs * unsampled);
-    const allowedMs = busyMs === 0 ? estimatedMs : Math.max(0, Math.min(estimatedMs, account.spareMs + MAX_SPARE_MS));
-    account.spareMs = Math.max(-MAX_SPARE_MS, account.spareMs - allowedMs);
+    const allowedMs = busyMs === 0 ? estimatedMs : Math.max(0, Math.min(estimatedMs, account.spareMs + account.toleranceMs));
+    account.spareMs = Math.max(-account.toleranceMs, account.spareMs - allowedMs);
     for (const { className, share, unsampled } of estimates) {
       const ms = allowedMs && (share.busyMs * unsampled * allowedMs) / estimatedMs;
       this.#add(className, share.method, share.messages * unsampled, ms);
