@@ -26,6 +26,18 @@ test.each([
   expect((await freshStats(system)).pools).toEqual([]);
 });
 
+test('a routee that computes counts as busy', async () => {
+  const { system } = await ownSystem();
+  const { gate, open } = createGate();
+  onTestFinished(open);
+  const pool = system.pool(Workload, { size: 2 });
+  await system.ready(pool);
+  await freshStats(system);
+  pool.tell.block(gate);
+  const { pools } = await statsWhere(system, ({ pools: [each] }) => each.busy > 0);
+  expect(pools).toMatchObject([{ size: 2, busy: 1 }]);
+});
+
 test('each pool has its own waiting time, and an elastic one its present size', async () => {
   const { system } = await ownSystem();
   const slow = system.pool(Workload, { name: 'slow', size: 1 });

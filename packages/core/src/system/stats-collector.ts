@@ -51,6 +51,7 @@ export class StatsCollector {
   async stats(): Promise<LocalStats> {
     const { clock, table } = this.#runtime;
     const askedAt = clock.now();
+    const running = new Map(this.#monitors().map((monitor) => [monitor, monitor.runningActors]));
     await this.#refresh();
     const monitors = this.#monitors();
     const [main, ...workers] = monitors.map((to) => to.read(table, inFlightTo(to, monitors), askedAt));
@@ -66,7 +67,7 @@ export class StatsCollector {
       dispatchers: this.totals.dispatchers(threads, monitors),
       classes: this.totals.classes(monitors),
       methods: this.totals.methods(monitors),
-      pools: poolStats(monitors.map(({ snapshot }) => snapshot)),
+      pools: poolStats(monitors.map((each) => ({ snapshot: each.snapshot, running: running.get(each) ?? [] }))),
       traffic: monitors.flatMap((from) => trafficFrom(from, monitors)),
       // The caller gets a copy, since the monitors keep their snapshots.
       ...structuredClone(this.totals.lists(monitors)),

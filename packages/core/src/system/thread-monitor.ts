@@ -132,6 +132,10 @@ export class ThreadMonitor {
     return { ms, handlers: activities(this.#handle.runningHandlers()) };
   }
 
+  get runningActors(): string[] {
+    return this.#handle.runningHandlers().map(({ actor }) => actor);
+  }
+
   readUsage(): Usage {
     const { busyMs, utilization } = this.#handle.usage();
     this.busyMs = Math.max(this.busyMs, busyMs);

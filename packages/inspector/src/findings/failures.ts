@@ -22,7 +22,7 @@ function failureProblem(failing: FailingActor, now: number): Problem | undefined
   // The next message activates an entity again.
   const stopped = failing.stopped && !/^\/user\/entities\/[^/]+\/[^/]+$/.test(actor);
   const count = `It has failed ${formatCount(failures, 'time')} in the last minute`;
-  const detail = `${error}\n${count}${stopped ? ', and has been stopped' : ''}.`;
+  const detail = `${error}\n(${count}${stopped ? ', and has been stopped' : ''}.)`;
   // A backoff spaces the attempts out, so their number and their dates say little.
   if (failedToStart) return { kind: 'failures', actorPaths: [actor], summary: 'cannot start', detail };
   if (failures < MIN_FAILURES || now - at >= LAST_FAILURE_WITHIN_MS) return undefined;

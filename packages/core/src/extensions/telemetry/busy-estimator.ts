@@ -53,7 +53,13 @@ export class BusyEstimator {
 
   /** Adds what the thread has done since the last call. @param busyMs 0 where a runtime does not measure it */
   update(meters: ThreadMeters, busyMs: number): void {
-    const account = this.#accounts.get(meters) ?? { samples: [], unsampledByClass: new Map(), busyMs: 0, spareMs: 0, toleranceMs: MIN_TOLERANCE_MS };
+    const account = this.#accounts.get(meters) ?? {
+      samples: [],
+      unsampledByClass: new Map(),
+      busyMs: 0,
+      spareMs: 0,
+      toleranceMs: MIN_TOLERANCE_MS,
+    };
     this.#accounts.set(meters, account);
     // The counts are read first, so that a sample that begins meanwhile is not taken for an unsampled message.
     const counts = meters.classes.map(({ className, messages }) => ({ className, messages }));
@@ -81,7 +87,8 @@ export class BusyEstimator {
     account.samples = samples;
 
     const estimatedMs = sum(estimates, ({ share, unsampled }) => share.busyMs * unsampled);
-    const allowedMs = busyMs === 0 ? estimatedMs : Math.max(0, Math.min(estimatedMs, account.spareMs + account.toleranceMs));
+    const allowedMs =
+      busyMs === 0 ? estimatedMs : Math.max(0, Math.min(estimatedMs, account.spareMs + account.toleranceMs));
     account.spareMs = Math.max(-account.toleranceMs, account.spareMs - allowedMs);
     for (const { className, share, unsampled } of estimates) {
       const ms = allowedMs && (share.busyMs * unsampled * allowedMs) / estimatedMs;

@@ -1,5 +1,6 @@
 /** The figures of pools. A pool's routees are on many threads, so each thread reports its part and the main thread adds them up. */
 
+import { posix } from 'node:path';
 import type { Cell } from '../../actor/cell.js';
 import type { Clock } from '../../base/clock.js';
 import { RecentMap } from '../../base/recent-map.js';
@@ -64,23 +65,28 @@ export function describePool({ address, ...pool }: RegisteredPool): ThreadSnapsh
   return { ...pool, pool: address.path };
 }
 
-export function poolStats(snapshots: readonly ThreadSnapshot[]): PoolStats[] {
-  const all = snapshots
-    .flatMap(({ pools }) => pools)
+/** A thread's snapshot, and the actors whose handlers it was running when it was asked for that. */
+export interface PoolHost {
+  readonly snapshot: ThreadSnapshot;
+  readonly running: readonly string[];
+}
+
+export function poolStats(hosts: readonly PoolHost[]): PoolStats[] {
+  const all = hosts
+    .flatMap(({ snapshot }) => snapshot.pools)
     .map((description): PoolStats => {
-      const parts = snapshots.flatMap(({ poolParts }) => poolParts.get(description.pool) ?? []);
+      const parts = hosts.flatMap((host) => partOf(description.pool, host) ?? []);
       const { size, busy, queued, awaitingMs, waitedMs, weight } = parts.reduce(addParts, NO_PART);
       const waitingMs = weight > (queued > 0 ? 0 : MIN_WEIGHT) ? waitedMs / weight : 0;
       const pool = truncate(description.pool);
-      return {
-        ...description,
-        pool,
-        size,
-        busy,
-        queued,
-        waitingMs,
-        awaitingMs: awaitingMs < Infinity ? awaitingMs : 0,
-      };
+      return { ...description, pool, size, busy, queued, waitingMs, awaitingMs: awaitingMs < Infinity ? awaitingMs : 0 };
     });
   return highest(all, MAX_POOLS, ({ queued }) => queued).sort((a, b) => a.pool.localeCompare(b.pool, 'en'));
+}
+
+/** A thread takes its snapshot between two handlers, so a routee that only computes never looks busy in it. */
+function partOf(pool: string, { snapshot, running }: PoolHost): PoolPart | undefined {
+  const part = snapshot.poolParts.get(pool);
+  if (part === undefined || part.busy > 0 || part.size === 0) return part;
+  return { ...part, busy: Number(running.some((actor) => posix.dirname(actor) === pool)) };
 }
