@@ -102,7 +102,9 @@ function stalled(mailbox: ActorStats, readings: Readings): Problem | undefined {
     return problem(' It waits for a restart, or for a supervisor to decide.');
   if (past.some(({ queued }) => queued < MIN_DEPTH)) return undefined;
   if (poolAt(mailbox, last.at(-1)!))
-    return last.every((each) => poolAt(mailbox, each)?.busy === 0) && drainRate(mailbox, last) === 0 ? problem(' No routee is working.') : undefined;
+    return last.every((each) => poolAt(mailbox, each)?.busy === 0) && drainRate(mailbox, last) === 0
+      ? problem(' No routee is working.')
+      : undefined;
   if (neverFalls && past.every(({ state }) => state === 'idle')) return problem(' It has stashed them.');
   return drainRate(mailbox, last) > 0 ? undefined : problem('');
 }

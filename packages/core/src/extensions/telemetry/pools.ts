@@ -79,7 +79,15 @@ export function poolStats(hosts: readonly PoolHost[]): PoolStats[] {
       const { size, busy, queued, awaitingMs, waitedMs, weight } = parts.reduce(addParts, NO_PART);
       const waitingMs = weight > (queued > 0 ? 0 : MIN_WEIGHT) ? waitedMs / weight : 0;
       const pool = truncate(description.pool);
-      return { ...description, pool, size, busy, queued, waitingMs, awaitingMs: awaitingMs < Infinity ? awaitingMs : 0 };
+      return {
+        ...description,
+        pool,
+        size,
+        busy,
+        queued,
+        waitingMs,
+        awaitingMs: awaitingMs < Infinity ? awaitingMs : 0,
+      };
     });
   return highest(all, MAX_POOLS, ({ queued }) => queued).sort((a, b) => a.pool.localeCompare(b.pool, 'en'));
 }
