@@ -16,6 +16,16 @@ const entriesIn = (directory) =>
     .filter((file) => file.endsWith('-entry.ts'))
     .map((file) => `${directory}/${file}`);
 
+/**
+ * These share no chunk. webpack scans what a config imports, and warns of each computed `import()` there. And a relay and
+ * its child's main thread use a tenth of the kernel, which would otherwise be compiled three times for each process.
+ */
+const STANDALONE = [
+  'corecast/src/plugin.ts',
+  'core/src/node/process/relay-entry.ts',
+  'core/src/node/process/process-entry.ts',
+].map(inPackages);
+
 const ENTRIES = [
   'corecast/src/index.ts',
   'corecast/src/cluster.ts',
@@ -29,7 +39,9 @@ const ENTRIES = [
   'core/src/node/node-environment.ts',
   'core/src/loading/import-hooks.ts',
   ...['core/src', 'persistence/src'].flatMap(entriesIn),
-].map(inPackages);
+]
+  .map(inPackages)
+  .filter((entry) => !STANDALONE.includes(entry));
 
 /**
  * The small CommonJS packages that every thread needs. To import one, Node 20 compiles a lexer and scans its source for
@@ -89,9 +101,6 @@ async function chunkFor(name, entry) {
   return { name, test: (id) => (ids.has(id) || isGenerated(id)) && !ENTRIES.includes(id) };
 }
 
-const isInChildOrRelay = (id) =>
-  id.startsWith(inPackages('core/src/node/process/')) && !id.endsWith('process-thread.ts');
-
 /** A chunk for the rest of a workspace's code that several entries share. */
 function sharedChunk(name, workspace) {
   return { name, minShareCount: 2, test: (id) => id.startsWith(inPackages(`${workspace}/`)) };
@@ -111,12 +120,6 @@ await build({
         chunkFor('parser', 'corecast/src/hocon.ts'),
         chunkFor('codec', 'core/src/extensions/tasks/task-entry.ts'),
         chunkFor('runtime', 'core/src/node/worker-entry.ts'),
-        { name: 'child-process', test: /process[\\/]child-process\.ts$/ },
-        {
-          name: 'process',
-          test: (id) => isInChildOrRelay(id) && !ENTRIES.includes(id),
-          includeDependenciesRecursively: false,
-        },
         { name: 'system', test: (id) => id.startsWith(inPackages('core/')) && !ENTRIES.includes(id) },
         sharedChunk('journal', 'persistence'),
       ]),
@@ -128,13 +131,10 @@ await build({
   },
   experimental: { attachDebugInfo: 'none' },
 });
-// It shares no chunk, since webpack scans what a config imports, and warns of each computed `import()` there.
-await build({
-  ...inputOptions,
-  input: inPackages('corecast/src/plugin.ts'),
-  output: { dir: dist, comments: false, sourcemap: true },
-  experimental: { attachDebugInfo: 'none' },
-});
+for (const input of STANDALONE) {
+  const output = { dir: dist, comments: false, keepNames: true, sourcemap: true };
+  await build({ ...inputOptions, input, output, experimental: { attachDebugInfo: 'none' } });
+}
 cpSync(inPackages('../configs/reference.conf'), `${dist}/reference.conf`);
 cpSync(inPackages('inspector/dist/page'), `${dist}/page`, { recursive: true });
 for (const name of INLINED) {

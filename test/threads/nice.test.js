@@ -1,3 +1,4 @@
+import { existsSync, readFileSync } from 'node:fs';
 import { getPriority } from 'node:os';
 import { expect, test } from 'vitest';
 import { ownSystem } from '../fixtures/system.js';
@@ -24,6 +25,16 @@ test('every thread of a process gets it', async () => {
   const pool = system.pool(FUNCTIONS, { dispatcher: 'left' });
   const priorities = isLinux ? await pool.ask.priorities() : [await pool.ask.priority()];
   expect([new Set(priorities), getPriority()]).toEqual([new Set([nice]), own]);
+});
+
+test("so does a process's session, where Linux schedules by sessions, and not the parent's", async () => {
+  const groupOf = (pid) => (existsSync('/proc/self/autogroup') ? readFileSync(`/proc/${pid}/autogroup`, 'utf8') : '');
+  const before = groupOf('self');
+  const { system } = await ownSystem(`left { isolation = process, nice = ${nice} }`);
+  await system.pool(FUNCTIONS, { dispatcher: 'left' }).ask.priority();
+  const { pid } = (await system.stats()).threads.find(({ dispatcher }) => dispatcher === 'left').process;
+  await expect.poll(() => groupOf(pid), { timeout: 30_000 }).toMatch(before === '' ? /^$/ : ` nice ${nice}\n`);
+  expect(groupOf('self')).toBe(before);
 });
 
 test('a priority that needs privileges is either set or a warning, and the work is done', async () => {

@@ -30,7 +30,7 @@ export function sleep(ms: number): void {
   Atomics.wait(NEVER_NOTIFIED, 0, 0, ms);
 }
 
-export function idleOptionsOf({ wire, cores }: Settings): IdleOptions {
+export function idleOptionsOf({ wire, cores }: Pick<Settings, 'wire' | 'cores'>): IdleOptions {
   return {
     pollMs: wire.pollMs,
     cores: Math.min(cores, availableParallelism()),

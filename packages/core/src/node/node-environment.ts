@@ -3,6 +3,7 @@ import { performance } from 'node:perf_hooks';
 import { pathToFileURL } from 'node:url';
 import { MessageChannel } from 'node:worker_threads';
 import { printThreadOutput } from '../base/output.js';
+import type { Settings } from '../config/index.js';
 import { NO_HEARTBEAT } from '../dispatch/heartbeat.js';
 import { ImportLoader } from '../loading/import-loader.js';
 import type { Platform } from '../runtime/platform.js';
@@ -25,6 +26,7 @@ export class NodeEnvironment implements Environment {
   readonly platform: Platform;
   readonly printOutput = printThreadOutput;
   readonly #data: SharedWorkerData;
+  readonly #settings: Settings;
   readonly #prestarted: PrestartedWorker;
   /** A pending `waitAsync` does not keep the process alive, but a referenced port does. */
   readonly #keepAlive = new MessageChannel().port1;
@@ -38,6 +40,7 @@ export class NodeEnvironment implements Environment {
   private constructor(shared: SystemState, prestarted: PrestartedWorker) {
     this.#prestarted = prestarted;
     const { settings, table, doorbells, buffers, logLevel } = shared;
+    this.#settings = settings;
     prestarted.setIdleTimeout(settings.defaultDispatcher.idleTimeoutMs);
     const entryUrl = findEntry();
     const loader = new ImportLoader(entryUrl);
@@ -83,7 +86,8 @@ export class NodeEnvironment implements Environment {
       launch.onExit(exit);
     };
     this.#forcedExit.countWorkers(1);
-    if (launch.dispatcher.isolation === 'process') return new ProcessThread(this.#data, { ...launch, onExit });
+    if (launch.dispatcher.isolation === 'process')
+      return new ProcessThread(this.#data, { ...launch, onExit }, this.#settings);
     return new WorkerThread(
       this.#data,
       { ...launch, onExit },

@@ -2,10 +2,9 @@ import type { Duplex } from 'node:stream';
 import { setInterval } from 'node:timers';
 import { messageOf } from '../../base/errors.js';
 import { forwardOutput } from '../../base/output.js';
-import { type DispatcherSettings, settingsFromData } from '../../config/index.js';
+import type { DispatcherSettings } from '../../config/index.js';
 import { ThreadTable } from '../../dispatch/thread-table.js';
 import { ThreadMeters } from '../../extensions/telemetry/meters.js';
-import { slotOf } from '../../protocol/address.js';
 import { type Exit, failedToStart } from '../../system/environment.js';
 import { killGroup } from '../kill-group.js';
 import { packExit, unpackExit } from '../packed-exit.js';
@@ -76,18 +75,16 @@ class ChildSupervisor {
     data.control.on('message', (message) => this.#tellChild({ kind: 'control', message }));
     forwardOutput(data.output);
 
-    const settings = settingsFromData(data.settings);
-    const table = new ThreadTable(settings.maxThreads, data.table);
-    const dispatcher = settings.dispatcherAt(table.dispatcherIndex(slotOf(data.thread)));
+    const table = new ThreadTable(data.relaySettings.maxThreads, data.table);
     const channels = {
       inbound: this.#socket(INBOUND_FD).resume(),
       outbound: this.#socket(OUTBOUND_FD),
       alarm: () => this.#tellChild({ kind: 'alarm' }),
     };
     const host: ProcessHost = Object.assign(this.#evidence, { print });
-    const { memory } = new FrameRelay(data, settings, table, channels, host);
+    const { memory } = new FrameRelay(data, table, channels, host);
 
-    const { thread, label, topologyVersion, logLevel, substitutes, entryUrl } = data;
+    const { dispatcher, thread, label, topologyVersion, logLevel, substitutes, entryUrl } = data;
     const processData: ProcessData = {
       thread,
       label,
@@ -96,7 +93,7 @@ class ChildSupervisor {
       substitutes,
       entryUrl,
       settings: data.settings,
-      dispatcherIndex: dispatcher.index,
+      dispatcher,
       slots: table.slots,
       buffers: Object.fromEntries(Object.entries(data.buffers).map(([name, buffer]) => [name, memory.idOf(buffer)])),
     };

@@ -1,5 +1,7 @@
 /** What the main thread, a relay and its child process agree on, apart from records. */
+
 import type { MessagePort } from 'node:worker_threads';
+import type { Settings } from '../../config/index.js';
 import type { MeterCopy } from '../../extensions/telemetry/meters.js';
 import type { Launch, RunningHandler, Usage } from '../../system/environment.js';
 import type { PackedExit } from '../packed-exit.js';
@@ -11,7 +13,9 @@ export const INBOUND_FD = 3;
 /** Its end of the socket that it writes records to, and that brings the replies to its calls. */
 export const OUTBOUND_FD = 4;
 
-export interface RelayData extends WorkerData {
+export interface RelayData extends WorkerData, Pick<Launch, 'dispatcher'> {
+  /** All that a relay needs of the settings, which spares it reading the config. */
+  readonly relaySettings: Pick<Settings, 'cores' | 'maxThreads' | 'wire'>;
   /** Brings `ToRelay`, and takes `ToHandle`. */
   readonly status: MessagePort;
 }
@@ -25,8 +29,7 @@ export interface IsolatedData extends ActorWorkerData {
 /** What a child process starts with. Shared memory goes by its id. */
 export interface ProcessData
   extends Omit<SharedWorkerData, 'table' | 'doorbells' | 'buffers'>,
-    Pick<Launch, 'thread' | 'label' | 'topologyVersion'> {
-  readonly dispatcherIndex: number;
+    Pick<Launch, 'dispatcher' | 'thread' | 'label' | 'topologyVersion'> {
   readonly slots: number;
   readonly buffers: Readonly<Record<string, number>>;
 }

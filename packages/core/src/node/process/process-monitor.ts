@@ -2,16 +2,15 @@ import { clearInterval, setInterval } from 'node:timers';
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import { createDoorbells, Doorbell } from '@corecast/wire';
 import { expose } from 'comlink';
-import { settingsFromData } from '../../config/index.js';
 import { MiB } from '../../config/values.js';
 import { createMeters, ThreadMeters } from '../../extensions/telemetry/meters.js';
 import { slotOf } from '../../protocol/address.js';
 import type { Exit, Launch } from '../../system/environment.js';
-import { createWorker, type WaitingWorker } from '../create-worker.js';
+import { createWorker } from '../create-worker.js';
 import { endpointOf, type SharedWorkerData } from '../worker-data.js';
 import { WorkerThread } from '../worker-thread.js';
 import { createOutbox, Outbox } from './outbox.js';
-import { endProcess, listenToRelay, tellRelay } from './parent-channel.js';
+import { endProcess, tellRelay } from './parent-channel.js';
 import type { ProcessData, ToChild, Vitals } from './process-data.js';
 import { createStandIn } from './relayed-memory.js';
 
@@ -24,15 +23,10 @@ const MEMORY_CHECK_MS = 10;
 
 /**
  * Runs on the main thread of a child process. It is to the process's one worker what the system's main thread is to others,
- * and reports to the relay.
+ * and reports to the relay. Returns the function that takes the relay's further messages.
  */
-export function monitorProcess(prestarted: WaitingWorker): void {
-  listenToRelay((data) => monitorThread(data, prestarted));
-}
-
-/** Returns the function that takes the relay's further messages. */
-function monitorThread(data: ProcessData, prestarted: WaitingWorker): (message: ToChild) => void {
-  const dispatcher = settingsFromData(data.settings).dispatcherAt(data.dispatcherIndex);
+export function monitorThread(data: ProcessData): (message: ToChild) => void {
+  const { dispatcher } = data;
   const meterBuffer = createMeters(data.slots);
   const meters = new ThreadMeters(meterBuffer);
   const own = { outbox: createOutbox(), alarmAhead: new Int32Array(new SharedArrayBuffer(4)) };
@@ -55,16 +49,11 @@ function monitorThread(data: ProcessData, prestarted: WaitingWorker): (message: 
   };
   const launch: Launch = {
     ...data,
-    dispatcher,
     meters: meterBuffer,
     onExit: end,
     onBlocked: (blockedMs, runningHandlers) => tellRelay({ kind: 'blocked', blockedMs, runningHandlers }),
   };
-  const obtainWorker = (): WaitingWorker => {
-    if (Object.keys(dispatcher.resourceLimits).length === 0) return prestarted;
-    void prestarted.worker.terminate();
-    return createWorker('isolated', dispatcher.resourceLimits, 'isolated-entry');
-  };
+  const obtainWorker = () => createWorker(data.label.thread, dispatcher.resourceLimits, 'isolated-entry');
   const thread = new WorkerThread({ ...shared, ...own }, launch, obtainWorker, end);
   void outbox.watch();
 

@@ -1,4 +1,5 @@
 import { MessageChannel, type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
+import type { Settings } from '../../config/index.js';
 import type { ProcessStats } from '../../extensions/telemetry/stats.js';
 import { type Exit, failedToStart, type Launch, type RunningHandler, type Usage } from '../../system/environment.js';
 import { createWorker } from '../create-worker.js';
@@ -25,14 +26,15 @@ export class ProcessThread extends WorkerHandle {
   #pid: number | undefined;
   #exit: Exit | undefined;
 
-  constructor(shared: SharedWorkerData, launch: Launch) {
+  constructor(shared: SharedWorkerData, launch: Launch, { cores, maxThreads, wire }: Settings) {
     super();
     const { port1, port2 } = new MessageChannel();
     this.#launch = launch;
     this.#status = port1.on('message', (message: ToHandle) => this.#receive(message));
     port1.unref();
     const obtainWorker = () => createWorker(`${launch.label.thread}-relay`, {}, 'relay-entry');
-    this.start(Object.assign({ status: port2 }, shared), launch, obtainWorker, [port2]);
+    const own = { status: port2, dispatcher: launch.dispatcher, relaySettings: { cores, maxThreads, wire } };
+    this.start({ ...shared, ...own }, launch, obtainWorker, [port2]);
     if (living.size === 0) process.on('exit', killLiving);
     living.add(this);
   }

@@ -25,7 +25,6 @@ import {
 } from '@corecast/wire';
 import { realNow } from '../../base/clock.js';
 import { OverloadedError } from '../../base/errors.js';
-import type { Settings } from '../../config/index.js';
 import { ThreadLoad } from '../../dispatch/thread-load.js';
 import type { ThreadTable } from '../../dispatch/thread-table.js';
 import { slotOf, type ThreadId } from '../../protocol/address.js';
@@ -80,8 +79,8 @@ export class FrameRelay implements Relay {
   #isHeld = false;
   #isScheduled = false;
 
-  constructor(data: RelayData, settings: Settings, table: ThreadTable, child: ChildChannels, host: RelayHost) {
-    const { thread, doorbells } = data;
+  constructor(data: RelayData, table: ThreadTable, child: ChildChannels, host: RelayHost) {
+    const { thread, doorbells, relaySettings: settings } = data;
     const slot = slotOf(thread);
     this.#child = child;
     this.#table = table;
