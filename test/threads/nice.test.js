@@ -32,7 +32,7 @@ test("so does a process's session, where Linux schedules by sessions, and not th
   const before = groupOf('self');
   const { system } = await ownSystem(`left { isolation = process, nice = ${nice} }`);
   await system.pool(FUNCTIONS, { dispatcher: 'left' }).ask.priority();
-  const { pid } = (await system.stats()).threads.find(({ dispatcher }) => dispatcher === 'left').process;
+  const { pid } = (await system.stats()).threads.find(({ dispatcher }) => dispatcher === 'left');
   await expect.poll(() => groupOf(pid), { timeout: 30_000 }).toMatch(before === '' ? /^$/ : ` nice ${nice}\n`);
   expect(groupOf('self')).toBe(before);
 });
