@@ -142,10 +142,6 @@ export class Doorbell {
     return this.#words[CALLERS + group]!;
   }
 
-  get hasCallers(): boolean {
-    return this.#words.some((bits, index) => index >= CALLERS && bits !== 0);
-  }
-
   /** For an owner that has parked, but stands for a thread in another process that wants a core. */
   showAwake(): void {
     this.#markAwake();

@@ -19,8 +19,8 @@ type Reply = [writtenBytes: number, result: unknown, refusal: string | undefined
 export interface ChannelListener {
   /** It must only store the record, since it may be called in the middle of anything. */
   receive(kind: number, number: number, source: Source, offset: number, length: number): void;
-  /** Records have arrived. False stops the reading of more, until `resume`. */
-  arrived(duringCall: boolean): boolean;
+  /** Records have arrived. */
+  arrived(duringCall: boolean): void;
 }
 
 /** The sockets to the relay, as the thread in a child process uses them. */
@@ -29,7 +29,6 @@ export class Channel {
   /** How many of the records were alarms. */
   alarms = 0;
   #listener: ChannelListener | undefined;
-  readonly #socket: Socket;
   readonly #scratch = Buffer.allocUnsafeSlow(CHUNK_BYTES);
   readonly #records = new RecordReader((kind, number, source, offset, length) => {
     if (kind === ALARM) this.alarms++;
@@ -46,11 +45,12 @@ export class Channel {
     this.outbox = outbox;
     const callback = (length: number): boolean => {
       this.#receive(length);
-      return this.#listener!.arrived(false);
+      this.#listener!.arrived(false);
+      return true;
     };
     const options = { fd: INBOUND_FD, writable: false, onread: { buffer: this.#scratch, callback } };
     // The relay has gone, and the main thread is about to end the process.
-    this.#socket = new Socket(options).on('error', () => {});
+    new Socket(options).on('error', () => {});
   }
 
   /** Call it before the event loop turns. */
@@ -60,10 +60,6 @@ export class Channel {
 
   get receivedBytes(): number {
     return this.#records.receivedBytes;
-  }
-
-  resume(): void {
-    this.#socket.resume();
   }
 
   /** The relay's object with this id. */
@@ -99,7 +95,10 @@ export class Channel {
     writeValues(this.outbox, kind, request);
   }
 
-  /** Whatever the relay wrote before its reply is received first, so no result is ahead of the frames and topology events. */
+  /**
+   * What the relay wrote before its reply is received first, so no result is ahead of the frames and topology events. What it
+   * wrote later is not, so no result that serves again is behind them.
+   */
   #exchange(request: unknown[]): unknown {
     this.#send(CALL, request);
     this.outbox.flush();
@@ -107,7 +106,8 @@ export class Channel {
     const [writtenBytes, result, refusal] = this.#reply;
     this.#reply = undefined;
     if (this.receivedBytes < writtenBytes) {
-      while (this.receivedBytes < writtenBytes) this.#receive(this.#readFrom(INBOUND_FD));
+      while (this.receivedBytes < writtenBytes)
+        this.#receive(this.#readFrom(INBOUND_FD, writtenBytes - this.receivedBytes));
       this.#listener!.arrived(true);
     }
     if (refusal !== undefined) throw new OverloadedError(refusal);
@@ -115,10 +115,10 @@ export class Channel {
   }
 
   /** Waits for some bytes, and returns how many. */
-  #readFrom(fd: number): number {
+  #readFrom(fd: number, mostBytes = CHUNK_BYTES): number {
     for (;;) {
       try {
-        const length = readSync(fd, this.#scratch, 0, CHUNK_BYTES, null);
+        const length = readSync(fd, this.#scratch, 0, Math.min(mostBytes, CHUNK_BYTES), null);
         if (length > 0) return length;
         // The relay has gone. No code may run on as if it were there.
         sleep(Infinity);

@@ -16,11 +16,13 @@ export interface Relay {
   pollOne(slot: number): boolean;
   /** Passes on all that was sent before the last alarm. */
   answerAlarm(): void;
+  /** While it is paused, only `pollOne` and `answerAlarm` pass frames on. */
+  setPaused(isPaused: boolean): void;
   readonly backlogBytes: number;
-  /** After a yes, nothing is passed on until `release`. After a no, an alarm follows the next change. */
+  /** After a yes, nothing is passed on until `release`. After a no, an alarm follows when that changes. */
   holdIfDrained(): boolean;
   release(): void;
-  /** After a no, an alarm follows the next change. */
+  /** After a no, an alarm follows when that changes. */
   confirmRead(slot: number): boolean;
   reclaim(slot: number): [frame: ArrayBuffer, whole: boolean][];
 }

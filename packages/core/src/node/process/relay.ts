@@ -74,9 +74,10 @@ export class FrameRelay implements Relay {
   /** Whether a frame or an event has been passed on since the last alarm. */
   #hasNews = false;
   #awaitsAnswerToAlarm = false;
-  /** Whether the child waits for a ring to be read or written. */
-  #owesAlarm = false;
+  /** What the child was last told is not so. It waits for an alarm when that changes. */
+  #awaited: (() => boolean) | undefined;
   #isHeld = false;
+  #isPaused = false;
   #isScheduled = false;
 
   constructor(data: RelayData, table: ThreadTable, child: ChildChannels, host: RelayHost) {
@@ -133,14 +134,10 @@ export class FrameRelay implements Relay {
     const poller = this.#poller;
     if (this.#isHeld || !this.#child.inbound.writable) return;
     poller.unpark();
-    if (this.#child.inbound.writableLength > MAX_UNWRITTEN_BYTES) {
+    if (this.#isPaused || this.#child.inbound.writableLength > MAX_UNWRITTEN_BYTES) {
       if (poller.alarmed) this.#alarmAhead();
       this.#schedule(CONGESTED_LOOK_MS);
       return;
-    }
-    if (this.#owesAlarm && this.#doorbell.hasCallers) {
-      this.#owesAlarm = false;
-      this.#doorbell.alarm();
     }
     if (poller.poll(this.#onAlarm)) this.#idleStrategy.foundWork();
     this.#write();
@@ -149,6 +146,11 @@ export class FrameRelay implements Relay {
       this.#schedule();
     } else if (!this.#isChildParked) {
       this.#doorbell.showAwake();
+    }
+    // This comes last, since a poll or a park may use up the only ring that tells of the change.
+    if (this.#awaited?.()) {
+      this.#awaited = undefined;
+      this.#doorbell.alarm();
     }
   };
 
@@ -281,14 +283,17 @@ export class FrameRelay implements Relay {
     this.#awaitsAnswerToAlarm = false;
   }
 
+  setPaused(isPaused: boolean): void {
+    this.#isPaused = isPaused;
+  }
+
   get backlogBytes(): number {
     return this.#poller.backlogBytes;
   }
 
   holdIfDrained(): boolean {
-    const { drained } = this.#poller;
+    const drained = this.#checkOrAwait(() => this.#poller.drained);
     this.#isHeld ||= drained;
-    this.#owesAlarm ||= !drained;
     return drained;
   }
 
@@ -297,9 +302,13 @@ export class FrameRelay implements Relay {
   }
 
   confirmRead(slot: number): boolean {
-    const isRead = this.#poller.confirmRead(slot);
-    this.#owesAlarm ||= !isRead;
-    return isRead;
+    return this.#checkOrAwait(() => this.#poller.confirmRead(slot));
+  }
+
+  #checkOrAwait(condition: () => boolean): boolean {
+    const holds = condition();
+    if (!holds) this.#awaited = condition;
+    return holds;
   }
 
   reclaim(slot: number): [ArrayBuffer, boolean][] {

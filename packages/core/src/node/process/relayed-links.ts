@@ -26,7 +26,10 @@ import { LINKS_ID, type Relay } from './relay-api.js';
 
 /** As many as one poll takes from a ring. */
 const BATCH_FRAMES = 256;
-/** Past this the socket is left unread, so that a flood backs up at its senders, where it is bounded. A round guess. */
+/**
+ * Past this the relay is paused, so that a flood backs up at its senders, where it is bounded. It would not do to leave the
+ * socket unread, since each call reads that to its end. A round guess.
+ */
 const MAX_UNREAD_BYTES = 1024 * 1024;
 
 /** Frames of one sender that lie one after the other. Only the first can have attachments. */
@@ -120,12 +123,18 @@ export class RelayedLinks implements Links<FrameReceiver>, ChannelListener {
     this.#slotsWithFrames.add(slot);
   }
 
-  arrived(duringCall: boolean): boolean {
+  arrived(duringCall: boolean): void {
     if (duringCall) inEmptyContext(() => queueMicrotask(this.#wake));
     else this.#wake();
     if (this.#slotsWithFrames.size === 0) this.#unreadBytes = 0;
-    this.#isPaused ||= !duringCall && this.#unreadBytes > MAX_UNREAD_BYTES;
-    return !this.#isPaused;
+    else if (this.#unreadBytes > MAX_UNREAD_BYTES) this.#setPaused(true);
+  }
+
+  #setPaused(isPaused: boolean): void {
+    if (isPaused === this.#isPaused) return;
+    this.#isPaused = isPaused;
+    this.#relay.post('setPaused', isPaused);
+    this.#options.channel.outbox.flush();
   }
 
   readonly #wake = (): void => this.#onWake?.();
@@ -239,8 +248,7 @@ export class RelayedLinks implements Links<FrameReceiver>, ChannelListener {
     this.#slotsWithFrames.delete(slot);
     if (this.#slotsWithFrames.size > 0) return;
     this.#unreadBytes = 0;
-    if (this.#isPaused) this.#options.channel.resume();
-    this.#isPaused = false;
+    this.#setPaused(false);
   }
 
   park(onWake: () => void): boolean {
