@@ -15,11 +15,10 @@ export function bundledWithoutPlugin(options?: ErrorOptions): Error {
 declare const __webpack_require__: unknown;
 
 /** The folder of corecast's files, once it is built. */
-export const OWN_DIRECTORY = ownDirectory();
+export const OWN_DIRECTORY = directoryOf(import.meta.url);
 
 /** In a bundle, webpack makes `import.meta.url` a path of the machine that built it, and esbuild may leave it out. */
-function ownDirectory(): URL {
-  const url: string | undefined = import.meta.url;
+export function directoryOf(url: string | undefined): URL {
   if (url === undefined || typeof __webpack_require__ === 'function') throw bundledWithoutPlugin();
   return new URL('.', url);
 }

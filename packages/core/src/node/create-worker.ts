@@ -6,7 +6,7 @@ import {
   Worker,
   workerData,
 } from 'node:worker_threads';
-import { OWN_DIRECTORY } from '../base/bundled.js';
+import { directoryOf } from '../base/bundled.js';
 
 /** A worker that loads corecast and then waits for its `WorkerData`. */
 export interface WaitingWorker {
@@ -14,6 +14,9 @@ export interface WaitingWorker {
   /** Takes the data. The worker has the other end as `workerData.corecast`. */
   readonly dataPort: MessagePort;
 }
+
+/** The entry files lie beside this one. The base is a variable, since webpack would take a literal's file for an asset. */
+export const ENTRY_DIRECTORY = directoryOf(import.meta.url);
 
 type Entry = 'worker-entry' | 'relay-entry' | 'isolated-entry';
 
@@ -45,6 +48,6 @@ export async function receiveWorkerData<Data>(): Promise<Data> {
 
 /** A data URL, since a worker that starts from a file fails under an inherited `--input-type`. */
 function entryUrl(entry: Entry): URL {
-  const source = `import ${JSON.stringify(new URL(`${entry}.js`, OWN_DIRECTORY))}`;
+  const source = `import ${JSON.stringify(new URL(`${entry}.js`, ENTRY_DIRECTORY))}`;
   return new URL(`data:text/javascript,${encodeURIComponent(source)}`);
 }

@@ -2,9 +2,10 @@ import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { workerData } from 'node:worker_threads';
-import { bundledWithoutPlugin, OWN_DIRECTORY } from '../base/bundled.js';
+import { bundledWithoutPlugin } from '../base/bundled.js';
 import { CorecastError } from '../base/errors.js';
 import type { ActorSystemImpl, SystemOptions } from '../system/system-impl.js';
+import { ENTRY_DIRECTORY } from './create-worker.js';
 import { PrestartedWorker } from './prestarted-worker.js';
 
 /** Starts a system on Node's threads. The kernel is imported here, so that it loads while the first worker boots. */
@@ -16,7 +17,7 @@ export async function startSystem(options: SystemOptions): Promise<ActorSystemIm
         'the system, move what they share to a third file',
     );
   }
-  if (!existsSync(new URL('worker-entry.js', OWN_DIRECTORY))) throw bundledWithoutPlugin();
+  if (!existsSync(new URL('worker-entry.js', ENTRY_DIRECTORY))) throw bundledWithoutPlugin();
   const prestarted = new PrestartedWorker();
   try {
     const { NodeEnvironment } = await importEnvironment();
