@@ -2,10 +2,10 @@ import { clearInterval, setInterval } from 'node:timers';
 import type { Worker } from 'node:worker_threads';
 import type { Doorbell } from '@corecast/wire';
 import { realNow } from '../base/clock.js';
+import { eventLoopUsageOf } from '../base/worker-usage.js';
 import type { Launch } from '../system/environment.js';
 import { isInspectorOpen, isPaused } from './debugger.js';
 import type { HeartbeatReader } from './heartbeat.js';
-import { eventLoopUsageOf } from './worker-usage.js';
 
 /** Compiling and importing can block a thread for a while, which is no handler's fault. The number is a guess. */
 export const LOADING_ALLOWANCE_MS = 30_000;

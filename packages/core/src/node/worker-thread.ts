@@ -1,4 +1,5 @@
 import { Doorbell } from '@corecast/wire';
+import { eventLoopUsageOf } from '../base/worker-usage.js';
 import { slotOf } from '../protocol/address.js';
 import { type Exit, failedToStart, type Launch, type RunningHandler, type Usage } from '../system/environment.js';
 import type { WaitingWorker } from './create-worker.js';
@@ -6,7 +7,6 @@ import { createHeartbeatBuffer, HeartbeatReader } from './heartbeat.js';
 import { startWatchdog } from './watchdog.js';
 import type { SharedWorkerData } from './worker-data.js';
 import { type ExitCause, WorkerHandle } from './worker-handle.js';
-import { eventLoopUsageOf } from './worker-usage.js';
 
 /** A main thread's handle on a worker that runs actors. */
 export class WorkerThread extends WorkerHandle {

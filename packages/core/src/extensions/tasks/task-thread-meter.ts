@@ -2,6 +2,7 @@ import { performance } from 'node:perf_hooks';
 import type { Worker } from 'node:worker_threads';
 import { realNow } from '../../base/clock.js';
 import type { Heap } from '../../base/heap.js';
+import { eventLoopUsageOf } from '../../base/worker-usage.js';
 import type { TaskThreadReading } from '../../runtime/pool-registry.js';
 
 /** A thread waits for about this long at most between being given a task and beginning on it. A guess. */
@@ -64,11 +65,8 @@ export class TaskThreadMeter {
   }
 
   #measure(): void {
-    // Bun and Deno measure no event loop.
-    const isMeasured = performance.eventLoopUtilization().active > 0;
-    const usage = isMeasured ? this.#thread.worker?.performance.eventLoopUtilization() : undefined;
-    if (usage !== undefined && usage.active > 0)
-      this.#usage = { ...usage, active: Math.max(usage.active, this.#usage.active) };
+    const usage = eventLoopUsageOf(this.#thread.worker);
+    if (usage.active > 0) this.#usage = { ...usage, active: Math.max(usage.active, this.#usage.active) };
     const { idle } = this.#usage;
     if (this.#held.messages !== this.#messages || idle - this.#held.idle > HAND_OVER_MS)
       this.#held = { since: realNow(), idle, messages: this.#messages };

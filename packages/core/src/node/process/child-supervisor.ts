@@ -16,12 +16,12 @@ import {
   INBOUND_FD,
   OUTBOUND_FD,
   type ProcessData,
-  type ProcessHost,
   type RelayData,
   type ToChild,
   type ToHandle,
 } from './process-data.js';
 import { FrameRelay } from './relay.js';
+import type { RelayHost } from './relay-api.js';
 
 /**
  * The child's main thread runs none of the program's code, and reports at least once a second. If it is silent for this long
@@ -81,7 +81,7 @@ class ChildSupervisor {
       outbound: this.#socket(OUTBOUND_FD),
       alarm: () => this.#tellChild({ kind: 'alarm' }),
     };
-    const host: ProcessHost = Object.assign(this.#evidence, { print });
+    const host: RelayHost = Object.assign(this.#evidence, { print });
     const { memory } = new FrameRelay(data, table, channels, host);
 
     const { dispatcher, thread, label, topologyVersion, logLevel, substitutes, entryUrl } = data;

@@ -1,12 +1,12 @@
 import type { ChildProcess } from 'node:child_process';
 import { type Exit, failedToStart, type RunningHandler } from '../../system/environment.js';
-import type { ProcessHost } from './process-data.js';
+import type { RelayHost } from './relay-api.js';
 
 /** An operator or the kernel sends these, whatever the process is running. */
 const OUTSIDE_SIGNALS: readonly unknown[] = ['SIGKILL', 'SIGTERM', 'SIGINT', 'SIGHUP'];
 
 /** What a relay has learnt before the death of its child process, and the exit that follows from it. */
-export class ExitEvidence implements Omit<ProcessHost, 'print'> {
+export class ExitEvidence implements Omit<RelayHost, 'print'> {
   /** Whether the kernel has run in the child. */
   hasStarted = false;
   #cause: Exit | undefined;

@@ -1,4 +1,5 @@
 /** What the worker in a dispatcher's child process runs: the kernel of any other thread, on what its relay provides. */
+
 import { syncBuiltinESMExports } from 'node:module';
 import { Doorbell } from '@corecast/wire';
 import { settingsFromData } from '../../config/index.js';
@@ -10,7 +11,8 @@ import { RealClock } from '../real-clock.js';
 import { runWorker } from '../run-worker.js';
 import { Channel } from './channel.js';
 import { Outbox } from './outbox.js';
-import type { IsolatedData, ProcessHost } from './process-data.js';
+import type { IsolatedData } from './process-data.js';
+import type { RelayHost } from './relay-api.js';
 import { HOST_ID } from './relay-api.js';
 import { RelayedLinks } from './relayed-links.js';
 import { RelayedMemory } from './relayed-memory.js';
@@ -23,7 +25,7 @@ const data = await receiveWorkerData<IsolatedData>();
 const settings = settingsFromData(data.settings);
 const clock = new RealClock();
 const channel = new Channel(new Outbox(data.outbox));
-const host = channel.object<ProcessHost>(HOST_ID);
+const host = channel.object<RelayHost>(HOST_ID);
 const sharedMemory = new RelayedMemory(channel, clock);
 const links = new RelayedLinks({
   channel,

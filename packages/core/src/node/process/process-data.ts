@@ -6,7 +6,6 @@ import type { MeterCopy } from '../../extensions/telemetry/meters.js';
 import type { Launch, RunningHandler, Usage } from '../../system/environment.js';
 import type { PackedExit } from '../packed-exit.js';
 import type { ActorWorkerData, SharedWorkerData, WorkerData } from '../worker-data.js';
-import type { RelayHost } from './relay-api.js';
 
 /** The child's end of the socket that the relay writes records to. */
 export const INBOUND_FD = 3;
@@ -32,14 +31,6 @@ export interface ProcessData
     Pick<Launch, 'dispatcher' | 'thread' | 'label' | 'topologyVersion'> {
   readonly slots: number;
   readonly buffers: Readonly<Record<string, number>>;
-}
-
-/** What the thread tells its relay beforehand, since a crash leaves no time. */
-export interface ProcessHost extends RelayHost {
-  /** A start has begun to await, an import perhaps. */
-  beginStart(token: number, handler: RunningHandler): void;
-  endStart(token: number): void;
-  aborting(handlers: readonly RunningHandler[]): void;
 }
 
 /** What a thread would show in shared memory, and the size of its process. */

@@ -36,8 +36,13 @@ export interface RelayMemory {
   dropObject(id: number): void;
 }
 
+/** The thread's output, and what it tells its relay beforehand, since a crash leaves no time. */
 export interface RelayHost {
   print(stream: 'stdout' | 'stderr', chunk: Uint8Array): void;
   /** The start whose code is on the thread's stack, if there is one. */
   setStarting(handlers: readonly RunningHandler[]): void;
+  /** A start has begun to await, an import perhaps. */
+  beginStart(token: number, handler: RunningHandler): void;
+  endStart(token: number): void;
+  aborting(handlers: readonly RunningHandler[]): void;
 }

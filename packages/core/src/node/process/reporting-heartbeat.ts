@@ -4,9 +4,9 @@ import { type Method, STARTING } from '../../protocol/method.js';
 import type { Relayed } from '../../runtime/shared-memory.js';
 import type { RunningHandler } from '../../system/environment.js';
 import { HeartbeatWriter } from '../heartbeat.js';
-import type { ProcessHost } from './process-data.js';
+import type { RelayHost } from './relay-api.js';
 
-export type Report = Relayed<ProcessHost>['post'];
+export type Report = Relayed<RelayHost>['post'];
 
 /**
  * A crash takes the heartbeat with it. So the relay is told of each start, since one that crashes would otherwise be tried
