@@ -3,7 +3,7 @@
  * about a millisecond for each module, which would be most of a thread's start.
  */
 import { cpSync, readdirSync, rmSync } from 'node:fs';
-import { isAbsolute } from 'node:path';
+import { basename, isAbsolute } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'rolldown';
 
@@ -132,7 +132,9 @@ await build({
   experimental: { attachDebugInfo: 'none' },
 });
 for (const input of STANDALONE) {
-  const output = { dir: dist, comments: false, keepNames: true, sourcemap: true };
+  // With `file`, a second chunk fails the build. `keepNames` would give the plugin one, and nothing shows its names.
+  const name = basename(input, '.ts');
+  const output = { file: `${dist}/${name}.js`, comments: false, keepNames: name !== 'plugin', sourcemap: true };
   await build({ ...inputOptions, input, output, experimental: { attachDebugInfo: 'none' } });
 }
 cpSync(inPackages('../configs/reference.conf'), `${dist}/reference.conf`);

@@ -59,6 +59,14 @@ test('each source map embeds its sources, which the package does not ship', () =
   }
 });
 
+test('each subpath of the package can be imported', () => {
+  const { exports } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+  const subpaths = Object.keys(exports).filter((subpath) => !subpath.endsWith('.json'));
+  expect(subpaths).toContain('./plugin');
+  const program = subpaths.map((subpath) => `import 'corecast${subpath.slice(1)}';`).join('');
+  execFileSync(process.execPath, ['--input-type=module', '--eval', program], { cwd: root });
+});
+
 test('the kernel is not among the files that an import of corecast loads', () => {
   const loaded = new Set(['index.js']);
   for (const name of loaded) {
