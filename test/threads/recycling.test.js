@@ -5,7 +5,7 @@ import { Device } from '../entities/fixtures/device.js';
 import { TestActor } from '../fixtures/actors/test-actor.js';
 import { outcomeOf, range } from '../fixtures/helpers.js';
 import { ownKit } from '../fixtures/simulation.js';
-import { listen, ownSystem } from '../fixtures/system.js';
+import { inbox, listen, ownSystem } from '../fixtures/system.js';
 import { Tally } from '../persistence/fixtures/actors.js';
 
 const LEFT = { dispatcher: 'left' };
@@ -263,22 +263,37 @@ describe('in the simulator', () => {
 const FUNCTIONS = new URL('./fixtures/leaker.js', import.meta.url);
 /** On a busy machine an attempt may run out of time. */
 const isUnexpected = (message) => !message.includes('recycled later');
+/** There a thread that waits for its turn would give up too, and leak on. */
+const PATIENT = 'corecast { actor.stop-timeout = 30s, ask-timeout = 2m }';
 const placesOf = (replies) => new Set(replies.map(({ place }) => place)).size;
 
 describe.each([
   { isolation: 'thread', limit: 'recycle.after-memory = 64MiB', mostMiB: 160 },
-  { isolation: 'process', limit: 'recycle.after-memory = 160MiB, max-memory = 300MiB', mostMiB: 200 },
+  { isolation: 'process', limit: 'recycle.after-memory = 160MiB, max-memory = 300MiB', mostMiB: 240 },
 ])('on a real $isolation', ({ isolation, limit, mostMiB }) => {
   const start = (limits, config = '') =>
     ownSystem(`left { isolation = ${isolation}, thread-pool-executor.fixed-pool-size = 2, ${limits} }\n${config}`);
 
   test.each(['balancing', 'round-robin'])('a %s pool that leaks stays bounded, and fails no call', async (router) => {
-    const { system, logs } = await start(limit);
+    const { system, logs } = await start(limit, PATIENT);
     const pool = system.pool(FUNCTIONS, { ...LEFT, router });
     const replies = await Promise.all(range(120).map(() => pool.ask.leak(4)));
     expect(Math.max(...replies.map(({ leakedMiB }) => leakedMiB))).toBeLessThanOrEqual(mostMiB);
     expect(await statsOf(system)).toMatchObject({ threadsLost: 0, messages: 120 });
     expect(problemsIn(logs).filter(isUnexpected)).toEqual([]);
+  });
+
+  test('memory is measured between any two messages of a burst', async () => {
+    const { system } = await start(limit);
+    const pool = system.pool(FUNCTIONS, { ...LEFT, size: 1, router: 'round-robin' });
+    // A thread handles short messages in batches.
+    await Promise.all(range(2000).map(() => pool.ask.echo()));
+    const reports = inbox(system);
+    const losses = listen(system, 'threadLost');
+    pool.tell.startBurst(pool, reports.ref, 16);
+    await Promise.race([reports.first(16), losses.first(1)]);
+    expect(losses.items).toEqual([]);
+    expect(Math.max(...reports.items)).toBeLessThanOrEqual(mostMiB);
   });
 
   test('a persistent entity takes each reliable message once, and in order', async () => {

@@ -45,8 +45,9 @@ export class Limits {
     return this.#isFarPast;
   }
 
-  /** How many messages may be handled before the next `update`. */
+  /** How many messages may be handled before the next `update`. Any one of them may leak much. */
   get messagesLeft(): number {
+    if (this.#gauge !== undefined) return 1;
     if (this.#isFarPast) return Infinity;
     return (this.passed === undefined ? this.#settings.afterMessages : this.#mostMessages) - this.#messages;
   }
