@@ -55,6 +55,13 @@ class ServedQueue extends PoolQueue {
     else this.wakeups.offerWork();
   }
 
+  /** A sender may have counted on a routee that was busy already, and have woken no other host. */
+  showIdle(host: number, consumers: number): void {
+    const loadBefore = this.load(host);
+    this.setIdle(host, consumers);
+    if (this.load(host) > loadBefore && this.hasWork && !this.closed) this.wakeups.offerWork();
+  }
+
   offerWork(): void {
     this.wakeups.offerWork();
   }
@@ -157,6 +164,7 @@ function connect(relayed: Relayed<ServedQueue>): PoolQueue {
   const own: Partial<PoolQueue> = {
     hostSlots: relayed.call('hostSlots'),
     wakeups: wakeups as QueueWakeups,
+    setIdle: (host, consumers) => relayed.post('showIdle', host, consumers),
     get seemsToHaveWork() {
       return emptyAt !== relayed.alarms;
     },
@@ -177,7 +185,7 @@ function connect(relayed: Relayed<ServedQueue>): PoolQueue {
   };
   return forwardTo(relayed as Relayed<PoolQueue>, PoolQueue, {
     reads: ['assigned', 'load', 'lastStartedAt', 'hasMoreUrgent'],
-    posts: ['setIdle', 'recordStart', 'offerRoom', 'assign', 'unassign', 'alarmHost', 'forgetDeadWriters'],
+    posts: ['recordStart', 'offerRoom', 'assign', 'unassign', 'alarmHost', 'forgetDeadWriters'],
     own,
   });
 }
