@@ -1,4 +1,4 @@
-import { chmodSync, readdirSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { caughtUp } from 'corecast/persistence';
 import { expect, test } from 'vitest';
@@ -69,12 +69,35 @@ test('only migrate upgrades a store', async () => {
   expect(await drop()).toMatchObject({ status: 0 });
 });
 
+test('a backup of format 1 has what a crash left in the log, and reading it changes no byte', async () => {
+  const [live, crashed, backup] = [newFormat1Location(), newPath(), newPath()];
+  const writer = connectAndRun(
+    live,
+    "PRAGMA journal_mode = WAL; INSERT INTO corecast_streams VALUES ('in the log', 'a', NULL, 1, 0)",
+  );
+  for (const suffix of ['', '-wal']) copyFileSync(live.path + suffix, crashed + suffix);
+  writer.close();
+  expect(await corecast('backup', backup, '--db', crashed)).toMatchObject({ status: 0 });
+  const bytes = readFileSync(backup);
+  expect((await corecast('types', '--db', backup)).lines).toContain('in the log');
+  expect(readFileSync(backup).equals(bytes)).toBe(true);
+  for (const path of [crashed, backup]) {
+    const database = connectAndRun({ ...live, path }, '');
+    expect(database.prepare('SELECT version FROM corecast_format').all({})).toEqual([{ version: 1 }]);
+    database.close();
+  }
+});
+
 test('a mistake gets one line, and makes no database', async () => {
   const [missing, empty, format1] = [newPath(), newPath(), newFormat1Location().path];
-  writeFileSync(empty, '');
+  for (const path of [empty, `${empty}.old-wal`]) writeFileSync(path, '');
   const mistakes = [
     [['types', '--db', missing], 1, 'there is no database at'],
     [['migrate', '--db', empty], 1, 'has no tables of corecast'],
+    [['backup', missing, '--db', empty], 1, 'has no tables of corecast'],
+    [['backup', `${missing}/copy`, '--db', format1], 1, 'there is no directory'],
+    [['backup', `${format1}-wal`, '--db', format1], 1, 'exists'],
+    [['backup', `${empty}.old`, '--db', format1], 1, 'is left from another database'],
     [['events', 'diary', 'nobody', '--db', format1], 1, 'has stored nothing'],
     [['drop', '1', 'x', '--db', format1], 2, 'drop expects a whole number'],
     [['events', 'diary'], 2, 'expected: corecast events TYPE ID'],

@@ -69,6 +69,8 @@ const COMMANDS: Record<StoreCommand['name'], (store: Store, command: StoreComman
 
   async *backup(store, { operands: [file = ''] }, timeoutMs) {
     const { settings } = sqliteOnly(store, 'Back it up with pg_dump');
+    // A copy of some other database must not pass for a backup.
+    await store.lastPosition();
     await backUpSqlite(settings, timeoutMs, resolve(file)).catch((cause) => {
       throw new CommandError(`no backup was made: ${messageOf(cause)}`, { cause });
     });

@@ -1,4 +1,5 @@
 import { closeSync, existsSync, fsyncSync, openSync, renameSync, rmSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
 import type { SqliteSettings } from '@corecast/core/internal';
 import { loadSqliteDriver } from './load-sqlite-driver.js';
 import { clampTimeout } from './open-store.js';
@@ -9,6 +10,9 @@ import { clampTimeout } from './open-store.js';
  */
 export async function backUpSqlite({ path, driver }: SqliteSettings, timeoutMs: number, target: string): Promise<void> {
   if (existsSync(target)) throw new Error(`${target} exists, and a backup replaces no file`);
+  const log = [`${target}-wal`, `${target}-journal`].find(existsSync);
+  if (log !== undefined) throw new Error(`${log} is left from another database, and SQLite would apply it to the copy`);
+  if (!existsSync(dirname(target))) throw new Error(`there is no directory ${dirname(target)}`);
   const partial = `${target}.${process.pid}.partial`;
   const sqlite = await loadSqliteDriver(driver);
   const descriptor = openSync(partial, 'wx', (statSync(path).mode & 0o777) | 0o600);

@@ -308,12 +308,13 @@ export class SqliteStore extends SqlStore {
     // The format is checked before any write, so that a newer database is left untouched.
     const format = this.#readFormat();
     if (format === undefined && this.#schemaChanges !== 'create') throw noTablesError(this.label);
-    switchToWal(database, this.#timeoutMs);
+    // The switch would change a backup that is only being read.
+    if (this.#schemaChanges !== 'none') switchToWal(database, this.#timeoutMs);
     database.exec(`PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = ${LONG_LOG_BYTES}`);
     database.exec(`PRAGMA cache_size = -${CACHE_KIB}; PRAGMA secure_delete = ON`);
     if (format !== FORMAT && this.#schemaChanges !== 'none')
       inWriteTransaction(database, () => this.#createOrUpgradeTables(database));
-    if (this.shared) this.#watchFiles(database);
+    if (firstValue(this.#prepare('PRAGMA journal_mode')) === 'wal') this.#watchFiles(database);
     this.#dataVersion = first ? this.#readDataVersion() : undefined;
     return database;
   }
