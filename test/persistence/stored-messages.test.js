@@ -1,7 +1,7 @@
 import { caughtUp, entityIds, Projection, storedMessages } from 'corecast/persistence';
 import { describe, expect } from 'vitest';
 import { collect } from './fixtures/collect.js';
-import { range, scenario } from './fixtures/harness.js';
+import { deferred, range, scenario } from './fixtures/harness.js';
 
 const PARKING = 'corecast.persistence.park-after = 3';
 
@@ -76,6 +76,19 @@ describe('storedMessages', () => {
     expect(await collect(storedMessages(system))).toEqual([]);
   });
 
+  scenario('drops a repeating reminder for good, even while its handler runs', async (harness) => {
+    const { entity, run, action, advance, system, notes } = harness;
+    const gate = deferred();
+    const ring = action((list) => gate.promise.then(() => list.note('rung')));
+    await run(entity(), (list) => list.reminders.every('key', 10).run(ring));
+    await advance(10);
+    const [reminder] = await collect(storedMessages(system));
+    expect(await reminder.drop()).toBe(true);
+    gate.resolve();
+    await advance(100);
+    expect([notes, await collect(storedMessages(system))]).toEqual([['rung'], []]);
+  });
+
   scenario('and entityIds refuse bad arguments', async ({ system }) => {
     for (const filter of [{ typ: 'list' }, { type: Object }, { id: 1 }, { state: 'stuck' }]) {
       expect(() => storedMessages(system, filter)).toThrow(TypeError);
@@ -123,18 +136,57 @@ describe('a message that keeps failing', () => {
   }
 
   scenario(
-    "is not parked for the store's failures",
-    async ({ entity, run, List, breakStore, advance, notes }) => {
-      await entity('b').ask.get();
-      const repair = breakStore('head');
-      await run(entity('b'), (list) => list.reliably(List, 'a').note('sent'));
+    'is not parked by an attempt that began before a retry',
+    async ({ entity, run, action, advance, system, List, notes, logged }) => {
+      const gate = deferred();
+      let attempts = 0;
+      const attempt = action(async (list) => {
+        if (++attempts === 3) await gate.promise;
+        if (attempts <= 3) throw new Error('no luck');
+        list.note('handled');
+      });
+      await run(entity('b'), (list) => list.reliably(List, 'a').run(attempt));
+      while (attempts < 3) await advance(100);
+      const [message] = await collect(storedMessages(system));
+      expect(await message.retry()).toBe(true);
+      await advance(100);
+      gate.resolve();
       await advance(60_000);
-      repair();
-      await advance(60_000);
-      expect(notes).toEqual(['sent']);
+      expect([notes, logged('is parked')]).toEqual([['handled'], []]);
     },
     PARKING,
   );
+
+  scenario(
+    'is parked if its own handler is too slow, and not for waiting behind another',
+    async ({ entity, run, action, advance, system, List, notes }) => {
+      const gate = deferred();
+      await run(entity('b'), (list) => list.reliably(List, 'a').run(action(() => gate.promise)));
+      await run(entity('c'), (list) => list.reliably(List, 'a').note('behind'));
+      await advance(60_000);
+      expect(await collect(storedMessages(system, { state: 'parked' }))).toMatchObject([{ method: 'run' }]);
+      gate.resolve();
+      await advance(60_000);
+      expect([notes, await collect(storedMessages(system))]).toEqual([['behind'], []]);
+    },
+    'corecast { persistence.park-after = 1, ask-timeout = 1s }',
+  );
+
+  for (const askTimeout of ['30s', '1s']) {
+    scenario(
+      `is not parked for the store's failures, with an ask timeout of ${askTimeout}`,
+      async ({ entity, run, List, breakStore, advance, notes }) => {
+        await entity('b').ask.get();
+        const repair = breakStore('head');
+        await run(entity('b'), (list) => list.reliably(List, 'a').note('sent'));
+        await advance(100_000);
+        repair();
+        await advance(60_000);
+        expect(notes).toEqual(['sent']);
+      },
+      `${PARKING}, corecast.ask-timeout = ${askTimeout}`,
+    );
+  }
 });
 
 describe('stats', () => {

@@ -19,7 +19,7 @@ describe.each(DRIVERS)('with the driver %s', (driver) => {
       const data = 'SECRET'.repeat(repeats);
       await append(store, STREAM_A, { events: [data], snapshot: data, messages: [addMessage(STREAM_A, 'x', 1, data)] });
     }
-    await store.postpone(1, null, 'SECRET');
+    await store.postpone({ number: 1, attempts: 0 }, null, 'SECRET');
     await append(store, STREAM_B, { events: ['PUBLIC'] });
     return { location, store, found: () => new Set(textInFiles(location.path).match(/SECRET|PUBLIC/g)) };
   }

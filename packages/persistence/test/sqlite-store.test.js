@@ -89,7 +89,7 @@ describe.each(DRIVERS)('with the driver %s', (driver) => {
     await append(store, STREAM_A, { events: ['before'] });
     const locker = connectAndRun(location, 'BEGIN IMMEDIATE');
     for (let write = 0; write < 300; write++) {
-      await expect(store.postpone(1, 0, 'why')).rejects.toMatchObject({ code: 'SQLITE_BUSY' });
+      await expect(store.postpone({ number: 1, attempts: 0 }, 0, 'why')).rejects.toMatchObject({ code: 'SQLITE_BUSY' });
     }
     locker.close();
     await append(store, STREAM_A, { events: ['after'] });

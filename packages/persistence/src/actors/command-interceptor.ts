@@ -142,10 +142,10 @@ export class CommandInterceptor {
     const unit = new UnitOfWork(writer.erasedAt);
     const body = await writer.message(number);
     if (body === undefined) return HANDLED;
-    const [args, outbox] = openStoredMessage(writer.stream, number, method, body);
+    const [args, removal] = openStoredMessage(writer.stream, number, method, body);
     if (hasSender(body)) unit.senderLane = body.lane;
     writer.inFlight ??= new Map();
-    writer.inFlight.set(unit, { lane: body.lane, outbox });
+    writer.inFlight.set(unit, removal);
 
     let result: unknown;
     try {

@@ -21,12 +21,6 @@ export interface PreparedWrite extends Partial<Pick<Commit, 'events' | 'snapshot
   readonly onStored?: () => void;
 }
 
-/** A stored message that is being handled. The first commit of its unit of work includes `outbox`, to remove it. */
-interface InFlightDelivery {
-  readonly lane: string;
-  readonly outbox: readonly OutboxEntry[];
-}
-
 /**
  * Reads and writes the stream of one persistent actor instance, one operation at a time. After a failed write it cannot
  * know what is stored, so it refuses further writes until it has recovered.
@@ -41,8 +35,11 @@ export class JournalWriter {
   erasedAt: number | undefined;
   /** Set from a failed write or a detected conflict until the next recovery. */
   failure: PersistenceError | undefined;
-  /** The stored messages that are being handled. There are several only if their handlers have detached their work. */
-  inFlight: Map<UnitOfWork, InFlightDelivery> | undefined;
+  /**
+   * For each stored message that is being handled, the entry that removes it, which goes into its unit's first commit.
+   * There are several only if their handlers have detached their work.
+   */
+  inFlight: Map<UnitOfWork, OutboxEntry> | undefined;
   readonly #ctx: ActorContext;
   readonly #version: number;
   readonly #spawned: Ref | undefined;
@@ -229,16 +226,9 @@ export class JournalWriter {
     outbox: readonly OutboxEntry[] | undefined,
     time: number,
   ): MessageChange[] | undefined {
-    const { inFlight } = this;
-    const removal = inFlight?.get(unit)?.outbox;
-    const messages = (removal === undefined ? outbox : [...removal, ...(outbox ?? [])])?.map((entry) => entry(time));
-    if (inFlight === undefined || messages === undefined) return messages;
-    inFlight.delete(unit);
-    // A repeating reminder that is cancelled while its handler runs must not be rescheduled when that handler ends.
-    for (const [other, { lane }] of inFlight) {
-      if (messages.some((change) => change.kind === 'clear' && change.lane === lane)) inFlight.delete(other);
-    }
-    return messages;
+    const removal = this.inFlight?.get(unit);
+    this.inFlight?.delete(unit);
+    return (removal === undefined ? outbox : [removal, ...(outbox ?? [])])?.map((entry) => entry(time));
   }
 
   readonly #throwReadError = (cause: unknown): never => {

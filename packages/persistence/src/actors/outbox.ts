@@ -40,21 +40,18 @@ export function cancellation(key: string): OutboxEntry {
   return () => ({ kind: 'clear', lane: reminderLane(key)[0] });
 }
 
-/** Returns a stored message's arguments, and the outbox entries that remove it and schedule any repetition. */
+/** Returns a stored message's arguments, and the outbox entry that removes it and schedules any repetition. */
 export function openStoredMessage(
   to: Stream,
   number: number,
   method: string,
   body: MessageBody,
-): [unknown[], OutboxEntry[]] {
-  const { lane, data } = body;
-  const { args, every, from } = decodeMessage(to, method, data);
-  const outbox: OutboxEntry[] = [() => ({ kind: 'remove', lane, number })];
-  if (every !== undefined) {
-    const next = (time: number): number => time + every - (from === undefined ? 0 : (time - from) % every);
-    outbox.push((time) => ({ kind: 'add', to, lane, message: { due: Math.ceil(next(time)), method, data } }));
-  }
-  return [[...args], outbox];
+): [unknown[], OutboxEntry] {
+  const { args, every, from } = decodeMessage(to, method, body.data);
+  const removal = { kind: 'remove', lane: body.lane, number } as const;
+  if (every === undefined) return [[...args], () => removal];
+  const next = (time: number): number => time + every - (from === undefined ? 0 : (time - from) % every);
+  return [[...args], (time) => ({ ...removal, repeatAt: Math.ceil(next(time)) })];
 }
 
 function decodeMessage(to: Stream, method: string, data: string): MessageData {

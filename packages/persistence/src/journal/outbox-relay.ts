@@ -1,4 +1,4 @@
-import type { Log, Ref } from '@corecast/core';
+import { AskTimeoutError, type Log, type Ref } from '@corecast/core';
 import { type Cancel, Entities, messageOf, PersistenceError, type ThreadRuntime } from '@corecast/core/internal';
 import {
   type Commit,
@@ -194,22 +194,22 @@ export class OutboxRelay {
     const { clock, settings } = this.#runtime;
     const attempts = message.attempts + 1;
     const delayMs = Math.ceil(retryDelayMs(this.#runtime, message.attempts));
-    const parks = attempts >= settings.persistence.parkAfter && !isStoreFailure(err);
+    // The recipient was waiting for the store, or busy with other messages.
+    const wasNotTried = err instanceof AskTimeoutError && this.#windows.isInMailbox(number);
+    const parks = attempts >= settings.persistence.parkAfter && !wasNotTried && !isStoreFailure(err);
     const fields = { type, id, method, number, attempts };
     const what = `${method}() for ${type} ${JSON.stringify(id)}`;
     if (!parks) this.#log.warn(fields, `${what} is tried again in ${delayMs} ms: ${messageOf(err)}`);
     const later = clock.date() + delayMs;
     try {
       const changed = await this.#connection.use((store) =>
-        store.postpone(number, parks ? null : later, errorText(err)),
+        store.postpone(message, parks ? null : later, errorText(err)),
       );
+      // A retry may have made the message due again during this attempt.
+      if (!changed) return due;
       if (!parks) return later;
       const remedy = `Later messages from its sender wait for \`corecast retry ${number}\` or \`corecast drop ${number}\``;
-      if (changed)
-        this.#log.error(
-          { ...fields, err },
-          `${what} is parked after ${attempts} attempts: ${messageOf(err)}. ${remedy}`,
-        );
+      this.#log.error({ ...fields, err }, `${what} is parked after ${attempts} attempts: ${messageOf(err)}. ${remedy}`);
       return undefined;
     } catch {
       await sleep(clock, delayMs);

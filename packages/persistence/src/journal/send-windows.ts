@@ -112,6 +112,11 @@ export class SendWindows {
     this.#onProgress(recipient, now);
   }
 
+  /** Whether the message has been sent, and its handler is not known to have started. */
+  isInMailbox(number: number): boolean {
+    return this.#recipientByMessage.get(number)?.inMailbox.has(number) ?? false;
+  }
+
   finished(message: DueMessage, now: number): void {
     const { number } = message;
     const recipient = this.#recipientByMessage.get(number)!;

@@ -124,10 +124,10 @@ export class MemoryStore implements store.Store {
     return message && { lane: message.lane, data: message.data };
   }
 
-  async postpone(number: number, due: number | null, lastError: string): Promise<boolean> {
+  async postpone({ number, attempts }: store.Attempt, due: number | null, lastError: string): Promise<boolean> {
     const message = this.#find(number);
-    if (message === undefined || message.due === null) return false;
-    Object.assign(message, { due, attempts: message.attempts + 1, lastError });
+    if (message?.attempts !== attempts || message.due === null) return false;
+    Object.assign(message, { due, attempts: attempts + 1, lastError });
     return true;
   }
 
@@ -223,11 +223,18 @@ export class MemoryStore implements store.Store {
       this.#messages.push({ number, type, id, lane, method, data, due, attempts: 0, lastError: null });
       return;
     }
+    if (change.kind === 'remove' && change.repeatAt !== undefined) this.#copy(change.number, change.repeatAt);
     this.#messages = this.#messages.filter((each) =>
       change.kind === 'clear' ? !inLane(each) : each.number !== change.number,
     );
     const next = this.#messages.find(inLane);
     if (next?.attempts === 0) next.due ??= time;
+  }
+
+  #copy(number: number, due: number): void {
+    const message = this.#find(number);
+    if (message !== undefined)
+      this.#messages.push({ ...message, number: ++this.#lastNumber, due, attempts: 0, lastError: null });
   }
 }
 

@@ -174,10 +174,10 @@ export abstract class SqlStore implements store.Store {
     return (await this.rows<store.MessageBody>(sql, [number]))[0];
   }
 
-  postpone(number: number, due: number | null, error: string): Promise<boolean> {
+  postpone({ number, attempts }: store.Attempt, due: number | null, error: string): Promise<boolean> {
     const sql = `UPDATE corecast_messages SET due = $2, attempts = attempts + 1, last_error = $3
-      WHERE number = $1 AND due IS NOT NULL`;
-    return this.transact([{ sql, params: [number, due, error], mustChangeRow: true }]);
+      WHERE number = $1 AND attempts = $4 AND due IS NOT NULL`;
+    return this.transact([{ sql, params: [number, due, error, attempts], mustChangeRow: true }]);
   }
 
   async listMessages({ type, id, failed }: store.MessageQuery, afterNumber: number): Promise<store.ListedMessage[]> {
@@ -277,11 +277,14 @@ function eraseStatements(stream: string[], erasedAt: number, { keepLane = '' }: 
 }
 
 const FROM_LANE = 'FROM corecast_messages WHERE type = $1 AND id = $2 AND lane = $3';
+const COPY_MESSAGE = `INSERT INTO corecast_messages (type, id, lane, full_id, method, data, due)
+  SELECT type, id, lane, full_id, method, data, CAST($2 AS BIGINT) FROM corecast_messages WHERE number = $1`;
 
 function* messageStatements(change: store.MessageChange, ownLane: string[], time: number): Generator<Statement> {
   if (change.kind === 'clear') {
     yield { sql: `DELETE ${FROM_LANE}`, params: ownLane };
   } else if (change.kind === 'remove') {
+    if (change.repeatAt !== undefined) yield { sql: COPY_MESSAGE, params: [change.number, change.repeatAt] };
     yield* removalStatements(change.number, ownLane, time);
   } else {
     const { to, lane, message } = change;

@@ -62,8 +62,11 @@ export const ERASURE: StoredValue = { version: 0, data: '{"$":"erased"}' };
  */
 export type MessageChange =
   | { readonly kind: 'add'; readonly to: Stream; readonly lane: string; readonly message: NewMessage }
-  /** `remove` and `clear` apply to the lanes of the committing stream. */
-  | { readonly kind: 'remove'; readonly lane: string; readonly number: number }
+  /**
+   * `remove` and `clear` apply to the lanes of the committing stream. With `repeatAt`, a copy that is due then takes the
+   * message's place, unless the message has been cancelled or dropped meanwhile.
+   */
+  | { readonly kind: 'remove'; readonly lane: string; readonly number: number; readonly repeatAt?: number }
   | { readonly kind: 'clear'; readonly lane: string };
 
 export interface NewMessage {
@@ -89,6 +92,9 @@ export interface DueMessage extends Stream, DuePosition {
   readonly method: string;
   readonly attempts: number;
 }
+
+/** A message, and how often it had failed when it was sent. */
+export type Attempt = Pick<DueMessage, 'number' | 'attempts'>;
 
 export interface MessageBody {
   readonly lane: string;
@@ -230,9 +236,9 @@ export interface Store {
   message(number: number): Promise<MessageBody | undefined>;
   /**
    * Counts a failed attempt, and sets a new due time or, with null, parks the message. Resolves with false if the message
-   * is gone or already parked.
+   * is gone, or has been postponed, parked or retried since it was read.
    */
-  postpone(number: number, due: number | null, error: string): Promise<boolean>;
+  postpone(message: Attempt, due: number | null, error: string): Promise<boolean>;
   /** A page of the stored messages, in the order of their numbers. */
   listMessages(query: MessageQuery, afterNumber: number): Promise<ListedMessage[]>;
   countMessages(time: number): Promise<MessageCounts[]>;
