@@ -1,4 +1,3 @@
-import { performance } from 'node:perf_hooks';
 import type { Worker } from 'node:worker_threads';
 import { realNow } from '../../base/clock.js';
 import type { Heap } from '../../base/heap.js';
