@@ -1,4 +1,5 @@
 import { readdirSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
 import { parseString } from '@corecast/hocon';
 import { expect, test } from 'vitest';
 import { describeConfig } from '../src/cli/config-report.ts';
@@ -13,6 +14,22 @@ test.each(readdirSync(configs))('every key in configs/%s has an effect, on any m
     );
     expect(unexplained).toEqual([]);
   }
+});
+
+test.each([
+  ['', 4],
+  ['thread-pool-executor.fixed-pool-size = 1', 1],
+  ['fork-join-executor.parallelism-max = 6', 6],
+])('a file that includes isolated.conf and adds { %s } has %i processes', (line, threads) => {
+  const profile = JSON.stringify(fileURLToPath(new URL('isolated.conf', configs)));
+  const config = parseString(`include required(${profile})\nisolated-dispatcher { ${line} }`);
+  const { dispatchers } = describeConfig(config, { cores: 8 });
+  expect(dispatchers.find(({ id }) => id === 'isolated-dispatcher')).toMatchObject({ threads });
+});
+
+test('a block with isolation = process is checked as a dispatcher, whatever else it holds', () => {
+  const config = parseString('images { isolation = process, fixed-pool-size = 2 }');
+  expect(() => describeConfig(config)).toThrow('did you mean images.thread-pool-executor.fixed-pool-size?');
 });
 
 test.each(['zebra = 1', 'cluster.seed-nodes = []', '__proto__.x = 1', 'pools { a.throughput = 1, zebra = 1 }'])(

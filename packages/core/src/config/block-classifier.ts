@@ -32,9 +32,9 @@ export class BlockClassifier {
     const names = entry.childNames();
     const valueMatches = (name: string, pattern: RegExp) => pattern.test(entry.child(name).peek() ?? '');
     if (valueMatches('type', DISPATCHER_TYPE) || valueMatches('executor', EXECUTOR)) return 'dispatcher';
-    if (names.some((name) => EXECUTOR.test(name))) return 'dispatcher';
+    if (names.some((name) => EXECUTOR.test(name)) || valueMatches('isolation', /^process$/)) return 'dispatcher';
 
-    // Without a type or an executor, two of these three weaker signs are needed.
+    // Without any of those, two of these three weaker signs are needed.
     const dispatcherKeys = names.filter((name) => resembles(name, this.#dispatcherKeys));
     const isNamedDispatcher = /dispatcher$/i.test(entry.name);
     const hasOnlyDispatcherKeys = dispatcherKeys.length === names.length;

@@ -117,8 +117,16 @@ export class BlockLookup {
     const name = nearest(id.slice(id.lastIndexOf('.') + 1), names);
     const idsWithName = ids.filter((_, position) => name !== undefined && names[position] === name);
     const guess = nearest(id, idsWithName) ?? idsWithName[0] ?? nearest(id, ids);
-    return printable(guess ? `did you mean ${guess}?` : `expected one of ${ids.slice(0, MAX_IDS_IN_HINT).join(', ')}`);
+    if (guess && !sharesOnlySuffix(id, guess, `-${kind}`)) return printable(`did you mean ${guess}?`);
+    return printable(`expected one of ${ids.slice(0, MAX_IDS_IN_HINT).join(', ')}`);
   }
+}
+
+/** Most ids end alike, which does not make `isolated-dispatcher` a typo for `default-dispatcher`. */
+function sharesOnlySuffix(id: string, guess: string, suffix: string): boolean {
+  if (!id.endsWith(suffix) || !guess.endsWith(suffix)) return false;
+  const stem = (path: string) => path.slice(path.lastIndexOf('.') + 1, -suffix.length);
+  return nearest(stem(id), [stem(guess)]) === undefined;
 }
 
 function cached<K, V>(cache: Map<K, V>, key: K, create: () => V): V {

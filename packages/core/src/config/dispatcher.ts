@@ -173,7 +173,9 @@ function readIsolation(own: Entry, block: Entry) {
   const limit = (isolation === 'process' ? block : own).child('max-memory');
   const maxMemoryBytes = limit.exists ? sizeOrOff(limit, MIN_MEMORY.process) : Infinity;
   if (isolation === 'thread' && maxMemoryBytes < Infinity) {
-    throw limit.error('this needs isolation = process; to limit the heap of a thread, use resource-limits');
+    throw limit.error(
+      'this needs isolation = process; for threads set it to off, and limit the heap with resource-limits',
+    );
   }
 
   const afterMemory = block.child('recycle').child('after-memory');

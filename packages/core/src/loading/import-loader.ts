@@ -59,7 +59,7 @@ export class ImportLoader implements ModuleLoader {
   }
 
   moduleKey(module: unknown): string {
-    const url = this.urlOf(module, "a pool's module");
+    const url = this.urlOf(module, 'a function pool');
     return `module ${url} ${basename(displayPath(url))}`;
   }
 

@@ -171,6 +171,8 @@ describe('ids', () => {
   test.each([
     ['app.db-dispacher', 'did you mean app.db-dispatcher?'],
     ['db-dispatcher', 'did you mean app.db-dispatcher?'],
+    ['defualt-dispatcher', 'did you mean default-dispatcher?'],
+    ['isolated-dispatcher', 'expected one of default-dispatcher'],
     ['mian', 'did you mean main?'],
     ['', 'expected one of default-dispatcher'],
     ['a..b', 'unknown dispatcher'],
@@ -221,7 +223,7 @@ describe('isolation, recycling and priority', () => {
 
   test.each([
     ['isolation = proces', 'did you mean process?'],
-    ['max-memory = 512MiB', 'd.max-memory: this needs isolation = process'],
+    ['max-memory = 512MiB', 'd.max-memory: this needs isolation = process; for threads set it to off'],
     ['isolation = process, max-memory = 512', 'expected a size of at least 96MiB or off, found "512"'],
     ['isolation = process, recycle.after-memory = 32MiB', 'at least 96MiB'],
     ['recycle.after-memory = 256', 'at least 16MiB'],
