@@ -70,6 +70,14 @@ describe('references', () => {
     expect(find(code)).toEqual([]);
   });
 
+  test('reports a name that is given to corecast and is no path of a script', () => {
+    const code = `pool(import.meta.resolve('@/jobs')); tasks(require.resolve('marked'));
+      pool(import.meta.resolve('./jobs.js')); serve(require.resolve('other'), new URL('./app.conf', import.meta.url))`;
+    const missing: string[] = [];
+    findReferences(join(directory, 'own.js'), code, mask(code), (name) => missing.push(name));
+    expect(missing).toEqual(['@/jobs', 'marked']);
+  });
+
   test('in a package that does not use corecast, finds only classes that travel', () => {
     const code = 'class A { static module = __filename }; start(new URL("../../jobs.js", import.meta.url))';
     expect(find(code, 'node_modules/other/index.js')).toEqual(['index.js path']);

@@ -72,7 +72,12 @@ export class Program {
       name: 'corecast',
       // Compilers and bundlers rewrite `import.meta.url` and `new URL` in their own ways.
       enforce: 'pre',
-      transform: { filter: { id: SCRIPT }, handler: (code, id) => this.#transform(code, id) },
+      transform: {
+        filter: { id: SCRIPT },
+        handler(code, id) {
+          return program.#transform(code, id, (message) => this.warn(message));
+        },
+      },
       load: {
         filter: { id: OWN_FILE },
         async handler(id) {
@@ -121,13 +126,18 @@ export class Program {
     return Array.from(files, ([path, text]) => [`${folder}/${path}`, text]);
   }
 
-  #transform(code: string, id: string): TransformResult {
+  #transform(code: string, id: string, warn: (message: string) => void): TransformResult {
     this.#named.delete(id);
     if (!isAbsolute(id) || id.startsWith(DIST + sep) || ownFile(id) !== undefined) return undefined;
     const mayNeedNames = !isInPackage(id) || code.includes('corecast');
     if (!MAY_NAME_A_MODULE.test(code) && (this.#target.keepsNames || !mayNeedNames)) return undefined;
     const [masked, output] = [mask(code), new MagicString(code)];
-    const references = findReferences(id, code, masked);
+    const references = findReferences(id, code, masked, (name) =>
+      warn(
+        `${basename(id)} names the module '${name}', which will not be in the bundle. Give a source file's relative ` +
+          "path, as in new URL('./jobs.js', import.meta.url). For a package, re-export it from such a file",
+      ),
+    );
     for (const reference of references) output.update(reference.start, reference.end, this.#expressionFor(reference));
     this.#named.set(
       id,

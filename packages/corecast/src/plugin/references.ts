@@ -49,7 +49,13 @@ const CONTEXT_LENGTH = 300;
 
 export const SCRIPT = /\.[cm]?([jt]sx?)$/;
 
-export function findReferences(file: string, code: string, masked: string): Reference[] {
+/** @param onMissing gets each name that is given to corecast and is no path of a script, such as an alias */
+export function findReferences(
+  file: string,
+  code: string,
+  masked: string,
+  onMissing?: (name: string) => void,
+): Reference[] {
   const references: Reference[] = [];
   // A package that knows nothing of corecast can only have classes that travel.
   const isForeign = isInPackage(file) && !code.includes('corecast');
@@ -61,10 +67,12 @@ export function findReferences(file: string, code: string, masked: string): Refe
       const text = match.indices!.groups?.text;
       // The URL of a script is often passed on, as from a file of constants, so it counts unless a file is needed.
       const isPassedOn = type === 'URL' && !uses.some((use) => FILE_USES.test(use));
-      if (isForeign ? !uses.includes('module') : !isPassedOn && !uses.some((use) => CORECAST_USES.includes(use)))
-        continue;
-      const named = text ? findScript(resolve(dirname(file), code.slice(text[0] + 1, text[1] - 1))) : file;
+      const isForCorecast = uses.some((use) => CORECAST_USES.includes(use));
+      if (isForeign ? !uses.includes('module') : !isPassedOn && !isForCorecast) continue;
+      const name = text ? code.slice(text[0] + 1, text[1] - 1) : file;
+      const named = text ? findScript(resolve(dirname(file), name)) : file;
       if (named !== undefined) references.push({ start, end, file: named, type });
+      else if (isForCorecast) onMissing?.(name);
     }
   }
   return references;
