@@ -15,6 +15,7 @@ const LISTS = [
   'mailboxes',
   'conversations',
   'failing',
+  'recentFailures',
   'recentDeadLetters',
 ];
 const reading = (second, parts) => ({
@@ -129,6 +130,21 @@ test.each([
   expect(headlines(2, () => ({ threads: [{ thread: 't', dispatcher, actors: 2, queued: 0, blocked }] }))).toEqual(
     expected,
   );
+});
+
+test('a thread that dies is reported with the cause, and one that died long ago is not', () => {
+  const error = 'ThreadLostError: Thread images-2 was ended by SIGSEGV';
+  const findings = findingsOverTime(3, (second) => ({
+    dispatchers: [
+      { dispatcher: 'old', threadsLost: 7 },
+      { dispatcher: 'images', threadsLost: second < 2 ? 0 : 1 },
+    ],
+    recentFailures: [{ error: 'Error: unrelated' }, { error }],
+  }));
+  expect(findings).toMatchObject([
+    [],
+    [{ summary: 'A thread or process of images has died', detail: `${error}\n(It has lost 1 since the start.)` }],
+  ]);
 });
 
 test('a block of the main thread is reported afterwards', () => {

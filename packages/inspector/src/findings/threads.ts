@@ -31,6 +31,19 @@ export function blockedThreads(readings: Readings, warningMs: (dispatcher: strin
   });
 }
 
+/** A death fails every actor on the thread once, so the rule for actors that keep failing would be late to see it. */
+export function lostThreads(readings: Readings): Problem[] {
+  const { dispatchers, recentFailures } = readings.at(-1)!;
+  return dispatchers.flatMap(({ dispatcher, threadsLost }): Problem[] => {
+    const before = readings[0]!.dispatchers.find((each) => each.dispatcher === dispatcher)?.threadsLost ?? 0;
+    if (threadsLost <= before) return [];
+    const count = `It has lost ${formatInteger(threadsLost)} since the start.`;
+    const cause = recentFailures.find(({ error }) => error.startsWith(`ThreadLostError: Thread ${dispatcher}-`));
+    const detail = cause === undefined ? count : `${cause.error}\n(${count})`;
+    return [{ kind: 'failures', actorPaths: [], summary: `A thread or process of ${dispatcher} has died`, detail }];
+  });
+}
+
 export function blockedMain(blocks: readonly MainBlock[], now: number): Problem[] {
   const last = blocks.at(-1);
   if (last === undefined || now - last.endedAt >= MAIN_BLOCK_SHOWN_MS) return [];

@@ -6,7 +6,7 @@ import { failureProblems } from './failures.js';
 import { messageLoops } from './loops.js';
 import { mailboxProblems } from './mailboxes.js';
 import { persistenceProblems } from './persistence.js';
-import { blockedMain, blockedThreads } from './threads.js';
+import { blockedMain, blockedThreads, lostThreads } from './threads.js';
 
 /** A problem has passed once no rule has seen it for this long. One that comes in waves is then one lasting finding. */
 const PASSED_AFTER_MS = 3500;
@@ -37,6 +37,7 @@ export class FindingTracker {
       ...blockedThreads(readings, this.#warningMs),
       ...blockedMain(mainBlocks, at),
       ...mailboxProblems(readings),
+      ...lostThreads(readings),
       ...failureProblems(readings),
       ...persistenceProblems(readings),
       ...messageLoops(readings),
