@@ -26,13 +26,17 @@ const COMMANDS: Record<StoreCommand['name'], (store: Store, command: StoreComman
   },
 
   async *ids(store, { operands: [type = ''], options }) {
-    for await (const id of allPages<string>((last) => store.ids(type, last)))
-      yield options.json ? JSON.stringify(id) : id;
+    const ids = allPages<string>((last) => store.ids(type, last));
+    for await (const id of checkingTypeIfEmpty(store, type, ids)) yield options.json ? JSON.stringify(id) : id;
   },
 
   async *events(store, { operands: [type = '', id = ''] }) {
-    const { revision } = await store.head({ type, id });
-    if (revision === 0) throw new CommandError(`${type} ${JSON.stringify(id)} has stored nothing`);
+    const head = await store.head({ type, id });
+    if (head.sequence === 0) {
+      await checkType(store, type);
+      const hint = head.snapshot === undefined ? '' : ', but a saved state. Print that with `corecast state`';
+      throw new CommandError(`${type} ${JSON.stringify(id)} has no events${hint}`);
+    }
     const events = allPages<StoredEvent>((last) => store.history({ type, id }, last?.sequence ?? 0));
     for await (const { sequence, position, time, version, data } of events) {
       const common = { sequence, position, time: new Date(time) };
@@ -44,14 +48,18 @@ const COMMANDS: Record<StoreCommand['name'], (store: Store, command: StoreComman
 
   async *state(store, { operands: [type = '', id = ''] }) {
     const { snapshot } = await store.head({ type, id });
-    if (snapshot === undefined) throw new CommandError(`${type} ${JSON.stringify(id)} has no saved state or snapshot`);
+    if (snapshot === undefined) {
+      await checkType(store, type);
+      throw new CommandError(`${type} ${JSON.stringify(id)} has no saved state or snapshot`);
+    }
     const { data, ...rest } = snapshot;
     yield withStored(rest, 'state', data);
   },
 
   async *messages(store, { operands: [type, id], options: { failed, parked } }) {
     const filter = { type, id, failed, state: parked ? ('parked' as const) : undefined };
-    for await (const { args = null, ...rest } of describeMessages(store, filter, Date.now())) {
+    const messages = describeMessages(store, filter, Date.now());
+    for await (const { args = null, ...rest } of checkingTypeIfEmpty(store, type, messages)) {
       yield withStored(rest, 'args', encodeValue(args, 'args'));
     }
   },
@@ -116,6 +124,24 @@ function settingsOf({ options: { config, db } }: StoreCommand): PersistenceSetti
     throw new CommandError(`there is no database at ${store.path}. Name one with --db or --config`);
   }
   return persistence;
+}
+
+/** A misspelt type must not pass for data that is gone. Listing the types is slow, so it follows an empty result only. */
+async function checkType(store: Store, type: string): Promise<void> {
+  const types = await store.types();
+  if (types.includes(type)) return;
+  throw new CommandError(
+    `no type ${JSON.stringify(type)} is stored. The stored types are: ${types.join(', ') || 'none'}`,
+  );
+}
+
+async function* checkingTypeIfEmpty<T>(store: Store, type: string | undefined, items: AsyncIterable<T>) {
+  let isEmpty = true;
+  for await (const item of items) {
+    isEmpty = false;
+    yield item;
+  }
+  if (isEmpty && type !== undefined) await checkType(store, type);
 }
 
 /** Goes on after a number that has no effect, and fails at the end. */
