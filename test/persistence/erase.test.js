@@ -1,5 +1,6 @@
 import { caughtUp, entityIds, Projection, storedMessages } from 'corecast/persistence';
 import { describe, expect } from 'vitest';
+import { erase as eraseInStore } from '../../packages/persistence/test/fixtures/store-helpers.js';
 import { collect } from './fixtures/collect.js';
 import { deferred, range, scenario, trackOutcome } from './fixtures/harness.js';
 
@@ -120,6 +121,18 @@ describe('an erase is not undone', () => {
     expect(stale.error).toMatchObject({ code: 'STORE_CONFLICT', message: expect.stringContaining('was erased') });
     expect(await box.ask.get()).toEqual({ empty: true });
   });
+});
+
+scenario('a recovery starts again if another process erases between two of its reads', async (harness) => {
+  const { entity, reboot, intercept, store } = harness;
+  await entity().ask.add('old');
+  await reboot();
+  const undo = intercept('events', async (real, stream, after) => {
+    undo();
+    await eraseInStore(store, stream);
+    return real(stream, after);
+  });
+  expect(await entity().ask.add('new')).toEqual(['new']);
 });
 
 scenario('what a sender sends after the message that erases still arrives', async (harness) => {

@@ -78,7 +78,13 @@ export class JournalWriter {
     const recover = async (): Promise<void> => {
       const date = CellContext.runtimeOf(this.#ctx).clock.date();
       const recovery = await this.read();
-      await restore(recovery);
+      try {
+        await restore(recovery);
+      } catch (error) {
+        // Another process may have deleted events between two reads, by an erase or by retention.
+        if ((await this.#storedRevision()) !== recovery.revision) return recover();
+        throw error;
+      }
       this.#freshness.confirm(date, recovery.changeCounts);
       this.#revision = recovery.revision;
       this.sequence = recovery.sequence;
@@ -210,12 +216,16 @@ export class JournalWriter {
   /** Runs in sequence with the writes, because they change the revision too. */
   readonly #compareRevision = (): Promise<void> => {
     const compare = async (): Promise<void> => {
-      if ((await journalOf(this.#ctx).ask.revision(this.stream)) === this.#revision) return;
+      if ((await this.#storedRevision()) === this.#revision) return;
       this.failure ??= this.#conflictError();
       this.#failInFlight();
     };
     return this.#inSequence(compare);
   };
+
+  #storedRevision(): Promise<number> {
+    return journalOf(this.#ctx).ask.revision(this.stream).catch(this.#throwReadError);
+  }
 
   #conflictError(why = 'another writer has changed it'): PersistenceError {
     return new PersistenceError('STORE_CONFLICT', `A write of ${this.name} was refused: ${why}`);
