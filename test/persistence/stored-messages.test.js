@@ -10,7 +10,7 @@ async function sendFailing({ entity, run, action, List, notes }) {
   const failing = { attempts: 0, healed: false };
   const attempt = action(() => {
     failing.attempts++;
-    if (!failing.healed) throw new Error('no\0luck');
+    if (!failing.healed) throw new Error('no\0luck', { cause: new Error('refused') });
     notes.push('first');
   });
   await run(entity('b'), (list) => {
@@ -60,7 +60,7 @@ describe('storedMessages', () => {
     const sender = { type: 'list', id: 'b' };
     expect(await collect(storedMessages(system))).toMatchObject([
       { type: 'box', id: 'c', reminder: key, method: 'put', args: [new Set([1])], due: new Date(now + 500) },
-      { type: 'list', id: 'a', sender, method: 'run', state: 'waiting', attempts: 1, lastError: 'no luck' },
+      { type: 'list', id: 'a', sender, method: 'run', state: 'waiting', attempts: 1, lastError: 'no luck: refused' },
       { sender, method: 'note', args: ['next'], state: 'waiting', due: undefined, attempts: 0, lastError: undefined },
     ]);
     const methods = async (filter) => (await collect(storedMessages(system, filter))).map(({ method }) => method);

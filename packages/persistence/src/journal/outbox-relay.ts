@@ -208,7 +208,7 @@ export class OutboxRelay {
       // A retry may have made the message due again during this attempt.
       if (!changed) return due;
       if (!parks) return later;
-      const remedy = `Later messages from its sender wait for \`corecast retry ${number}\` or \`corecast drop ${number}\``;
+      const remedy = `It waits, with any messages behind it, for \`corecast retry ${number}\` or \`corecast drop ${number}\``;
       this.#log.error({ ...fields, err }, `${what} is parked after ${attempts} attempts: ${messageOf(err)}. ${remedy}`);
       return undefined;
     } catch {
@@ -220,17 +220,22 @@ export class OutboxRelay {
 
 /** Such a failure says nothing about the message, and passes by itself. An entity's failure to start has it as a cause. */
 function isStoreFailure(error: unknown): boolean {
-  const seen = new Set<unknown>();
-  for (let each = error; each instanceof Error && !seen.has(each); each = each.cause) {
-    if (each instanceof PersistenceError) return each.code === 'STORE_FAILED' || each.code === 'STORE_CONFLICT';
-    seen.add(each);
-  }
-  return false;
+  const code = withCauses(error).find((each) => each instanceof PersistenceError)?.code;
+  return code === 'STORE_FAILED' || code === 'STORE_CONFLICT';
 }
 
-/** The error's message as a text column can hold it. */
+/** The messages of the error and its causes, as a text column can hold them. A wrapper often repeats its cause's. */
 function errorText(error: unknown): string {
-  return messageOf(error).slice(0, MAX_ERROR_LENGTH).replaceAll('\0', ' ').toWellFormed();
+  const text = withCauses(error)
+    .map(messageOf)
+    .reduce((outer, cause) => (outer.includes(cause) ? outer : `${outer}: ${cause}`));
+  return text.slice(0, MAX_ERROR_LENGTH).replaceAll('\0', ' ').toWellFormed();
+}
+
+function withCauses(error: unknown): unknown[] {
+  const errors = new Set([error]);
+  for (const each of errors) if (each instanceof Error && each.cause !== undefined) errors.add(each.cause);
+  return [...errors];
 }
 
 /**
