@@ -79,6 +79,8 @@ export class FrameRelay implements Relay {
   #isHeld = false;
   #isPaused = false;
   #isScheduled = false;
+  /** It is separate, so that no poll waits for it once the congestion has ended. */
+  #congestedTimer: NodeJS.Timeout | undefined;
 
   constructor(data: RelayData, table: ThreadTable, child: ChildChannels, host: RelayHost) {
     const { thread, doorbells, relaySettings: settings } = data;
@@ -136,7 +138,7 @@ export class FrameRelay implements Relay {
     poller.unpark();
     if (this.#isPaused || this.#child.inbound.writableLength > MAX_UNWRITTEN_BYTES) {
       if (poller.alarmed) this.#alarmAhead();
-      this.#schedule(CONGESTED_LOOK_MS);
+      this.#congestedTimer ??= setTimeout(this.#onCongestedTimer, CONGESTED_LOOK_MS);
       return;
     }
     if (poller.poll(this.#onAlarm)) this.#idleStrategy.foundWork();
@@ -154,15 +156,19 @@ export class FrameRelay implements Relay {
     }
   };
 
-  #schedule(delayMs = 0): void {
+  #schedule(): void {
     if (this.#isScheduled) return;
     this.#isScheduled = true;
-    if (delayMs === 0) setImmediate(this.#onScheduled);
-    else setTimeout(this.#onScheduled, delayMs);
+    setImmediate(this.#onScheduled);
   }
 
   readonly #onScheduled = (): void => {
     this.#isScheduled = false;
+    this.#pump();
+  };
+
+  readonly #onCongestedTimer = (): void => {
+    this.#congestedTimer = undefined;
     this.#pump();
   };
 
