@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { Observed } from '../fixtures/actors/observed.js';
 import { times } from '../fixtures/helpers.js';
 import { IN_PROCESSES } from '../fixtures/isolation.js';
-import { listen, ownSystem } from '../fixtures/system.js';
+import { listen, ownSystem, threadsOnly } from '../fixtures/system.js';
 import { blockUntil, createTimeline, note, until } from '../fixtures/timeline.js';
 import { classOf, dispatcherOf, freshStats, PROPAGATION, statsWhere, threadOf } from './fixtures/stats.js';
 
@@ -31,7 +31,8 @@ describe('each quiet failure shows with the name of its actor', () => {
     expect(threadOf(stats, 'left')).toMatchObject({ queued: 500, blocked: undefined });
   });
 
-  test('a blocked thread, at the first call', async () => {
+  // A child's heartbeat comes by reports, which may be late. test/processes/stats.test.js waits for them.
+  threadsOnly.test('a blocked thread, at the first call', async () => {
     const { system, observed, release } = await stuckSystem();
     const { blocked, ageMs } = threadOf(await system.stats(), 'left');
     release();

@@ -44,7 +44,7 @@ describe("actors' output", () => {
     expect(mostAhead).toBeLessThan(10_000_000);
   });
 
-  test('goes on while the main thread is blocked', async () => {
+  threadsOnly.test('goes on while the main thread is blocked', async () => {
     expect(await run('floods a blocked main thread', 'actor')).toMatchObject({ code: 0, stderr: 'x\ny\n' });
   });
 
