@@ -9,7 +9,7 @@ const FILES = [
   'entities/threads',
   'mailboxes/{memory,overload}',
   'observing/{chains,threads,tracing,tree}',
-  'persistence/threads',
+  'persistence/{operations,threads}',
   'routers/{elastic-threads,functions,map,pools,priorities,threads}',
   'supervision/grid',
   'threads/{faults,idle-timeout,links,output}',
