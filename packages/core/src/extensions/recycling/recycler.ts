@@ -194,7 +194,11 @@ export class Recycler implements PassObserver {
     for (const cell of directory.cells()) {
       if (!keepsThread(cell)) continue;
       const why = 'only routees and persistent entities without children can move';
-      this.#warnOnce('actor', `but is not recycled while it runs ${cell.path}: ${why}`, cell);
+      this.#warnOnce(
+        'actor',
+        `but is not recycled while it runs ${cell.path}: ${why}. Give that actor another dispatcher`,
+        cell,
+      );
       this.#stay(() => keepsThread(cell));
       return true;
     }

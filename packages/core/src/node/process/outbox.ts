@@ -28,6 +28,9 @@ const RECORDS_OFFSET = 64;
 
 /** How long a record can wait behind a handler. Each look costs the main thread a wake-up. */
 const LOOK_MS = 2;
+/** While the owner writes more than twice in each millisecond, those wake-ups would take its core and slow each round trip. */
+const BUSY_LOOK_MS = 10;
+const BUSY_FLUSHES_PER_MS = 2;
 
 export function createOutbox(): SharedArrayBuffer {
   const buffer = new SharedArrayBuffer(RECORDS_OFFSET + CHUNK_BYTES);
@@ -98,10 +101,12 @@ export class Outbox implements RecordSink {
   /** From now on, writes what the owner leaves waiting. It sleeps while the owner sends nothing. */
   async watch(): Promise<never> {
     const words = this.#words;
-    for (;;) {
-      const flushes = words[FLUSHES];
-      await new Promise((resolve) => setTimeout(resolve, LOOK_MS));
-      if (this.flushForOwner() || words[FLUSHES] !== flushes) continue;
+    for (let waitMs = LOOK_MS; ; ) {
+      const before = words[FLUSHES]!;
+      await new Promise((resolve) => setTimeout(resolve, waitMs));
+      const flushes = (words[FLUSHES]! - before) | 0;
+      waitMs = flushes > BUSY_FLUSHES_PER_MS * waitMs ? BUSY_LOOK_MS : LOOK_MS;
+      if (this.flushForOwner() || flushes !== 0) continue;
       Atomics.store(words, WATCHED, 0);
       if (Atomics.load(words, TAIL) === words[HEAD]) await Atomics.waitAsync(words, WATCHED, 0).value;
     }
