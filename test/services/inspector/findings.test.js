@@ -6,7 +6,7 @@ import { block, repeat, startInspector, subscribe } from '../../inspector/fixtur
 import { sharedBrowser, textOf } from './fixtures/browser.js';
 
 const open = sharedBrowser();
-const finding = (page, kind) => textOf(page, `.finding.open[data-kind=${kind}]`);
+const finding = (page, kind, text) => textOf(page, `.finding.open[data-kind=${kind}]`, text);
 
 /** Also spawns a healthy, busy actor, which no finding may name. */
 async function startWithPage(config) {
@@ -24,7 +24,9 @@ test('a growing mailbox', async () => {
   const { system, page } = await startWithPage();
   const sample = system.spawn(SampleActor, { name: 'slow' });
   repeat(5, () => sample.tell.wait(100));
-  expect(await finding(page, 'mailbox')).toMatch(/\/user\/slow is falling behind.*holds [\d,]+ messages/);
+  expect(await finding(page, 'mailbox', '/user/slow is')).toMatch(
+    /\/user\/slow is falling behind.*holds [\d,]+ messages/,
+  );
   await expectOnly(page, '/user/slow');
   expect((await system.stats()).mailboxes[0]).toMatchObject({ actor: '/user/slow', className: 'SampleActor' });
   expect(await textOf(page, '#mailboxes li')).toContain('/user/slow');
@@ -41,7 +43,8 @@ test.each([
   const { system, page } = await startWithPage();
   const slow = system[create](SampleActor, { name: 'slow' });
   repeat(20, () => slow.tell[method](600));
-  expect(await finding(page, 'mailbox')).toContain('/user/slow is falling behind');
+  // A thread that is held answers late, and until it has, the finding can name only the thread.
+  expect(await finding(page, 'mailbox', '/user/slow is')).toContain('/user/slow is falling behind');
   await system.stop(slow);
 });
 
@@ -66,7 +69,9 @@ test('an actor that hangs in an await, while another of its class works', async 
   const { system, page } = await startWithPage();
   const hung = system.spawn(SampleActor, { name: 'hung' });
   for (let count = 0; count <= 500; count++) hung.tell.hang();
-  expect(await finding(page, 'mailbox')).toMatch(/\/user\/hung takes no messages.*500 messages.*hang\(\) for \d+ s/);
+  expect(await finding(page, 'mailbox', 'hang() for')).toMatch(
+    /\/user\/hung takes no messages.*500 messages.*hang\(\) for \d+ s/,
+  );
   await expectOnly(page, '/user/hung');
 });
 
