@@ -112,6 +112,16 @@ describe('a mailbox', () => {
     expect(headlines(10, (second) => ({ threads: threadsAt(second) }))).toEqual(expected);
   });
 
+  test('of a busy pool is not held against the thread that spawned it', () => {
+    const found = headlines(4, (second) => ({
+      threads: [{ thread: 't', queued: 96 + second, messages: 0 }],
+      mailboxes: [{ actor: '/a', className: 'Pool', thread: 't', queued: 96 + second }],
+      classes: [{ className: 'SampleActor', messages: 9000 * second }],
+      pools: [{ pool: '/a', className: 'SampleActor', busy: 1, awaitingMs: 0 }],
+    }));
+    expect(found).toEqual([]);
+  });
+
   test('that is full', () => {
     const recentDeadLetters = [{ at: 0, actor: '/a', method: 'm', reason: 'mailbox-full', count: 3 }];
     expect(headlines(2, () => ({ recentDeadLetters }))).toEqual(['/a drops messages']);

@@ -55,17 +55,24 @@ function growing(mailbox: ActorStats, readings: Readings): Problem | undefined {
 }
 
 /** The messages may be spread over many mailboxes, or wait for the thread to read them. */
-function growingThread({ thread, queued, blocked }: ThreadStats, readings: Readings): Problem | undefined {
+function growingThread({ thread, blocked }: ThreadStats, readings: Readings): Problem | undefined {
   const past = readings.map(({ threads }) => threads.find((each) => each.thread === thread));
   const first = Math.max(0, readings.length - RISING_READINGS);
   const drain = perSecond(past[first]?.messages, past.at(-1)!.messages, readings.at(-1)!.at - readings[first]!.at);
-  const depths = past.map((each) => each?.queued ?? 0);
+  const depths = past.map((each, index) => (each?.queued ?? 0) - queuedInPools(thread, readings[index]!));
+  const queued = depths.at(-1)!;
   const growth = queued > drain ? growthOf(depths, readings, drain, false) : undefined;
   if (growth === undefined) return undefined;
   const [handler, another] = blocked?.handlers ?? [];
   const running = handler && !another ? ` It is running ${handler.method}() of ${handler.actor}.` : '';
   const detail = `Its queue holds ${formatCount(queued, 'message')}, and grows by ${formatCompact(growth)} a second.`;
   return { kind: 'mailbox', actorPaths: [], summary: `${thread} is falling behind`, detail: detail + running };
+}
+
+/** A pool's queue counts towards the thread that spawned the pool, but other threads take its messages. */
+function queuedInPools(thread: string, stats: SystemStats): number {
+  const pools = stats.mailboxes.filter((mailbox) => mailbox.thread === thread && poolAt(mailbox, stats));
+  return pools.reduce((sum, { queued }) => sum + queued, 0);
 }
 
 /** By how many messages a second a queue grows, or undefined if it does not keep growing. */

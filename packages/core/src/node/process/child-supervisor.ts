@@ -32,7 +32,7 @@ const SILENCE_CHECK_MS = 1000;
 
 /** Runs on a relay for as long as its child process lives, and then ends the relay. So the death of the one is that of the other. */
 export function superviseChild(data: RelayData, { child, ended }: SpawnedChild): void {
-  const evidence = new ExitEvidence();
+  const evidence = new ExitEvidence(() => data.status.postMessage({ kind: 'started' } satisfies ToHandle));
   void ended.then((cause) => {
     const exit = cause
       ? failedToStart({ reason: 'error', how: `could not be spawned: ${cause.message}`, cause })

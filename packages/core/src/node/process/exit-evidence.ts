@@ -12,8 +12,14 @@ export class ExitEvidence implements Omit<RelayHost, 'print'> {
   #cause: Exit | undefined;
   #onStack: readonly RunningHandler[] = [];
   readonly #awaitingStarts = new Map<number, RunningHandler>();
+  readonly #onStarted: () => void;
+
+  constructor(onStarted: () => void) {
+    this.#onStarted = onStarted;
+  }
 
   setStarting(handlers: readonly RunningHandler[]): void {
+    if (!this.hasStarted) this.#onStarted();
     this.hasStarted = true;
     this.#onStack = handlers;
   }

@@ -69,6 +69,7 @@ export type ToRelay = 'kill';
 
 export type ToHandle =
   | { readonly kind: 'spawned'; readonly pid: number }
+  | { readonly kind: 'started' }
   | { readonly kind: 'vitals'; readonly vitals: Vitals }
   | Blocked
   | Ending;

@@ -25,6 +25,7 @@ export class ProcessThread extends WorkerHandle {
   /** Undefined before the process is spawned, and once the relay has reaped it. */
   #pid: number | undefined;
   #exit: Exit | undefined;
+  #hasStarted = false;
 
   constructor(shared: SharedWorkerData, launch: Launch, { cores, maxThreads, wire }: Settings) {
     super();
@@ -40,7 +41,8 @@ export class ProcessThread extends WorkerHandle {
   }
 
   beat(): number {
-    return this.#currentVitals().beat;
+    // A process may freeze before its first report, and must not seem to be still booting.
+    return this.#currentVitals().beat || Number(this.#hasStarted);
   }
 
   runningHandlers(): readonly RunningHandler[] {
@@ -91,6 +93,9 @@ export class ProcessThread extends WorkerHandle {
     switch (message.kind) {
       case 'spawned':
         this.#pid = message.pid;
+        break;
+      case 'started':
+        this.#hasStarted = true;
         break;
       case 'vitals':
         this.#vitals = message.vitals;
