@@ -14,6 +14,8 @@ async function stuckSystem(config, thenExit = false) {
   await freshStats(system);
   observed.tell.block(timeline, thenExit);
   await until(timeline, 'blocking');
+  // A child's heartbeat and counters come by reports, which may be late.
+  if (IN_PROCESSES) await statsWhere(system, (stats) => threadOf(stats, 'left').blocked?.handlers.length > 0);
   return { system, observed, release: () => note(timeline, 'release') };
 }
 
@@ -31,7 +33,6 @@ describe('each quiet failure shows with the name of its actor', () => {
     expect(threadOf(stats, 'left')).toMatchObject({ queued: 500, blocked: undefined });
   });
 
-  // A child's heartbeat comes by reports, which may be late. test/processes/stats.test.js waits for them.
   threadsOnly.test('a blocked thread, at the first call', async () => {
     const { system, observed, release } = await stuckSystem();
     const { blocked, ageMs } = threadOf(await system.stats(), 'left');
@@ -100,7 +101,11 @@ describe('a stuck thread', () => {
   test('is busy, and stays blocked for longer and longer', async () => {
     const { system, release } = await stuckSystem();
     const first = threadOf(await system.stats(), 'left');
-    const later = await statsWhere(system, (stats) => threadOf(stats, 'left').blocked.ms >= first.blocked.ms + 50);
+    const later = await statsWhere(system, (stats) => {
+      const { blocked, busyMs } = threadOf(stats, 'left');
+      // A child's busy time moves only with its reports.
+      return blocked.ms >= first.blocked.ms + 50 && !(IN_PROCESSES && busyMs === first.busyMs);
+    });
     release();
     expect(threadOf(later, 'left').busyMs).toBeGreaterThan(first.busyMs);
     expect(threadOf(later, 'left').utilization).toBeGreaterThan(0);
