@@ -3,7 +3,7 @@ export { Packet, Source } from './codec/packet.js';
 export { createDoorbells, Doorbell, type Doorbells } from './transport/doorbell.js';
 export { type FairEntry, FairQueue, MAX_OVERTAKES } from './transport/fair-queue.js';
 export type { FrameReceiver, FrameSender } from './transport/link.js';
-export { type Links, Poller, type PollerOwner } from './transport/poller.js';
+export { BATCH_FRAMES, type Links, Poller, type PollerOwner } from './transport/poller.js';
 export { type ProducerOwner, QueueProducer } from './transport/queue-producer.js';
 export type { QueueThreads, QueueWakeups, Readiness } from './transport/queue-wakeups.js';
 export { FRAME_HEAD_BYTES, frameBytes } from './transport/ring-layout.js';

@@ -6,7 +6,7 @@ import { type FrameReceiver, type FrameSender, Link, receiveRing } from './link.
  * How many frames one poll takes from one ring. A flood is then handled while it is still in the cache, rather than
  * piled up first. A round guess.
  */
-const BATCH_FRAMES = 256;
+export const BATCH_FRAMES = 256;
 
 interface Connection<R> {
   readonly link: Link;

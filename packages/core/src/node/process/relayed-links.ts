@@ -6,6 +6,7 @@
  */
 
 import {
+  BATCH_FRAMES,
   type Doorbell,
   type FrameReceiver,
   type FrameSender,
@@ -24,8 +25,6 @@ import type { Channel, ChannelListener } from './channel.js';
 import * as records from './records.js';
 import { LINKS_ID, type Relay } from './relay-api.js';
 
-/** As many as one poll takes from a ring. */
-const BATCH_FRAMES = 256;
 /**
  * Past this the relay is paused, so that a flood backs up at its senders, where it is bounded. It would not do to leave the
  * socket unread, since each call reads that to its end. A round guess.
