@@ -5,6 +5,7 @@ import { ownSystem } from '../fixtures/system.js';
 
 const FUNCTIONS = new URL('./fixtures/leaker.js', import.meta.url);
 const isLinux = process.platform === 'linux';
+const hasAutogroups = existsSync('/proc/self/autogroup');
 const own = getPriority();
 const nice = Math.min(19, own + 5);
 
@@ -27,13 +28,14 @@ test('every thread of a process gets it', async () => {
   expect([new Set(priorities), getPriority()]).toEqual([new Set([nice]), own]);
 });
 
-test("so does a process's session, where Linux schedules by sessions, and not the parent's", async () => {
-  const groupOf = (pid) => (existsSync('/proc/self/autogroup') ? readFileSync(`/proc/${pid}/autogroup`, 'utf8') : '');
+test.runIf(hasAutogroups)("so does a process's session, and not the parent's", async () => {
+  // The file is empty for a process that shares the session of init, as this one may.
+  const groupOf = (pid) => readFileSync(`/proc/${pid}/autogroup`, 'utf8');
   const before = groupOf('self');
   const { system } = await ownSystem(`left { isolation = process, nice = ${nice} }`);
   await system.pool(FUNCTIONS, { dispatcher: 'left' }).ask.priority();
   const { pid } = (await system.stats()).threads.find(({ dispatcher }) => dispatcher === 'left');
-  await expect.poll(() => groupOf(pid), { timeout: 30_000 }).toMatch(before === '' ? /^$/ : ` nice ${nice}\n`);
+  await expect.poll(() => groupOf(pid), { timeout: 30_000 }).toMatch(` nice ${nice}\n`);
   expect(groupOf('self')).toBe(before);
 });
 
