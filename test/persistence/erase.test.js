@@ -191,3 +191,21 @@ scenario('an erase waits for the purge, and after the timeout warns and leaves i
   await entity().ask.get();
   expect(purges).toBe(2);
 });
+
+scenario('after a long purge, commits go on for as long before the next begins', async (harness) => {
+  const { entity, run, intercept, advance, settle } = harness;
+  await entity().ask.add(1);
+  const gate = deferred();
+  let purges = 0;
+  intercept('purge', async () => void (purges++ === 0 && (await gate.promise)));
+  const first = run(entity(), erase);
+  await advance(3000);
+  gate.resolve();
+  await first;
+  const later = ['b', 'c'].map((id) => trackOutcome(run(entity(id), erase)));
+  await settle();
+  await advance(2999);
+  expect([await entity().ask.add(2), purges, later]).toEqual([[2], 1, [{}, {}]]);
+  await advance(1);
+  expect([purges, later]).toEqual([2, [{ done: true }, { done: true }]]);
+});

@@ -40,7 +40,7 @@ describe.each(DRIVERS)('with the driver %s', (driver) => {
     expect(found()).toEqual(new Set(['PUBLIC']));
   });
 
-  test('a large file has its rows overwritten, with one warning', async () => {
+  test('a file above vacuum-up-to has its rows overwritten, with one warning', async () => {
     const warnings = [];
     const { store, found } = await withSecrets({ vacuumUpToBytes: 0 }, warnings);
     for (const _ of [1, 2]) await erase(store, STREAM_A).then(() => store.purge());

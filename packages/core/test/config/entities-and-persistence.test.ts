@@ -7,7 +7,7 @@ import { load } from './fixtures.ts';
 const DEFAULTS = {
   entities: { idleMs: 120_000, maxLive: 100_000 },
   persistence: {
-    store: { kind: 'sqlite', path: resolve('corecast.db'), driver: 'auto', vacuumUpToBytes: 64 * 2 ** 20 },
+    store: { kind: 'sqlite', path: resolve('corecast.db'), driver: 'auto', vacuumUpToBytes: Infinity },
     parkAfter: Infinity,
     timeoutMs: 10_000,
     pollMs: 1000,

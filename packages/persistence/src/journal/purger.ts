@@ -12,6 +12,9 @@ export class Purger {
   readonly #stopping: AbortSignal;
   readonly #purges = new Batcher<undefined, void>(() => this.#purgeUntilDone());
   #lastError: unknown;
+  /** A purge may hold up commits. So the next waits for as long as the last took, which leaves them half of the time. */
+  #nextPurgeAt = -Infinity;
+  #pause: Promise<void> | undefined;
 
   constructor(connection: StoreConnection, runtime: ThreadRuntime, log: Log, stopping: AbortSignal) {
     this.#connection = connection;
@@ -22,7 +25,7 @@ export class Purger {
 
   /** Finishes any purge that an earlier process has left undone. */
   resume(): void {
-    void this.#purges.add(undefined);
+    void this.#purge();
   }
 
   /**
@@ -36,24 +39,38 @@ export class Purger {
       throw error;
     });
     const { clock, settings } = this.#runtime;
-    if (stored && !(await settlesWithin(clock, settings.persistence.timeoutMs, this.#purges.add(undefined)))) {
+    if (stored && !(await settlesWithin(clock, settings.persistence.timeoutMs, this.#purge()))) {
       const err = this.#lastError;
-      this.#log.warn(
-        { err },
-        `Erased data is still in the store's files, and is removed as soon as possible. ${messageOf(err)}`,
-      );
+      const why = err === undefined ? 'An earlier erase is being cleaned up' : messageOf(err);
+      this.#log.warn({ err }, `Erased data is still in the store's files, and is removed as soon as possible. ${why}`);
     }
     return stored;
   }
 
+  /** The erases that wait together share one purge. */
+  async #purge(): Promise<void> {
+    const { clock } = this.#runtime;
+    if (clock.now() < this.#nextPurgeAt) this.#pause ??= sleep(clock, this.#nextPurgeAt - clock.now());
+    await this.#pause;
+    this.#pause = undefined;
+    await this.#purges.add(undefined);
+  }
+
   async #purgeUntilDone(): Promise<void> {
+    const { clock } = this.#runtime;
     for (let failures = 0; !this.#stopping.aborted; failures++) {
+      const startedAt = clock.now();
       try {
-        return await this.#connection.use((store) => store.purge(), { backOff: false });
+        await this.#connection.use((store) => store.purge(), { backOff: false });
+        this.#lastError = undefined;
+        return;
       } catch (error) {
         this.#lastError = error;
+      } finally {
+        this.#nextPurgeAt = clock.now() + (clock.now() - startedAt);
       }
-      if (!this.#stopping.aborted) await sleep(this.#runtime.clock, retryDelayMs(this.#runtime, failures));
+      const delayMs = Math.max(retryDelayMs(this.#runtime, failures), this.#nextPurgeAt - clock.now());
+      if (!this.#stopping.aborted) await sleep(clock, delayMs);
     }
   }
 }

@@ -3,7 +3,7 @@
  *
  * - Where it was stored. `secure_delete` overwrites that with zeros.
  * - In the unused part of a page from which SQLite once moved it, and in pages that were freed without `secure_delete`.
- *   Only VACUUM reaches those. It rewrites the whole file while commits wait, so it is run only up to a size.
+ *   Only VACUUM reaches those. It rewrites the whole file while commits wait, so a config may limit it to small files.
  * - In the write-ahead log, until a checkpoint has copied the log to the file and truncated it.
  *
  * None of this can be part of the erasing transaction. So that transaction stores a random token, which a purge deletes
