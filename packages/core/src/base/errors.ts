@@ -78,6 +78,12 @@ export class ThreadLostError extends FixedCodeError implements ExitStatus {
   declare readonly signal?: NodeJS.Signals;
   override name = 'ThreadLostError';
   override readonly code: string = 'THREAD_LOST';
+
+  constructor(message: string, options: ErrorOptions & ExitStatus = {}) {
+    super(message, options);
+    if (options.exitCode !== undefined) this.exitCode = options.exitCode;
+    if (options.signal !== undefined) this.signal = options.signal;
+  }
 }
 
 /** The actor's member of the cluster has left or is lost. To a supervisor that is as if its thread had died. */

@@ -292,17 +292,14 @@ export class ThreadRuntime implements RuntimeContext, Workload {
 
   threadLost(loss: ThreadLoss): void {
     const slot = slotOf(loss.thread);
-    const error = Object.assign(new ThreadLostError(loss.message), loss.status);
+    const error = new ThreadLostError(loss.message, loss.status);
     this.peers.threadLost(slot);
     for (const extension of this.extensions) extension.threadLost?.(slot);
     this.peers.rejectAsks(({ to, method, taker }) => {
       if (to.slot !== slot && taker !== loss.thread) return undefined;
       // `ready` would ask the next thread, which may fail in the same way.
       if (method === READY && loss.neverStarted) return startFailure(to.path, error);
-      return Object.assign(
-        new ThreadLostError(`${to.path} did not answer ${method.name}(). ${loss.message}`),
-        loss.status,
-      );
+      return new ThreadLostError(`${to.path} did not answer ${method.name}(). ${loss.message}`, loss.status);
     });
     this.directory.forgetDeadCreators(error);
     if (loss.orphanHosts.includes(this.slot)) void this.orphans.stop(this.directory.createdBy(loss.thread), error);

@@ -152,7 +152,7 @@ export class ActorSystemImpl implements ThreadListener {
   }
 
   threadLost(label: ThreadEvent, { reason, cause, status, runningHandlers }: Exit, message: string): void {
-    const error = Object.assign(new ThreadLostError(message, cause === undefined ? undefined : { cause }), status);
+    const error = new ThreadLostError(message, cause === undefined ? status : { ...status, cause });
     this.runtime.reporter.log('error', cause === undefined ? { ...label } : { ...label, err: cause }, message);
     const telemetry = this.runtime.extensions.get(Telemetry);
     for (const { id, actor: path, method } of runningHandlers) telemetry.lostWithThread({ id, path }, method, error);
