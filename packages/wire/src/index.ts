@@ -2,7 +2,7 @@ export { Codec } from './codec/codec.js';
 export { Packet, Source } from './codec/packet.js';
 export { createDoorbells, Doorbell, type Doorbells } from './transport/doorbell.js';
 export { type FairEntry, FairQueue, MAX_OVERTAKES } from './transport/fair-queue.js';
-export type { FrameReceiver, FrameSender } from './transport/link.js';
+export type { FrameForwarder, FrameReceiver, FrameSender } from './transport/link.js';
 export { BATCH_FRAMES, type Links, Poller, type PollerOwner } from './transport/poller.js';
 export { type ProducerOwner, QueueProducer } from './transport/queue-producer.js';
 export type { QueueThreads, QueueWakeups, Readiness } from './transport/queue-wakeups.js';

@@ -17,6 +17,13 @@ const MIN_ASKS_TO_SLEEP = 32;
 /** At worst one idle period in 2⁸ is wasted, which costs about a microsecond per period. */
 const MAX_MISSES = 8;
 
+/**
+ * Answers that come in batches leave longer gaps. A thread that parks in one is often woken on the core of its waker, and the
+ * two then take turns while another core idles. So each batch of this many answers earns another `pollMs`, up to a limit.
+ */
+const ANSWERS_PER_POLL_TIME = 32;
+const MAX_POLL_TIMES = 5;
+
 const NEVER_NOTIFIED = new Int32Array(new SharedArrayBuffer(4));
 
 export interface IdleOptions {
@@ -74,6 +81,9 @@ export class IdleStrategy {
   #polling = this.#pollingForWork;
   readonly #sleeping = new Tactic();
   #pollingSince: number | undefined;
+  #pollMs = 0;
+  /** The count of answers when the current idle period began. */
+  #answers = 0;
   /** The counts before the last sleep, until that sleep has been evaluated. */
   #beforeSleep: { readonly awaitedAnswers: number; readonly answers: number } | undefined;
 
@@ -103,14 +113,20 @@ export class IdleStrategy {
   }
 
   #tryPoll(time: number): boolean {
-    if (this.#pollingSince === undefined) {
-      this.#polling = this.#workload.awaitedAnswers > 0 ? this.#pollingForAnswers : this.#pollingForWork;
-    }
+    if (this.#pollingSince === undefined) this.#beginIdlePeriod();
     if (this.#options.cores === 1 || !this.#polling.shouldTry()) return false;
     this.#pollingSince ??= time;
-    if (time - this.#pollingSince < this.#options.pollMs) return true;
+    if (time - this.#pollingSince < this.#pollMs) return true;
     this.#polling.miss();
     return false;
+  }
+
+  #beginIdlePeriod(): void {
+    const { awaitedAnswers, answers } = this.#workload;
+    const batches = awaitedAnswers > 0 ? Math.floor(((answers - this.#answers) >>> 0) / ANSWERS_PER_POLL_TIME) : 0;
+    this.#polling = awaitedAnswers > 0 ? this.#pollingForAnswers : this.#pollingForWork;
+    this.#pollMs = this.#options.pollMs * Math.min(1 + batches, MAX_POLL_TIMES);
+    this.#answers = answers;
   }
 
   #trySleep(): boolean {

@@ -63,3 +63,19 @@ test.each([
   countSecondLooks(strategy, true);
   expect(thread.sleeps).toBe(sleeps);
 });
+
+test.each([
+  [1, 1000, 1],
+  [64, 1000, 3],
+  [1000, 1000, 5],
+  [1000, 0, 1],
+])('after %i answers at once, with %i still awaited, a thread polls for %i poll times', (answers, awaited, times) => {
+  const { thread, strategy } = setUp({ awaitedAnswers: awaited });
+  const pollFrom = (start: number) => {
+    let time = start;
+    while (strategy.shouldLookAgain(time)) time++;
+    return time - start;
+  };
+  thread.answers += answers;
+  expect([pollFrom(0), pollFrom(10)]).toEqual([times, 1]);
+});

@@ -20,7 +20,10 @@ async function setUp() {
   const [events, link] = [new MessageChannel(), new MessageChannel()];
   events.port2.postMessage({ kind: 'linked', links: [{ thread: threadId(OTHER, 0), port: link.port1 }] }, [link.port1]);
   table.advanceTopologyVersion();
-  const other = new Poller(OTHER, doorbells, 4096, { catchUp() {}, receiverFor: () => ({ receive() {} }) });
+  const other = new Poller(OTHER, doorbells, 4096, {
+    catchUp() {},
+    receiverFor: (_, link) => ({ link, receive() {} }),
+  });
   other.connect(OWN, link.port2);
 
   const kinds: number[] = [];
@@ -53,4 +56,27 @@ test('a child that waits for its ring to be read is woken, though that happens j
   writer.write(records.FRAME, OTHER, new Packet(), 0, FRAME_HEAD_BYTES);
   await call('confirmRead', OTHER);
   await expect.poll(() => kinds, { timeout: 10_000 }).toContain(records.ALARM);
+});
+
+test('frames reach a child that stays busy with a batch and writes nothing', async () => {
+  const { other, kinds } = await setUp();
+  const packet = new Packet();
+  packet.reset(FRAME_HEAD_BYTES);
+  const frames = () => kinds.filter((kind) => kind === records.FRAME).length;
+  let sent = 0;
+  for (const count of [40, 1, 40, 1]) {
+    for (let left = count; left > 0; left--) other.open(OWN).link.send(packet);
+    sent += count;
+    await expect.poll(frames, { timeout: 10_000, interval: 0 }).toBe(sent);
+  }
+});
+
+test("a child's frames are published before its next call is run", async () => {
+  const { other, writer, call } = await setUp();
+  const receive = vi.spyOn(other.open(OWN), 'receive');
+  const spy = vi.spyOn(Poller.prototype, 'confirmRead').mockImplementationOnce(() => other.pollOne(OWN, Infinity));
+  onTestFinished(() => spy.mockRestore());
+  for (const _ of [1, 2, 3]) writer.write(records.FRAME, OTHER, new Packet(), 0, FRAME_HEAD_BYTES);
+  await call('confirmRead', OTHER);
+  expect(receive).toHaveBeenCalledTimes(3);
 });

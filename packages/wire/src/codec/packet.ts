@@ -76,10 +76,12 @@ export class Source {
   readonly buffer: ArrayBufferLike;
   readonly bytes: Buffer;
   readonly view: DataView;
+  readonly words: Int32Array;
 
   constructor(buffer: ArrayBufferLike) {
     this.buffer = buffer;
     this.bytes = Buffer.from(buffer);
     this.view = new DataView(buffer);
+    this.words = new Int32Array(buffer, 0, buffer.byteLength >>> 2);
   }
 }

@@ -36,6 +36,9 @@ export interface FrameReceiver {
 /** What a thread can do with its link to another. */
 export type FrameSender = Pick<Link, 'send' | 'alarm' | 'flush' | 'bypassesRing' | 'backlogBytes' | 'reclaim'>;
 
+/** The same, for a thread that passes on frames which others have encoded. */
+export type FrameForwarder = FrameSender & Pick<Link, 'append' | 'publish'>;
+
 /** What the channel carries for one frame. */
 interface PostedFrame {
   /** Undefined if the whole frame is in the ring. */
@@ -129,6 +132,21 @@ export class Link {
     if (this.#needsChannel(packet)) frame[0] = this.#post(packet) | ON_CHANNEL;
     if (this.#overflow.bytes === 0 && this.#writer?.write(frame, 0)) this.#doorbell.ring(this.#ownSlot);
     else this.#sendWhenRoom(frame);
+  }
+
+  /**
+   * Adds a frame without attachments to a batch, which costs the other thread one wake-up. Nothing else may be done with the
+   * link until `publish`. False means that the frame cannot go straight into the ring, and needs a `send`.
+   */
+  append({ words }: Source, offset: number, length: number): boolean {
+    if (length > this.#maxFrameBytes || this.#overflow.bytes > 0 || this.#writer === undefined) return false;
+    words[offset >> 2] = length;
+    return this.#writer.append(words, offset >> 2);
+  }
+
+  publish(): void {
+    this.#writer!.publish();
+    this.#doorbell.ring(this.#ownSlot);
   }
 
   /** Makes the other thread read the frames sent so far before it handles another message. */

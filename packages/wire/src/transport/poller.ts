@@ -1,6 +1,6 @@
 import type { MessagePort } from 'node:worker_threads';
 import { Doorbell, type Doorbells } from './doorbell.js';
-import { type FrameReceiver, type FrameSender, Link, receiveRing } from './link.js';
+import { type FrameForwarder, type FrameReceiver, type FrameSender, Link, receiveRing } from './link.js';
 
 /**
  * How many frames one poll takes from one ring. A flood is then handled while it is still in the cache, rather than
@@ -13,14 +13,14 @@ interface Connection<R> {
   readonly receiver: R;
 }
 
-export interface PollerOwner<R extends FrameReceiver> {
+export interface PollerOwner<R extends FrameReceiver, S = FrameSender> {
   /**
    * Called between seeing frames and reading them, so that the owner can first learn of the threads that their sender
    * already knew of. It may open and close links.
    */
   catchUp(): void;
   /** A link has been opened, by this thread or by the other's first frame. */
-  receiverFor(slot: number, link: FrameSender): R;
+  receiverFor(slot: number, link: S): R;
 }
 
 /** What a `Poller` does, for a thread whose links may be of another kind. */
@@ -35,7 +35,7 @@ export class Poller<R extends FrameReceiver = FrameReceiver> {
   readonly #doorbells: Doorbells;
   readonly #doorbell: Doorbell;
   readonly #ringBytes: number;
-  readonly #owner: PollerOwner<R>;
+  readonly #owner: PollerOwner<R, FrameForwarder>;
   readonly #connections: (Connection<R> | undefined)[] = [];
   /** By slot, the ports that have no link yet. */
   readonly #idlePorts = new Map<number, MessagePort>();
@@ -44,7 +44,7 @@ export class Poller<R extends FrameReceiver = FrameReceiver> {
   /** How many calls on the stack are in the middle of a link's frames. */
   #reads = 0;
 
-  constructor(slot: number, doorbells: Doorbells, ringBytes: number, owner: PollerOwner<R>) {
+  constructor(slot: number, doorbells: Doorbells, ringBytes: number, owner: PollerOwner<R, FrameForwarder>) {
     this.#slot = slot;
     this.#doorbells = doorbells;
     this.#doorbell = new Doorbell(doorbells, slot);

@@ -59,6 +59,13 @@ export class RingWriter {
 
   /** Publishes the frame at `from[index]`. False means full, and that the reader will report when it has made room. */
   write(from: Int32Array, index: number): boolean {
+    if (!this.append(from, index)) return false;
+    this.publish();
+    return true;
+  }
+
+  /** Like `write`, but the reader sees the frame only at the next `publish`. */
+  append(from: Int32Array, index: number): boolean {
     const words = this.#words;
     const frameBytes = strideBytes(from[index]!);
     let offset = this.#tailPosition & (this.#capacityBytes - 1);
@@ -72,9 +79,12 @@ export class RingWriter {
     }
     copyFrame(from, index, words, (FRAMES_OFFSET + offset) >> 2);
     this.#tailPosition = (this.#tailPosition + neededBytes) | 0;
-    Atomics.store(words, TAIL_INDEX, this.#tailPosition);
-    if (((this.#tailPosition - this.#claimedPosition) | 0) > 0) this.#claimLines();
     return true;
+  }
+
+  publish(): void {
+    Atomics.store(this.#words, TAIL_INDEX, this.#tailPosition);
+    if (((this.#tailPosition - this.#claimedPosition) | 0) > 0) this.#claimLines();
   }
 
   /**

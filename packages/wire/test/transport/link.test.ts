@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { MessageChannel, type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import { createDoorbells, Doorbell, transfer } from '../../src/index.js';
+import { createDoorbells, Doorbell, Source, transfer } from '../../src/index.js';
 import { Link } from '../../src/transport/link.js';
 import { idAt, type Message, messageAt, Peer, range } from '../fixtures/link.js';
 import { acceptedSocket, MOVES_SOCKETS } from '../fixtures/sockets.js';
@@ -276,4 +276,24 @@ test('a closed link closes a socket that it is to move', async () => {
   if (!MOVES_SOCKETS) return expect(send).toThrow(/cannot move a Socket/);
   send();
   await once(client.resume(), 'end');
+});
+
+test('appended frames are seen once they are published, and a frame that must wait is left to `send`', () => {
+  const { sender, receiver, drain } = connected(256);
+  const append = (id: number, ...values: unknown[]) => {
+    const { bytes, length } = sender.pack(id, ...values);
+    return sender.link.append(new Source(bytes.buffer), 0, length);
+  };
+  expect(append(-1, new Uint8Array(128))).toBe(false);
+  let count = 0;
+  while (append(count, count)) count++;
+  receiver.read();
+  expect([count > 1, receiver.ids]).toEqual([true, []]);
+  sender.link.publish();
+  sender.send(count, count);
+  receiver.read();
+  // The ring has room again, but this frame would overtake the one in the overflow.
+  expect(append(-1)).toBe(false);
+  drain();
+  expect(receiver.received).toEqual(range(count + 1).map((id) => ({ id, values: [id] })));
 });

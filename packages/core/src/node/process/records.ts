@@ -32,7 +32,7 @@ export const CHUNK_BYTES = 64 * 1024;
 const LOOP_COPY_BYTES = 128;
 
 /** Bytes that can be read in whole words, up to the next multiple of 4. */
-export type Body = Pick<Source, 'bytes' | 'view'>;
+export type Body = Pick<Source, 'bytes' | 'words'>;
 
 export const NO_BODY: Body = new Source(new ArrayBuffer(0));
 
@@ -44,14 +44,17 @@ export function strideOf(bodyLength: number): number {
   return HEAD_BYTES + ((bodyLength + 7) & ~7);
 }
 
-export function putHead({ view }: Body, at: number, kind: number, number: number, length: number): void {
-  view.setUint32(at, length, true);
-  view.setUint32(at + 4, kind | (number << 8), true);
+export function putHead({ words }: Body, at: number, kind: number, number: number, length: number): void {
+  words[at >> 2] = length;
+  words[(at >> 2) + 1] = kind | (number << 8);
 }
 
 export function putBody(to: Body, at: number, from: Body, offset: number, length: number): void {
-  if (length > LOOP_COPY_BYTES) to.bytes.set(from.bytes.subarray(offset, offset + length), at);
-  else for (let i = 0; i < length; i += 4) to.view.setInt32(at + i, from.view.getInt32(offset + i, true), true);
+  if (length > LOOP_COPY_BYTES) {
+    to.bytes.set(from.bytes.subarray(offset, offset + length), at);
+    return;
+  }
+  for (let i = 0; i < length; i += 4) to.words[(at + i) >> 2] = from.words[(offset + i) >> 2]!;
 }
 
 /** Bytes that are only added to, in chunks that are never overwritten. So a part can be kept, or written, with no copy. */

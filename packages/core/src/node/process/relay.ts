@@ -10,16 +10,16 @@
  * them, and a reply follows all that was written before it. No path leads through the main thread, and the sockets are pairs
  * that have no name.
  */
+
 import type { Duplex } from 'node:stream';
 import { setImmediate, setTimeout } from 'node:timers';
-import { isArrayBuffer } from 'node:util/types';
 import { type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
 import {
+  BATCH_FRAMES,
   Doorbell,
+  type FrameForwarder,
   type FrameReceiver,
-  type FrameSender,
   frameBytes,
-  Packet,
   Poller,
   type Source,
 } from '@corecast/wire';
@@ -32,6 +32,7 @@ import type { TopologyEvent } from '../../protocol/topology.js';
 import { IdleStrategy, idleOptionsOf } from '../idle-strategy.js';
 import { RealClock } from '../real-clock.js';
 import { readAttachments, writeAttachments } from './attachments.js';
+import { FrameBatcher } from './frame-batcher.js';
 import type { RelayData } from './process-data.js';
 import * as records from './records.js';
 import { HOST_ID, LINKS_ID, type Relay, type RelayHost } from './relay-api.js';
@@ -39,8 +40,11 @@ import { ServedMemory } from './served-memory.js';
 
 /** While the child has this much to read, the rings are left unread, so that a flood backs up at its senders. */
 const MAX_UNWRITTEN_BYTES = 256 * 1024;
-/** How often the relay then looks for an alarm. */
-const CONGESTED_LOOK_MS = 2;
+/** How often the relay looks for an alarm then, and for frames while the child works on a batch. */
+const LOOK_MS = 2;
+/** So many frames at once, either way, show that their senders do not wait for each answer. They go in batches for this long. */
+const MIN_BATCH_FRAMES = 16;
+const BATCHING_MS = 1;
 
 export interface ChildChannels {
   readonly inbound: Duplex;
@@ -50,7 +54,7 @@ export interface ChildChannels {
 }
 
 interface Connection extends FrameReceiver {
-  readonly link: FrameSender;
+  readonly link: FrameForwarder;
 }
 
 export class FrameRelay implements Relay {
@@ -63,12 +67,11 @@ export class FrameRelay implements Relay {
   readonly #idleStrategy: IdleStrategy;
   readonly #toChild = new records.RecordWriter();
   readonly #replies = new records.RecordWriter();
-  readonly #packet = new Packet();
+  readonly #batcher = new FrameBatcher();
   // These two are by slot.
   readonly #threads = new Map<number, ThreadId>();
   readonly #ports = new Map<number, MessagePort[]>();
   #topologyVersion: number;
-  #nextAttachments: unknown[] | undefined;
   #writtenBytes = 0;
   #isChildParked = false;
   /** Whether a frame or an event has been passed on since the last alarm. */
@@ -76,11 +79,14 @@ export class FrameRelay implements Relay {
   #awaitsAnswerToAlarm = false;
   /** What the child was last told is not so. It waits for an alarm when that changes. */
   #awaited: (() => boolean) | undefined;
+  /** The frames that have been passed on since the end of the last poll, either way. */
+  #frames = 0;
+  #batchingUntil = 0;
   #isHeld = false;
   #isPaused = false;
   #isScheduled = false;
-  /** It is separate, so that no poll waits for it once the congestion has ended. */
-  #congestedTimer: NodeJS.Timeout | undefined;
+  /** It is separate, so that no poll waits for it. */
+  #lookTimer: NodeJS.Timeout | undefined;
 
   constructor(data: RelayData, table: ThreadTable, child: ChildChannels, host: RelayHost) {
     const { thread, doorbells, relaySettings: settings } = data;
@@ -124,6 +130,7 @@ export class FrameRelay implements Relay {
     const reader = new records.RecordReader(this.#fromChild);
     child.outbound.on('data', (bytes: Buffer) => {
       reader.append(bytes);
+      this.#batcher.publish();
       this.#idleStrategy.foundWork();
       this.#pump();
     });
@@ -138,23 +145,40 @@ export class FrameRelay implements Relay {
     poller.unpark();
     if (this.#isPaused || this.#child.inbound.writableLength > MAX_UNWRITTEN_BYTES) {
       if (poller.alarmed) this.#alarmAhead();
-      this.#congestedTimer ??= setTimeout(this.#onCongestedTimer, CONGESTED_LOOK_MS);
+      this.#lookLater();
       return;
     }
+    const framesFromChild = this.#frames;
     if (poller.poll(this.#onAlarm)) this.#idleStrategy.foundWork();
     this.#write();
+    const now = realNow();
+    const mayHaveMore = this.#frames - framesFromChild >= BATCH_FRAMES;
+    if (this.#frames >= MIN_BATCH_FRAMES) this.#batchingUntil = now + BATCHING_MS;
+    this.#frames = 0;
     // It polls by turns of the event loop, which look at the socket too.
-    if (this.#idleStrategy.shouldLookAgain(realNow()) || !poller.park(this.#pump)) {
-      this.#schedule();
-    } else if (!this.#isChildParked) {
-      this.#doorbell.showAwake();
-    }
+    if (mayHaveMore || !this.#park(now)) this.#schedule();
+    else if (!this.#isChildParked) this.#doorbell.showAwake();
     // This comes last, since a poll or a park may use up the only ring that tells of the change.
     if (this.#awaited?.()) {
       this.#awaited = undefined;
       this.#doorbell.alarm();
     }
   };
+
+  /**
+   * Batches keep both the senders and the child busy, so the relay must not take a core from them: it does not poll, and no
+   * frame wakes it while the child has work. The child wakes it for the next batch.
+   */
+  #park(now: number): boolean {
+    if (now >= this.#batchingUntil) return !this.#idleStrategy.shouldLookAgain(now) && this.#poller.park(this.#pump);
+    if (this.#isChildParked) return this.#poller.park(this.#pump);
+    this.#lookLater();
+    return this.#doorbell.park(0, this.#pump);
+  }
+
+  #lookLater(): void {
+    this.#lookTimer ??= setTimeout(this.#onLookTimer, LOOK_MS);
+  }
 
   #schedule(): void {
     if (this.#isScheduled) return;
@@ -167,18 +191,19 @@ export class FrameRelay implements Relay {
     this.#pump();
   };
 
-  readonly #onCongestedTimer = (): void => {
-    this.#congestedTimer = undefined;
+  readonly #onLookTimer = (): void => {
+    this.#lookTimer = undefined;
     this.#pump();
   };
 
-  #connectionTo(slot: number, link: FrameSender): Connection {
+  #connectionTo(slot: number, link: FrameForwarder): Connection {
     return {
       link,
       receive: (source, offset, attachments) => {
         if (attachments !== undefined) writeAttachments(this.#toChild, attachments, this.memory);
         this.#toChild.write(records.FRAME, slot, source, offset, frameBytes(source.view.getInt32(offset, true)));
         this.#hasNews = true;
+        this.#frames++;
       },
     };
   }
@@ -229,26 +254,19 @@ export class FrameRelay implements Relay {
   // From the child.
 
   readonly #fromChild = (kind: number, number: number, source: Source, offset: number, length: number): void => {
-    if (kind === records.FRAME) this.#send(number, source, offset, length);
-    else if (kind === records.PARKED) this.#isChildParked = number === (this.#writtenBytes & records.NUMBER_MASK);
+    if (kind === records.FRAME) {
+      this.#frames++;
+      this.#batcher.add(this.#poller.open(number).link, source, offset, length);
+      return;
+    }
+    this.#batcher.publish();
+    if (kind === records.PARKED) this.#isChildParked = number === (this.#writtenBytes & records.NUMBER_MASK);
     else if (kind === records.ALARM) this.#poller.open(number).link.alarm();
-    else if (kind === records.ATTACHMENTS) this.#nextAttachments = readAttachments(source, offset, length, this.memory);
+    else if (kind === records.ATTACHMENTS)
+      this.#batcher.attachments = readAttachments(source, offset, length, this.memory);
     else if (kind === records.POST) this.#run(records.readValues(source, offset));
     else this.#answer(records.readValues(source, offset));
   };
-
-  #send(slot: number, source: Source, offset: number, length: number): void {
-    const packet = this.#packet;
-    packet.reset(length);
-    packet.grow(length, 0);
-    records.putBody(packet, 0, source, offset, length);
-    if (this.#nextAttachments !== undefined) {
-      packet.attachments = this.#nextAttachments;
-      packet.transfers = packet.attachments.filter(isArrayBuffer);
-      this.#nextAttachments = undefined;
-    }
-    this.#poller.open(slot).link.send(packet);
-  }
 
   #run([id, key, ...args]: unknown[]): unknown {
     const target = this.memory.objects.get(id as number)!;
