@@ -1,4 +1,4 @@
-import { caughtUp, entityIds, Projection, storedMessages } from 'corecast/persistence';
+import { caughtUp, entityIds, openJournal, Projection, storedMessages } from 'corecast/persistence';
 import { describe, expect } from 'vitest';
 import { erase as eraseInStore } from '../../packages/persistence/test/fixtures/store-helpers.js';
 import { collect } from './fixtures/collect.js';
@@ -192,20 +192,61 @@ scenario('an erase waits for the purge, and after the timeout warns and leaves i
   expect(purges).toBe(2);
 });
 
-scenario('after a long purge, commits go on for as long before the next begins', async (harness) => {
-  const { entity, run, intercept, advance, settle } = harness;
+/** Each purge waits until the test resolves its entry in the list: with an error, to make it fail. */
+function holdPurges({ intercept }) {
+  const purges = [];
+  intercept('purge', async () => {
+    purges.push(deferred());
+    const error = await purges.at(-1).promise;
+    if (error !== undefined) throw error;
+  });
+  return purges;
+}
+
+scenario(
+  'after a long purge, commits go on for as long, and the erases of that time share the next',
+  async (harness) => {
+    const { entity, run, advance, settle } = harness;
+    await entity().ask.add(1);
+    const purges = holdPurges(harness);
+    trackOutcome(run(entity(), erase));
+    await advance(15_000);
+    purges[0].resolve();
+    await settle();
+    const later = ['b', 'c'].map((id) => trackOutcome(run(entity(id), erase)));
+    await advance(14_999);
+    expect([await entity().ask.add(2), purges.length, later]).toEqual([[2], 1, [{}, {}]]);
+    await advance(1);
+    purges[1].resolve();
+    await settle();
+    expect([purges.length, later]).toEqual([2, [{ done: true }, { done: true }]]);
+  },
+);
+
+scenario('a purge that keeps failing late is tried ever more seldom', async (harness) => {
+  const { entity, run, advance } = harness;
   await entity().ask.add(1);
+  const purges = holdPurges(harness);
+  trackOutcome(run(entity(), erase));
+  for (const [attempt, delayMs] of [60_000, 120_000, 240_000].entries()) {
+    await advance(60_000);
+    purges[attempt].resolve(new Error('disk full'));
+    await advance(delayMs - 1);
+    expect(purges.length).toBe(attempt + 1);
+    await advance(1);
+    expect(purges.length).toBe(attempt + 2);
+  }
+  purges.at(-1).resolve();
+});
+
+scenario('openJournal outlasts ask-timeout while the store is busy, as with a purge', async (harness) => {
+  const { intercept, advance, settle, system } = harness;
   const gate = deferred();
-  let purges = 0;
-  intercept('purge', async () => void (purges++ === 0 && (await gate.promise)));
-  const first = run(entity(), erase);
-  await advance(3000);
+  intercept('lastPosition', (real) => gate.promise.then(real));
+  const opening = trackOutcome(openJournal(system));
+  await advance(60_000);
+  expect(opening).toEqual({});
   gate.resolve();
-  await first;
-  const later = ['b', 'c'].map((id) => trackOutcome(run(entity(id), erase)));
   await settle();
-  await advance(2999);
-  expect([await entity().ask.add(2), purges, later]).toEqual([[2], 1, [{}, {}]]);
-  await advance(1);
-  expect([purges, later]).toEqual([2, [{ done: true }, { done: true }]]);
+  expect(opening).toEqual({ done: true });
 });

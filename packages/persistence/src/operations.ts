@@ -31,8 +31,13 @@ export async function openJournal(scope: ActorScope, options: OpenJournalOptions
   if (!Array.isArray(types)) throw new TypeError('openJournal takes a list of classes as its types');
   // Making a ref registers the class with every thread. It activates no entity.
   for (const type of types) scope.entity(checkPersistent(type, 'openJournal'), '');
-  await scope.entity(JournalWatchdog, '').ask.addRecipientTypes(types.map(({ typeName }) => typeName));
-  await journal.ask.open();
+  // The store has timeouts of its own. But it may first finish an earlier erase, which takes long in a large file.
+  const noTimeout = { timeout: Infinity };
+  await scope
+    .entity(JournalWatchdog, '')
+    .with(noTimeout)
+    .ask.addRecipientTypes(types.map(({ typeName }) => typeName));
+  await journal.with(noTimeout).ask.open();
 }
 
 /** Runs one read-only statement in the journal's database. Its parameters are `$1`, `$2` and so on. */

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { SqlitePurge } from '../src/store/sqlite-purge.js';
 import { connectAndRun, DRIVERS } from './fixtures/sqlite-drivers.js';
 import {
   addMessage,
@@ -45,6 +46,23 @@ describe.each(DRIVERS)('with the driver %s', (driver) => {
     const { store, found } = await withSecrets({ vacuumUpToBytes: 0 }, warnings);
     for (const _ of [1, 2]) await erase(store, STREAM_A).then(() => store.purge());
     expect([found(), warnings]).toEqual([new Set(['PUBLIC']), [expect.stringContaining('`corecast vacuum`')]]);
+  });
+
+  test('a purge that finds the disk full warns once, and is done when there is room', async () => {
+    const { location, store, found } = await withSecrets();
+    await erase(store, STREAM_A);
+    const database = connectAndRun(location, '');
+    const full = Object.assign(new Error('database or disk is full'), { code: 'SQLITE_FULL' });
+    const exec = (sql) => {
+      if (sql === 'VACUUM') throw full;
+      database.exec(sql);
+    };
+    const warnings = [];
+    const purge = new SqlitePurge('The file', Infinity, 1000, (warning) => warnings.push(warning));
+    for (const _ of [1, 2]) expect(() => purge.run({ ...database, exec })).toThrow(full);
+    expect(warnings).toEqual([expect.stringContaining('have room for a copy')]);
+    expect([purge.run(database), found()]).toEqual([true, new Set(['PUBLIC'])]);
+    database.close();
   });
 
   test('a purge that a reader prevents fails, and the next store finishes it', async () => {

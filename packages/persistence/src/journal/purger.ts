@@ -4,6 +4,9 @@ import { Batcher } from './batcher.js';
 import { retryDelayMs, sleep } from './retry.js';
 import type { StoreConnection } from './store-connection.js';
 
+/** An attempt that fails late, as on a full disk, holds up commits too. The delay after it grows to this many times its length. */
+const MAX_ATTEMPT_TIMES = 100;
+
 /** Has the store purge erased data from its files, and tries again until that has succeeded. */
 export class Purger {
   readonly #connection: StoreConnection;
@@ -25,11 +28,11 @@ export class Purger {
 
   /** Finishes any purge that an earlier process has left undone. */
   resume(): void {
-    void this.#purge();
+    void this.#awaitPause().then(() => this.#purges.add(undefined));
   }
 
   /**
-   * Resolves as the erasing write does, but only after a purge. The write is durable, so a purge that takes longer than
+   * Resolves as the erasing write does, but only after a purge. The write is durable, so a purge that keeps failing for
    * the store's timeout does not fail it.
    */
   async after(write: Promise<boolean>): Promise<boolean> {
@@ -39,21 +42,22 @@ export class Purger {
       throw error;
     });
     const { clock, settings } = this.#runtime;
-    if (stored && !(await settlesWithin(clock, settings.persistence.timeoutMs, this.#purge()))) {
+    if (!stored) return false;
+    await this.#awaitPause();
+    if (!(await settlesWithin(clock, settings.persistence.timeoutMs, this.#purges.add(undefined)))) {
       const err = this.#lastError;
-      const why = err === undefined ? 'An earlier erase is being cleaned up' : messageOf(err);
+      const why = err === undefined ? 'The store is slow' : messageOf(err);
       this.#log.warn({ err }, `Erased data is still in the store's files, and is removed as soon as possible. ${why}`);
     }
-    return stored;
+    return true;
   }
 
   /** The erases that wait together share one purge. */
-  async #purge(): Promise<void> {
+  async #awaitPause(): Promise<void> {
     const { clock } = this.#runtime;
     if (clock.now() < this.#nextPurgeAt) this.#pause ??= sleep(clock, this.#nextPurgeAt - clock.now());
     await this.#pause;
     this.#pause = undefined;
-    await this.#purges.add(undefined);
   }
 
   async #purgeUntilDone(): Promise<void> {
@@ -63,14 +67,22 @@ export class Purger {
       try {
         await this.#connection.use((store) => store.purge(), { backOff: false });
         this.#lastError = undefined;
+        this.#pauseFor(clock.now() - startedAt);
         return;
       } catch (error) {
         this.#lastError = error;
-      } finally {
-        this.#nextPurgeAt = clock.now() + (clock.now() - startedAt);
       }
-      const delayMs = Math.max(retryDelayMs(this.#runtime, failures), this.#nextPurgeAt - clock.now());
+      const attemptMs = clock.now() - startedAt;
+      const delayMs = Math.max(
+        retryDelayMs(this.#runtime, failures),
+        attemptMs * Math.min(2 ** failures, MAX_ATTEMPT_TIMES),
+      );
       if (!this.#stopping.aborted) await sleep(clock, delayMs);
     }
+  }
+
+  /** A purge that finds nothing to do must not cut short the pause after one that did. */
+  #pauseFor(ms: number): void {
+    this.#nextPurgeAt = Math.max(this.#nextPurgeAt, this.#runtime.clock.now() + ms);
   }
 }

@@ -13,7 +13,7 @@
 import { randomUUID } from 'node:crypto';
 import { FROM_TOKEN, READ_TOKEN, tokenParams, UPSERT_SNAPSHOT } from './sql-store.js';
 import type { SqliteConnection } from './sqlite-driver.js';
-import { firstValue, numberedParams } from './sqlite-statements.js';
+import { codeOf, firstValue, numberedParams } from './sqlite-statements.js';
 import type { Statement, Warn } from './store.js';
 
 const PURGE_TOKEN = 'purge';
@@ -58,14 +58,31 @@ export class SqlitePurge {
 
   #vacuumIfSmall(database: SqliteConnection): void {
     if (firstValue<number>(database.prepare(READ_SIZE))! <= this.#vacuumUpToBytes) {
-      database.exec('VACUUM');
-    } else if (!this.#hasWarned) {
-      this.#hasWarned = true;
-      this.#warn(
+      this.#vacuum(database);
+    } else {
+      this.#warnOnce(
         `${this.#label} is larger than sqlite.vacuum-up-to, so an erase overwrites its rows without rewriting the file. ` +
           'Fragments of them can remain until you run `corecast vacuum`',
       );
     }
+  }
+
+  /** After a restart no erase waits for the purge, and so none would report its failure. */
+  #vacuum(database: SqliteConnection): void {
+    try {
+      database.exec('VACUUM');
+    } catch (error) {
+      if (codeOf(error) === 'SQLITE_FULL')
+        this.#warnOnce(
+          `${this.#label} may hold fragments of erased data until its disk and the temporary directory have room for a copy`,
+        );
+      throw error;
+    }
+  }
+
+  #warnOnce(message: string): void {
+    if (!this.#hasWarned) this.#warn(message);
+    this.#hasWarned = true;
   }
 
   #truncateLogUnlessBusy(database: SqliteConnection): boolean {
