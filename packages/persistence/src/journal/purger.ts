@@ -1,11 +1,11 @@
 import type { Log } from '@corecast/core';
-import { messageOf, settlesWithin, type ThreadRuntime } from '@corecast/core/internal';
+import { backoffMs, messageOf, settlesWithin, type ThreadRuntime } from '@corecast/core/internal';
 import { Batcher } from './batcher.js';
 import { retryDelayMs, sleep } from './retry.js';
 import type { StoreConnection } from './store-connection.js';
 
-/** An attempt that fails late, as on a full disk, holds up commits too. The delay after it grows to this many times its length. */
-const MAX_ATTEMPT_TIMES = 100;
+/** An attempt that fails late, as on a full disk, holds up commits too. So the delay after it is a multiple of its length. */
+const DELAY_FACTOR = { min: 1, max: 100, jitter: 0 };
 
 /** Has the store purge erased data from its files, and tries again until that has succeeded. */
 export class Purger {
@@ -73,10 +73,7 @@ export class Purger {
         this.#lastError = error;
       }
       const attemptMs = clock.now() - startedAt;
-      const delayMs = Math.max(
-        retryDelayMs(this.#runtime, failures),
-        attemptMs * Math.min(2 ** failures, MAX_ATTEMPT_TIMES),
-      );
+      const delayMs = Math.max(retryDelayMs(this.#runtime, failures), attemptMs * backoffMs(DELAY_FACTOR, failures, 0));
       if (!this.#stopping.aborted) await sleep(clock, delayMs);
     }
   }

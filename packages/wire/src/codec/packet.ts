@@ -76,12 +76,17 @@ export class Source {
   readonly buffer: ArrayBufferLike;
   readonly bytes: Buffer;
   readonly view: DataView;
-  readonly words: Int32Array;
+  #words: Int32Array | undefined;
 
   constructor(buffer: ArrayBufferLike) {
     this.buffer = buffer;
     this.bytes = Buffer.from(buffer);
     this.view = new DataView(buffer);
-    this.words = new Int32Array(buffer, 0, buffer.byteLength >>> 2);
+  }
+
+  /** It is made on first use, since only code that passes frames on needs it. */
+  get words(): Int32Array {
+    this.#words ??= new Int32Array(this.buffer, 0, this.buffer.byteLength >>> 2);
+    return this.#words;
   }
 }

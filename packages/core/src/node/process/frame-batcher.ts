@@ -1,13 +1,12 @@
 import { isArrayBuffer } from 'node:util/types';
 import { type FrameForwarder, Packet, type Source } from '@corecast/wire';
-import { putBody } from './records.js';
 
 /**
  * Writes a child's frames to the relay's links. Frames that follow each other to one thread are published together, since
  * that thread may otherwise take the relay's core for each. A batch ends at any other frame, so all stay in the child's order.
  */
 export class FrameBatcher {
-  /** Those of the next frame. */
+  /** The attachments of the next frame. */
   attachments: unknown[] | undefined;
   readonly #packet = new Packet();
   #unpublished: FrameForwarder | undefined;
@@ -30,9 +29,7 @@ export class FrameBatcher {
 
   #send(link: FrameForwarder, source: Source, offset: number, length: number): void {
     const packet = this.#packet;
-    packet.reset(length);
-    packet.grow(length, 0);
-    putBody(packet, 0, source, offset, length);
+    packet.assign(source.bytes.subarray(offset, offset + length));
     if (this.attachments !== undefined) {
       packet.attachments = this.attachments;
       packet.transfers = packet.attachments.filter(isArrayBuffer);

@@ -54,7 +54,9 @@ export function putBody(to: Body, at: number, from: Body, offset: number, length
     to.bytes.set(from.bytes.subarray(offset, offset + length), at);
     return;
   }
-  for (let i = 0; i < length; i += 4) to.words[(at + i) >> 2] = from.words[(offset + i) >> 2]!;
+  const toWords = to.words;
+  const fromWords = from.words;
+  for (let i = 0; i < length; i += 4) toWords[(at + i) >> 2] = fromWords[(offset + i) >> 2]!;
 }
 
 /** Bytes that are only added to, in chunks that are never overwritten. So a part can be kept, or written, with no copy. */

@@ -40,10 +40,11 @@ import { ServedMemory } from './served-memory.js';
 
 /** While the child has this much to read, the rings are left unread, so that a flood backs up at its senders. */
 const MAX_UNWRITTEN_BYTES = 256 * 1024;
-/** How often the relay looks for an alarm then, and for frames while the child works on a batch. */
+/** How often the relay checks for an alarm while the child is congested, and for frames while it works on a batch. */
 const LOOK_MS = 2;
-/** So many frames at once, either way, show that their senders do not wait for each answer. They go in batches for this long. */
+/** This many frames at once, in both directions together, show that their senders do not wait for each answer. */
 const MIN_BATCH_FRAMES = 16;
+/** How long the relay keeps batching after that. */
 const BATCHING_MS = 1;
 
 export interface ChildChannels {
@@ -79,7 +80,7 @@ export class FrameRelay implements Relay {
   #awaitsAnswerToAlarm = false;
   /** What the child was last told is not so. It waits for an alarm when that changes. */
   #awaited: (() => boolean) | undefined;
-  /** The frames that have been passed on since the end of the last poll, either way. */
+  /** The frames that have been passed on since the end of the last poll, to the child and from it. */
   #frames = 0;
   #batchingUntil = 0;
   #isHeld = false;
