@@ -120,7 +120,7 @@ await build({
         chunkFor('parser', 'corecast/src/hocon.ts'),
         chunkFor('codec', 'core/src/extensions/tasks/task-entry.ts'),
         chunkFor('runtime', 'core/src/node/worker-entry.ts'),
-        { name: 'system', test: (id) => id.startsWith(inPackages('core/')) && !ENTRIES.includes(id) },
+        sharedChunk('system', 'core'),
         sharedChunk('journal', 'persistence'),
       ]),
     },

@@ -3,6 +3,7 @@ import { expect, test, vi } from 'vitest';
 import { Channel } from '../../src/node/process/channel.js';
 import { createOutbox, Outbox } from '../../src/node/process/outbox.js';
 import { INBOUND_FD, OUTBOUND_FD } from '../../src/node/process/process-data.js';
+import { writeValues } from '../../src/node/process/record-values.js';
 import * as records from '../../src/node/process/records.js';
 
 /** What the relay has written to each socket, and the child has yet to read. */
@@ -24,7 +25,7 @@ test('a read takes no record that is newer than its result, which would then be 
   const writtenBytes = writer.pendingBytes;
   writer.write(records.FRAME, 2, records.NO_BODY, 0, 0);
   unread.set(INBOUND_FD, writer.take());
-  records.writeValues(writer, records.REPLY, [writtenBytes, 'before the second']);
+  writeValues(writer, records.REPLY, [writtenBytes, 'before the second']);
   unread.set(OUTBOUND_FD, writer.take());
 
   const senders: number[] = [];

@@ -5,6 +5,7 @@ import { createDoorbells, FRAME_HEAD_BYTES, Packet, Poller } from '@corecast/wir
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { ThreadTable } from '../../src/dispatch/thread-table.js';
 import type { RelayData } from '../../src/node/process/process-data.js';
+import { writeValues } from '../../src/node/process/record-values.js';
 import * as records from '../../src/node/process/records.js';
 import { FrameRelay } from '../../src/node/process/relay.js';
 import { LINKS_ID, type RelayHost } from '../../src/node/process/relay-api.js';
@@ -36,7 +37,7 @@ async function setUp() {
 
   const writer = new records.RecordWriter();
   const call = async (...request: unknown[]) => {
-    records.writeValues(writer, records.CALL, [LINKS_ID, ...request]);
+    writeValues(writer, records.CALL, [LINKS_ID, ...request]);
     outbound.push(writer.take());
     await setImmediate();
   };

@@ -7,7 +7,8 @@ import type { Relayed } from '../../runtime/shared-memory.js';
 import { sleep } from '../idle-strategy.js';
 import type { Outbox } from './outbox.js';
 import { INBOUND_FD, OUTBOUND_FD } from './process-data.js';
-import { ALARM, CALL, CHUNK_BYTES, POST, RecordReader, readValues, writeValues } from './records.js';
+import { readValues, writeValues } from './record-values.js';
+import { ALARM, CALL, CHUNK_BYTES, POST, RecordReader } from './records.js';
 
 /** How long the result of a read serves. Only a cause that bypasses all messages, and is faster than this, can be missed. */
 const READ_LASTS_MS = 1;

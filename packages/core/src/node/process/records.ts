@@ -5,7 +5,7 @@
  *   byte 4   kind (8 bits), and a number (24 bits): a slot, unless the kind says otherwise
  *   byte 8   the body
  */
-import { Codec, type CodecHost, Packet, Source } from '@corecast/wire';
+import { Source } from '@corecast/wire';
 
 /** A frame from or for the slot's thread, as a ring would hold it. */
 export const FRAME = 0;
@@ -133,19 +133,4 @@ export class RecordReader extends Chunks {
     this.chunk = new Source(new ArrayBuffer(0));
     this.start = this.end = 0;
   }
-}
-
-const PLAIN_VALUES = { isRef: () => false, keyOf: () => undefined } as Partial<CodecHost> as CodecHost;
-const codec = new Codec(PLAIN_VALUES, { maxBytes: 2 ** 30, maxDepth: 8 });
-const packet = new Packet();
-
-/** Writes a record whose body is a list of plain values. */
-export function writeValues(sink: RecordSink, kind: number, values: readonly unknown[]): void {
-  packet.reset(0);
-  codec.encode(values, packet);
-  sink.write(kind, 0, packet, 0, packet.length);
-}
-
-export function readValues(source: Source, offset: number): unknown[] {
-  return codec.decode(source, offset, undefined) as unknown[];
 }

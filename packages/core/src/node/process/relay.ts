@@ -34,6 +34,7 @@ import { RealClock } from '../real-clock.js';
 import { readAttachments, writeAttachments } from './attachments.js';
 import { FrameBatcher } from './frame-batcher.js';
 import type { RelayData } from './process-data.js';
+import { readValues, writeValues } from './record-values.js';
 import * as records from './records.js';
 import { HOST_ID, LINKS_ID, type Relay, type RelayHost } from './relay-api.js';
 import { ServedMemory } from './served-memory.js';
@@ -212,9 +213,7 @@ export class FrameRelay implements Relay {
   #catchUp(): void {
     while (this.#topologyVersion !== this.#table.topologyVersion) {
       this.#topologyVersion = (this.#topologyVersion + 1) | 0;
-      records.writeValues(this.#toChild, records.TOPOLOGY, [
-        this.#apply(receiveMessageOnPort(this.#topologyEvents)!.message),
-      ]);
+      writeValues(this.#toChild, records.TOPOLOGY, [this.#apply(receiveMessageOnPort(this.#topologyEvents)!.message)]);
       this.#hasNews = true;
     }
   }
@@ -265,8 +264,8 @@ export class FrameRelay implements Relay {
     else if (kind === records.ALARM) this.#poller.open(number).link.alarm();
     else if (kind === records.ATTACHMENTS)
       this.#batcher.attachments = readAttachments(source, offset, length, this.memory);
-    else if (kind === records.POST) this.#run(records.readValues(source, offset));
-    else this.#answer(records.readValues(source, offset));
+    else if (kind === records.POST) this.#run(readValues(source, offset));
+    else this.#answer(readValues(source, offset));
   };
 
   #run([id, key, ...args]: unknown[]): unknown {
@@ -285,7 +284,7 @@ export class FrameRelay implements Relay {
     }
     this.#catchUp();
     this.#write();
-    records.writeValues(this.#replies, records.REPLY, [this.#writtenBytes, ...outcome]);
+    writeValues(this.#replies, records.REPLY, [this.#writtenBytes, ...outcome]);
     this.#child.outbound.write(this.#replies.take());
   }
 

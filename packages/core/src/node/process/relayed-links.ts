@@ -22,6 +22,7 @@ import type { TopologyEvent } from '../../protocol/topology.js';
 import type { Relayed } from '../../runtime/shared-memory.js';
 import { type BufferIds, readAttachments, writeAttachments } from './attachments.js';
 import type { Channel, ChannelListener } from './channel.js';
+import { readValues } from './record-values.js';
 import * as records from './records.js';
 import { LINKS_ID, type Relay } from './relay-api.js';
 
@@ -98,7 +99,7 @@ export class RelayedLinks implements Links<FrameReceiver>, ChannelListener {
       this.#nextAttachments = readAttachments(source, offset, length, buffers);
       this.#unreadBytes += length;
     } else if (kind === records.TOPOLOGY) {
-      this.topologyEvents.push(records.readValues(source, offset)[0] as TopologyEvent);
+      this.topologyEvents.push(readValues(source, offset)[0] as TopologyEvent);
       this.topologyEventsReceived++;
     } else {
       // `arrived` wakes the loop, at less cost than the doorbell would.
