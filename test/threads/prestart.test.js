@@ -1,17 +1,7 @@
-import { once } from 'node:events';
 import { ActorSystem, ConfigError } from 'corecast';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { TestActor } from '../fixtures/actors/test-actor.js';
-import { Collector, ownSystem } from '../fixtures/system.js';
-
-/** The workers that are created from now to the end of the test. */
-function watchWorkers() {
-  const workers = new Collector();
-  const add = (worker) => workers.add({ worker, threadId: worker.threadId, exited: once(worker, 'exit') });
-  process.on('worker', add);
-  onTestFinished(() => void process.off('worker', add));
-  return workers;
-}
+import { ownSystem, watchWorkers } from '../fixtures/system.js';
 
 test('start creates one worker, which the first actor of the default dispatcher takes', async () => {
   const workers = watchWorkers();

@@ -18,7 +18,7 @@ export interface WaitingWorker {
 /** The entry files lie beside this one. The base is a variable, since webpack would take a literal's file for an asset. */
 export const ENTRY_DIRECTORY = directoryOf(import.meta.url);
 
-type Entry = 'worker-entry' | 'relay-entry' | 'isolated-entry';
+export type Entry = 'worker-entry' | 'relay-entry' | 'isolated-entry';
 
 export function createWorker(
   name: string,

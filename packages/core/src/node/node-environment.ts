@@ -17,6 +17,7 @@ import { idleOptionsOf } from './idle-strategy.js';
 import { Loop } from './loop.js';
 import type { PrestartedWorker } from './prestarted-worker.js';
 import { ProcessThread } from './process/process-thread.js';
+import { RelaySupply } from './process/relay-supply.js';
 import { RealClock } from './real-clock.js';
 import type { SharedWorkerData } from './worker-data.js';
 import { WorkerThread } from './worker-thread.js';
@@ -28,6 +29,7 @@ export class NodeEnvironment implements Environment {
   readonly #data: SharedWorkerData;
   readonly #settings: Settings;
   readonly #prestarted: PrestartedWorker;
+  readonly #relays = new RelaySupply();
   /** A pending `waitAsync` does not keep the process alive, but a referenced port does. */
   readonly #keepAlive = new MessageChannel().port1;
   readonly #forcedExit = new ForcedExit();
@@ -87,7 +89,7 @@ export class NodeEnvironment implements Environment {
     };
     this.#forcedExit.countWorkers(1);
     if (launch.dispatcher.isolation === 'process')
-      return new ProcessThread(this.#data, { ...launch, onExit }, this.#settings);
+      return new ProcessThread(this.#data, { ...launch, onExit }, this.#settings, this.#relays);
     return new WorkerThread(
       this.#data,
       { ...launch, onExit },
@@ -102,6 +104,7 @@ export class NodeEnvironment implements Environment {
   close(): void {
     printThreadOutput();
     this.#prestarted.discard();
+    this.#relays.close();
     this.#keepAlive.close();
   }
 }

@@ -8,7 +8,13 @@ import type { ActorSystemImpl, SystemOptions } from '../system/system-impl.js';
 import { ENTRY_DIRECTORY } from './create-worker.js';
 import { PrestartedWorker } from './prestarted-worker.js';
 
-/** Starts a system on Node's threads. The kernel is imported here, so that it loads while the first worker boots. */
+/** A worker's name and limits cannot be changed, so the first has those of the default config. */
+const FIRST_WORKER = 'default-dispatcher-1';
+
+/**
+ * Starts a system on Node's threads. A worker takes about as long to boot as this thread takes to load the kernel and read the
+ * config. So the worker that most systems need first is created before either, and the two threads work at the same time.
+ */
 export async function startSystem(options: SystemOptions): Promise<ActorSystemImpl> {
   if (workerData?.corecast !== undefined) {
     throw new CorecastError(
@@ -18,7 +24,7 @@ export async function startSystem(options: SystemOptions): Promise<ActorSystemIm
     );
   }
   if (!existsSync(new URL('worker-entry.js', ENTRY_DIRECTORY))) throw bundledWithoutPlugin();
-  const prestarted = new PrestartedWorker();
+  const prestarted = new PrestartedWorker(FIRST_WORKER);
   try {
     const { NodeEnvironment } = await importEnvironment();
     return await NodeEnvironment.start(options, prestarted);

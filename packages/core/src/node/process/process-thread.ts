@@ -2,12 +2,12 @@ import { MessageChannel, type MessagePort, receiveMessageOnPort } from 'node:wor
 import type { Settings } from '../../config/index.js';
 import type { ProcessStats } from '../../extensions/telemetry/stats.js';
 import { type Exit, failedToStart, type Launch, type RunningHandler, type Usage } from '../../system/environment.js';
-import { createWorker } from '../create-worker.js';
 import { killGroup } from '../kill-group.js';
 import { unpackExit } from '../packed-exit.js';
 import type { SharedWorkerData } from '../worker-data.js';
 import { type ExitCause, WorkerHandle } from '../worker-handle.js';
 import type { ToHandle, ToRelay, Vitals } from './process-data.js';
+import type { RelaySupply } from './relay-supply.js';
 
 /** The threads whose processes may be alive. */
 const living = new Set<ProcessThread>();
@@ -27,13 +27,13 @@ export class ProcessThread extends WorkerHandle {
   #exit: Exit | undefined;
   #hasStarted = false;
 
-  constructor(shared: SharedWorkerData, launch: Launch, { cores, maxThreads, wire }: Settings) {
+  constructor(shared: SharedWorkerData, launch: Launch, { cores, maxThreads, wire }: Settings, relays: RelaySupply) {
     super();
     const { port1, port2 } = new MessageChannel();
     this.#launch = launch;
     this.#status = port1.on('message', (message: ToHandle) => this.#receive(message));
     port1.unref();
-    const obtainWorker = () => createWorker(`${launch.label.thread}-relay`, {}, 'relay-entry');
+    const obtainWorker = () => relays.take(launch.dispatcher.idleTimeoutMs);
     const own = { status: port2, dispatcher: launch.dispatcher, relaySettings: { cores, maxThreads, wire } };
     this.start({ ...shared, ...own }, launch, obtainWorker, [port2]);
     if (living.size === 0) process.on('exit', killLiving);
