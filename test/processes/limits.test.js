@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { scratchFile } from '../fixtures/helpers.js';
 import { inbox, listen, ownSystem, rejectionOf } from '../fixtures/system.js';
 import { Crasher } from './fixtures/crasher.js';
-import { createFifo, ISOLATED, stateOf, useScratchDirectory, whenEnded } from './fixtures/os-processes.js';
+import { createFifo, fileOf, ISOLATED, stateOf, useScratchDirectory, whenEnded } from './fixtures/os-processes.js';
 
 useScratchDirectory();
 
@@ -72,11 +72,19 @@ describe('max-handler-time', () => {
 test("a process that fills its libuv pool delays no other's", async () => {
   const { system } = await ownSystem(`${ISOLATED} other = \${isolated}`);
   const [full, ...free] = ['isolated', 'other', 'main'].map((dispatcher) => system.spawn(Crasher, { dispatcher }));
-  const [late, hashed] = [inbox(system), inbox(system)];
+  const [late, done] = [inbox(system), inbox(system)];
   await full.ask.fillPool(createFifo());
-  await full.ask.hash(late.ref);
-  for (const each of free) each.tell.hash(hashed.ref);
-  await hashed.first(2);
+  await full.ask.usePool(late.ref);
+  for (const each of free) each.tell.usePool(done.ref);
+  await done.first(6);
   await full.ask.pid();
   expect(late.items).toEqual([]);
+});
+
+test('a pool on the ready profile runs in other processes, and outlives a segfault', async () => {
+  const profile = fileOf('../../configs/isolated.conf');
+  const { system } = await ownSystem(readFileSync(profile, 'utf8'));
+  const pool = system.pool(Crasher, { dispatcher: 'isolated-dispatcher' });
+  expect(await rejectionOf(pool.ask.segfault())).toMatchObject({ signal: 'SIGSEGV' });
+  expect(await pool.ask.pid()).not.toBe(process.pid);
 });

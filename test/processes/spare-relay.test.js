@@ -1,7 +1,8 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { ownSystem, rejectionOf, watchWorkers } from '../fixtures/system.js';
 import { Crasher } from './fixtures/crasher.js';
 import { ISOLATED } from './fixtures/os-processes.js';
+import { Surveyor } from './fixtures/surveyor.js';
 
 /** Starts one child process. */
 async function startChild(config = '') {
@@ -28,6 +29,22 @@ test('if the spare has died, the next process gets a new relay, and nothing is l
   await spare.worker.terminate();
   expect(await system.spawn(Crasher, { dispatcher: 'other' }).ask.pid()).not.toBe(pid);
   expect(logs.items).toEqual([]);
+});
+
+test('a child of the spare gets the arguments as they are at its start', async () => {
+  const { system } = await startChild(`other = \${isolated}`);
+  process.argv.push('--late');
+  onTestFinished(() => void process.argv.pop());
+  expect((await system.spawn(Surveyor, { dispatcher: 'other' }).ask.survey()).args.at(-1)).toBe('--late');
+});
+
+test('a system that ends while its first child starts leaves no worker', async () => {
+  const workers = watchWorkers();
+  const { system } = await ownSystem(ISOLATED);
+  system.spawn(Crasher, { dispatcher: 'isolated' });
+  await system.terminate();
+  await Promise.all(workers.items.map(({ exited }) => exited));
+  expect(workers.items).toHaveLength(3);
 });
 
 test('the spare ends when the last process has been gone for idle-timeout', async () => {

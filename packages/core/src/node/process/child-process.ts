@@ -19,9 +19,9 @@ export interface SpawnedChild {
  * The child leads a process group of its own. So a terminal's Ctrl-C reaches only the parent, which ends it in good order,
  * and whatever the child has started can be ended with it.
  */
-export function spawnChild(): SpawnedChild {
+export function spawnChild(args: readonly string[]): SpawnedChild {
   const entry = fileURLToPath(new URL('process-entry.js', OWN_DIRECTORY));
-  const child = spawn(process.execPath, [...inheritedOptions(process.execArgv), entry, ...process.argv.slice(2)], {
+  const child = spawn(process.execPath, [...inheritedOptions(process.execArgv), entry, ...args], {
     env: inheritedEnv(),
     stdio: ['ignore', 'inherit', 'inherit', 'pipe', 'pipe', 'ipc'],
     serialization: 'advanced',

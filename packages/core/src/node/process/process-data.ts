@@ -15,6 +15,8 @@ export const OUTBOUND_FD = 4;
 export interface RelayData extends WorkerData, Pick<Launch, 'dispatcher'> {
   /** All that a relay needs of the settings, which spares it reading the config. */
   readonly relaySettings: Pick<Settings, 'cores' | 'maxThreads' | 'wire'>;
+  /** The program's arguments as they are now. A spare relay's own are older. */
+  readonly args: readonly string[];
   /** Brings `ToRelay`, and takes `ToHandle`. */
   readonly status: MessagePort;
 }

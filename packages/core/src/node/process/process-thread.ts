@@ -34,7 +34,12 @@ export class ProcessThread extends WorkerHandle {
     this.#status = port1.on('message', (message: ToHandle) => this.#receive(message));
     port1.unref();
     const obtainWorker = () => relays.take(launch.dispatcher.idleTimeoutMs);
-    const own = { status: port2, dispatcher: launch.dispatcher, relaySettings: { cores, maxThreads, wire } };
+    const own = {
+      status: port2,
+      dispatcher: launch.dispatcher,
+      args: process.argv.slice(2),
+      relaySettings: { cores, maxThreads, wire },
+    };
     this.start({ ...shared, ...own }, launch, obtainWorker, [port2]);
     if (living.size === 0) process.on('exit', killLiving);
     living.add(this);

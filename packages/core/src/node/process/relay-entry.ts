@@ -4,4 +4,5 @@ import { spawnChild } from './child-process.js';
 import { superviseChild } from './child-supervisor.js';
 import type { RelayData } from './process-data.js';
 
-superviseChild(await receiveWorkerData<RelayData>(), spawnChild());
+const data = await receiveWorkerData<RelayData>();
+superviseChild(data, spawnChild(data.args));
