@@ -1,7 +1,7 @@
-import { once } from 'node:events';
+import { getEventListeners, once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
-import { Actor, SerializationError, transfer } from 'corecast';
+import { Actor, retry, SerializationError, serviceKey, transfer } from 'corecast';
 import { describe, expect, test } from 'vitest';
 import { countOf, createCounters } from '../fixtures/counters.js';
 import { range } from '../fixtures/helpers.js';
@@ -115,6 +115,22 @@ describe.each(Object.keys(TARGETS))('a map over %s', (target) => {
     expect(letters).toEqual([]);
   });
 
+  test.each(['timeout', 'ttl'])('spends no %s on inputs that wait behind its own', async (option) => {
+    const setup = await setUp((number) => new Promise((resolve) => waiting.push(() => resolve(number))));
+    const waiting = [];
+    const reading = all(
+      TARGETS[target](setup)
+        .with({ [option]: 150 })
+        .map.run(range(24)),
+    );
+    for (const _ of range(24)) {
+      await setup.kit.advance(100);
+      for (const answer of waiting.splice(0)) answer();
+      await setup.kit.advance(0);
+    }
+    expect(await reading).toEqual(range(24));
+  });
+
   test('names the part of an input or a reply that cannot be sent', async () => {
     const ref = await refFor(() => ({ bad: Symbol() }));
     const [input, reply] = await all(ref.map.run([{ bad: Symbol() }, 1], { settle: true }));
@@ -130,6 +146,37 @@ describe.each(Object.keys(TARGETS))('a map over %s', (target) => {
     );
   });
 });
+
+/** Each gives one input, and then nothing. */
+const SILENT_STREAMS = {
+  'Node stream': (onClose) => {
+    const stream = new Readable({ objectMode: true, read() {} }).on('close', onClose);
+    stream.push(1);
+    return stream;
+  },
+  'web stream': (cancel) => new ReadableStream({ start: (stream) => stream.enqueue(1), cancel }),
+};
+
+const ENDINGS = {
+  'a return before the first read': (replies) => replies.return(),
+  'a return between reads': (replies) => replies.next().then(() => replies.return()),
+  async 'a return during a read'(replies) {
+    await replies.next();
+    expect(await Promise.all([replies.next(), replies.return()])).toMatchObject([{ done: true }, { done: true }]);
+  },
+  async 'a throw during a read'(replies) {
+    await replies.next();
+    expect(await Promise.all([replies.next(), rejectionOf(replies.throw('enough'))])).toMatchObject([
+      { done: true },
+      'enough',
+    ]);
+  },
+  async 'an abort before the first read'(replies, controller) {
+    controller.abort('enough');
+    await expect(replies.next()).rejects.toBe('enough');
+  },
+  'an abort between reads': (replies, controller) => replies.next().then(() => controller.abort()),
+};
 
 describe('a map', () => {
   test('reads no further ahead of a reader that has stopped, however long the input', async () => {
@@ -155,6 +202,17 @@ describe('a map', () => {
       if (number === 1000) break;
     }
     expect(most).toBe(concurrency);
+  });
+
+  test('has four calls in flight for each core if a group finds its routees by key', async () => {
+    const { system, Worker } = await setUp((number) => number, { config: 'corecast.cores = 3' });
+    const input = endless();
+    const key = serviceKey('workers');
+    await system.receptionist.register(key, system.spawn(Worker));
+    const replies = system.group(key).map.run(input);
+    const first = replies.next();
+    expect(input.read).toBe(12);
+    await first.then(() => replies.return());
   });
 
   test('goes on past a slow input, and unordered gives the others first', async () => {
@@ -222,6 +280,67 @@ describe('a map', () => {
     const closed = new Promise((resolve) => input.on('close', resolve));
     for await (const _ of range(stages).reduce((inputs) => ref.map.run(inputs), input)) break;
     await closed;
+  });
+
+  test('cancels what runs when a stream that reads it is destroyed', async () => {
+    const aborted = [];
+    const { kit, pool } = await setUp(async function (number) {
+      await once(this.ctx.messageSignal, 'abort');
+      aborted.push(number);
+    });
+    const replies = Readable.from(pool().map.run(range(10))).resume();
+    await once(replies, 'resume');
+    await kit.advance(0);
+    await once(replies.destroy(), 'close');
+    await kit.advance(0);
+    expect(aborted.toSorted()).toEqual([0, 1]);
+  });
+
+  describe.each(Object.keys(SILENT_STREAMS))('closes a silent %s', (kind) => {
+    test.each(Object.keys(ENDINGS))('at %s', async (ending) => {
+      const ref = (await setUp((number) => number)).pool();
+      const controller = new AbortController();
+      let input;
+      const closed = new Promise((resolve) => (input = SILENT_STREAMS[kind](resolve)));
+      await ENDINGS[ending](ref.with({ signal: controller.signal }).map.run(input), controller);
+      await closed;
+      await expect.poll(() => input.destroyed ?? !input.locked).toBe(true);
+    });
+  });
+
+  test('unlocks a web stream that ends or fails', async () => {
+    const ref = (await setUp((number) => number)).pool();
+    const ending = ReadableStream.from(range(600));
+    const failing = new ReadableStream({ pull: (stream) => stream.error(new Error('unreadable')) });
+    expect(await all(ref.map.run(ending))).toEqual(range(600));
+    await expect(all(ref.map.run(failing))).rejects.toThrow('unreadable');
+    expect([ending.locked, failing.locked]).toEqual([false, false]);
+  });
+
+  test('can be aborted by its own input', async () => {
+    const ref = (await setUp((number) => number)).pool();
+    const [input, controller] = [endless(), new AbortController()];
+    function* aborting() {
+      for (const number of input) yield number === 3 ? controller.abort('enough') : number;
+    }
+    await expect(all(ref.with({ signal: controller.signal }).map.run(aborting()))).rejects.toBe('enough');
+    expect(input.closed).toBe(true);
+  });
+
+  test('shares one listener on a signal with other maps, asks and retries', async () => {
+    const { kit, pool } = await setUp(function () {
+      return once(this.ctx.messageSignal, 'abort');
+    });
+    const controller = new AbortController();
+    const { signal } = controller;
+    const ref = pool().with({ signal });
+    const failing = () => Promise.reject(new Error('down'));
+    const calls = range(12).flatMap(() => [all(ref.map.run([1])), ref.ask.run(), retry(failing, { signal })]);
+    const failures = Promise.all(calls.map(rejectionOf));
+    await kit.advance(0);
+    expect(getEventListeners(signal, 'abort')).toHaveLength(1);
+    controller.abort('enough');
+    expect([await failures, getEventListeners(signal, 'abort')]).toEqual([range(36).fill('enough'), []]);
   });
 
   test("gives up an actor's silent stream when it is left", async () => {
@@ -401,6 +520,15 @@ describe('a map on real threads', () => {
     const { system } = await ownSystem();
     const jobs = system[kind](FUNCTIONS, { maxQueue: 1 });
     expect(await Promise.all(range(3).map(() => all(jobs.map.echo(range(200)))))).toEqual(range(3).fill(range(200)));
+  });
+
+  threadsOnly.test('with a timeout, has as many tasks under way as there are threads', async () => {
+    const { system } = await ownSystem('three.thread-pool-executor.fixed-pool-size = 3');
+    const input = endless();
+    const replies = system.tasks(FUNCTIONS, { dispatcher: 'three' }).with({ timeout: 50_000 }).map.echo(input);
+    const first = replies.next();
+    expect(input.read).toBe(3);
+    await first.then(() => replies.return());
   });
 
   threadsOnly.test('works on tasks, and reads from a stream', async () => {

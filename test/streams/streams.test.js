@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { Actor, Rejection } from 'corecast';
 import { describe, expect } from 'vitest';
 import { outcomeOf, range } from '../fixtures/helpers.js';
@@ -68,6 +69,21 @@ describe.each(Object.entries(sources))('a stream from %s', (_, make) => {
 });
 
 describe('a stream', () => {
+  scenario('ends at once if its reader leaves during a read', async ({ kit, system }) => {
+    let aborted = false;
+    const Source = sourceOf(async function* ({ messageSignal }) {
+      await once(messageSignal, 'abort');
+      aborted = true;
+      yield 'late';
+    });
+    const stream = system.spawn(Source).stream.items();
+    const pending = stream.next();
+    await kit.advance(0);
+    expect(await Promise.all([pending, stream.return()])).toMatchObject([{ done: true }, { done: true }]);
+    await kit.settle();
+    expect(aborted).toBe(true);
+  });
+
   scenario('lets other messages run between its steps', async ({ kit, spawnBusy, open, done }) => {
     const processor = await spawnBusy();
     const readers = [read(processor.stream.count(3)), read(processor.stream.count(3))];

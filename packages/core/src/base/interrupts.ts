@@ -1,12 +1,18 @@
-/** An async generator returns only after the item that it is waiting for. Corecast's own can be told to stop waiting. */
-const interrupts = new WeakMap<object, () => void>();
-
-/** @param stopWaiting makes a pending `next` settle, in whatever way */
-export function interruptible<T extends object>(generator: T, stopWaiting: () => void): T {
-  interrupts.set(generator, stopWaiting);
+/**
+ * An async generator ends only after the item that it is waiting for, which may never come, and one that has not begun runs no
+ * `finally`. This gives it a `return` and a `throw` that act at once.
+ * @param interrupt must end the generator's work, and make a pending `next` settle
+ */
+export function interruptible<T>(generator: AsyncGenerator<T, void>, interrupt: () => void): AsyncGenerator<T, void> {
+  for (const name of ['return', 'throw'] as const) {
+    const end = generator[name];
+    generator[name] = (value: undefined) => {
+      interrupt();
+      return end.call(generator, value);
+    };
+  }
   return generator;
 }
 
-export function interrupt(iterator: object): void {
-  interrupts.get(iterator)?.();
-}
+/** What a generator gives up its calls with when it is interrupted. It then ends without an error. */
+export const INTERRUPTED = Symbol('interrupted');

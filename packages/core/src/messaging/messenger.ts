@@ -4,7 +4,7 @@ import type { SendOptions } from '../api/send-options.js';
 import type { Clock } from '../base/clock.js';
 import { currentContextValues } from '../base/context-values.js';
 import { CorecastError } from '../base/errors.js';
-import { interruptible } from '../base/interrupts.js';
+import { INTERRUPTED, interruptible } from '../base/interrupts.js';
 import type { Settings } from '../config/index.js';
 import type { Address } from '../protocol/address.js';
 import type { BatchReply } from '../protocol/batch.js';
@@ -20,9 +20,6 @@ import { type RefRoute, slotsBehind } from './ref-route.js';
 import { messageRefusal } from './refusals.js';
 import { consumeStream } from './stream-consumer.js';
 import type { ValueCodecs } from './value-codecs.js';
-
-/** A map holds few inputs, so by default it fills no more of a routee's `concurrency` than this. */
-const MAP_CONCURRENCY = 64;
 
 export interface RefOptions extends SendOptions {
   readonly route?: RefRoute | undefined;
@@ -107,7 +104,7 @@ export class Messenger {
     headers.window = this.#settings.streamWindow;
     headers.windowBytes = this.#settings.streamWindowBytes;
     const items = consumeStream(this.#asks, envelope, askOptions(options), sender ?? this.currentActor);
-    return interruptible(items, () => this.#asks.giveUp(envelope.askId, undefined));
+    return interruptible(items, () => this.#asks.giveUp(envelope.askId, INTERRUPTED));
   }
 
   map(
@@ -123,8 +120,9 @@ export class Messenger {
     const { args = [] } = mapOptions;
     const { route, timeout = Infinity, ttl = Infinity, onProgress } = options;
     const contextValues = currentContextValues();
+    const isTimed = timeout !== Infinity || ttl !== Infinity;
     // What applies to each message must apply to each input.
-    const mayBatch = timeout === Infinity && ttl === Infinity && !onProgress && !this.instrumentation.tracesAll;
+    const mayBatch = !isTimed && !onProgress && !this.instrumentation.tracesAll;
     const codec = this.#codecs.forAll(slotsBehind({ address: to, route }));
     const connect = (signal: AbortSignal): MapTarget => {
       const takesBatches = mayBatch && route?.takesBatches === true;
@@ -138,7 +136,8 @@ export class Messenger {
       const callOptions = { ...options, signal, onSend };
       const ask = (first: unknown): Promise<unknown> => this.ask(to, method, [first, ...args], callOptions, sender);
       return {
-        routees: (route?.routees?.length ?? this.#settings.cores) * Math.min(route?.concurrency ?? 1, MAP_CONCURRENCY),
+        routees: route?.parallelism ?? (isTimed ? 1 : this.#settings.cores),
+        isTimed,
         maxCalls: route?.maxQueue ?? Infinity,
         takesBatches,
         ask,

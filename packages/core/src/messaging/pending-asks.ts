@@ -1,4 +1,5 @@
 import { closeMoved } from '@corecast/wire';
+import { onAbort } from '../base/abort.js';
 import type { Cancel, Clock } from '../base/clock.js';
 import { ActorStoppedError, AskTimeoutError, OverloadedError } from '../base/errors.js';
 import { IdTable } from '../base/id-table.js';
@@ -82,7 +83,6 @@ export class PendingAsks {
   /** How many have settled, modulo 2³². */
   settled = 0;
   readonly #pending = new IdTable<PendingAsk>();
-  readonly #bySignal = new Map<AbortSignal, { readonly ids: Set<number>; readonly onAbort: () => void }>();
   readonly #peers: Peers;
   readonly #clock: Clock;
   readonly #queue: RunQueue;
@@ -339,32 +339,10 @@ export class PendingAsks {
     pending.onProgress = options.onProgress;
     if (signal === undefined && timeout === Infinity) return;
     const cancelTimer = this.startTimeout(id, timeout);
-    const stopListening = signal && this.#listen(signal, id);
+    const stopListening = signal && onAbort(signal, () => this.giveUp(id, signal.reason));
     pending.cleanUp = () => {
       cancelTimer();
       stopListening?.();
-    };
-  }
-
-  /** Each signal gets one listener, since Node warns of a leak from the eleventh, and searches them all to remove one. */
-  #listen(signal: AbortSignal, id: number): Cancel {
-    let listener = this.#bySignal.get(signal);
-    if (listener === undefined) {
-      const ids = new Set<number>();
-      const onAbort = (): void => {
-        for (const each of ids) this.giveUp(each, signal.reason);
-      };
-      listener = { ids, onAbort };
-      this.#bySignal.set(signal, listener);
-      signal.addEventListener('abort', onAbort);
-    }
-    const { ids, onAbort } = listener;
-    ids.add(id);
-    return () => {
-      ids.delete(id);
-      if (ids.size > 0) return;
-      this.#bySignal.delete(signal);
-      signal.removeEventListener('abort', onAbort);
     };
   }
 }

@@ -13,8 +13,8 @@ export interface RefRoute extends Route {
   readonly neededForReady?: readonly Address[];
   /** All the actors that may be behind the ref. */
   readonly routees?: readonly Address[];
-  /** How many calls each of them has in progress. Left out, 1. */
-  readonly concurrency?: number;
+  /** How many calls of a map they can have in progress at once, if that is known. */
+  readonly parallelism?: number | undefined;
   /** How many messages may wait before it refuses one. */
   readonly maxQueue?: number;
   /** Whether its recipients take the batches of a map. */

@@ -1,3 +1,4 @@
+import { onAbort } from '../base/abort.js';
 import { type Backoff, backoffMs, checkBackoff } from '../base/backoff.js';
 import { Rejection } from '../base/errors.js';
 import { checkCount, checkFunction, checkOptions, checkSignal } from '../base/options.js';
@@ -49,10 +50,10 @@ function pause(time: TimeSource, ms: number, signal: AbortSignal | undefined): P
   return new Promise((resolve) => {
     const end = (): void => {
       cancel();
-      signal?.removeEventListener('abort', end);
+      stopListening?.();
       resolve();
     };
     const cancel = time.after(ms, end);
-    signal?.addEventListener('abort', end);
+    const stopListening = signal && onAbort(signal, end);
   });
 }

@@ -21,6 +21,7 @@ export class GroupRouter implements RefRoute, RouterState, Watcher {
   readonly whyNotNear = ROUTER_HAS_NO_THREAD;
   readonly neededForReady: readonly Address[];
   readonly routees: readonly Address[];
+  readonly parallelism: number | undefined;
   readonly #runtime: ThreadRuntime;
   readonly #states: RouterStates;
   readonly #address: Address;
@@ -39,6 +40,12 @@ export class GroupRouter implements RefRoute, RouterState, Watcher {
     const refs = 'refs' in plan.routees ? plan.routees.refs : undefined;
     this.descriptor = { extension: ROUTING, data: plan };
     this.routees = [address, ...(refs ?? []).flatMap((ref) => ref.route?.routees ?? [ref.address])];
+    this.parallelism =
+      refs &&
+      Math.max(
+        1,
+        refs.reduce((sum, { route }) => sum + (route?.parallelism ?? 1), 0),
+      );
     this.neededForReady = [address, ...(refs ?? []).flatMap(neededForReady)];
     this.#runtime = runtime;
     this.#states = states;

@@ -16,6 +16,9 @@ import { ABSENT } from './routee-states.js';
 import type { RouterStates } from './router-states.js';
 import { RoutingLogic } from './routing-logic.js';
 
+/** A map holds few inputs, so by default it fills no more of a routee's `concurrency` than this. */
+const MAP_CONCURRENCY = 64;
+
 /** A pool, as one thread sends to it. */
 export class PoolRouter implements RefRoute, Pool {
   readonly descriptor: ExtensionData<PoolPlan>;
@@ -55,8 +58,8 @@ export class PoolRouter implements RefRoute, Pool {
     this.#logic = plan.router === 'balancing' ? undefined : new RoutingLogic(runtime, plan.router, this.routees);
   }
 
-  get concurrency(): number {
-    return this.plan.concurrency;
+  get parallelism(): number {
+    return this.routees.length * Math.min(this.plan.concurrency, MAP_CONCURRENCY);
   }
 
   get maxQueue(): number {

@@ -4,6 +4,8 @@ import { checkCount, checkOptions } from '../../base/options.js';
 import type { ActorRef } from '../../messaging/actor-ref.js';
 import { DirectRoute, type RefRoute } from '../../messaging/ref-route.js';
 import type { Address } from '../../protocol/address.js';
+import type { ExtensionData } from '../../protocol/extension-data.js';
+import type { Peers } from '../../protocol/peer.js';
 import type { Extension } from '../../runtime/extension.js';
 import { PoolRegistry } from '../../runtime/pool-registry.js';
 import { SpawnRequest } from '../../runtime/spawn-request.js';
@@ -44,20 +46,27 @@ export class Tasks implements Extension {
     }
     request.checkAvailable();
     const { type, mailbox, calls } = defineTaskRunner(this.#runtime, module, dispatcher, maxQueue);
-    const ref = request.createHere(type, (address) => this.createRoute(undefined, address), mailbox, calls);
+    const ref = request.createHere(type, (address) => this.createRoute(dispatcher.threads, address), mailbox, calls);
     const pool = { address: ref.address, className: type.name, router: TASKS, min: 0, max: dispatcher.threads };
     PoolRegistry.of(this.#runtime).addPool(pool);
     return ref;
   }
 
-  createRoute(_: undefined, address: Address): RefRoute {
-    return new TasksRoute(this.#runtime.peers, address.slot);
+  createRoute(threads: number, address: Address): RefRoute {
+    return new TasksRoute(this.#runtime.peers, address.slot, threads);
   }
 }
 
 /** A direct route to the task runner. Its asks have no timeout. */
 class TasksRoute extends DirectRoute implements RefRoute {
-  readonly descriptor = { extension: TASKS, data: undefined };
+  readonly descriptor: ExtensionData;
+  readonly parallelism: number;
   readonly whyNotNear = 'that runs tasks, which have threads of their own';
   readonly timeout = Infinity;
+
+  constructor(peers: Peers, slot: number, threads: number) {
+    super(peers, slot);
+    this.descriptor = { extension: TASKS, data: threads };
+    this.parallelism = threads;
+  }
 }

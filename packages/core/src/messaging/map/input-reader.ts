@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
+import type { ReadableStream } from 'node:stream/web';
 import type { Inputs } from '../../api/map-options.js';
-import { interrupt } from '../../base/interrupts.js';
 import type { Cause } from '../../protocol/control.js';
 
 export interface InputSink {
@@ -22,7 +22,7 @@ export class InputReader {
   constructor(inputs: Inputs<unknown>, sink: InputSink) {
     this.#inputs = inputs;
     this.#isAsync = Symbol.asyncIterator in inputs;
-    this.#iterator = Symbol.asyncIterator in inputs ? inputs[Symbol.asyncIterator]() : inputs[Symbol.iterator]();
+    this.#iterator = iteratorOf(inputs);
     this.#sink = sink;
   }
 
@@ -51,12 +51,13 @@ export class InputReader {
     const state = this.#state;
     this.#state = 'ended';
     if (state === 'ended') return;
-    const closing = this.#iterator.return?.();
-    if (state === 'ready') return void (await closing);
+    // The iterator itself may be on the stack, if it has aborted the map.
+    const closing = Promise.resolve().then(() => this.#iterator.return?.());
     // A generator returns only after the input that it is waiting for, which may never come.
-    Promise.resolve(closing).catch(() => {});
+    if (state === 'waiting') closing.catch(() => {});
+    else await closing;
+    // A stream's iterator is such a generator, and does not destroy it before the first read either.
     if (this.#inputs instanceof Readable) this.#inputs.destroy();
-    else interrupt(this.#iterator);
   }
 
   readonly #take = ({ done, value }: IteratorResult<unknown>): void => {
@@ -73,4 +74,29 @@ export class InputReader {
   };
 
   readonly #resume = (): void => this.#sink.resume();
+}
+
+function iteratorOf(inputs: Inputs<unknown>): Iterator<unknown> | AsyncIterator<unknown> {
+  if (!(Symbol.asyncIterator in inputs)) return inputs[Symbol.iterator]();
+  return 'getReader' in inputs ? webStreamIterator(inputs as ReadableStream) : inputs[Symbol.asyncIterator]();
+}
+
+/** A web stream's own iterator cancels it only after the read in progress. */
+function webStreamIterator(stream: ReadableStream): AsyncIterator<unknown> {
+  const reader = stream.getReader();
+  async function* chunks(): AsyncGenerator<unknown, void> {
+    try {
+      for (let next = await reader.read(); !next.done; next = await reader.read()) yield next.value;
+    } finally {
+      reader.releaseLock();
+    }
+  }
+  const iterator = chunks();
+  return {
+    next: () => iterator.next(),
+    async return() {
+      await reader.cancel().finally(() => reader.releaseLock());
+      return { done: true, value: undefined };
+    },
+  };
 }

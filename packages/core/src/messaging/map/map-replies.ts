@@ -1,8 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
 import { closeMoved } from '@corecast/wire';
 import type { AnyMapOptions, Inputs } from '../../api/map-options.js';
+import { onAbort } from '../../base/abort.js';
 import type { Clock } from '../../base/clock.js';
-import { interruptible } from '../../base/interrupts.js';
+import { INTERRUPTED, interruptible } from '../../base/interrupts.js';
 import { addAskerStack } from '../asker-stack.js';
 import { type MapTarget, MapWindow } from './map-window.js';
 
@@ -23,10 +24,12 @@ export function mapReplies(
 ): AsyncGenerator<unknown, void> {
   const calls = new AbortController();
   const window = new MapWindow(connect(calls.signal), clock, inputs, options);
-  return interruptible(readReplies(window, calls, options, signal), () => giveUp(window, calls, undefined));
+  return interruptible(readReplies(window, calls, options, signal), () => giveUp(window, calls, INTERRUPTED));
 }
 
 function giveUp(window: MapWindow, calls: AbortController, reason: unknown): void {
+  // A failure to close is thrown to the reader, if one comes.
+  window.close().catch(() => {});
   calls.abort(reason);
   window.wake();
 }
@@ -37,8 +40,7 @@ async function* readReplies(
   options: AnyMapOptions,
   signal: AbortSignal | undefined,
 ): AsyncGenerator<unknown, void> {
-  const onAbort = (): void => giveUp(window, calls, signal!.reason);
-  signal?.addEventListener('abort', onAbort);
+  const stopListening = signal && onAbort(signal, () => giveUp(window, calls, signal.reason));
   let failedCalls = 0;
   let [values, read]: [readonly unknown[], number] = [[], 0];
   try {
@@ -61,8 +63,10 @@ async function* readReplies(
       window.release(call);
     }
     if (window.inputFailure !== undefined) throw window.inputFailure.error;
+  } catch (error) {
+    if (error !== INTERRUPTED) throw error;
   } finally {
-    signal?.removeEventListener('abort', onAbort);
+    stopListening?.();
     closeMoved(values.slice(read));
     const closed = window.close();
     calls.abort();

@@ -28,6 +28,8 @@ const INPUTS_PER_CLOCK = 16;
 export interface MapTarget {
   /** How many inputs it can work on at once. */
   readonly routees: number;
+  /** Whether its calls have a `timeout` or a `ttl`. They must then not spend it waiting behind each other. */
+  readonly isTimed: boolean;
   /** It refuses more calls than this. */
   readonly maxCalls: number;
   readonly takesBatches: boolean;
@@ -58,13 +60,13 @@ export class MapWindow implements InputSink {
   #callsInFlight = 0;
   /** False once the inputs have ended, or a failure has made further ones useless. */
   #wantsInputs = true;
-  #closed = false;
+  #closing: Promise<void> | undefined;
   /** Defined while the map's reader waits. */
   #wake: (() => void) | undefined;
 
   constructor(target: MapTarget, clock: Clock, inputs: Inputs<unknown>, options: AnyMapOptions) {
     const { ordered = true, settle = false, concurrency } = options;
-    const usualCalls = CALLS_PER_ROUTEE * target.routees;
+    const usualCalls = (target.isTimed ? 1 : CALLS_PER_ROUTEE) * target.routees;
     this.#target = target;
     this.#clock = clock;
     this.#reader = new InputReader(inputs, this);
@@ -105,15 +107,17 @@ export class MapWindow implements InputSink {
   };
 
   close(): Promise<void> {
-    this.#closed = true;
-    for (const { values = [] } of this.#calls) closeMoved(values);
-    return this.#reader.close();
+    if (this.#closing === undefined) {
+      for (const { values = [] } of this.#calls) closeMoved(values);
+      this.#closing = this.#reader.close();
+    }
+    return this.#closing;
   }
 
   // Reading inputs.
 
   resume(): void {
-    if (this.#closed) return;
+    if (this.#closing !== undefined) return;
     this.#sendAgain();
     const deadline = this.#clock.now() + READING_MS;
     for (let count = 1; this.#reader.isReady && this.#hasRoom(); count++) {
@@ -201,7 +205,7 @@ export class MapWindow implements InputSink {
   }
 
   #answer(call: Call, values: readonly unknown[], failure: Call['failure']): void {
-    if (this.#closed) closeMoved(values);
+    if (this.#closing !== undefined) closeMoved(values);
     this.#calls.answer(call, values, failure);
     if (failure !== undefined && !this.#settles) this.#wantsInputs = false;
     this.wake();
