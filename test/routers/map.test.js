@@ -1,6 +1,7 @@
 import { getEventListeners, once } from 'node:events';
 import { createInterface } from 'node:readline';
-import { Readable } from 'node:stream';
+import { compose, PassThrough, Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
 import { Actor, retry, SerializationError, serviceKey, transfer } from 'corecast';
 import { describe, expect, test } from 'vitest';
 import { countOf, createCounters } from '../fixtures/counters.js';
@@ -162,14 +163,15 @@ const ENDINGS = {
   'a return between reads': (replies) => replies.next().then(() => replies.return()),
   async 'a return during a read'(replies) {
     await replies.next();
-    expect(await Promise.all([replies.next(), replies.return()])).toMatchObject([{ done: true }, { done: true }]);
+    expect(await Promise.all([rejectionOf(replies.next()), replies.return()])).toMatchObject([
+      { name: 'AbortError' },
+      { done: true },
+    ]);
   },
   async 'a throw during a read'(replies) {
     await replies.next();
-    expect(await Promise.all([replies.next(), rejectionOf(replies.throw('enough'))])).toMatchObject([
-      { done: true },
-      'enough',
-    ]);
+    const failures = await Promise.all([replies.next(), replies.throw('enough')].map(rejectionOf));
+    expect(failures).toMatchObject([{ name: 'AbortError' }, 'enough']);
   },
   async 'an abort before the first read'(replies, controller) {
     controller.abort('enough');
@@ -212,6 +214,19 @@ describe('a map', () => {
     const replies = system.group(key).map.run(input);
     const first = replies.next();
     expect(input.read).toBe(12);
+    await first.then(() => replies.return());
+  });
+
+  test.each([
+    ['a pool that hashes', ({ pool }) => pool({ size: 4, router: 'consistent-hashing' }), 1],
+    ['a pool that broadcasts', ({ pool }) => pool({ size: 4, router: 'broadcast', concurrency: 3 }), 3],
+    ['a group of unequal pools', ({ system, pool }) => system.group([pool({ size: 2 }), pool({ size: 5 })]), 4],
+  ])('with a timeout, sends %s no more than it can run', async (_, create, calls) => {
+    const ref = create(await setUp((number) => number));
+    const input = endless();
+    const replies = ref.with({ timeout: 1000, hashKey: 'key' }).map.run(input);
+    const first = replies.next();
+    expect(input.read).toBe(calls);
     await first.then(() => replies.return());
   });
 
@@ -288,10 +303,12 @@ describe('a map', () => {
       await once(this.ctx.messageSignal, 'abort');
       aborted.push(number);
     });
-    const replies = Readable.from(pool().map.run(range(10))).resume();
+    const replies = Readable.from(pool().map.run(range(10)));
+    const failure = rejectionOf(pipeline(replies, new PassThrough({ objectMode: true }).resume()));
     await once(replies, 'resume');
     await kit.advance(0);
-    await once(replies.destroy(), 'close');
+    replies.destroy();
+    expect(await failure).toMatchObject({ code: 'ERR_STREAM_PREMATURE_CLOSE' });
     await kit.advance(0);
     expect(aborted.toSorted()).toEqual([0, 1]);
   });
@@ -306,6 +323,15 @@ describe('a map', () => {
       await closed;
       await expect.poll(() => input.destroyed ?? !input.locked).toBe(true);
     });
+  });
+
+  test('raises no error from an unread stream that emits one when it is destroyed', async () => {
+    const ref = (await setUp((number) => number)).pool();
+    const input = compose(new PassThrough(), new PassThrough());
+    const closed = new Promise((resolve) => input.on('close', resolve));
+    await ref.map.run(input).return();
+    await closed;
+    expect(input.errored).toMatchObject({ name: 'AbortError' });
   });
 
   test('unlocks a web stream that ends or fails', async () => {

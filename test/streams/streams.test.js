@@ -3,6 +3,7 @@ import { Actor, Rejection } from 'corecast';
 import { describe, expect } from 'vitest';
 import { outcomeOf, range } from '../fixtures/helpers.js';
 import { scenario, threadedScenario } from '../fixtures/simulated-processors.js';
+import { rejectionOf } from '../fixtures/system.js';
 
 const WINDOW = 'corecast.actor.stream-window = 4';
 
@@ -77,9 +78,9 @@ describe('a stream', () => {
       yield 'late';
     });
     const stream = system.spawn(Source).stream.items();
-    const pending = stream.next();
+    const pending = rejectionOf(stream.next());
     await kit.advance(0);
-    expect(await Promise.all([pending, stream.return()])).toMatchObject([{ done: true }, { done: true }]);
+    expect(await Promise.all([pending, stream.return()])).toMatchObject([{ name: 'AbortError' }, { done: true }]);
     await kit.settle();
     expect(aborted).toBe(true);
   });

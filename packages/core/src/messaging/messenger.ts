@@ -4,7 +4,7 @@ import type { SendOptions } from '../api/send-options.js';
 import type { Clock } from '../base/clock.js';
 import { currentContextValues } from '../base/context-values.js';
 import { CorecastError } from '../base/errors.js';
-import { INTERRUPTED, interruptible } from '../base/interrupts.js';
+import { interruptible } from '../base/interrupts.js';
 import type { Settings } from '../config/index.js';
 import type { Address } from '../protocol/address.js';
 import type { BatchReply } from '../protocol/batch.js';
@@ -104,7 +104,9 @@ export class Messenger {
     headers.window = this.#settings.streamWindow;
     headers.windowBytes = this.#settings.streamWindowBytes;
     const items = consumeStream(this.#asks, envelope, askOptions(options), sender ?? this.currentActor);
-    return interruptible(items, () => this.#asks.giveUp(envelope.askId, INTERRUPTED));
+    return interruptible(items, () =>
+      this.#asks.giveUp(envelope.askId, new DOMException('The reader has left', 'AbortError')),
+    );
   }
 
   map(

@@ -1,6 +1,5 @@
 import { closeMoved } from '@corecast/wire';
 import Denque from 'denque';
-import { INTERRUPTED } from '../base/interrupts.js';
 import type { Envelope } from '../protocol/envelope.js';
 import { addAskerStack } from './asker-stack.js';
 import type { AskOptions, PendingAsks, Sender } from './pending-asks.js';
@@ -50,7 +49,6 @@ export async function* consumeStream(
       yield item;
     }
   } catch (error) {
-    if (error === INTERRUPTED) return;
     if (error instanceof Error && error !== options.signal?.reason) addAskerStack(error);
     throw error;
   } finally {

@@ -13,7 +13,7 @@ import type { ServiceSubscription } from '../receptionist/service-view.js';
 import { cancelUnsent, copyArgs, refuseAsStopped, sendLate } from './forwarding.js';
 import { type GroupPlan, ROUTER_HAS_NO_THREAD, ROUTING } from './plan.js';
 import type { RouterState, RouterStates } from './router-states.js';
-import { RoutingLogic } from './routing-logic.js';
+import { parallelismOf, RoutingLogic } from './routing-logic.js';
 
 /** A group, as one thread sends to it. It looks the routees up at its first message, which waits meanwhile. */
 export class GroupRouter implements RefRoute, RouterState, Watcher {
@@ -40,12 +40,8 @@ export class GroupRouter implements RefRoute, RouterState, Watcher {
     const refs = 'refs' in plan.routees ? plan.routees.refs : undefined;
     this.descriptor = { extension: ROUTING, data: plan };
     this.routees = [address, ...(refs ?? []).flatMap((ref) => ref.route?.routees ?? [ref.address])];
-    this.parallelism =
-      refs &&
-      Math.max(
-        1,
-        refs.reduce((sum, { route }) => sum + (route?.parallelism ?? 1), 0),
-      );
+    const least = refs?.reduce((least, { route }) => Math.min(least, route?.parallelism ?? 1), Infinity);
+    this.parallelism = refs?.length ? parallelismOf(plan.router, refs.length, least!) : undefined;
     this.neededForReady = [address, ...(refs ?? []).flatMap(neededForReady)];
     this.#runtime = runtime;
     this.#states = states;

@@ -14,7 +14,7 @@ import type { PoolQueue } from './pool-queue.js';
 import type { QueueFrames } from './queue-frames.js';
 import { ABSENT } from './routee-states.js';
 import type { RouterStates } from './router-states.js';
-import { RoutingLogic } from './routing-logic.js';
+import { parallelismOf, RoutingLogic } from './routing-logic.js';
 
 /** A map holds few inputs, so by default it fills no more of a routee's `concurrency` than this. */
 const MAP_CONCURRENCY = 64;
@@ -59,7 +59,7 @@ export class PoolRouter implements RefRoute, Pool {
   }
 
   get parallelism(): number {
-    return this.routees.length * Math.min(this.plan.concurrency, MAP_CONCURRENCY);
+    return parallelismOf(this.plan.router, this.routees.length, Math.min(this.plan.concurrency, MAP_CONCURRENCY));
   }
 
   get maxQueue(): number {

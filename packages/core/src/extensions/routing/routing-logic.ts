@@ -1,11 +1,17 @@
 import { CorecastError } from '../../base/errors.js';
 import { hashOf, rendezvous } from '../../base/hash.js';
+import type { RouterName } from '../../config/index.js';
 import { slotsBehind } from '../../messaging/ref-route.js';
 import type { Address } from '../../protocol/address.js';
 import { Envelope, NO_ASK } from '../../protocol/envelope.js';
 import type { ThreadRuntime } from '../../runtime/thread-runtime.js';
 import { copyArgs, type Routee, sendToRoutee } from './forwarding.js';
 import type { GroupPlan } from './plan.js';
+
+/** How many calls of a map a router's routees can run at once, if the least of them runs `each`. A map has one `hashKey`. */
+export function parallelismOf(router: RouterName, routees: number, each: number): number {
+  return router === 'broadcast' || router === 'consistent-hashing' ? each : routees * each;
+}
 
 /** Picks a routee at the send. Each sending thread has its own, and so goes round the routees by itself. */
 export class RoutingLogic {

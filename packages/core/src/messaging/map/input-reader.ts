@@ -57,7 +57,7 @@ export class InputReader {
     if (state === 'waiting') closing.catch(() => {});
     else await closing;
     // A stream's iterator is such a generator, and does not destroy it before the first read either.
-    if (this.#inputs instanceof Readable) this.#inputs.destroy();
+    if (this.#inputs instanceof Readable) this.#inputs.on('error', () => {}).destroy();
   }
 
   readonly #take = ({ done, value }: IteratorResult<unknown>): void => {

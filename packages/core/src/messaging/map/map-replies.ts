@@ -3,7 +3,7 @@ import { closeMoved } from '@corecast/wire';
 import type { AnyMapOptions, Inputs } from '../../api/map-options.js';
 import { onAbort } from '../../base/abort.js';
 import type { Clock } from '../../base/clock.js';
-import { INTERRUPTED, interruptible } from '../../base/interrupts.js';
+import { interruptible } from '../../base/interrupts.js';
 import { addAskerStack } from '../asker-stack.js';
 import { type MapTarget, MapWindow } from './map-window.js';
 
@@ -24,7 +24,7 @@ export function mapReplies(
 ): AsyncGenerator<unknown, void> {
   const calls = new AbortController();
   const window = new MapWindow(connect(calls.signal), clock, inputs, options);
-  return interruptible(readReplies(window, calls, options, signal), () => giveUp(window, calls, INTERRUPTED));
+  return interruptible(readReplies(window, calls, options, signal), () => giveUp(window, calls, undefined));
 }
 
 function giveUp(window: MapWindow, calls: AbortController, reason: unknown): void {
@@ -63,8 +63,6 @@ async function* readReplies(
       window.release(call);
     }
     if (window.inputFailure !== undefined) throw window.inputFailure.error;
-  } catch (error) {
-    if (error !== INTERRUPTED) throw error;
   } finally {
     stopListening?.();
     closeMoved(values.slice(read));
