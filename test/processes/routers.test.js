@@ -135,6 +135,30 @@ describe.each([
   });
 });
 
+test('a pool has all of its maxQueue again after large calls were lost with a process', async () => {
+  const { system } = shared;
+  const pool = system.pool(Agent, { dispatcher: 'alone', size: 1, maxQueue: 2 });
+  const [before, after] = [createGate(system), createGate(system)];
+  const pid = Number.parseInt(await pool.ask.place(), 10);
+  const first = pool.ask.pass(before.ref, 'first');
+  await before.arrivals.first(1);
+  // These do not fit in the queue, so they go to the routee and are only counted.
+  const large = range(2).map(() => pool.ask.echo(new Uint8Array(2 ** 20)));
+  // Its request follows them to the process.
+  await system.stats();
+  process.kill(pid, 'SIGKILL');
+  await Promise.all([first, ...large].map((call) => expect(call).rejects.toMatchObject({ code: 'THREAD_LOST' })));
+  await expect.poll(() => pool.ask.echo('back').catch(String), { timeout: 30_000 }).toBe('back');
+  // An answer may overtake the routee's count of what is assigned to it.
+  await system.stats();
+
+  const busy = pool.ask.pass(after.ref, 'busy');
+  await after.arrivals.first(1);
+  const outcomes = range(3).map((item) => pool.ask.echo(item).catch(({ code }) => code));
+  after.open();
+  expect(await Promise.all([busy, ...outcomes])).toEqual(['busy', 0, 1, 'MAILBOX_FULL']);
+});
+
 test("a router's shared memory outlasts a garbage collection in a process that uses it", async () => {
   const { system } = shared;
   const elastic = system.pool(Agent, { dispatcher: 'near', size: { max: 2 } });

@@ -279,7 +279,7 @@ export class PoolConsumer implements Searcher, CellHooks, RouterState {
 
   /** What is still assigned while every routee is idle was dropped on its way, or lost with this thread's predecessor. */
   #writeOffAssigned(): void {
-    const assigned = this.#queue.assigned(this.#host);
+    const assigned = this.#queue.assignedWhenIdle(this.#host);
     if (assigned === 0 || !this.#idle.every((routee) => routee.isIdle)) return;
     if (this.#runtime.peers.poller.drained) {
       this.#unassign(assigned);

@@ -23,6 +23,11 @@ export class PoolQueue extends SharedQueue {
     this.#thread = thread;
   }
 
+  /** It may be 0 too soon, and then this thread's alarm is raised. */
+  assignedWhenIdle(host: number): number {
+    return this.assigned(host);
+  }
+
   // These two read topology events, so they must not be called in the middle of a frame.
 
   /** Returns the writer of this thread's segment, or undefined if other threads have all the segments. */

@@ -2,8 +2,9 @@
  * A pool's shared queue, for a thread in a child process. Its relay takes and writes the frames in its name.
  *
  * A round trip to the relay costs as much as a short message does, so a consumer makes one for each message: the take. That
- * also says whether more waits. Whatever else may have left work in the queue raises the alarm, so until the next alarm the
- * consumer need not ask. The looks that must follow a change to WANTS_WORK (`queue-wakeups.ts`) are the relay's.
+ * also says whether more waits, and whether any message is assigned. Whatever else may have left work in the queue raises the
+ * alarm, so until the next alarm the consumer need not ask. The looks that must follow a change to WANTS_WORK
+ * (`queue-wakeups.ts`), and a routee's becoming idle, are the relay's.
  * No message is taken early, so none waits behind a long one, and a crash loses only the calls that were in progress.
  */
 import { createSharedQueue, Packet, type ProducerOwner, type QueueWakeups, Source } from '@corecast/wire';
@@ -36,16 +37,22 @@ class ServedQueue extends PoolQueue {
   }
 
   /** The consumer's own news of being busy may be a moment late, so other hosts are woken from here. */
-  takeFrame(): [frame: Uint8Array | undefined, hasMore: boolean] {
+  takeFrame(): [frame: Uint8Array | undefined, hasMore: boolean, assigned: number] {
     const packet = this.#packet;
-    if (!this.take(this.#thread.thread, packet)) return [undefined, false];
+    const isTaken = this.take(this.#thread.thread, packet);
+    const assigned = this.#host < 0 ? 0 : this.assigned(this.#host);
+    if (!isTaken) return [undefined, false, assigned];
     if (this.#host >= 0) {
       this.wakeups.wantWork(this.#host, false);
-      this.setIdle(this.#host, Math.max(0, this.assigned(this.#host) - this.load(this.#host) - 1));
+      this.setIdle(this.#host, Math.max(0, assigned - this.load(this.#host) - 1));
     }
     const { hasWork } = this;
     if (hasWork) this.wakeups.offerWork();
-    return [packet.bytes.subarray(0, packet.length), hasWork && !this.closed];
+    return [packet.bytes.subarray(0, packet.length), hasWork && !this.closed, assigned];
+  }
+
+  alarmIfAssigned(): void {
+    if (this.assigned(this.#host) > 0) this.alarmHost(this.#thread.slot);
   }
 
   wantWork(wants: boolean): void {
@@ -152,6 +159,8 @@ class RelayedWriter implements QueueWriter {
 function connect(relayed: Relayed<ServedQueue>): PoolQueue {
   /** The count of alarms when the queue was last found empty. */
   let emptyAt: number | undefined;
+  /** The count of alarms when this thread was last found to have no message assigned. */
+  let noneAssignedAt: number | undefined;
   const wakeups: Omit<QueueWakeups, never> = {
     // A searcher promises to look again at once, and each look would be a round trip.
     search: () => false,
@@ -173,10 +182,16 @@ function connect(relayed: Relayed<ServedQueue>): PoolQueue {
     },
     take(_, into) {
       const { alarms } = relayed;
-      const [frame, hasMore] = relayed.call('takeFrame');
+      const [frame, hasMore, assigned] = relayed.call('takeFrame');
       emptyAt = hasMore ? undefined : alarms;
+      noneAssignedAt = assigned > 0 ? undefined : alarms;
       if (frame !== undefined) into.assign(frame);
       return frame !== undefined;
+    },
+    assignedWhenIdle(host) {
+      if (noneAssignedAt !== relayed.alarms) return relayed.read('assigned', host);
+      relayed.post('alarmIfAssigned');
+      return 0;
     },
     openWriter(taken) {
       const maxFrameBytes = relayed.call('claimWriter');
