@@ -202,6 +202,8 @@ describe('the watchdog', () => {
     const [waiter, blocker, timeline] = [spawn(), spawn(), createTimeline()];
     const reports = listen(shared.system, 'threadBlocked', ({ handlers }) => handlers.length > 1);
     waiter.tell.hold(timeline);
+    // Messages to two actors may be handled in either order.
+    await until(timeline, 'holding');
     blocker.tell.blockLater(timeline);
     const { handlers } = await reports.find();
     for (const text of ['unblock', 'release']) note(timeline, text);

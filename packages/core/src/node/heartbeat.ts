@@ -85,6 +85,8 @@ export class HeartbeatWriter implements Heartbeat {
     if (label === undefined) return 0;
     this.#show(label, actor, method);
     this.#words[label * LABEL_WORDS + IN_PROGRESS] = 1;
+    // A stall just before this may have been reported without this handler, and the next report needs a beat.
+    this.beat();
     return label;
   }
 
