@@ -85,7 +85,7 @@ export class HeartbeatWriter implements Heartbeat {
     if (label === undefined) return 0;
     this.#show(label, actor, method);
     this.#words[label * LABEL_WORDS + IN_PROGRESS] = 1;
-    // A stall just before this may have been reported without this handler, and the next report needs a beat.
+    // The watchdog warns once until the beat changes, and its last warning may not have listed this handler.
     this.beat();
     return label;
   }

@@ -23,7 +23,10 @@ export class PoolQueue extends SharedQueue {
     this.#thread = thread;
   }
 
-  /** It may be 0 too soon, and then this thread's alarm is raised. */
+  /**
+   * The count of assigned messages, for a consumer that has run out of work. In a child process it can be a stale 0, which
+   * saves a round trip. The relay then raises this thread's alarm, so that the consumer asks again.
+   */
   assignedWhenIdle(host: number): number {
     return this.assigned(host);
   }

@@ -3,8 +3,8 @@
  *
  * A round trip to the relay costs as much as a short message does, so a consumer makes one for each message: the take. That
  * also says whether more waits, and whether any message is assigned. Whatever else may have left work in the queue raises the
- * alarm, so until the next alarm the consumer need not ask. The looks that must follow a change to WANTS_WORK
- * (`queue-wakeups.ts`), and a routee's becoming idle, are the relay's.
+ * alarm, so until the next alarm the consumer need not ask. The relay checks the queue again on the consumer's behalf, after a
+ * change to WANTS_WORK (`queue-wakeups.ts`) and when a routee becomes idle.
  * No message is taken early, so none waits behind a long one, and a crash loses only the calls that were in progress.
  */
 import { createSharedQueue, Packet, type ProducerOwner, type QueueWakeups, Source } from '@corecast/wire';
